@@ -1,0 +1,98 @@
+//! Healthy objects, and ways to vary them. An autoscaler targets the Deployment of its own name.
+
+use jsonptr::Pointer;
+use serde_json::{Value, json};
+
+/// One container, `app`, with a CPU request of 500m and no limit.
+pub fn deployment(namespace: &str, name: &str) -> Value {
+    let probe = json!({"httpGet": {"path": "/ready", "port": 8080}});
+    json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {
+            "selector": {"matchLabels": {"app": name}},
+            "template": {
+                "metadata": {"labels": {"app": name}},
+                "spec": {"containers": [{
+                    "name": "app",
+                    "image": "registry.example/app:1",
+                    "resources": {"requests": {"cpu": "500m"}},
+                    "readinessProbe": probe,
+                    "startupProbe": probe,
+                }]},
+            },
+        },
+    })
+}
+
+/// 2 to 6 replicas at 60% CPU, with a scale-down window of 300 s.
+pub fn hpa(namespace: &str, name: &str) -> Value {
+    json!({
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name},
+            "minReplicas": 2,
+            "maxReplicas": 6,
+            "metrics": [{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 60}}}],
+            "behavior": {"scaleDown": {"stabilizationWindowSeconds": 300}},
+        },
+    })
+}
+
+/// What [`hpa`] asks for, in KEDA's terms.
+pub fn scaled_object(namespace: &str, name: &str) -> Value {
+    json!({
+        "apiVersion": "keda.sh/v1alpha1",
+        "kind": "ScaledObject",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {
+            "scaleTargetRef": {"name": name},
+            "minReplicaCount": 2,
+            "maxReplicaCount": 6,
+            "triggers": [{"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}}],
+            "advanced": {"horizontalPodAutoscalerConfig": {"behavior": {"scaleDown": {"stabilizationWindowSeconds": 300}}}},
+        },
+    })
+}
+
+pub fn budget(name: &str, capacity: u64) -> Value {
+    json!({
+        "apiVersion": "scaleguard.dev/v1alpha1",
+        "kind": "DownstreamBudget",
+        "metadata": {"name": name},
+        "spec": {"capacity": capacity, "unit": "connections"},
+    })
+}
+
+/// Each method returns a changed copy.
+pub trait Vary {
+    /// Sets the field at a JSON pointer, creating its parents. `-` appends to a list.
+    fn with(&self, pointer: &str, value: impl Into<Value>) -> Value;
+    /// Removes a field, which must be there.
+    fn without(&self, pointer: &str) -> Value;
+    /// Sets an annotation by its full key, such as `scaleguard.dev/uses`.
+    fn annotated(&self, key: &str, value: &str) -> Value;
+}
+
+impl Vary for Value {
+    fn with(&self, pointer: &str, value: impl Into<Value>) -> Value {
+        let mut copy = self.clone();
+        Pointer::parse(pointer).unwrap().assign(&mut copy, value.into()).unwrap();
+        copy
+    }
+
+    fn without(&self, pointer: &str) -> Value {
+        let mut copy = self.clone();
+        assert!(Pointer::parse(pointer).unwrap().delete(&mut copy).is_some(), "{pointer} is not in {self}");
+        copy
+    }
+
+    fn annotated(&self, key: &str, value: &str) -> Value {
+        let mut copy = self.clone();
+        copy["metadata"]["annotations"][key] = value.into();
+        copy
+    }
+}
