@@ -1,0 +1,27 @@
+# The autoscaler cannot lower the claim of its workload.
+# expect: budget-exceeded
+# says: 120
+# forbid: budget-exceeded-in-rollout
+apiVersion: scaleguard.dev/v1alpha1
+kind: DownstreamBudget
+metadata: {name: db}
+spec:
+  capacity: 100
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop, annotations: {scaleguard.dev/uses: db=20}}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 500m}}}]}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: api, namespace: shop, annotations: {scaleguard.dev/uses: db=1}}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}

@@ -1,0 +1,28 @@
+# An unlimited sidecar does not help a ContainerResource metric.
+# expect: target-unreachable
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+      - {name: app, image: "app:1", resources: {requests: {cpu: 500m}, limits: {cpu: 500m}}}
+      - {name: proxy, image: "proxy:1", resources: {requests: {cpu: 500m}}}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+  - type: ContainerResource
+    containerResource:
+      name: cpu
+      container: app
+      target: {type: Utilization, averageUtilization: 95}
+  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}

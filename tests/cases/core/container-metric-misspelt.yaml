@@ -1,0 +1,26 @@
+# A container that is not there gets the nearest match.
+# expect: cpu-request-missing
+# says: server
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: server, image: "server:1", resources: {requests: {cpu: 500m}}}]}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+  - type: ContainerResource
+    containerResource:
+      name: cpu
+      container: sever
+      target: {type: Utilization, averageUtilization: 60}
+  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}

@@ -1,0 +1,26 @@
+# A lower limit of its own does not let a pair waive the Namespace.
+# expect: budget-exceeded
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, annotations: {scaleguard.dev/max-replicas: "4"}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop, annotations: {scaleguard.dev/max-replicas: "2"}}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 500m}}}]}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: api
+  namespace: shop
+  annotations: {scaleguard.dev/ignore: budget-exceeded, scaleguard.dev/ignore-reason: "load test"}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}

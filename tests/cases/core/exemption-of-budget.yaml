@@ -1,0 +1,29 @@
+# So does a DownstreamBudget.
+# expect: budget-exceeded
+# says: ignore-until
+apiVersion: scaleguard.dev/v1alpha1
+kind: DownstreamBudget
+metadata: {name: db}
+spec:
+  capacity: 10
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop, annotations: {scaleguard.dev/uses: db=20}}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 500m}}}]}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: api
+  namespace: shop
+  annotations: {scaleguard.dev/ignore: budget-exceeded, scaleguard.dev/ignore-reason: "load test"}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}

@@ -1,0 +1,25 @@
+# A bad expiry does not become no expiry.
+# expect: annotation-invalid scale-down-stabilization-short
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 500m}}}]}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: api
+  namespace: shop
+  annotations:
+    scaleguard.dev/ignore: scale-down-stabilization-short
+    scaleguard.dev/ignore-reason: "load test"
+    scaleguard.dev/ignore-until: "next week"
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  behavior: {scaleDown: {stabilizationWindowSeconds: 0}}

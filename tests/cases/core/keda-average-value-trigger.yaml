@@ -1,0 +1,19 @@
+# An AverageValue trigger reads no request.
+# expect:
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template: {metadata: {labels: {app: api}}, spec: {containers: [{name: app, image: "app:1"}]}}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: events, namespace: shop}
+spec:
+  scaleTargetRef: {name: api}
+  minReplicaCount: 2
+  maxReplicaCount: 6
+  advanced:
+    horizontalPodAutoscalerConfig: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
+  triggers: [{type: cpu, metricType: AverageValue, metadata: {value: 400m}}]

@@ -1,0 +1,21 @@
+# The behavior that KEDA passes on is judged.
+# expect: scale-down-stabilization-short
+# points: stabilizationWindowSeconds: 10
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: app, image: "app:1", resources: {requests: {cpu: 500m}}}]}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: events, namespace: shop}
+spec:
+  scaleTargetRef: {name: api}
+  minReplicaCount: 2
+  maxReplicaCount: 6
+  advanced: {horizontalPodAutoscalerConfig: {behavior: {scaleDown: {stabilizationWindowSeconds: 10}}}}
+  triggers: [{type: kafka, metadata: {topic: orders, lagThreshold: "50"}}]

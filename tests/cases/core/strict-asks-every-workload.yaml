@@ -1,0 +1,10 @@
+# allWorkloads needs no autoscaler.
+# expect: cpu-request-missing
+# flags: --policy strict
+# severity: error
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template: {metadata: {labels: {app: api}}, spec: {containers: [{name: app, image: "app:1"}]}}

@@ -1,0 +1,22 @@
+# A v1 HPA is pointed at in its own fields.
+# expect: target-unreachable
+# points: targetCPUUtilizationPercentage
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+      - {name: app, image: "app:1", resources: {requests: {cpu: 500m}, limits: {cpu: 500m}}}
+---
+apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  targetCPUUtilizationPercentage: 95

@@ -1,0 +1,4 @@
+on: [push]
+jobs:
+  test:
+    name: ${{ matrix.os }}
