@@ -1,0 +1,53 @@
+//! The command line. One file a command.
+
+mod generate;
+mod lint;
+mod output;
+mod rules;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Keeps Kubernetes autoscaling safe: judges HPAs, KEDA ScaledObjects and their workloads
+#[derive(Parser)]
+#[command(
+    name = "scaleguard",
+    version,
+    after_help = "Exit status: 0 clean, 1 findings, 2 bad usage or input that could not be read."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Judge manifests in files, folders or standard input. Needs no cluster
+    Lint(lint::Args),
+    /// List the rules, or print one's page
+    Rules(rules::Args),
+    /// Print a file that is generated from the source
+    Generate(generate::Args),
+}
+
+/// How a command ended, as its exit status.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Status {
+    Clean = 0,
+    Findings = 1,
+    Trouble = 2,
+}
+
+pub fn run() -> ExitCode {
+    let status = match Cli::parse().command {
+        Command::Lint(args) => lint::run(args),
+        Command::Rules(args) => rules::run(&args),
+        Command::Generate(args) => generate::run(&args),
+    };
+    let status = status.unwrap_or_else(|error| {
+        output::note(&format!("error: {error:#}"));
+        Status::Trouble
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,90 @@
+//! Judges a whole set of objects as one cluster.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::duplicates::Duplicates;
+use super::{Judge, judged_under, triage};
+use crate::index::{Index, View};
+use crate::model::Text;
+use crate::model::id::Id;
+use crate::model::object::Object;
+use crate::policy::{Mode, exemption};
+use crate::rules::context::Outcome;
+use crate::rules::finding::{Finding, Severity, Unchecked};
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub findings: Vec<Finding>,
+    /// With the exemption's reason.
+    pub exempted: Vec<(Finding, Text)>,
+    pub unchecked: Vec<Unchecked>,
+    /// How many errors a mode turned into warnings.
+    pub softened: usize,
+}
+
+impl Survey {
+    pub fn merge(mut self, other: Survey) -> Survey {
+        self.findings.extend(other.findings);
+        self.exempted.extend(other.exempted);
+        self.unchecked.extend(other.unchecked);
+        self.softened += other.softened;
+        self
+    }
+}
+
+impl Judge<'_> {
+    /// Judges objects that may hold several definitions of one id. `paths` names their sources.
+    pub fn survey(&self, objects: &[Arc<Object>], paths: &[&Path]) -> Survey {
+        let index: Index = objects.iter().cloned().collect();
+        let view = View::of(&index);
+        let duplicates = Duplicates::among(objects, &index, paths);
+        let ids: BTreeSet<_> = objects.iter().map(|object| judged_under(object)).collect();
+        ids.into_par_iter().map(|id| self.survey_one(&view, id, &duplicates)).reduce(Survey::default, Survey::merge)
+    }
+
+    fn survey_one(&self, view: &View, id: &Id, duplicates: &Duplicates) -> Survey {
+        let effective = self.effective(view, id);
+        let mut outcome = Outcome::default();
+        match duplicates.scenes(view, id) {
+            Some(scenes) => scenes.iter().for_each(|scene| self.judge(&view.with(scene), id, &effective.settings, &mut outcome)),
+            None => self.judge(view, id, &effective.settings, &mut outcome),
+        }
+        duplicates.report(view, id, &effective.settings, &mut outcome);
+
+        let Outcome { mut findings, mut unchecked } = outcome;
+        let mut seen = HashSet::default();
+        findings.retain(|finding| {
+            seen.insert((
+                finding.identity(),
+                finding.at.object.meta.origin.0.map(|origin| origin.digest),
+                finding.at.pointer.clone(),
+            ))
+        });
+        unchecked.sort_by(|a, b| (a.rule.id, &a.object.meta.id).cmp(&(b.rule.id, &b.object.meta.id)));
+        unchecked.dedup_by(|a, b| a.rule.is(b.rule) && a.object.meta.id == b.object.meta.id && a.reason == b.reason);
+
+        let mut survey = Survey { unchecked, ..Survey::default() };
+        for mut finding in findings {
+            if finding.only_warns {
+                finding.severity = Severity::Warning;
+            }
+            match exemption::apply(&mut finding, &effective.settings, self.world.now) {
+                Some(reason) => survey.exempted.push((finding, reason)),
+                None => survey.findings.push(finding),
+            }
+        }
+        triage::keep_causes(&mut survey.findings);
+        for finding in
+            survey.findings.iter_mut().filter(|finding| finding.severity == Severity::Error && effective.mode != Mode::Enforce)
+        {
+            finding.severity = Severity::Warning;
+            survey.softened += 1;
+        }
+        survey
+    }
+}

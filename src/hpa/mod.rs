@@ -1,0 +1,3 @@
+//! The HPA controller's arithmetic, in its own number types and order of operations.
+
+pub mod ratio;

@@ -1,0 +1,87 @@
+//! What each consumer can draw from a budget, and what all of them can together.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Link, Sum, Unit, View};
+use crate::model::budget::{ANY_GROUP, Budget, in_any_group};
+use crate::model::id::Id;
+use crate::model::object::{Object, Typed};
+use crate::model::{Replicas, Text, kinds};
+
+/// One consumer's claim on one budget.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim<'a> {
+    pub per_replica: i64,
+    /// The workload, autoscaler or budget that declares the largest amount.
+    pub declared_by: &'a Arc<Object>,
+}
+
+impl Claim<'_> {
+    pub fn at(self, replicas: Replicas) -> i128 {
+        i128::from(self.per_replica) * i128::from(replicas)
+    }
+}
+
+/// The columns of a budget's [`Sum`].
+pub const DEMAND: usize = 0;
+/// Consumers whose replicas no manifest tells.
+pub const UNCOUNTED: usize = 1;
+
+impl<'a> View<'a> {
+    pub fn budget(&self, name: &str) -> Option<Typed<'a, Budget>> {
+        self.get(&kinds::BUDGET.id("", name))
+    }
+
+    /// The names of the budgets that `unit` claims, whether or not they exist.
+    pub fn budgets_claimed(&self, unit: &Unit<'a>) -> BTreeSet<&'a Text> {
+        let annotated = unit.members().flat_map(|member| &member.meta.declared.uses).map(|(name, _)| name);
+        let ids = [Some(unit.id.clone()), kinds::of(&unit.id).is_none().then(|| in_any_group(&unit.id))];
+        let declaring = ids.into_iter().flatten().flat_map(|id| self.linked::<Budget>(&Link::Naming(id)));
+        annotated.chain(declaring.map(|budget| &budget.id().name)).collect()
+    }
+
+    /// The largest claim of `unit` on the budget of this name.
+    pub fn claim(&self, unit: &Unit<'a>, name: &str) -> Option<Claim<'a>> {
+        unit.members().next()?;
+        let annotated = unit
+            .members()
+            .filter_map(|member| Some(Claim { per_replica: member.meta.declared.claim_on(name)?, declared_by: member }));
+        let declared = self.budget(name).and_then(|budget| {
+            Some(Claim { per_replica: budget.declared_for(&unit.id)?.per_replica, declared_by: budget.object })
+        });
+        annotated.chain(declared).max_by_key(|claim| claim.per_replica)
+    }
+
+    /// The units that a budget's `consumers` entry stands for.
+    pub fn declared_consumers(&self, declared: &Id) -> Vec<Id> {
+        if declared.group != ANY_GROUP {
+            return vec![declared.clone()];
+        }
+        let kinds = [declared.kind.as_str(), kinds::HPA.name, kinds::SCALED_OBJECT.name];
+        let nearby = kinds
+            .into_iter()
+            .flat_map(|kind| self.objects(&Link::All { kind: kind.into(), namespace: declared.namespace.clone() }));
+        nearby.filter_map(|object| object.target()).filter(|id| in_any_group(id) == *declared).cloned().collect()
+    }
+
+    pub fn consumers(&self, name: &Text) -> BTreeSet<Id> {
+        let claiming = self.objects(&Link::Claiming(name.clone())).into_iter().flat_map(|object| self.units_around(object));
+        let declared = self
+            .budget(name)
+            .into_iter()
+            .flat_map(|budget| budget.spec().consumers.keys())
+            .flat_map(|id| self.declared_consumers(id));
+        claiming.chain(declared).collect()
+    }
+
+    /// What all admitted consumers can draw from the budget of this name.
+    pub fn demand(&self, name: &Text) -> Arc<Sum> {
+        self.sum(&kinds::BUDGET.id("", name), &|view| view.consumers(name), &|view, id| {
+            let unit = view.unit(id);
+            let claim =
+                view.claim(&unit, name).filter(|_| view.budget(name).is_some_and(|budget| budget.admits(&id.namespace)))?;
+            Some(unit.most_replicas().map_or(vec![0, 1], |replicas| vec![claim.at(replicas), 0]))
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Holds objects and answers by target, namespace and budget, so that no rule scans everything.
+
+pub mod claims;
+mod links;
+mod sums;
+mod unit;
+mod view;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+pub use links::Link;
+pub use sums::Sum;
+pub use unit::Unit;
+pub use view::View;
+
+use crate::model::id::Id;
+use crate::model::object::Object;
+
+/// One layer of a [`View`].
+#[derive(Debug, Default)]
+pub struct Index {
+    /// `None` hides the object of that id in the layers below.
+    objects: HashMap<Id, Option<Arc<Object>>>,
+    linked: HashMap<Link, Vec<Arc<Object>>>,
+    /// The sums over this index alone, kept until it next changes.
+    sums: sums::Memo,
+}
+
+impl Index {
+    pub fn insert(&mut self, object: Arc<Object>) {
+        self.remove(&object.meta.id);
+        for link in links::of(&object) {
+            self.linked.entry(link).or_insert_with(|| Vec::with_capacity(1)).push(object.clone());
+        }
+        self.objects.insert(object.meta.id.clone(), Some(object));
+    }
+
+    pub fn remove(&mut self, id: &Id) {
+        self.sums.get_mut().clear();
+        let Some(Some(object)) = self.objects.remove(id) else { return };
+        for link in links::of(&object) {
+            let Some(bucket) = self.linked.get_mut(&link) else { continue };
+            bucket.retain(|other| !Arc::ptr_eq(other, &object));
+            if bucket.is_empty() {
+                self.linked.remove(&link);
+            }
+        }
+    }
+
+    /// Puts `object` in the place of `id`, or with `None` makes this layer say that there is no such object.
+    pub fn set(&mut self, id: &Id, object: Option<Arc<Object>>) {
+        match object {
+            Some(object) => self.insert(object),
+            None => {
+                self.remove(id);
+                self.objects.insert(id.clone(), None);
+            }
+        }
+    }
+
+    pub fn get(&self, id: &Id) -> Option<&Arc<Object>> {
+        self.objects.get(id)?.as_ref()
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects.values().flatten()
+    }
+}
+
+impl FromIterator<Arc<Object>> for Index {
+    fn from_iter<I: IntoIterator<Item = Arc<Object>>>(objects: I) -> Index {
+        let mut index = Index::default();
+        objects.into_iter().for_each(|object| index.insert(object));
+        index
+    }
+}

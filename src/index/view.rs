@@ -1,0 +1,61 @@
+//! A stack of indexes read as one, so that "the cluster after this request" costs only the request.
+
+use std::sync::Arc;
+
+use super::sums::Memo;
+use super::{Index, Link};
+use crate::model::id::Id;
+use crate::model::kinds::{self, Kind};
+use crate::model::object::{Namespace, Object, Typed, Variant};
+
+#[derive(Debug)]
+pub struct View<'a> {
+    pub(super) top: &'a Index,
+    pub(super) below: Option<&'a View<'a>>,
+    pub(super) sums: Memo,
+}
+
+impl<'a> View<'a> {
+    pub fn of(index: &'a Index) -> View<'a> {
+        View { top: index, below: None, sums: Memo::default() }
+    }
+
+    /// This view with the objects of `top` in place of its own.
+    pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
+        View { top, below: Some(self), sums: Memo::default() }
+    }
+
+    pub fn object(&self, id: &Id) -> Option<&'a Arc<Object>> {
+        match self.top.objects.get(id) {
+            Some(entry) => entry.as_ref(),
+            None => self.below?.object(id),
+        }
+    }
+
+    pub fn get<T: Variant>(&self, id: &Id) -> Option<Typed<'a, T>> {
+        Typed::of(self.object(id)?)
+    }
+
+    /// The objects under `link`, in no particular order.
+    pub fn objects(&self, link: &Link) -> Vec<&'a Arc<Object>> {
+        let mut found = self.below.map_or_else(Vec::new, |below| below.objects(link));
+        found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
+        found.extend(self.top.linked.get(link).into_iter().flatten());
+        found
+    }
+
+    /// The objects of one type under `link`, by id.
+    pub fn linked<T: Variant>(&self, link: &Link) -> Vec<Typed<'a, T>> {
+        let mut found: Vec<Typed<T>> = self.objects(link).into_iter().filter_map(Typed::of).collect();
+        found.sort_unstable_by_key(|typed| typed.id());
+        found
+    }
+
+    pub fn all<T: Variant>(&self, kind: &Kind, namespace: &str) -> Vec<Typed<'a, T>> {
+        self.linked(&Link::All { kind: kind.name.into(), namespace: namespace.into() })
+    }
+
+    pub fn namespace(&self, name: &str) -> Option<Typed<'a, Namespace>> {
+        self.get(&kinds::NAMESPACE.id("", name))
+    }
+}

@@ -1,0 +1,18 @@
+//! scaleguard: an admission webhook and linter that keeps Kubernetes autoscaling safe.
+
+mod cli;
+mod engine;
+mod hpa;
+mod index;
+mod manifest;
+mod model;
+mod policy;
+mod report;
+mod rules;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,220 @@
+//! One autoscaler type for every HPA version and for KEDA's ScaledObject.
+
+use std::fmt;
+
+use jsonptr::PointerBuf;
+
+use super::id::Id;
+use super::quantity::Milli;
+use super::slot::Slot;
+use super::{Replicas, Seconds, Text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Autoscaler {
+    pub target: Id,
+    pub min: Replicas,
+    pub max: Replicas,
+    pub min_at: Slot,
+    pub max_at: Slot,
+    pub metrics: Vec<Metric>,
+    /// The controller takes another path when this is absent than when it is empty.
+    pub behavior: Option<Box<Behavior>>,
+    /// The scale-down window. `None` for the versions that keep `behavior` in an annotation.
+    pub window_at: Option<Slot>,
+    pub flavor: Flavor,
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Flavor {
+    /// `shared_with_keda` is `validations.keda.sh/hpa-ownership: "false"`.
+    Hpa {
+        shared_with_keda: bool,
+    },
+    ScaledObject(Keda),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Keda {
+    /// The existing HPA that this ScaledObject takes over.
+    pub takes_over: Option<Text>,
+}
+
+/// Something in the spec that the API server or KEDA would refuse.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub at: PointerBuf,
+    pub problem: String,
+    pub help: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Metric {
+    pub source: Source,
+    pub target: Target,
+    /// The field that holds the target's value.
+    pub at: PointerBuf,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// CPU or memory, of the whole pod or of one container.
+    Resource {
+        name: Text,
+        container: Option<Text>,
+    },
+    Pods {
+        name: Text,
+    },
+    Object {
+        name: Text,
+    },
+    External {
+        name: Text,
+    },
+    Trigger {
+        name: Text,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    /// A percentage of the request.
+    Utilization(i64),
+    AverageValue(Milli),
+    Value(Milli),
+    /// A KEDA scaler's threshold, whose field differs from scaler to scaler.
+    Threshold,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Behavior {
+    pub up: Scaling,
+    pub down: Scaling,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaling {
+    pub window: Option<Seconds>,
+    pub select: Select,
+    pub policies: Vec<RatePolicy>,
+    pub tolerance: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Select {
+    Max,
+    Min,
+    Disabled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RatePolicy {
+    pub step: Step,
+    pub period: Seconds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Pods(i64),
+    Percent(i64),
+}
+
+/// The longest stabilization window that the API server accepts.
+pub const LONGEST_WINDOW: Seconds = 3600;
+
+pub const BEHAVIOR_ANNOTATION: &str = "autoscaling.alpha.kubernetes.io/behavior";
+
+impl Default for Behavior {
+    /// What the API server makes of `behavior: {}`.
+    fn default() -> Behavior {
+        let every_sync = |step| RatePolicy { step, period: 15 };
+        let scaling = |window, policies| Scaling { window, select: Select::Max, policies, tolerance: None };
+        Behavior {
+            up: scaling(Some(0), vec![every_sync(Step::Pods(4)), every_sync(Step::Percent(100))]),
+            down: scaling(None, vec![every_sync(Step::Percent(100))]),
+        }
+    }
+}
+
+impl Autoscaler {
+    pub fn keda(&self) -> Option<&Keda> {
+        match &self.flavor {
+            Flavor::ScaledObject(keda) => Some(keda),
+            Flavor::Hpa { .. } => None,
+        }
+    }
+
+    pub fn scale_down_window(&self) -> Option<Seconds> {
+        self.behavior.as_ref()?.down.window
+    }
+
+    pub fn never_scales_down(&self) -> bool {
+        self.behavior.as_ref().is_some_and(|behavior| behavior.down.select == Select::Disabled)
+    }
+
+    /// The pointer to a field below `behavior`, such as `scaleDown/policies`.
+    pub fn behavior_at(&self, path: &str) -> PointerBuf {
+        match (&self.window_at, &self.flavor) {
+            (None, _) => super::slot::annotation(BEHAVIOR_ANNOTATION),
+            (_, Flavor::Hpa { .. }) => super::slot::pointer(&format!("spec/behavior/{path}")),
+            _ => super::slot::pointer(&format!("spec/advanced/horizontalPodAutoscalerConfig/behavior/{path}")),
+        }
+    }
+
+    /// The CPU and memory metrics.
+    pub fn resource_metrics(&self) -> impl Iterator<Item = ResourceMetric<'_>> {
+        self.metrics.iter().filter_map(|metric| match &metric.source {
+            Source::Resource { name, container } => {
+                Some(ResourceMetric { resource: name, container: container.as_deref(), target: metric.target, at: &metric.at })
+            }
+            _ => None,
+        })
+    }
+
+    /// The metrics that divide by a request for `resource`.
+    pub fn utilization_metrics<'a>(&'a self, resource: &'a str) -> impl Iterator<Item = ResourceMetric<'a>> {
+        self.resource_metrics().filter(move |metric| metric.resource == resource && metric.percent().is_some())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ResourceMetric<'a> {
+    pub resource: &'a str,
+    pub container: Option<&'a str>,
+    pub target: Target,
+    pub at: &'a PointerBuf,
+}
+
+impl ResourceMetric<'_> {
+    pub fn percent(&self) -> Option<i64> {
+        if let Target::Utilization(percent) = self.target { Some(percent) } else { None }
+    }
+
+    /// What tells this metric from its neighbours, wherever it stands in the list: `cpu`, `memory/app`.
+    pub fn subject(&self) -> Text {
+        self.container.map_or_else(|| self.resource.into(), |container| format!("{}/{container}", self.resource).into())
+    }
+
+    /// `60%` or `300m`.
+    pub fn target_text(&self) -> String {
+        match self.target {
+            Target::Utilization(percent) => format!("{percent}%"),
+            Target::AverageValue(value) | Target::Value(value) => value.of(self.resource),
+            Target::Threshold => String::new(),
+        }
+    }
+}
+
+/// `CPU`, or `memory of container app`.
+impl fmt::Display for ResourceMetric<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(resource_word(self.resource))?;
+        self.container.map_or(Ok(()), |container| write!(f, " of container {container}"))
+    }
+}
+
+/// A resource's name as prose has it.
+pub fn resource_word(resource: &str) -> &str {
+    if resource == "cpu" { "CPU" } else { resource }
+}

@@ -1,0 +1,112 @@
+//! Decodes a KEDA ScaledObject. KEDA keeps its defaults in code, so the fields arrive absent.
+
+use super::behavior;
+use super::faults::{Faults, NOT_NEGATIVE, POSITIVE};
+use crate::model::autoscaler::{Autoscaler, Flavor, Keda, Metric, Source, Target};
+use crate::model::id::Id;
+use crate::model::node::{Node, Read};
+use crate::model::quantity::Milli;
+use crate::model::slot::{self, Slot};
+
+const WINDOW: &[&str] =
+    &["spec", "advanced", "horizontalPodAutoscalerConfig", "behavior", "scaleDown", "stabilizationWindowSeconds"];
+
+pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
+    let mut faults = Faults::new(root);
+    let spec = faults.required(root, "spec");
+    let annotations = root.at(&["metadata", "annotations"]);
+    let target = faults.required(spec, "scaleTargetRef");
+    let text = |key, default| target.get(key).as_str().filter(|text| !text.is_empty()).unwrap_or(default);
+    let target = Id::referenced(
+        text("apiVersion", "apps/v1"),
+        text("kind", "Deployment"),
+        &id.namespace,
+        &faults.required(target, "name").to_text(),
+    );
+
+    let min = faults.int(spec.get("minReplicaCount"), NOT_NEGATIVE).unwrap_or(0);
+    let max =
+        faults.int(spec.get("maxReplicaCount"), POSITIVE).unwrap_or(if spec.get("maxReplicaCount").is_null() { 100 } else { 0 });
+    if max > 0 && min > max {
+        faults.note(
+            spec.get("minReplicaCount"),
+            format!("is {min}, above maxReplicaCount ({max})"),
+            format!("lower it to {max} or less, or raise maxReplicaCount"),
+        );
+    }
+    if let Some(idle) = faults.int(spec.get("idleReplicaCount"), NOT_NEGATIVE).filter(|idle| *idle >= min) {
+        faults.note(
+            spec.get("idleReplicaCount"),
+            format!("is {idle}, which is not below minReplicaCount ({min})"),
+            "raise minReplicaCount, or remove idleReplicaCount",
+        );
+    }
+
+    let config = spec.at(&["advanced", "horizontalPodAutoscalerConfig"]);
+    let transfers = annotations.get("scaledobject.keda.sh/transfer-hpa-ownership").to_text() == "true";
+    let keda = Keda { takes_over: config.get("name").as_str().filter(|_| transfers).map(Into::into) };
+    Ok(Autoscaler {
+        target,
+        min,
+        max,
+        min_at: Slot::find(root, &["spec", "minReplicaCount"]),
+        max_at: Slot::find(root, &["spec", "maxReplicaCount"]),
+        metrics: triggers(spec, &mut faults),
+        behavior: behavior::decode(config.get("behavior"), &mut faults)?,
+        window_at: Some(Slot::find(root, WINDOW)),
+        flavor: Flavor::ScaledObject(keda),
+        faults: faults.found,
+    })
+}
+
+fn triggers(spec: &Node, faults: &mut Faults) -> Vec<Metric> {
+    let list = faults.required(spec, "triggers");
+    let triggers = faults.typed(list.list());
+    if !list.is_null() && list.list().is_ok_and(<[_]>::is_empty) {
+        faults.note(list, "is empty", "add at least one trigger");
+    }
+    let mut names = std::collections::HashSet::new();
+    for trigger in
+        triggers.iter().filter(|trigger| trigger.get("name").as_str().is_some_and(|name| !name.is_empty() && !names.insert(name)))
+    {
+        faults.note(trigger.get("name"), "repeats an earlier trigger's name", "give each trigger a name of its own");
+    }
+    // With a formula, KEDA keeps only the pod-wide resource metrics beside the composite one.
+    let composite = !spec.at(&["advanced", "scalingModifiers", "formula"]).is_null();
+    let metrics = triggers.iter().enumerate().filter_map(|(index, item)| trigger(item, index, faults));
+    metrics.filter(|metric| !(composite && matches!(metric.source, Source::Resource { container: Some(_), .. }))).collect()
+}
+
+fn trigger(item: &Node, index: usize, faults: &mut Faults) -> Option<Metric> {
+    let name = faults.required(item, "type").to_text();
+    if item.get("useCachedMetrics").is_true() && ["cpu", "memory", "cron"].contains(&name.as_str()) {
+        faults.note(item.get("useCachedMetrics"), format!("is not supported by the {name} scaler"), "remove it");
+    }
+    let at = |path: &str| slot::pointer(&format!("spec/triggers/{index}/{path}"));
+    if name != "cpu" && name != "memory" {
+        return Some(Metric { source: Source::Trigger { name }, target: Target::Threshold, at: at("") });
+    }
+    let metadata = faults.required(item, "metadata");
+    // `metadata.type` is how KEDA up to 2.17 also took the metric type.
+    let kind = metadata.get("type").present().unwrap_or_else(|| faults.required(item, "metricType"));
+    let kind = faults.choice(kind, &["Utilization", "AverageValue"])?;
+    let value = faults.required(metadata, "value").present()?;
+    if value.as_str().is_none() {
+        faults.note(value, format!("must be a string, not {value}"), "put the value in quotes");
+    }
+    let (target, wanted) = match kind {
+        "Utilization" => (
+            value.to_text().parse().ok().filter(|percent| POSITIVE.contains(percent)).map(Target::Utilization),
+            "a whole percentage without a sign, like \"60\"",
+        ),
+        _ => (
+            Milli::read(value).ok().flatten().filter(|amount| amount.0 > 0).map(Target::AverageValue),
+            "a positive quantity, like \"500m\" or \"512Mi\"",
+        ),
+    };
+    if target.is_none() {
+        faults.note(value, format!("cannot be {value} for {kind}"), format!("use {wanted}"));
+    }
+    let container = metadata.get("containerName").as_str().filter(|name| !name.is_empty()).map(Into::into);
+    Some(Metric { source: Source::Resource { name, container }, target: target?, at: at("metadata/value") })
+}

@@ -1,0 +1,102 @@
+//! The one decoder that serves files, watches and reviews.
+
+mod behavior;
+mod budget;
+mod faults;
+mod hpa;
+mod keda;
+mod namespace;
+mod workload;
+
+use super::declarations::Declarations;
+use super::id::{Id, group_of};
+use super::kinds::{self, Kind};
+use super::node::{Node, Read};
+use super::object::{Incidental, Meta, Object, Spec};
+
+/// Where a document comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Provenance {
+    /// As its author wrote it.
+    Manifest,
+    /// Defaulted and validated by an API server.
+    Cluster,
+}
+
+/// Decodes a document that names its own kind. `None` if it is no object that a rule could read.
+pub fn object<'a>(root: &'a Node, namespace: &str, provenance: Provenance) -> Read<'a, Option<Object>> {
+    let Some(kind) = root.get("kind").as_str() else { return Ok(None) };
+    match root.get("apiVersion").as_str() {
+        Some(api_version) => object_of(api_version, kind, root, namespace, provenance),
+        None if kinds::named(kind).is_some() && root.get("metadata").is_map() => {
+            Err(root.get("kind").mismatch(format!("is {kind}, but the object has no apiVersion")))
+        }
+        None => Ok(None),
+    }
+}
+
+/// Decodes an item of an API server's list, which omits the kind.
+pub fn listed<'a>(kind: &Kind, root: &'a Node) -> Read<'a, Option<Object>> {
+    object_of(&kind.api_version(), kind.name, root, "", Provenance::Cluster)
+}
+
+fn object_of<'a>(
+    api_version: &str,
+    kind: &str,
+    root: &'a Node,
+    namespace: &str,
+    provenance: Provenance,
+) -> Read<'a, Option<Object>> {
+    let metadata = root.get("metadata");
+    let mut id = Id::new(group_of(api_version), kind, "", "");
+    let known = kinds::of(&id);
+    if known.is_none() {
+        // A kind of ours in another built-in group would be refused, and must not pass unseen.
+        if let Some(meant) = kinds::named(kind).filter(|_| kinds::is_built_in(&id.group)) {
+            return Err(root
+                .get("apiVersion")
+                .mismatch(format!("is {api_version}, where Kubernetes serves no {kind}: use {}", meant.api_version())));
+        }
+        if kinds::is_built_in(&id.group) || metadata.get("name").as_str().is_none() {
+            return Ok(None);
+        }
+    }
+    let name = metadata.map()?.get("name").text()?.or(metadata.get("generateName").text()?);
+    id.name = name.ok_or_else(|| root.mismatch(format!("the {kind} has no metadata.name")))?.into();
+    if known.is_none_or(|kind| kind.namespaced) {
+        id.namespace = metadata.get("namespace").text()?.filter(|written| !written.is_empty()).unwrap_or(namespace).into();
+    }
+    let spec = match known {
+        Some(&kinds::HPA) => Spec::Autoscaler(hpa::decode(root, api_version, &id, provenance)?),
+        Some(&kinds::SCALED_OBJECT) => Spec::Autoscaler(keda::decode(root, &id)?),
+        Some(&kinds::LIMIT_RANGE) => Spec::LimitRange(namespace::limit_range(root)?),
+        Some(&kinds::NAMESPACE) => Spec::Namespace(namespace::namespace(root, &id)),
+        Some(&kinds::BUDGET) => Spec::Budget(budget::decode(root, provenance)?),
+        _ => Spec::Workload(workload::decode(root, known)?),
+    };
+    let controller = metadata.get("ownerReferences").items().iter().find(|owner| owner.get("controller").is_true());
+    let meta = Meta {
+        owner: controller.map(|owner| reference(owner, &id.namespace)),
+        id,
+        api_version: api_version.into(),
+        deleting: !metadata.get("deletionTimestamp").is_null(),
+        declared: Declarations::read(metadata.get("annotations").map()?),
+        origin: Incidental(None),
+        uid: Incidental(metadata.get("uid").to_text()),
+    };
+    Ok(Some(Object { meta, spec }))
+}
+
+/// The object that a map of `apiVersion`, `kind` and `name` refers to.
+fn reference(node: &Node, namespace: &str) -> Id {
+    let text = |key| node.get(key).as_str().unwrap_or_default();
+    Id::referenced(text("apiVersion"), text("kind"), namespace, text("name"))
+}
+
+/// Refuses a key that is not among `known`, so that a slip cannot pass for an absent field.
+pub fn only_keys<'a>(node: &'a Node, known: &[&str]) -> Read<'a, &'a Node> {
+    match node.map()?.entries().iter().find(|(key, _)| !known.contains(&key.as_str())) {
+        Some((key, value)) => Err(value.mismatch(format!("is not a known key; {}", super::words::suggest(key, known)))),
+        None => Ok(node),
+    }
+}

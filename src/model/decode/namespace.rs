@@ -1,0 +1,32 @@
+//! Decodes a Namespace and the objects that govern its pods.
+
+use crate::model::id::Id;
+use crate::model::mesh;
+use crate::model::namespace::LimitRange;
+use crate::model::node::{Node, Read};
+use crate::model::object::Namespace;
+use crate::model::pod::Resources;
+use crate::model::quantity::Amounts;
+use crate::model::selector::Labels;
+
+pub fn namespace(root: &Node, id: &Id) -> Namespace {
+    const NAME: &str = "kubernetes.io/metadata.name";
+    let mut labels = Labels::read_some(root.at(&["metadata", "labels"]), |key| key != NAME);
+    labels.0.push((NAME.into(), id.name.clone()));
+    Namespace { labels, annotations: Labels::read_some(root.at(&["metadata", "annotations"]), mesh::reads) }
+}
+
+pub fn limit_range(root: &Node) -> Read<'_, LimitRange> {
+    let mut defaults = Resources::default();
+    // `Amounts` answers with the first entry of a name, so the last item and the strongest field go first.
+    for item in root.at(&["spec", "limits"]).list()?.iter().rev().filter(|item| item.get("type").as_str() == Some("Container")) {
+        for key in ["defaultRequest", "default", "max", "min"] {
+            let amounts = Amounts::read(item.get(key))?.0;
+            if key == "default" || key == "max" {
+                defaults.limits.0.extend(amounts.clone());
+            }
+            defaults.requests.0.extend(amounts);
+        }
+    }
+    Ok(LimitRange { defaults })
+}

@@ -1,0 +1,27 @@
+//! Small, defaulted types that hold only the fields that rules read.
+
+pub mod autoscaler;
+pub mod budget;
+pub mod declarations;
+pub mod decode;
+pub mod id;
+pub mod kinds;
+pub mod mesh;
+pub mod namespace;
+pub mod node;
+pub mod object;
+pub mod pod;
+pub mod quantity;
+pub mod selector;
+pub mod slot;
+pub mod words;
+pub mod workload;
+
+/// A name or other short text. Most fit inline, and the rest clone without copying.
+pub type Text = smol_str::SmolStr;
+
+/// A number of pods. Wider than Kubernetes' own 32 bits, so that sums have room.
+pub type Replicas = i64;
+
+/// A length of time, as Kubernetes' fields count it.
+pub type Seconds = i64;

@@ -1,0 +1,277 @@
+//! The document tree that files, watches and reviews all decode from.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use jsonptr::{Pointer, PointerBuf};
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::Text;
+
+/// A byte range in the document's source. A map or list takes the span of its key.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub value: Value,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(Text),
+    List(Vec<Node>),
+    Map(Vec<(Text, Node)>),
+}
+
+static ABSENT: Node = Node { value: Value::Null, span: Span { start: 0, end: 0 } };
+
+/// A node that is not what its field needs.
+#[derive(Debug)]
+pub struct Mismatch<'a> {
+    pub node: &'a Node,
+    pub problem: String,
+}
+
+pub type Read<'a, T> = Result<T, Mismatch<'a>>;
+
+impl Node {
+    /// The value under `key`. As in Kubernetes, absent and null are the same.
+    pub fn get(&self, key: &str) -> &Node {
+        self.entries().iter().find(|(name, _)| name == key).map_or(&ABSENT, |(_, node)| node)
+    }
+
+    pub fn at(&self, keys: &[&str]) -> &Node {
+        keys.iter().fold(self, |node, key| node.get(key))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    pub fn present(&self) -> Option<&Node> {
+        (!self.is_null()).then_some(self)
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self.value, Value::Bool(true))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn entries(&self) -> &[(Text, Node)] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Any scalar as text, and anything else as the empty text.
+    pub fn to_text(&self) -> Text {
+        match &self.value {
+            Value::Text(text) => text.clone(),
+            Value::Bool(value) => value.to_string().into(),
+            Value::Int(value) => value.to_string().into(),
+            Value::Float(value) => value.to_string().into(),
+            _ => Text::default(),
+        }
+    }
+
+    pub fn mismatch(&self, problem: impl Into<String>) -> Mismatch<'_> {
+        Mismatch { node: self, problem: problem.into() }
+    }
+
+    fn expect<T>(&self, wanted: &str, found: Option<T>) -> Read<'_, Option<T>> {
+        if found.is_some() || self.is_null() {
+            return Ok(found);
+        }
+        Err(self.mismatch(format!("must be {wanted}, not {self}")))
+    }
+
+    pub fn text(&self) -> Read<'_, Option<&str>> {
+        self.expect("a string", self.as_str())
+    }
+
+    pub fn bool(&self) -> Read<'_, Option<bool>> {
+        self.expect("true or false", if let Value::Bool(value) = self.value { Some(value) } else { None })
+    }
+
+    /// A whole number. kubectl sends `10.0` as `10`.
+    pub fn int(&self) -> Read<'_, Option<i64>> {
+        let found = match self.value {
+            Value::Int(value) => Some(value),
+            Value::Float(value) if value.fract() == 0.0 => Some(value as i64),
+            _ => None,
+        };
+        self.expect("a whole number", found)
+    }
+
+    pub fn number(&self) -> Read<'_, Option<f64>> {
+        let found = match self.value {
+            Value::Int(value) => Some(value as f64),
+            Value::Float(value) => Some(value),
+            _ => None,
+        };
+        self.expect("a number", found)
+    }
+
+    pub fn list(&self) -> Read<'_, &[Node]> {
+        self.expect("a list", matches!(self.value, Value::List(_)).then_some(())).map(|_| self.items())
+    }
+
+    pub fn map(&self) -> Read<'_, &Node> {
+        self.expect("a map", self.is_map().then_some(())).map(|_| self)
+    }
+
+    pub fn texts(&self) -> Read<'_, Vec<Text>> {
+        self.list()?.iter().map(|item| Ok(item.text()?.unwrap_or_default().into())).collect()
+    }
+
+    /// The node at `pointer`, or its nearest present parent.
+    pub fn nearest(&self, pointer: &Pointer) -> &Node {
+        let mut node = self;
+        for token in pointer.tokens() {
+            let key = token.decoded();
+            let child = match &node.value {
+                Value::List(items) => key.parse().ok().and_then(|index: usize| items.get(index)),
+                _ => node.entries().iter().find(|(name, _)| name.as_str() == key).map(|(_, child)| child),
+            };
+            let Some(child) = child else { break };
+            node = child;
+        }
+        node
+    }
+
+    /// Where `wanted` sits below this node. A search, so that only errors pay for their paths.
+    pub fn pointer_to(&self, wanted: &Node) -> Option<PointerBuf> {
+        if std::ptr::eq(self, wanted) {
+            return Some(PointerBuf::root());
+        }
+        let in_map =
+            self.entries().iter().find_map(|(key, node)| Some(node.pointer_to(wanted)?.with_leading_token(key.as_str())));
+        in_map.or_else(|| {
+            self.items().iter().enumerate().find_map(|(index, node)| Some(node.pointer_to(wanted)?.with_leading_token(index)))
+        })
+    }
+
+    /// A hash of the content, which the order of keys, null values and keys named `without` do not change.
+    pub fn digest(&self, without: &str) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        match &self.value {
+            Value::Map(entries) => {
+                let kept = entries.iter().filter(|(key, node)| key != without && !node.is_null());
+                let hashes = kept.map(|(key, node)| {
+                    let mut entry = DefaultHasher::new();
+                    (key, node.digest(without)).hash(&mut entry);
+                    entry.finish()
+                });
+                hashes.fold(0, u64::wrapping_add).hash(&mut hasher);
+            }
+            Value::List(items) => items.iter().for_each(|item| item.digest(without).hash(&mut hasher)),
+            _ => self.to_text().hash(&mut hasher),
+        }
+        hasher.finish()
+    }
+}
+
+impl Mismatch<'_> {
+    /// The problem with its field's path before it: `spec.replicas must be a whole number, not ...`.
+    pub fn describe(&self, root: &Node) -> String {
+        match root.pointer_to(self.node) {
+            Some(pointer) if !pointer.is_root() => format!("{} {}", super::words::path(&pointer), self.problem),
+            _ => self.problem.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Value::Null => f.write_str("nothing"),
+            Value::Bool(value) => write!(f, "the boolean {value}"),
+            Value::Int(_) | Value::Float(_) => write!(f, "the number {}", self.to_text()),
+            Value::Text(text) => write!(f, "the string \"{}\"", super::words::clip(text, 60)),
+            Value::List(_) => f.write_str("a list"),
+            Value::Map(_) => f.write_str("a map"),
+        }
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Node { value, span: Span::default() }
+    }
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor).map(Node::from)
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(Value::Bool(value))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(Value::Int(value))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(i64::try_from(value).map_or(Value::Float(value as f64), Value::Int))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(Value::Float(value))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(Value::Text(value.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| seq.next_element().transpose()).collect::<Result<_, _>>().map(Value::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Value::Map)
+    }
+}

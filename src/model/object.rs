@@ -1,0 +1,152 @@
+//! One decoded object of any kind, and the metadata that all share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::Text;
+use super::autoscaler::Autoscaler;
+use super::budget::Budget;
+use super::declarations::Declarations;
+use super::id::Id;
+use super::namespace::LimitRange;
+use super::selector::Labels;
+use super::workload::Workload;
+
+/// Where an object was read: a document's byte range in a source, and its position among that document's objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin {
+    pub source: u32,
+    pub start: u32,
+    pub end: u32,
+    /// The line that the document starts on, counted from 1.
+    pub line: u32,
+    pub item: u32,
+    /// Tells an identical copy from a different definition.
+    pub digest: u64,
+}
+
+/// A value that no rule judges, so that it never makes two objects unequal.
+#[derive(Clone, Debug, Default)]
+pub struct Incidental<T>(pub T);
+
+impl<T> PartialEq for Incidental<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Meta {
+    pub id: Id,
+    pub api_version: Text,
+    /// The owner that controls this object.
+    pub owner: Option<Id>,
+    pub deleting: bool,
+    pub declared: Declarations,
+    pub origin: Incidental<Option<Origin>>,
+    pub uid: Incidental<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Spec {
+    Autoscaler(Autoscaler),
+    Workload(Workload),
+    LimitRange(LimitRange),
+    Namespace(Namespace),
+    Budget(Budget),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Namespace {
+    pub labels: Labels,
+    /// Only the annotations that a service mesh reads.
+    pub annotations: Labels,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub meta: Meta,
+    pub spec: Spec,
+}
+
+/// An object whose kind is known. It derefs to that kind's spec.
+#[derive(Debug)]
+pub struct Typed<'a, T> {
+    pub object: &'a Arc<Object>,
+    spec: &'a T,
+}
+
+impl<T> Clone for Typed<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Typed<'_, T> {}
+
+impl<T> Deref for Typed<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.spec
+    }
+}
+
+impl<'a, T: Variant> Typed<'a, T> {
+    pub fn of(object: &'a Arc<Object>) -> Option<Self> {
+        Some(Typed { object, spec: T::pick(&object.spec)? })
+    }
+
+    pub fn spec(self) -> &'a T {
+        self.spec
+    }
+
+    pub fn id(self) -> &'a Id {
+        &self.object.meta.id
+    }
+
+    pub fn declared(self) -> &'a Declarations {
+        &self.object.meta.declared
+    }
+}
+
+/// One of the payloads of [`Spec`].
+pub trait Variant: 'static {
+    fn pick(spec: &Spec) -> Option<&Self>;
+}
+
+macro_rules! variants {
+    ($($name:ident),*) => {$(
+        impl Variant for $name {
+            fn pick(spec: &Spec) -> Option<&Self> {
+                if let Spec::$name(spec) = spec { Some(spec) } else { None }
+            }
+        }
+    )*};
+}
+
+variants!(Autoscaler, Workload, LimitRange, Namespace, Budget);
+
+impl Object {
+    /// The workload that this object is, or acts on.
+    pub fn target(&self) -> Option<&Id> {
+        match &self.spec {
+            Spec::Autoscaler(autoscaler) => Some(&autoscaler.target),
+            Spec::Workload(_) => Some(&self.meta.id),
+            _ => None,
+        }
+    }
+
+    /// The same object as it would be when applied to `namespace`.
+    pub fn moved_to(&self, namespace: &Text) -> Object {
+        let mut moved = self.clone();
+        let references = match &mut moved.spec {
+            Spec::Autoscaler(autoscaler) => vec![&mut autoscaler.target],
+            _ => vec![],
+        };
+        for id in references.into_iter().chain([&mut moved.meta.id]).chain(&mut moved.meta.owner) {
+            id.namespace = namespace.clone();
+        }
+        moved
+    }
+}

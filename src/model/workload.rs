@@ -1,0 +1,64 @@
+//! Anything that an autoscaler can target or that runs pods.
+
+use super::pod::Pod;
+use super::slot::Slot;
+use super::{Replicas, node::Node, node::Read};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Workload {
+    /// `spec.replicas`, or a Job's parallelism. `None` where the manifest cannot tell, as for a DaemonSet.
+    pub replicas: Option<Replicas>,
+    pub replicas_at: Slot,
+    /// `None` for a custom kind with no pod template.
+    pub pod: Option<Box<Pod>>,
+    pub surge: Surge,
+    /// For a ReplicaSet, the digest of its pod template.
+    pub revision: Option<u64>,
+}
+
+/// The pods that a rollout runs on top of the wanted number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Surge {
+    None,
+    Rolling(Share),
+}
+
+/// Kubernetes' int-or-percent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Share {
+    Pods(i64),
+    Percent(i64),
+}
+
+impl Share {
+    pub fn read(node: &Node) -> Read<'_, Option<Share>> {
+        let Some(text) = node.as_str() else { return Ok(node.int()?.map(Share::Pods)) };
+        let percent = text.strip_suffix('%').and_then(|number| number.parse::<u32>().ok());
+        percent
+            .map(|percent| Some(Share::Percent(percent.into())))
+            .ok_or_else(|| node.mismatch(format!("must be a whole number or a percentage, not {node}")))
+    }
+
+    /// The share of `replicas`, rounded up.
+    pub fn of(self, replicas: Replicas) -> Replicas {
+        match self {
+            Share::Pods(pods) => pods.max(0),
+            Share::Percent(percent) => replicas.saturating_mul(percent).saturating_add(99) / 100,
+        }
+    }
+}
+
+impl Surge {
+    /// The most pods that run while `replicas` are being replaced.
+    pub fn peak(self, replicas: Replicas) -> Replicas {
+        match self {
+            Surge::Rolling(share) if replicas > 0 => replicas.saturating_add(share.of(replicas)),
+            _ => replicas,
+        }
+    }
+}
+
+/// Identifies a pod template as the Deployment controller does when it looks for a ReplicaSet to return to.
+pub fn revision(workload: &Node) -> u64 {
+    workload.at(&["spec", "template"]).digest("pod-template-hash")
+}

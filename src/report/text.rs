@@ -1,0 +1,64 @@
+//! The report for a terminal: each finding with its source lines, then a one-line summary.
+
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+
+use super::{Entry, Report, Spot, Summary};
+use crate::model::words::{self, count, one_line};
+use crate::rules::finding::Severity;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let renderer = Renderer::styled();
+    for entry in &report.findings {
+        writeln!(out, "{}\n", renderer.render(&[finding(entry)]))?;
+    }
+    for error in &report.errors {
+        writeln!(out, "{}\n", renderer.render(&[Group::with_title(Level::ERROR.primary_title(format!("cannot read {error}")))]))?;
+    }
+    if report.summary.softened > 0 {
+        writeln!(
+            out,
+            "note: the mode turned {} into warnings; --mode enforce undoes that",
+            count(report.summary.softened, "error")
+        )?;
+    }
+    writeln!(out, "{}", summary(&report.summary))
+}
+
+fn finding(entry: &Entry) -> Group<'_> {
+    let level = if entry.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let spots = std::iter::once(spot(&entry.at, AnnotationKind::Primary))
+        .chain(entry.related.iter().map(|related| spot(related, AnnotationKind::Context)));
+    level
+        .primary_title(one_line(&entry.message))
+        .id(entry.rule)
+        .elements(spots)
+        .element(Level::HELP.message(one_line(&entry.help)))
+}
+
+fn spot(spot: &Spot, kind: AnnotationKind) -> Element<'_> {
+    let Some(location) = &spot.location else {
+        return Origin::path(one_line(&format!("{}, {}: {}", spot.object, words::path(&spot.pointer), spot.label))).into();
+    };
+    // Each part is cleaned alone, since cleaning can change its length in bytes.
+    let [before, marked, after] =
+        [0..location.marked.start, location.marked.clone(), location.marked.end..location.excerpt.len()]
+            .map(|range| one_line(&location.excerpt[range]));
+    let annotation = kind.span(before.len()..before.len() + marked.len()).label(one_line(&spot.label));
+    Snippet::source([before, marked, after].concat())
+        .path(one_line(&location.file))
+        .line_start(location.line as usize)
+        .annotation(annotation)
+        .into()
+}
+
+pub fn summary(summary: &Summary) -> String {
+    let mut parts =
+        vec![count(summary.errors, "error"), count(summary.warnings, "warning"), format!("{} unchecked", summary.unchecked)];
+    let occasional =
+        [(summary.exempted, "exempted"), (summary.read_errors, "unreadable"), (summary.skipped, "skipped as not Kubernetes")];
+    parts.extend(occasional.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")));
+    let files = if summary.files > 0 { format!(" in {}", count(summary.files, "file")) } else { String::new() };
+    format!("Checked {}{files}: {}", count(summary.objects, "object"), parts.join(", "))
+}

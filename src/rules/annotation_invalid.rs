@@ -1,0 +1,47 @@
+//! A `scaleguard.dev/` annotation cannot be understood.
+
+use std::sync::Arc;
+
+use super::prelude::*;
+use crate::model::declarations::IGNORE;
+use crate::model::object::Object;
+
+pub static RULE: Rule = Rule {
+    id: "annotation-invalid",
+    severity: Severity::Error,
+    summary: "A `scaleguard.dev/` annotation is malformed, misspelt, or lacks its companion",
+    page: r#"
+An annotation that cannot be read declares nothing, so the limit or exemption that its author relies on is not there.
+`ignore` needs `ignore-reason`, and must name rules that exist. Spaces around items are fine.
+
+Bad:
+```yaml
+kind: Deployment
+metadata: {annotations: {scaleguard.dev/warm-up: "90"}}
+```
+
+Good:
+```yaml
+kind: Deployment
+metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    checks: &[Check::Object(check)],
+};
+
+fn check(_: &Context, object: &Arc<Object>, sink: &mut Sink) {
+    let (id, declared) = (&object.meta.id, &object.meta.declared);
+    for fault in &declared.faults {
+        let at = Place::new(object, slot::annotation(&fault.key), "declares nothing");
+        sink.report(at, format!("{} on {id} {}", fault.key, fault.problem), &fault.help).subject(fault.key.clone());
+    }
+    for rule in declared.ignore.iter().flat_map(|ignore| &ignore.rules) {
+        if let Err(help) = super::find(rule) {
+            let at = Place::new(object, slot::annotation(IGNORE), "no such rule");
+            sink.report(at, format!("{IGNORE} on {id} names {rule}, which is not a rule"), help)
+                .subject(format!("{IGNORE}={rule}"));
+        }
+    }
+}

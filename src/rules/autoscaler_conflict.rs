@@ -1,0 +1,81 @@
+//! Two autoscalers own one target.
+
+use super::finding::Finding;
+use super::prelude::*;
+use crate::model::autoscaler::Flavor;
+use crate::model::declarations::REPLACES;
+
+/// Each autoscaler is compared with this many others, which bounds the findings on a target that has hundreds.
+const MOST_RIVALS: usize = 8;
+
+pub static RULE: Rule = Rule {
+    id: "autoscaler-conflict",
+    severity: Severity::Error,
+    summary: "Two autoscalers own one target",
+    page: r#"
+When two HPAs select the same pods, the controller stops both with `AmbiguousSelector`. A ScaledObject runs an HPA of its own,
+so it conflicts in the same way. One autoscaler can hold all the metrics: the largest proposal wins.
+
+The HPA that a ScaledObject generates is no rival. Nor is one that it takes over with
+`scaledobject.keda.sh/transfer-hpa-ownership`, or one marked `validations.keda.sh/hpa-ownership: "false"`.
+For a rename or a move to or from KEDA, annotate either one with `scaleguard.dev/replaces: KIND/NAME`: admission then only warns.
+
+Bad:
+```yaml
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: api-events}
+spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}]}
+```
+
+Good:
+```yaml
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: api-events, annotations: {scaledobject.keda.sh/transfer-hpa-ownership: "true"}}
+spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}], advanced: {horizontalPodAutoscalerConfig: {name: api}}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    checks: &[Check::Autoscaler(check)],
+};
+
+fn check(_: &Context, scaled: &Scaled, autoscaler: Typed<Autoscaler>, sink: &mut Sink) {
+    let earlier = scaled.unit.autoscalers.iter().take_while(|rival| rival.id() < autoscaler.id());
+    for rival in
+        earlier.filter(|rival| !agree_to_share(&autoscaler, rival) && !agree_to_share(rival, &autoscaler)).take(MOST_RIVALS)
+    {
+        let message = format!("{} and {} both scale {}, so neither works", rival.id(), autoscaler.id(), scaled.unit.id);
+        let help = format!(
+            "keep one and give it all the metrics; to move from one to the other, annotate the new one with {REPLACES}: KIND/OLD-NAME"
+        );
+        report(autoscaler, *rival, message, help, sink);
+    }
+}
+
+fn agree_to_share(hpa: &Autoscaler, other: &Autoscaler) -> bool {
+    hpa.flavor == Flavor::Hpa { shared_with_keda: true } && other.keda().is_some()
+}
+
+fn report<'s>(
+    autoscaler: Typed<Autoscaler>,
+    rival: Typed<Autoscaler>,
+    message: String,
+    help: String,
+    sink: &'s mut Sink,
+) -> &'s mut Finding {
+    let target_at =
+        |autoscaler: Typed<Autoscaler>, label| Place::new(autoscaler.object, slot::pointer("spec/scaleTargetRef/name"), label);
+    let finding = sink.report(target_at(autoscaler, "a second owner"), message, help);
+    finding.exemptors.push(rival.object.clone());
+    finding.subject(format!("{}/{}", rival.id().kind, rival.id().name)).see([target_at(rival, "also scales these pods")])
+}
+
+/// Whether this is a conflict between an autoscaler and the one that it says it replaces.
+pub fn is_hand_over(finding: &Finding) -> bool {
+    let replaces = |new: &Place, old: &Place| {
+        new.object.meta.declared.replaces.as_deref().is_some_and(|(kind, name)| *kind == old.id().kind && *name == old.id().name)
+    };
+    finding.rule.is(&RULE) && finding.related.iter().any(|rival| replaces(&finding.at, rival) || replaces(rival, &finding.at))
+}

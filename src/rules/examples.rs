@@ -1,0 +1,57 @@
+//! Runs the bad and the good example on every rule's page.
+
+use serde_json::{Value, json};
+
+use super::context::World;
+use super::{ALL, Rule};
+use crate::engine::Judge;
+use crate::manifest::policy;
+use crate::manifest::source::Source;
+
+fn sound_pair() -> Vec<Value> {
+    let metadata = json!({"name": "api", "namespace": "shop"});
+    let labels = json!({"app": "api"});
+    let container =
+        json!({"name": "app", "resources": {"requests": {"cpu": "500m"}}, "readinessProbe": {"tcpSocket": {"port": 80}}});
+    vec![
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {
+            "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}}}}),
+        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": metadata, "spec": {
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}, "minReplicas": 2, "maxReplicas": 6,
+            "metrics": [{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 60}}}],
+            "behavior": {"scaleDown": {"stabilizationWindowSeconds": 300}}}}),
+    ]
+}
+
+/// The manifests that an example stands for: a fragment without a name is merged into the sound pair.
+fn manifests(rule: &Rule, heading: &str) -> String {
+    let (_, rest) =
+        rule.page.split_once(&format!("{heading}:\n```yaml\n")).unwrap_or_else(|| panic!("{} has no {heading} example", rule.id));
+    let fragments: Vec<Value> = serde_saphyr::from_multiple(rest.split_once("```").unwrap().0).unwrap();
+    let changes = |fragment: &Value, base: &Value| fragment["kind"] == base["kind"] && fragment["metadata"]["name"].is_null();
+    let untouched = sound_pair().into_iter().filter(|base| !fragments.iter().any(|fragment| changes(fragment, base)));
+    let merged = fragments.iter().map(|fragment| {
+        let mut object = sound_pair().into_iter().find(|base| changes(fragment, base)).unwrap_or(json!({}));
+        json_patch::merge(&mut object, fragment);
+        object
+    });
+    untouched.chain(merged).map(|object| format!("{object}\n")).collect()
+}
+
+fn fires(rule: &Rule, heading: &str) -> bool {
+    let contents = Source { path: "example".into(), text: manifests(rule, heading) }.contents(0, "shop");
+    assert_eq!(contents.errors, [], "{}", rule.id);
+    let policy =
+        policy::read(&Source { path: "policy".into(), text: format!("rules: {{{}: {{severity: error}}}}", rule.id) }).unwrap();
+    let world = World { now: jiff::Timestamp::now(), visible: None };
+    let survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
+    assert!(survey.findings.iter().all(|finding| !finding.help.is_empty()), "{} gives no help", rule.id);
+    survey.findings.iter().any(|finding| finding.rule.is(rule))
+}
+
+#[test]
+fn each_rule_fires_on_its_bad_example_and_not_on_its_good_one() {
+    for rule in ALL {
+        assert_eq!((fires(rule, "Bad"), fires(rule, "Good")), (true, false), "{}", rule.id);
+    }
+}
