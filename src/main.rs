@@ -1,6 +1,7 @@
 //! scaleguard: an admission webhook and linter that keeps Kubernetes autoscaling safe.
 
 mod cli;
+mod cluster;
 mod engine;
 mod hpa;
 mod index;
@@ -9,6 +10,7 @@ mod model;
 mod policy;
 mod report;
 mod rules;
+mod webhook;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -4,6 +4,7 @@ mod generate;
 mod lint;
 mod output;
 mod rules;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ struct Cli {
 enum Command {
     /// Judge manifests in files, folders or standard input. Needs no cluster
     Lint(lint::Args),
+    /// Run the admission webhook
+    Serve(serve::Args),
     /// List the rules, or print one's page
     Rules(rules::Args),
     /// Print a file that is generated from the source
@@ -42,6 +45,7 @@ enum Status {
 pub fn run() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Lint(args) => lint::run(args),
+        Command::Serve(args) => block_on(serve::run(args)),
         Command::Rules(args) => rules::run(&args),
         Command::Generate(args) => generate::run(&args),
     };
@@ -50,4 +54,10 @@ pub fn run() -> ExitCode {
         Status::Trouble
     });
     ExitCode::from(status as u8)
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
+    // This fails only where a provider is already installed.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    tokio::runtime::Runtime::new()?.block_on(command)
 }

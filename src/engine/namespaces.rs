@@ -28,12 +28,12 @@ impl Sightings {
     }
 }
 
-fn omits_namespace(object: &Object) -> bool {
+pub fn is_omitted(object: &Object) -> bool {
     object.meta.id.namespace.is_empty() && kinds::of(&object.meta.id).is_none_or(|kind| kind.namespaced)
 }
 
 pub fn pair(objects: &mut Vec<Arc<Object>>) {
-    if !objects.iter().any(|object| omits_namespace(object)) {
+    if !objects.iter().any(|object| is_omitted(object)) {
         return;
     }
     let mut sightings = HashMap::<Id, Sightings>::default();
@@ -45,7 +45,7 @@ pub fn pair(objects: &mut Vec<Arc<Object>>) {
         }
     }
     let mut homes = BTreeSet::new();
-    for object in objects.iter_mut().filter(|object| omits_namespace(object)) {
+    for object in objects.iter_mut().filter(|object| is_omitted(object)) {
         if let Some(home) = object.target().and_then(|target| sightings.get(target)?.home()) {
             *object = Arc::new(object.moved_to(home));
             homes.insert(home);
@@ -56,7 +56,7 @@ pub fn pair(objects: &mut Vec<Arc<Object>>) {
     if inhabited.len() == 1 {
         homes.extend(inhabited.into_iter().filter(|name| !name.is_empty()));
     }
-    let governing = objects.iter().filter(|object| omits_namespace(object) && object.target().is_none());
+    let governing = objects.iter().filter(|object| is_omitted(object) && object.target().is_none());
     let copies: Vec<_> = governing.flat_map(|object| homes.iter().map(|home| Arc::new(object.moved_to(home)))).collect();
     objects.extend(copies);
 }

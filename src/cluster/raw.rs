@@ -1,0 +1,77 @@
+//! An object of any kind as the API server sends it, on its way to the one decoder.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use kube::api::ObjectMeta;
+use kube::{Api, Client, Resource};
+use serde::{Deserialize, Deserializer};
+
+use crate::model::decode;
+use crate::model::id::Id;
+use crate::model::kinds::Kind;
+use crate::model::node::Node;
+use crate::model::object::Object;
+
+#[derive(Clone, Debug)]
+pub struct Raw {
+    pub node: Node,
+    /// Only the resource version, which is all that a watcher reads.
+    meta: Box<ObjectMeta>,
+}
+
+impl Raw {
+    pub fn api(client: &Client, kind: &'static Kind, namespace: &str) -> Api<Raw> {
+        if namespace.is_empty() || !kind.namespaced {
+            Api::all_with(client.clone(), &kind)
+        } else {
+            Api::namespaced_with(client.clone(), namespace, &kind)
+        }
+    }
+
+    pub fn id(&self, kind: &Kind) -> Id {
+        let text = |key| self.node.at(&["metadata", key]).as_str().unwrap_or_default();
+        kind.id(text("namespace"), text("name"))
+    }
+
+    pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, String> {
+        decode::listed(kind, &self.node).map(|object| object.map(Arc::new)).map_err(|mismatch| mismatch.describe(&self.node))
+    }
+}
+
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Raw, D::Error> {
+        let node = Node::deserialize(deserializer)?;
+        let resource_version = node.at(&["metadata", "resourceVersion"]).as_str().map(String::from);
+        Ok(Raw { node, meta: Box::new(ObjectMeta { resource_version, ..ObjectMeta::default() }) })
+    }
+}
+
+impl Resource for Raw {
+    type DynamicType = &'static Kind;
+    type Scope = kube::core::DynamicResourceScope;
+
+    fn kind<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.name.into()
+    }
+
+    fn group<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.group.into()
+    }
+
+    fn version<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.version.into()
+    }
+
+    fn plural<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.plural.into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}

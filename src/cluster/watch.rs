@@ -1,0 +1,72 @@
+//! Keeps the cache current, one watch a kind.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashSet;
+use futures::StreamExt;
+use kube::Client;
+use kube::runtime::watcher::{self, Event};
+
+use super::cache::Cache;
+use super::is_status;
+use super::raw::Raw;
+use crate::model::kinds::{self, Kind};
+
+/// How often to look for a kind whose CRD is not installed.
+const ABSENT_POLL: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_secs(1);
+/// Small pages keep the first sync's memory low.
+pub const PAGE: u32 = 200;
+
+/// The kinds to read from a cluster. ReplicaSets are many and belong to their Deployments.
+pub fn kinds() -> Arc<[&'static Kind]> {
+    kinds::ALL.iter().copied().filter(|kind| **kind != kinds::REPLICA_SET).collect()
+}
+
+pub fn start(client: &Client, cache: &Arc<Cache>) {
+    let kinds = kinds();
+    cache.0.write().watched = Some(kinds.clone());
+    for kind in kinds.iter() {
+        tokio::spawn(watch(client.clone(), kind, cache.clone()));
+    }
+}
+
+async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
+    let mut served = true;
+    loop {
+        let mut events =
+            std::pin::pin!(watcher::watcher(Raw::api(&client, kind, ""), watcher::Config::default().page_size(PAGE)));
+        let mut present = HashSet::default();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => present.clear(),
+                Ok(Event::InitApply(raw)) => {
+                    present.insert(raw.id(kind));
+                    cache.apply(kind, &raw);
+                }
+                Ok(Event::InitDone) => {
+                    tracing::info!(kind = kind.name, objects = present.len(), "watching");
+                    cache.listed(kind, &std::mem::take(&mut present));
+                    served = true;
+                }
+                Ok(Event::Apply(raw)) => cache.apply(kind, &raw),
+                Ok(Event::Delete(raw)) => cache.delete(&raw.id(kind)),
+                Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error))
+                    if is_status(&error, 404) =>
+                {
+                    break;
+                }
+                Err(error) => {
+                    tracing::warn!(kind = kind.name, %error, "watch failed; retrying");
+                    tokio::time::sleep(RETRY).await;
+                }
+            }
+        }
+        if std::mem::take(&mut served) {
+            tracing::info!(kind = kind.name, "not installed; waiting for it");
+            cache.listed(kind, &HashSet::default());
+        }
+        tokio::time::sleep(ABSENT_POLL).await;
+    }
+}

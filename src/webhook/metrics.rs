@@ -1,0 +1,95 @@
+//! The webhook's Prometheus metrics. Every label has a bounded set of values.
+
+use std::time::Duration;
+
+use foldhash::HashSet;
+use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+use super::verdict::Verdict;
+use crate::rules::finding::Severity;
+
+/// Namespaces past this many share the label `(other)`.
+const MOST_NAMESPACES: usize = 200;
+
+pub type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Registry,
+    reviews: Family<Labels<1>, Counter>,
+    findings: Family<Labels<2>, Counter>,
+    unchecked: Family<Labels<1>, Counter>,
+    would_deny: Family<[(&'static str, String); 1], Counter>,
+    latency: Histogram,
+    pub bad_requests: Counter,
+    namespaces: Mutex<HashSet<String>>,
+}
+
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub fn new() -> Metrics {
+        let mut registry = Registry::with_prefix("scaleguard");
+        let latency = Histogram::new(exponential_buckets(0.0001, 3.0, 11));
+        registry.register("review_duration_seconds", "Time to judge a review, live reads included", latency.clone());
+        Metrics {
+            reviews: add(&mut registry, "reviews", "Admission reviews, by verdict"),
+            findings: add(&mut registry, "review_findings", "Findings in admission reviews, by rule and what became of them"),
+            unchecked: add(&mut registry, "review_unchecked", "Rules that lacked their facts in a review"),
+            would_deny: add(&mut registry, "would_deny", "Writes admitted only because the mode does not enforce"),
+            bad_requests: add(&mut registry, "bad_requests", "Requests that were no admission review"),
+            latency,
+            namespaces: Mutex::default(),
+            registry,
+        }
+    }
+
+    pub fn record(&self, namespace: &str, verdict: &Verdict, took: Duration) {
+        let for_errors = if verdict.denies() { "denied" } else { "would_deny" };
+        let outcome = match verdict {
+            _ if verdict.trouble.is_some() => "not_judged",
+            _ if verdict.would_deny() => for_errors,
+            _ if !verdict.findings.is_empty() => "warned",
+            _ => "allowed",
+        };
+        self.reviews.get_or_create(&[("verdict", outcome)]).inc();
+        self.latency.observe(took.as_secs_f64());
+        let reported = verdict
+            .findings
+            .iter()
+            .map(|finding| (finding, if finding.severity == Severity::Error { for_errors } else { "warned" }));
+        for (finding, action) in reported.chain(verdict.exempted.iter().map(|(finding, _)| (finding, "exempted"))) {
+            self.findings.get_or_create(&[("rule", finding.rule.id), ("verdict", action)]).inc();
+        }
+        for unchecked in &verdict.unchecked {
+            self.unchecked.get_or_create(&[("rule", unchecked.rule.id)]).inc();
+        }
+        if outcome == "would_deny" {
+            self.would_deny.get_or_create(&[("namespace", self.namespace_label(namespace))]).inc();
+        }
+    }
+
+    /// The encoder does not escape label values, so only a real namespace name becomes one.
+    fn namespace_label(&self, namespace: &str) -> String {
+        let mut known = self.namespaces.lock();
+        if known.len() < MOST_NAMESPACES
+            && namespace.len() <= 63
+            && namespace.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        {
+            known.insert(namespace.into());
+        }
+        known.get(namespace).cloned().unwrap_or_else(|| "(other)".into())
+    }
+
+    pub fn encode(&self) -> Result<String, std::fmt::Error> {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    }
+}

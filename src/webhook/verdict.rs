@@ -1,0 +1,163 @@
+//! The decision on one write: judge before and after, and deny only what it introduces or makes worse.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::write::Write;
+use crate::engine::tolerated::Tolerated;
+use crate::engine::{Judge, judged_under, triage};
+use crate::index::{Index, View};
+use crate::model::Text;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::id::Id;
+use crate::model::object::{Object, Typed};
+use crate::policy::{Mode, exemption};
+use crate::rules::context::Outcome;
+use crate::rules::finding::{Finding, Severity, Unchecked};
+use crate::rules::settings::Settings;
+use crate::rules::{autoscaler_conflict, target_not_found};
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    pub mode: Mode,
+    /// Those that are still errors deny the write, if the mode enforces.
+    pub findings: Vec<Finding>,
+    pub exempted: Vec<(Finding, Text)>,
+    pub unchecked: Vec<Unchecked>,
+    /// Warnings that are no findings.
+    pub notes: Vec<String>,
+    /// Why the write could not be judged in full.
+    pub trouble: Option<String>,
+    /// Whether an exemption could waive every error.
+    pub exemptable: bool,
+}
+
+impl Verdict {
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Error)
+    }
+
+    pub fn would_deny(&self) -> bool {
+        self.errors().next().is_some()
+    }
+
+    pub fn denies(&self) -> bool {
+        self.mode == Mode::Enforce && self.would_deny()
+    }
+
+    /// Turns every error into a warning.
+    pub fn waive(&mut self) {
+        self.findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+    }
+
+    /// Admits the write, since a denial might be false.
+    pub fn give_up(&mut self, why: String) {
+        self.waive();
+        self.trouble = Some(why);
+    }
+}
+
+/// A layer in which `id` is `object`, or absent.
+pub fn layer(id: &Id, object: Option<&Arc<Object>>) -> Index {
+    let mut layer = Index::default();
+    layer.set(id, object.cloned());
+    layer
+}
+
+pub fn decide(judge: Judge, cluster: &View, write: &Write) -> Verdict {
+    let after = layer(write.id(), Some(&write.new));
+    let after = cluster.with(&after);
+    let effective = judge.effective(&after, write.id());
+    let mut verdict = Verdict { mode: effective.mode, ..Verdict::default() };
+    if let Some(generator) = [Some(&write.new), write.old.as_ref()]
+        .into_iter()
+        .flatten()
+        .find_map(|hpa| cluster.generator(Typed::<Autoscaler>::of(hpa)?))
+    {
+        verdict.notes.extend(revert_note(write, generator.id()));
+        return verdict;
+    }
+
+    let mut units: BTreeSet<_> = after.units_around(&write.new).into_iter().collect();
+    units.insert(judged_under(&write.new).clone());
+    let Outcome { findings, unchecked } = judge_all(judge, &after, &units, &effective.settings);
+    // With no change to a judged field, every finding is an old one.
+    let known = (write.changes_anything() && !findings.is_empty()).then(|| {
+        let before = layer(write.id(), with_new_declarations(cluster, write).as_ref());
+        Tolerated::of(&judge_all(judge, &cluster.with(&before), &units, &effective.settings).findings)
+    });
+    for mut finding in findings {
+        let introduced = known.as_ref().is_some_and(|known| !known.covers(&finding));
+        let has_place = finding.places().any(|place| place.id() == write.id());
+        // An edit can also cause a finding by what it takes away, such as the last claim.
+        let caused =
+            introduced && write.is_to_a_workload() && finding.exemptors.iter().any(|member| member.meta.id == *write.id());
+        if !has_place && !caused {
+            continue;
+        }
+        if !introduced || (!has_place && write.old.is_none()) || is_spared(judge, cluster, write, &finding) {
+            finding.severity = Severity::Warning;
+        }
+        match exemption::apply(&mut finding, &effective.settings, judge.world.now) {
+            Some(reason) => verdict.exempted.push((finding, reason)),
+            None => verdict.findings.push(finding),
+        }
+    }
+    triage::keep_causes(&mut verdict.findings);
+    let exemptable = verdict.errors().all(|finding| effective.settings.rule(finding.rule).exemptable);
+    Verdict { unchecked, exemptable, ..verdict }
+}
+
+fn judge_all(judge: Judge, view: &View, units: &BTreeSet<Id>, settings: &Settings) -> Outcome {
+    let mut outcome = Outcome::default();
+    units.iter().for_each(|id| judge.judge(view, id, settings, &mut outcome));
+    outcome
+}
+
+/// The old object with the limits and first claims that the write declares. They describe what already runs,
+/// so the faults that they bring to light are old ones.
+fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object>> {
+    let old = write.old.as_ref()?;
+    let before = layer(write.id(), Some(old));
+    let before = cluster.with(&before);
+    let (unit, declared) = (before.unit(judged_under(old)), &write.new.meta.declared);
+    let mut object = Object::clone(old);
+    object.meta.declared.max_replicas = [declared.max_replicas, old.meta.declared.max_replicas].into_iter().flatten().min();
+    object.meta.declared.warm_up = declared.warm_up.max(old.meta.declared.warm_up);
+    object.meta.declared.uses.extend(declared.uses.iter().filter(|(budget, _)| before.claim(&unit, budget).is_none()).cloned());
+    Some(Arc::new(object))
+}
+
+/// Whether a new error is one that must not block this write.
+fn is_spared(judge: Judge, cluster: &View, write: &Write, finding: &Finding) -> bool {
+    let git_ops = &judge.policy.git_ops;
+    let against_old_state = git_ops.field_managers.contains(&write.field_manager)
+        && (write.dry_run || (git_ops.workload_edits_warn && write.is_to_a_workload()));
+    let rests_on_another = finding.absence || finding.places().any(|place| place.id() != write.id());
+    finding.only_warns
+        || finding.rule.is(&target_not_found::RULE)
+        || write.new.target().is_none()
+        || autoscaler_conflict::is_hand_over(finding)
+        || (against_old_state && rests_on_another)
+        || (write.only_lowers_the_maximum()
+            && with_new_declarations(cluster, write).is_some_and(|old| raises_no_claim(&old, &write.new)))
+}
+
+fn raises_no_claim(old: &Object, new: &Object) -> bool {
+    new.meta.declared.uses.iter().all(|(budget, amount)| old.meta.declared.claim_on(budget) >= Some(*amount))
+        && new.meta.declared.faults.len() <= old.meta.declared.faults.len()
+}
+
+fn revert_note(write: &Write, generator: &Id) -> Option<String> {
+    let by_a_controller = write.user.name.contains("keda")
+        || write.field_manager.contains("keda")
+        || write.user.name.starts_with("system:serviceaccount:kube-system:");
+    let note = || {
+        format!(
+            "{}: {} belongs to {generator}, and KEDA will revert this edit; change the ScaledObject instead",
+            autoscaler_conflict::RULE.id,
+            write.id()
+        )
+    };
+    (write.old.is_some() && !by_a_controller).then(note)
+}
