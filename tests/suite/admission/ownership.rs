@@ -14,7 +14,7 @@ fn a_scaled_object_after_an_hpa_is_denied() {
     let ns = "hpa-first";
     let Some(scene) = Scene::start(ns, &[&deployment(ns, "api")]) else { return };
     scene.apply(&hpa(ns, "api").with("/metadata/name", "first"), Clean);
-    scene.apply(&scaled_object(ns, "api"), Denied(CONFLICT, &["HorizontalPodAutoscaler", "first"]));
+    scene.apply(&scaled_object(ns, "api"), Denied(CONFLICT, &["HPA", "first"]));
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn dropping_the_request_under_an_hpa_is_denied() {
     let api = deployment(ns, "api");
     let Some(scene) = Scene::start(ns, &[&api, &hpa(ns, "api")]) else { return };
     let bare = api.without(CONTAINER_RESOURCES);
-    scene.apply(&bare, Denied("cpu-request-missing", &["HorizontalPodAutoscaler", "app"]));
+    scene.apply(&bare, Denied("cpu-request-missing", &["HPA", "app"]));
     assert_eq!(scene.field("deployment/api", &format!("{CONTAINER_RESOURCES}/requests/cpu")), "500m");
 
     scene.write(&["delete", "hpa/api"], Clean);

@@ -127,3 +127,17 @@ fn the_printed_override_lets_a_new_workload_through() {
     paste_override(cluster, &scene.apply(&bare, Denied("cpu-request-missing", &["app"])));
     scene.apply(&bare, Admitted);
 }
+
+#[test]
+fn the_printed_override_applies_the_manifest_when_nothing_is_stored() {
+    let ns = "override-file";
+    let Some(cluster) = Cluster::shared() else { return };
+    let scene = Scene::start_in(cluster, ns, &[], &[]);
+    let hasty = hpa(ns, "api").with(WINDOW, 0);
+    let manifest = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&manifest, hasty.to_string()).unwrap();
+    let denied = scene.apply(&hasty, Denied("scale-down-stabilization-short", &["MANIFEST"]));
+    let (_, command) = denial(&denied).unwrap();
+    cluster.kubectl.paste(&format!("MANIFEST='{}'\n{command}", manifest.path().display())).assert_success();
+    assert_eq!(scene.field("hpa/api", WINDOW), 0);
+}
