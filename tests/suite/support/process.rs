@@ -70,10 +70,6 @@ impl Process {
         Self { _killer: AfterExit::run(r#"kill -9 "$1""#, child.id().to_string()), name, child, log, _folder: folder }
     }
 
-    pub fn pid(&self) -> u32 {
-        self.child.id()
-    }
-
     /// Its standard error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap_or_default()).into_owned()

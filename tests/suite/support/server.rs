@@ -78,10 +78,6 @@ impl Server {
         self.process.log()
     }
 
-    pub fn pid(&self) -> u32 {
-        self.process.pid()
-    }
-
     fn health(&self, path: &str) -> reqwest::Result<String> {
         self.client.get(format!("{}{path}", self.health_url)).send()?.error_for_status()?.text()
     }
