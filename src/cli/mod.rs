@@ -58,6 +58,6 @@ pub fn run() -> ExitCode {
 
 fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
     // This fails only where a provider is already installed.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crate::webhook::tls::provider().install_default();
     tokio::runtime::Runtime::new()?.block_on(command)
 }

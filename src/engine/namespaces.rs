@@ -59,4 +59,11 @@ pub fn pair(objects: &mut Vec<Arc<Object>>) {
     let governing = objects.iter().filter(|object| is_omitted(object) && object.target().is_none());
     let copies: Vec<_> = governing.flat_map(|object| homes.iter().map(|home| Arc::new(object.moved_to(home)))).collect();
     objects.extend(copies);
+    // The other way round: workloads that name no namespace are taken to run under the LimitRanges of the only one named.
+    let named: BTreeSet<_> = objects.iter().map(|object| &object.meta.id.namespace).filter(|name| !name.is_empty()).collect();
+    let ranges =
+        objects.iter().filter(|object| named.len() == 1 && kinds::LIMIT_RANGE.is(&object.meta.id) && !is_omitted(object));
+    let is_new = |copy: &Object| objects.iter().all(|object| object.meta.id != copy.meta.id);
+    let copies: Vec<_> = ranges.map(|range| range.moved_to(&Text::default())).filter(is_new).map(Arc::new).collect();
+    objects.extend(copies);
 }

@@ -104,10 +104,6 @@ impl<'a, T: Variant> Typed<'a, T> {
     pub fn id(self) -> &'a Id {
         &self.object.meta.id
     }
-
-    pub fn declared(self) -> &'a Declarations {
-        &self.object.meta.declared
-    }
 }
 
 /// One of the payloads of [`Spec`].

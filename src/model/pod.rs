@@ -12,7 +12,7 @@ pub struct Pod {
     /// The template's path in its object, such as `spec/template`.
     pub path: &'static str,
     pub labels: Labels,
-    /// Only the annotations that a service mesh reads.
+    /// Only the annotations that a service mesh reads, and ours, which do not belong here.
     pub annotations: Labels,
     /// Init containers first, in their order.
     pub containers: Vec<Container>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::prelude::*;
-use crate::model::declarations::IGNORE;
+use crate::model::declarations::{Declarations, IGNORE, PREFIX};
 use crate::model::object::Object;
 
 pub static RULE: Rule = Rule {
@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     summary: "A `scaleguard.dev/` annotation is malformed, misspelt, or lacks its companion",
     page: r#"
 An annotation that cannot be read declares nothing, so the limit or exemption that its author relies on is not there.
-`ignore` needs `ignore-reason`, and must name rules that exist. Spaces around items are fine.
+`ignore` needs `ignore-reason`, and must name rules that exist. Spaces around items are fine. A reason or expiry left
+behind without `ignore` is harmless and not reported. An annotation on the pod template, where it has no effect, only warns.
 
 Bad:
 ```yaml
@@ -28,7 +29,7 @@ metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
 "#,
     params: &[],
     symptom_of: &[],
-    checks: &[Check::Object(check)],
+    checks: &[Check::Object(check), Check::Unit(misplaced)],
 };
 
 fn check(_: &Context, object: &Arc<Object>, sink: &mut Sink) {
@@ -43,5 +44,17 @@ fn check(_: &Context, object: &Arc<Object>, sink: &mut Sink) {
             sink.report(at, format!("{IGNORE} on {id} names {rule}, which is not a rule"), help)
                 .subject(format!("{IGNORE}={rule}"));
         }
+    }
+}
+
+fn misplaced(_: &Context, scaled: &Scaled, sink: &mut Sink) {
+    // A chart's common annotations land on both the workload and its template.
+    let Some((holder, pod)) = scaled.unit.template().filter(|(holder, _)| holder.meta.declared == Declarations::default()) else {
+        return;
+    };
+    for (key, _) in pod.annotations.0.iter().filter(|(key, _)| key.starts_with(PREFIX)) {
+        let at = Place::new(holder, pod.at("metadata/annotations").with_trailing_token(key.as_str()), "has no effect here");
+        let message = format!("{key} on the pod template of {} declares nothing", holder.meta.id);
+        sink.report(at, message, "move it to the workload's own metadata.annotations").subject(key.clone()).only_warns = true;
     }
 }

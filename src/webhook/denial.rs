@@ -22,8 +22,11 @@ pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
         lines.push(format!("[{}] {}", finding.rule.id, finding.message));
         lines.push(format!("  at: {}, {} ({})", finding.at.id(), words::path(&finding.at.pointer), finding.at.label));
         lines.push(format!("  help: {}", finding.help));
-        let others: BTreeSet<_> =
-            finding.places().filter(|place| place.id() != write.id()).map(|place| place.id().to_string()).collect();
+        let others: BTreeSet<_> = finding
+            .places()
+            .filter(|place| place.id() != write.id())
+            .map(|place| format!("{} {}", place.id().kind, place.id().name))
+            .collect();
         if !others.is_empty() {
             lines.push(format!(
                 "  note: this also rests on {}; if the cure lies there, change that first",

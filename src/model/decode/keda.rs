@@ -2,7 +2,7 @@
 
 use super::behavior;
 use super::faults::{Faults, NOT_NEGATIVE, POSITIVE};
-use crate::model::autoscaler::{Autoscaler, Flavor, Keda, Metric, Source, Target};
+use crate::model::autoscaler::{Autoscaler, Flavor, Keda, Metric, Select, Source, Target};
 use crate::model::id::Id;
 use crate::model::node::{Node, Read};
 use crate::model::quantity::Milli;
@@ -45,6 +45,10 @@ pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
     let config = spec.at(&["advanced", "horizontalPodAutoscalerConfig"]);
     let transfers = annotations.get("scaledobject.keda.sh/transfer-hpa-ownership").to_text() == "true";
     let keda = Keda { takes_over: config.get("name").as_str().filter(|_| transfers).map(Into::into) };
+    let mut behavior = behavior::decode(config.get("behavior"), &mut faults)?;
+    if is_on(annotations.get("autoscaling.keda.sh/paused-scale-in")) {
+        behavior.get_or_insert_default().down.select = Select::Disabled;
+    }
     Ok(Autoscaler {
         target,
         min,
@@ -52,11 +56,16 @@ pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
         min_at: Slot::find(root, &["spec", "minReplicaCount"]),
         max_at: Slot::find(root, &["spec", "maxReplicaCount"]),
         metrics: triggers(spec, &mut faults),
-        behavior: behavior::decode(config.get("behavior"), &mut faults)?,
+        behavior,
         window_at: Some(Slot::find(root, WINDOW)),
         flavor: Flavor::ScaledObject(keda),
         faults: faults.found,
     })
+}
+
+/// As KEDA reads a pause annotation: anything but a false value is true.
+fn is_on(annotation: &Node) -> bool {
+    annotation.present().is_some_and(|value| !["false", "False", "FALSE", "f", "F", "0"].contains(&value.to_text().as_str()))
 }
 
 fn triggers(spec: &Node, faults: &mut Faults) -> Vec<Metric> {

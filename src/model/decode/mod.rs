@@ -62,7 +62,8 @@ fn object_of<'a>(
         }
     }
     let name = metadata.map()?.get("name").text()?.or(metadata.get("generateName").text()?);
-    id.name = name.ok_or_else(|| root.mismatch(format!("the {kind} has no metadata.name")))?.into();
+    id.name =
+        name.filter(|name| !name.is_empty()).ok_or_else(|| root.mismatch(format!("the {kind} has no metadata.name")))?.into();
     if known.is_none_or(|kind| kind.namespaced) {
         id.namespace = metadata.get("namespace").text()?.filter(|written| !written.is_empty()).unwrap_or(namespace).into();
     }

@@ -1,13 +1,13 @@
 //! Decodes a workload of any kind, and its pod template.
 
 use crate::model::kinds::{self, Kind};
-use crate::model::mesh;
 use crate::model::node::{Node, Read};
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
 use crate::model::selector::Labels;
 use crate::model::slot::Slot;
 use crate::model::workload::{Share, Surge, Workload, revision};
+use crate::model::{declarations, mesh};
 
 pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>) -> Read<'a, Workload> {
     let (count, path): (&'static [&str], _) = match kind {
@@ -69,7 +69,9 @@ pub fn pod<'a>(template: &'a Node, path: &'static str) -> Read<'a, Option<Box<Po
     Ok(Some(Box::new(Pod {
         path,
         labels: Labels::read(template.at(&["metadata", "labels"])),
-        annotations: Labels::read_some(template.at(&["metadata", "annotations"]), mesh::reads),
+        annotations: Labels::read_some(template.at(&["metadata", "annotations"]), |key| {
+            mesh::reads(key) || key.starts_with(declarations::PREFIX)
+        }),
         containers,
         resources: resources(spec.get("resources"))?,
         overhead: Amounts::read(spec.get("overhead"))?,
