@@ -10,6 +10,7 @@ mod model;
 mod policy;
 mod report;
 mod rules;
+mod usage;
 mod webhook;
 
 #[global_allocator]

@@ -4,7 +4,7 @@ use kube::CustomResourceExt;
 
 use super::Status;
 use super::output::print_text;
-use crate::cluster::crds::DownstreamBudget;
+use crate::cluster::crds::{DownstreamBudget, WorkloadUsage};
 use crate::rules::page;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -13,6 +13,8 @@ enum File {
     Rules,
     /// The DownstreamBudget CRD
     BudgetCrd,
+    /// The WorkloadUsage CRD
+    UsageCrd,
 }
 
 #[derive(clap::Args)]
@@ -24,6 +26,7 @@ pub struct Args {
 fn generate(file: File) -> anyhow::Result<String> {
     match file {
         File::Rules => Ok(page::reference()),
+        File::UsageCrd => crd(&WorkloadUsage::crd()),
         File::BudgetCrd => crd(&DownstreamBudget::crd()),
     }
 }
@@ -44,7 +47,11 @@ mod tests {
 
     #[test]
     fn committed_files_are_current() {
-        for (file, path) in [(File::Rules, "docs/rules.md"), (File::BudgetCrd, "manifests/crds/downstreambudgets.yaml")] {
+        for (file, path) in [
+            (File::Rules, "docs/rules.md"),
+            (File::UsageCrd, "manifests/crds/workloadusages.yaml"),
+            (File::BudgetCrd, "manifests/crds/downstreambudgets.yaml"),
+        ] {
             let committed = std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
             let name = file.to_possible_value().unwrap();
             assert!(committed == generate(file).unwrap(), "stale: run `cargo run -- generate {} > {path}`", name.get_name());

@@ -5,6 +5,7 @@ mod lint;
 mod output;
 mod rules;
 mod serve;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -28,6 +29,8 @@ enum Command {
     Lint(lint::Args),
     /// Run the admission webhook
     Serve(serve::Args),
+    /// Print WorkloadUsage objects from Prometheus or the metrics API
+    Usage(usage::Args),
     /// List the rules, or print one's page
     Rules(rules::Args),
     /// Print a file that is generated from the source
@@ -46,6 +49,7 @@ pub fn run() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Lint(args) => lint::run(args),
         Command::Serve(args) => block_on(serve::run(args)),
+        Command::Usage(args) => block_on(usage::run(args)),
         Command::Rules(args) => rules::run(&args),
         Command::Generate(args) => generate::run(&args),
     };
@@ -60,4 +64,11 @@ fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Re
     // This fails only where a provider is already installed.
     let _ = crate::webhook::tls::provider().install_default();
     tokio::runtime::Runtime::new()?.block_on(command)
+}
+
+fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
+    let seconds = crate::model::words::parse_duration(text).filter(|seconds| (1..=366 * 86_400).contains(seconds));
+    seconds
+        .map(|seconds| std::time::Duration::from_secs(seconds as u64))
+        .ok_or("write a duration from 1s to 366d, such as 90s, 24h or 7d")
 }

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anyhow::Context;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
 use crate::model::words::one_line;
@@ -62,4 +63,11 @@ pub fn print_text(text: &str) -> anyhow::Result<Status> {
 /// One line on standard error. If that is closed too, there is nobody left to tell.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", one_line(text));
+}
+
+/// A bar on standard error, which shows only on a terminal and leaves nothing behind.
+pub fn progress(length: usize, what: &'static str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left").unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length as u64).with_style(style).with_message(what)
 }

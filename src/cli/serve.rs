@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use tracing_subscriber::EnvFilter;
 
-use super::Status;
+use super::{Status, duration};
 use crate::cluster::cache::Cache;
 use crate::cluster::live::Live;
 use crate::cluster::{Connection, watch};
-use crate::engine::namespaces;
 use crate::manifest::{self, files};
 use crate::policy::Mode;
+use crate::usage::prometheus;
+use crate::usage::refresh::Refresher;
 use crate::webhook::metrics::Metrics;
 use crate::webhook::reviewer::Reviewer;
 use crate::webhook::{certificate, routes, server, tls};
@@ -52,6 +53,11 @@ pub struct Args {
     /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named
     #[arg(long)]
     dev: bool,
+    /// How often to refresh observed usage [default: 60s for the metrics API, 1h for Prometheus]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    usage_interval: Option<Duration>,
+    #[command(flatten)]
+    prometheus: prometheus::Options,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
@@ -64,6 +70,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let tls = args.tls()?;
     let (cache, live) = args.state().await?;
     let reviewer = Arc::new(Reviewer { policy, cache, live, metrics: Metrics::new() });
+
+    let refresher = Refresher { cache: reviewer.cache.clone(), health: reviewer.metrics.usage.clone() };
+    if let Some(prometheus) = args.prometheus.connect()? {
+        tokio::spawn(refresher.poll_prometheus(prometheus, args.usage_interval.unwrap_or(Duration::from_secs(3600))));
+    } else if let Some(live) = &reviewer.live {
+        tokio::spawn(refresher.sample_metrics_api(live.client.clone(), args.usage_interval.unwrap_or(Duration::from_secs(60))));
+    }
 
     let (https, health) = (args.bind(args.listen, 8443).await?, args.bind(args.health_listen, 8080).await?);
     tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
@@ -92,23 +105,12 @@ impl Args {
     }
 
     async fn state(&self) -> anyhow::Result<(Arc<Cache>, Option<Live>)> {
-        let names_a_cluster = self.connection.kubeconfig.is_some() || self.connection.context.is_some();
-        if self.objects.is_empty() && (names_a_cluster || !self.dev) {
+        if self.objects.is_empty() && (self.connection.is_named() || !self.dev) {
             let (client, cache) = (self.connection.client().await?, Arc::default());
             watch::start(&client, &cache);
             return Ok((cache, Some(Live { client })));
         }
-        let mut contents = files::load(&self.objects, "").contents;
-        if let Some(error) = contents.errors.first() {
-            bail!("cannot read {error}");
-        }
-        namespaces::pair(&mut contents.objects);
-        // As in `kubectl apply`, what still has no namespace is in the default one.
-        let placed = contents
-            .objects
-            .into_iter()
-            .map(|object| if namespaces::is_omitted(&object) { Arc::new(object.moved_to(&"default".into())) } else { object });
-        Ok((Arc::new(Cache::of_files(placed.collect())), None))
+        Ok((Arc::new(Cache::of_files(files::as_cluster(&self.objects, None)?)), None))
     }
 }
 

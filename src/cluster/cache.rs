@@ -41,6 +41,12 @@ impl Cache {
         Cache(RwLock::new(State { index, ..State::default() }))
     }
 
+    pub async fn wait_until_ready(&self) {
+        while !self.0.read().is_ready() {
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+    }
+
     pub fn apply(&self, kind: &Kind, raw: &Raw) {
         let (id, decoded) = (raw.id(kind), raw.decode(kind));
         match decoded {

@@ -39,3 +39,71 @@ struct Consumer {
     #[schemars(range(min = 0))]
     per_replica: i64,
 }
+
+#[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "scaleguard.dev",
+    version = "v1alpha1",
+    kind = "WorkloadUsage",
+    namespaced,
+    doc = "What a workload's pods were seen to use."
+)]
+#[kube(printcolumn = r#"{"name":"Target","type":"string","jsonPath":".spec.targetRef.name"}"#)]
+#[kube(printcolumn = r#"{"name":"Samples","type":"integer","jsonPath":".spec.samples"}"#)]
+#[kube(printcolumn = r#"{"name":"Ended","type":"date","jsonPath":".spec.to"}"#)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageSpec {
+    target_ref: TargetRef,
+    #[schemars(extend("format" = "date-time"))]
+    from: String,
+    #[schemars(extend("format" = "date-time"))]
+    to: String,
+    /// The number of instants observed.
+    samples: i64,
+    cpu: Option<Observed>,
+    memory: Option<Observed>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct TargetRef {
+    api_version: String,
+    kind: String,
+    name: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+struct Observed {
+    #[serde(flatten)]
+    pod: Series,
+    containers: Option<Vec<ContainerSeries>>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+struct ContainerSeries {
+    name: String,
+    #[serde(flatten)]
+    series: Series,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Series {
+    /// The mean of the ready pods at each instant.
+    per_pod: Percentiles,
+    /// Their sum at each instant.
+    total: Percentiles,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+struct Percentiles {
+    p5: Quantity,
+    p50: Quantity,
+    p95: Quantity,
+    p99: Quantity,
+}
+
+/// A quantity, such as 80m, 0.5 or 512Mi.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+struct Quantity(serde_json::Value);

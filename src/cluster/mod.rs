@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod crds;
+pub mod list;
 pub mod live;
 pub mod raw;
 pub mod watch;
@@ -24,6 +25,10 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn is_named(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
     pub async fn client(&self) -> anyhow::Result<Client> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let mut config = match &self.kubeconfig {

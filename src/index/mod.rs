@@ -2,6 +2,7 @@
 
 pub mod claims;
 mod links;
+mod selecting;
 mod sums;
 mod unit;
 mod view;
@@ -31,7 +32,9 @@ pub struct Index {
 impl Index {
     pub fn insert(&mut self, object: Arc<Object>) {
         self.remove(&object.meta.id);
-        for link in links::of(&object) {
+        // The least used anchor keeps a label that every workload shares from gathering them all.
+        let anchor = links::anchors(&object).into_iter().min_by_key(|link| self.linked.get(link).map_or(0, Vec::len));
+        for link in links::of(&object).into_iter().chain(anchor) {
             self.linked.entry(link).or_insert_with(|| Vec::with_capacity(1)).push(object.clone());
         }
         self.objects.insert(object.meta.id.clone(), Some(object));
@@ -40,7 +43,7 @@ impl Index {
     pub fn remove(&mut self, id: &Id) {
         self.sums.get_mut().clear();
         let Some(Some(object)) = self.objects.remove(id) else { return };
-        for link in links::of(&object) {
+        for link in links::of(&object).into_iter().chain(links::anchors(&object)) {
             let Some(bucket) = self.linked.get_mut(&link) else { continue };
             bucket.retain(|other| !Arc::ptr_eq(other, &object));
             if bucket.is_empty() {
@@ -58,6 +61,12 @@ impl Index {
                 self.objects.insert(id.clone(), None);
             }
         }
+    }
+
+    /// Puts `objects` in the place of all those under `link`.
+    pub fn replace(&mut self, link: &Link, objects: impl Iterator<Item = Arc<Object>>) {
+        self.linked.remove(link).iter().flatten().for_each(|old| self.remove(&old.meta.id));
+        objects.for_each(|object| self.insert(object));
     }
 
     pub fn get(&self, id: &Id) -> Option<&Arc<Object>> {

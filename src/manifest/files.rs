@@ -1,12 +1,16 @@
 //! Finds the manifests under some paths, and reads them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::ReadError;
 use super::source::{Contents, Source};
+use crate::engine::namespaces;
+use crate::index::Index;
+use crate::model::object::Object;
 
 #[derive(Debug, Default)]
 pub struct Loaded {
@@ -59,4 +63,16 @@ pub fn load(paths: &[PathBuf], namespace: &str) -> Loaded {
     });
     let contents = Contents { errors, ..Contents::default() }.merge(read.reduce(Contents::default, Contents::merge));
     Loaded { sources, contents }
+}
+
+/// The cluster that applying `paths` would give. As in `kubectl apply`, what has no namespace goes to the default one.
+pub fn as_cluster(paths: &[PathBuf], namespace: Option<&str>) -> Result<Index, ReadError> {
+    let mut contents = load(paths, namespace.unwrap_or_default()).contents;
+    if let Some(error) = contents.errors.into_iter().next() {
+        return Err(error);
+    }
+    namespaces::pair(&mut contents.objects);
+    let place =
+        |object: Arc<Object>| if namespaces::is_omitted(&object) { Arc::new(object.moved_to(&"default".into())) } else { object };
+    Ok(contents.objects.into_iter().map(place).collect())
 }

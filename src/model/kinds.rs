@@ -33,6 +33,7 @@ pub const DEPLOYMENT_CONFIG: Kind = namespaced("apps.openshift.io", "v1", "Deplo
 pub const LIMIT_RANGE: Kind = namespaced("", "v1", "LimitRange", "limitranges");
 pub const NAMESPACE: Kind = cluster_wide("", "v1", "Namespace", "namespaces");
 pub const BUDGET: Kind = cluster_wide("scaleguard.dev", "v1alpha1", "DownstreamBudget", "downstreambudgets");
+pub const USAGE: Kind = namespaced("scaleguard.dev", "v1alpha1", "WorkloadUsage", "workloadusages");
 
 pub const ALL: &[&Kind] = &[
     &HPA,
@@ -49,6 +50,7 @@ pub const ALL: &[&Kind] = &[
     &LIMIT_RANGE,
     &NAMESPACE,
     &BUDGET,
+    &USAGE,
 ];
 
 /// The built-in kinds that have a `/scale` subresource.

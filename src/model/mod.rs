@@ -14,6 +14,7 @@ pub mod pod;
 pub mod quantity;
 pub mod selector;
 pub mod slot;
+pub mod usage;
 pub mod words;
 pub mod workload;
 

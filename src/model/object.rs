@@ -9,7 +9,8 @@ use super::budget::Budget;
 use super::declarations::Declarations;
 use super::id::Id;
 use super::namespace::LimitRange;
-use super::selector::Labels;
+use super::selector::{Labels, Selector};
+use super::usage::Usage;
 use super::workload::Workload;
 
 /// Where an object was read: a document's byte range in a source, and its position among that document's objects.
@@ -54,6 +55,7 @@ pub enum Spec {
     LimitRange(LimitRange),
     Namespace(Namespace),
     Budget(Budget),
+    Usage(Box<Usage>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,7 +123,7 @@ macro_rules! variants {
     )*};
 }
 
-variants!(Autoscaler, Workload, LimitRange, Namespace, Budget);
+variants!(Autoscaler, Workload, LimitRange, Namespace, Budget, Usage);
 
 impl Object {
     /// The workload that this object is, or acts on.
@@ -129,6 +131,15 @@ impl Object {
         match &self.spec {
             Spec::Autoscaler(autoscaler) => Some(&autoscaler.target),
             Spec::Workload(_) => Some(&self.meta.id),
+            Spec::Usage(usage) => Some(&usage.target),
+            _ => None,
+        }
+    }
+
+    /// What picks the pods that this object governs.
+    pub fn selector(&self) -> Option<&Selector> {
+        match &self.spec {
+            Spec::Workload(workload) => workload.selector.as_ref(),
             _ => None,
         }
     }
@@ -138,6 +149,7 @@ impl Object {
         let mut moved = self.clone();
         let references = match &mut moved.spec {
             Spec::Autoscaler(autoscaler) => vec![&mut autoscaler.target],
+            Spec::Usage(usage) => vec![&mut usage.target],
             _ => vec![],
         };
         for id in references.into_iter().chain([&mut moved.meta.id]).chain(&mut moved.meta.owner) {

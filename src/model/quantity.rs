@@ -97,10 +97,6 @@ impl Quantity {
 }
 
 impl Milli {
-    pub const fn whole(units: i64) -> Milli {
-        Milli(units.saturating_mul(1000))
-    }
-
     pub fn read(node: &Node) -> Read<'_, Option<Milli>> {
         Ok(Quantity::read(node)?.map(Quantity::milli))
     }

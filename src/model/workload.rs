@@ -1,6 +1,7 @@
 //! Anything that an autoscaler can target or that runs pods.
 
 use super::pod::Pod;
+use super::selector::Selector;
 use super::slot::Slot;
 use super::{Replicas, node::Node, node::Read};
 
@@ -11,6 +12,7 @@ pub struct Workload {
     pub replicas_at: Slot,
     /// `None` for a custom kind with no pod template.
     pub pod: Option<Box<Pod>>,
+    pub selector: Option<Selector>,
     pub surge: Surge,
     /// For a ReplicaSet, the digest of its pod template.
     pub revision: Option<u64>,

@@ -100,5 +100,12 @@ fn value<'a>(param: &Param, node: &'a Node) -> Read<'a, Option<i64>> {
         ParamKind::Switch => Ok(node.bool()?.map(i64::from)),
         ParamKind::Number if node.int()?.is_some_and(|number| number < 0) => Err(node.mismatch("must not be negative")),
         ParamKind::Number => node.int(),
+        ParamKind::Duration => node
+            .present()
+            .map(|node| {
+                words::parse_duration(&node.to_text())
+                    .ok_or_else(|| node.mismatch(format!("must be a duration such as 90s, 24h or 7d, not {node}")))
+            })
+            .transpose(),
     }
 }

@@ -76,6 +76,15 @@ pub fn ceilings<'a>(cx: &Context<'a>, unit: &Unit<'a>) -> impl Iterator<Item = (
         .filter_map(|object| Some((object.meta.declared.max_replicas?, object)))
 }
 
+/// The most replicas that every declared budget allows. One that was not found allows no more than there are.
+pub fn most_allowed<'a>(cx: &Context<'a>, unit: &Unit<'a>) -> Option<Replicas> {
+    let shares = cx.view.budgets_claimed(unit).into_iter().filter_map(|name| match spending::on(cx, unit, name)? {
+        Ok(spending) if spending.budget.admits(&unit.id.namespace) => Some(spending.pods_that_fit()),
+        _ => unit.most_replicas(),
+    });
+    ceilings(cx, unit).map(|(limit, _)| limit).chain(shares).min()
+}
+
 /// Lowering the maximum is plainly right only where one autoscaler sets it and stays valid.
 fn lower_to(unit: &Unit, replicas: Replicas) -> Option<Edit> {
     let [autoscaler] = unit.autoscalers[..] else { return None };

@@ -1,6 +1,7 @@
 //! The rules. Each is one file with its id, parameters, manual page and check, and an entry in [`ALL`].
 
 pub mod context;
+mod evidence;
 pub mod finding;
 pub mod page;
 mod requests;
@@ -70,6 +71,9 @@ pub mod target_not_found;
 pub mod target_out_of_range;
 pub mod target_ref_invalid;
 pub mod target_unreachable;
+pub mod usage_above_target;
+pub mod usage_exceeds_max;
+pub mod usage_far_below_target;
 
 pub static ALL: &[&Rule] = &[
     &cpu_request_missing::RULE,
@@ -89,6 +93,9 @@ pub static ALL: &[&Rule] = &[
     &api_version_removed::RULE,
     &annotation_invalid::RULE,
     &duplicate_object::RULE,
+    &usage_above_target::RULE,
+    &usage_exceeds_max::RULE,
+    &usage_far_below_target::RULE,
 ];
 
 impl Rule {

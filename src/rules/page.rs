@@ -8,6 +8,7 @@ fn default_of(param: &Param) -> String {
         (None, _) => "unset".into(),
         (Some(value), ParamKind::Switch) => (value != 0).to_string(),
         (Some(value), ParamKind::Number) => value.to_string(),
+        (Some(value), ParamKind::Duration) => crate::model::words::duration(value),
     }
 }
 

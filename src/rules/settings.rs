@@ -17,6 +17,7 @@ pub struct Param {
 pub enum ParamKind {
     Switch,
     Number,
+    Duration,
 }
 
 #[derive(Clone, Debug)]

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::prelude::*;
 use crate::index::claims::{Claim, DEMAND};
 use crate::index::{Sum, Unit};
-use crate::model::Replicas;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
+use crate::model::{Replicas, Text};
 
 pub struct Spending<'s, 'a> {
     pub unit: &'s Unit<'a>,
@@ -17,17 +17,24 @@ pub struct Spending<'s, 'a> {
     pub sum: Arc<Sum>,
 }
 
-/// The unit's claims on the budgets that exist. One whose replicas are not known is unchecked.
+/// The unit's claim on the budget `name`, or why it cannot be counted. `None` if it claims nothing.
+pub fn on<'s, 'a>(cx: &Context<'a>, unit: &'s Unit<'a>, name: &Text) -> Option<Result<Spending<'s, 'a>, String>> {
+    let claim = cx.view.claim(unit, name).filter(|claim| claim.per_replica > 0)?;
+    Some(match (cx.view.budget(name), unit.most_replicas()) {
+        (Some(budget), Some(replicas)) => Ok(Spending { unit, budget, claim, replicas, sum: cx.view.demand(name) }),
+        (None, _) => Err(format!("budget {name} was not found")),
+        (_, None) => Err(format!("no manifest tells how many pods {} runs", unit.id)),
+    })
+}
+
+/// All the unit's claims. One that cannot be counted is unchecked.
 pub fn of<'s, 'a>(cx: &Context<'a>, unit: &'s Unit<'a>, sink: &mut Sink) -> Vec<Spending<'s, 'a>> {
-    let spending = cx.view.budgets_claimed(unit).into_iter().filter_map(|name| {
-        let claim = cx.view.claim(unit, name).filter(|claim| claim.per_replica > 0)?;
-        let budget = cx.view.budget(name).ok_or_else(|| format!("budget {name} was not found"));
-        let replicas = unit.most_replicas().ok_or_else(|| format!("no manifest tells how many pods {} runs", unit.id));
-        let (budget, replicas) =
-            budget.and_then(|budget| Ok((budget, replicas?))).map_err(|reason| sink.unchecked(reason)).ok()?;
-        Some(Spending { unit, budget, claim, replicas, sum: cx.view.demand(name) })
-    });
-    spending.filter(|spending| spending.replicas > 0).collect()
+    let counted = cx
+        .view
+        .budgets_claimed(unit)
+        .into_iter()
+        .filter_map(|name| on(cx, unit, name)?.map_err(|reason| sink.unchecked(reason)).ok());
+    counted.filter(|spending| spending.replicas > 0).collect()
 }
 
 /// The field that sets the unit's most replicas, with its name.

@@ -11,6 +11,7 @@ use prometheus_client::registry::{Metric, Registry};
 
 use super::verdict::Verdict;
 use crate::rules::finding::Severity;
+use crate::usage::refresh::Health;
 
 /// Namespaces past this many share the label `(other)`.
 const MOST_NAMESPACES: usize = 200;
@@ -25,6 +26,7 @@ pub struct Metrics {
     would_deny: Family<[(&'static str, String); 1], Counter>,
     latency: Histogram,
     pub bad_requests: Counter,
+    pub usage: Health,
     namespaces: Mutex<HashSet<String>>,
 }
 
@@ -45,6 +47,10 @@ impl Metrics {
             unchecked: add(&mut registry, "review_unchecked", "Rules that lacked their facts in a review"),
             would_deny: add(&mut registry, "would_deny", "Writes admitted only because the mode does not enforce"),
             bad_requests: add(&mut registry, "bad_requests", "Requests that were no admission review"),
+            usage: Health {
+                up: add(&mut registry, "usage_source_up", "Whether the last refresh of observed usage gave evidence"),
+                failures: add(&mut registry, "usage_failures", "Refreshes of observed usage that gave none, by reason"),
+            },
             latency,
             namespaces: Mutex::default(),
             registry,

@@ -136,7 +136,7 @@ fn is_spared(judge: Judge, cluster: &View, write: &Write, finding: &Finding) -> 
     let rests_on_another = finding.absence || finding.places().any(|place| place.id() != write.id());
     finding.only_warns
         || finding.rule.is(&target_not_found::RULE)
-        || write.new.target().is_none()
+        || write.only_states_facts()
         || autoscaler_conflict::is_hand_over(finding)
         || (against_old_state && rests_on_another)
         || (write.only_lowers_the_maximum()

@@ -63,6 +63,11 @@ impl Write {
         self.old.as_ref() != Some(&self.new)
     }
 
+    /// Whether the object only describes the world, as a budget, a Namespace or observed usage does.
+    pub fn only_states_facts(&self) -> bool {
+        self.new.target().is_none() || matches!(self.new.spec, Spec::Usage(_))
+    }
+
     pub fn is_to_a_workload(&self) -> bool {
         matches!(self.new.spec, Spec::Workload(_))
     }

@@ -6,6 +6,7 @@ mod faults;
 mod hpa;
 mod keda;
 mod namespace;
+mod usage;
 mod workload;
 
 use super::declarations::Declarations;
@@ -73,6 +74,7 @@ fn object_of<'a>(
         Some(&kinds::LIMIT_RANGE) => Spec::LimitRange(namespace::limit_range(root)?),
         Some(&kinds::NAMESPACE) => Spec::Namespace(namespace::namespace(root, &id)),
         Some(&kinds::BUDGET) => Spec::Budget(budget::decode(root, provenance)?),
+        Some(&kinds::USAGE) => Spec::Usage(Box::new(usage::decode(root, &id, provenance)?)),
         _ => Spec::Workload(workload::decode(root, known)?),
     };
     let controller = metadata.get("ownerReferences").items().iter().find(|owner| owner.get("controller").is_true());

@@ -4,7 +4,7 @@ use crate::model::kinds::{self, Kind};
 use crate::model::node::{Node, Read};
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
-use crate::model::selector::Labels;
+use crate::model::selector::{Labels, Selector};
 use crate::model::slot::Slot;
 use crate::model::workload::{Share, Surge, Workload, revision};
 use crate::model::{declarations, mesh};
@@ -27,10 +27,24 @@ pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>) -> Read<'a, Workload> {
     Ok(Workload {
         replicas,
         replicas_at: Slot::find(root, count),
+        selector: selector(root.at(&["spec", "selector"]), kind, pod.as_deref())?,
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
         revision: (kind == Some(&kinds::REPLICA_SET)).then(|| revision(root)),
     })
+}
+
+fn selector<'a>(node: &'a Node, kind: Option<&Kind>, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
+    let selector = match kind {
+        // These two take a plain map, which defaults to the template's labels.
+        Some(&kinds::REPLICATION_CONTROLLER | &kinds::DEPLOYMENT_CONFIG) => Selector {
+            labels: node.present().map(Labels::read).or(pod.map(|pod| pod.labels.clone())).unwrap_or_default(),
+            expressions: Vec::new(),
+        },
+        Some(_) => Selector::read(node)?,
+        None => Selector::read(node).ok().filter(|_| pod.is_some()).unwrap_or_default(),
+    };
+    Ok((selector != Selector::default()).then_some(selector))
 }
 
 fn has_finished(job: &Node) -> bool {

@@ -1,0 +1,77 @@
+//! Reads whole kinds from a cluster once, page by page.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use kube::Client;
+use kube::api::ListParams;
+
+use super::is_status;
+use super::raw::Raw;
+use super::watch::PAGE;
+use crate::manifest::ReadError;
+use crate::manifest::source::Contents;
+use crate::model::kinds::Kind;
+use crate::model::object::Object;
+
+/// kubectl's flags for choosing namespaces.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Scope {
+    /// The namespace [default: the context's]
+    #[arg(long, short)]
+    pub namespace: Option<String>,
+    /// Every namespace
+    #[arg(long, short = 'A', conflicts_with = "namespace")]
+    pub all_namespaces: bool,
+}
+
+impl Scope {
+    /// The namespace to read, which is empty for all.
+    pub fn resolve(&self, client: &Client) -> anyhow::Result<String> {
+        let name = if self.all_namespaces { "" } else { self.namespace.as_deref().unwrap_or(client.default_namespace()) };
+        anyhow::ensure!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), "{name:?} is not a namespace name");
+        Ok(name.into())
+    }
+}
+
+/// Calls `each` with every object of `kind`. A kind that is not installed has none.
+pub async fn pages(
+    client: &Client,
+    kind: &'static Kind,
+    namespace: &str,
+    mut params: ListParams,
+    mut each: impl FnMut(Raw),
+) -> kube::Result<()> {
+    params.limit = Some(PAGE);
+    loop {
+        let page = match Raw::api(client, kind, namespace).list(&params).await {
+            Err(error) if is_status(&error, 404) => return Ok(()),
+            page => page?,
+        };
+        page.items.into_iter().for_each(&mut each);
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// Adds the objects of `kind` to `contents`, and names those that cannot be decoded.
+pub async fn read(client: &Client, kind: &'static Kind, namespace: &str, contents: &mut Contents) -> kube::Result<()> {
+    let each = |raw: Raw| {
+        contents.seen += 1;
+        match raw.decode(kind) {
+            Ok(object) => contents.objects.extend(object),
+            Err(problem) => contents.errors.push(ReadError::in_file(format!("{} {}", kind.name, raw.id(kind).path()), problem)),
+        }
+    };
+    pages(client, kind, namespace, ListParams::default(), each).await
+}
+
+pub async fn objects(client: &Client, kinds: &[&'static Kind], namespace: &str) -> anyhow::Result<Vec<Arc<Object>>> {
+    let mut contents = Contents::default();
+    for kind in kinds {
+        read(client, kind, namespace, &mut contents).await.with_context(|| format!("cannot list {}", kind.plural))?;
+    }
+    Ok(contents.objects)
+}
