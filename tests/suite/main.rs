@@ -5,3 +5,4 @@ mod lint;
 mod parity;
 mod serve;
 mod support;
+mod usage;

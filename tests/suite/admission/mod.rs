@@ -5,9 +5,9 @@ mod ownership;
 mod pairs;
 mod promises;
 mod recovery;
-mod scene;
+pub mod scene;
 mod start_up;
-mod verdict;
+pub mod verdict;
 
 const CONTAINER_RESOURCES: &str = "/spec/template/spec/containers/0/resources";
 const IMAGE: &str = "/spec/template/spec/containers/0/image";

@@ -19,7 +19,7 @@ const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwe
 pub struct Scene<'a> {
     cluster: &'a Cluster,
     namespace: &'a str,
-    _server: Server,
+    pub server: Server,
 }
 
 impl<'a> Scene<'a> {
@@ -43,7 +43,7 @@ impl<'a> Scene<'a> {
             let outcome = cluster.kubectl.send(&["create", "--dry-run=server"], &probe);
             if outcome.stderr.contains("scale-down-stabilization-short") { Ok(()) } else { Err(outcome.to_string()) }
         });
-        Self { cluster, namespace, _server: server }
+        Self { cluster, namespace, server }
     }
 
     #[track_caller]

@@ -160,7 +160,7 @@ impl Cluster {
     }
 
     /// Asks kubectl, which needs discovery as well as storage to know the kind.
-    fn wait_until_served(&self, resource: &str) {
+    pub fn wait_until_served(&self, resource: &str) {
         wait_until(&format!("{resource} are served"), || {
             let listed = self.kubectl.run(&["get", resource]);
             if listed.status.success() { Ok(()) } else { Err(listed.to_string()) }

@@ -1,0 +1,44 @@
+# A CPU trigger is judged as the metric that it becomes.
+# expect: usage-above-target
+# forbid: *
+# says: 80m; 134m
+# points: value
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+      - name: app
+        image: registry.example/app:1
+        resources: {requests: {cpu: 100m}}
+        readinessProbe: {httpGet: {path: /ready, port: 8080}}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {name: api}
+  minReplicaCount: 2
+  maxReplicaCount: 12
+  triggers:
+  - type: cpu
+    metricType: Utilization
+    metadata: {value: "60"}
+  advanced: {horizontalPodAutoscalerConfig: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}}
+---
+apiVersion: scaleguard.dev/v1alpha1
+kind: WorkloadUsage
+metadata: {name: api, namespace: shop}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  from: "2026-12-01T00:00:00Z"
+  to: "2026-12-08T00:00:00Z"
+  samples: 2016
+  cpu:
+    perPod: {p5: 80m, p50: 80m, p95: 80m, p99: 80m}
+    total: {p5: 320m, p50: 320m, p95: 320m, p99: 320m}

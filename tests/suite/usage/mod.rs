@@ -1,0 +1,4 @@
+//! Observed usage, from each source to the verdict.
+
+mod metrics_api;
+mod prometheus;
