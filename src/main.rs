@@ -1,5 +1,6 @@
 //! scaleguard: an admission webhook and linter that keeps Kubernetes autoscaling safe.
 
+mod certificate;
 mod cli;
 mod cluster;
 mod engine;

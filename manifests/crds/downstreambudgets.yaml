@@ -15,6 +15,15 @@ spec:
     - jsonPath: .spec.capacity
       name: Capacity
       type: integer
+    - jsonPath: .status.claimed
+      name: Claimed
+      type: integer
+    - jsonPath: .status.consumers
+      name: Consumers
+      type: integer
+    - jsonPath: .spec.unit
+      name: Unit
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -74,9 +83,85 @@ spec:
             required:
             - capacity
             type: object
+          status:
+            nullable: true
+            properties:
+              claimed:
+                description: What all consumers can draw at their maximums.
+                format: int64
+                nullable: true
+                type: integer
+              consumers:
+                format: int64
+                nullable: true
+                type: integer
+              reservations:
+                description: Capacity held for admitted writes. An entry past its expiry holds nothing.
+                items:
+                  properties:
+                    consumer:
+                      properties:
+                        apiGroup:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - apiGroup
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    expires:
+                      type: string
+                    object:
+                      description: The object being written.
+                      properties:
+                        apiGroup:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - apiGroup
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    perReplica:
+                      format: int64
+                      type: integer
+                    replacesVersion:
+                      description: The resource version that the write replaces; empty for a create.
+                      type: string
+                    replicas:
+                      format: int64
+                      type: integer
+                    uid:
+                      type: string
+                  required:
+                  - consumer
+                  - expires
+                  - object
+                  - perReplica
+                  - replacesVersion
+                  - replicas
+                  - uid
+                  type: object
+                nullable: true
+                type: array
+            type: object
         required:
         - spec
         title: DownstreamBudget
         type: object
     served: true
     storage: true
+    subresources:
+      status: {}

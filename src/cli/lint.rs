@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::Status;
+use super::judging::PolicyArgs;
 use super::output::ReportArgs;
 use crate::engine::{Judge, namespaces};
-use crate::manifest::{self, ReadError, files};
-use crate::policy::Mode;
+use crate::manifest::{ReadError, files};
 use crate::report::Report;
 use crate::rules::context::World;
 
@@ -15,31 +15,24 @@ pub struct Args {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A policy file, or one of: default, strict, warn-only
-    #[arg(long, value_name = "FILE|NAME", default_value = "default")]
-    policy: PathBuf,
     /// The namespace of objects that omit theirs
     #[arg(long, short)]
     namespace: Option<String>,
-    /// Replace the policy's modes
-    #[arg(long, value_enum)]
-    mode: Option<Mode>,
+    #[command(flatten)]
+    policy: PolicyArgs,
     #[command(flatten)]
     report: ReportArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let mut policy = manifest::policy::load(&args.policy)?;
-    if let Some(mode) = args.mode {
-        policy.force_mode(mode);
-    }
+    let policy = args.policy.load()?;
     let mut loaded = files::load(&args.paths, args.namespace.as_deref().unwrap_or_default());
     if loaded.contents.seen + loaded.contents.skipped + loaded.contents.errors.len() == 0 {
         let paths: Vec<_> = args.paths.iter().map(|path| path.display().to_string()).collect();
         loaded.contents.errors.push(ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document"));
     }
     namespaces::pair(&mut loaded.contents.objects);
-    let world = World { now: jiff::Timestamp::now(), visible: None };
+    let world = World::offline();
     let survey = Judge { policy: &policy, world: &world, user: None }.survey(&loaded.contents.objects, &loaded.paths());
     args.report.finish(&Report::new(&survey, &loaded.sources, &loaded.contents))
 }

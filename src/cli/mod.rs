@@ -1,6 +1,8 @@
 //! The command line. One file a command.
 
+mod audit;
 mod generate;
+mod judging;
 mod lint;
 mod output;
 mod rules;
@@ -28,7 +30,9 @@ enum Command {
     /// Judge manifests in files, folders or standard input. Needs no cluster
     Lint(lint::Args),
     /// Run the admission webhook
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
+    /// Judge a live cluster
+    Audit(audit::Args),
     /// Print WorkloadUsage objects from Prometheus or the metrics API
     Usage(usage::Args),
     /// List the rules, or print one's page
@@ -48,8 +52,9 @@ enum Status {
 pub fn run() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Lint(args) => lint::run(args),
-        Command::Serve(args) => block_on(serve::run(args)),
+        Command::Serve(args) => block_on(serve::run(*args)),
         Command::Usage(args) => block_on(usage::run(args)),
+        Command::Audit(args) => block_on(audit::run(args)),
         Command::Rules(args) => rules::run(&args),
         Command::Generate(args) => generate::run(&args),
     };

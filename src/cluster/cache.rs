@@ -1,6 +1,8 @@
 //! The cluster as the watches last saw it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
@@ -8,8 +10,10 @@ use parking_lot::RwLock;
 use super::raw::Raw;
 use crate::index::Index;
 use crate::model::Text;
+use crate::model::budget::RESERVATION_LASTS;
 use crate::model::id::Id;
 use crate::model::kinds::Kind;
+use crate::rules::context::World;
 
 #[derive(Default)]
 pub struct State {
@@ -19,6 +23,12 @@ pub struct State {
     pub watched: Option<Arc<[&'static Kind]>>,
     /// The watched kinds that have been listed once.
     synced: HashSet<&'static Kind>,
+    /// The kinds whose CRD is not installed.
+    absent: HashSet<&'static Kind>,
+    /// The kinds whose watch is broken, and since when.
+    broken: HashMap<&'static Kind, Instant>,
+    /// The uids of objects deleted for as long as a reservation could name them.
+    deleted: VecDeque<(Instant, Text)>,
 }
 
 pub struct Undecodable {
@@ -31,6 +41,23 @@ pub struct Undecodable {
 pub struct Cache(pub RwLock<State>);
 
 impl State {
+    pub fn world(&self) -> World {
+        World { visible: self.watched.clone(), ..World::offline() }
+    }
+
+    pub fn serves(&self, kind: &Kind) -> bool {
+        self.synced.contains(kind) && !self.absent.contains(kind)
+    }
+
+    pub fn saw_deleted(&self, uid: &str) -> bool {
+        self.deleted.iter().any(|(_, other)| other == uid)
+    }
+
+    /// How long the cache may have been behind: zero while every watch is healthy.
+    pub fn age(&self) -> Duration {
+        self.broken.values().map(Instant::elapsed).max().unwrap_or_default()
+    }
+
     pub fn is_ready(&self) -> bool {
         self.watched.iter().flat_map(|kinds| kinds.iter()).all(|kind| self.synced.contains(kind))
     }
@@ -43,7 +70,7 @@ impl Cache {
 
     pub async fn wait_until_ready(&self) {
         while !self.0.read().is_ready() {
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            tokio::time::sleep(Duration::from_millis(100)).await;
         }
     }
 
@@ -51,7 +78,13 @@ impl Cache {
         let (id, decoded) = (raw.id(kind), raw.decode(kind));
         match decoded {
             // Most events change only a status.
-            Ok(Some(object)) if self.0.read().index.get(&id) == Some(&object) => {}
+            Ok(Some(object))
+                if self
+                    .0
+                    .read()
+                    .index
+                    .get(&id)
+                    .is_some_and(|known| *known == object && known.meta.uid.0 == object.meta.uid.0) => {}
             Ok(Some(object)) => {
                 let mut state = self.0.write();
                 state.undecodable.remove(&id);
@@ -70,18 +103,34 @@ impl Cache {
 
     pub fn delete(&self, id: &Id) {
         let mut state = self.0.write();
+        while state.deleted.front().is_some_and(|(at, _)| at.elapsed().as_secs() > RESERVATION_LASTS as u64) {
+            state.deleted.pop_front();
+        }
+        let uid = state.index.get(id).map(|object| object.meta.uid.0.clone()).filter(|uid| !uid.is_empty());
+        state.deleted.extend(uid.map(|uid| (Instant::now(), uid)));
         state.index.remove(id);
         state.undecodable.remove(id);
     }
 
-    /// Ends a list of `kind`. What it did not hold was deleted while nobody watched.
-    pub fn listed(&self, kind: &'static Kind, present: &HashSet<Id>) {
+    pub fn broke(&self, kind: &'static Kind) {
+        self.0.write().broken.entry(kind).or_insert_with(Instant::now);
+    }
+
+    /// Ends a list of `kind`, which is `None` if it is not installed. What it did not hold was deleted while nobody watched.
+    pub fn listed(&self, kind: &'static Kind, present: Option<&HashSet<Id>>) {
         let gone: Vec<_> = {
             let state = self.0.read();
             let known = state.index.objects().map(|object| &object.meta.id).chain(state.undecodable.keys());
-            known.filter(|id| kind.is(id) && !present.contains(*id)).cloned().collect()
+            known.filter(|id| kind.is(id) && !present.is_some_and(|present| present.contains(*id))).cloned().collect()
         };
         gone.iter().for_each(|id| self.delete(id));
-        self.0.write().synced.insert(kind);
+        let mut state = self.0.write();
+        state.synced.insert(kind);
+        state.broken.remove(kind);
+        if present.is_some() {
+            state.absent.remove(kind)
+        } else {
+            state.absent.insert(kind)
+        };
     }
 }

@@ -13,6 +13,10 @@ use serde::{Deserialize, Serialize};
     doc = "The capacity of one database or API, shared by any number of workloads."
 )]
 #[kube(printcolumn = r#"{"name":"Capacity","type":"integer","jsonPath":".spec.capacity"}"#)]
+#[kube(printcolumn = r#"{"name":"Claimed","type":"integer","jsonPath":".status.claimed"}"#)]
+#[kube(printcolumn = r#"{"name":"Consumers","type":"integer","jsonPath":".status.consumers"}"#)]
+#[kube(printcolumn = r#"{"name":"Unit","type":"string","jsonPath":".spec.unit"}"#)]
+#[kube(status = "BudgetStatus")]
 #[serde(rename_all = "camelCase")]
 pub struct BudgetSpec {
     /// How much the dependency can take.
@@ -38,6 +42,41 @@ struct Consumer {
     name: String,
     #[schemars(range(min = 0))]
     per_replica: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct BudgetStatus {
+    /// What all consumers can draw at their maximums.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consumers: Option<i64>,
+    /// Capacity held for admitted writes. An entry past its expiry holds nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reservations: Option<Vec<Held>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Held {
+    pub consumer: Reference,
+    pub per_replica: i64,
+    pub replicas: i64,
+    /// The object being written.
+    pub object: Reference,
+    pub uid: String,
+    /// The resource version that the write replaces; empty for a create.
+    pub replaces_version: String,
+    pub expires: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reference {
+    pub api_group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
 }
 
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]

@@ -2,9 +2,13 @@
 
 pub mod cache;
 pub mod crds;
+pub mod events;
+pub mod lease;
+pub mod ledger;
 pub mod list;
 pub mod live;
 pub mod raw;
+pub mod secret;
 pub mod watch;
 
 use std::path::PathBuf;

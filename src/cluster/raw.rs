@@ -7,11 +7,11 @@ use kube::api::ObjectMeta;
 use kube::{Api, Client, Resource};
 use serde::{Deserialize, Deserializer};
 
-use crate::model::decode;
 use crate::model::id::Id;
 use crate::model::kinds::Kind;
 use crate::model::node::Node;
 use crate::model::object::Object;
+use crate::model::{Text, decode};
 
 #[derive(Clone, Debug)]
 pub struct Raw {
@@ -32,6 +32,10 @@ impl Raw {
     pub fn id(&self, kind: &Kind) -> Id {
         let text = |key| self.node.at(&["metadata", key]).as_str().unwrap_or_default();
         kind.id(text("namespace"), text("name"))
+    }
+
+    pub fn version(&self) -> Text {
+        self.node.at(&["metadata", "resourceVersion"]).to_text()
     }
 
     pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, String> {

@@ -33,40 +33,47 @@ pub fn start(client: &Client, cache: &Arc<Cache>) {
 }
 
 async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
-    let mut served = true;
+    let mut reported_absent = false;
     loop {
-        let mut events =
-            std::pin::pin!(watcher::watcher(Raw::api(&client, kind, ""), watcher::Config::default().page_size(PAGE)));
-        let mut present = HashSet::default();
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Init) => present.clear(),
-                Ok(Event::InitApply(raw)) => {
-                    present.insert(raw.id(kind));
-                    cache.apply(kind, &raw);
+        match follow(&client, kind, &cache).await {
+            Some(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error))
+                if is_status(&error, 404) =>
+            {
+                if !reported_absent || cache.0.read().serves(kind) {
+                    tracing::info!(kind = kind.name, "not installed; waiting for it");
+                    cache.listed(kind, None);
                 }
-                Ok(Event::InitDone) => {
-                    tracing::info!(kind = kind.name, objects = present.len(), "watching");
-                    cache.listed(kind, &std::mem::take(&mut present));
-                    served = true;
-                }
-                Ok(Event::Apply(raw)) => cache.apply(kind, &raw),
-                Ok(Event::Delete(raw)) => cache.delete(&raw.id(kind)),
-                Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error))
-                    if is_status(&error, 404) =>
-                {
-                    break;
-                }
-                Err(error) => {
-                    tracing::warn!(kind = kind.name, %error, "watch failed; retrying");
-                    tokio::time::sleep(RETRY).await;
-                }
+                reported_absent = true;
+                tokio::time::sleep(ABSENT_POLL).await;
+            }
+            error => {
+                tracing::warn!(kind = kind.name, error = error.map(|error| error.to_string()), "the watch broke; listing again");
+                cache.broke(kind);
+                reported_absent = false;
+                tokio::time::sleep(RETRY).await;
             }
         }
-        if std::mem::take(&mut served) {
-            tracing::info!(kind = kind.name, "not installed; waiting for it");
-            cache.listed(kind, &HashSet::default());
+    }
+}
+
+/// Lists `kind`, then follows its changes until the first error.
+async fn follow(client: &Client, kind: &'static Kind, cache: &Cache) -> Option<watcher::Error> {
+    let mut events = std::pin::pin!(watcher::watcher(Raw::api(client, kind, ""), watcher::Config::default().page_size(PAGE)));
+    let mut present = HashSet::default();
+    loop {
+        match events.next().await? {
+            Ok(Event::Init) => present.clear(),
+            Ok(Event::InitApply(raw)) => {
+                present.insert(raw.id(kind));
+                cache.apply(kind, &raw);
+            }
+            Ok(Event::InitDone) => {
+                tracing::info!(kind = kind.name, objects = present.len(), "watching");
+                cache.listed(kind, Some(&std::mem::take(&mut present)));
+            }
+            Ok(Event::Apply(raw)) => cache.apply(kind, &raw),
+            Ok(Event::Delete(raw)) => cache.delete(&raw.id(kind)),
+            Err(error) => return Some(error),
         }
-        tokio::time::sleep(ABSENT_POLL).await;
     }
 }

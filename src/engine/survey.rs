@@ -23,16 +23,25 @@ pub struct Survey {
     /// With the exemption's reason.
     pub exempted: Vec<(Finding, Text)>,
     pub unchecked: Vec<Unchecked>,
-    /// How many errors a mode turned into warnings.
-    pub softened: usize,
 }
 
 impl Survey {
+    /// Keeps what concerns the objects that `is_reported` picks.
+    pub fn retain(&mut self, is_reported: impl Fn(&Object) -> bool) {
+        let concerns = |finding: &Finding| finding.exemptors.iter().any(|object| is_reported(object));
+        self.findings.retain(concerns);
+        self.exempted.retain(|(finding, _)| concerns(finding));
+        self.unchecked.retain(|unchecked| is_reported(&unchecked.object));
+    }
+
+    pub fn softened(&self) -> usize {
+        self.findings.iter().filter(|finding| finding.softened).count()
+    }
+
     pub fn merge(mut self, other: Survey) -> Survey {
         self.findings.extend(other.findings);
         self.exempted.extend(other.exempted);
         self.unchecked.extend(other.unchecked);
-        self.softened += other.softened;
         self
     }
 }
@@ -83,7 +92,7 @@ impl Judge<'_> {
             survey.findings.iter_mut().filter(|finding| finding.severity == Severity::Error && effective.mode != Mode::Enforce)
         {
             finding.severity = Severity::Warning;
-            survey.softened += 1;
+            finding.softened = true;
         }
         survey
     }

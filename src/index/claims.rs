@@ -1,10 +1,10 @@
 //! What each consumer can draw from a budget, and what all of them can together.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Link, Sum, Unit, View};
-use crate::model::budget::{ANY_GROUP, Budget, in_any_group};
+use crate::model::budget::{ANY_GROUP, Budget, Reservation, in_any_group};
 use crate::model::id::Id;
 use crate::model::object::{Object, Typed};
 use crate::model::{Replicas, Text, kinds};
@@ -75,13 +75,43 @@ impl<'a> View<'a> {
         claiming.chain(declared).collect()
     }
 
+    /// The consumer that the workload `id` counts as.
+    pub fn consumer_of(&self, id: &Id) -> Id {
+        id.clone()
+    }
+
+    /// One consumer's row in a budget's sum. `None` if it takes no capacity.
+    fn row(&self, name: &str, consumer: &Id) -> Option<Vec<i128>> {
+        let unit = self.unit(consumer);
+        let claim =
+            self.claim(&unit, name).filter(|_| self.budget(name).is_some_and(|budget| budget.admits(&consumer.namespace)))?;
+        Some(unit.most_replicas().map_or(vec![0, 1], |replicas| vec![claim.at(replicas), 0]))
+    }
+
+    /// What `consumer` can draw from the budget of this name.
+    pub fn share(&self, name: &str, consumer: &Id) -> i128 {
+        self.row(name, consumer).map_or(0, |row| row[DEMAND])
+    }
+
     /// What all admitted consumers can draw from the budget of this name.
     pub fn demand(&self, name: &Text) -> Arc<Sum> {
-        self.sum(&kinds::BUDGET.id("", name), &|view| view.consumers(name), &|view, id| {
-            let unit = view.unit(id);
-            let claim =
-                view.claim(&unit, name).filter(|_| view.budget(name).is_some_and(|budget| budget.admits(&id.namespace)))?;
-            Some(unit.most_replicas().map_or(vec![0, 1], |replicas| vec![claim.at(replicas), 0]))
-        })
+        self.sum(&kinds::BUDGET.id("", name), &|view| view.consumers(name), &|view, id| view.row(name, id))
+    }
+
+    /// What `reservations` hold on the budget beyond what their consumers are known to draw.
+    pub fn held(&self, name: &str, reservations: &[Reservation]) -> i128 {
+        let mut consumers = BTreeMap::<_, (i64, Replicas)>::new();
+        for reservation in reservations.iter().filter(|reservation| reservation.budget == name) {
+            // Two writes to one consumer may each raise one factor.
+            let (per_replica, replicas) = consumers.entry(&reservation.consumer).or_insert_with(|| {
+                let unit = self.unit(&reservation.consumer);
+                (self.claim(&unit, name).map_or(0, |claim| claim.per_replica), unit.most_replicas().unwrap_or(0))
+            });
+            (*per_replica, *replicas) = (reservation.per_replica.max(*per_replica), reservation.replicas.max(*replicas));
+        }
+        consumers
+            .into_iter()
+            .map(|(id, (per_replica, replicas))| i128::from(per_replica) * i128::from(replicas) - self.share(name, id))
+            .sum()
     }
 }

@@ -69,6 +69,10 @@ impl Index {
         objects.for_each(|object| self.insert(object));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
     pub fn get(&self, id: &Id) -> Option<&Arc<Object>> {
         self.objects.get(id)?.as_ref()
     }

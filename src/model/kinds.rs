@@ -53,6 +53,9 @@ pub const ALL: &[&Kind] = &[
     &USAGE,
 ];
 
+/// The kinds that a write to a namespace is judged against in full.
+pub const LISTED_LIVE: &[&Kind] = &[&HPA, &LIMIT_RANGE, &USAGE];
+
 /// The built-in kinds that have a `/scale` subresource.
 pub const SCALABLE: &[&Kind] = &[&DEPLOYMENT, &STATEFUL_SET, &REPLICA_SET, &REPLICATION_CONTROLLER];
 

@@ -103,6 +103,11 @@ impl Policy {
         effective
     }
 
+    /// Whether an error denies anywhere.
+    pub fn enforces(&self) -> bool {
+        self.base.mode == Mode::Enforce || self.overrides.iter().any(|entry| entry.change.mode == Some(Mode::Enforce))
+    }
+
     /// Applies the webhook's `--mode`: `warn` and `audit` cap every override, and `enforce` replaces only the top-level mode.
     pub fn set_mode(&mut self, mode: Mode) {
         self.base.mode = if mode == Mode::Enforce { mode } else { self.base.mode.min(mode) };

@@ -138,7 +138,7 @@ impl Report {
                 unchecked: survey.unchecked.len(),
                 exempted: survey.exempted.len(),
                 read_errors: contents.errors.len(),
-                softened: survey.softened,
+                softened: survey.softened(),
             },
             findings,
             unchecked: survey

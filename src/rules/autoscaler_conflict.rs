@@ -4,6 +4,7 @@ use super::finding::Finding;
 use super::prelude::*;
 use crate::model::autoscaler::Flavor;
 use crate::model::declarations::REPLACES;
+use crate::model::id::Id;
 
 /// Each autoscaler is compared with this many others, which bounds the findings on a target that has hundreds.
 const MOST_RIVALS: usize = 8;
@@ -78,4 +79,11 @@ pub fn is_hand_over(finding: &Finding) -> bool {
         new.object.meta.declared.replaces.as_deref().is_some_and(|(kind, name)| *kind == old.id().kind && *name == old.id().name)
     };
     finding.rule.is(&RULE) && finding.related.iter().any(|rival| replaces(&finding.at, rival) || replaces(rival, &finding.at))
+}
+
+/// Points the finding at `newcomer`, if that is the rival: a conflict has two sides, and ids alone decide which comes first.
+pub fn blame(finding: &mut Finding, newcomer: &Id) {
+    if let Some(rival) = finding.related.first_mut().filter(|rival| rival.id() == newcomer) {
+        std::mem::swap(&mut finding.at.object, &mut rival.object);
+    }
 }

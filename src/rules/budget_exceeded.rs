@@ -7,6 +7,7 @@ use super::spending::{self, Spending, replicas_at};
 use crate::index::Unit;
 use crate::index::claims::UNCOUNTED;
 use crate::model::Replicas;
+use crate::model::budget::RESERVATION_LASTS;
 use crate::model::declarations::MAX_REPLICAS;
 use crate::model::object::Object;
 use crate::model::slot::Edit;
@@ -145,6 +146,9 @@ fn report_overspending(spending: &Spending, sink: &mut Sink) {
     }
     if fit == 0 {
         ways.push(format!("raise the capacity to {}", spending.own() + spending.others() + i128::from(budget.reserved)));
+    }
+    if spending.held > 0 {
+        ways.insert(0, format!("retry in {RESERVATION_LASTS} s ({} are reserved for writes that were admitted just now, and lapse if never stored)", spending.held));
     }
     let finding = sink.report(at, spending.overspent(spending.own(), ""), ways.join(", or "));
     finding.guarded = true;

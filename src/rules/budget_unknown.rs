@@ -42,6 +42,9 @@ spec: {capacity: 120}
 fn claims(cx: &Context, scaled: &Scaled, sink: &mut Sink) {
     for member in scaled.unit.members() {
         for (name, _) in member.meta.declared.uses.iter().filter(|(name, _)| cx.view.budget(name).is_none()) {
+            if !cx.world.sees(&kinds::BUDGET.id("", name)) {
+                return sink.unchecked("budgets could not be read");
+            }
             let help = match nearest_name(cx, &kinds::BUDGET.id("", name)) {
                 Some(nearest) => format!("did you mean \"{nearest}\"?"),
                 None => format!("create the DownstreamBudget {name}, or correct the name"),

@@ -10,6 +10,7 @@ use super::settings::{Param, Settings};
 use crate::hpa::ratio::Tolerance;
 use crate::index::{Unit, View};
 use crate::model::autoscaler::Autoscaler;
+use crate::model::budget::Reservation;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::mesh::Mesh;
@@ -24,9 +25,15 @@ pub struct World {
     pub now: Timestamp,
     /// The kinds that are read from a cluster. `None` for files, which may hold any kind.
     pub visible: Option<Arc<[&'static Kind]>>,
+    /// Capacity that other admitted writes hold.
+    pub pending: Vec<Reservation>,
 }
 
 impl World {
+    pub fn offline() -> World {
+        World { now: Timestamp::now(), visible: None, pending: Vec::new() }
+    }
+
     /// Whether an absent `id` is really absent.
     pub fn sees(&self, id: &Id) -> bool {
         self.visible.as_ref().is_none_or(|kinds| kinds.iter().any(|kind| kind.is(id)))
@@ -125,6 +132,7 @@ impl Sink<'_> {
             guarded: false,
             absence: false,
             only_warns: false,
+            softened: false,
         })
     }
 

@@ -43,7 +43,7 @@ fn fires(rule: &Rule, heading: &str) -> bool {
     assert_eq!(contents.errors, [], "{}", rule.id);
     let policy =
         policy::read(&Source { path: "policy".into(), text: format!("rules: {{{}: {{severity: error}}}}", rule.id) }).unwrap();
-    let world = World { now: jiff::Timestamp::now(), visible: None };
+    let world = World::offline();
     let survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
     assert!(survey.findings.iter().all(|finding| !finding.help.is_empty()), "{} gives no help", rule.id);
     survey.findings.iter().any(|finding| finding.rule.is(rule))

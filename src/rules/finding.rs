@@ -80,6 +80,8 @@ pub struct Finding {
     pub absence: bool,
     /// The evidence does not bear a denial, whatever the policy says.
     pub only_warns: bool,
+    /// It would be an error, but for the mode.
+    pub softened: bool,
 }
 
 impl Finding {

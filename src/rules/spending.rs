@@ -15,13 +15,17 @@ pub struct Spending<'s, 'a> {
     pub claim: Claim<'a>,
     pub replicas: Replicas,
     pub sum: Arc<Sum>,
+    /// Reserved for other writes that are not known to be stored.
+    pub held: i128,
 }
 
 /// The unit's claim on the budget `name`, or why it cannot be counted. `None` if it claims nothing.
 pub fn on<'s, 'a>(cx: &Context<'a>, unit: &'s Unit<'a>, name: &Text) -> Option<Result<Spending<'s, 'a>, String>> {
     let claim = cx.view.claim(unit, name).filter(|claim| claim.per_replica > 0)?;
     Some(match (cx.view.budget(name), unit.most_replicas()) {
-        (Some(budget), Some(replicas)) => Ok(Spending { unit, budget, claim, replicas, sum: cx.view.demand(name) }),
+        (Some(budget), Some(replicas)) => {
+            Ok(Spending { unit, budget, claim, replicas, sum: cx.view.demand(name), held: cx.view.held(name, &cx.world.pending) })
+        }
         (None, _) => Err(format!("budget {name} was not found")),
         (_, None) => Err(format!("no manifest tells how many pods {} runs", unit.id)),
     })
@@ -52,7 +56,7 @@ impl Spending<'_, '_> {
     }
 
     pub fn others(&self) -> i128 {
-        self.sum.total(DEMAND) - self.own()
+        self.sum.total(DEMAND) - self.own() + self.held
     }
 
     /// What the other consumers leave.

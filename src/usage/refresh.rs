@@ -47,6 +47,10 @@ pub fn workloads(index: &Index) -> BTreeMap<Text, Vec<Id>> {
     by_namespace
 }
 
+pub fn is_current(usage: &Usage) -> bool {
+    Timestamp::now().as_second() - usage.to.as_second() <= STALE_AFTER
+}
+
 impl Refresher {
     pub async fn poll_prometheus(self, prometheus: Prometheus, interval: Duration) {
         self.cache.wait_until_ready().await;
@@ -60,9 +64,7 @@ impl Refresher {
                     .await
                     .map_err(|error| ("unavailable", format!("{error:#}")));
                 all_answered &= found.is_ok();
-                let fresh = found.and_then(|found| {
-                    keep_fresh(found, |usage| Timestamp::now().as_second() - usage.to.as_second() <= STALE_AFTER)
-                });
+                let fresh = found.and_then(|found| keep_fresh(found, is_current));
                 let fresh = fresh.unwrap_or_else(|failure| self.failed("prometheus", namespace, &failure, true));
                 any_fresh |= !fresh.is_empty();
                 self.publish(namespace, fresh);

@@ -1,4 +1,4 @@
-//! Answers one admission request: gathers what the verdict needs, and records it.
+//! Answers one admission request within its deadline, and records the verdict.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -7,33 +7,42 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use jiff::Timestamp;
 use kube::core::admission::AdmissionResponse;
+use parking_lot::RwLock;
 
+use super::fresh::Fresh;
+use super::inquiry::Inquiry;
 use super::metrics::Metrics;
 use super::reply::reply;
-use super::verdict::{self, Verdict};
-use super::write::{self, Request, Write};
-use crate::cluster::cache::{Cache, State};
+use super::verdict::Verdict;
+use super::write::{Request, Write};
+use crate::cluster::cache::Cache;
 use crate::cluster::live::Live;
-use crate::engine::{Judge, judged_under};
-use crate::index::View;
-use crate::model::kinds;
-use crate::model::object::Typed;
-use crate::model::workload::Workload;
 use crate::policy::Policy;
-use crate::rules::context::World;
 
-/// Live reads must end well inside the webhook's 3 s timeout, so that a slow one yields a warning and not a failed call.
+/// Live reads must end inside the webhook's 3 s timeout, so that a slow one yields a warning and not a failed call.
 const DEADLINE: Duration = Duration::from_millis(2500);
 
 pub struct Reviewer {
-    pub policy: Policy,
+    policy: RwLock<Arc<Policy>>,
     pub cache: Arc<Cache>,
     /// `None` when the objects came from files.
-    pub live: Option<Live>,
+    live: Option<Live>,
     pub metrics: Metrics,
 }
 
 impl Reviewer {
+    pub fn new(policy: Policy, cache: Arc<Cache>, live: Option<Live>, metrics: Metrics) -> Reviewer {
+        Reviewer { policy: RwLock::new(policy.into()), cache, live, metrics }
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        self.policy.read().clone()
+    }
+
+    pub fn set_policy(&self, policy: Policy) {
+        *self.policy.write() = policy.into();
+    }
+
     pub async fn review(&self, request: &Request) -> AdmissionResponse {
         let started = Instant::now();
         let (write, trouble) = Write::of(request).map_or_else(|why| (None, Some(why)), |write| (write, None));
@@ -50,68 +59,22 @@ impl Reviewer {
     }
 
     async fn judge(&self, request: &Request, write: &Write) -> Verdict {
-        let mut verdict = self.decide(write);
-        if let Some(revision) =
-            Some(request).filter(|_| verdict.would_deny()).and_then(|request| write::new_revision(request, write))
-        {
-            match tokio::time::timeout(DEADLINE, self.is_rollback(write, revision))
-                .await
-                .unwrap_or_else(|_| Err("the API server did not answer in time".into()))
-            {
-                Ok(true) => verdict.waive(),
-                Ok(false) => {}
-                Err(why) => verdict.give_up(why),
-            }
-        }
-        verdict
-    }
-
-    fn decide(&self, write: &Write) -> Verdict {
-        let state = self.cache.0.read();
-        let world = World { now: Timestamp::now(), visible: state.watched.clone() };
-        let mut verdict = verdict::decide(
-            Judge { policy: &self.policy, world: &world, user: Some(&write.user) },
-            &View::of(&state.index),
-            write,
-        );
-        if !state.is_ready() {
-            verdict.findings.clear();
-            verdict.give_up("the cluster's state is still being read".into());
-        } else if let Some(why) = undecodable_neighbour(&state, write) {
+        let policy = self.policy();
+        let mut inquiry =
+            Inquiry { request, write, policy: &policy, cache: &self.cache, live: self.live.as_ref(), fresh: Fresh::default() };
+        let outcome = tokio::time::timeout(DEADLINE, inquiry.run())
+            .await
+            .unwrap_or_else(|_| Err("the API server did not answer in time".into()));
+        outcome.unwrap_or_else(|why| {
+            let mut verdict = inquiry.decide(Vec::new());
             verdict.give_up(why);
-        }
-        verdict
-    }
-
-    /// Whether one of the Deployment's ReplicaSets still holds the pod template `revision`.
-    async fn is_rollback(&self, write: &Write, revision: u64) -> Result<bool, String> {
-        let Some(pod) = Typed::<Workload>::of(&write.new).and_then(|workload| workload.spec().pod.as_deref()) else {
-            return Ok(false);
-        };
-        let namespace = &write.id().namespace;
-        let replica_sets = match &self.live {
-            Some(live) => live.replica_sets(namespace, &pod.labels).await?,
-            None => View::of(&self.cache.0.read().index)
-                .all::<Workload>(&kinds::REPLICA_SET, namespace)
-                .iter()
-                .map(|set| set.object.clone())
-                .collect(),
-        };
-        let own = replica_sets.iter().filter(|set| set.meta.owner.as_ref() == Some(write.id()));
-        Ok(own.filter_map(Typed::<Workload>::of).any(|set| set.revision == Some(revision)))
+            verdict
+        })
     }
 }
 
 fn unjudged(trouble: Option<String>) -> Verdict {
     Verdict { trouble, ..Verdict::default() }
-}
-
-fn undecodable_neighbour(state: &State, write: &Write) -> Option<String> {
-    let target = judged_under(&write.new);
-    let mut neighbours = state.undecodable.iter().filter(|(id, _)| *id != write.id());
-    let (id, undecodable) =
-        neighbours.find(|(id, undecodable)| id.namespace == target.namespace && undecodable.target == target.name)?;
-    Some(format!("cannot read {id}: {}", undecodable.problem))
 }
 
 fn log(request: &Request, verdict: &Verdict) {

@@ -1,49 +1,77 @@
 //! The HTTP handlers.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::core::admission::{AdmissionReview, META_API_VERSION_V1, META_KIND};
+use tokio::sync::Semaphore;
 
 use super::reviewer::Reviewer;
+use super::tls::Tls;
 use super::write::Request;
 use crate::cluster::raw::Raw;
 
 /// A review holds two objects of up to 3 MiB each.
 const MAX_BODY: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+const MOST_AT_ONCE: usize = 128;
+const QUEUE_TIMEOUT: Duration = Duration::from_millis(400);
 
 type Refusal = (StatusCode, String);
 
-pub fn admission(reviewer: Arc<Reviewer>) -> Router {
-    Router::new().route("/validate", post(validate)).with_state(reviewer)
+pub struct App {
+    reviewer: Arc<Reviewer>,
+    tls: Arc<Tls>,
+    slots: Semaphore,
+    pub draining: AtomicBool,
 }
 
-pub fn health(reviewer: Arc<Reviewer>) -> Router {
+impl App {
+    pub fn new(reviewer: Arc<Reviewer>, tls: Arc<Tls>) -> App {
+        App { reviewer, tls, slots: Semaphore::new(MOST_AT_ONCE), draining: AtomicBool::new(false) }
+    }
+}
+
+pub fn admission(app: Arc<App>) -> Router {
+    Router::new().route("/validate", post(validate)).with_state(app)
+}
+
+pub fn health(app: Arc<App>) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .with_state(reviewer)
+        .with_state(app)
 }
 
-async fn validate(State(reviewer): State<Arc<Reviewer>>, request: axum::extract::Request) -> Response {
+async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) -> Response {
     let (parts, body) = request.into_parts();
-    match read_body(&parts.headers, body).await.and_then(|body| parse(&body)) {
-        Ok(request) => Json(reviewer.review(&request).await.into_review()).into_response(),
-        Err((status, why)) => {
-            reviewer.metrics.bad_requests.inc();
-            tracing::warn!(status = status.as_u16(), why, "refused a request");
-            (status, why + "\n").into_response()
-        }
+    let reviewed = async {
+        let busy = |_| (StatusCode::TOO_MANY_REQUESTS, format!("{MOST_AT_ONCE} reviews are under way already"));
+        let _slot = tokio::time::timeout(QUEUE_TIMEOUT, app.slots.acquire()).await.map_err(busy)?;
+        let request = parse(&read_body(&parts.headers, body).await?)?;
+        Ok::<_, Refusal>(Json(app.reviewer.review(&request).await.into_review()).into_response())
+    };
+    let mut response = reviewed.await.unwrap_or_else(|(status, why)| {
+        app.reviewer.metrics.bad_requests.inc();
+        tracing::warn!(status = status.as_u16(), why, "refused a request");
+        // The API server retries a 429 that says when to.
+        let retry = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
+        (status, retry, why + "\n").into_response()
+    });
+    // The API server keeps its connections for as long as it may, so ask it to move to another replica.
+    if app.draining.load(Ordering::Relaxed) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
+    response
 }
 
 async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
@@ -76,15 +104,22 @@ fn parse(body: &[u8]) -> Result<Request, Refusal> {
     review.try_into().map_err(|_| malformed(&"it has no request"))
 }
 
-async fn ready(State(reviewer): State<Arc<Reviewer>>) -> (StatusCode, &'static str) {
-    if reviewer.cache.0.read().is_ready() {
-        (StatusCode::OK, "ok\n")
-    } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "the cluster's state is still being read\n")
-    }
+async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
+    let obstacles = [
+        (app.draining.load(Ordering::Relaxed), "shutting down\n"),
+        (!app.reviewer.cache.0.read().is_ready(), "the cluster's state is still being read\n"),
+        (app.tls.acceptor().is_none(), "there is no certificate yet\n"),
+    ];
+    obstacles
+        .into_iter()
+        .find(|(holds, _)| *holds)
+        .map_or((StatusCode::OK, "ok\n"), |(_, why)| (StatusCode::SERVICE_UNAVAILABLE, why))
 }
 
-async fn metrics(State(reviewer): State<Arc<Reviewer>>) -> Result<impl IntoResponse, StatusCode> {
+async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, StatusCode> {
+    let reviewer = &app.reviewer;
+    reviewer.metrics.enforcing.set(reviewer.policy().enforces().into());
+    reviewer.metrics.cache_age.set(reviewer.cache.0.read().age().as_secs() as i64);
     let text = reviewer.metrics.encode().map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

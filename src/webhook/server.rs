@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -12,7 +13,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
+
+use super::tls::Tls;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// This also closes idle connections. It outlasts the API server's own 90 s, so that the client closes first.
@@ -21,7 +23,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_CONNECTIONS: usize = 1024;
 
 /// Serves until `stop` completes, then lets the requests under way finish.
-pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, stop: impl Future<Output = ()>) {
+pub async fn serve(listener: TcpListener, tls: Option<Arc<Tls>>, router: Router, stop: impl Future<Output = ()>) {
     let (graceful, slots) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
     let accepting = async {
         while let Ok(slot) = slots.clone().acquire_owned().await {
@@ -38,7 +40,10 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Rout
                 let served = async {
                     stream.set_nodelay(true)?;
                     match tls {
-                        Some(tls) => converse(timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??, router, watcher).await,
+                        Some(tls) => {
+                            let handshake = tls.acceptor().context("there is no certificate yet")?.accept(stream);
+                            converse(timeout(HANDSHAKE_TIMEOUT, handshake).await??, router, watcher).await
+                        }
                         None => converse(stream, router, watcher).await,
                     }
                 };

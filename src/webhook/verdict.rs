@@ -30,6 +30,7 @@ pub struct Verdict {
     pub trouble: Option<String>,
     /// Whether an exemption could waive every error.
     pub exemptable: bool,
+    pub was_waived: bool,
 }
 
 impl Verdict {
@@ -47,6 +48,7 @@ impl Verdict {
 
     /// Turns every error into a warning.
     pub fn waive(&mut self) {
+        self.was_waived = true;
         self.findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
     }
 
@@ -94,6 +96,9 @@ pub fn decide(judge: Judge, cluster: &View, write: &Write) -> Verdict {
             introduced && write.is_to_a_workload() && finding.exemptors.iter().any(|member| member.meta.id == *write.id());
         if !has_place && !caused {
             continue;
+        }
+        if finding.rule.is(&autoscaler_conflict::RULE) {
+            autoscaler_conflict::blame(&mut finding, write.id());
         }
         if !introduced || (!has_place && write.old.is_none()) || is_spared(judge, cluster, write, &finding) {
             finding.severity = Severity::Warning;

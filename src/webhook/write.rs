@@ -21,6 +21,8 @@ pub struct Write {
     pub user: User,
     pub field_manager: Text,
     pub dry_run: bool,
+    /// Empty for a create.
+    pub replaces_version: Text,
 }
 
 impl Write {
@@ -51,6 +53,7 @@ impl Write {
             },
             field_manager: options.and_then(|options| options["fieldManager"].as_str()).unwrap_or_default().into(),
             dry_run: request.dry_run,
+            replaces_version: request.old_object.as_ref().map(Raw::version).unwrap_or_default(),
         }))
     }
 
@@ -61,6 +64,11 @@ impl Write {
     /// Whether any field that a rule reads changes.
     pub fn changes_anything(&self) -> bool {
         self.old.as_ref() != Some(&self.new)
+    }
+
+    /// Whether a stale cache could make this write's verdict wrong.
+    pub fn needs_fresh_facts(&self) -> bool {
+        self.changes_anything() && !self.only_states_facts()
     }
 
     /// Whether the object only describes the world, as a budget, a Namespace or observed usage does.

@@ -1,0 +1,90 @@
+//! `scaleguard audit`.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use kube::Client;
+
+use super::Status;
+use super::judging::PolicyArgs;
+use super::output::{ReportArgs, note, progress};
+use crate::cluster::list::{self, Scope};
+use crate::cluster::{Connection, is_status, watch};
+use crate::engine::Judge;
+use crate::manifest::ReadError;
+use crate::manifest::source::Contents;
+use crate::model::kinds::{self, Kind};
+use crate::model::object::{Object, Spec};
+use crate::report::Report;
+use crate::rules::context::World;
+use crate::usage::prometheus::{self, DEFAULT_WINDOW, Prometheus};
+use crate::usage::{as_object, refresh};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    prometheus: prometheus::Options,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let (policy, prometheus) = (args.policy.load()?, args.prometheus.connect()?);
+    let client = args.connection.client().await?;
+    let namespace = args.scope.resolve(&client)?;
+    let (mut contents, visible) = read(&client, &watch::kinds(), &namespace).await?;
+    let is_reported = |object: &Object| {
+        namespace.is_empty() || object.meta.id.namespace == namespace || object.meta.id == kinds::NAMESPACE.id("", &namespace)
+    };
+    if !namespace.is_empty() {
+        anyhow::ensure!(
+            !visible.contains(&&kinds::NAMESPACE) || contents.objects.iter().any(|object| is_reported(object)),
+            "there is no namespace {namespace}"
+        );
+    }
+    if let Some(prometheus) = prometheus {
+        add_usage(&prometheus, &mut contents.objects).await;
+    }
+    // A budget's sum takes in its consumers everywhere.
+    if !namespace.is_empty() && contents.objects.iter().any(|object| matches!(object.spec, Spec::Budget(_))) {
+        let namespaced: Vec<_> = visible.iter().copied().filter(|kind| kind.namespaced).collect();
+        let (everywhere, _) = read(&client, &namespaced, "").await?;
+        contents.objects.extend(everywhere.objects.into_iter().filter(|object| !is_reported(object)));
+        contents.errors.extend(everywhere.errors);
+    }
+    let world = World { visible: Some(visible.into()), ..World::offline() };
+    let mut survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
+    survey.retain(is_reported);
+    args.report.finish(&Report::new(&survey, &[], &contents))
+}
+
+/// The objects of `kinds`, and the kinds that this user may read.
+async fn read(client: &Client, kinds: &[&'static Kind], namespace: &str) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
+    let (mut contents, mut visible) = (Contents::default(), Vec::new());
+    for kind in progress(kinds.len(), "kinds").wrap_iter(kinds.iter()) {
+        match list::read(client, kind, namespace, &mut contents).await {
+            Ok(()) => visible.push(*kind),
+            Err(error) if is_status(&error, 403) => contents
+                .errors
+                .push(ReadError::in_file(kind.plural, "you may not list them, so findings that rest on them may be wrong")),
+            Err(error) => return Err(error).with_context(|| format!("cannot list {}", kind.plural)),
+        }
+    }
+    Ok((contents, visible))
+}
+
+async fn add_usage(prometheus: &Prometheus, objects: &mut Vec<Arc<Object>>) {
+    let by_namespace = refresh::workloads(&objects.iter().cloned().collect());
+    for (namespace, workloads) in progress(by_namespace.len(), "namespaces").wrap_iter(by_namespace.iter()) {
+        match prometheus.usage(namespace, workloads, DEFAULT_WINDOW).await {
+            Ok(usage) => objects.extend(usage.into_iter().filter(refresh::is_current).map(as_object)),
+            Err(error) => note(&format!("warning: the usage rules are unchecked in {namespace}: {error:#}")),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! `scaleguard serve`.
+
+mod certificates;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::Context;
+use kube::Client;
+use tokio::net::TcpListener;
+use tracing_subscriber::EnvFilter;
+
+use super::{Status, duration};
+use crate::cluster::cache::Cache;
+use crate::cluster::lease::Lease;
+use crate::cluster::live::Live;
+use crate::cluster::{Connection, watch};
+use crate::manifest::{self, files};
+use crate::policy::{Mode, Policy};
+use crate::usage::prometheus;
+use crate::usage::refresh::Refresher;
+use crate::webhook::metrics::Metrics;
+use crate::webhook::reload::{FILE_POLL, keep_current};
+use crate::webhook::reviewer::Reviewer;
+use crate::webhook::routes::App;
+use crate::webhook::{auditor, routes, server};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve POST /validate over HTTPS [default: 0.0.0.0:8443, or 127.0.0.1:8443 with --dev]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+    /// Where to serve /healthz, /readyz and /metrics over HTTP [default: 0.0.0.0:8080, or 127.0.0.1:8080 with --dev]
+    #[arg(long, value_name = "ADDRESS")]
+    health_listen: Option<SocketAddr>,
+    /// A policy file, reloaded when it changes, or one of: default, strict, warn-only
+    #[arg(long, value_name = "FILE|NAME", default_value = "default")]
+    policy: PathBuf,
+    /// With warn or audit, nothing is denied, whatever the policy says
+    #[arg(long, value_enum)]
+    mode: Option<Mode>,
+    #[command(flatten)]
+    connection: Connection,
+    /// Take the cluster's state from these files or folders
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    objects: Vec<PathBuf>,
+    /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named
+    #[arg(long)]
+    dev: bool,
+    /// The namespace of the Secret and the Lease [default: the pod's own]
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The Lease that elects the replica that audits [default: this one audits]
+    #[arg(long, value_name = "NAME")]
+    lease: Option<String>,
+    /// How often to audit the cluster in the background
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
+    audit_interval: Duration,
+    /// How long to keep serving after SIGTERM, while the Service stops sending requests here
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5s")]
+    shutdown_delay: Duration,
+    /// How often to refresh observed usage [default: 60s for the metrics API, 1h for Prometheus]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    usage_interval: Option<Duration>,
+    #[command(flatten)]
+    certificates: certificates::Certificates,
+    #[command(flatten)]
+    prometheus: prometheus::Options,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube=error,kube_client=off".into());
+    tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(std::io::stderr).init();
+    let (args, metrics) = (Arc::new(args), Metrics::new());
+    let policy = args.load_policy()?;
+    let uses_cluster = args.objects.is_empty() && (args.connection.is_named() || !args.dev);
+    let client = if uses_cluster { Some(args.connection.client().await?) } else { None };
+    let cluster = client.as_ref().map(|client| (client, args.namespace.as_deref().unwrap_or(client.default_namespace())));
+    let tls = args.certificates.start(cluster, &metrics)?;
+
+    let cache = Arc::new(if uses_cluster { Cache::default() } else { Cache::of_files(files::as_cluster(&args.objects, None)?) });
+    let live = client.clone().map(|client| Live::new(client, metrics.live_reads.clone()));
+    let reviewer = Arc::new(Reviewer::new(policy, cache, live, metrics));
+    start_background_work(&args, &reviewer, cluster)?;
+
+    let app = Arc::new(App::new(reviewer, tls.clone()));
+    let (https, health) = (args.bind(args.listen, 8443).await?, args.bind(args.health_listen, 8080).await?);
+    let terminated = terminated()?;
+    tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
+    tokio::spawn(server::serve(health, None, routes::health(app.clone()), std::future::pending()));
+    let stop = async {
+        tokio::select! {
+            () = terminated => {
+                tracing::info!("stopping: unready, and serving a little longer");
+                app.draining.store(true, Ordering::Relaxed);
+                tokio::time::sleep(args.shutdown_delay).await;
+            }
+            _ = tokio::signal::ctrl_c() => {}
+        }
+    };
+    server::serve(https, Some(tls), routes::admission(app.clone()), stop).await;
+    Ok(Status::Clean)
+}
+
+fn start_background_work(args: &Arc<Args>, reviewer: &Arc<Reviewer>, cluster: Option<(&Client, &str)>) -> anyhow::Result<()> {
+    if let Some((client, namespace)) = cluster {
+        watch::start(client, &reviewer.cache);
+        let lease = args.lease.as_ref().map(|name| Lease::new(client, namespace, name));
+        tokio::spawn(auditor::run(reviewer.clone(), client.clone(), lease, args.audit_interval));
+    }
+    let refresher = Refresher { cache: reviewer.cache.clone(), health: reviewer.metrics.usage.clone() };
+    if let Some(prometheus) = args.prometheus.connect()? {
+        tokio::spawn(refresher.poll_prometheus(prometheus, args.usage_interval.unwrap_or(Duration::from_secs(3600))));
+    } else if let Some((client, _)) = cluster {
+        tokio::spawn(refresher.sample_metrics_api(client.clone(), args.usage_interval.unwrap_or(Duration::from_secs(60))));
+    }
+    let (args, reviewer, failed) = (args.clone(), reviewer.clone(), reviewer.metrics.reload_failed("policy"));
+    tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
+        std::future::ready(args.load_policy().map(|policy| reviewer.set_policy(policy)))
+    }));
+    Ok(())
+}
+
+#[cfg(unix)]
+fn terminated() -> std::io::Result<impl Future<Output = ()>> {
+    let mut signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    Ok(async move { signal.recv().await.unwrap_or_default() })
+}
+
+#[cfg(not(unix))]
+fn terminated() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(std::future::pending())
+}
+
+impl Args {
+    fn load_policy(&self) -> anyhow::Result<Policy> {
+        let mut policy = manifest::policy::load(&self.policy)?;
+        if let Some(mode) = self.mode {
+            policy.set_mode(mode);
+        }
+        Ok(policy)
+    }
+
+    async fn bind(&self, address: Option<SocketAddr>, port: u16) -> anyhow::Result<TcpListener> {
+        let address = address.unwrap_or((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
+        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+    }
+}
