@@ -93,8 +93,10 @@ impl Drop for Scene<'_> {
 
 /// The configuration that the project ships, pointed at a local server and limited to one test's objects.
 fn webhook_configuration(namespace: &str, server: &Server) -> Value {
-    let shipped = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/webhook.yaml")).unwrap();
-    let mut configuration = serde_saphyr::from_str::<Value>(&shipped).unwrap().with("/metadata/name", namespace);
+    let shipped = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/install.yaml")).unwrap();
+    let objects = serde_saphyr::from_multiple::<Value>(&shipped).unwrap();
+    let shipped = objects.iter().find(|object| object["kind"] == "ValidatingWebhookConfiguration").unwrap();
+    let mut configuration = shipped.with("/metadata/name", namespace);
     for webhook in configuration["webhooks"].as_array_mut().unwrap() {
         let path = webhook["clientConfig"]["service"]["path"].as_str().expect("the webhook names a service and its path");
         webhook["clientConfig"] = json!({"url": format!("{}{path}", server.url), "caBundle": ByteString(server.ca_pem.clone())});

@@ -1,0 +1,43 @@
+{{- define "scaleguard.selector" -}}
+app.kubernetes.io/name: scaleguard
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}
+
+{{/* The metadata of a namespaced object that bears the release's name. */}}
+{{- define "scaleguard.metadata" -}}
+name: {{ .Release.Name }}
+namespace: {{ .Release.Namespace }}
+labels:
+  {{- include "scaleguard.selector" . | nindent 2 }}
+{{- end }}
+
+{{- define "scaleguard.host" -}}
+{{ .Release.Name }}.{{ .Release.Namespace }}.svc
+{{- end }}
+
+{{/* One name for each source: they differ in type, which a Secret cannot change. */}}
+{{- define "scaleguard.secret" -}}
+{{- if eq .Values.certificates.source "secret" -}}
+{{ required "certificates.secretName is needed when certificates.source is secret" .Values.certificates.secretName }}
+{{- else if eq .Values.certificates.source "cert-manager" -}}
+{{ .Release.Name }}-issued-tls
+{{- else -}}
+{{ .Release.Name }}-tls
+{{- end }}
+{{- end }}
+
+{{/* What both webhook entries share. */}}
+{{- define "scaleguard.webhook" -}}
+admissionReviewVersions: [v1]
+timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+clientConfig:
+  service: {namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}, path: /validate}
+  {{- if eq .Values.certificates.source "secret" }}
+  caBundle: {{ required "certificates.caBundle is needed when certificates.source is secret" .Values.certificates.caBundle | b64enc }}
+  {{- end }}
+namespaceSelector:
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: {{ append .Values.webhook.excludedNamespaces .Release.Namespace | uniq | toJson }}
+{{- end }}

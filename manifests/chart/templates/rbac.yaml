@@ -1,0 +1,61 @@
+{{- $self := eq .Values.certificates.source "self" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "scaleguard.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}
+  labels:
+    {{- include "scaleguard.selector" . | nindent 4 }}
+rules:
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, replicationcontrollers]}
+  - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
+  - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+  - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
+  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
+  - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
+  - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
+  # To recognise a rollback.
+  - {verbs: [list], apiGroups: [apps], resources: [replicasets]}
+  - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}
+  - {verbs: [patch], apiGroups: [scaleguard.dev], resources: [downstreambudgets/status]}
+  - {verbs: [create], apiGroups: [""], resources: [events]}
+  {{- if $self }}
+  # To keep the caBundle right.
+  - verbs: [get, patch]
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ .Release.Name }}]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name }}
+  labels:
+    {{- include "scaleguard.selector" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "scaleguard.metadata" . | nindent 2 }}
+rules:
+  - {verbs: [get, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}]}
+  {{- if $self }}
+  - {verbs: [get, patch], apiGroups: [""], resources: [secrets], resourceNames: [{{ include "scaleguard.secret" . }}]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "scaleguard.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}

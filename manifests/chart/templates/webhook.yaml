@@ -1,0 +1,37 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ .Release.Name }}
+  labels:
+    {{- include "scaleguard.selector" . | nindent 4 }}
+  {{- if eq .Values.certificates.source "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}
+  {{- end }}
+webhooks:
+  - name: validate.scaleguard.dev
+    {{- include "scaleguard.webhook" . | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: {{ .Values.webhook.failurePolicy }}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+      - {operations: [CREATE, UPDATE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
+  {{- if .Values.webhook.scale.enabled }}
+  # Scaling by hand only ever draws a warning, so it never waits on a webhook that is down.
+  - name: scale.scaleguard.dev
+    {{- include "scaleguard.webhook" . | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    matchConditions:
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.startsWith("system:serviceaccount:kube-system:") &&
+          !(request.userInfo.username in {{ toJson .Values.webhook.scale.ignoredUsers }})
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments/scale, statefulsets/scale]}
+      - {operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts/scale]}
+  {{- end }}

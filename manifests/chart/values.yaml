@@ -1,0 +1,80 @@
+# audit: only logs, metrics and Events. warn: also warns the sender. enforce: new errors are denied.
+# It is the policy's own mode, so an override below can be stricter or looser.
+mode: warn
+
+# The rest of the policy: rules, cluster, overrides and gitOps. A change needs no restart.
+policy: {}
+
+image:
+  repository: scaleguard
+  # The chart's appVersion if empty.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+# On OpenShift, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+ports:
+  https: 8443
+  health: 8080
+
+auditInterval: 5m
+
+webhook:
+  # With Fail, autoscalers and workloads cannot be written while no replica answers.
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  # The release's own namespace is always excluded too.
+  excludedNamespaces: [kube-system]
+  scale:
+    enabled: true
+    # Writes to /scale by these users, or by any service account of kube-system, are never sent.
+    ignoredUsers:
+      - system:kube-controller-manager
+      - system:serviceaccount:keda:keda-operator
+
+certificates:
+  # self: the replicas make and renew one. cert-manager: a Certificate. secret: a TLS Secret of your own.
+  source: self
+  # For self.
+  lifetime: 365d
+  # For cert-manager: an issuer that fills ca.crt. If empty, the chart makes a CA of its own.
+  issuerRef: {}
+  # For secret: its name, and the PEM of the CA that signed it.
+  secretName: ""
+  caBundle: ""
+  # A ConfigMap whose ca.crt signs the API server's client certificate. Other clients are then refused.
+  clientCaConfigMap: ""
+
+usage:
+  # Observed usage comes from the metrics API if empty.
+  prometheusUrl: ""
+
+# Both need the Prometheus Operator's CRDs.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  # What your Prometheus selects them by.
+  labels: {}
+
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []

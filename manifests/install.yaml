@@ -1,0 +1,292 @@
+---
+# Source: scaleguard/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: scaleguard
+      app.kubernetes.io/instance: scaleguard
+
+---
+# Source: scaleguard/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+---
+# Source: scaleguard/templates/certificates.yaml
+# Empty: the replicas fill it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: scaleguard-tls
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+type: Opaque
+
+---
+# Source: scaleguard/templates/policy.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+data:
+  policy.yaml: |
+    apiVersion: scaleguard.dev/v1alpha1
+    kind: Policy
+    mode: warn
+
+---
+# Source: scaleguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+rules:
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, replicationcontrollers]}
+  - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
+  - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+  - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
+  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
+  - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
+  - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
+  # To recognise a rollback.
+  - {verbs: [list], apiGroups: [apps], resources: [replicasets]}
+  - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}
+  - {verbs: [patch], apiGroups: [scaleguard.dev], resources: [downstreambudgets/status]}
+  - {verbs: [create], apiGroups: [""], resources: [events]}
+  # To keep the caBundle right.
+  - verbs: [get, patch]
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [scaleguard]
+---
+# Source: scaleguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scaleguard}
+subjects:
+  - {kind: ServiceAccount, name: scaleguard, namespace: scaleguard}
+---
+# Source: scaleguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+rules:
+  - {verbs: [get, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard]}
+  - {verbs: [get, patch], apiGroups: [""], resources: [secrets], resourceNames: [scaleguard-tls]}
+---
+# Source: scaleguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: scaleguard}
+subjects:
+  - {kind: ServiceAccount, name: scaleguard, namespace: scaleguard}
+
+---
+# Source: scaleguard/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+spec:
+  selector:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: health, port: 8080, targetPort: health}
+
+---
+# Source: scaleguard/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: scaleguard
+      app.kubernetes.io/instance: scaleguard
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: scaleguard
+        app.kubernetes.io/instance: scaleguard
+    spec:
+      serviceAccountName: scaleguard
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: scaleguard
+              app.kubernetes.io/instance: scaleguard
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: scaleguard
+              app.kubernetes.io/instance: scaleguard
+      containers:
+        - name: scaleguard
+          image: scaleguard:0.1.0
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --listen=0.0.0.0:8443
+            - --health-listen=0.0.0.0:8080
+            - --policy=/etc/scaleguard/policy/policy.yaml
+            - --namespace=scaleguard
+            - --lease=scaleguard
+            - --audit-interval=5m
+            - --tls-secret=scaleguard-tls
+            - --tls-host=scaleguard.scaleguard.svc
+            - --tls-lifetime=365d
+            - --webhook-config=scaleguard
+          ports:
+            - {name: https, containerPort: 8443}
+            - {name: health, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          # No subPath: the kubelet would never update the file.
+          volumeMounts:
+            - {name: policy, mountPath: /etc/scaleguard/policy, readOnly: true}
+      volumes:
+        - {name: policy, configMap: {name: scaleguard}}
+---
+# Source: scaleguard/templates/webhook.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+webhooks:
+  - name: validate.scaleguard.dev
+    admissionReviewVersions: [v1]
+    timeoutSeconds: 3
+    clientConfig:
+      service: {namespace: scaleguard, name: scaleguard, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","scaleguard"]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+      - {operations: [CREATE, UPDATE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
+  # Scaling by hand only ever draws a warning, so it never waits on a webhook that is down.
+  - name: scale.scaleguard.dev
+    admissionReviewVersions: [v1]
+    timeoutSeconds: 3
+    clientConfig:
+      service: {namespace: scaleguard, name: scaleguard, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","scaleguard"]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    matchConditions:
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.startsWith("system:serviceaccount:kube-system:") &&
+          !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:keda:keda-operator"])
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments/scale, statefulsets/scale]}
+      - {operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts/scale]}
+
+---
+# Source: scaleguard/templates/lease.yaml
+# Made here and filled by the replicas, so that they need no right to create one and an uninstall removes it.
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
