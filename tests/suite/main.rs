@@ -4,6 +4,7 @@ mod admission;
 mod install;
 mod lint;
 mod parity;
+mod production;
 mod serve;
 mod support;
 mod usage;

@@ -22,6 +22,7 @@ pub struct Cluster {
     token: String,
     client: Client,
     api_server: Process,
+    api_server_command: Command,
     etcd: Process,
     _folder: Scratch,
 }
@@ -75,8 +76,9 @@ impl Cluster {
                 .args(["--data-dir=etcd", "--listen-client-urls", &storage, "--advertise-client-urls", &storage])
                 .arg(format!("--listen-peer-urls=http://127.0.0.1:{peer_port}")),
         );
+        let mut api_server_command = Command::new(api_server);
         let api_server = Process::spawn(
-            Command::new(api_server)
+            api_server_command
                 .current_dir(home)
                 .args(["--etcd-servers", &storage, "--secure-port", &port.to_string()])
                 .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
@@ -100,14 +102,25 @@ impl Cluster {
         fs::write(&kubectl.kubeconfig, kubeconfig.to_string()).unwrap();
         let client = client_trusting(&fs::read(&certificates.ca).unwrap());
 
-        let mut cluster = Self { kubectl, url, token, client, api_server, etcd, _folder: folder };
+        let mut cluster = Self { kubectl, url, token, client, api_server, api_server_command, etcd, _folder: folder };
+        cluster.wait_until_ready();
+        Some(cluster)
+    }
+
+    fn wait_until_ready(&mut self) {
         wait_until("the API server is ready", || {
-            cluster.etcd.assert_running();
-            cluster.api_server.assert_running();
-            let ready = cluster.client.get(format!("{}/readyz", cluster.url)).bearer_auth(&cluster.token).send();
+            self.etcd.assert_running();
+            self.api_server.assert_running();
+            let ready = self.client.get(format!("{}/readyz", self.url)).bearer_auth(&self.token).send();
             ready.and_then(|response| response.error_for_status()).map_err(|error| error.to_string())
         });
-        Some(cluster)
+    }
+
+    /// Kills the API server and starts another on the same port and storage.
+    pub fn restart_api_server(&mut self) {
+        self.api_server.kill();
+        self.api_server = Process::spawn(&mut self.api_server_command);
+        self.wait_until_ready();
     }
 
     /// The path of an administrator's kubeconfig.

@@ -4,9 +4,11 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use tempfile::{NamedTempFile, TempDir};
+
+use super::wait::wait_until;
 
 /// Cleans up where no destructor runs: after a static, an abort or a kill. It is a shell that waits for
 /// its standard input to close, which happens however this process ends. Dropping it calls the clean-up off.
@@ -73,6 +75,20 @@ impl Process {
     /// Its standard error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap_or_default()).into_owned()
+    }
+
+    pub fn kill(&mut self) {
+        stop(&mut self.child);
+    }
+
+    /// Sends SIGTERM, as the kubelet does.
+    pub fn terminate(&self) {
+        let sent = Command::new("sh").args(["-c", r#"kill -TERM "$1""#, "sh", &self.child.id().to_string()]).status();
+        assert!(sent.unwrap().success());
+    }
+
+    pub fn wait_for_exit(&mut self) -> ExitStatus {
+        wait_until("the process ends", || self.child.try_wait().unwrap().ok_or_else(|| self.log()))
     }
 
     /// Ends a wait early when there is nothing left to wait for.

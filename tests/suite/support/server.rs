@@ -21,7 +21,7 @@ pub struct Server {
     /// Trusts the server's CA.
     pub client: Client,
     pub ca_pem: Vec<u8>,
-    process: Process,
+    pub process: Process,
     _certificates: Option<Scratch>,
 }
 
@@ -73,12 +73,19 @@ impl Server {
         self.health("/metrics").unwrap()
     }
 
+    /// The sum of the series that start with `scaleguard_{prefix}`; 0 if there are none.
+    pub fn metric(&self, prefix: &str) -> i64 {
+        let (metrics, prefix) = (self.metrics(), format!("scaleguard_{prefix}"));
+        let series = metrics.lines().filter(|line| line.starts_with(&prefix));
+        series.map(|line| line.rsplit(' ').next().unwrap().parse::<i64>().unwrap()).sum()
+    }
+
     /// Its standard error so far: one JSON object a line.
     pub fn logs(&self) -> String {
         self.process.log()
     }
 
-    fn health(&self, path: &str) -> reqwest::Result<String> {
+    pub fn health(&self, path: &str) -> reqwest::Result<String> {
         self.client.get(format!("{}{path}", self.health_url)).send()?.error_for_status()?.text()
     }
 }
