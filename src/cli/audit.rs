@@ -9,7 +9,7 @@ use super::Status;
 use super::judging::PolicyArgs;
 use super::output::{ReportArgs, note, progress};
 use crate::cluster::list::{self, Scope};
-use crate::cluster::{Connection, is_status, watch};
+use crate::cluster::{Connection, is_status};
 use crate::engine::Judge;
 use crate::manifest::ReadError;
 use crate::manifest::source::Contents;
@@ -38,7 +38,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let (policy, prometheus) = (args.policy.load()?, args.prometheus.connect()?);
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
-    let (mut contents, visible) = read(&client, &watch::kinds(), &namespace).await?;
+    let (mut contents, visible) = read(&client, &policy.kinds_needed(), &namespace).await?;
     let is_reported = |object: &Object| {
         namespace.is_empty() || object.meta.id.namespace == namespace || object.meta.id == kinds::NAMESPACE.id("", &namespace)
     };

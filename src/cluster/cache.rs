@@ -19,10 +19,10 @@ use crate::rules::context::World;
 pub struct State {
     pub index: Index,
     pub undecodable: HashMap<Id, Undecodable>,
-    /// The kinds being watched. `None` when the objects came from files.
-    pub watched: Option<Arc<[&'static Kind]>>,
-    /// The watched kinds that have been listed once.
-    synced: HashSet<&'static Kind>,
+    /// The watched kinds that have been listed. `None` when the objects came from files.
+    synced: Option<Arc<[&'static Kind]>>,
+    /// The kinds that readiness still waits for.
+    awaited: Vec<&'static Kind>,
     /// The kinds whose CRD is not installed.
     absent: HashSet<&'static Kind>,
     /// The kinds whose watch is broken, and since when.
@@ -42,11 +42,11 @@ pub struct Cache(pub RwLock<State>);
 
 impl State {
     pub fn world(&self) -> World {
-        World { visible: self.watched.clone(), ..World::offline() }
+        World { visible: self.synced.clone(), ..World::offline() }
     }
 
     pub fn serves(&self, kind: &Kind) -> bool {
-        self.synced.contains(kind) && !self.absent.contains(kind)
+        self.synced.as_ref().is_some_and(|synced| synced.contains(&kind)) && !self.absent.contains(kind)
     }
 
     pub fn saw_deleted(&self, uid: &str) -> bool {
@@ -59,7 +59,13 @@ impl State {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.watched.iter().flat_map(|kinds| kinds.iter()).all(|kind| self.synced.contains(kind))
+        self.awaited.is_empty()
+    }
+
+    fn set_synced(&mut self, kind: &'static Kind, synced: bool) {
+        let others = self.synced.iter().flat_map(|kinds| kinds.iter().copied()).filter(|other| *other != kind);
+        self.synced = Some(others.chain(synced.then_some(kind)).collect());
+        self.awaited.retain(|other| *other != kind);
     }
 }
 
@@ -112,6 +118,17 @@ impl Cache {
         state.undecodable.remove(id);
     }
 
+    pub fn await_kinds(&self, kinds: &[&'static Kind]) {
+        let mut state = self.0.write();
+        (state.synced, state.awaited) = (Some(Arc::default()), kinds.to_vec());
+    }
+
+    /// Drops a kind that is no longer watched.
+    pub fn forget(&self, kind: &'static Kind) {
+        self.listed(kind, None);
+        self.0.write().set_synced(kind, false);
+    }
+
     pub fn broke(&self, kind: &'static Kind) {
         self.0.write().broken.entry(kind).or_insert_with(Instant::now);
     }
@@ -125,7 +142,7 @@ impl Cache {
         };
         gone.iter().for_each(|id| self.delete(id));
         let mut state = self.0.write();
-        state.synced.insert(kind);
+        state.set_synced(kind, true);
         state.broken.remove(kind);
         if present.is_some() {
             state.absent.remove(kind)

@@ -17,7 +17,7 @@ use crate::model::object::Object;
 /// kubectl's flags for choosing namespaces.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Scope {
-    /// The namespace [default: the context's]
+    /// The namespace [default: the context's, or all where no cluster is used]
     #[arg(long, short)]
     pub namespace: Option<String>,
     /// Every namespace
@@ -42,7 +42,7 @@ pub async fn pages(
     mut params: ListParams,
     mut each: impl FnMut(Raw),
 ) -> kube::Result<()> {
-    params.limit = Some(PAGE);
+    (params.limit, params.field_selector) = (Some(PAGE), params.field_selector.or(kind.field_selector()));
     loop {
         let page = match Raw::api(client, kind, namespace).list(&params).await {
             Err(error) if is_status(&error, 404) => return Ok(()),

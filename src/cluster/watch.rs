@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use futures::StreamExt;
 use kube::Client;
 use kube::runtime::watcher::{self, Event};
+use tokio::task::AbortHandle;
 
 use super::cache::Cache;
 use super::is_status;
 use super::raw::Raw;
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds::Kind;
 
 /// How often to look for a kind whose CRD is not installed.
 const ABSENT_POLL: Duration = Duration::from_secs(2);
@@ -19,16 +20,32 @@ const RETRY: Duration = Duration::from_secs(1);
 /// Small pages keep the first sync's memory low.
 pub const PAGE: u32 = 200;
 
-/// The kinds to read from a cluster. ReplicaSets are many and belong to their Deployments.
-pub fn kinds() -> Arc<[&'static Kind]> {
-    kinds::ALL.iter().copied().filter(|kind| **kind != kinds::REPLICA_SET).collect()
+pub struct Watches {
+    client: Client,
+    cache: Arc<Cache>,
+    running: HashMap<&'static Kind, AbortHandle>,
 }
 
-pub fn start(client: &Client, cache: &Arc<Cache>) {
-    let kinds = kinds();
-    cache.0.write().watched = Some(kinds.clone());
-    for kind in kinds.iter() {
-        tokio::spawn(watch(client.clone(), kind, cache.clone()));
+impl Watches {
+    /// The cache is ready once all of `kinds` are listed.
+    pub fn start(client: &Client, cache: &Arc<Cache>, kinds: &[&'static Kind]) -> Watches {
+        cache.await_kinds(kinds);
+        let mut watches = Watches { client: client.clone(), cache: cache.clone(), running: HashMap::default() };
+        watches.keep_to(kinds);
+        watches
+    }
+
+    /// Starts and stops watches so that exactly `kinds` are watched.
+    pub fn keep_to(&mut self, kinds: &[&'static Kind]) {
+        for (kind, task) in self.running.extract_if(|kind, _| !kinds.contains(kind)) {
+            task.abort();
+            self.cache.forget(kind);
+        }
+        for kind in kinds {
+            self.running
+                .entry(kind)
+                .or_insert_with(|| tokio::spawn(watch(self.client.clone(), kind, self.cache.clone())).abort_handle());
+        }
     }
 }
 
@@ -58,7 +75,10 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
 
 /// Lists `kind`, then follows its changes until the first error.
 async fn follow(client: &Client, kind: &'static Kind, cache: &Cache) -> Option<watcher::Error> {
-    let mut events = std::pin::pin!(watcher::watcher(Raw::api(client, kind, ""), watcher::Config::default().page_size(PAGE)));
+    let mut events = std::pin::pin!(watcher::watcher(
+        Raw::api(client, kind, ""),
+        watcher::Config { field_selector: kind.field_selector(), ..watcher::Config::default().page_size(PAGE) }
+    ));
     let mut present = HashSet::default();
     loop {
         match events.next().await? {

@@ -1,3 +1,4 @@
 //! The HPA controller's arithmetic, in its own number types and order of operations.
 
+pub mod rate;
 pub mod ratio;

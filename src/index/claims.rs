@@ -35,7 +35,7 @@ impl<'a> View<'a> {
 
     /// The names of the budgets that `unit` claims, whether or not they exist.
     pub fn budgets_claimed(&self, unit: &Unit<'a>) -> BTreeSet<&'a Text> {
-        let annotated = unit.members().flat_map(|member| &member.meta.declared.uses).map(|(name, _)| name);
+        let annotated = unit.declarers().flat_map(|member| &member.meta.declared.uses).map(|(name, _)| name);
         let ids = [Some(unit.id.clone()), kinds::of(&unit.id).is_none().then(|| in_any_group(&unit.id))];
         let declaring = ids.into_iter().flatten().flat_map(|id| self.linked::<Budget>(&Link::Naming(id)));
         annotated.chain(declaring.map(|budget| &budget.id().name)).collect()
@@ -45,7 +45,7 @@ impl<'a> View<'a> {
     pub fn claim(&self, unit: &Unit<'a>, name: &str) -> Option<Claim<'a>> {
         unit.members().next()?;
         let annotated = unit
-            .members()
+            .declarers()
             .filter_map(|member| Some(Claim { per_replica: member.meta.declared.claim_on(name)?, declared_by: member }));
         let declared = self.budget(name).and_then(|budget| {
             Some(Claim { per_replica: budget.declared_for(&unit.id)?.per_replica, declared_by: budget.object })
@@ -73,11 +73,6 @@ impl<'a> View<'a> {
             .flat_map(|budget| budget.spec().consumers.keys())
             .flat_map(|id| self.declared_consumers(id));
         claiming.chain(declared).collect()
-    }
-
-    /// The consumer that the workload `id` counts as.
-    pub fn consumer_of(&self, id: &Id) -> Id {
-        id.clone()
     }
 
     /// One consumer's row in a budget's sum. `None` if it takes no capacity.

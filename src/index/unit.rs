@@ -3,40 +3,68 @@
 use std::sync::Arc;
 
 use super::{Link, View};
-use crate::model::Replicas;
 use crate::model::autoscaler::Autoscaler;
+use crate::model::canary::{Canary, PRIMARY};
 use crate::model::id::Id;
-use crate::model::kinds;
+use crate::model::namespace::LimitRange;
 use crate::model::object::{Object, Typed};
-use crate::model::pod::Pod;
+use crate::model::pod::{Pod, Sized};
+use crate::model::selector::Selector;
+use crate::model::slot::Slot;
 use crate::model::workload::Workload;
+use crate::model::{Replicas, kinds};
 
 #[derive(Debug)]
 pub struct Unit<'a> {
     pub id: Id,
     pub workload: Option<Typed<'a, Workload>>,
+    /// The workload that a Rollout's `workloadRef` takes the pod template from.
+    pub lender: Option<Typed<'a, Workload>>,
     /// By id. Leaves out those being deleted, and the HPA that a ScaledObject generates.
     pub autoscalers: Vec<Typed<'a, Autoscaler>>,
+    canary: Option<Typed<'a, Canary>>,
+    /// The bound of Flagger's primary copy, where that exists.
+    primary: Option<Bound<'a>>,
+}
+
+/// The most replicas outside a rollout, and the field that says so.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound<'a> {
+    pub replicas: Replicas,
+    pub object: &'a Arc<Object>,
+    pub slot: &'a Slot,
 }
 
 impl<'a> View<'a> {
+    /// Flagger's primary copy has an empty unit: it is judged and counted as its original.
     pub fn unit(&self, id: &Id) -> Unit<'a> {
-        let mut autoscalers = self.linked::<Autoscaler>(&Link::Naming(id.clone()));
-        autoscalers.retain(|autoscaler| !autoscaler.object.meta.deleting && self.generator(*autoscaler).is_none());
+        let mut unit = self.plain_unit(id);
+        if self.is_primary_copy(&unit) {
+            return Unit { workload: None, autoscalers: Vec::new(), ..unit };
+        }
+        if unit.canary.is_some() {
+            let copy = self.plain_unit(&Id { name: format!("{}{PRIMARY}", id.name).into(), ..id.clone() });
+            unit.primary = copy.bound().filter(|_| self.is_primary_copy(&copy));
+        }
+        unit
+    }
+
+    fn plain_unit(&self, id: &Id) -> Unit<'a> {
+        let naming = self.objects(&Link::Naming(id.clone()));
+        let mut autoscalers: Vec<Typed<Autoscaler>> = naming.iter().copied().filter_map(Typed::of).collect();
+        let all = autoscalers.clone();
+        autoscalers
+            .retain(|autoscaler| !autoscaler.object.meta.deleting && !all.iter().any(|other| generates(*other, *autoscaler)));
+        autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
         let workload =
             self.get::<Workload>(id).filter(|workload| !autoscalers.is_empty() || !self.is_part_of_its_owner(workload.object));
-        Unit { id: id.clone(), workload, autoscalers }
+        let lender = workload.and_then(|workload| self.get(workload.template_from.as_deref()?));
+        Unit { id: id.clone(), workload, lender, autoscalers, canary: naming.into_iter().find_map(Typed::of), primary: None }
     }
 
     /// The ScaledObject that this HPA belongs to, or that takes it over.
     pub fn generator(&self, hpa: Typed<'_, Autoscaler>) -> Option<Typed<'a, Autoscaler>> {
-        if hpa.keda().is_some() {
-            return None;
-        }
-        self.objects(&Link::Naming(hpa.target.clone())).into_iter().filter_map(Typed::<Autoscaler>::of).find(|other| {
-            let owns = hpa.object.meta.owner.as_ref() == Some(other.id());
-            other.keda().is_some_and(|keda| owns || keda.takes_over.as_ref() == Some(&hpa.id().name))
-        })
+        self.objects(&Link::Naming(hpa.target.clone())).into_iter().filter_map(Typed::of).find(|other| generates(*other, hpa))
     }
 
     fn is_part_of_its_owner(&self, workload: &Object) -> bool {
@@ -46,22 +74,72 @@ impl<'a> View<'a> {
             .is_some_and(|owner| owner.pod.is_some() || kinds::of(owner.id()).is_some())
     }
 
-    /// The units whose findings can change with `object`.
+    /// The Canary whose primary copy has the name of `id`.
+    fn canary_behind(&self, id: &Id) -> Option<Typed<'a, Canary>> {
+        let original = Id { name: id.name.strip_suffix(PRIMARY)?.into(), ..id.clone() };
+        self.object(&original)?;
+        self.linked(&Link::Naming(original)).pop()
+    }
+
+    fn is_primary_copy(&self, unit: &Unit) -> bool {
+        self.canary_behind(&unit.id).is_some_and(|canary| {
+            unit.autoscalers.len() <= 1 && unit.members().all(|member| member.meta.owner.as_ref() == Some(canary.id()))
+        })
+    }
+
+    /// The consumer that the workload `id` counts as.
+    pub fn consumer_of(&self, id: &Id) -> Id {
+        self.canary_behind(id)
+            .filter(|_| self.is_primary_copy(&self.plain_unit(id)))
+            .map_or_else(|| id.clone(), |canary| canary.target.clone())
+    }
+
+    /// The units whose size or claims can change with `object`.
     pub fn units_around(&self, object: &Object) -> Vec<Id> {
-        object.target().cloned().into_iter().collect()
+        let Some(target) = object.target() else { return Vec::new() };
+        let borrowers =
+            self.linked::<Workload>(&Link::Naming(object.meta.id.clone())).into_iter().map(|rollout| rollout.id().clone());
+        [target.clone()]
+            .into_iter()
+            .chain(self.canary_behind(target).map(|canary| canary.target.clone()))
+            .chain(borrowers)
+            .collect()
+    }
+
+    /// A pod template with the defaults of `namespace`.
+    pub fn sized(&self, namespace: &str, pod: &'a Pod) -> Sized<'a> {
+        Sized { pod, ranges: self.all::<LimitRange>(&kinds::LIMIT_RANGE, namespace).into_iter().map(Typed::spec).collect() }
     }
 }
 
+fn generates(scaled_object: Typed<Autoscaler>, hpa: Typed<Autoscaler>) -> bool {
+    let owns = || hpa.object.meta.owner.as_ref() == Some(scaled_object.id());
+    hpa.keda().is_none() && scaled_object.keda().is_some_and(|keda| owns() || keda.takes_over.as_ref() == Some(&hpa.id().name))
+}
+
 impl<'a> Unit<'a> {
-    /// The objects whose annotations speak for this unit, autoscalers first.
+    /// The autoscalers, then the workload.
     pub fn members(&self) -> impl Iterator<Item = &'a Arc<Object>> {
         self.autoscalers.iter().map(|autoscaler| autoscaler.object).chain(self.workload.map(|workload| workload.object))
     }
 
+    /// The objects whose annotations speak for this unit.
+    pub fn declarers(&self) -> impl Iterator<Item = &'a Arc<Object>> {
+        self.members().chain(self.lender.map(|lender| lender.object))
+    }
+
     /// The pod template, with the object that holds it.
     pub fn template(&self) -> Option<(&'a Arc<Object>, &'a Pod)> {
-        let workload = self.workload?;
+        let workload = self.lender.or(self.workload)?;
         Some((workload.object, workload.spec().pod.as_deref()?))
+    }
+
+    /// The selector, with the object that holds it.
+    pub fn selector(&self) -> Option<(&'a Arc<Object>, &'a Selector)> {
+        [self.workload, self.lender]
+            .into_iter()
+            .flatten()
+            .find_map(|workload| Some((workload.object, workload.spec().selector.as_ref()?)))
     }
 
     /// The autoscaler that can scale furthest.
@@ -69,13 +147,44 @@ impl<'a> Unit<'a> {
         self.autoscalers.iter().copied().max_by_key(|autoscaler| autoscaler.max)
     }
 
-    /// The most replicas outside a rollout. `None` where no manifest tells.
-    pub fn most_replicas(&self) -> Option<Replicas> {
-        self.widest().map(|autoscaler| autoscaler.max).or_else(|| self.workload?.replicas)
+    fn own_bound(&self) -> Option<Bound<'a>> {
+        match self.widest() {
+            Some(autoscaler) => {
+                Some(Bound { replicas: autoscaler.max, object: autoscaler.object, slot: &autoscaler.spec().max_at })
+            }
+            None => Some(Bound {
+                replicas: self.workload?.replicas?,
+                object: self.workload?.object,
+                slot: &self.workload?.spec().replicas_at,
+            }),
+        }
     }
 
-    /// The most pods during a rollout at [`Self::most_replicas`].
+    /// `None` where no manifest tells.
+    pub fn bound(&self) -> Option<Bound<'a>> {
+        let replaced = self.canary.and_then(|canary| {
+            Some(Bound { replicas: canary.primary_max?, object: canary.object, slot: &canary.spec().primary_max_at })
+        });
+        [self.primary, replaced.or_else(|| self.own_bound())].into_iter().flatten().max_by_key(|bound| bound.replicas)
+    }
+
+    pub fn most_replicas(&self) -> Option<Replicas> {
+        self.bound().map(|bound| bound.replicas)
+    }
+
+    /// The fewest replicas while it runs at all.
+    pub fn fewest_replicas(&self) -> Option<Replicas> {
+        self.widest().map(|autoscaler| autoscaler.min.max(1)).or_else(|| self.most_replicas())
+    }
+
+    /// The most pods during a rollout of `replicas`.
     pub fn peak(&self, replicas: Replicas) -> Replicas {
-        self.workload.map_or(replicas, |workload| workload.surge.peak(replicas))
+        match self.canary {
+            // During a release, the original runs beside the primary.
+            Some(canary) => {
+                replicas.saturating_add(canary.primary_max.and(self.widest()).map_or(replicas, |original| original.max))
+            }
+            None => self.workload.map_or(replicas, |workload| workload.surge.peak(replicas)),
+        }
     }
 }

@@ -44,6 +44,11 @@ impl<'a> View<'a> {
         found
     }
 
+    /// An upper bound on the objects under `link`, which costs nothing to take.
+    pub fn at_most(&self, link: &Link) -> usize {
+        self.top.linked.get(link).map_or(0, Vec::len) + self.below.map_or(0, |below| below.at_most(link))
+    }
+
     /// The objects of one type under `link`, by id.
     pub fn linked<T: Variant>(&self, link: &Link) -> Vec<Typed<'a, T>> {
         let mut found: Vec<Typed<T>> = self.objects(link).into_iter().filter_map(Typed::of).collect();

@@ -38,6 +38,10 @@ pub enum Flavor {
 pub struct Keda {
     /// The existing HPA that this ScaledObject takes over.
     pub takes_over: Option<Text>,
+    /// KEDA has deleted its HPA and leaves the replicas alone.
+    pub paused: bool,
+    /// Whether `idleReplicaCount` lets it go below its minimum.
+    pub idles: bool,
 }
 
 /// Something in the spec that the API server or KEDA would refuse.
@@ -72,8 +76,10 @@ pub enum Source {
     External {
         name: Text,
     },
+    /// `query` is that of a Prometheus trigger, and otherwise empty.
     Trigger {
         name: Text,
+        query: Text,
     },
 }
 
@@ -137,12 +143,24 @@ impl Default for Behavior {
     }
 }
 
+impl Metric {
+    /// The field that names a custom or external metric, or the nearest to it.
+    pub fn name_at(&self) -> PointerBuf {
+        let block = self.at.parent().filter(|parent| parent.as_str().ends_with("/target")).and_then(|target| target.parent());
+        block.map_or_else(|| self.at.clone(), |block| block.concat(&super::slot::pointer("metric/name")))
+    }
+}
+
 impl Autoscaler {
     pub fn keda(&self) -> Option<&Keda> {
         match &self.flavor {
             Flavor::ScaledObject(keda) => Some(keda),
             Flavor::Hpa { .. } => None,
         }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.keda().is_some_and(|keda| keda.paused)
     }
 
     pub fn scale_down_window(&self) -> Option<Seconds> {

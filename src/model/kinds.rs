@@ -34,6 +34,16 @@ pub const LIMIT_RANGE: Kind = namespaced("", "v1", "LimitRange", "limitranges");
 pub const NAMESPACE: Kind = cluster_wide("", "v1", "Namespace", "namespaces");
 pub const BUDGET: Kind = cluster_wide("scaleguard.dev", "v1alpha1", "DownstreamBudget", "downstreambudgets");
 pub const USAGE: Kind = namespaced("scaleguard.dev", "v1alpha1", "WorkloadUsage", "workloadusages");
+pub const VPA: Kind = namespaced("autoscaling.k8s.io", "v1", "VerticalPodAutoscaler", "verticalpodautoscalers");
+pub const CANARY: Kind = namespaced("flagger.app", "v1beta1", "Canary", "canaries");
+pub const QUOTA: Kind = namespaced("", "v1", "ResourceQuota", "resourcequotas");
+pub const DISRUPTION_BUDGET: Kind = namespaced("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets");
+pub const NODE: Kind = cluster_wide("", "v1", "Node", "nodes");
+pub const NODE_POOL: Kind = cluster_wide("karpenter.sh", "v1", "NodePool", "nodepools");
+pub const API_SERVICE: Kind = cluster_wide("apiregistration.k8s.io", "v1", "APIService", "apiservices");
+/// Only the ConfigMap of this name is read. Cluster Autoscaler keeps it even where its pods are hidden, as on GKE.
+pub const AUTOSCALER_STATUS: Kind = namespaced("", "v1", "ConfigMap", "configmaps");
+pub const AUTOSCALER_STATUS_NAME: &str = "cluster-autoscaler-status";
 
 pub const ALL: &[&Kind] = &[
     &HPA,
@@ -51,10 +61,18 @@ pub const ALL: &[&Kind] = &[
     &NAMESPACE,
     &BUDGET,
     &USAGE,
+    &VPA,
+    &CANARY,
+    &QUOTA,
+    &DISRUPTION_BUDGET,
+    &NODE,
+    &NODE_POOL,
+    &API_SERVICE,
+    &AUTOSCALER_STATUS,
 ];
 
 /// The kinds that a write to a namespace is judged against in full.
-pub const LISTED_LIVE: &[&Kind] = &[&HPA, &LIMIT_RANGE, &USAGE];
+pub const LISTED_LIVE: &[&Kind] = &[&HPA, &LIMIT_RANGE, &USAGE, &VPA, &CANARY];
 
 /// The built-in kinds that have a `/scale` subresource.
 pub const SCALABLE: &[&Kind] = &[&DEPLOYMENT, &STATEFUL_SET, &REPLICA_SET, &REPLICATION_CONTROLLER];
@@ -66,6 +84,11 @@ impl Kind {
 
     pub fn id(&self, namespace: &str, name: &str) -> Id {
         Id::new(self.group, self.name, namespace, name)
+    }
+
+    /// Narrows a list or watch to the objects that are read.
+    pub fn field_selector(&self) -> Option<String> {
+        (*self == AUTOSCALER_STATUS).then(|| format!("metadata.name={AUTOSCALER_STATUS_NAME}"))
     }
 
     pub fn api_version(&self) -> String {

@@ -49,6 +49,25 @@ impl Mesh {
         }
     }
 
+    /// The annotations that set the proxy's request and limit for `resource`.
+    pub fn annotations(self, resource: &str) -> [&'static str; 2] {
+        match (self, resource) {
+            (Mesh::Istio, "cpu") => ["sidecar.istio.io/proxyCPU", "sidecar.istio.io/proxyCPULimit"],
+            (Mesh::Istio, _) => ["sidecar.istio.io/proxyMemory", "sidecar.istio.io/proxyMemoryLimit"],
+            (Mesh::Linkerd, "cpu") => ["config.linkerd.io/proxy-cpu-request", "config.linkerd.io/proxy-cpu-limit"],
+            (Mesh::Linkerd, _) => ["config.linkerd.io/proxy-memory-request", "config.linkerd.io/proxy-memory-limit"],
+        }
+    }
+
+    /// Whether the mesh, as installed by default, gives its proxy a request for `resource`.
+    pub fn proxy_requests(self, resource: &str, pod: &Pod, namespace: Option<&Namespace>) -> bool {
+        let inherited = namespace.filter(|_| self == Mesh::Linkerd).map(|namespace| &namespace.annotations);
+        let sets = |resource| {
+            self.annotations(resource).iter().any(|key| pod.annotations.get(key).or_else(|| inherited?.get(key)).is_some())
+        };
+        sets(resource) || (self == Mesh::Istio && !sets("cpu") && !sets("memory"))
+    }
+
     /// Whether the template's `container` only customises the proxy, so that the injector completes it.
     pub fn completes(self, container: &Container) -> bool {
         container.name == self.proxy()

@@ -2,6 +2,7 @@
 
 pub mod autoscaler;
 pub mod budget;
+pub mod canary;
 pub mod declarations;
 pub mod decode;
 pub mod id;
@@ -12,9 +13,11 @@ pub mod node;
 pub mod object;
 pub mod pod;
 pub mod quantity;
+pub mod scheduling;
 pub mod selector;
 pub mod slot;
 pub mod usage;
+pub mod vpa;
 pub mod words;
 pub mod workload;
 

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use super::Text;
 use super::autoscaler::Autoscaler;
 use super::budget::Budget;
+use super::canary::Canary;
 use super::declarations::Declarations;
 use super::id::Id;
-use super::namespace::LimitRange;
+use super::namespace::{Disruption, LimitRange, Quota};
+use super::scheduling::ClusterNode;
 use super::selector::{Labels, Selector};
 use super::usage::Usage;
+use super::vpa::Vpa;
 use super::workload::Workload;
 
 /// Where an object was read: a document's byte range in a source, and its position among that document's objects.
@@ -56,6 +59,14 @@ pub enum Spec {
     Namespace(Namespace),
     Budget(Budget),
     Usage(Box<Usage>),
+    Vpa(Vpa),
+    Canary(Canary),
+    Quota(Quota),
+    Disruption(Disruption),
+    ClusterNode(ClusterNode),
+    MetricsApi(MetricsApi),
+    /// An object whose mere presence shows that something adds nodes.
+    NodeAutoscaler,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +74,12 @@ pub struct Namespace {
     pub labels: Labels,
     /// Only the annotations that a service mesh reads.
     pub annotations: Labels,
+}
+
+/// The APIService of one of the three metrics APIs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MetricsApi {
+    pub available: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -123,7 +140,7 @@ macro_rules! variants {
     )*};
 }
 
-variants!(Autoscaler, Workload, LimitRange, Namespace, Budget, Usage);
+variants!(Autoscaler, Workload, LimitRange, Namespace, Budget, Usage, Vpa, Canary, Quota, Disruption, ClusterNode, MetricsApi);
 
 impl Object {
     /// The workload that this object is, or acts on.
@@ -132,6 +149,7 @@ impl Object {
             Spec::Autoscaler(autoscaler) => Some(&autoscaler.target),
             Spec::Workload(_) => Some(&self.meta.id),
             Spec::Usage(usage) => Some(&usage.target),
+            Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
             _ => None,
         }
     }
@@ -140,6 +158,7 @@ impl Object {
     pub fn selector(&self) -> Option<&Selector> {
         match &self.spec {
             Spec::Workload(workload) => workload.selector.as_ref(),
+            Spec::Disruption(budget) => budget.selector.as_ref(),
             _ => None,
         }
     }
@@ -150,6 +169,8 @@ impl Object {
         let references = match &mut moved.spec {
             Spec::Autoscaler(autoscaler) => vec![&mut autoscaler.target],
             Spec::Usage(usage) => vec![&mut usage.target],
+            Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => vec![target],
+            Spec::Workload(workload) => workload.template_from.as_deref_mut().into_iter().collect(),
             _ => vec![],
         };
         for id in references.into_iter().chain([&mut moved.meta.id]).chain(&mut moved.meta.owner) {

@@ -5,6 +5,7 @@ use jsonptr::PointerBuf;
 use super::Text;
 use super::namespace::LimitRange;
 use super::quantity::{Amounts, Milli};
+use super::scheduling::Placement;
 use super::selector::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +21,10 @@ pub struct Pod {
     pub resources: Resources,
     pub overhead: Amounts,
     pub host_network: bool,
+    pub placement: Placement,
+    pub priority_class: Text,
+    /// Whether `activeDeadlineSeconds` is set.
+    pub has_deadline: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +42,9 @@ pub struct Container {
     pub resources: Resources,
     /// `image: auto`, which Istio's injector fills in.
     pub placeholder: bool,
+    pub readiness_probe: bool,
+    pub startup_probe: bool,
+    pub jvm: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,6 +139,16 @@ impl Sized<'_> {
             .pod_level_request(resource)
             .or_else(|| self.pod.aggregate(|container| self.request(&container.resources, resource)));
         [request, self.pod.overhead.get(resource)].into_iter().flatten().reduce(|request, overhead| request + overhead)
+    }
+
+    pub fn pod_limit(&self, resource: &str) -> Option<Milli> {
+        let limit = self
+            .pod
+            .resources
+            .limits
+            .get(resource)
+            .or_else(|| self.pod.aggregate(|container| self.limit(&container.resources, resource)))?;
+        Some(limit + self.pod.overhead.get(resource).unwrap_or_default())
     }
 
     /// What a Utilization metric divides by, for one container or the whole pod. `None` if the controller would fail.

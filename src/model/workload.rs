@@ -1,5 +1,6 @@
 //! Anything that an autoscaler can target or that runs pods.
 
+use super::id::Id;
 use super::pod::Pod;
 use super::selector::Selector;
 use super::slot::Slot;
@@ -14,6 +15,12 @@ pub struct Workload {
     pub pod: Option<Box<Pod>>,
     pub selector: Option<Selector>,
     pub surge: Surge,
+    /// A Rollout's `workloadRef`.
+    pub template_from: Option<Box<Id>>,
+    /// Whether its manifest sets `spec.replicas`.
+    pub pinned: bool,
+    /// Whether it is Cluster Autoscaler or Karpenter.
+    pub adds_nodes: bool,
     /// For a ReplicaSet, the digest of its pod template.
     pub revision: Option<u64>,
 }
@@ -23,6 +30,10 @@ pub struct Workload {
 pub enum Surge {
     None,
     Rolling(Share),
+    /// A canary with traffic routing, whose stable side stays at full size.
+    Doubling,
+    /// Even a small preview grows to full size before it is promoted.
+    BlueGreen,
 }
 
 /// Kubernetes' int-or-percent.
@@ -55,6 +66,7 @@ impl Surge {
     pub fn peak(self, replicas: Replicas) -> Replicas {
         match self {
             Surge::Rolling(share) if replicas > 0 => replicas.saturating_add(share.of(replicas)),
+            Surge::Doubling | Surge::BlueGreen => replicas.saturating_mul(2),
             _ => replicas,
         }
     }

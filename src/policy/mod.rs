@@ -8,10 +8,11 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use crate::model::Text;
+use crate::model::kinds::{self, Kind};
 use crate::model::selector::{Labels, Selector, fits};
-use crate::rules::Rule;
 use crate::rules::finding::Severity;
 use crate::rules::settings::Settings;
+use crate::rules::{OPTIONAL_KINDS, Rule};
 
 /// The policies that are built into the binary, by name.
 pub const BUILT_IN: [(&str, &str); 3] = [
@@ -101,6 +102,28 @@ impl Policy {
             entry.change.apply(effective.to_mut());
         }
         effective
+    }
+
+    /// Whether `rule` is on anywhere.
+    pub fn runs(&self, rule: &Rule) -> bool {
+        let overridden = self
+            .overrides
+            .iter()
+            .flat_map(|entry| &entry.change.rules)
+            .filter(|change| change.rule.is(rule))
+            .filter_map(|change| change.severity);
+        overridden.chain([self.base.settings.rule(rule).severity]).any(|severity| severity != Severity::Off)
+    }
+
+    /// The kinds to read from a cluster. ReplicaSets are many, and belong to their Deployments.
+    pub fn kinds_needed(&self) -> Vec<&'static Kind> {
+        let is_needed = |kind: &Kind| {
+            OPTIONAL_KINDS
+                .iter()
+                .find(|(optional, _)| *optional == kind)
+                .is_none_or(|(_, rules)| rules.iter().any(|rule| self.runs(rule)))
+        };
+        kinds::ALL.iter().copied().filter(|kind| **kind != kinds::REPLICA_SET && is_needed(kind)).collect()
     }
 
     /// Whether an error denies anywhere.

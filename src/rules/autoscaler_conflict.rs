@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     page: r#"
 When two HPAs select the same pods, the controller stops both with `AmbiguousSelector`. A ScaledObject runs an HPA of its own,
 so it conflicts in the same way. One autoscaler can hold all the metrics: the largest proposal wins.
+Two autoscaled workloads whose selectors overlap conflict too. A paused ScaledObject has no HPA, so it only warns. Worse: it resumes.
 
 The HPA that a ScaledObject generates is no rival. Nor is one that it takes over with
 `scaledobject.keda.sh/transfer-hpa-ownership`, or one marked `validations.keda.sh/hpa-ownership: "false"`.
@@ -42,16 +43,34 @@ spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}], advanced: {horizo
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check(_: &Context, scaled: &Scaled, autoscaler: Typed<Autoscaler>, sink: &mut Sink) {
-    let earlier = scaled.unit.autoscalers.iter().take_while(|rival| rival.id() < autoscaler.id());
-    for rival in
-        earlier.filter(|rival| !agree_to_share(&autoscaler, rival) && !agree_to_share(rival, &autoscaler)).take(MOST_RIVALS)
-    {
-        let message = format!("{} and {} both scale {}, so neither works", rival.id(), autoscaler.id(), scaled.unit.id);
+fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autoscaler>, sink: &mut Sink) {
+    let unit = &scaled.unit;
+    let is_rival = |rival: &&Typed<Autoscaler>| {
+        rival.id() < autoscaler.id() && !agree_to_share(&autoscaler, rival) && !agree_to_share(rival, &autoscaler)
+    };
+    for rival in unit.autoscalers.iter().filter(is_rival).take(MOST_RIVALS) {
         let help = format!(
             "keep one and give it all the metrics; to move from one to the other, annotate the new one with {REPLACES}: KIND/OLD-NAME"
         );
-        report(autoscaler, *rival, message, help, sink);
+        report(autoscaler, *rival, format!("both scale {}", unit.id), help, sink);
+    }
+    for other in cx.view.overlapping(unit) {
+        for rival in other.autoscalers.iter().filter(is_rival).take(MOST_RIVALS) {
+            let help = "give the two workloads a label that differs, and select on it in both".into();
+            let finding = report(
+                autoscaler,
+                *rival,
+                format!("select the same pods, since the selectors of {} and {} overlap", other.id, unit.id),
+                help,
+                sink,
+            );
+            finding.exemptors.extend(other.workload.map(|workload| workload.object.clone()));
+            finding.see(
+                [unit, &other]
+                    .into_iter()
+                    .filter_map(|unit| Some(Place::new(unit.selector()?.0, slot::pointer("spec/selector"), "overlaps"))),
+            );
+        }
     }
 }
 
@@ -62,13 +81,21 @@ fn agree_to_share(hpa: &Autoscaler, other: &Autoscaler) -> bool {
 fn report<'s>(
     autoscaler: Typed<Autoscaler>,
     rival: Typed<Autoscaler>,
-    message: String,
+    clash: String,
     help: String,
     sink: &'s mut Sink,
 ) -> &'s mut Finding {
     let target_at =
         |autoscaler: Typed<Autoscaler>, label| Place::new(autoscaler.object, slot::pointer("spec/scaleTargetRef/name"), label);
+    let paused = autoscaler.is_paused() || rival.is_paused();
+    let message = format!(
+        "{} and {} {clash}, so neither {}",
+        rival.id(),
+        autoscaler.id(),
+        if paused { "will work once KEDA resumes" } else { "works" }
+    );
     let finding = sink.report(target_at(autoscaler, "a second owner"), message, help);
+    (finding.only_warns, finding.magnitude) = (paused, i128::from(!paused));
     finding.exemptors.push(rival.object.clone());
     finding.subject(format!("{}/{}", rival.id().kind, rival.id().name)).see([target_at(rival, "also scales these pods")])
 }

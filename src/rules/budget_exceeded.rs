@@ -72,7 +72,7 @@ fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, sink: &mut Sink) {
 /// Every `max-replicas` that binds the unit. A Namespace's binds only autoscalers.
 pub fn ceilings<'a>(cx: &Context<'a>, unit: &Unit<'a>) -> impl Iterator<Item = (Replicas, &'a Arc<Object>)> {
     let namespace = cx.view.namespace(&unit.id.namespace).filter(|_| !unit.autoscalers.is_empty());
-    unit.members()
+    unit.declarers()
         .chain(namespace.map(|namespace| namespace.object))
         .filter_map(|object| Some((object.meta.declared.max_replicas?, object)))
 }
@@ -89,7 +89,8 @@ pub fn most_allowed<'a>(cx: &Context<'a>, unit: &Unit<'a>) -> Option<Replicas> {
 /// Lowering the maximum is plainly right only where one autoscaler sets it and stays valid.
 fn lower_to(unit: &Unit, replicas: Replicas) -> Option<Edit> {
     let [autoscaler] = unit.autoscalers[..] else { return None };
-    (replicas >= autoscaler.min.max(1) && autoscaler.faults.is_empty()).then(|| autoscaler.max_at.set(replicas))
+    (replicas >= autoscaler.min.max(1) && autoscaler.faults.is_empty() && unit.most_replicas() == Some(autoscaler.max))
+        .then(|| autoscaler.max_at.set(replicas))
 }
 
 fn check_ceiling<'a>(cx: &Context<'a>, unit: &Unit<'a>, sink: &mut Sink) {

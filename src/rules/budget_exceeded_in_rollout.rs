@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::spending::{self, replicas_at};
+use crate::model::workload::Surge;
 
 pub static RULE: Rule = Rule {
     id: "budget-exceeded-in-rollout",
@@ -9,7 +10,8 @@ pub static RULE: Rule = Rule {
     summary: "The maximum fits a DownstreamBudget, but the rollout surge on top of it does not",
     page: r#"
 A rollout starts new pods before it stops old ones: 25% more by default, rounded up. If it happens at peak load, the extra pods
-draw on the budget too. One consumer is taken to roll out at a time, with the others at their maximums.
+draw on the budget too. A blue-green Rollout, a canary with traffic routing and a Flagger release double the pods.
+One consumer is taken to roll out at a time, with the others at their maximums.
 Worse: this consumer's own demand during a rollout grows.
 
 Bad:
@@ -47,7 +49,12 @@ fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, sink: &mut Sink) {
         }
         let Some((at, field)) = replicas_at(unit, format!("in a rollout, {}", spending.product(peak, "pod"))) else { continue };
         let spare = spending.pods_that_fit() - spending.replicas;
-        let surge = format!("roll out with maxSurge: {spare}{}", if spare == 0 { " and maxUnavailable: 1" } else { "" });
+        let surge = match workload.surge {
+            Surge::Rolling(_) if peak == workload.surge.peak(spending.replicas) => {
+                format!("roll out with maxSurge: {spare}{}", if spare == 0 { " and maxUnavailable: 1" } else { "" })
+            }
+            _ => "use a strategy that does not run two full copies".into(),
+        };
         let help = match spending.replicas_that_fit_a_rollout() {
             0 => surge,
             fit => format!("set {field} to {fit} or less, or {surge}"),

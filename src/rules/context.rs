@@ -12,9 +12,8 @@ use crate::index::{Unit, View};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::budget::Reservation;
 use crate::model::id::Id;
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds::Kind;
 use crate::model::mesh::Mesh;
-use crate::model::namespace::LimitRange;
 use crate::model::object::{Object, Typed};
 use crate::model::pod::Sized;
 use crate::model::{Seconds, Text, declarations, slot};
@@ -27,11 +26,13 @@ pub struct World {
     pub visible: Option<Arc<[&'static Kind]>>,
     /// Capacity that other admitted writes hold.
     pub pending: Vec<Reservation>,
+    /// The workload whose replicas this request sets by hand.
+    pub rescaled: Option<Id>,
 }
 
 impl World {
     pub fn offline() -> World {
-        World { now: Timestamp::now(), visible: None, pending: Vec::new() }
+        World { now: Timestamp::now(), visible: None, pending: Vec::new(), rescaled: None }
     }
 
     /// Whether an absent `id` is really absent.
@@ -65,10 +66,11 @@ impl<'a> Context<'a> {
         let unit = self.view.unit(id);
         let pods = match unit.template() {
             Some((holder, pod)) => {
-                let ranges =
-                    self.view.all::<LimitRange>(&kinds::LIMIT_RANGE, &id.namespace).into_iter().map(Typed::spec).collect();
                 let mesh = Mesh::injecting(pod, self.view.namespace(&id.namespace).map(Typed::spec));
-                Ok(Pods { holder, sized: Sized { pod, ranges }, mesh })
+                Ok(Pods { holder, sized: self.view.sized(&id.namespace, pod), mesh })
+            }
+            None if let Some(lender) = unit.workload.and_then(|workload| workload.spec().template_from.as_ref()) => {
+                Err(format!("the template of {lender} was not found").into())
             }
             None if unit.workload.is_some() => Err(format!("{id} has no pod template").into()),
             None if self.world.sees(id) => Err(format!("{id} was not found").into()),
@@ -91,7 +93,7 @@ impl Scaled<'_> {
     pub fn warm_up(&self) -> Option<(Seconds, Place)> {
         let (seconds, member) = self
             .unit
-            .members()
+            .declarers()
             .filter_map(|member| Some((member.meta.declared.warm_up?, member)))
             .max_by_key(|(seconds, _)| *seconds)?;
         Some((seconds, Place::new(member, slot::annotation(declarations::WARM_UP), "the declared warm-up")))

@@ -8,7 +8,7 @@ use crate::index::Link;
 use crate::model::autoscaler::{ResourceMetric, Target};
 use crate::model::quantity::Milli;
 use crate::model::usage::{Observed, Series, Source, Usage};
-use crate::model::{Replicas, Seconds, Text};
+use crate::model::{Replicas, Seconds};
 
 /// Fewer samples than this are snapshots, however far apart they lie.
 const FEWEST_SAMPLES: i64 = 12;

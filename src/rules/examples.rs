@@ -7,6 +7,8 @@ use super::{ALL, Rule};
 use crate::engine::Judge;
 use crate::manifest::policy;
 use crate::manifest::source::Source;
+use crate::model::kinds;
+use crate::model::object::Spec;
 
 fn sound_pair() -> Vec<Value> {
     let metadata = json!({"name": "api", "namespace": "shop"});
@@ -43,7 +45,9 @@ fn fires(rule: &Rule, heading: &str) -> bool {
     assert_eq!(contents.errors, [], "{}", rule.id);
     let policy =
         policy::read(&Source { path: "policy".into(), text: format!("rules: {{{}: {{severity: error}}}}", rule.id) }).unwrap();
-    let world = World::offline();
+    let rescaled = contents.objects.iter().find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
+    let world =
+        World { visible: Some(kinds::ALL.into()), rescaled: rescaled.map(|object| object.meta.id.clone()), ..World::offline() };
     let survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
     assert!(survey.findings.iter().all(|finding| !finding.help.is_empty()), "{} gives no help", rule.id);
     survey.findings.iter().any(|finding| finding.rule.is(rule))

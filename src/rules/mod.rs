@@ -18,6 +18,7 @@ use finding::Severity;
 use settings::Param;
 
 use crate::model::autoscaler::Autoscaler;
+use crate::model::kinds::{self, Kind};
 use crate::model::object::{Object, Typed};
 
 /// What every rule file needs.
@@ -28,7 +29,12 @@ mod prelude {
     pub use super::{Check, Rule};
     pub use crate::model::autoscaler::Autoscaler;
     pub use crate::model::object::Typed;
-    pub use crate::model::{slot, words};
+    pub use crate::model::{Text, slot, words};
+
+    /// Names the autoscaler in a finding that points elsewhere.
+    pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> Place {
+        Place::new(autoscaler.object, slot::pointer("spec/scaleTargetRef/name"), "scaled here")
+    }
 }
 
 #[derive(Debug)]
@@ -62,11 +68,26 @@ pub mod budget_exceeded;
 pub mod budget_exceeded_in_rollout;
 pub mod budget_undeclared;
 pub mod budget_unknown;
+pub mod counter_as_metric;
 pub mod cpu_request_missing;
+pub mod disruption_budget_blocks;
 pub mod duplicate_object;
+pub mod manual_scale;
 pub mod memory_request_missing;
+pub mod memory_scaling_jvm;
+pub mod metrics_api_missing;
+pub mod min_replicas_low;
+pub mod node_capacity;
+pub mod quantity_suspicious;
+pub mod quota_exceeded;
+pub mod replicas_pinned;
 pub mod scale_down_stabilization_short;
 pub mod scale_down_stabilization_unset;
+pub mod scale_down_unthrottled;
+pub mod scale_to_zero_unsupported;
+pub mod scaling_disabled;
+pub mod selector_overlap;
+pub mod sidecar_request_missing;
 pub mod target_not_found;
 pub mod target_out_of_range;
 pub mod target_ref_invalid;
@@ -74,6 +95,9 @@ pub mod target_unreachable;
 pub mod usage_above_target;
 pub mod usage_exceeds_max;
 pub mod usage_far_below_target;
+pub mod vpa_conflict;
+pub mod vpa_unbounded;
+pub mod warm_up_unguarded;
 
 pub static ALL: &[&Rule] = &[
     &cpu_request_missing::RULE,
@@ -96,6 +120,36 @@ pub static ALL: &[&Rule] = &[
     &usage_above_target::RULE,
     &usage_exceeds_max::RULE,
     &usage_far_below_target::RULE,
+    &vpa_conflict::RULE,
+    &vpa_unbounded::RULE,
+    &scale_to_zero_unsupported::RULE,
+    &quantity_suspicious::RULE,
+    &selector_overlap::RULE,
+    &sidecar_request_missing::RULE,
+    &replicas_pinned::RULE,
+    &manual_scale::RULE,
+    &scaling_disabled::RULE,
+    &warm_up_unguarded::RULE,
+    &scale_down_unthrottled::RULE,
+    &memory_scaling_jvm::RULE,
+    &counter_as_metric::RULE,
+    &metrics_api_missing::RULE,
+    &quota_exceeded::RULE,
+    &node_capacity::RULE,
+    &disruption_budget_blocks::RULE,
+    &min_replicas_low::RULE,
+];
+
+/// The kinds that only some rules read. A cluster is watched for them only while one of those is on.
+pub static OPTIONAL_KINDS: &[(&Kind, &[&Rule])] = &[
+    (&kinds::USAGE, &[&usage_above_target::RULE, &usage_exceeds_max::RULE, &usage_far_below_target::RULE]),
+    (&kinds::VPA, &[&vpa_conflict::RULE, &vpa_unbounded::RULE]),
+    (&kinds::QUOTA, &[&quota_exceeded::RULE]),
+    (&kinds::DISRUPTION_BUDGET, &[&disruption_budget_blocks::RULE]),
+    (&kinds::API_SERVICE, &[&metrics_api_missing::RULE]),
+    (&kinds::NODE, &[&node_capacity::RULE]),
+    (&kinds::NODE_POOL, &[&node_capacity::RULE]),
+    (&kinds::AUTOSCALER_STATUS, &[&node_capacity::RULE]),
 ];
 
 impl Rule {

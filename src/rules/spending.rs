@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::prelude::*;
 use crate::index::claims::{Claim, DEMAND};
 use crate::index::{Sum, Unit};
+use crate::model::Replicas;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
-use crate::model::{Replicas, Text};
 
 pub struct Spending<'s, 'a> {
     pub unit: &'s Unit<'a>,
@@ -43,11 +43,7 @@ pub fn of<'s, 'a>(cx: &Context<'a>, unit: &'s Unit<'a>, sink: &mut Sink) -> Vec<
 
 /// The field that sets the unit's most replicas, with its name.
 pub fn replicas_at(unit: &Unit, label: impl Into<String>) -> Option<(Place, &'static str)> {
-    let (object, slot) = match unit.widest() {
-        Some(autoscaler) => (autoscaler.object, &autoscaler.spec().max_at),
-        None => (unit.workload?.object, &unit.workload?.spec().replicas_at),
-    };
-    Some((Place::new(object, slot.pointer(), label), slot.name()))
+    unit.bound().map(|bound| (Place::new(bound.object, bound.slot.pointer(), label), bound.slot.name()))
 }
 
 impl Spending<'_, '_> {

@@ -38,7 +38,7 @@ spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilizati
 ```
 "#,
     params: &[],
-    symptom_of: &[],
+    symptom_of: &["quantity-suspicious"],
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -49,7 +49,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 70
 ```
 "#,
     params: &[MIN_HISTORY, MAX_AGE],
-    symptom_of: &[],
+    symptom_of: &["quantity-suspicious"],
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -49,7 +49,7 @@ spec: {maxReplicas: 8}
 ```
 "#,
     params: &[MIN_HISTORY, MAX_AGE],
-    symptom_of: &[],
+    symptom_of: &["quantity-suspicious"],
     checks: &[Check::Autoscaler(check)],
 };
 

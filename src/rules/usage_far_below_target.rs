@@ -48,7 +48,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 10
 ```
 "#,
     params: &[MIN_HISTORY, MAX_AGE],
-    symptom_of: &[],
+    symptom_of: &["quantity-suspicious"],
     checks: &[Check::Autoscaler(check)],
 };
 

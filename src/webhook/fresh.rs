@@ -9,6 +9,7 @@ use super::verdict;
 use super::write::Write;
 use crate::cluster::cache::State;
 use crate::cluster::live::{Answer, Live, Query};
+use crate::engine::judged_under;
 use crate::index::{Index, Link, View};
 use crate::model::budget::{Ledger, Reservation};
 use crate::model::id::Id;
@@ -94,7 +95,12 @@ impl Fresh {
             .chain(kinds::LISTED_LIVE.iter().copied().filter(|kind| state.serves(kind)));
         let newly_scaled =
             layer.objects().filter_map(|object| object.target()).filter(|id| cluster.object(id).is_none()).cloned();
-        let singles = after.units_around(&write.new).into_iter().chain(newly_scaled).chain([kinds::NAMESPACE.id("", namespace)]);
+        let singles = after
+            .neighbourhood(&write.new)
+            .into_iter()
+            .chain(after.unit(judged_under(&write.new)).workload.and_then(|workload| workload.template_from.as_deref().cloned()))
+            .chain(newly_scaled)
+            .chain([kinds::NAMESPACE.id("", namespace)]);
         let singles = singles.filter(|id| id != write.id()).filter_map(|id| Query::one(&id));
         lists.map(|kind| Query::all(kind, namespace)).chain(singles).filter(|query| !self.has_read(query)).collect()
     }

@@ -41,7 +41,8 @@ impl Inquiry<'_> {
     /// The verdict on what has been read so far.
     pub fn decide(&self, pending: Vec<Reservation>) -> Verdict {
         self.with_cluster(|state, cluster| {
-            let world = World { pending, ..state.world() };
+            let world =
+                World { pending, rescaled: self.write.is_manual_scale().then(|| self.write.id().clone()), ..state.world() };
             let mut verdict =
                 verdict::decide(Judge { policy: self.policy, world: &world, user: Some(&self.write.user) }, cluster, self.write);
             if !state.is_ready() {

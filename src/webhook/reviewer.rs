@@ -45,7 +45,7 @@ impl Reviewer {
 
     pub async fn review(&self, request: &Request) -> AdmissionResponse {
         let started = Instant::now();
-        let (write, trouble) = Write::of(request).map_or_else(|why| (None, Some(why)), |write| (write, None));
+        let (write, trouble) = Write::of(request, &self.cache).map_or_else(|why| (None, Some(why)), |write| (write, None));
         let verdict = match &write {
             Some(write) => AssertUnwindSafe(self.judge(request, write))
                 .catch_unwind()

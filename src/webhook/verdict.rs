@@ -15,7 +15,7 @@ use crate::policy::{Mode, exemption};
 use crate::rules::context::Outcome;
 use crate::rules::finding::{Finding, Severity, Unchecked};
 use crate::rules::settings::Settings;
-use crate::rules::{autoscaler_conflict, target_not_found};
+use crate::rules::{autoscaler_conflict, manual_scale, target_not_found};
 
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -80,7 +80,7 @@ pub fn decide(judge: Judge, cluster: &View, write: &Write) -> Verdict {
         return verdict;
     }
 
-    let mut units: BTreeSet<_> = after.units_around(&write.new).into_iter().collect();
+    let mut units = after.neighbourhood(&write.new);
     units.insert(judged_under(&write.new).clone());
     let Outcome { findings, unchecked } = judge_all(judge, &after, &units, &effective.settings);
     // With no change to a judged field, every finding is an old one.
@@ -94,7 +94,7 @@ pub fn decide(judge: Judge, cluster: &View, write: &Write) -> Verdict {
         // An edit can also cause a finding by what it takes away, such as the last claim.
         let caused =
             introduced && write.is_to_a_workload() && finding.exemptors.iter().any(|member| member.meta.id == *write.id());
-        if !has_place && !caused {
+        if (!has_place && !caused) || (write.through_scale && !finding.rule.is(&manual_scale::RULE)) {
             continue;
         }
         if finding.rule.is(&autoscaler_conflict::RULE) {
@@ -154,9 +154,6 @@ fn raises_no_claim(old: &Object, new: &Object) -> bool {
 }
 
 fn revert_note(write: &Write, generator: &Id) -> Option<String> {
-    let by_a_controller = write.user.name.contains("keda")
-        || write.field_manager.contains("keda")
-        || write.user.name.starts_with("system:serviceaccount:kube-system:");
     let note = || {
         format!(
             "{}: {} belongs to {generator}, and KEDA will revert this edit; change the ScaledObject instead",
@@ -164,5 +161,5 @@ fn revert_note(write: &Write, generator: &Id) -> Option<String> {
             write.id()
         )
     };
-    (write.old.is_some() && !by_a_controller).then(note)
+    (write.old.is_some() && !write.is_by_a_controller()).then(note)
 }

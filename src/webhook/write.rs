@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use kube::core::admission::{AdmissionRequest, Operation};
 
+use crate::cluster::cache::Cache;
 use crate::cluster::raw::Raw;
 use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
-use crate::model::object::{Object, Spec};
+use crate::model::object::{Object, Spec, Typed};
+use crate::model::workload::Workload;
 use crate::model::{Text, kinds, workload};
 use crate::policy::User;
 
@@ -21,17 +23,39 @@ pub struct Write {
     pub user: User,
     pub field_manager: Text,
     pub dry_run: bool,
+    /// Through the `/scale` subresource.
+    pub through_scale: bool,
     /// Empty for a create.
     pub replaces_version: Text,
 }
 
 impl Write {
     /// `None` for a request that is never judged.
-    pub fn of(request: &Request) -> Result<Option<Write>, String> {
-        let is_subresource = request.sub_resource.as_ref().is_some_and(|name| !name.is_empty());
-        if is_subresource || !matches!(request.operation, Operation::Create | Operation::Update) {
-            return Ok(None);
+    pub fn of(request: &Request, cache: &Cache) -> Result<Option<Write>, String> {
+        match (request.sub_resource.as_deref().unwrap_or_default(), &request.operation) {
+            ("", Operation::Create | Operation::Update) => Write::to_object(request),
+            ("scale", Operation::Update) => Ok(Write::to_scale(request, cache).filter(Write::is_manual_scale)),
+            _ => Ok(None),
         }
+    }
+
+    /// A Scale holds only the count, so the rest of the workload comes from the cache.
+    fn to_scale(request: &Request, cache: &Cache) -> Option<Write> {
+        let kind =
+            kinds::ALL.iter().find(|kind| kind.group == request.resource.group && kind.plural == request.resource.resource)?;
+        let workload = cache.0.read().index.get(&kind.id(request.namespace.as_deref()?, &request.name))?.clone();
+        let at = |scale: &Raw| {
+            let mut object = Object::clone(&workload);
+            let Spec::Workload(spec) = &mut object.spec else { return None };
+            // The field is omitted when it is 0.
+            spec.replicas = Some(scale.node.at(&["spec", "replicas"]).int().ok()?.unwrap_or(0));
+            Some(Arc::new(object))
+        };
+        let old = request.old_object.as_ref().and_then(at).unwrap_or(workload.clone());
+        Some(Write { through_scale: true, ..Write::new(request, Some(old), at(request.object.as_ref()?)?) })
+    }
+
+    fn to_object(request: &Request) -> Result<Option<Write>, String> {
         let decode = |raw: Option<&Raw>, field: &str| {
             let node = &raw.ok_or_else(|| format!("the request has no {field}"))?.node;
             let decoded = decode::object(node, request.namespace.as_deref().unwrap_or_default(), Provenance::Cluster);
@@ -43,9 +67,15 @@ impl Write {
         else {
             return Ok(None);
         };
+        let old = if request.operation == Operation::Update { decode(request.old_object.as_ref(), "oldObject")? } else { None };
+        Ok(Some(Write::new(request, old, new)))
+    }
+
+    fn new(request: &Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
         let options = request.options.as_ref().map(|options| &options.0);
-        Ok(Some(Write {
-            old: if request.operation == Operation::Update { decode(request.old_object.as_ref(), "oldObject")? } else { None },
+        Write {
+            old,
+            through_scale: false,
             new,
             user: User {
                 name: request.user_info.username.clone().unwrap_or_default(),
@@ -54,7 +84,22 @@ impl Write {
             field_manager: options.and_then(|options| options["fieldManager"].as_str()).unwrap_or_default().into(),
             dry_run: request.dry_run,
             replaces_version: request.old_object.as_ref().map(Raw::version).unwrap_or_default(),
-        }))
+        }
+    }
+
+    pub fn is_by_a_controller(&self) -> bool {
+        let is_named = |name: &str| {
+            ["keda", "flagger", "argo-rollouts", "kube-controller-manager"].iter().any(|controller| name.contains(controller))
+        };
+        let user = &self.user.name;
+        is_named(&self.field_manager)
+            || (user.starts_with("system:") && is_named(user))
+            || user.starts_with("system:serviceaccount:kube-system:")
+    }
+
+    pub fn is_manual_scale(&self) -> bool {
+        let replicas = |object| Typed::<Workload>::of(object)?.replicas;
+        self.old.as_ref().is_some_and(|old| replicas(old) != replicas(&self.new)) && !self.is_by_a_controller()
     }
 
     pub fn id(&self) -> &Id {
@@ -68,7 +113,7 @@ impl Write {
 
     /// Whether a stale cache could make this write's verdict wrong.
     pub fn needs_fresh_facts(&self) -> bool {
-        self.changes_anything() && !self.only_states_facts()
+        self.changes_anything() && !self.only_states_facts() && !self.through_scale
     }
 
     /// Whether the object only describes the world, as a budget, a Namespace or observed usage does.

@@ -14,10 +14,11 @@ use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
 use super::{Status, duration};
+use crate::cluster::Connection;
 use crate::cluster::cache::Cache;
 use crate::cluster::lease::Lease;
 use crate::cluster::live::Live;
-use crate::cluster::{Connection, watch};
+use crate::cluster::watch::Watches;
 use crate::manifest::{self, files};
 use crate::policy::{Mode, Policy};
 use crate::usage::prometheus;
@@ -106,8 +107,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 }
 
 fn start_background_work(args: &Arc<Args>, reviewer: &Arc<Reviewer>, cluster: Option<(&Client, &str)>) -> anyhow::Result<()> {
+    let mut watches = cluster.map(|(client, _)| Watches::start(client, &reviewer.cache, &reviewer.policy().kinds_needed()));
     if let Some((client, namespace)) = cluster {
-        watch::start(client, &reviewer.cache);
         let lease = args.lease.as_ref().map(|name| Lease::new(client, namespace, name));
         tokio::spawn(auditor::run(reviewer.clone(), client.clone(), lease, args.audit_interval));
     }
@@ -119,7 +120,12 @@ fn start_background_work(args: &Arc<Args>, reviewer: &Arc<Reviewer>, cluster: Op
     }
     let (args, reviewer, failed) = (args.clone(), reviewer.clone(), reviewer.metrics.reload_failed("policy"));
     tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
-        std::future::ready(args.load_policy().map(|policy| reviewer.set_policy(policy)))
+        {
+            std::future::ready(args.load_policy().map(|policy| {
+                watches.iter_mut().for_each(|watches| watches.keep_to(&policy.kinds_needed()));
+                reviewer.set_policy(policy);
+            }))
+        }
     }));
     Ok(())
 }

@@ -73,9 +73,15 @@ pub fn decode<'a>(root: &'a Node, api_version: &str, id: &Id, provenance: Proven
         Layout::Flat => annotated_behavior(annotations, &mut faults),
         Layout::Nested => behavior::decode(spec.get("behavior"), &mut faults)?,
     };
-    // An object with a resourceVersion was exported from a cluster, whose version may know fields that we do not.
-    let validated = provenance == Provenance::Cluster
-        || (!root.at(&["metadata", "resourceVersion"]).is_null() && !root.at(&["metadata", "uid"]).is_null());
+    let has = |wanted: fn(&Source) -> bool| metrics.iter().any(|metric| wanted(&metric.source));
+    if min == 0
+        && has(|source| matches!(source, Source::Pods { .. }))
+        && !has(|source| matches!(source, Source::Object { .. } | Source::External { .. }))
+    {
+        faults.note(spec.get("minReplicas"), "is 0, which needs an Object or External metric", "set it to 1 or more");
+    }
+    // The cluster that it comes from may know fields that we do not.
+    let validated = provenance == Provenance::Cluster || super::is_exported(root);
     Ok(Autoscaler {
         target: reference(target, &id.namespace),
         min,

@@ -44,10 +44,19 @@ pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
 
     let config = spec.at(&["advanced", "horizontalPodAutoscalerConfig"]);
     let transfers = annotations.get("scaledobject.keda.sh/transfer-hpa-ownership").to_text() == "true";
-    let keda = Keda { takes_over: config.get("name").as_str().filter(|_| transfers).map(Into::into) };
+    let keda = Keda {
+        takes_over: config.get("name").as_str().filter(|_| transfers).map(Into::into),
+        // With `paused-replicas` KEDA goes on writing that count.
+        paused: is_on(annotations.get("autoscaling.keda.sh/paused"))
+            && annotations.get("autoscaling.keda.sh/paused-replicas").is_null(),
+        idles: !spec.get("idleReplicaCount").is_null(),
+    };
     let mut behavior = behavior::decode(config.get("behavior"), &mut faults)?;
     if is_on(annotations.get("autoscaling.keda.sh/paused-scale-in")) {
         behavior.get_or_insert_default().down.select = Select::Disabled;
+    }
+    if is_on(annotations.get("autoscaling.keda.sh/paused-scale-out")) {
+        behavior.get_or_insert_default().up.select = Select::Disabled;
     }
     Ok(Autoscaler {
         target,
@@ -93,7 +102,8 @@ fn trigger(item: &Node, index: usize, faults: &mut Faults) -> Option<Metric> {
     }
     let at = |path: &str| slot::pointer(&format!("spec/triggers/{index}/{path}"));
     if name != "cpu" && name != "memory" {
-        return Some(Metric { source: Source::Trigger { name }, target: Target::Threshold, at: at("") });
+        let query = if name == "prometheus" { item.at(&["metadata", "query"]).to_text() } else { Default::default() };
+        return Some(Metric { source: Source::Trigger { name, query }, target: Target::Threshold, at: at("") });
     }
     let metadata = faults.required(item, "metadata");
     // `metadata.type` is how KEDA up to 2.17 also took the metric type.

@@ -2,10 +2,13 @@
 
 mod behavior;
 mod budget;
+mod ecosystem;
 mod faults;
 mod hpa;
 mod keda;
 mod namespace;
+mod pinned;
+mod scheduling;
 mod usage;
 mod workload;
 
@@ -13,7 +16,7 @@ use super::declarations::Declarations;
 use super::id::{Id, group_of};
 use super::kinds::{self, Kind};
 use super::node::{Node, Read};
-use super::object::{Incidental, Meta, Object, Spec};
+use super::object::{Incidental, Meta, MetricsApi, Object, Spec};
 
 /// Where a document comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +65,12 @@ fn object_of<'a>(
             return Ok(None);
         }
     }
+    let written_name = metadata.get("name").as_str().unwrap_or_default();
+    match known {
+        Some(&kinds::AUTOSCALER_STATUS) if written_name != kinds::AUTOSCALER_STATUS_NAME => return Ok(None),
+        Some(&kinds::API_SERVICE) if !written_name.ends_with(".metrics.k8s.io") => return Ok(None),
+        _ => {}
+    }
     let name = metadata.map()?.get("name").text()?.or(metadata.get("generateName").text()?);
     id.name =
         name.filter(|name| !name.is_empty()).ok_or_else(|| root.mismatch(format!("the {kind} has no metadata.name")))?.into();
@@ -75,7 +84,21 @@ fn object_of<'a>(
         Some(&kinds::NAMESPACE) => Spec::Namespace(namespace::namespace(root, &id)),
         Some(&kinds::BUDGET) => Spec::Budget(budget::decode(root, provenance)?),
         Some(&kinds::USAGE) => Spec::Usage(Box::new(usage::decode(root, &id, provenance)?)),
-        _ => Spec::Workload(workload::decode(root, known)?),
+        Some(&kinds::VPA) => match ecosystem::vpa(root, &id)? {
+            Some(vpa) => Spec::Vpa(vpa),
+            None => return Ok(None),
+        },
+        Some(&kinds::CANARY) => match ecosystem::canary(root, &id)? {
+            Some(canary) => Spec::Canary(canary),
+            None => return Ok(None),
+        },
+        Some(&kinds::QUOTA) => Spec::Quota(namespace::quota(root)?),
+        Some(&kinds::DISRUPTION_BUDGET) => Spec::Disruption(namespace::disruption(root, api_version)?),
+        Some(&kinds::NODE) => Spec::ClusterNode(scheduling::node(root)?),
+        Some(&kinds::API_SERVICE) => Spec::MetricsApi(MetricsApi { available: has_condition(root, "Available") }),
+        Some(&kinds::NODE_POOL | &kinds::AUTOSCALER_STATUS) => Spec::NodeAutoscaler,
+        None if id.group == kinds::NODE_POOL.group => Spec::NodeAutoscaler,
+        _ => Spec::Workload(workload::decode(root, known, &id, provenance)?),
     };
     let controller = metadata.get("ownerReferences").items().iter().find(|owner| owner.get("controller").is_true());
     let meta = Meta {
@@ -88,6 +111,18 @@ fn object_of<'a>(
         uid: Incidental(metadata.get("uid").to_text()),
     };
     Ok(Some(Object { meta, spec }))
+}
+
+/// Whether a manifest is the output of `kubectl get`.
+fn is_exported(root: &Node) -> bool {
+    ["resourceVersion", "uid"].iter().all(|key| !root.at(&["metadata", key]).is_null())
+}
+
+fn has_condition(root: &Node, kind: &str) -> bool {
+    root.at(&["status", "conditions"])
+        .items()
+        .iter()
+        .any(|condition| condition.get("type").as_str() == Some(kind) && condition.get("status").as_str() == Some("True"))
 }
 
 /// The object that a map of `apiVersion`, `kind` and `name` refers to.

@@ -2,12 +2,13 @@
 
 use crate::model::id::Id;
 use crate::model::mesh;
-use crate::model::namespace::LimitRange;
+use crate::model::namespace::{Disruption, LimitRange, Quota};
 use crate::model::node::{Node, Read};
 use crate::model::object::Namespace;
 use crate::model::pod::Resources;
 use crate::model::quantity::Amounts;
-use crate::model::selector::Labels;
+use crate::model::selector::{Labels, Operator, Requirement, Selector};
+use crate::model::workload::Share;
 
 pub fn namespace(root: &Node, id: &Id) -> Namespace {
     const NAME: &str = "kubernetes.io/metadata.name";
@@ -29,4 +30,32 @@ pub fn limit_range(root: &Node) -> Read<'_, LimitRange> {
         }
     }
     Ok(LimitRange { defaults })
+}
+
+pub fn quota(root: &Node) -> Read<'_, Quota> {
+    let spec = root.get("spec");
+    let named = spec
+        .get("scopes")
+        .texts()?
+        .into_iter()
+        .map(|key| Ok(Requirement { key, operator: Operator::Exists, values: Vec::new() }));
+    let selected =
+        spec.at(&["scopeSelector", "matchExpressions"]).list()?.iter().map(|item| Requirement::read(item, "scopeName"));
+    Ok(Quota { hard: Amounts::read(spec.get("hard"))?, scopes: named.chain(selected).collect::<Read<_>>()? })
+}
+
+pub fn disruption<'a>(root: &'a Node, api_version: &str) -> Read<'a, Disruption> {
+    let spec = root.get("spec");
+    // An empty selector picks every pod in policy/v1, and none in the beta.
+    let selector = spec
+        .get("selector")
+        .present()
+        .map(Selector::read)
+        .transpose()?
+        .filter(|selector| api_version == "policy/v1" || *selector != Selector::default());
+    Ok(Disruption {
+        selector,
+        min_available: Share::read(spec.get("minAvailable"))?,
+        max_unavailable: Share::read(spec.get("maxUnavailable"))?,
+    })
 }

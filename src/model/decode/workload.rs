@@ -1,5 +1,8 @@
 //! Decodes a workload of any kind, and its pod template.
 
+use super::pinned::is_pinned;
+use super::{Provenance, has_condition, reference, scheduling};
+use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::node::{Node, Read};
 use crate::model::pod::{Container, Pod, Resources, Role};
@@ -9,7 +12,7 @@ use crate::model::slot::Slot;
 use crate::model::workload::{Share, Surge, Workload, revision};
 use crate::model::{declarations, mesh};
 
-pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>) -> Read<'a, Workload> {
+pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>, id: &Id, provenance: Provenance) -> Read<'a, Workload> {
     let (count, path): (&'static [&str], _) = match kind {
         Some(&kinds::JOB) => (&["spec", "parallelism"], "spec/template"),
         Some(&kinds::CRON_JOB) => (&["spec", "jobTemplate", "spec", "parallelism"], "spec/jobTemplate/spec/template"),
@@ -19,7 +22,7 @@ pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>) -> Read<'a, Workload> {
     let written = root.at(count).int();
     let (replicas, pod) = match kind {
         Some(&kinds::DAEMON_SET) => (None, pod(template, path)?),
-        Some(&kinds::JOB) if has_finished(root) => (Some(0), pod(template, path)?),
+        Some(&kinds::JOB) if has_condition(root, "Complete") || has_condition(root, "Failed") => (Some(0), pod(template, path)?),
         Some(_) => (Some(written?.unwrap_or(1).max(0)), pod(template, path)?),
         // Another project's schema is its own affair: what does not read as a pod template is not one.
         None => (written.ok().flatten().map(|replicas| replicas.max(0)), pod(template, path).ok().flatten()),
@@ -30,6 +33,18 @@ pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>) -> Read<'a, Workload> {
         selector: selector(root.at(&["spec", "selector"]), kind, pod.as_deref())?,
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
+        template_from: root
+            .at(&["spec", "workloadRef"])
+            .present()
+            .filter(|_| kind == Some(&kinds::ROLLOUT))
+            .map(|node| Box::new(reference(node, &id.namespace))),
+        // A custom resource often has no default for the field, and needs it.
+        pinned: kind.is_some() && is_pinned(root, provenance),
+        adds_nodes: template
+            .at(&["spec", "containers"])
+            .items()
+            .iter()
+            .any(|container| image_has(container, &["cluster-autoscaler", "karpenter"])),
         revision: (kind == Some(&kinds::REPLICA_SET)).then(|| revision(root)),
     })
 }
@@ -47,19 +62,19 @@ fn selector<'a>(node: &'a Node, kind: Option<&Kind>, pod: Option<&Pod>) -> Read<
     Ok((selector != Selector::default()).then_some(selector))
 }
 
-fn has_finished(job: &Node) -> bool {
-    let ended = |condition: &Node| {
-        matches!(condition.get("type").as_str(), Some("Complete" | "Failed")) && condition.get("status").as_str() == Some("True")
-    };
-    job.at(&["status", "conditions"]).items().iter().any(ended)
-}
-
 fn surge<'a>(strategy: &'a Node, kind: Option<&Kind>) -> Read<'a, Surge> {
     let rolling = |key| Ok(Surge::Rolling(Share::read(strategy.get(key).get("maxSurge"))?.unwrap_or(Share::Percent(25))));
     match kind {
         _ if strategy.get("type").as_str() == Some("Recreate") => Ok(Surge::None),
         Some(&kinds::DEPLOYMENT) => rolling("rollingUpdate"),
         Some(&kinds::DEPLOYMENT_CONFIG) => rolling("rollingParams"),
+        Some(&kinds::ROLLOUT) if strategy.get("blueGreen").is_map() => Ok(Surge::BlueGreen),
+        Some(&kinds::ROLLOUT)
+            if strategy.at(&["canary", "trafficRouting"]).is_map()
+                && !strategy.at(&["canary", "dynamicStableScale"]).is_true() =>
+        {
+            Ok(Surge::Doubling)
+        }
         Some(&kinds::ROLLOUT) => rolling("canary"),
         _ => Ok(Surge::None),
     }
@@ -89,6 +104,9 @@ pub fn pod<'a>(template: &'a Node, path: &'static str) -> Read<'a, Option<Box<Po
         containers,
         resources: resources(spec.get("resources"))?,
         overhead: Amounts::read(spec.get("overhead"))?,
+        placement: scheduling::placement(spec)?,
+        priority_class: spec.get("priorityClassName").to_text(),
+        has_deadline: !spec.get("activeDeadlineSeconds").is_null(),
         host_network: spec.get("hostNetwork").is_true(),
     })))
 }
@@ -100,8 +118,37 @@ fn container(node: &Node, role: Role, index: usize) -> Read<'_, Container> {
         name,
         role,
         index: index as u16,
+        readiness_probe: !node.get("readinessProbe").is_null(),
+        startup_probe: !node.get("startupProbe").is_null(),
+        jvm: is_jvm(node),
         resources: resources(node.get("resources"))?,
     })
+}
+
+fn image_has(container: &Node, words: &[&str]) -> bool {
+    container.get("image").as_str().is_some_and(|image| words.iter().any(|word| image.contains(word)))
+}
+
+fn is_jvm(container: &Node) -> bool {
+    let endings = [
+        "JAVA_OPTS",
+        "JAVA_OPTIONS",
+        "JAVA_TOOL_OPTIONS",
+        "JAVA_OPTS_APPEND",
+        "JVM_OPTS",
+        "JVM_ARGS",
+        "CATALINA_OPTS",
+        "SPRING_PROFILES_ACTIVE",
+    ];
+    let mut variables = container.get("env").items().iter().filter_map(|variable| variable.get("name").as_str());
+    let mut words = ["command", "args"]
+        .into_iter()
+        .flat_map(|key| container.get(key).items())
+        .filter_map(Node::as_str)
+        .flat_map(str::split_whitespace);
+    variables.any(|name| endings.iter().any(|ending| name.ends_with(ending)))
+        || words.any(|word| word == "java" || word.ends_with("/bin/java") || word.starts_with("-Xmx") || word.starts_with("-XX:"))
+        || image_has(container, &["openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk"])
 }
 
 fn resources(node: &Node) -> Read<'_, Resources> {

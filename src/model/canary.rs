@@ -1,0 +1,15 @@
+//! A Flagger Canary. Flagger runs a `-primary` copy of its target and autoscaler, and the original only during a release.
+
+use super::Replicas;
+use super::id::Id;
+use super::slot::Slot;
+
+pub const PRIMARY: &str = "-primary";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Canary {
+    pub target: Id,
+    /// Replaces the original's maximum in the copy.
+    pub primary_max: Option<Replicas>,
+    pub primary_max_at: Slot,
+}

@@ -1,0 +1,44 @@
+//! Nodes, and which of them a pod may run on.
+
+use super::Text;
+use super::quantity::Amounts;
+use super::selector::{Labels, Selector};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClusterNode {
+    pub labels: Labels,
+    /// Those that keep pods off, and are not a passing condition.
+    pub taints: Vec<Taint>,
+    pub allocatable: Amounts,
+}
+
+/// A taint, or a toleration, in which an empty key or effect and an absent value match any.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Taint {
+    pub key: Text,
+    pub value: Option<Text>,
+    pub effect: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    pub node_selector: Labels,
+    /// Required node affinity: any one term must match.
+    pub terms: Vec<Selector>,
+    pub tolerations: Vec<Taint>,
+}
+
+impl Placement {
+    pub fn allows(&self, node: &ClusterNode) -> bool {
+        let tolerates = |taint: &Taint| {
+            self.tolerations.iter().any(|own| {
+                (own.key.is_empty() || own.key == taint.key)
+                    && (own.value.is_none() || own.value == taint.value)
+                    && (own.effect.is_empty() || own.effect == taint.effect)
+            })
+        };
+        self.node_selector.0.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && (self.terms.is_empty() || self.terms.iter().any(|term| term.matches(&node.labels)))
+            && node.taints.iter().all(tolerates)
+    }
+}
