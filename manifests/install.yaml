@@ -65,7 +65,7 @@ metadata:
     app.kubernetes.io/name: scaleguard
     app.kubernetes.io/instance: scaleguard
 rules:
-  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, replicationcontrollers]}
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
   - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
@@ -73,6 +73,13 @@ rules:
   - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
   - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
   - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
+  - {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
+  - {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
+  - {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
+  - {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
+  # Signs that nodes can be added.
+  - {verbs: [get, list, watch], apiGroups: [karpenter.sh], resources: [nodepools]}
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status]}
   # To recognise a rollback.
   - {verbs: [list], apiGroups: [apps], resources: [replicasets]}
   - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}
@@ -253,11 +260,29 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
       - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
-  # Scaling by hand only ever draws a warning, so it never waits on a webhook that is down.
+  # These kinds only ever draw a warning, so they never wait on a webhook that is down.
+  - name: advise.scaleguard.dev
+    admissionReviewVersions: [v1]
+    timeoutSeconds: 3
+    clientConfig:
+      service: {namespace: scaleguard, name: scaleguard, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","scaleguard"]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
+  # The same goes for scaling by hand.
   - name: scale.scaleguard.dev
     admissionReviewVersions: [v1]
     timeoutSeconds: 3

@@ -88,11 +88,11 @@ fn it_starts_by_warning_and_one_value_enforces() {
 }
 
 #[test]
-fn scale_fails_open_and_our_namespace_is_excluded_whatever_the_values() {
+fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values() {
     let Some(helm) = Helm::find() else { return };
     let objects = helm.render(&json!({"webhook": {"failurePolicy": "Fail", "excludedNamespaces": []}}));
     let webhooks = first(&objects, CONFIGURATION)["webhooks"].as_array().unwrap();
-    assert_eq!(webhooks.iter().map(|webhook| &webhook["failurePolicy"]).collect::<Vec<_>>(), ["Fail", "Ignore"]);
+    assert_eq!(webhooks.iter().map(|webhook| &webhook["failurePolicy"]).collect::<Vec<_>>(), ["Fail", "Ignore", "Ignore"]);
     for webhook in webhooks {
         assert_eq!(webhook["namespaceSelector"]["matchExpressions"][0]["values"], json!(["scaleguard"]));
     }
@@ -217,6 +217,10 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
     for right in [["get", "secret/other"], ["list", "secrets"], ["patch", "deployments"], ["patch", "downstreambudgets"]] {
         assert!(!may(&right), "{right:?}");
     }
+
+    let status = ["get", "configmaps", "--all-namespaces", "--field-selector=metadata.name=cluster-autoscaler-status", ACCOUNT];
+    kubectl(&status).assert_success();
+    assert!(!may(&["list", "configmaps"]) && !may(&["get", "configmap/other"]));
 
     let mut spec = pod(&helm.render(&json!({}))).clone();
     let create = |spec: &Value| {

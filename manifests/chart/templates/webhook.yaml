@@ -16,12 +16,22 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
       - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
+  # These kinds only ever draw a warning, so they never wait on a webhook that is down.
+  - name: advise.scaleguard.dev
+    {{- include "scaleguard.webhook" . | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
   {{- if .Values.webhook.scale.enabled }}
-  # Scaling by hand only ever draws a warning, so it never waits on a webhook that is down.
+  # The same goes for scaling by hand.
   - name: scale.scaleguard.dev
     {{- include "scaleguard.webhook" . | nindent 4 }}
     sideEffects: NoneOnDryRun
