@@ -11,6 +11,7 @@ use crate::model::object::{Object, Typed};
 use crate::model::pod::{Pod, Sized};
 use crate::model::selector::Selector;
 use crate::model::slot::Slot;
+use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
 use crate::model::{Replicas, kinds};
 
@@ -43,7 +44,7 @@ impl<'a> View<'a> {
             return Unit { workload: None, autoscalers: Vec::new(), ..unit };
         }
         if unit.canary.is_some() {
-            let copy = self.plain_unit(&Id { name: format!("{}{PRIMARY}", id.name).into(), ..id.clone() });
+            let copy = self.plain_unit(&primary_of(id));
             unit.primary = copy.bound().filter(|_| self.is_primary_copy(&copy));
         }
         unit
@@ -106,10 +107,20 @@ impl<'a> View<'a> {
             .collect()
     }
 
+    /// The VPAs that size the pods of `unit`, or of Flagger's primary copy of it.
+    pub fn vpas(&self, unit: &Unit) -> Vec<Typed<'a, Vpa>> {
+        let targets = [unit.id.clone()].into_iter().chain(unit.canary.map(|_| primary_of(&unit.id)));
+        targets.flat_map(|id| self.linked::<Vpa>(&Link::Naming(id))).filter(|vpa| !vpa.object.meta.deleting).collect()
+    }
+
     /// A pod template with the defaults of `namespace`.
     pub fn sized(&self, namespace: &str, pod: &'a Pod) -> Sized<'a> {
         Sized { pod, ranges: self.all::<LimitRange>(&kinds::LIMIT_RANGE, namespace).into_iter().map(Typed::spec).collect() }
     }
+}
+
+fn primary_of(original: &Id) -> Id {
+    Id { name: format!("{}{PRIMARY}", original.name).into(), ..original.clone() }
 }
 
 fn generates(scaled_object: Typed<Autoscaler>, hpa: Typed<Autoscaler>) -> bool {

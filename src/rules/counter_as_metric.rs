@@ -34,9 +34,11 @@ const RATES: [&str; 10] = ["rate", "irate", "increase", "delta", "idelta", "deri
 /// The counter that a PromQL query reads without taking its rate.
 fn bare_counter(query: &str) -> Option<&str> {
     let outside_quotes = query.split(['"', '\'', '`']).step_by(2);
-    let mut names = outside_quotes.flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':'));
+    let mut names =
+        outside_quotes.clone().flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':'));
     // A difference of two counters is a backlog.
-    let is_difference = names.clone().filter(|name| name.ends_with("_total")).count() > 1 && query.contains(" - ");
+    let is_difference = names.clone().filter(|name| name.ends_with("_total")).count() > 1
+        && outside_quotes.clone().any(|part| part.contains('-'));
     let has_rate = names.clone().any(|name| RATES.contains(&name));
     names.find(|name| name.ends_with("_total")).filter(|_| !has_rate && !is_difference)
 }

@@ -52,10 +52,10 @@ fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autosc
         let raise = enough.map(|replicas| format!(", or raise {} to {replicas}", autoscaler.min_at.name())).unwrap_or_default();
         let field = if budget.min_available.is_some() { "spec/minAvailable" } else { "spec/maxUnavailable" };
         let message = format!(
-            "at its minimum of {}, {} allows no eviction of {}, so node drains hang",
-            words::count(min, "replica"),
+            "{} allows no eviction while {} is at {}, so node drains hang",
             budget.id(),
-            scaled.unit.id
+            scaled.unit.id,
+            words::count(min, "replica")
         );
         sink.report(
             Place::new(budget.object, slot::pointer(field), "keeps every pod"),

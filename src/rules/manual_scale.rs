@@ -24,7 +24,7 @@ spec: {minReplicas: 20, maxReplicas: 30}
 ```
 "#,
     params: &[],
-    symptom_of: &["replicas-pinned", "budget-exceeded"],
+    symptom_of: &[],
     checks: &[Check::Unit(check)],
 };
 

@@ -34,7 +34,7 @@ status: {allocatable: {cpu: 8, memory: 16Gi, pods: 110}}
 ```
 "#,
     params: &[],
-    symptom_of: &[],
+    symptom_of: &["quantity-suspicious"],
     checks: &[Check::Autoscaler(check)],
 };
 

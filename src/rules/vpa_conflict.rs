@@ -1,7 +1,6 @@
 //! A VPA moves the request that a Utilization metric divides by.
 
 use super::prelude::*;
-use crate::index::Link;
 use crate::model::autoscaler::{ResourceMetric, resource_word};
 use crate::model::vpa::Vpa;
 
@@ -12,7 +11,7 @@ pub static RULE: Rule = Rule {
     page: r#"
 The VPA raises the request because pods are busy, so utilization falls and the HPA removes pods; the rest get busier, and the VPA
 raises it again. A VPA with no `updateMode` is active. It is fine on another resource, with `updateMode: "Off"`,
-or beside an AverageValue, custom or external metric.
+or beside an AverageValue, custom or external metric. A paused ScaledObject has no HPA, so it only warns. Worse: it resumes.
 
 Bad:
 ```yaml
@@ -53,7 +52,7 @@ pub fn moves_request(vpa: &Vpa, metric: ResourceMetric, scaled: &Scaled) -> bool
 }
 
 fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autoscaler>, sink: &mut Sink) {
-    for vpa in cx.view.linked::<Vpa>(&Link::Naming(scaled.unit.id.clone())).into_iter().filter(|vpa| !vpa.object.meta.deleting) {
+    for vpa in cx.view.vpas(&scaled.unit) {
         let names_containers = vpa.policies.iter().any(|policy| policy.container != "*");
         for metric in autoscaler.resource_metrics() {
             if (vpa.active && names_containers && metric.container.is_none() && sink.pods(scaled).is_none())
@@ -65,7 +64,7 @@ fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autosc
             let message = format!(
                 "{} changes the {word} request of {}, which {} divides by, so each undoes the other",
                 vpa.id(),
-                scaled.unit.id,
+                vpa.target,
                 autoscaler.id()
             );
             let limit = if autoscaler.utilization_metrics(other).next().is_none() {
@@ -76,6 +75,7 @@ fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autosc
             let help = format!("set the VPA's updateMode to \"Off\"{limit}, or scale on an AverageValue or custom metric");
             let finding =
                 sink.report(Place::new(vpa.object, slot::pointer("spec/updatePolicy/updateMode"), "active"), message, help);
+            (finding.only_warns, finding.magnitude) = (autoscaler.is_paused(), i128::from(!autoscaler.is_paused()));
             finding.exemptors.push(vpa.object.clone());
             finding.subject(format!("{}/{}", vpa.id().name, metric.subject())).see([Place::new(
                 autoscaler.object,

@@ -2,8 +2,6 @@
 
 use super::prelude::*;
 use super::vpa_conflict::{container_names, moves_request};
-use crate::index::Link;
-use crate::model::vpa::Vpa;
 
 pub static RULE: Rule = Rule {
     id: "vpa-unbounded",
@@ -38,7 +36,7 @@ spec:
 };
 
 fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autoscaler>, sink: &mut Sink) {
-    for vpa in cx.view.linked::<Vpa>(&Link::Naming(scaled.unit.id.clone())) {
+    for vpa in cx.view.vpas(&scaled.unit) {
         if autoscaler.resource_metrics().any(|metric| moves_request(&vpa, metric, scaled))
             || !container_names(scaled).iter().any(|name| vpa.is_unbounded(name))
         {
@@ -50,7 +48,7 @@ fn check<'a>(cx: &Context<'a>, scaled: &Scaled<'a>, autoscaler: Typed<'a, Autosc
         let message = format!(
             "{} may raise the requests of {} without limit, on each of up to {}",
             vpa.id(),
-            scaled.unit.id,
+            vpa.target,
             words::count(autoscaler.max, "replica")
         );
         let help =

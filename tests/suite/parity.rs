@@ -51,16 +51,15 @@ fn lint_and_the_webhook_agree() {
         assert!(errors.is_empty() && warnings.is_empty(), "only the webhook reports {errors:?} {warnings:?}\n{context}");
         denials += usize::from(!reply.allowed());
     }
-    assert!(reached.len() >= 13, "the generator reaches only {reached:?}");
+    assert!(reached.len() >= 15, "the generator reaches only {reached:?}");
     assert!(
         (NAMESPACES / 5..NAMESPACES * 4 / 5).contains(&denials) && old_faults > 0,
         "{denials} denials, {old_faults} old faults"
     );
 }
 
-/// `replicas-pinned` is about the text of a manifest, which admission never sees.
 fn findings<'a>(report: &'a Value, scene: &Scene) -> Vec<&'a Value> {
-    let in_scene = |finding: &&Value| finding["object"]["namespace"] == scene.namespace && finding["rule"] != "replicas-pinned";
+    let in_scene = |finding: &&Value| finding["object"]["namespace"] == scene.namespace;
     items(&report["findings"]).iter().filter(in_scene).collect()
 }
 

@@ -184,3 +184,52 @@ fn a_gitops_dry_run_is_not_denied_for_another_object() {
         ("anyone else's workload edit", vec![api_hpa()], by("kubectl", false, &drop_request), Denied(CPU)),
     ]);
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_vpa_is_judged_from_either_side() {
+    const VPA: &str = "vpa-conflict";
+    const MODE: &str = "/spec/updatePolicy/updateMode";
+    const PAUSED: &str = "autoscaling.keda.sh/paused";
+    let vpa = json!({"apiVersion": "autoscaling.k8s.io/v1", "kind": "VerticalPodAutoscaler", "metadata": {"name": "api", "namespace": "shop"},
+        "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}, "updatePolicy": {"updateMode": "Recreate"}}});
+    let (off, pair) = (vpa.with(MODE, "Off"), || vec![api(), api_hpa()]);
+    let on_memory = vpa.with("/spec/resourcePolicy", json!({"containerPolicies": [{"containerName": "*", "controlledResources": ["memory"]}]}));
+    let paused = scaled_object("shop", "api").annotated(PAUSED, "true");
+    check("", vec![
+        ("a VPA after an HPA", pair(), create(&vpa), Denied(VPA)),
+        ("an HPA after a VPA", vec![api(), vpa.clone()], create(&api_hpa()), Denied(VPA)),
+        ("a VPA with no autoscaler", vec![api()], create(&vpa), Silent),
+        ("a VPA that only recommends", pair(), create(&off), Silent),
+        ("switched on", pair(), update(&off, &vpa), Denied(VPA)),
+        ("switched off", pair(), update(&vpa, &off), Silent),
+        ("an edit to an old conflict", pair(), edit(&vpa, MODE, "Initial"), Warned(VPA)),
+        ("a VPA on memory with no bounds", pair(), create(&on_memory), Warned("vpa-unbounded")),
+        ("an exemption on the VPA", pair(), create(&exempt(&vpa, VPA)), Admitted),
+        ("a VPA while KEDA is paused", vec![api(), paused.clone()], create(&vpa), Warned(VPA)),
+        ("KEDA resumes", vec![api(), vpa.clone()], annotate(&paused, PAUSED, "false"), Denied(VPA)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn only_a_person_is_warned_of_a_scale() {
+    const MANUAL: &str = "manual-scale";
+    let scale = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "api", "namespace": "shop"}, "spec": {"replicas": 2}});
+    let to = |replicas: i32| edit(&scale, "/spec/replicas", replicas).with("/resource", create(&api())["resource"].clone()).with("/subResource", "scale");
+    let by_user = |name: &str| to(5).with("/userInfo/username", name);
+    let (pair, consumer) = (|| vec![api(), api_hpa()], || vec![api().annotated(USES, "db=20"), budget("db", 100)]);
+    check("", vec![
+        ("an autoscaled workload", pair(), to(5), Warned(MANUAL)),
+        ("to zero", pair(), to(0), Warned(MANUAL)),
+        ("to the count that it has", pair(), to(2), Silent),
+        ("one whose manifest pins the count", vec![api().with("/spec/replicas", 2), api_hpa()], to(5), Warned(MANUAL)),
+        ("one with an old fault", vec![api(), api_hpa().annotated(USES, "db=20"), budget("db", 100)], to(3), Warned(MANUAL)),
+        ("one with no autoscaler", vec![api()], to(5), Silent),
+        ("a consumer within its budget", consumer(), to(5), Silent),
+        ("a consumer past its budget", consumer(), to(6), Warned(MANUAL)),
+        ("the HPA controller", pair(), by_user("system:serviceaccount:kube-system:horizontal-pod-autoscaler"), Silent),
+        ("KEDA", vec![api(), scaled_object("shop", "api")], by_user("system:serviceaccount:keda:keda-operator"), Silent),
+    ]);
+    check("rules: {manual-scale: {severity: error}}", vec![("even as an error", pair(), to(5), Warned(MANUAL))]);
+}

@@ -1,0 +1,37 @@
+# The target is out of reach only because of its unit.
+# expect: quantity-suspicious
+# forbid: *
+# says: 500m
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+      - name: app
+        image: app:1
+        readinessProbe:
+          tcpSocket: {port: 8080}
+        resources:
+          requests: {cpu: 500m, memory: 256Mi}
+          limits: {cpu: '1'}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+  - type: Resource
+    resource:
+      name: cpu
+      target: {type: AverageValue, averageValue: '500'}
+  behavior:
+    scaleDown: {stabilizationWindowSeconds: 300}
