@@ -11,7 +11,13 @@ pub const INJECTED: &str = "the policy says that a mutating webhook gives pods t
 const ZERO_TOTAL: &str = "(total)";
 
 pub fn check(resource: &str, cx: &Context, scaled: &Scaled, autoscaler: Typed<Autoscaler>, sink: &mut Sink) {
-    let mut metrics = autoscaler.utilization_metrics(resource).peekable();
+    // An AverageValue target needs no request, but it does need the container that it names.
+    let names_no_container = |metric: &ResourceMetric| {
+        let absent = |name| scaled.unit.template().is_some_and(|(_, pod)| pod.container(name).is_none());
+        metric.container.is_some_and(absent)
+    };
+    let of_resource = autoscaler.resource_metrics().filter(|metric| metric.resource == resource);
+    let mut metrics = of_resource.filter(|metric| metric.percent().is_some() || names_no_container(metric)).peekable();
     if metrics.peek().is_none() {
         return;
     }
@@ -48,7 +54,7 @@ fn check_metric(metric: ResourceMetric, pods: &Pods, autoscaler: Typed<Autoscale
     let divides = || [metric_at(&format!("{} of the {word} request", metric.target_text()))];
     if let Some(name) = metric.container.filter(|name| pod.container(name).is_none()) {
         let names: Vec<_> = pod.counted().map(|container| container.name.as_str()).collect();
-        let message = format!("{scaler} scales on the {word} request of container {name}, which {workload} does not run");
+        let message = format!("{scaler} scales on the {word} of container {name}, which {workload} does not run");
         sink.report(metric_at("no such container"), message, words::suggest(name, &names)).subject(name).see([Place::new(
             pods.holder,
             pod.at("spec/containers"),

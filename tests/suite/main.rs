@@ -1,6 +1,8 @@
 //! Every test that runs the built program. They share one binary, so that they link once and share a control plane.
 
 mod admission;
+mod controller;
+mod gitops;
 mod install;
 mod lint;
 mod parity;

@@ -1,5 +1,6 @@
 //! The webhook behind a real kube-apiserver, driven by real kubectl.
 
+mod catalogue;
 mod gitops;
 mod ownership;
 mod pairs;

@@ -15,6 +15,7 @@ use crate::lint::{items, text};
 use crate::support::binary::scaleguard;
 use crate::support::certificates::client_trusting;
 use crate::support::cluster::{Cluster, SCALED_OBJECT};
+use crate::support::metrics_api::MetricsApi;
 use crate::support::objects::Vary;
 use crate::support::process::Scratch;
 use crate::support::server::Server;
@@ -40,6 +41,7 @@ pub struct Installed {
     webhooks: Vec<Value>,
     secret: String,
     lease: String,
+    _metrics: MetricsApi,
 }
 
 impl Installed {
@@ -57,12 +59,14 @@ impl Installed {
         cluster.register(&SCALED_OBJECT);
         cluster.kubectl.run(&["apply", "-k", concat!(env!("CARGO_MANIFEST_DIR"), "/manifests")]).assert_success();
         cluster.wait_until_served("downstreambudgets.scaleguard.dev");
+        let metrics = MetricsApi::start(&cluster, Vec::new());
+        metrics.add_external(&cluster);
         let get = |path| cluster.request(Method::GET, path, None).1;
         let deployments = get("/apis/apps/v1/namespaces/scaleguard/deployments");
         let args = items(&deployments["items"][0]["spec"]["template"]["spec"]["containers"][0]["args"]);
         let flag = |name| args.iter().flat_map(|arg| text(arg).split('=')).skip_while(|word| *word != name).nth(1).unwrap();
         let (secret, lease) = (flag("--tls-secret").to_owned(), flag("--lease").to_owned());
-        Self { webhooks: items(&get(CONFIGURATION)["webhooks"]).to_vec(), secret, lease, cluster }
+        Self { webhooks: items(&get(CONFIGURATION)["webhooks"]).to_vec(), secret, lease, cluster, _metrics: metrics }
     }
 }
 

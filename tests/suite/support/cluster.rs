@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::certificates::{Certificates, client_trusting};
 use super::kubectl::Kubectl;
+use super::metrics_api::MetricsApi;
 use super::process::{Process, Scratch};
 use super::tools::tool;
 use super::wait::wait_until;
@@ -40,20 +41,33 @@ pub struct CustomKind {
 pub const SCALED_OBJECT: CustomKind =
     CustomKind { group: "keda.sh", version: "v1alpha1", kind: "ScaledObject", plural: "scaledobjects", scalable: false };
 
+const VPA: CustomKind = CustomKind {
+    group: "autoscaling.k8s.io",
+    version: "v1",
+    kind: "VerticalPodAutoscaler",
+    plural: "verticalpodautoscalers",
+    scalable: false,
+};
+
 impl Cluster {
-    /// The control plane for tests that keep to their own namespaces. It knows ScaledObjects and DownstreamBudgets.
+    /// The control plane for tests that keep to their own namespaces. It knows ScaledObjects, VPAs and DownstreamBudgets,
+    /// and has resource and external metrics APIs with no samples.
     pub fn shared() -> Option<&'static Self> {
-        static SHARED: OnceLock<Cluster> = OnceLock::new();
+        static SHARED: OnceLock<(Cluster, MetricsApi)> = OnceLock::new();
         // Asked for every test, so that each announces its own skip.
         for name in ["etcd", "kube-apiserver", "kubectl"] {
             tool(name)?;
         }
-        Some(SHARED.get_or_init(|| {
+        let (cluster, _) = SHARED.get_or_init(|| {
             let cluster = Self::start().expect("the programs were just found");
             cluster.register(&SCALED_OBJECT);
+            cluster.register(&VPA);
             cluster.register_budgets();
-            cluster
-        }))
+            let metrics = MetricsApi::start(&cluster, Vec::new());
+            metrics.add_external(&cluster);
+            (cluster, metrics)
+        });
+        Some(cluster)
     }
 
     /// A control plane of the test's own, with only the built-in kinds. `None` is a skip: see [`tool`].
@@ -153,7 +167,8 @@ impl Cluster {
         }
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let definition = json!({
-            "metadata": {"name": format!("{plural}.{group}")},
+            // A group under k8s.io must carry this annotation.
+            "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}},
             "spec": {
                 "group": group,
                 "scope": "Namespaced",
@@ -182,9 +197,13 @@ impl Cluster {
 
     /// Runs these controllers until the result is dropped. They act on every namespace, so not in the shared cluster.
     pub fn start_controllers(&self, controllers: &[&str]) -> Option<Process> {
+        self.start_controllers_with(controllers, &[])
+    }
+
+    pub fn start_controllers_with(&self, controllers: &[&str], flags: &[&str]) -> Option<Process> {
         let mut manager = Command::new(tool("kube-controller-manager")?);
         manager.args(["--kubeconfig", self.kubeconfig(), "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500"]);
-        Some(Process::spawn(manager.args(["--controllers", &controllers.join(",")])))
+        Some(Process::spawn(manager.args(["--controllers", &controllers.join(",")]).args(flags)))
     }
 }
 

@@ -24,6 +24,7 @@ use super::cluster::Cluster;
 use super::wait::wait_until;
 
 const API_VERSION: &str = "metrics.k8s.io/v1beta1";
+const EXTERNAL: &str = "external.metrics.k8s.io/v1beta1";
 const ROOT: &str = "/apis/metrics.k8s.io/v1beta1";
 
 type Pods = Arc<Mutex<Vec<Value>>>;
@@ -31,6 +32,7 @@ type Pods = Arc<Mutex<Vec<Value>>>;
 /// Stops on drop, and leaves its APIService behind as a crashed metrics server does.
 pub struct MetricsApi {
     pods: Pods,
+    port: u16,
     _runtime: Runtime,
 }
 
@@ -45,20 +47,26 @@ pub fn pod_metrics(namespace: &str, name: &str, app: &str, containers: &[(&str, 
 }
 
 impl MetricsApi {
-    /// Serves `pods`, and waits until the API server forwards to it. An APIService is global, so not in the shared cluster.
+    /// Serves `pods`, and waits until the API server forwards to it. A cluster can have only one.
     pub fn start(cluster: &Cluster, pods: Vec<Value>) -> Self {
         let pods = Arc::new(Mutex::new(pods));
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TlsListener::bind());
         let port = listener.local_addr().unwrap().port();
         let routes = Router::new()
-            .route(ROOT, get(resources))
+            .route(ROOT, get(|| resources(API_VERSION)))
+            .route(&format!("/apis/{EXTERNAL}"), get(|| resources(EXTERNAL)))
             .route(&format!("{ROOT}/pods"), get(list))
             .route(&format!("{ROOT}/namespaces/{{namespace}}/pods"), get(list))
             .with_state(pods.clone());
         runtime.spawn(axum::serve(listener, routes).into_future());
         register(cluster, port);
-        Self { pods, _runtime: runtime }
+        Self { pods, port, _runtime: runtime }
+    }
+
+    /// Makes the external metrics API available too, as KEDA does. It answers only discovery.
+    pub fn add_external(&self, cluster: &Cluster) {
+        forward(cluster, EXTERNAL, self.port);
     }
 
     /// Replaces the samples. One without a `timestamp` is served with the time of the request.
@@ -71,11 +79,16 @@ fn register(cluster: &Cluster, port: u16) {
     let service = json!({"metadata": {"name": "metrics"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
     cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "metrics"}}));
     cluster.create("/api/v1/namespaces/metrics/services", &service);
+    forward(cluster, API_VERSION, port);
+}
+
+fn forward(cluster: &Cluster, api_version: &str, port: u16) {
+    let (group, version) = api_version.split_once('/').unwrap();
     let api_service = json!({
-        "metadata": {"name": "v1beta1.metrics.k8s.io"},
+        "metadata": {"name": format!("{version}.{group}")},
         "spec": {
-            "group": "metrics.k8s.io",
-            "version": "v1beta1",
+            "group": group,
+            "version": version,
             "groupPriorityMinimum": 100,
             "versionPriority": 100,
             "insecureSkipTLSVerify": true,
@@ -84,21 +97,21 @@ fn register(cluster: &Cluster, port: u16) {
     });
     cluster.create("/apis/apiregistration.k8s.io/v1/apiservices", &api_service);
     wait_until("the metrics API is served", || {
-        let (status, answer) = cluster.request(Method::GET, &format!("{ROOT}/pods"), None);
+        let (status, answer) = cluster.request(Method::GET, &format!("/apis/{api_version}"), None);
         if status.is_success() { Ok(()) } else { Err(format!("{status} {answer}")) }
     });
 }
 
-async fn resources() -> Json<Value> {
+async fn resources(api_version: &str) -> Json<Value> {
     let pods = json!({"name": "pods", "singularName": "", "namespaced": true, "kind": "PodMetrics", "verbs": ["list"]});
-    Json(json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": API_VERSION, "resources": [pods]}))
+    Json(json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": api_version, "resources": [pods]}))
 }
 
 async fn list(State(pods): State<Pods>, namespace: Option<Path<String>>, RawQuery(query): RawQuery) -> Json<Value> {
     let url = Url::parse(&format!("https://localhost/?{}", query.unwrap_or_default())).unwrap();
     let query: HashMap<_, _> = url.query_pairs().collect();
-    let mut items = pods.lock().clone();
-    items.retain(|pod| namespace.as_ref().is_none_or(|Path(namespace)| pod["metadata"]["namespace"] == *namespace));
+    let is_asked_for = |pod: &&Value| namespace.as_ref().is_none_or(|Path(namespace)| pod["metadata"]["namespace"] == *namespace);
+    let mut items: Vec<_> = pods.lock().iter().filter(is_asked_for).cloned().collect();
     items.retain(|pod| query.get("labelSelector").is_none_or(|selector| selects(selector, &pod["metadata"]["labels"])));
     for pod in items.iter_mut().filter(|pod| pod["timestamp"].is_null()) {
         pod["timestamp"] = format!("{:.0}", Timestamp::now()).into();

@@ -113,6 +113,7 @@ fn printed_usage_applies_as_a_workload_usage() {
 fn strict_denies_from_both_sides_on_a_workload_usage() {
     let ns = "declared";
     let Some(cluster) = Cluster::start() else { return };
+    let _metrics = MetricsApi::start(&cluster, Vec::new());
     register_usages(&cluster);
     let usage = json!({
         "apiVersion": "scaleguard.dev/v1alpha1",
