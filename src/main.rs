@@ -10,6 +10,7 @@ mod manifest;
 mod model;
 mod policy;
 mod report;
+mod repository;
 mod rules;
 mod usage;
 mod webhook;

@@ -7,7 +7,8 @@ use kube::Client;
 
 use super::Status;
 use super::judging::PolicyArgs;
-use super::output::{ReportArgs, note, progress};
+use super::output::{note, progress};
+use super::reporting::ReportArgs;
 use crate::cluster::list::{self, Scope};
 use crate::cluster::{Connection, is_status};
 use crate::engine::Judge;
@@ -35,7 +36,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let (policy, prometheus) = (args.policy.load()?, args.prometheus.connect()?);
+    let (policy, prometheus) = (args.policy.load()?.with_baseline(args.report.baseline()?), args.prometheus.connect()?);
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
     let (mut contents, visible) = read(&client, &policy.kinds_needed(), &namespace).await?;
@@ -61,7 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let world = World { visible: Some(visible.into()), ..World::offline() };
     let mut survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
     survey.retain(is_reported);
-    args.report.finish(&Report::new(&survey, &[], &contents))
+    args.report.finish(&survey, &Report::new(&survey, &[], &contents))
 }
 
 /// The objects of `kinds`, and the kinds that this user may read.

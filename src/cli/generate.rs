@@ -15,6 +15,8 @@ enum File {
     BudgetCrd,
     /// The WorkloadUsage CRD
     UsageCrd,
+    /// The JSON Schema of a policy file, for editors
+    Schema,
 }
 
 #[derive(clap::Args)]
@@ -27,6 +29,7 @@ fn generate(file: File) -> anyhow::Result<String> {
     match file {
         File::Rules => Ok(page::reference()),
         File::UsageCrd => crd(&WorkloadUsage::crd()),
+        File::Schema => Ok(serde_json::to_string_pretty(&crate::policy::schema::schema())? + "\n"),
         File::BudgetCrd => crd(&DownstreamBudget::crd()),
     }
 }
@@ -49,6 +52,7 @@ mod tests {
     fn committed_files_are_current() {
         for (file, path) in [
             (File::Rules, "docs/rules.md"),
+            (File::Schema, "policies/policy.schema.json"),
             (File::UsageCrd, "manifests/crds/workloadusages.yaml"),
             (File::BudgetCrd, "manifests/crds/downstreambudgets.yaml"),
         ] {

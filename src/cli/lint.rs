@@ -1,23 +1,34 @@
 //! `scaleguard lint`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Status;
 use super::judging::PolicyArgs;
-use super::output::ReportArgs;
-use crate::engine::{Judge, namespaces};
-use crate::manifest::{ReadError, files};
+use super::output::progress;
+use super::reporting::ReportArgs;
+use crate::engine::Judge;
+use crate::manifest::ReadError;
+use crate::policy::Policy;
 use crate::report::Report;
+use crate::repository::{HelmValues, Loaded, Options};
 use crate::rules::context::World;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, folders, or - for standard input
+    /// Files, folders, or - for standard input. Kustomize roots and Helm charts among them are rendered
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The namespace of objects that omit theirs
     #[arg(long, short)]
     namespace: Option<String>,
+    /// Read this as context, without reporting on it. Repeatable
+    #[arg(long, value_name = "PATH")]
+    with: Vec<PathBuf>,
+    /// Leave out what this .gitignore-style pattern matches. Repeatable
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    #[command(flatten)]
+    helm: HelmValues,
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
@@ -25,14 +36,43 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let policy = args.policy.load()?;
-    let mut loaded = files::load(&args.paths, args.namespace.as_deref().unwrap_or_default());
-    if loaded.contents.seen + loaded.contents.skipped + loaded.contents.errors.len() == 0 {
+    let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
+    let options =
+        Options { namespace: args.namespace.clone().unwrap_or_default(), helm: args.helm.clone(), exclude: args.exclude.clone() };
+    let (mut loaded, progress) = (Loaded::default(), progress(0, "files and roots"));
+    loaded.add(&args.paths, &options, false, &progress);
+    if loaded.contents.seen + loaded.contents.skipped + loaded.contents.errors.len() == 0
+        && loaded.parts.iter().all(|part| part.root.is_none())
+    {
         let paths: Vec<_> = args.paths.iter().map(|path| path.display().to_string()).collect();
         loaded.contents.errors.push(ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document"));
     }
-    namespaces::pair(&mut loaded.contents.objects);
-    let world = World::offline();
-    let survey = Judge { policy: &policy, world: &world, user: None }.survey(&loaded.contents.objects, &loaded.paths());
-    args.report.finish(&Report::new(&survey, &loaded.sources, &loaded.contents))
+    loaded.add(&args.with, &options, true, &progress);
+    progress.finish_and_clear();
+    args.assign_clusters(&policy, &mut loaded);
+
+    let survey = Judge { policy: &policy, world: &World::offline(), user: None }.survey_parts(&loaded.parts, &loaded.paths());
+    let mut report = Report::new(&survey, &loaded.sources, &loaded.contents);
+    loaded.unrendered.iter().for_each(|(object, reason)| report.add_unjudged(object, reason));
+    args.report.finish(&survey, &report)
+}
+
+impl Args {
+    /// A glob may start from the policy's folder, the working folder, or a path that was given.
+    fn assign_clusters(&self, policy: &Policy, loaded: &mut Loaded) {
+        let policy_file = self.policy.path();
+        let starts = policy_file
+            .parent()
+            .into_iter()
+            .chain([Path::new(".")])
+            .chain(self.paths.iter().chain(&self.with).map(PathBuf::as_path));
+        let starts: Vec<_> = starts.filter_map(|start| start.canonicalize().ok()).collect();
+        for part in loaded.parts.iter_mut().filter(|_| !policy.clusters.is_empty()) {
+            let real = part.path.canonicalize().unwrap_or_default();
+            let relative = starts.iter().filter_map(|start| real.strip_prefix(start).ok()).chain([real.as_path()]);
+            // An Application is placed by its name too, since many may share one chart.
+            let names: Vec<_> = part.root.iter().map(Path::new).chain(relative).collect();
+            part.cluster = names.iter().find_map(|name| policy.cluster_of(name));
+        }
+    }
 }

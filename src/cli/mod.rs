@@ -5,13 +5,14 @@ mod generate;
 mod judging;
 mod lint;
 mod output;
+mod reporting;
 mod rules;
 mod serve;
 mod usage;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Keeps Kubernetes autoscaling safe: judges HPAs, KEDA ScaledObjects and their workloads
 #[derive(Parser)]
@@ -37,6 +38,8 @@ enum Command {
     Usage(usage::Args),
     /// List the rules, or print one's page
     Rules(rules::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Print a file that is generated from the source
     Generate(generate::Args),
 }
@@ -55,6 +58,7 @@ pub fn run() -> ExitCode {
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Usage(args) => block_on(usage::run(args)),
         Command::Audit(args) => block_on(audit::run(args)),
+        Command::Completions { shell } => completions(shell),
         Command::Rules(args) => rules::run(&args),
         Command::Generate(args) => generate::run(&args),
     };
@@ -63,6 +67,12 @@ pub fn run() -> ExitCode {
         Status::Trouble
     });
     ExitCode::from(status as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "scaleguard", &mut script);
+    output::print_text(&String::from_utf8(script)?)
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {

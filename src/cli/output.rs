@@ -1,4 +1,4 @@
-//! Where results go, and the exit status that a report earns.
+//! Results to standard output; notes and progress to standard error.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 
@@ -7,43 +7,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
 use crate::model::words::one_line;
-use crate::report::{Format, Report};
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FailOn {
-    Error,
-    Warning,
-    Never,
-}
-
-/// The flags of every command that prints a report.
-#[derive(clap::Args)]
-pub struct ReportArgs {
-    /// The output format
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// The lowest severity that makes the exit status 1
-    #[arg(long, value_enum, default_value = "error")]
-    fail_on: FailOn,
-}
-
-impl ReportArgs {
-    pub fn finish(&self, report: &Report) -> anyhow::Result<Status> {
-        print(|out| report.write(self.format, out))?;
-        let failing = match self.fail_on {
-            FailOn::Error => report.summary.errors,
-            FailOn::Warning => report.findings.len(),
-            FailOn::Never => 0,
-        };
-        Ok(if !report.errors.is_empty() {
-            Status::Trouble
-        } else if failing > 0 {
-            Status::Findings
-        } else {
-            Status::Clean
-        })
-    }
-}
 
 /// Writes results to standard output. A reader that has gone, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {

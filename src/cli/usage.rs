@@ -13,10 +13,10 @@ use super::{Status, duration};
 use crate::cluster::Connection;
 use crate::cluster::list::{self, Scope};
 use crate::index::{Index, View};
-use crate::manifest::files;
 use crate::model::id::Id;
 use crate::model::usage::Usage;
 use crate::model::{Seconds, Text, kinds};
+use crate::repository;
 use crate::usage::metrics_api::{self, Sampler};
 use crate::usage::prometheus::{self, DEFAULT_WINDOW, Prometheus};
 use crate::usage::{export, refresh};
@@ -63,7 +63,7 @@ impl Args {
     async fn workloads(&self, prometheus: &Prometheus) -> anyhow::Result<BTreeMap<Text, Vec<Id>>> {
         let only = self.scope.namespace.as_deref();
         if !self.objects.is_empty() {
-            let mut workloads = refresh::workloads(&files::as_cluster(&self.objects, only)?);
+            let mut workloads = refresh::workloads(&repository::as_cluster(&self.objects, only)?);
             workloads.retain(|namespace, _| only.is_none_or(|only| only == namespace));
             return Ok(workloads);
         }

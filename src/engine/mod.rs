@@ -2,6 +2,7 @@
 
 mod duplicates;
 pub mod namespaces;
+pub mod scenes;
 pub mod survey;
 pub mod tolerated;
 pub mod triage;

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::duplicates::Duplicates;
+use super::tolerated::Fault;
 use super::{Judge, judged_under, triage};
 use crate::index::{Index, View};
 use crate::model::Text;
@@ -23,6 +24,21 @@ pub struct Survey {
     /// With the exemption's reason.
     pub exempted: Vec<(Finding, Text)>,
     pub unchecked: Vec<Unchecked>,
+    /// Those that the baseline tolerates.
+    pub baselined: Vec<Finding>,
+    /// Every fault, symptoms too, for writing a baseline.
+    pub faults: Vec<Fault>,
+}
+
+/// Objects to judge as one cluster, over a context.
+pub struct Scene<'a> {
+    /// The root or group. Empty for plain files and for a live cluster.
+    pub name: &'a str,
+    pub below: Option<&'a View<'a>>,
+    pub objects: &'a [Arc<Object>],
+    pub paths: &'a [&'a Path],
+    /// Picks the objects that are judged elsewhere.
+    pub skip: &'a (dyn Fn(&Object) -> bool + Sync),
 }
 
 impl Survey {
@@ -30,6 +46,7 @@ impl Survey {
     pub fn retain(&mut self, is_reported: impl Fn(&Object) -> bool) {
         let concerns = |finding: &Finding| finding.exemptors.iter().any(|object| is_reported(object));
         self.findings.retain(concerns);
+        self.baselined.retain(concerns);
         self.exempted.retain(|(finding, _)| concerns(finding));
         self.unchecked.retain(|unchecked| is_reported(&unchecked.object));
     }
@@ -40,6 +57,8 @@ impl Survey {
 
     pub fn merge(mut self, other: Survey) -> Survey {
         self.findings.extend(other.findings);
+        self.baselined.extend(other.baselined);
+        self.faults.extend(other.faults);
         self.exempted.extend(other.exempted);
         self.unchecked.extend(other.unchecked);
         self
@@ -49,14 +68,19 @@ impl Survey {
 impl Judge<'_> {
     /// Judges objects that may hold several definitions of one id. `paths` names their sources.
     pub fn survey(&self, objects: &[Arc<Object>], paths: &[&Path]) -> Survey {
-        let index: Index = objects.iter().cloned().collect();
-        let view = View::of(&index);
-        let duplicates = Duplicates::among(objects, &index, paths);
-        let ids: BTreeSet<_> = objects.iter().map(|object| judged_under(object)).collect();
-        ids.into_par_iter().map(|id| self.survey_one(&view, id, &duplicates)).reduce(Survey::default, Survey::merge)
+        self.survey_scene(&Scene { name: "", below: None, objects, paths, skip: &|_| false })
     }
 
-    fn survey_one(&self, view: &View, id: &Id, duplicates: &Duplicates) -> Survey {
+    pub fn survey_scene(&self, scene: &Scene) -> Survey {
+        let index: Index = scene.objects.iter().cloned().collect();
+        let view = scene.below.map_or_else(|| View::of(&index), |below| below.with(&index));
+        let duplicates = Duplicates::among(scene.objects, &index, scene.paths);
+        let ids: BTreeSet<_> =
+            scene.objects.iter().filter(|object| !(scene.skip)(object)).map(|object| judged_under(object)).collect();
+        ids.into_par_iter().map(|id| self.survey_one(&view, id, &duplicates, scene.name)).reduce(Survey::default, Survey::merge)
+    }
+
+    fn survey_one(&self, view: &View, id: &Id, duplicates: &Duplicates, scene: &str) -> Survey {
         let effective = self.effective(view, id);
         let mut outcome = Outcome::default();
         match duplicates.scenes(view, id) {
@@ -84,10 +108,15 @@ impl Judge<'_> {
             }
             match exemption::apply(&mut finding, &effective.settings, self.world.now) {
                 Some(reason) => survey.exempted.push((finding, reason)),
-                None => survey.findings.push(finding),
+                None => {
+                    survey.faults.push(Fault { root: scene.into(), identity: finding.identity(), magnitude: finding.magnitude });
+                    if self.policy.baseline.covers_in(scene, &finding) { &mut survey.baselined } else { &mut survey.findings }
+                        .push(finding);
+                }
             }
         }
         triage::keep_causes(&mut survey.findings);
+        triage::keep_causes(&mut survey.baselined);
         for finding in
             survey.findings.iter_mut().filter(|finding| finding.severity == Severity::Error && effective.mode != Mode::Enforce)
         {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::model::Text;
 use crate::rules::finding::{Finding, Identity};
 
 #[derive(Clone, Debug, Default)]
@@ -22,5 +23,37 @@ impl Tolerated {
     /// Whether `finding` is neither new nor worse.
     pub fn covers(&self, finding: &Finding) -> bool {
         !self.0.is_empty() && self.0.get(&finding.identity()).is_some_and(|known| finding.magnitude <= *known)
+    }
+}
+
+/// A finding as a baseline keeps it.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// The root or cluster that has it. Empty for plain files and for a live cluster.
+    pub root: Text,
+    pub identity: Identity,
+    pub magnitude: i128,
+}
+
+/// Tolerated faults by root, so that one tolerated in staging is still new in production.
+#[derive(Clone, Debug, Default)]
+pub struct Baseline(BTreeMap<Text, Tolerated>);
+
+impl FromIterator<Fault> for Baseline {
+    fn from_iter<I: IntoIterator<Item = Fault>>(faults: I) -> Baseline {
+        let mut roots = BTreeMap::<_, Tolerated>::new();
+        faults.into_iter().for_each(|fault| roots.entry(fault.root).or_default().add(fault.identity, fault.magnitude));
+        Baseline(roots)
+    }
+}
+
+impl Baseline {
+    pub fn covers_in(&self, root: &str, finding: &Finding) -> bool {
+        [root, ""].iter().any(|root| self.0.get(*root).is_some_and(|tolerated| tolerated.covers(finding)))
+    }
+
+    /// A cluster does not know which root an object came from.
+    pub fn covers_anywhere(&self, finding: &Finding) -> bool {
+        self.0.values().any(|tolerated| tolerated.covers(finding))
     }
 }

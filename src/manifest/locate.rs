@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::source::Source;
+use super::trace::{self, Ingredients, Parsed};
 use super::{documents, yaml};
 use crate::model::node::Span;
 use crate::model::object::Origin;
@@ -27,6 +28,22 @@ pub struct Location {
     /// The field's bytes in `excerpt`.
     #[serde(skip)]
     pub marked: Range<usize>,
+    /// The line stands for many objects, as a template's does.
+    #[serde(skip)]
+    pub approximate: bool,
+}
+
+impl Location {
+    /// The location of `span` in the document that starts at byte `offset`.
+    pub fn of(source: &Source, offset: usize, span: Span) -> Location {
+        let span = Span { start: span.start + offset as u32, end: span.end + offset as u32 };
+        let before = &source.text[..span.start as usize];
+        location(source, &source.text, before.rfind('\n').map_or(0, |newline| newline + 1), 1 + documents::newlines(before), span)
+    }
+
+    pub fn approximate(source: &Source, range: Range<usize>) -> Location {
+        Location { approximate: true, ..Location::of(source, range.start, Span { start: 0, end: range.len() as u32 }) }
+    }
 }
 
 pub type Field<'a> = (Origin, &'a Pointer);
@@ -34,21 +51,36 @@ pub type Field<'a> = (Origin, &'a Pointer);
 pub fn locate<'a>(sources: &[Source], mut fields: Vec<Field<'a>>) -> HashMap<Field<'a>, Location> {
     fields.par_sort_unstable();
     fields.dedup();
-    let by_document = fields.par_chunk_by(|(a, _), (b, _)| (a.source, a.start) == (b.source, b.start));
-    by_document.flat_map_iter(|fields| in_document(sources, fields).unwrap_or_default()).collect()
+    let by_source = fields
+        .par_chunk_by(|(a, _), (b, _)| a.source == b.source)
+        .filter_map(|fields| Some((sources.get(fields.first()?.0.source as usize)?, fields)));
+    let located = by_source.flat_map(|(source, fields)| {
+        let ingredients = source.rendered.as_ref().map(|rendered| rendered.ingredients.parse()).unwrap_or_default();
+        fields
+            .par_chunk_by(|(a, _), (b, _)| a.start == b.start)
+            .flat_map_iter(move |fields| in_document(source, &ingredients, fields).unwrap_or_default())
+    });
+    located.collect()
 }
 
-fn in_document<'a>(sources: &[Source], fields: &[Field<'a>]) -> Option<Vec<(Field<'a>, Location)>> {
+fn in_document<'a>(source: &Source, ingredients: &[Parsed], fields: &[Field<'a>]) -> Option<Vec<(Field<'a>, Location)>> {
     let (first, _) = fields.first()?;
-    let source = sources.get(first.source as usize)?;
     let text = source.text.get(first.start as usize..first.end as usize)?;
     let roots = yaml::parse(text).ok()?;
     let items = documents::items(&roots);
     let line_starts: Vec<_> = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let located = fields.iter().filter_map(|&(origin, pointer)| {
-        let span = items.get(origin.item as usize)?.nearest(pointer).span;
-        let line = line_starts.partition_point(|start| *start <= span.start as usize) - 1;
-        Some(((origin, pointer), location(source, text, line_starts[line], origin.line + line as u32, span)))
+        let object = items.get(origin.item as usize)?;
+        let found = match source.rendered.as_ref().map(|rendered| &rendered.ingredients) {
+            Some(Ingredients::Chart) => trace::in_chart(&source.path, text, pointer)?,
+            Some(Ingredients::Files(_)) => trace::in_files(ingredients, object, pointer)?,
+            None => {
+                let span = object.nearest(pointer).span;
+                let line = line_starts.partition_point(|start| *start <= span.start as usize) - 1;
+                location(source, text, line_starts[line], origin.line + line as u32, span)
+            }
+        };
+        Some(((origin, pointer), found))
     });
     Some(located.collect())
 }
@@ -58,7 +90,8 @@ fn location(source: &Source, text: &str, line_start: usize, line: u32, span: Spa
     let from = text.floor_char_boundary(line_start.max(start.saturating_sub(EXCERPT_REACH)));
     let excerpt = text[from..text.floor_char_boundary(start + EXCERPT_REACH)].split(['\r', '\n']).next().unwrap_or_default();
     Location {
-        file: source.path.strip_prefix(".").unwrap_or(&source.path).display().to_string(),
+        file: source.name(),
+        approximate: false,
         line,
         column: text[line_start..start].chars().count() as u32 + 1,
         marked: (start - from).min(excerpt.len())..(span.end as usize - from).min(excerpt.len()),

@@ -1,11 +1,12 @@
 //! Reads manifests from files as kubectl does, and finds fields in them again.
 
+pub mod baseline;
 mod documents;
-pub mod files;
 pub mod locate;
 pub mod policy;
 mod scalar;
 pub mod source;
+pub mod trace;
 pub mod yaml;
 
 use serde::Serialize;

@@ -9,7 +9,7 @@ use crate::policy::{BUILT_IN, Policy};
 
 pub fn open(name: &Path) -> Result<Source, ReadError> {
     if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| name == Path::new(built_in)) {
-        return Ok(Source { path: name.into(), text: text.to_string() });
+        return Ok(Source::of(name, *text));
     }
     Source::open(name).map_err(|mut error| {
         if name.extension().is_none() && !name.exists() {

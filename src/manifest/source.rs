@@ -7,8 +7,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::documents::{self, Document, newlines};
+use super::trace::Ingredients;
 use super::{ReadError, yaml};
+use crate::model::Text;
 use crate::model::decode::{self, Provenance};
+use crate::model::node::Node;
 use crate::model::object::{Object, Origin};
 
 /// The largest file or stream.
@@ -18,6 +21,14 @@ pub const MAX_BYTES: u64 = 256 << 20;
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
+    /// Set where the text is a tool's output, and `path` the root's folder.
+    pub rendered: Option<Box<Rendered>>,
+}
+
+#[derive(Debug)]
+pub struct Rendered {
+    pub root: Text,
+    pub ingredients: Ingredients,
 }
 
 /// What some sources hold.
@@ -42,6 +53,16 @@ impl Contents {
 }
 
 impl Source {
+    pub fn of(path: impl Into<PathBuf>, text: impl Into<String>) -> Source {
+        Source { path: path.into(), text: text.into(), rendered: None }
+    }
+
+    /// Parses one object's document again.
+    pub fn node(&self, origin: Origin) -> Option<Node> {
+        let roots = yaml::parse(self.text.get(origin.start as usize..origin.end as usize)?).ok()?;
+        documents::items(&roots).get(origin.item as usize).copied().cloned()
+    }
+
     /// Reads a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Source, ReadError> {
         if path == Path::new("-") {
@@ -61,13 +82,22 @@ impl Source {
         if size.max(bytes.len() as u64) > MAX_BYTES {
             return Err(ReadError::in_file(path.display(), format!("is larger than the limit of {} MiB", MAX_BYTES >> 20)));
         }
-        Ok(Source { path, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
+        Ok(Source::of(path, encoding_rs::UTF_8.decode(&bytes).0))
     }
 
     /// An error at byte `offset` of the document that starts at byte `start`, on `line`.
     pub fn error_at(&self, start: usize, line: u32, offset: usize, message: String) -> ReadError {
         let before = self.text.get(start..start + offset).unwrap_or_default();
-        ReadError { file: self.path.display().to_string(), line: Some(line + newlines(before)), message }
+        let line = line + newlines(before);
+        match &self.rendered {
+            Some(rendered) => ReadError::in_file(&rendered.root, format!("on line {line} of its rendered output, {message}")),
+            None => ReadError { file: self.name(), line: Some(line), message },
+        }
+    }
+
+    /// The path as reports show it.
+    pub fn name(&self) -> String {
+        self.path.strip_prefix(".").unwrap_or(&self.path).display().to_string()
     }
 
     /// Decodes every document. `number` is this source's position in the run, and `namespace` stands in for an omitted one.

@@ -152,16 +152,31 @@ impl Node {
         self.list()?.iter().map(|item| Ok(item.text()?.unwrap_or_default().into())).collect()
     }
 
+    /// The entry or item that one token of a pointer names.
+    pub fn child(&self, key: &str) -> Option<&Node> {
+        match &self.value {
+            Value::List(items) => items.get(key.parse::<usize>().ok()?),
+            _ => self.entries().iter().find(|(name, _)| name == key).map(|(_, child)| child),
+        }
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Null => serde_json::Value::Null,
+            Value::Bool(value) => (*value).into(),
+            Value::Int(value) => (*value).into(),
+            Value::Float(value) => (*value).into(),
+            Value::Text(text) => text.as_str().into(),
+            Value::List(items) => items.iter().map(Node::to_json).collect(),
+            Value::Map(entries) => entries.iter().map(|(key, node)| (key.as_str(), node.to_json())).collect(),
+        }
+    }
+
     /// The node at `pointer`, or its nearest present parent.
     pub fn nearest(&self, pointer: &Pointer) -> &Node {
         let mut node = self;
         for token in pointer.tokens() {
-            let key = token.decoded();
-            let child = match &node.value {
-                Value::List(items) => key.parse().ok().and_then(|index: usize| items.get(index)),
-                _ => node.entries().iter().find(|(name, _)| name.as_str() == key).map(|(_, child)| child),
-            };
-            let Some(child) = child else { break };
+            let Some(child) = node.child(&token.decoded()) else { break };
             node = child;
         }
         node

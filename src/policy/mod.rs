@@ -2,11 +2,14 @@
 
 pub mod exemption;
 mod parse;
+pub mod schema;
 
 use std::borrow::Cow;
 
+use globset::GlobSet;
 use serde::Serialize;
 
+use crate::engine::tolerated::Baseline;
 use crate::model::Text;
 use crate::model::kinds::{self, Kind};
 use crate::model::selector::{Labels, Selector, fits};
@@ -38,6 +41,10 @@ pub struct Policy {
     base: Effective,
     overrides: Vec<Override>,
     pub git_ops: GitOps,
+    /// Groups of files and roots that `lint` judges as one cluster.
+    pub clusters: Vec<(Text, GlobSet)>,
+    /// From `--baseline`, not from the policy file.
+    pub baseline: Baseline,
 }
 
 /// What applies in one namespace, to one user.
@@ -102,6 +109,18 @@ impl Policy {
             entry.change.apply(effective.to_mut());
         }
         effective
+    }
+
+    pub fn with_baseline(self, baseline: Baseline) -> Policy {
+        Policy { baseline, ..self }
+    }
+
+    /// The first group with a glob that matches `path` or a folder above it.
+    pub fn cluster_of(&self, path: &std::path::Path) -> Option<Text> {
+        let holds = |globs: &GlobSet| {
+            path.ancestors().any(|path| !path.as_os_str().is_empty() && (globs.is_match(path) || globs.is_match(path.join(""))))
+        };
+        self.clusters.iter().find(|(_, globs)| holds(globs)).map(|(name, _)| name.clone())
     }
 
     /// Whether `rule` is on anywhere.

@@ -1,5 +1,7 @@
 //! Reads a policy document. Every unknown key is an error, so that a slip cannot switch a check off.
 
+use globset::{Glob, GlobSet};
+
 use super::{Change, GitOps, Mode, Override, Policy, RuleChange};
 use crate::model::autoscaler::LONGEST_WINDOW;
 use crate::model::decode::only_keys;
@@ -12,11 +14,22 @@ use crate::rules::{self, Rule};
 
 impl Policy {
     pub fn read(root: &Node) -> Read<'_, Policy> {
-        only_keys(root, &["apiVersion", "kind", "metadata", "mode", "rules", "cluster", "overrides", "gitOps"])?;
+        only_keys(root, &["apiVersion", "kind", "metadata", "mode", "rules", "cluster", "overrides", "gitOps", "clusters"])?;
         choice(root.get("apiVersion"), &[("scaleguard.dev/v1alpha1", ())])?;
         choice(root.get("kind"), &[("Policy", ())])?;
         let overrides = root.get("overrides").list()?.iter().map(read_override).collect::<Read<_>>()?;
-        let mut policy = Policy { overrides, git_ops: git_ops(root.get("gitOps"))?, ..Policy::default() };
+        let mut policy = Policy {
+            overrides,
+            clusters: root
+                .get("clusters")
+                .map()?
+                .entries()
+                .iter()
+                .map(|(name, list)| Ok((name.clone(), globs(list)?)))
+                .collect::<Read<_>>()?,
+            git_ops: git_ops(root.get("gitOps"))?,
+            ..Policy::default()
+        };
         change(root)?.apply(&mut policy.base);
         Ok(policy)
     }
@@ -29,6 +42,13 @@ fn choice<'a, T: Copy>(node: &'a Node, choices: &[(&str, T)]) -> Read<'a, Option
     chosen
         .map(|(_, value)| Some(*value))
         .ok_or_else(|| node.mismatch(format!("cannot be {node}; {}", words::suggest(&written, &names))))
+}
+
+fn globs(list: &Node) -> Read<'_, GlobSet> {
+    let each = list.texts()?.into_iter().map(|pattern| Glob::new(pattern.trim_start_matches("./")));
+    each.collect::<Result<Vec<_>, _>>()
+        .and_then(GlobSet::new)
+        .map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
 }
 
 fn git_ops(node: &Node) -> Read<'_, GitOps> {

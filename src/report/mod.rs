@@ -1,7 +1,13 @@
 //! A run's results with their locations resolved. Its serialised form is the JSON output.
 
+mod github;
+mod gitlab;
+mod junit;
+mod markdown;
+mod sarif;
 mod text;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use jsonptr::PointerBuf;
@@ -20,7 +26,22 @@ use crate::rules::finding::{Finding, Place, Severity};
 pub enum Format {
     Text,
     Json,
+    Sarif,
+    Github,
+    Gitlab,
+    Junit,
+    Markdown,
 }
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub format: Format,
+    pub fail_on: Option<Severity>,
+    pub explain_unchecked: bool,
+}
+
+/// Stands for the rule where nothing at all could be checked.
+pub const EVERY_RULE: &str = "*";
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -28,6 +49,7 @@ pub struct Report {
     pub findings: Vec<Entry>,
     pub unchecked: Vec<UncheckedEntry>,
     pub exempted: Vec<Entry>,
+    pub baselined: Vec<Entry>,
     pub errors: Vec<ReadError>,
     pub summary: Summary,
 }
@@ -42,6 +64,10 @@ pub struct Entry {
     pub at: Spot,
     pub related: Vec<Spot>,
     pub fix: Vec<Edit>,
+    /// The rendered roots that have it.
+    pub roots: BTreeSet<Text>,
+    /// Stays the same when lines move.
+    pub fingerprint: String,
     /// Why it is exempted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
@@ -64,7 +90,7 @@ pub struct Reference {
     pub name: Text,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct UncheckedEntry {
     pub rule: &'static str,
     pub object: Reference,
@@ -82,6 +108,7 @@ pub struct Summary {
     pub warnings: usize,
     pub unchecked: usize,
     pub exempted: usize,
+    pub baselined: usize,
     pub read_errors: usize,
     /// Errors that a mode turned into warnings.
     pub softened: usize,
@@ -100,66 +127,123 @@ impl std::fmt::Display for Reference {
     }
 }
 
-impl Report {
-    pub fn new(survey: &Survey, sources: &[Source], contents: &Contents) -> Report {
-        let all = survey.findings.iter().chain(survey.exempted.iter().map(|(finding, _)| finding));
-        let locations = locate(
-            sources,
-            all.flat_map(Finding::places)
-                .filter_map(|place| Some((place.object.meta.origin.0?, place.pointer.as_ptr())))
-                .collect(),
+impl Spot {
+    /// `file:line`, or the object where there is no file.
+    pub fn place(&self) -> String {
+        self.location.as_ref().map_or_else(|| self.object.to_string(), |at| format!("{}:{}", at.file, at.line))
+    }
+}
+
+impl Entry {
+    pub fn roots_text(&self) -> Option<String> {
+        (!self.roots.is_empty()).then(|| format!("in {}", self.roots.iter().map(Text::as_str).collect::<Vec<_>>().join(", ")))
+    }
+
+    /// The message and help, for formats that have one field for them.
+    pub fn in_a_line(&self) -> String {
+        format!("{}{}; {}", self.message, self.roots_text().map(|roots| format!(" ({roots})")).unwrap_or_default(), self.help)
+    }
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+fn fingerprint(parts: &[&str]) -> String {
+    let bytes = parts.iter().flat_map(|part| part.bytes().chain([0]));
+    format!(
+        "{:016x}",
+        bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    )
+}
+
+/// The findings in reading order. A fault that several roots share is one entry.
+fn entries<'a>(findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> + Clone, sources: &[Source]) -> Vec<Entry> {
+    let field = |place: &'a Place| Some((place.object.meta.origin.0?, place.pointer.as_ptr()));
+    let locations = locate(sources, findings.clone().flat_map(|(finding, _)| finding.places()).filter_map(field).collect());
+    let spot = |place: &'a Place| Spot {
+        object: Reference::to(&place.object),
+        pointer: place.pointer.clone(),
+        location: field(place).and_then(|field| locations.get(&field).cloned()),
+        label: place.label.clone(),
+    };
+    let root = |object: &Object| Some(sources.get(object.meta.origin.0?.source as usize)?.rendered.as_ref()?.root.clone());
+    let mut entries = BTreeMap::new();
+    for (finding, reason) in findings {
+        let (at, owner) = (spot(&finding.at), &finding.owner);
+        let roots: BTreeSet<_> = finding.places().filter_map(|place| root(&place.object)).collect();
+        // Overlays rename what they share, so there the line alone says which object it is.
+        let by_line = root(&finding.at.object).is_some() && at.location.as_ref().is_some_and(|location| !location.approximate);
+        let line = at.location.as_ref().map(|location| (location.file.clone(), location.line, location.column));
+        let file = line.as_ref().map_or("", |(file, ..)| file);
+        let fingerprint = fingerprint(&[finding.rule.id, &owner.kind, &owner.namespace, &owner.name, &finding.subject, file]);
+        let key = (
+            line,
+            (!by_line).then(|| owner.clone()),
+            finding.rule.position(),
+            finding.subject.clone(),
+            finding.magnitude,
+            finding.severity,
         );
-        let spot = |place: &Place| Spot {
-            object: Reference::to(&place.object),
-            pointer: place.pointer.clone(),
-            location: place.object.meta.origin.0.and_then(|origin| locations.get(&(origin, place.pointer.as_ptr())).cloned()),
-            label: place.label.clone(),
-        };
-        let entry = |finding: &Finding, reason: Option<&Text>| Entry {
+        let entry = entries.entry(key).or_insert_with(|| Entry {
             rule: finding.rule.id,
             severity: finding.severity,
             message: finding.message.clone(),
             help: finding.help.clone(),
-            at: spot(&finding.at),
+            at,
             related: finding.related.iter().map(spot).collect(),
             fix: finding.fix.clone(),
+            roots: BTreeSet::new(),
+            fingerprint,
             reason: reason.cloned(),
-        };
-        let findings = in_reading_order(survey.findings.iter().map(|finding| entry(finding, None)).collect());
+        });
+        entry.roots.extend(roots);
+    }
+    entries.into_values().collect()
+}
+
+impl Report {
+    pub fn new(survey: &Survey, sources: &[Source], contents: &Contents) -> Report {
+        let findings = entries(survey.findings.iter().map(|finding| (finding, None)), sources);
+        let exempted = entries(survey.exempted.iter().map(|(finding, reason)| (finding, Some(reason))), sources);
+        let baselined = entries(survey.baselined.iter().map(|finding| (finding, None)), sources);
+        let unchecked = survey.unchecked.iter().map(|entry| UncheckedEntry {
+            rule: entry.rule.id,
+            object: Reference::to(&entry.object),
+            reason: entry.reason.clone(),
+        });
+        let mut unchecked: Vec<_> = unchecked.collect();
+        unchecked.sort();
+        unchecked.dedup();
         let errors = findings.iter().filter(|entry| entry.severity == Severity::Error).count();
-        Report {
-            version: 1,
-            summary: Summary {
-                files: sources.len(),
-                objects: contents.seen,
-                skipped: contents.skipped,
-                errors,
-                warnings: findings.len() - errors,
-                unchecked: survey.unchecked.len(),
-                exempted: survey.exempted.len(),
-                read_errors: contents.errors.len(),
-                softened: survey.softened(),
-            },
-            findings,
-            unchecked: survey
-                .unchecked
-                .iter()
-                .map(|entry| UncheckedEntry {
-                    rule: entry.rule.id,
-                    object: Reference::to(&entry.object),
-                    reason: entry.reason.clone(),
-                })
-                .collect(),
-            exempted: in_reading_order(survey.exempted.iter().map(|(finding, reason)| entry(finding, Some(reason))).collect()),
-            errors: contents.errors.clone(),
-        }
+        let summary = Summary {
+            files: sources.len(),
+            objects: contents.seen,
+            skipped: contents.skipped,
+            errors,
+            warnings: findings.len() - errors,
+            unchecked: unchecked.len(),
+            exempted: exempted.len(),
+            baselined: baselined.len(),
+            read_errors: contents.errors.len(),
+            softened: survey.softened().min(findings.len()),
+        };
+        Report { version: 1, findings, unchecked, exempted, baselined, errors: contents.errors.clone(), summary }
+    }
+
+    /// Lists an object whose manifests no rule saw.
+    pub fn add_unjudged(&mut self, object: &Object, reason: &str) {
+        self.unchecked.push(UncheckedEntry { rule: EVERY_RULE, object: Reference::to(object), reason: reason.into() });
+        self.summary.unchecked += 1;
     }
 
     /// Text is written with colours, which the stream strips where they are not wanted.
-    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        match format {
-            Format::Text => text::write(self, out),
+    pub fn write(&self, style: Style, out: &mut dyn Write) -> io::Result<()> {
+        match style.format {
+            Format::Text => text::write(self, style.explain_unchecked, out),
             Format::Json => write_json(self, out),
+            Format::Sarif => write_json(&sarif::log(self), out),
+            Format::Github => github::write(self, out),
+            Format::Gitlab => write_json(&gitlab::issues(self), out),
+            Format::Junit => junit::write(self, style.fail_on, out),
+            Format::Markdown => markdown::write(self, style.explain_unchecked, out),
         }
     }
 }
@@ -167,11 +251,4 @@ impl Report {
 pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)
-}
-
-fn in_reading_order(mut entries: Vec<Entry>) -> Vec<Entry> {
-    entries.sort_by_cached_key(|entry| {
-        entry.at.location.as_ref().map(|location| (location.file.clone(), location.line, location.column))
-    });
-    entries
 }

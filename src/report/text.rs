@@ -8,13 +8,16 @@ use super::{Entry, Report, Spot, Summary};
 use crate::model::words::{self, count, one_line};
 use crate::rules::finding::Severity;
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> io::Result<()> {
     let renderer = Renderer::styled();
     for entry in &report.findings {
         writeln!(out, "{}\n", renderer.render(&[finding(entry)]))?;
     }
     for error in &report.errors {
         writeln!(out, "{}\n", renderer.render(&[Group::with_title(Level::ERROR.primary_title(format!("cannot read {error}")))]))?;
+    }
+    for entry in report.unchecked.iter().filter(|_| explain_unchecked) {
+        writeln!(out, "{}", one_line(&format!("unchecked[{}]: {}: {}", entry.rule, entry.object, entry.reason)))?;
     }
     if report.summary.softened > 0 {
         writeln!(
@@ -34,6 +37,7 @@ fn finding(entry: &Entry) -> Group<'_> {
         .primary_title(one_line(&entry.message))
         .id(entry.rule)
         .elements(spots)
+        .elements(entry.roots_text().map(|roots| Level::NOTE.message(one_line(&roots))))
         .element(Level::HELP.message(one_line(&entry.help)))
 }
 
@@ -56,8 +60,12 @@ fn spot(spot: &Spot, kind: AnnotationKind) -> Element<'_> {
 pub fn summary(summary: &Summary) -> String {
     let mut parts =
         vec![count(summary.errors, "error"), count(summary.warnings, "warning"), format!("{} unchecked", summary.unchecked)];
-    let occasional =
-        [(summary.exempted, "exempted"), (summary.read_errors, "unreadable"), (summary.skipped, "skipped as not Kubernetes")];
+    let occasional = [
+        (summary.exempted, "exempted"),
+        (summary.baselined, "in the baseline"),
+        (summary.read_errors, "unreadable"),
+        (summary.skipped, "skipped as not Kubernetes"),
+    ];
     parts.extend(occasional.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")));
     let files = if summary.files > 0 { format!(" in {}", count(summary.files, "file")) } else { String::new() };
     format!("Checked {}{files}: {}", count(summary.objects, "object"), parts.join(", "))

@@ -41,10 +41,9 @@ fn manifests(rule: &Rule, heading: &str) -> String {
 }
 
 fn fires(rule: &Rule, heading: &str) -> bool {
-    let contents = Source { path: "example".into(), text: manifests(rule, heading) }.contents(0, "shop");
+    let contents = Source::of("example", manifests(rule, heading)).contents(0, "shop");
     assert_eq!(contents.errors, [], "{}", rule.id);
-    let policy =
-        policy::read(&Source { path: "policy".into(), text: format!("rules: {{{}: {{severity: error}}}}", rule.id) }).unwrap();
+    let policy = policy::read(&Source::of("policy", format!("rules: {{{}: {{severity: error}}}}", rule.id))).unwrap();
     let rescaled = contents.objects.iter().find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
     let world =
         World { visible: Some(kinds::ALL.into()), rescaled: rescaled.map(|object| object.meta.id.clone()), ..World::offline() };

@@ -65,7 +65,7 @@ fn audit(reviewer: &Reviewer) -> Survey {
         let state = reviewer.cache.0.read();
         (state.index.objects().cloned().collect::<Vec<_>>(), state.world())
     };
-    let mut policy = Policy::clone(&reviewer.policy());
+    let mut policy = Policy::clone(&reviewer.policy()).with_baseline(Default::default());
     policy.force_mode(Mode::Enforce);
     Judge { policy: &policy, world: &world, user: None }.survey(&objects, &[])
 }

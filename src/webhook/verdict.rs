@@ -140,6 +140,7 @@ fn is_spared(judge: Judge, cluster: &View, write: &Write, finding: &Finding) -> 
         && (write.dry_run || (git_ops.workload_edits_warn && write.is_to_a_workload()));
     let rests_on_another = finding.absence || finding.places().any(|place| place.id() != write.id());
     finding.only_warns
+        || judge.policy.baseline.covers_anywhere(finding)
         || finding.rule.is(&target_not_found::RULE)
         || write.only_states_facts()
         || autoscaler_conflict::is_hand_over(finding)

@@ -19,7 +19,6 @@ use crate::cluster::cache::Cache;
 use crate::cluster::lease::Lease;
 use crate::cluster::live::Live;
 use crate::cluster::watch::Watches;
-use crate::manifest::{self, files};
 use crate::policy::{Mode, Policy};
 use crate::usage::prometheus;
 use crate::usage::refresh::Refresher;
@@ -28,6 +27,7 @@ use crate::webhook::reload::{FILE_POLL, keep_current};
 use crate::webhook::reviewer::Reviewer;
 use crate::webhook::routes::App;
 use crate::webhook::{auditor, routes, server};
+use crate::{manifest, repository};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,6 +40,9 @@ pub struct Args {
     /// A policy file, reloaded when it changes, or one of: default, strict, warn-only
     #[arg(long, value_name = "FILE|NAME", default_value = "default")]
     policy: PathBuf,
+    /// Only warn of the faults in this baseline, even when an object is created anew
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     /// With warn or audit, nothing is denied, whatever the policy says
     #[arg(long, value_enum)]
     mode: Option<Mode>,
@@ -82,7 +85,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let cluster = client.as_ref().map(|client| (client, args.namespace.as_deref().unwrap_or(client.default_namespace())));
     let tls = args.certificates.start(cluster, &metrics)?;
 
-    let cache = Arc::new(if uses_cluster { Cache::default() } else { Cache::of_files(files::as_cluster(&args.objects, None)?) });
+    let cache =
+        Arc::new(if uses_cluster { Cache::default() } else { Cache::of_files(repository::as_cluster(&args.objects, None)?) });
     let live = client.clone().map(|client| Live::new(client, metrics.live_reads.clone()));
     let reviewer = Arc::new(Reviewer::new(policy, cache, live, metrics));
     start_background_work(&args, &reviewer, cluster)?;
@@ -144,6 +148,7 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 impl Args {
     fn load_policy(&self) -> anyhow::Result<Policy> {
         let mut policy = manifest::policy::load(&self.policy)?;
+        policy.baseline = self.baseline.as_deref().map(manifest::baseline::load).transpose()?.unwrap_or_default();
         if let Some(mode) = self.mode {
             policy.set_mode(mode);
         }
