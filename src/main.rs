@@ -3,6 +3,7 @@
 mod certificate;
 mod cli;
 mod cluster;
+mod diagnose;
 mod engine;
 mod hpa;
 mod index;
@@ -12,6 +13,7 @@ mod policy;
 mod report;
 mod repository;
 mod rules;
+mod simulate;
 mod usage;
 mod webhook;
 

@@ -1,8 +1,15 @@
-//! The flags that choose the policy outside admission.
+//! Chooses the policy and the autoscaler that a command works with.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::bail;
+
+use crate::index::{Index, View};
 use crate::manifest;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::object::Typed;
+use crate::model::words;
 use crate::policy::{Mode, Policy};
 
 const PROJECT_POLICY: &str = ".scaleguard.yaml";
@@ -35,5 +42,45 @@ impl PolicyArgs {
             policy.force_mode(mode);
         }
         Ok(policy)
+    }
+}
+
+/// The one autoscaler of this name, or the only one. A ScaledObject stands for the HPA that it generates.
+pub fn pick_autoscaler<'a>(
+    index: &'a Index,
+    name: Option<&str>,
+    namespace: Option<&str>,
+) -> anyhow::Result<Typed<'a, Autoscaler>> {
+    let view = View::of(index);
+    let all: Vec<_> = index
+        .objects()
+        .filter_map(Typed::<Autoscaler>::of)
+        .filter(|autoscaler| namespace.is_none_or(|namespace| autoscaler.id().namespace == namespace))
+        .collect();
+    let named = all.iter().filter(|autoscaler| {
+        name.is_none_or(|name| {
+            autoscaler.id().name == name
+                || format!("{}/{}", autoscaler.id().kind, autoscaler.id().name).eq_ignore_ascii_case(name)
+        })
+    });
+    let found: BTreeMap<_, _> = named
+        .map(|autoscaler| view.generator(*autoscaler).unwrap_or(*autoscaler))
+        .map(|autoscaler| (autoscaler.id(), autoscaler))
+        .collect();
+    match (Vec::from_iter(found.values()).as_slice(), name) {
+        ([only], _) => Ok(**only),
+        ([], None) => bail!("found no autoscaler"),
+        ([], Some(name)) => {
+            let nearest = words::nearest(name, all.iter().map(|autoscaler| autoscaler.id().name.as_str()));
+            bail!(
+                "found no autoscaler named {name}{}",
+                nearest.map(|nearest| format!("; did you mean \"{nearest}\"?")).unwrap_or_default()
+            )
+        }
+        _ => {
+            let choices: Vec<_> =
+                found.keys().take(10).map(|id| format!("{}/{} in {}", id.kind, id.name, id.namespace)).collect();
+            bail!("found {} autoscalers; choose one by name and with -n: {}", found.len(), choices.join(", "))
+        }
     }
 }

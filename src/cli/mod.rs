@@ -1,6 +1,7 @@
 //! The command line. One file a command.
 
 mod audit;
+mod diagnose;
 mod generate;
 mod judging;
 mod lint;
@@ -8,6 +9,7 @@ mod output;
 mod reporting;
 mod rules;
 mod serve;
+mod simulate;
 mod usage;
 
 use std::process::ExitCode;
@@ -36,6 +38,10 @@ enum Command {
     Audit(audit::Args),
     /// Print WorkloadUsage objects from Prometheus or the metrics API
     Usage(usage::Args),
+    /// Say why an autoscaler does what it does
+    Diagnose(diagnose::Args),
+    /// Replay load against manifests
+    Simulate(simulate::Args),
     /// List the rules, or print one's page
     Rules(rules::Args),
     /// Print a completion script for a shell
@@ -59,6 +65,8 @@ pub fn run() -> ExitCode {
         Command::Usage(args) => block_on(usage::run(args)),
         Command::Audit(args) => block_on(audit::run(args)),
         Command::Completions { shell } => completions(shell),
+        Command::Diagnose(args) => block_on(diagnose::run(args)),
+        Command::Simulate(args) => simulate::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Generate(args) => generate::run(&args),
     };

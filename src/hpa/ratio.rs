@@ -17,6 +17,10 @@ impl Tolerance {
         Tolerance { down: down.unwrap_or(cluster), up: up.unwrap_or(cluster) }
     }
 
+    pub fn holds(self, ratio: f64) -> bool {
+        (1.0 - self.down..=1.0 + self.up).contains(&ratio)
+    }
+
     pub fn scales_up(self, ratio: f64) -> bool {
         ratio > 1.0 + self.up
     }

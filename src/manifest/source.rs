@@ -57,6 +57,17 @@ impl Source {
         Source { path: path.into(), text: text.into(), rendered: None }
     }
 
+    /// Every document as a tree, with lists opened.
+    pub fn nodes(&self) -> Result<Vec<Node>, ReadError> {
+        let mut nodes = Vec::new();
+        for Document { range, line } in documents::split(&self.text) {
+            let roots = yaml::parse(&self.text[range.clone()])
+                .map_err(|error| self.error_at(range.start, line, error.offset, error.message))?;
+            nodes.extend(documents::items(&roots).into_iter().cloned());
+        }
+        Ok(nodes)
+    }
+
     /// Parses one object's document again.
     pub fn node(&self, origin: Origin) -> Option<Node> {
         let roots = yaml::parse(self.text.get(origin.start as usize..origin.end as usize)?).ok()?;

@@ -33,7 +33,7 @@ pub enum Value {
     Map(Vec<(Text, Node)>),
 }
 
-static ABSENT: Node = Node { value: Value::Null, span: Span { start: 0, end: 0 } };
+pub static ABSENT: Node = Node { value: Value::Null, span: Span { start: 0, end: 0 } };
 
 /// A node that is not what its field needs.
 #[derive(Debug)]

@@ -181,6 +181,7 @@ fn entries<'a>(findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> +
             finding.subject.clone(),
             finding.magnitude,
             finding.severity,
+            serde_json::to_string(&finding.fix).ok(),
         );
         let entry = entries.entry(key).or_insert_with(|| Entry {
             rule: finding.rule.id,
@@ -196,7 +197,14 @@ fn entries<'a>(findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> +
         });
         entry.roots.extend(roots);
     }
-    entries.into_values().collect()
+    // Roots can give one field different faults, and GitLab drops all but one entry of a fingerprint.
+    let (mut entries, mut taken) = (Vec::from_iter(entries.into_values()), BTreeSet::new());
+    for entry in &mut entries {
+        while !taken.insert(entry.fingerprint.clone()) {
+            entry.fingerprint = fingerprint(&[&entry.fingerprint, entry.roots.first().map_or("", Text::as_str)]);
+        }
+    }
+    entries
 }
 
 impl Report {

@@ -1,6 +1,6 @@
 //! Sorts what lies under some paths into plain files, Kustomize roots and Helm charts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
@@ -112,13 +112,20 @@ pub fn discover(paths: &[PathBuf], exclude: &[String], known: &mut HashSet<PathB
     };
     Found {
         plain: files.into_iter().filter(is_plain).map(|(_, file)| file).collect(),
-        kustomizations: kustomizations
-            .iter()
-            .filter(|own| !own.is_component && !included.contains(&real(&own.folder)))
-            .map(|own| own.folder.clone())
-            .collect(),
+        kustomizations: roots(&kustomizations, &included),
         charts: charts.iter().filter(|folder| !in_a_chart(folder) && !is_library(folder)).cloned().collect(),
     }
+}
+
+/// Those that nothing includes. A cycle has none such, so it is rendered too, for Kustomize to refuse.
+fn roots(all: &[Kustomization], included: &HashSet<PathBuf>) -> Vec<PathBuf> {
+    let mut unreached: BTreeMap<_, _> = all.iter().map(|own| (real(&own.folder), own)).collect();
+    let tops: Vec<_> = all.iter().filter(|own| !included.contains(&real(&own.folder))).collect();
+    let mut next: Vec<_> = tops.iter().map(|own| &own.folder).collect();
+    while let Some(path) = next.pop() {
+        next.extend(unreached.remove(&real(path)).into_iter().flat_map(Kustomization::includes));
+    }
+    tops.into_iter().chain(unreached.into_values()).filter(|own| !own.is_component).map(|own| own.folder.clone()).collect()
 }
 
 fn is_library(chart: &Path) -> bool {

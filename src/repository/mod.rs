@@ -136,6 +136,13 @@ fn shown(path: &Path) -> &Path {
     path.strip_prefix(".").ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path)
 }
 
+/// The plain files that `paths` name or hold.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, ReadError> {
+    let mut contents = Contents::default();
+    let found = discover::discover(paths, &[], &mut Default::default(), &mut contents);
+    contents.errors.into_iter().next().map_or(Ok(found.plain), Err)
+}
+
 /// The cluster that applying `paths` would give. As in `kubectl apply`, what has no namespace goes to the default one.
 pub fn as_cluster(paths: &[PathBuf], namespace: Option<&str>) -> Result<Index, ReadError> {
     let mut loaded = Loaded::default();

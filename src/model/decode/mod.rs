@@ -12,6 +12,7 @@ mod scheduling;
 mod usage;
 mod workload;
 
+pub use self::workload::pod;
 use super::declarations::Declarations;
 use super::id::{Id, group_of};
 use super::kinds::{self, Kind};

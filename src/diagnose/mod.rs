@@ -1,0 +1,108 @@
+//! Says why an autoscaler does what it does.
+
+pub mod bundle;
+mod contradiction;
+mod decision;
+pub mod fetch;
+mod history;
+mod pods;
+mod status;
+mod sum;
+pub mod text;
+
+use serde::Serialize;
+
+use self::bundle::Bundle;
+use crate::model::Replicas;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::node::Node;
+use crate::model::object::Typed;
+use crate::report::Entry;
+use crate::rules::context::{Context, Scaled};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnosis {
+    version: u32,
+    autoscaler: String,
+    target: String,
+    current_replicas: Replicas,
+    /// The winning proposal within the bounds, before windows and rate limits.
+    expected_replicas: Replicas,
+    metrics: Vec<sum::MetricSum>,
+    pods: Vec<sum::PodLine>,
+    steps: Vec<String>,
+    conditions: Vec<status::Condition>,
+    cycles: Vec<history::Rescale>,
+    observations: Vec<String>,
+    contradiction: Option<contradiction::Contradiction>,
+    findings: Vec<Entry>,
+    decision: decision::Decision,
+}
+
+/// Everything that is known of one autoscaler.
+struct Case<'a> {
+    cx: &'a Context<'a>,
+    bundle: &'a Bundle,
+    scaled: Scaled<'a>,
+    /// The HPA that acts, which for a ScaledObject is the one that it generates.
+    hpa: Typed<'a, Autoscaler>,
+    /// That HPA's document, with its status.
+    document: &'a Node,
+    workload: &'a Node,
+    pods: Vec<pods::RunningPod<'a>>,
+    current: Replicas,
+    rescales: Vec<history::Rescale>,
+}
+
+/// The HPA that acts for `autoscaler`.
+pub fn acting<'a>(view: &crate::index::View<'a>, autoscaler: Typed<'a, Autoscaler>) -> Typed<'a, Autoscaler> {
+    let others = view.linked::<Autoscaler>(&crate::index::Link::Naming(autoscaler.target.clone()));
+    others.into_iter().find(|hpa| view.generator(*hpa).is_some_and(|owner| owner.id() == autoscaler.id())).unwrap_or(autoscaler)
+}
+
+pub fn diagnose<'a>(
+    cx: &'a Context<'a>,
+    bundle: &'a Bundle,
+    autoscaler: Typed<'a, Autoscaler>,
+    findings: Vec<Entry>,
+) -> Diagnosis {
+    let (hpa, scaled) = (acting(cx.view, autoscaler), cx.scaled(&autoscaler.target));
+    let (document, workload) = (bundle.document(hpa.id()), bundle.document(&hpa.target));
+    let current = scaled
+        .unit
+        .workload
+        .and_then(|workload| workload.replicas)
+        .or(document.at(&["status", "currentReplicas"]).int().ok().flatten())
+        .unwrap_or(0);
+    let case = Case {
+        pods: pods::selected(bundle, &scaled),
+        rescales: history::rescales(bundle, hpa.id()),
+        cx,
+        bundle,
+        scaled,
+        hpa,
+        document,
+        workload,
+        current,
+    };
+    let sum = sum::work_out(&case);
+    let contradiction = contradiction::find(&case, &sum);
+    let signs = decision::Signs::gather(&case, &findings);
+    Diagnosis {
+        version: 1,
+        autoscaler: format!("{} {}", autoscaler.id().kind, autoscaler.id().path()),
+        target: hpa.target.to_string(),
+        current_replicas: current,
+        expected_replicas: sum.expected,
+        conditions: status::conditions(document),
+        observations: bundle.gaps.iter().cloned().chain(status::disagreements(&sum)).chain(signs.all()).collect(),
+        decision: decision::decide(&case, &sum, &signs, contradiction.as_ref()),
+        contradiction,
+        findings,
+        cycles: case.rescales,
+        metrics: sum.metrics,
+        pods: sum.pods,
+        steps: sum.steps,
+    }
+}
