@@ -14,14 +14,16 @@
 //! A folder keeps its header in the file `verdict`.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use rayon::prelude::*;
 use serde_json::Value;
 
 use super::{Run, command, has, items, text};
 use crate::support::binary::scaleguard;
+use crate::support::tools::tool;
 
 const KEYS: [&str; 9] = ["expect", "forbid", "unchecked", "exempted", "severity", "points", "says", "flags", "exit"];
 
@@ -30,11 +32,15 @@ fn every_case_gets_its_verdict() {
     let rules = Run::of(scaleguard().args(["rules", "--format", "json"]), "").json();
     let defaults = items(&rules).iter().map(|rule| (text(&rule["id"]), text(&rule["severity"]))).collect();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
-    let cases: Vec<_> = children(&root).iter().filter(|group| group.is_dir()).flat_map(|group| children(group)).collect();
+    // Only the group `gitops` runs another program.
+    let kustomize = tool("kustomize");
+    let programs = env::join_paths(kustomize.as_deref().and_then(Path::parent)).unwrap();
+    let can_run = |group: &&PathBuf| group.is_dir() && (kustomize.is_some() || !group.ends_with("gitops"));
+    let cases: Vec<_> = children(&root).iter().filter(can_run).flat_map(|group| children(group)).collect();
     assert!(!cases.is_empty());
     let failures: Vec<_> = cases
         .par_iter()
-        .map(|path| (path.strip_prefix(&root).unwrap(), faults(path, &defaults)))
+        .map(|path| (path.strip_prefix(&root).unwrap(), faults(path, &defaults, &programs)))
         .filter(|(_, faults)| !faults.is_empty())
         .map(|(name, faults)| format!("{}: {}", name.display(), faults.join("; ")))
         .collect();
@@ -47,7 +53,7 @@ fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn faults(path: &Path, defaults: &HashMap<&str, &str>) -> Vec<String> {
+fn faults(path: &Path, defaults: &HashMap<&str, &str>, programs: &OsStr) -> Vec<String> {
     let source = fs::read_to_string(if path.is_dir() { path.join("verdict") } else { path.into() }).unwrap();
     let comments = source.lines().filter_map(|line| line.strip_prefix("# ")?.split_once(':'));
     let header: HashMap<_, _> = comments.filter(|(key, _)| KEYS.contains(key)).map(|(key, value)| (key, value.trim())).collect();
@@ -58,7 +64,7 @@ fn faults(path: &Path, defaults: &HashMap<&str, &str>) -> Vec<String> {
     let (expect, forbid): (BTreeSet<_>, BTreeSet<_>) = (words("expect").collect(), words("forbid").collect());
     let severity = |rule: &str| header.get("severity").or(defaults.get(rule)).copied().unwrap_or_default();
 
-    let run = Run::of(command(&["--format", "json"]).arg(path).args(words("flags")), "");
+    let run = Run::of(command(&["--format", "json"]).env("PATH", programs).arg(path).args(words("flags")), "");
     let Ok(report) = serde_json::from_str::<Value>(&run.stdout) else { return vec![format!("no JSON: {run:?}")] };
     let mut faults = Vec::new();
     for (key, list) in [("expect", "findings"), ("unchecked", "unchecked"), ("exempted", "exempted")] {

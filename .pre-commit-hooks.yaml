@@ -1,0 +1,17 @@
+# No file names are passed: an autoscaler is judged with its workload and budgets, changed or not.
+- id: scaleguard
+  name: scaleguard
+  description: Check Kubernetes autoscaling. Builds scaleguard from source.
+  language: rust
+  entry: scaleguard lint
+  args: ["."]
+  pass_filenames: false
+  files: '(?i)(\.(ya?ml|json|tpl)|kustomization)$'
+- id: scaleguard-system
+  name: scaleguard
+  description: Check Kubernetes autoscaling with the scaleguard on PATH.
+  language: system
+  entry: scaleguard lint
+  args: ["."]
+  pass_filenames: false
+  files: '(?i)(\.(ya?ml|json|tpl)|kustomization)$'
