@@ -54,7 +54,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let survey = Judge { policy: &policy, world: &World::offline(), user: None }.survey_parts(&loaded.parts, &loaded.paths());
     let mut report = Report::new(&survey, &loaded.sources, &loaded.contents);
     loaded.unrendered.iter().for_each(|(object, reason)| report.add_unjudged(object, reason));
-    args.report.finish(&survey, &report)
+    let status = args.report.finish(&survey, &report);
+    // The process ends next, and freeing a large fleet piece by piece would only take time.
+    std::mem::forget((loaded, survey, report));
+    status
 }
 
 impl Args {

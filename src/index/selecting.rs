@@ -29,7 +29,7 @@ impl<'a> View<'a> {
             .0
             .iter()
             .cloned()
-            .chain([Default::default()])
+            .chain(selector.labels.0.is_empty().then(Default::default))
             .map(|label| Link::Labelled { namespace: namespace.clone(), label });
         let candidates =
             links.min_by_key(|link| self.at_most(link)).map_or_else(Vec::new, |rarest| self.linked::<Workload>(&rarest));

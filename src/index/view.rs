@@ -22,7 +22,10 @@ impl<'a> View<'a> {
 
     /// This view with the objects of `top` in place of its own.
     pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
-        View { top, below: Some(self), sums: Memo::default() }
+        match top.is_empty() {
+            true => View { top: self.top, below: self.below, sums: Memo::default() },
+            false => View { top, below: Some(self), sums: Memo::default() },
+        }
     }
 
     pub fn object(&self, id: &Id) -> Option<&'a Arc<Object>> {

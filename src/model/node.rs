@@ -1,10 +1,11 @@
 //! The document tree that files, watches and reviews all decode from.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
+use foldhash::quality::FixedState;
 use jsonptr::{Pointer, PointerBuf};
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::Text;
 
@@ -196,15 +197,11 @@ impl Node {
 
     /// A hash of the content, which the order of keys, null values and keys named `without` do not change.
     pub fn digest(&self, without: &str) -> u64 {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = FixedState::default().build_hasher();
         match &self.value {
             Value::Map(entries) => {
                 let kept = entries.iter().filter(|(key, node)| key != without && !node.is_null());
-                let hashes = kept.map(|(key, node)| {
-                    let mut entry = DefaultHasher::new();
-                    (key, node.digest(without)).hash(&mut entry);
-                    entry.finish()
-                });
+                let hashes = kept.map(|(key, node)| FixedState::default().hash_one((key, node.digest(without))));
                 hashes.fold(0, u64::wrapping_add).hash(&mut hasher);
             }
             Value::List(items) => items.iter().for_each(|item| item.digest(without).hash(&mut hasher)),
@@ -245,13 +242,28 @@ impl From<Value> for Node {
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ValueVisitor).map(Node::from)
+        Reader::default().deserialize(deserializer)
     }
 }
 
-struct ValueVisitor;
+/// Of a managed-fields entry, which is half of what an API server sends, only this path is ever read.
+const OWNED_REPLICAS: &[&str] = &["f:spec", "f:replicas"];
 
-impl<'de> Visitor<'de> for ValueVisitor {
+#[derive(Clone, Copy, Default)]
+struct Reader {
+    /// If not empty, the one path to keep. The rest is skipped without being built.
+    only: &'static [&'static str],
+}
+
+impl<'de> DeserializeSeed<'de> for Reader {
+    type Value = Node;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        deserializer.deserialize_any(self).map(Node::from)
+    }
+}
+
+impl<'de> Visitor<'de> for Reader {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -287,6 +299,19 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Value::Map)
+        let mut entries = Vec::new();
+        while let Some(key) = map.next_key::<Text>()? {
+            let only = match self.only.split_first() {
+                Some((wanted, rest)) if key == *wanted => rest,
+                Some(_) => {
+                    map.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+                None if key == "fieldsV1" => OWNED_REPLICAS,
+                None => &[],
+            };
+            entries.push((key, map.next_value_seed(Reader { only })?));
+        }
+        Ok(Value::Map(entries))
     }
 }

@@ -19,7 +19,8 @@ Utilization is usage divided by the request. If one counted container has none, 
 cannot compute the metric: it never scales on it, and no other metric may scale down. An HPA with no metrics means CPU at 80%.
 
 Containers and native sidecars count; ordinary init containers do not. A limit, a LimitRange default or a pod-level
-request each stand in for a missing request. A ContainerResource metric needs only its own container, which must exist.
+request each stand in for a missing request. A ContainerResource metric needs only its own container, which must exist
+even for an AverageValue target.
 Where a mutating webhook adds requests, set `cluster.requestsInjected` in the policy.
 
 Bad:

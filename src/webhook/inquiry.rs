@@ -35,7 +35,7 @@ impl Inquiry<'_> {
     fn with_cluster<T>(&self, read: impl FnOnce(&State, &View) -> T) -> T {
         let state = self.cache.0.read();
         let (cache, layer) = (View::of(&state.index), self.fresh.layer(&state.index));
-        read(&state, &if layer.is_empty() { View::of(&state.index) } else { cache.with(&layer) })
+        read(&state, &cache.with(&layer))
     }
 
     /// The verdict on what has been read so far.

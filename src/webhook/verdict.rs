@@ -67,8 +67,10 @@ pub fn layer(id: &Id, object: Option<&Arc<Object>>) -> Index {
 }
 
 pub fn decide(judge: Judge, cluster: &View, write: &Write) -> Verdict {
-    let after = layer(write.id(), Some(&write.new));
-    let after = cluster.with(&after);
+    // Most updates change no judged field, and then the cache already is the state after them.
+    let written =
+        if cluster.object(write.id()) == Some(&write.new) { Index::default() } else { layer(write.id(), Some(&write.new)) };
+    let after = cluster.with(&written);
     let effective = judge.effective(&after, write.id());
     let mut verdict = Verdict { mode: effective.mode, ..Verdict::default() };
     if let Some(generator) = [Some(&write.new), write.old.as_ref()]
