@@ -45,8 +45,11 @@ fn is_workload(object: &Object) -> bool {
     matches!(object.spec, Spec::Workload(_))
 }
 
-/// Every object that has a target, under that target without its namespace, with its stage. The plain files have none.
-struct Directory<'a>(HashMap<Id, Vec<(Option<usize>, &'a Arc<Object>)>>);
+/// An object with its stage. The plain files have none.
+type Staged<'a> = (Option<usize>, &'a Arc<Object>);
+
+/// Every object, under the id that it is judged under, without the namespace.
+struct Directory<'a>(HashMap<Id, Vec<Staged<'a>>>);
 
 impl<'a> Directory<'a> {
     fn of(plain: &'a Objects, stages: &'a [Stage]) -> Self {
@@ -60,7 +63,7 @@ impl<'a> Directory<'a> {
     }
 
     /// What is or acts on `target`, where an omitted namespace fits any.
-    fn around(&self, target: &Id) -> impl Iterator<Item = (Option<usize>, &'a Arc<Object>)> {
+    fn around(&self, target: &Id) -> impl Iterator<Item = Staged<'a>> {
         let fits = |other: &Text| *other == target.namespace || other.is_empty() || target.namespace.is_empty();
         self.0
             .get(&target.in_namespace(&Text::default()))
