@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use super::Diagnosis;
+use super::decision::is_unchecked;
 use crate::hpa::proposal::Class;
 use crate::model::words::{count, one_line};
 
 pub fn render(diagnosis: &Diagnosis) -> String {
+    let unchecked = diagnosis.metrics.iter().any(|metric| is_unchecked(metric, &diagnosis.pods));
+    let outcome = if unchecked {
+        "no pods at hand to redo the sum".into()
+    } else {
+        format!("the sum gives {}", diagnosis.expected_replicas)
+    };
     let mut lines = vec![format!(
-        "{} scales {}: {} now, and the sum gives {}",
+        "{} scales {}: {} now, and {outcome}",
         diagnosis.autoscaler,
         diagnosis.target,
-        count(diagnosis.current_replicas, "replica"),
-        diagnosis.expected_replicas
+        count(diagnosis.current_replicas, "replica")
     )];
     let mut section = |title: &str, body: Vec<String>| {
         if !body.is_empty() {
@@ -21,15 +27,17 @@ pub fn render(diagnosis: &Diagnosis) -> String {
         }
     };
     section("Pods", pods(diagnosis));
-    section(
-        "The sum",
-        diagnosis
-            .metrics
-            .iter()
-            .map(|metric| format!("{}: {}", metric.name, metric.arithmetic))
-            .chain(diagnosis.steps.iter().cloned())
-            .collect(),
-    );
+    if !unchecked {
+        section(
+            "The sum",
+            diagnosis
+                .metrics
+                .iter()
+                .map(|metric| format!("{}: {}", metric.name, metric.arithmetic))
+                .chain(diagnosis.steps.iter().cloned())
+                .collect(),
+        );
+    }
     section(
         "Conditions",
         diagnosis.conditions.iter().map(|own| format!("{}={} ({}): {}", own.kind, own.status, own.reason, own.meaning)).collect(),
@@ -45,8 +53,14 @@ pub fn render(diagnosis: &Diagnosis) -> String {
     );
     section("Seen", diagnosis.observations.clone());
     if let Some(contradiction) = &diagnosis.contradiction {
-        let causes = contradiction.causes.iter().map(|cause| format!("{:<10} {}: {}", cause.state, cause.cause, cause.evidence));
-        section("Contradiction", [contradiction.summary.clone()].into_iter().chain(causes).collect());
+        let causes = contradiction
+            .causes
+            .iter()
+            .flat_map(|cause| [format!("{:<10} {}", cause.state, cause.cause), format!("{:<10} ({})", "", cause.evidence)]);
+        section(
+            "Contradiction",
+            contradiction.summary.split_inclusive("; ").map(|part| part.trim_end().into()).chain(causes).collect(),
+        );
     }
     section(
         "Findings",
@@ -58,7 +72,18 @@ pub fn render(diagnosis: &Diagnosis) -> String {
     );
     section(
         &format!("Decision: {} ({})", diagnosis.decision.action, diagnosis.decision.advice),
-        diagnosis.decision.evidence.clone(),
+        diagnosis
+            .decision
+            .evidence
+            .iter()
+            .map(|line| {
+                if diagnosis.contradiction.as_ref().is_some_and(|own| own.summary == *line) {
+                    "the contradiction above".into()
+                } else {
+                    line.clone()
+                }
+            })
+            .collect(),
     );
     lines.iter().map(|line| one_line(line) + "\n").collect()
 }

@@ -1,14 +1,14 @@
 //! A simulation as one HTML file with no scripts and no outside resources.
 
 use super::replay::{Point, Run};
-use super::{EXACT, Simulation};
+use super::{EXACT, OVER_BUDGET, Simulation};
 use crate::model::words;
 
 const STYLE: &str = "body{font:15px/1.45 system-ui,sans-serif;color:#1d2433;background:#fff;max-width:1100px;margin:2em auto;padding:0 1em}\
 h2{margin:1.6em 0 .3em}h3{margin:.3em 0;font-size:1em}.runs{display:flex;flex-wrap:wrap;gap:2em}.run{flex:1 1 420px;max-width:720px}\
-svg{width:100%}text{font-size:11px;fill:#556}td{padding:0 1.5em 0 0}pre{background:#f3f5f9;padding:1em}.failed{color:#b3261e}\
+svg{width:100%}text{font-size:11px;fill:#556}td{padding:0 1.5em 0 0}pre{background:#f3f5f9;padding:1em}.failed{color:#b3261e;margin:.2em 0}\
 .grid{stroke:#e3e7ee}.replicas{fill:#c5d8f5;background:#c5d8f5}.warm{fill:#5b8fd9;background:#5b8fd9}\
-.demand{fill:none;stroke:#d9480f;stroke-width:1.6;background:#d9480f}.key{display:inline-block;width:1.4em;height:.7em;margin:0 .4em 0 1em}";
+.demand{fill:none;stroke:#d9480f;stroke-width:1.6;background:#d9480f}.key.demand{height:2px;vertical-align:middle}.key{display:inline-block;width:1.4em;height:.7em;margin:0 .4em 0 1em}";
 const PLOT: (f64, f64) = (480.0, 180.0);
 
 fn escaped(text: &str) -> String {
@@ -33,8 +33,14 @@ pub fn render(simulation: &Simulation) -> String {
             runs.iter().flat_map(|run| &run.timeline).map(|point| point.demand.max(point.replicas as f64)).fold(1.0, f64::max);
         html += &format!("<h2>{}</h2><div class=\"runs\">\n", escaped(&runs[0].load));
         for run in runs {
-            let figures: String =
-                run.figures().iter().map(|(name, value)| format!("<tr><td>{}<td>{}", escaped(name), escaped(value))).collect();
+            let figures: String = run
+                .figures()
+                .iter()
+                .map(|(name, value)| {
+                    let class = if value.ends_with(OVER_BUDGET) { " class=\"failed\"" } else { "" };
+                    format!("<tr{class}><td>{}<td>{}", escaped(name), escaped(value))
+                })
+                .collect();
             html += &format!(
                 "<div class=\"run\"><h3>{}</h3>{}<table>{figures}</table></div>\n",
                 escaped(&run.variant),
@@ -58,7 +64,8 @@ fn chart(run: &Run, top: f64) -> String {
         let moves = changes.iter().map(|point| {
             format!("H{:.1}V{:.1}", point.seconds as f64 / lasts as f64 * width, height * (1.0 - value(point) / top))
         });
-        format!("M0 {height}{}H{width}", moves.collect::<String>())
+        let start = changes.first().map_or(height, |point| height * (1.0 - value(point) / top));
+        format!("M0 {start:.1}{}H{width}", moves.collect::<String>())
     };
     let axes = (0..=4).map(|tick| {
         let share = f64::from(tick) / 4.0;
@@ -71,7 +78,7 @@ fn chart(run: &Run, top: f64) -> String {
         )
     });
     format!(
-        "<svg viewBox=\"-36 -10 {} {}\" role=\"img\" aria-label=\"Replicas and demand over time\">{}<path class=\"replicas\" d=\"{}V{height}\"/><path class=\"warm\" d=\"{}V{height}\"/><path class=\"demand\" d=\"{}\"/></svg>",
+        "<svg viewBox=\"-36 -10 {} {}\" role=\"img\" aria-label=\"Replicas and demand over time\">{}<path class=\"replicas\" d=\"{}V{height}H0\"/><path class=\"warm\" d=\"{}V{height}H0\"/><path class=\"demand\" d=\"{}\"/></svg>",
         width + 56.0,
         height + 34.0,
         axes.collect::<String>(),

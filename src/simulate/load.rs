@@ -14,7 +14,7 @@ pub struct Load {
     pub rows: Vec<Row>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub at: Seconds,
     /// For each column: the demand in milli-units, and whether its metric can be read.

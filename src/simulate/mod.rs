@@ -24,6 +24,7 @@ pub struct Simulation {
     pub failures: Vec<String>,
 }
 
+const OVER_BUDGET: &str = ", over budget";
 pub const EXACT: &str =
     "The controller's own: which pods count, the tolerance, the winning metric, windows, rate policies and bounds.";
 
@@ -44,7 +45,7 @@ impl replay::Run {
             ("peak Pending pods", self.peak_pending.to_string()),
         ];
         let budgets = self.budgets.iter().map(|budget| {
-            let verdict = if budget.is_exceeded() { ", over budget" } else { "" };
+            let verdict = if budget.is_exceeded() { OVER_BUDGET } else { "" };
             (format!("peak use of {}", budget.name), format!("{} of {}{verdict}", budget.peak, budget.available))
         });
         own.into_iter().map(|(name, value)| (name.into(), value)).chain(budgets).collect()

@@ -68,12 +68,15 @@ pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
         flapping(runs) < flapping(&now)
             && runs.iter().zip(&now).all(|(new, old)| new.overloaded_seconds <= old.overloaded_seconds)
     };
-    // The mildest is the one that costs the fewest pod-hours.
+    // The mildest leaves scale-up alone, then the rate policies, and then costs the fewest pod-hours.
+    let own = subject.autoscaler.behavior.as_deref().cloned().unwrap_or_default();
+    let touches =
+        |new: &Behavior| (new.up.window.unwrap_or(0) != own.up.window.unwrap_or(0), new.down.policies != own.down.policies);
     let best = tried
         .collect::<Vec<_>>()
         .into_iter()
         .filter(|(runs, _)| helps(runs))
-        .min_by_key(|(runs, _)| (flapping(runs), (pod_hours(runs) * 100.0) as i64));
+        .min_by_key(|(runs, behavior)| (flapping(runs), touches(behavior), (pod_hours(runs) * 100.0) as i64));
     let Some((runs, behavior)) = best else {
         return Suggestion {
             summary: "No behavior that was tried lessens the flapping without more overload; raise the minimum instead.".into(),

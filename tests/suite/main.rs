@@ -2,11 +2,13 @@
 
 mod admission;
 mod controller;
+mod diagnose;
 mod gitops;
 mod install;
 mod lint;
 mod parity;
 mod production;
 mod serve;
+mod simulate;
 mod support;
 mod usage;
