@@ -1,0 +1,6 @@
+//! Each section measures one thing and prints its tables.
+
+pub mod cluster;
+pub mod lint;
+pub mod reviews;
+pub mod scale;
