@@ -6,6 +6,7 @@ mod diagnose;
 mod gitops;
 mod install;
 mod lint;
+mod model;
 mod parity;
 mod production;
 mod serve;

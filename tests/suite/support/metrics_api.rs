@@ -25,6 +25,7 @@ use super::wait::wait_until;
 
 const API_VERSION: &str = "metrics.k8s.io/v1beta1";
 const EXTERNAL: &str = "external.metrics.k8s.io/v1beta1";
+const CUSTOM: &str = "custom.metrics.k8s.io/v1beta1";
 const ROOT: &str = "/apis/metrics.k8s.io/v1beta1";
 
 type Pods = Arc<Mutex<Vec<Value>>>;
@@ -49,6 +50,11 @@ pub fn pod_metrics(namespace: &str, name: &str, app: &str, containers: &[(&str, 
 impl MetricsApi {
     /// Serves `pods`, and waits until the API server forwards to it. A cluster can have only one.
     pub fn start(cluster: &Cluster, pods: Vec<Value>) -> Self {
+        Self::start_with(cluster, pods, Router::new())
+    }
+
+    /// Serves `others` too, which hold the values of custom and external metrics.
+    pub fn start_with(cluster: &Cluster, pods: Vec<Value>, others: Router) -> Self {
         let pods = Arc::new(Mutex::new(pods));
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TlsListener::bind());
@@ -56,17 +62,24 @@ impl MetricsApi {
         let routes = Router::new()
             .route(ROOT, get(|| resources(API_VERSION)))
             .route(&format!("/apis/{EXTERNAL}"), get(|| resources(EXTERNAL)))
+            .route(&format!("/apis/{CUSTOM}"), get(|| resources(CUSTOM)))
             .route(&format!("{ROOT}/pods"), get(list))
             .route(&format!("{ROOT}/namespaces/{{namespace}}/pods"), get(list))
-            .with_state(pods.clone());
+            .with_state(pods.clone())
+            .merge(others);
         runtime.spawn(axum::serve(listener, routes).into_future());
         register(cluster, port);
         Self { pods, port, _runtime: runtime }
     }
 
-    /// Makes the external metrics API available too, as KEDA does. It answers only discovery.
+    /// Makes the external metrics API available too, as KEDA does. By itself it answers only discovery.
     pub fn add_external(&self, cluster: &Cluster) {
         forward(cluster, EXTERNAL, self.port);
+    }
+
+    /// The same for the custom metrics API.
+    pub fn add_custom(&self, cluster: &Cluster) {
+        forward(cluster, CUSTOM, self.port);
     }
 
     /// Replaces the samples. One without a `timestamp` is served with the time of the request.
