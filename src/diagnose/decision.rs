@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::bundle::time;
 use super::contradiction::{Contradiction, SUPPORTED};
 use super::pods::RunningPod;
-use super::sum::{MetricSum, PodLine, Sum};
+use super::sum::Sum;
 use super::{Case, status};
 use crate::hpa::controller::reversals;
 use crate::model::words::count;
@@ -164,17 +164,12 @@ impl Signs {
     }
 }
 
-/// The controller has read this metric, but the pods are not at hand: a gap in the evidence, and no failed metric.
-pub fn is_unchecked(metric: &MetricSum, pods: &[PodLine]) -> bool {
-    metric.metric.is_per_pod() && metric.reported.is_some() && pods.is_empty()
-}
-
 /// Causes come before their symptoms: a second writer or a broken signal also looks like flapping or a bound.
 pub fn decide(case: &Case, sum: &Sum, signs: &Signs, contradiction: Option<&Contradiction>) -> Decision {
     let failed = sum
         .metrics
         .iter()
-        .filter(|metric| metric.proposal.is_none() && case.current > 0 && !is_unchecked(metric, &sum.pods))
+        .filter(|metric| metric.proposal.is_none() && case.current > 0 && !metric.unchecked)
         .map(|metric| format!("{} {}", metric.name, metric.arithmetic));
     let stopped = status::conditions(case.document)
         .into_iter()
@@ -208,9 +203,9 @@ pub fn decide(case: &Case, sum: &Sum, signs: &Signs, contradiction: Option<&Cont
         "if its dependencies can take it: no budget is declared"
     };
 
-    let unchecked = sum.metrics.iter().filter(|metric| case.current > 0 && is_unchecked(metric, &sum.pods));
-    let unchecked =
-        unchecked.map(|metric| format!("the status has a reading of {}, but no pod at hand matches the selector", metric.name));
+    let unchecked = sum.metrics.iter().filter(|metric| case.current > 0 && metric.unchecked);
+    let unchecked = unchecked
+        .map(|metric| format!("the status has a reading of {}, but its pods or their samples are not at hand", metric.name));
 
     let options = [
         (

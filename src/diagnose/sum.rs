@@ -23,6 +23,8 @@ pub struct MetricSum {
     pub name: String,
     pub proposal: Option<Replicas>,
     pub wins: bool,
+    /// The controller has read it, but the pods or their samples are not at hand: a gap in the evidence, and no failed metric.
+    pub unchecked: bool,
     pub arithmetic: String,
     #[serde(skip)]
     pub metric: Metric,
@@ -78,6 +80,8 @@ pub fn work_out(case: &Case) -> Sum {
     if let Some(best) = metrics.iter_mut().find(|metric| wanted.is_some() && metric.proposal == wanted) {
         best.wins = true;
         steps.extend(wanted.map(|wanted| format!("{} wins with {wanted}", best.name)));
+    } else if metrics.iter().any(|metric| metric.unchecked) {
+        steps.push("the evidence is not whole, so the expected count is the current one".into());
     } else if metrics.iter().any(|metric| metric.proposal.is_some()) {
         steps.push("a metric failed, and while one does the others may not scale down".into());
     } else {
@@ -118,11 +122,20 @@ fn metric_sum(case: &Case, metric: &Metric, scale: Scale, lines: &mut Vec<PodLin
         let ready = case.pods.iter().filter(|pod| pod.is_ready()).count() as Replicas;
         read.or(from_status).ok_or("it has no value").and_then(|value| scale.whole(metric.target, value, running, ready))
     };
-    let arithmetic = worked.map_or_else(|why| format!("fails: {why}"), |proposal| arithmetic(metric, proposal, origin));
+    let not_exported = case.bundle.taken.is_none()
+        && matches!(metric.source, Source::Resource { .. })
+        && case.bundle.pod_metrics().next().is_none();
+    let unchecked = metric.is_per_pod() && reported.is_some() && (case.pods.is_empty() || not_exported);
+    let arithmetic = match worked {
+        Ok(proposal) => arithmetic(metric, proposal, origin),
+        Err(_) if unchecked => "cannot be redone without the pods and their samples".into(),
+        Err(why) => format!("fails: {why}"),
+    };
     MetricSum {
         name,
         proposal: worked.ok().map(|proposal| proposal.replicas),
         wins: false,
+        unchecked,
         arithmetic,
         metric: metric.clone(),
         worked,

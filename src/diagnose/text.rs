@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Diagnosis;
-use super::decision::is_unchecked;
 use crate::hpa::proposal::Class;
 use crate::model::words::{count, one_line};
 
 pub fn render(diagnosis: &Diagnosis) -> String {
-    let unchecked = diagnosis.metrics.iter().any(|metric| is_unchecked(metric, &diagnosis.pods));
+    let unchecked = diagnosis.metrics.iter().any(|metric| metric.unchecked);
     let outcome = if unchecked {
-        "no pods at hand to redo the sum".into()
+        "no pods or samples at hand to redo the sum".into()
     } else {
         format!("the sum gives {}", diagnosis.expected_replicas)
     };
