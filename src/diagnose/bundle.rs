@@ -36,6 +36,8 @@ const KEPT_ANNOTATIONS: [&str; 8] = [
     "validations.keda.sh/",
 ];
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// On a fetched value, the position in `spec.metrics` of the metric that asked for it.
+pub const READ_FOR: &str = "scaleguard.dev/metric";
 
 #[derive(Default)]
 pub struct Bundle {
@@ -86,6 +88,11 @@ impl Bundle {
             !document.get("value").is_null()
                 && document.get("metricName").as_str().or(document.at(&["metric", "name"]).as_str()) == Some(metric)
         })
+    }
+
+    /// The values of the metric at `position`. Two metrics may share a name, and differ in selector or object.
+    pub fn values_for<'a>(&'a self, metric: &'a str, position: usize) -> impl Iterator<Item = &'a Node> {
+        self.values(metric).filter(move |value| value.get(READ_FOR).int().ok().flatten().is_none_or(|own| own == position as i64))
     }
 
     /// For an export, the time of its latest sample or event.

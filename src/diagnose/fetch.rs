@@ -3,7 +3,7 @@
 use kube::Client;
 use kube::api::ListParams;
 
-use super::bundle::Bundle;
+use super::bundle::{Bundle, READ_FOR};
 use crate::cluster::list::pages;
 use crate::cluster::raw::Raw;
 use crate::model::autoscaler::Source;
@@ -68,7 +68,7 @@ pub async fn add_runtime(client: &Client, hpa: &Id, sources: &[Source], selector
     }
     try_add(client, &EVENT, namespace, ListParams::default().fields(&format!("involvedObject.name={}", hpa.name)), bundle).await;
     let written = bundle.document(hpa).at(&["spec", "metrics"]).items().to_vec();
-    for (source, metric) in sources.iter().zip(&written) {
+    for (position, (source, metric)) in sources.iter().zip(&written).enumerate() {
         let own = |block: &str| {
             Selector::read(metric.at(&[block, "metric", "selector"]))
                 .map(|selector| label_selector(&selector))
@@ -100,10 +100,17 @@ pub async fn add_runtime(client: &Client, hpa: &Id, sources: &[Source], selector
             _ => continue,
         };
         match values(client, &path, [("labelSelector", labels), ("metricLabelSelector", metric_labels)]).await {
-            Ok(list) => bundle.documents.extend(list.get("items").items().iter().cloned()),
+            Ok(list) => bundle.documents.extend(list.get("items").items().iter().map(|item| marked(item.clone(), position))),
             Err(error) => bundle.gaps.push(format!("{} could not be read: {error:#}", path.join("/"))),
         }
     }
+}
+
+fn marked(mut item: Node, position: usize) -> Node {
+    if let Value::Map(entries) = &mut item.value {
+        entries.push((READ_FOR.into(), Value::Int(position as i64).into()));
+    }
+    item
 }
 
 /// `ingresses.networking.k8s.io` for an Ingress. This guesses the plural, as is right for nearly every kind.

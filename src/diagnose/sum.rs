@@ -74,7 +74,13 @@ impl Metric {
 pub fn work_out(case: &Case) -> Sum {
     let scale = Scale { current: case.current, tolerance: case.cx.tolerance(&case.hpa), now: case.bundle.now() };
     let mut pods = Vec::new();
-    let mut metrics: Vec<_> = case.hpa.metrics.iter().map(|metric| metric_sum(case, metric, scale, &mut pods)).collect();
+    let mut metrics: Vec<_> = case
+        .hpa
+        .metrics
+        .iter()
+        .enumerate()
+        .map(|(position, metric)| metric_sum(case, position, metric, scale, &mut pods))
+        .collect();
     let wanted = winner(&metrics.iter().map(|metric| metric.proposal).collect::<Vec<_>>(), case.current);
     let mut steps = Vec::new();
     if let Some(best) = metrics.iter_mut().find(|metric| wanted.is_some() && metric.proposal == wanted) {
@@ -94,7 +100,7 @@ pub fn work_out(case: &Case) -> Sum {
     Sum { metrics, pods, steps, wanted, expected }
 }
 
-fn metric_sum(case: &Case, metric: &Metric, scale: Scale, lines: &mut Vec<PodLine>) -> MetricSum {
+fn metric_sum(case: &Case, position: usize, metric: &Metric, scale: Scale, lines: &mut Vec<PodLine>) -> MetricSum {
     let name = match &metric.source {
         Source::Resource { name, container: Some(container) } => format!("{name} of {container}"),
         _ => metric.name().into(),
@@ -113,8 +119,11 @@ fn metric_sum(case: &Case, metric: &Metric, scale: Scale, lines: &mut Vec<PodLin
         scale.per_pod(metric.target, is_cpu, &states)
     } else {
         let running = case.workload.at(&["status", "replicas"]).int().ok().flatten().unwrap_or(case.current);
-        let read =
-            case.bundle.values(metric.name()).filter_map(|value| Milli::read(value.get("value")).ok()?).reduce(|a, b| a + b);
+        let read = case
+            .bundle
+            .values_for(metric.name(), position)
+            .filter_map(|value| Milli::read(value.get("value")).ok()?)
+            .reduce(|a, b| a + b);
         let from_status = reported.map(|each| {
             Milli(if matches!(metric.target, Target::AverageValue(_)) { each.saturating_mul(running) } else { each })
         });
