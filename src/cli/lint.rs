@@ -37,8 +37,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
-    let options =
-        Options { namespace: args.namespace.clone().unwrap_or_default(), helm: args.helm.clone(), exclude: args.exclude.clone() };
+    let options = Options {
+        namespace: args.namespace.clone().unwrap_or_default(),
+        helm: args.helm.clone(),
+        exclude: args.exclude.clone(),
+        objects_only: false,
+    };
     let (mut loaded, progress) = (Loaded::default(), progress(0, "files and roots"));
     loaded.add(&args.paths, &options, false, &progress);
     if loaded.contents.seen + loaded.contents.skipped + loaded.contents.errors.len() == 0

@@ -299,7 +299,8 @@ impl<'de> Visitor<'de> for Reader {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let mut entries = Vec::new();
+        // Room for a typical map spares most of them a second allocation.
+        let mut entries = Vec::with_capacity(8);
         while let Some(key) = map.next_key::<Text>()? {
             let only = match self.only.split_first() {
                 Some((wanted, rest)) if key == *wanted => rest,

@@ -70,13 +70,14 @@ impl Repository {
     }
 }
 
+pub fn is_deployer(id: &Id) -> bool {
+    matches!(
+        (id.group.as_str(), id.kind.as_str()),
+        ("argoproj.io", "Application" | "ApplicationSet") | ("helm.toolkit.fluxcd.io", "HelmRelease")
+    )
+}
+
 pub fn find(parts: &[Part], sources: &[Source], paths: &[PathBuf]) -> Deployed {
-    let is_deployer = |id: &Id| {
-        matches!(
-            (id.group.as_str(), id.kind.as_str()),
-            ("argoproj.io", "Application" | "ApplicationSet") | ("helm.toolkit.fluxcd.io", "HelmRelease")
-        )
-    };
     let (mut deployed, mut repository, mut seen) = (Deployed::default(), None, BTreeSet::new());
     for object in parts.iter().flat_map(|part| &part.objects).filter(|object| is_deployer(&object.meta.id)) {
         let Some(origin) = object.meta.origin.0.filter(|origin| seen.insert(origin.digest)) else { continue };

@@ -21,12 +21,16 @@ use crate::manifest::ReadError;
 use crate::manifest::source::{Contents, Source};
 use crate::model::object::Object;
 
+const FILES_AT_ONCE: usize = 512;
+
 #[derive(Default)]
 pub struct Options {
     /// Stands in for an omitted namespace.
     pub namespace: String,
     pub helm: HelmValues,
     pub exclude: Vec<String>,
+    /// No finding will be located, so the files' text need not be kept.
+    pub objects_only: bool,
 }
 
 #[derive(Default)]
@@ -52,9 +56,16 @@ impl Loaded {
         let found = discover::discover(paths, &options.exclude, &mut self.known, &mut self.contents);
         let first = self.parts.len();
         progress.inc_length(found.plain.len() as u64);
-        let opened =
-            found.plain.par_iter().map(|file| Source::open(file).map(|source| (source, options.namespace.as_str()))).collect();
-        self.decode(opened, context, |source| paths.contains(&source.path) || !is_foreign(source), progress);
+        for files in found.plain.chunks(FILES_AT_ONCE) {
+            let (before, opened) = (
+                self.parts.len(),
+                files.par_iter().map(|file| Source::open(file).map(|source| (source, options.namespace.as_str()))).collect(),
+            );
+            self.decode(opened, context, |source| paths.contains(&source.path) || !is_foreign(source), progress);
+            let read = self.sources[before..].iter_mut().zip(&self.parts[before..]).filter(|_| options.objects_only);
+            read.filter(|(_, part)| !part.objects.iter().any(|object| deployers::is_deployer(&object.meta.id)))
+                .for_each(|(source, _)| source.text = String::new());
+        }
 
         let own = |folder: &PathBuf, recipe| Root {
             name: shown(folder).display().to_string(),
@@ -148,7 +159,7 @@ pub fn as_cluster(paths: &[PathBuf], namespace: Option<&str>) -> Result<Index, R
     let mut loaded = Loaded::default();
     loaded.add(
         paths,
-        &Options { namespace: namespace.unwrap_or_default().into(), ..Options::default() },
+        &Options { namespace: namespace.unwrap_or_default().into(), objects_only: true, ..Options::default() },
         false,
         &ProgressBar::hidden(),
     );
