@@ -62,6 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let world = World { visible: Some(visible.into()), ..World::offline() };
     let mut survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
     survey.retain(is_reported);
+    survey.faults.retain(|fault| namespace.is_empty() || fault.identity.owner.namespace == namespace);
     args.report.finish(&survey, &Report::new(&survey, &[], &contents))
 }
 

@@ -4,7 +4,6 @@ mod duplicates;
 pub mod namespaces;
 pub mod scenes;
 pub mod survey;
-pub mod tolerated;
 pub mod triage;
 
 use std::borrow::Cow;

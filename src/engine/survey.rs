@@ -8,12 +8,12 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::duplicates::Duplicates;
-use super::tolerated::Fault;
 use super::{Judge, judged_under, triage};
 use crate::index::{Index, View};
 use crate::model::Text;
 use crate::model::id::Id;
 use crate::model::object::Object;
+use crate::policy::tolerated::Fault;
 use crate::policy::{Mode, exemption};
 use crate::rules::context::Outcome;
 use crate::rules::finding::{Finding, Severity, Unchecked};

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ReadError;
 use super::source::Source;
-use crate::engine::tolerated::{Baseline, Fault};
 use crate::model::Text;
 use crate::model::id::Id;
+use crate::policy::tolerated::{Baseline, Fault};
 use crate::rules::finding::Identity;
 
 const VERSION: u32 = 1;

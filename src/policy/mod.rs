@@ -3,13 +3,14 @@
 pub mod exemption;
 mod parse;
 pub mod schema;
+pub mod tolerated;
 
 use std::borrow::Cow;
 
 use globset::GlobSet;
 use serde::Serialize;
 
-use crate::engine::tolerated::Baseline;
+use self::tolerated::Baseline;
 use crate::model::Text;
 use crate::model::kinds::{self, Kind};
 use crate::model::selector::{Labels, Selector, fits};

@@ -10,6 +10,7 @@ use super::kustomization::{self, joined};
 use super::render::{HelmValues, Recipe, Root};
 use crate::engine::scenes::Part;
 use crate::manifest::source::Source;
+use crate::model::Text;
 use crate::model::id::Id;
 use crate::model::node::Node;
 use crate::model::object::Object;
@@ -65,6 +66,10 @@ impl Repository {
         inside.ok_or_else(|| format!("its source {relative} is not in this repository"))
     }
 
+    fn is_not(&self, url: &str) -> bool {
+        !self.remotes.is_empty() && !self.remotes.contains(&repository_name(url))
+    }
+
     fn holds(&self, path: &Path) -> bool {
         self.tops.iter().any(|top| real(path).starts_with(real(top)))
     }
@@ -85,6 +90,9 @@ pub fn find(parts: &[Part], sources: &[Source], paths: &[PathBuf]) -> Deployed {
         let (id, spec, repository) =
             (&object.meta.id, node.get("spec"), &*repository.get_or_insert_with(|| Repository::around(paths)));
         let roots = match id.kind.as_str() {
+            "HelmRelease" if let Some(url) = git_source(spec, parts, sources).filter(|url| repository.is_not(url)) => {
+                vec![Err(format!("its source is {url}, not this repository"))]
+            }
             "HelmRelease" => vec![flux(id, spec, repository, &mut deployed.folders)],
             "Application" => {
                 let sources = spec.get("sources").items().iter().chain(spec.get("source").present());
@@ -111,10 +119,9 @@ fn argo(
     folders: &mut BTreeSet<PathBuf>,
 ) -> Result<Option<Root>, String> {
     let url = source.get("repoURL").to_text();
-    let is_foreign = !repository.remotes.is_empty() && !repository.remotes.contains(&repository_name(&url));
     let path = match source.get("path").as_str() {
         None if !source.get("ref").is_null() => return Ok(None),
-        Some(path) if !is_foreign => path,
+        Some(path) if !repository.is_not(&url) => path,
         _ => return Err(format!("its source is {url}, not this repository")),
     };
     let (folder, helm) = (repository.find(path)?, source.get("helm"));
@@ -166,6 +173,14 @@ fn argo_values(helm: &Node, chart: &Path, repository: &Repository) -> Result<Hel
         list.push(format!("{}={}", parameter.get("name").to_text(), parameter.get("value").to_text().replace(',', r"\,")));
     }
     Ok(values)
+}
+
+/// The address of the GitRepository that a HelmRelease takes its chart from, if that is among the manifests.
+fn git_source(release: &Node, parts: &[Part], sources: &[Source]) -> Option<Text> {
+    let name = release.at(&["chart", "spec", "sourceRef", "name"]).as_str()?;
+    let is_it = |id: &Id| id.kind == "GitRepository" && id.name == name;
+    let origin = parts.iter().flat_map(|part| &part.objects).find(|object| is_it(&object.meta.id))?.meta.origin.0?;
+    Some(sources.get(origin.source as usize)?.node(origin)?.at(&["spec", "url"]).to_text())
 }
 
 fn flux(id: &Id, spec: &Node, repository: &Repository, folders: &mut BTreeSet<PathBuf>) -> Result<Root, String> {

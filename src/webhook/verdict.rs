@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::write::Write;
-use crate::engine::tolerated::Tolerated;
 use crate::engine::{Judge, judged_under, triage};
 use crate::index::{Index, View};
 use crate::model::Text;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::object::{Object, Typed};
+use crate::policy::tolerated::Tolerated;
 use crate::policy::{Mode, exemption};
 use crate::rules::context::Outcome;
 use crate::rules::finding::{Finding, Severity, Unchecked};

@@ -65,4 +65,9 @@ fn a_source_elsewhere_is_unchecked() {
         assert!(items(&report["unchecked"]).iter().any(listed), "{foreign}: {report:#}");
         assert_eq!(chart.lint(". --fail-on-unchecked=budget-exceeded").status, 1);
     }
+    chart.write("app.yaml", flux.to_string());
+    for (url, status) in [(REMOTE, 1), ("https://git.example/acme/other.git", 0)] {
+        let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "fleet"}, "spec": {"url": url}});
+        assert_eq!(chart.write("source.yaml", source.to_string()).lint(".").status, status, "{url}");
+    }
 }

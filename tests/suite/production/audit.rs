@@ -34,6 +34,11 @@ fn the_command_reads_every_page_and_keeps_to_its_scope() {
 
     let run = audit(&["-n", "audit-small"]);
     assert!(run.status == 1 && run.stdout.contains(&format!("error[{SHORT_WINDOW}]")), "{run:?}");
+    let folder = tempfile::tempdir().unwrap();
+    let baseline = format!("--baseline={}", folder.path().join("baseline.json").display());
+    assert_eq!(audit(&["-n", "audit-small", &baseline, "--write-baseline"]).status, 0);
+    assert_eq!(counts(&["-A", &baseline]), (1, [210, 0, 0]));
+
     let run = audit(&["-n", "audit-absent"]);
     assert!(run.status == 2 && run.stderr.contains("audit-absent"), "{run:?}");
 }
