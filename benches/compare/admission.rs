@@ -22,13 +22,18 @@ pub fn mix(fleet: &Fleet) -> Vec<Review> {
         let (old, fault) = (&sound[number * sound.len() / count], Fault::of(number));
         let mut new = old.clone();
         (new.fault, new.release, new.max_replicas) = (fault, 1, 8);
-        let bump = fault.map_or((number + number / 10).is_multiple_of(2), |fault| fault == Fault::NoRequest);
+        let bump = fault.map_or((number + number / 10).is_multiple_of(2), |fault| {
+            fault == Fault::NoRequest
+        });
         let review = match fault {
             Some(Fault::Rival) => envelope(number, None, new.rival()),
             _ if bump => envelope(number, Some(old.deployment()), new.deployment()),
             _ => envelope(number, Some(old.hpa()), new.hpa()),
         };
-        Review { body: review.to_string(), fault }
+        Review {
+            body: review.to_string(),
+            fault,
+        }
     };
     (0..count).map(review).collect()
 }
@@ -37,7 +42,11 @@ fn envelope(number: usize, old: Option<Value>, new: Value) -> Value {
     let (group, version) = new["apiVersion"].as_str().unwrap().split_once('/').unwrap();
     let kind = json!({"group": group, "version": version, "kind": new["kind"]});
     let resource = json!({"group": group, "version": version, "resource": plural(&new)});
-    let (operation, options) = if old.is_some() { ("UPDATE", "UpdateOptions") } else { ("CREATE", "CreateOptions") };
+    let (operation, options) = if old.is_some() {
+        ("UPDATE", "UpdateOptions")
+    } else {
+        ("CREATE", "CreateOptions")
+    };
     let request = json!({
         "uid": format!("00000000-0000-4000-8000-{number:012}"),
         "kind": kind,
@@ -64,8 +73,13 @@ pub fn plural(object: &Value) -> String {
 fn stored(manifest: &Value, running: bool) -> Value {
     let mut object = manifest.clone();
     let is_deployment = object["kind"] == "Deployment";
-    let status = if is_deployment { default_deployment(&mut object["spec"]) } else { default_hpa(&mut object["spec"]) };
-    object["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = json!(format!("{manifest}\n"));
+    let status = if is_deployment {
+        default_deployment(&mut object["spec"])
+    } else {
+        default_hpa(&mut object["spec"])
+    };
+    object["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
+        json!(format!("{manifest}\n"));
 
     let entry = |manager: &str, owned: Value| {
         let (version, fields) = (&manifest["apiVersion"], fields(&owned));
@@ -73,7 +87,10 @@ fn stored(manifest: &Value, running: bool) -> Value {
             "fieldsType": "FieldsV1", "fieldsV1": fields})
     };
     let metadata = json!({"annotations": object["metadata"]["annotations"], "labels": object["metadata"]["labels"]});
-    let mut managers = vec![entry("kubectl-client-side-apply", json!({"metadata": metadata, "spec": object["spec"]}))];
+    let mut managers = vec![entry(
+        "kubectl-client-side-apply",
+        json!({"metadata": metadata, "spec": object["spec"]}),
+    )];
     let mut controller = |subresource: &str, owned: Value| {
         let mut entry = entry("kube-controller-manager", owned);
         entry["subresource"] = json!(subresource);
@@ -90,28 +107,56 @@ fn stored(manifest: &Value, running: bool) -> Value {
         object["metadata"]["resourceVersion"] = json!("48213");
     }
     let uid = "5f0c2a9e-7b1d-4c3e-9a6f-2d8e4b7c1a30";
-    extend(&mut object["metadata"], json!({"uid": uid, "generation": 2, "creationTimestamp": TIME, "managedFields": managers}));
+    extend(
+        &mut object["metadata"],
+        json!({"uid": uid, "generation": 2, "creationTimestamp": TIME, "managedFields": managers}),
+    );
     object
 }
 
 /// Fills in the defaults, and returns a running object's status.
 fn default_deployment(spec: &mut Value) -> Value {
     let strategy = json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "25%", "maxSurge": "25%"}});
-    extend(spec, json!({"strategy": strategy, "revisionHistoryLimit": 10, "progressDeadlineSeconds": 600}));
+    extend(
+        spec,
+        json!({"strategy": strategy, "revisionHistoryLimit": 10, "progressDeadlineSeconds": 600}),
+    );
     let pod = &mut spec["template"]["spec"];
-    extend(pod, json!({"restartPolicy": "Always", "terminationGracePeriodSeconds": 30, "dnsPolicy": "ClusterFirst"}));
-    extend(pod, json!({"securityContext": {}, "schedulerName": "default-scheduler"}));
+    extend(
+        pod,
+        json!({"restartPolicy": "Always", "terminationGracePeriodSeconds": 30, "dnsPolicy": "ClusterFirst"}),
+    );
+    extend(
+        pod,
+        json!({"securityContext": {}, "schedulerName": "default-scheduler"}),
+    );
     let container = &mut pod["containers"][0];
-    extend(container, json!({"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}));
+    extend(
+        container,
+        json!({"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}),
+    );
     container["imagePullPolicy"] = json!("IfNotPresent");
     container["ports"][0]["protocol"] = json!("TCP");
     for probe in ["readinessProbe", "livenessProbe"] {
-        extend(&mut container[probe], json!({"timeoutSeconds": 1, "successThreshold": 1, "failureThreshold": 3}));
+        extend(
+            &mut container[probe],
+            json!({"timeoutSeconds": 1, "successThreshold": 1, "failureThreshold": 3}),
+        );
         container[probe]["httpGet"]["scheme"] = json!("HTTP");
     }
     let conditions = [
-        condition("Available", "True", "MinimumReplicasAvailable", "Deployment has minimum availability."),
-        condition("Progressing", "True", "NewReplicaSetAvailable", "ReplicaSet \"app-7d9f8b6c5\" has successfully progressed."),
+        condition(
+            "Available",
+            "True",
+            "MinimumReplicasAvailable",
+            "Deployment has minimum availability.",
+        ),
+        condition(
+            "Progressing",
+            "True",
+            "NewReplicaSetAvailable",
+            "ReplicaSet \"app-7d9f8b6c5\" has successfully progressed.",
+        ),
     ];
     json!({"observedGeneration": 2, "replicas": 3, "updatedReplicas": 3, "readyReplicas": 3, "availableReplicas": 3,
         "conditions": conditions})
@@ -119,14 +164,34 @@ fn default_deployment(spec: &mut Value) -> Value {
 
 /// Fills in the defaults, and returns a running object's status.
 fn default_hpa(spec: &mut Value) -> Value {
-    let policy = |kind: &str, value: u32| json!({"type": kind, "value": value, "periodSeconds": 15});
+    let policy =
+        |kind: &str, value: u32| json!({"type": kind, "value": value, "periodSeconds": 15});
     let policies = [policy("Pods", 4), policy("Percent", 100)];
-    spec["behavior"]["scaleUp"] = json!({"stabilizationWindowSeconds": 0, "selectPolicy": "Max", "policies": policies});
-    extend(&mut spec["behavior"]["scaleDown"], json!({"selectPolicy": "Max", "policies": [policy("Percent", 100)]}));
+    spec["behavior"]["scaleUp"] =
+        json!({"stabilizationWindowSeconds": 0, "selectPolicy": "Max", "policies": policies});
+    extend(
+        &mut spec["behavior"]["scaleDown"],
+        json!({"selectPolicy": "Max", "policies": [policy("Percent", 100)]}),
+    );
     let conditions = [
-        condition("AbleToScale", "True", "ReadyForNewScale", "recommended size matches current size"),
-        condition("ScalingActive", "True", "ValidMetricFound", "the HPA was able to successfully calculate a replica count"),
-        condition("ScalingLimited", "False", "DesiredWithinRange", "the desired count is within the acceptable range"),
+        condition(
+            "AbleToScale",
+            "True",
+            "ReadyForNewScale",
+            "recommended size matches current size",
+        ),
+        condition(
+            "ScalingActive",
+            "True",
+            "ValidMetricFound",
+            "the HPA was able to successfully calculate a replica count",
+        ),
+        condition(
+            "ScalingLimited",
+            "False",
+            "DesiredWithinRange",
+            "the desired count is within the acceptable range",
+        ),
     ];
     let cpu = json!({"name": "cpu", "current": {"averageValue": "280m", "averageUtilization": 56}});
     json!({"lastScaleTime": TIME, "currentReplicas": 3, "desiredReplicas": 3,
@@ -138,20 +203,28 @@ fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
 }
 
 fn extend(object: &mut Value, more: Value) {
-    object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    object
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
 }
 
 /// The FieldsV1 set that owns all of a value. Lists with no merge key are atomic.
 fn fields(value: &Value) -> Value {
     let item = |item: &Value| {
-        let key = ["name", "containerPort"].into_iter().find(|key| item.get(key).is_some());
+        let key = ["name", "containerPort"]
+            .into_iter()
+            .find(|key| item.get(key).is_some());
         let key = key.or_else(|| item.get("reason").map(|_| "type"))?;
         let mut owned = json!({".": {}});
         extend(&mut owned, fields(item));
         Some((format!("k:{}", json!({key: item[key]})), owned))
     };
     Value::Object(match value {
-        Value::Object(map) => map.iter().map(|(name, value)| (format!("f:{name}"), fields(value))).collect(),
+        Value::Object(map) => map
+            .iter()
+            .map(|(name, value)| (format!("f:{name}"), fields(value)))
+            .collect(),
         Value::Array(items) => items.iter().filter_map(item).collect(),
         _ => Map::new(),
     })

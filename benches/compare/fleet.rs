@@ -18,7 +18,13 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 5] = [Self::NoRequest, Self::Unreachable, Self::ShortWindow, Self::Rival, Self::OverBudget];
+    pub const ALL: [Self; 5] = [
+        Self::NoRequest,
+        Self::Unreachable,
+        Self::ShortWindow,
+        Self::Rival,
+        Self::OverBudget,
+    ];
 
     /// Every tenth number has one, of each kind in turn.
     pub fn of(number: usize) -> Option<Self> {
@@ -53,10 +59,16 @@ impl App {
 
     pub fn deployment(&self) -> Value {
         let name = &self.name;
-        let env: Vec<_> = (0..12).map(|n| json!({"name": format!("OPTION_{n}"), "value": format!("value-{n}")})).collect();
+        let env: Vec<_> = (0..12)
+            .map(|n| json!({"name": format!("OPTION_{n}"), "value": format!("value-{n}")}))
+            .collect();
         let resources = match self.fault {
-            Some(Fault::NoRequest) => json!({"requests": {"memory": "256Mi"}, "limits": {"memory": "512Mi"}}),
-            _ => json!({"requests": {"cpu": "500m", "memory": "256Mi"}, "limits": {"cpu": "600m", "memory": "512Mi"}}),
+            Some(Fault::NoRequest) => {
+                json!({"requests": {"memory": "256Mi"}, "limits": {"memory": "512Mi"}})
+            }
+            _ => {
+                json!({"requests": {"cpu": "500m", "memory": "256Mi"}, "limits": {"cpu": "600m", "memory": "512Mi"}})
+            }
         };
         let container = json!({
             "name": "app",
@@ -67,13 +79,20 @@ impl App {
             "readinessProbe": {"httpGet": {"path": "/ready", "port": 8080}, "periodSeconds": 5},
             "livenessProbe": {"httpGet": {"path": "/live", "port": 8080}, "periodSeconds": 10},
         });
-        let template = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}});
+        let template =
+            json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}});
         let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template});
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": self.metadata(), "spec": spec})
     }
 
     pub fn hpa(&self) -> Value {
-        let unless = |fault, faulty, sound| if self.fault == Some(fault) { faulty } else { sound };
+        let unless = |fault, faulty, sound| {
+            if self.fault == Some(fault) {
+                faulty
+            } else {
+                sound
+            }
+        };
         let mut metadata = self.metadata();
         metadata["annotations"] = json!({"scaleguard.dev/max-replicas": "10"});
         if self.shares_budget {
@@ -99,12 +118,16 @@ impl App {
 
     /// The Deployment and its HPAs.
     pub fn scaling_objects(&self) -> Vec<Value> {
-        [self.deployment(), self.hpa()].into_iter().chain((self.fault == Some(Fault::Rival)).then(|| self.rival())).collect()
+        [self.deployment(), self.hpa()]
+            .into_iter()
+            .chain((self.fault == Some(Fault::Rival)).then(|| self.rival()))
+            .collect()
     }
 
     pub fn yaml(&self) -> String {
         let service = json!({"selector": {"app": self.name}, "ports": [{"name": "http", "port": 80, "targetPort": 8080}]});
-        let settings = json!({"log-level": "info", "features": "search,checkout,reviews", "timeout": "30s"});
+        let settings =
+            json!({"log-level": "info", "features": "search,checkout,reviews", "timeout": "30s"});
         let mut objects = self.scaling_objects();
         objects.push(json!({"apiVersion": "v1", "kind": "Service", "metadata": self.metadata(), "spec": service}));
         objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": self.metadata(), "data": settings}));
@@ -132,7 +155,11 @@ pub struct Manifests {
 
 impl Fleet {
     pub fn of(size: usize) -> Self {
-        Self { size, per_namespace: 50, shares_budget: false }
+        Self {
+            size,
+            per_namespace: 50,
+            shares_budget: false,
+        }
     }
 
     pub fn app(&self, number: usize) -> App {
@@ -171,7 +198,10 @@ impl Fleet {
             });
             fs::write(folder.path().join("budget.yaml"), document(&budget)).unwrap();
         }
-        Manifests { path: folder.path().to_owned(), _folder: folder }
+        Manifests {
+            path: folder.path().to_owned(),
+            _folder: folder,
+        }
     }
 
     /// As many applications as fill one file of this many bytes.
@@ -183,6 +213,12 @@ impl Fleet {
         }
         let path = folder.path().join("stream.yaml");
         fs::write(&path, text).unwrap();
-        (fleet, Manifests { path, _folder: folder })
+        (
+            fleet,
+            Manifests {
+                path,
+                _folder: folder,
+            },
+        )
     }
 }

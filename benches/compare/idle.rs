@@ -35,16 +35,27 @@ struct Request {
 async fn allow(body: Bytes) -> Result<Json<Value>, StatusCode> {
     let review: Review = serde_json::from_slice(&body).map_err(|_| StatusCode::BAD_REQUEST)?;
     let response = json!({"uid": review.request.uid, "allowed": true});
-    Ok(Json(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})))
+    Ok(Json(
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
+    ))
 }
 
 pub fn serve(address: &str, cert: &str, key: &str) -> ! {
-    let (chain, key) = (vec![CertificateDer::from_pem_file(cert).unwrap()], PrivateKeyDer::from_pem_file(key).unwrap());
+    let (chain, key) = (
+        vec![CertificateDer::from_pem_file(cert).unwrap()],
+        PrivateKeyDer::from_pem_file(key).unwrap(),
+    );
     #[allow(deprecated, reason = "ring is the only provider in the build")]
-    let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config =
+        ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let config = config
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth();
     let acceptor = TlsAcceptor::from(Arc::new(config.with_single_cert(chain, key).unwrap()));
-    let router = Router::new().route("/validate", post(allow)).route("/health", axum::routing::get(async || "ok"));
+    let router = Router::new()
+        .route("/validate", post(allow))
+        .route("/health", axum::routing::get(async || "ok"));
     Runtime::new().unwrap().block_on(async {
         let listener = TcpListener::bind(address).await.unwrap();
         loop {
@@ -54,7 +65,9 @@ pub fn serve(address: &str, cert: &str, key: &str) -> ! {
             tokio::spawn(async move {
                 if let Ok(stream) = acceptor.accept(stream).await {
                     // A client that hangs up is no concern here: the client counts failures.
-                    let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+                    let _ = http1::Builder::new()
+                        .serve_connection(TokioIo::new(stream), service)
+                        .await;
                 }
             });
         }

@@ -41,10 +41,17 @@ fn main() -> ExitCode {
         eprintln!("Nothing measured: use `cargo bench --bench compare`, or set BENCH_SHRINK.");
         return ExitCode::SUCCESS;
     }
-    let chosen: Vec<&str> = args.iter().map(String::as_str).filter(|arg| *arg != "--bench").collect();
+    let chosen: Vec<&str> = args
+        .iter()
+        .map(String::as_str)
+        .filter(|arg| *arg != "--bench")
+        .collect();
     let names = SECTIONS.map(|(name, _)| name);
     if let Some(unknown) = chosen.iter().find(|name| !names.contains(name)) {
-        eprintln!("There is no section {unknown}. Choose from: {}.", names.join(", "));
+        eprintln!(
+            "There is no section {unknown}. Choose from: {}.",
+            names.join(", ")
+        );
         return ExitCode::from(2);
     }
     report::hardware();

@@ -7,31 +7,50 @@ use std::process::Command;
 use crate::support::tools::run;
 
 pub fn scaleguard() -> PathBuf {
-    env::var_os("SCALEGUARD_BIN").map_or_else(|| env!("CARGO_BIN_EXE_scaleguard").into(), PathBuf::from)
+    env::var_os("SCALEGUARD_BIN")
+        .map_or_else(|| env!("CARGO_BIN_EXE_scaleguard").into(), PathBuf::from)
 }
 
 /// A file under `benches/`.
 pub fn asset(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("benches").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("benches")
+        .join(name)
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 pub fn system(name: &str) -> PathBuf {
-    on_path(name).unwrap_or_else(|| panic!("{name} is not on PATH; on Debian, run `apt-get install {name}`"))
+    on_path(name)
+        .unwrap_or_else(|| panic!("{name} is not on PATH; on Debian, run `apt-get install {name}`"))
 }
 
 /// `opa` or `conftest` from `PATH`, else installed once from conda-forge under `target/`.
 pub fn peer(name: &str) -> PathBuf {
     on_path(name).unwrap_or_else(|| {
-        let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tools").join(name);
+        let prefix = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join("tools")
+            .join(name);
         let program = prefix.join("bin").join(name);
         if !program.exists() {
-            let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path);
-            let mut create = Command::new(installer.unwrap_or_else(|| panic!("neither {name} nor micromamba is on PATH")));
-            create.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+            let installer = ["micromamba", "mamba", "conda"]
+                .into_iter()
+                .find_map(on_path);
+            let mut create = Command::new(
+                installer.unwrap_or_else(|| panic!("neither {name} nor micromamba is on PATH")),
+            );
+            create.args([
+                "create",
+                "--yes",
+                "--override-channels",
+                "--channel",
+                "conda-forge",
+                "--prefix",
+            ]);
             run(create.arg(prefix).arg(name));
         }
         program
@@ -42,5 +61,9 @@ pub fn peer(name: &str) -> PathBuf {
 pub fn version(name: &str, argument: &str, label: &str) -> String {
     let output = Command::new(peer(name)).arg(argument).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
-    text.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("unknown").trim().to_owned()
+    text.lines()
+        .find_map(|line| line.strip_prefix(label))
+        .unwrap_or("unknown")
+        .trim()
+        .to_owned()
 }

@@ -39,20 +39,30 @@ struct Site {
 }
 
 fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 /// Runs a program in place of a shell that first logs its process id. All that the program logs goes to `/dev/null`.
 fn silenced(program: &Path) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", r#"echo $$ >&2; exec "$@" 2>/dev/null"#, "sh"]).arg(program);
+    command
+        .args(["-c", r#"echo $$ >&2; exec "$@" 2>/dev/null"#, "sh"])
+        .arg(program);
     command
 }
 
 impl Site {
     fn new() -> Self {
         let folder = Scratch::create();
-        Self { address: free_address(), certificates: Certificates::write(folder.path()), folder }
+        Self {
+            address: free_address(),
+            certificates: Certificates::write(folder.path()),
+            folder,
+        }
     }
 
     fn start(self, command: &mut Command, path: &str, ready_url: Option<String>) -> Webhook {
@@ -61,57 +71,130 @@ impl Site {
         let ready_url = ready_url.unwrap_or_else(|| format!("https://{}/health", self.address));
         let started = Instant::now();
         let mut process = Process::spawn(command);
-        while !client.get(&ready_url).send().is_ok_and(|response| response.status().is_success()) {
+        while !client
+            .get(&ready_url)
+            .send()
+            .is_ok_and(|response| response.status().is_success())
+        {
             process.assert_running();
-            assert!(started.elapsed() < PATIENCE, "{command:?} never became ready");
+            assert!(
+                started.elapsed() < PATIENCE,
+                "{command:?} never became ready"
+            );
             thread::sleep(Duration::from_millis(10));
         }
         let url = format!("https://{}{path}", self.address);
-        Webhook { url, ca_pem, start_up: started.elapsed(), client, process, _folder: self.folder }
+        Webhook {
+            url,
+            ca_pem,
+            start_up: started.elapsed(),
+            client,
+            process,
+            _folder: self.folder,
+        }
     }
 }
 
 impl Webhook {
     /// `source` is `--objects` or `--kubeconfig`. The policy and the logging are the defaults.
     pub fn scaleguard(source: &str, path: impl AsRef<OsStr>) -> Self {
-        let (site, health, mut command) = (Site::new(), free_address(), silenced(&programs::scaleguard()));
-        command.args(["serve", "--listen", &site.address, "--health-listen", &health, source]).arg(path);
-        command.arg("--tls-cert").arg(&site.certificates.cert).arg("--tls-key").arg(&site.certificates.key);
-        site.start(&mut command, "/validate", Some(format!("http://{health}/readyz")))
+        let (site, health, mut command) = (
+            Site::new(),
+            free_address(),
+            silenced(&programs::scaleguard()),
+        );
+        command
+            .args([
+                "serve",
+                "--listen",
+                &site.address,
+                "--health-listen",
+                &health,
+                source,
+            ])
+            .arg(path);
+        command
+            .arg("--tls-cert")
+            .arg(&site.certificates.cert)
+            .arg("--tls-key")
+            .arg(&site.certificates.key);
+        site.start(
+            &mut command,
+            "/validate",
+            Some(format!("http://{health}/readyz")),
+        )
     }
 
     /// It holds only the Deployments and HPAs, and logs no requests.
     pub fn opa(fleet: &Fleet) -> Self {
-        let (site, mut state, mut command) = (Site::new(), json!({}), silenced(&programs::peer("opa")));
+        let (site, mut state, mut command) =
+            (Site::new(), json!({}), silenced(&programs::peer("opa")));
         for app in fleet.apps() {
             for object in app.scaling_objects() {
-                let (resource, name) = (plural(&object), object["metadata"]["name"].as_str().unwrap().to_owned());
+                let (resource, name) = (
+                    plural(&object),
+                    object["metadata"]["name"].as_str().unwrap().to_owned(),
+                );
                 state["kubernetes"][resource][&app.namespace][name] = object;
             }
         }
         let data = site.folder.path().join("data.json");
         fs::write(&data, state.to_string()).unwrap();
-        command.args(["run", "--server", "--skip-version-check", "--log-level=error", "--addr", &site.address]);
-        command.arg("--tls-cert-file").arg(&site.certificates.cert).arg("--tls-private-key-file").arg(&site.certificates.key);
-        command.args(["rego/checks.rego", "rego/admission.rego"].map(programs::asset)).arg(data);
+        command.args([
+            "run",
+            "--server",
+            "--skip-version-check",
+            "--log-level=error",
+            "--addr",
+            &site.address,
+        ]);
+        command
+            .arg("--tls-cert-file")
+            .arg(&site.certificates.cert)
+            .arg("--tls-private-key-file")
+            .arg(&site.certificates.key);
+        command
+            .args(["rego/checks.rego", "rego/admission.rego"].map(programs::asset))
+            .arg(data);
         site.start(&mut command, "/", None)
     }
 
     pub fn do_nothing() -> Self {
         let (site, mut command) = (Site::new(), silenced(&env::current_exe().unwrap()));
-        command.args([idle::COMMAND, &site.address]).arg(&site.certificates.cert).arg(&site.certificates.key);
+        command
+            .args([idle::COMMAND, &site.address])
+            .arg(&site.certificates.cert)
+            .arg(&site.certificates.key);
         site.start(&mut command, "/validate", None)
     }
 
     /// Each fault must be denied by its rule, and all else allowed without a warning.
     pub fn check_verdicts(&self, reviews: &[Review]) {
         for review in reviews {
-            let request = self.client.post(&self.url).header("content-type", "application/json").body(review.body.clone());
-            let answer: Value = request.send().unwrap().error_for_status().unwrap().json().unwrap();
+            let request = self
+                .client
+                .post(&self.url)
+                .header("content-type", "application/json")
+                .body(review.body.clone());
+            let answer: Value = request
+                .send()
+                .unwrap()
+                .error_for_status()
+                .unwrap()
+                .json()
+                .unwrap();
             let response = &answer["response"];
             let right = match review.fault {
-                Some(fault) => response["allowed"] == false && response["status"]["message"].to_string().contains(fault.rule()),
-                None => response["allowed"] == true && response["warnings"].as_array().is_none_or(Vec::is_empty),
+                Some(fault) => {
+                    response["allowed"] == false
+                        && response["status"]["message"]
+                            .to_string()
+                            .contains(fault.rule())
+                }
+                None => {
+                    response["allowed"] == true
+                        && response["warnings"].as_array().is_none_or(Vec::is_empty)
+                }
             };
             assert!(right, "a wrong verdict: {answer}\nfor {}", review.body);
         }
@@ -126,6 +209,12 @@ impl Webhook {
     }
 
     fn memory(&self, field: &str) -> f64 {
-        megabytes(&proc_field(&format!("/proc/{}/status", self.process.log().trim()), field).expect("the server still runs"))
+        megabytes(
+            &proc_field(
+                &format!("/proc/{}/status", self.process.log().trim()),
+                field,
+            )
+            .expect("the server still runs"),
+        )
     }
 }

@@ -3,7 +3,11 @@
 use std::env;
 
 pub fn shrink() -> usize {
-    env::var("BENCH_SHRINK").map_or(1, |text| text.parse().expect("BENCH_SHRINK is a whole number")).max(1)
+    env::var("BENCH_SHRINK")
+        .map_or(1, |text| {
+            text.parse().expect("BENCH_SHRINK is a whole number")
+        })
+        .max(1)
 }
 
 pub fn count(full: usize) -> usize {

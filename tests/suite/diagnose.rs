@@ -13,19 +13,33 @@ const STUCK: [&str; 3] = ["api", "--from", "examples/stuck"];
 /// What `diagnose` prints for `objects`, given as one export.
 fn text(objects: &[Value], args: &[&str]) -> String {
     let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("all.json"), json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
-    let output = scaleguard().arg("diagnose").args(args).arg("--from").arg(folder.path()).output().unwrap();
+    fs::write(
+        folder.path().join("all.json"),
+        json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+    )
+    .unwrap();
+    let output = scaleguard()
+        .arg("diagnose")
+        .args(args)
+        .arg("--from")
+        .arg(folder.path())
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
 fn report(objects: &[Value], args: &[&str]) -> Value {
-    text(objects, &[args, &["--format", "json"]].concat()).parse().unwrap()
+    text(objects, &[args, &["--format", "json"]].concat())
+        .parse()
+        .unwrap()
 }
 
 /// An object that the API server has stored.
 fn live(object: Value) -> Value {
-    object.with("/metadata/uid", "5b0c1d52").with("/metadata/resourceVersion", "7")
+    object
+        .with("/metadata/uid", "5b0c1d52")
+        .with("/metadata/resourceVersion", "7")
 }
 
 fn pod(index: usize) -> Value {
@@ -44,7 +58,10 @@ fn pod(index: usize) -> Value {
 
 fn unschedulable(index: usize) -> Value {
     let condition = json!({"type": "PodScheduled", "status": "False", "message": "0/3 nodes are available: 3 Insufficient cpu"});
-    pod(index).with("/status", json!({"phase": "Pending", "conditions": [condition]}))
+    pod(index).with(
+        "/status",
+        json!({"phase": "Pending", "conditions": [condition]}),
+    )
 }
 
 /// Ready pods that each use `cpu`, with their PodMetrics.
@@ -59,15 +76,29 @@ fn pods(count: usize, cpu: &str) -> Vec<Value> {
             "containers": [{"name": "app", "usage": {"cpu": cpu}}],
         })
     };
-    (0..count).flat_map(|index| [pod(index), sample(index)]).collect()
+    (0..count)
+        .flat_map(|index| [pod(index), sample(index)])
+        .collect()
 }
 
 /// The HPA, then its Deployment at 4 replicas, then the pods. 300m is on target.
 fn scene(cpu: &str) -> Vec<Value> {
-    [vec![live(hpa("shop", "api")), live(deployment("shop", "api").with("/spec/replicas", 4))], pods(4, cpu)].concat()
+    [
+        vec![
+            live(hpa("shop", "api")),
+            live(deployment("shop", "api").with("/spec/replicas", 4)),
+        ],
+        pods(4, cpu),
+    ]
+    .concat()
 }
 
-fn changed(mut objects: Vec<Value>, index: usize, pointer: &str, value: impl Into<Value>) -> Vec<Value> {
+fn changed(
+    mut objects: Vec<Value>,
+    index: usize,
+    pointer: &str,
+    value: impl Into<Value>,
+) -> Vec<Value> {
     objects[index] = objects[index].with(pointer, value);
     objects
 }
@@ -77,8 +108,11 @@ fn plus(objects: Vec<Value>, more: impl IntoIterator<Item = Value>) -> Vec<Value
 }
 
 fn rescale(minute: usize, size: i64) -> Value {
-    let reason =
-        if size > 4 { "cpu resource utilization (percentage of request) above target" } else { "All metrics below target" };
+    let reason = if size > 4 {
+        "cpu resource utilization (percentage of request) above target"
+    } else {
+        "All metrics below target"
+    };
     json!({
         "apiVersion": "v1",
         "kind": "Event",
@@ -93,26 +127,46 @@ fn rescale(minute: usize, size: i64) -> Value {
 #[track_caller]
 fn decides(objects: &[Value], action: &str, because: &str) {
     let decision = &report(objects, &["api"])["decision"];
-    assert!(decision["action"] == action && decision.to_string().contains(because), "{decision:#}");
+    assert!(
+        decision["action"] == action && decision.to_string().contains(because),
+        "{decision:#}"
+    );
 }
 
 #[test]
 fn the_sum_matches_every_recorded_decision_of_the_controller() {
-    let recorded: Vec<Value> = include_str!("../data/decisions.jsonl").lines().map(|line| line.parse().unwrap()).collect();
+    let recorded: Vec<Value> = include_str!("../data/decisions.jsonl")
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
     assert_eq!(recorded.len(), 100);
     for (index, case) in recorded.iter().enumerate() {
         let report = report(case["objects"].as_array().unwrap(), &["w"]);
-        assert_eq!(report["expectedReplicas"], case["desiredReplicas"], "line {}: {report:#}", index + 1);
+        assert_eq!(
+            report["expectedReplicas"],
+            case["desiredReplicas"],
+            "line {}: {report:#}",
+            index + 1
+        );
     }
 }
 
 #[test]
 fn a_stuck_hpa_is_called_out() {
     let text = text(&[], &STUCK);
-    for part in ["188% (943m)", "10 counted pods would give 23", "TooFewReplicas", "below target", "Decision: fix-signal"] {
+    for part in [
+        "188% (943m)",
+        "10 counted pods would give 23",
+        "TooFewReplicas",
+        "below target",
+        "Decision: fix-signal",
+    ] {
         assert!(text.contains(part), "{part} is not in {text}");
     }
-    assert!(!text.contains("nothing moves"), "pods that were not exported are no failed metric: {text}");
+    assert!(
+        !text.contains("nothing moves"),
+        "pods that were not exported are no failed metric: {text}"
+    );
 }
 
 #[test]
@@ -122,9 +176,18 @@ fn the_evidence_tells_the_causes_of_a_contradiction_apart() {
         [0, 1, 2].map(|index| causes[index]["state"].clone())
     };
     assert_eq!(states(vec![]), ["unknown"; 3]);
-    assert_eq!(states(pods(4, "943m")), ["supported", "ruled-out", "ruled-out"]);
-    assert_eq!(states(plus(pods(4, "943m"), (4..10).map(pod))), ["ruled-out", "supported", "ruled-out"]);
-    assert_eq!(states(pods(10, "100m")), ["ruled-out", "ruled-out", "supported"]);
+    assert_eq!(
+        states(pods(4, "943m")),
+        ["supported", "ruled-out", "ruled-out"]
+    );
+    assert_eq!(
+        states(plus(pods(4, "943m"), (4..10).map(pod))),
+        ["ruled-out", "supported", "ruled-out"]
+    );
+    assert_eq!(
+        states(pods(10, "100m")),
+        ["ruled-out", "ruled-out", "supported"]
+    );
     assert_eq!(states(pods(10, "943m")), ["ruled-out"; 3]);
     assert_eq!(report(&pods(10, "943m"), &STUCK)["expectedReplicas"], 23);
 }
@@ -132,31 +195,65 @@ fn the_evidence_tells_the_causes_of_a_contradiction_apart() {
 #[test]
 fn on_target_or_scaling_within_bounds_is_healthy() {
     decides(&scene("310m"), "healthy", "cpu wins with 4");
-    decides(&plus(scene("440m"), [rescale(0, 6), rescale(20, 4)]), "healthy", "cpu wins with 6");
+    decides(
+        &plus(scene("440m"), [rescale(0, 6), rescale(20, 4)]),
+        "healthy",
+        "cpu wins with 6",
+    );
 }
 
 #[test]
 fn an_injected_container_with_no_request_breaks_the_signal() {
-    let objects = changed(scene("300m"), 2, "/spec/containers/-", json!({"name": "proxy", "image": "proxy"}));
-    decides(&objects, "fix-signal", "container proxy (not in the template) of pod api-0 has no cpu request");
+    let objects = changed(
+        scene("300m"),
+        2,
+        "/spec/containers/-",
+        json!({"name": "proxy", "image": "proxy"}),
+    );
+    decides(
+        &objects,
+        "fix-signal",
+        "container proxy (not in the template) of pod api-0 has no cpu request",
+    );
 }
 
 #[test]
 fn a_target_that_the_limit_hides_needs_recalibrating() {
-    let limited = changed(scene("500m"), 1, "/spec/template/spec/containers/0/resources/limits/cpu", "500m");
-    let objects = changed(limited, 0, "/spec/metrics/0/resource/target/averageUtilization", 95);
+    let limited = changed(
+        scene("500m"),
+        1,
+        "/spec/template/spec/containers/0/resources/limits/cpu",
+        "500m",
+    );
+    let objects = changed(
+        limited,
+        0,
+        "/spec/metrics/0/resource/target/averageUtilization",
+        95,
+    );
     decides(&objects, "recalibrate-requests", "target-unreachable");
 }
 
 #[test]
 fn cycles_in_the_events_call_for_damping() {
-    let objects = plus(scene("300m"), [rescale(30, 4), rescale(0, 6), rescale(20, 6), rescale(10, 2)]);
+    let objects = plus(
+        scene("300m"),
+        [
+            rescale(30, 4),
+            rescale(0, 6),
+            rescale(20, 6),
+            rescale(10, 2),
+        ],
+    );
     decides(&objects, "damp-scale-down", "6, 2, 6, 4");
 }
 
 #[test]
 fn unschedulable_pods_need_nodes_before_a_higher_bound() {
-    let objects = plus(changed(scene("900m"), 1, "/spec/replicas", 6), [unschedulable(4), unschedulable(5)]);
+    let objects = plus(
+        changed(scene("900m"), 1, "/spec/replicas", 6),
+        [unschedulable(4), unschedulable(5)],
+    );
     decides(&objects, "add-node-capacity", "Insufficient cpu");
 }
 
@@ -164,9 +261,16 @@ fn unschedulable_pods_need_nodes_before_a_higher_bound() {
 fn a_second_writer_is_named() {
     let owned_by = |manager: &str| {
         let fields = json!([{"manager": manager, "operation": "Update", "fieldsV1": {"f:spec": {"f:replicas": {}}}}]);
-        plus(changed(scene("300m"), 1, "/metadata/managedFields", fields), [rescale(0, 6)])
+        plus(
+            changed(scene("300m"), 1, "/metadata/managedFields", fields),
+            [rescale(0, 6)],
+        )
     };
-    decides(&owned_by("argocd-controller"), "remove-second-writer", "argocd-controller");
+    decides(
+        &owned_by("argocd-controller"),
+        "remove-second-writer",
+        "argocd-controller",
+    );
     decides(&owned_by("kube-controller-manager"), "healthy", "");
 }
 
@@ -174,7 +278,10 @@ fn a_second_writer_is_named() {
 fn a_bound_is_raised_only_as_far_as_the_budget_allows() {
     let with_budget = |capacity| {
         let claim = json!({"scaleguard.dev/uses": "db=10"});
-        plus(changed(scene("750m"), 0, "/metadata/annotations", claim), [budget("db", capacity)])
+        plus(
+            changed(scene("750m"), 0, "/metadata/annotations", claim),
+            [budget("db", capacity)],
+        )
     };
     decides(&scene("750m"), "raise-bound", "no budget is declared");
     decides(&with_budget(500), "raise-bound", "maximum to 10");
@@ -188,8 +295,15 @@ fn a_broken_newest_revision_is_rolled_back() {
         .with("/metadata/labels/pod-template-hash", "new")
         .with("/status/startTime", "2026-03-02T09:58:00Z")
         .with("/status/conditions/0/status", "False")
-        .with("/status/containerStatuses", json!([{"name": "app", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]));
-    decides(&plus(scene("300m"), [crashing]), "roll-back", "CrashLoopBackOff");
+        .with(
+            "/status/containerStatuses",
+            json!([{"name": "app", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]),
+        );
+    decides(
+        &plus(scene("300m"), [crashing]),
+        "roll-back",
+        "CrashLoopBackOff",
+    );
 }
 
 /// Beside CPU on target: a Pods metric that asks for 5, an Object metric for 2 and an External one for 6.
@@ -203,24 +317,47 @@ fn many_metrics() -> Vec<Value> {
     ];
     let at = "2026-03-02T10:00:00Z";
     let custom = |object: Value, name: &str, value: &str| json!({"describedObject": object, "metric": {"name": name}, "timestamp": at, "value": value});
-    let sessions =
-        (0..4).map(|index| custom(json!({"kind": "Pod", "namespace": "shop", "name": format!("api-{index}")}), "sessions", "12"));
+    let sessions = (0..4).map(|index| {
+        custom(
+            json!({"kind": "Pod", "namespace": "shop", "name": format!("api-{index}")}),
+            "sessions",
+            "12",
+        )
+    });
     let queues = ["25", "35"]
         .map(|value| json!({"metricName": "queue", "metricLabels": {"shard": value}, "timestamp": at, "value": value}));
-    let objects = metrics.into_iter().fold(scene("300m"), |objects, metric| changed(objects, 0, "/spec/metrics/-", metric));
-    plus(objects, sessions.chain([custom(ingress, "hits", "50")]).chain(queues))
+    let objects = metrics.into_iter().fold(scene("300m"), |objects, metric| {
+        changed(objects, 0, "/spec/metrics/-", metric)
+    });
+    plus(
+        objects,
+        sessions
+            .chain([custom(ingress, "hits", "50")])
+            .chain(queues),
+    )
 }
 
 #[test]
 fn custom_and_external_metrics_propose_and_the_largest_wins() {
     let report = report(&many_metrics(), &["api"]);
-    assert_eq!([0, 1, 2, 3].map(|index| report["metrics"][index]["proposal"].clone()), [4, 5, 2, 6]);
-    assert_eq!((&report["metrics"][3]["wins"], &report["expectedReplicas"]), (&json!(true), &json!(6)));
+    assert_eq!(
+        [0, 1, 2, 3].map(|index| report["metrics"][index]["proposal"].clone()),
+        [4, 5, 2, 6]
+    );
+    assert_eq!(
+        (&report["metrics"][3]["wins"], &report["expectedReplicas"]),
+        (&json!(true), &json!(6))
+    );
 }
 
 #[test]
 fn a_failed_metric_blocks_scale_down() {
-    let objects = changed(scene("50m"), 0, "/spec/metrics/-", many_metrics()[0]["spec"]["metrics"][3].clone());
+    let objects = changed(
+        scene("50m"),
+        0,
+        "/spec/metrics/-",
+        many_metrics()[0]["spec"]["metrics"][3].clone(),
+    );
     assert_eq!(report(&scene("50m"), &["api"])["expectedReplicas"], 2);
     assert_eq!(report(&objects, &["api"])["expectedReplicas"], 4);
     decides(&objects, "fix-signal", "queue fails");
@@ -228,8 +365,18 @@ fn a_failed_metric_blocks_scale_down() {
 
 #[test]
 fn a_namespace_picks_among_namesakes() {
-    let objects = plus(scene("300m"), [hpa("test", "api"), deployment("test", "api").with("/spec/replicas", 3)]);
-    assert_eq!(["shop", "test"].map(|namespace| report(&objects, &["api", "-n", namespace])["currentReplicas"].take()), [4, 3]);
+    let objects = plus(
+        scene("300m"),
+        [
+            hpa("test", "api"),
+            deployment("test", "api").with("/spec/replicas", 3),
+        ],
+    );
+    assert_eq!(
+        ["shop", "test"]
+            .map(|namespace| report(&objects, &["api", "-n", namespace])["currentReplicas"].take()),
+        [4, 3]
+    );
 }
 
 #[test]
@@ -239,26 +386,47 @@ fn a_saved_bundle_holds_no_secret_and_gives_the_same_diagnosis() {
         .with("/env", json!([{"name": "PASSWORD", "value": PRIVATE}]))
         .with("/command", json!([PRIVATE]))
         .with("/args", json!([PRIVATE]))
-        .with("/readinessProbe/httpGet", json!({"port": 80, "path": PRIVATE, "httpHeaders": [{"name": "a", "value": PRIVATE}]}))
+        .with(
+            "/readinessProbe/httpGet",
+            json!({"port": 80, "path": PRIVATE, "httpHeaders": [{"name": "a", "value": PRIVATE}]}),
+        )
         .with("/startupProbe", json!({"exec": {"command": [PRIVATE]}}));
     let mut objects = changed(
-        changed(many_metrics(), 1, "/spec/template/spec/containers/0", container.clone()),
+        changed(
+            many_metrics(),
+            1,
+            "/spec/template/spec/containers/0",
+            container.clone(),
+        ),
         2,
         "/spec/containers/0",
         container,
     );
     objects[1] = objects[1]
-        .annotated("kubectl.kubernetes.io/last-applied-configuration", &objects[1].without("/spec/replicas").to_string())
+        .annotated(
+            "kubectl.kubernetes.io/last-applied-configuration",
+            &objects[1].without("/spec/replicas").to_string(),
+        )
         .annotated("note", PRIVATE);
     let holder = |kind, field: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "db", "namespace": "shop"}, field: {"password": PRIVATE}});
-    let keda =
-        scaled_object("shop", "worker").with("/spec/triggers/-", json!({"type": "rabbitmq", "metadata": {"host": PRIVATE}}));
-    objects.extend([holder("Secret", "stringData"), holder("ConfigMap", "data"), keda, rescale(0, 6)]);
+    let keda = scaled_object("shop", "worker").with(
+        "/spec/triggers/-",
+        json!({"type": "rabbitmq", "metadata": {"host": PRIVATE}}),
+    );
+    objects.extend([
+        holder("Secret", "stringData"),
+        holder("ConfigMap", "data"),
+        keda,
+        rescale(0, 6),
+    ]);
 
     let folder = TempDir::new().unwrap();
     let saved = folder.path().to_str().unwrap();
     let original = report(&objects, &["api", "--save", saved]);
     let bundle = fs::read_to_string(folder.path().join("bundle.json")).unwrap();
-    assert!(bundle.contains("PASSWORD") && !bundle.contains(PRIVATE), "{bundle}");
+    assert!(
+        bundle.contains("PASSWORD") && !bundle.contains(PRIVATE),
+        "{bundle}"
+    );
     assert_eq!(report(&[], &["api", "--from", saved]), original);
 }

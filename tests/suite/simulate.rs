@@ -13,7 +13,11 @@ const SWINGS: &str = "examples/swings/before --load bursts";
 const WEB: &str = "examples/spike/web.yaml";
 
 fn run(args: &str) -> Output {
-    scaleguard().arg("simulate").args(args.split(' ')).output().unwrap()
+    scaleguard()
+        .arg("simulate")
+        .args(args.split(' '))
+        .output()
+        .unwrap()
 }
 
 fn text(args: &str) -> String {
@@ -42,14 +46,21 @@ fn number(value: &Value) -> i64 {
 
 /// Each new value of a timeline's field, with its second.
 fn changes(run: &Value, field: &str) -> Vec<(i64, i64)> {
-    let mut all: Vec<_> =
-        run["timeline"].as_array().unwrap().iter().map(|at| (number(&at["seconds"]), number(&at[field]))).collect();
+    let mut all: Vec<_> = run["timeline"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|at| (number(&at["seconds"]), number(&at[field])))
+        .collect();
     all.dedup_by_key(|(_, value)| *value);
     all
 }
 
 fn sizes(run: &Value) -> Vec<i64> {
-    changes(run, "replicas").into_iter().map(|(_, replicas)| replicas).collect()
+    changes(run, "replicas")
+        .into_iter()
+        .map(|(_, replicas)| replicas)
+        .collect()
 }
 
 struct Files(TempDir);
@@ -66,7 +77,10 @@ impl Files {
     }
 
     fn manifests(&self, objects: &[Value]) -> String {
-        self.write("all.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())
+        self.write(
+            "all.json",
+            json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+        )
     }
 }
 
@@ -74,28 +88,56 @@ impl Files {
 fn a_short_window_swings_and_a_long_one_still_overruns_the_budget() {
     let runs = &report(&format!("{SWINGS} --against examples/swings/damped"))["runs"];
     let (before, damped) = (&runs[0], &runs[1]);
-    let extremes: Vec<_> = sizes(before).into_iter().filter(|size| [4, 12].contains(size)).collect();
+    let extremes: Vec<_> = sizes(before)
+        .into_iter()
+        .filter(|size| [4, 12].contains(size))
+        .collect();
     assert_eq!(extremes[..5], [4, 12, 4, 12, 4]);
-    assert_eq!((number(&before["reversals"]), number(&damped["reversals"])), (9, 0));
+    assert_eq!(
+        (number(&before["reversals"]), number(&damped["reversals"])),
+        (9, 0)
+    );
     assert!(number(&damped["overloadedSeconds"]) < number(&before["overloadedSeconds"]));
     for run in [before, damped] {
-        assert_eq!(run["budgets"], json!([{"name": "orders-db", "peak": 240, "available": 120}]));
+        assert_eq!(
+            run["budgets"],
+            json!([{"name": "orders-db", "peak": 240, "available": 120}])
+        );
     }
-    let fitting = first("examples/swings/within-budget --load bursts --within-budget --max-reversals 0");
+    let fitting =
+        first("examples/swings/within-budget --load bursts --within-budget --max-reversals 0");
     assert_eq!(fitting["budgets"][0]["peak"], 120);
     assert_eq!(fitting["overloadedSeconds"], damped["overloadedSeconds"]);
 }
 
 #[test]
 fn start_up_cpu_drives_a_jvm_to_its_maximum_unless_it_is_guarded() {
-    let peak = |variant: &str| number(&first(&format!("examples/jvm/{variant} --load examples/jvm/step.csv"))["peakReplicas"]);
-    assert_eq!(["before", "startup-probe", "damped", "before --startup-cpu 100m"].map(peak), [20, 6, 6, 6]);
+    let peak = |variant: &str| {
+        number(
+            &first(&format!(
+                "examples/jvm/{variant} --load examples/jvm/step.csv"
+            ))["peakReplicas"],
+        )
+    };
+    assert_eq!(
+        [
+            "before",
+            "startup-probe",
+            "damped",
+            "before --startup-cpu 100m"
+        ]
+        .map(peak),
+        [20, 6, 6, 6]
+    );
 }
 
 #[test]
 fn a_spike_counts_only_if_a_sync_sees_it() {
     let unseen = first(&format!("{WEB} --load examples/spike/between-syncs.csv"));
-    assert_eq!((sizes(&unseen), number(&unseen["overloadedSeconds"])), (vec![2], 5));
+    assert_eq!(
+        (sizes(&unseen), number(&unseen["overloadedSeconds"])),
+        (vec![2], 5)
+    );
     let seen = first(&format!("{WEB} --load examples/spike/at-a-sync.csv"));
     // The new pods have no sample at 150 s, so 6 is proposed once more and the 300 s window runs from there.
     assert_eq!(changes(&seen, "replicas"), [(0, 2), (135, 6), (450, 2)]);
@@ -103,16 +145,32 @@ fn a_spike_counts_only_if_a_sync_sees_it() {
 
 #[test]
 fn all_six_loads_run_unless_some_are_named() {
-    let loads = |args| report(args)["runs"].as_array().unwrap().iter().map(|run| run["load"].clone()).collect::<Vec<_>>();
-    assert_eq!(loads(WEB), ["ramp", "plateau", "spike", "bursts", "calm", "outage"]);
-    assert_eq!(loads("examples/spike/web.yaml --load calm --load ramp"), ["calm", "ramp"]);
+    let loads = |args| {
+        report(args)["runs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|run| run["load"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        loads(WEB),
+        ["ramp", "plateau", "spike", "bursts", "calm", "outage"]
+    );
+    assert_eq!(
+        loads("examples/spike/web.yaml --load calm --load ramp"),
+        ["calm", "ramp"]
+    );
     assert!(refusal(&format!("{WEB} --load burst")).contains("bursts"));
 }
 
 #[test]
 fn nothing_moves_while_the_metric_is_lost() {
     // Demand rises at 900 s, and the metric is back at 1500 s.
-    assert_eq!(changes(&first(&format!("{WEB} --load outage")), "replicas")[1].0, 1515);
+    assert_eq!(
+        changes(&first(&format!("{WEB} --load outage")), "replicas")[1].0,
+        1515
+    );
 }
 
 #[test]
@@ -120,18 +178,34 @@ fn built_in_loads_span_the_observed_usage() {
     let path = "tests/cases/usage/peak-needs-more.yaml";
     let report = report(&format!("{path} --load plateau"));
     assert!(report["assumptions"].to_string().contains("observed usage"));
-    assert!(report["runs"][0]["timeline"][100]["demand"].as_f64().unwrap() > 20.0, "the observed peak is past the maximum");
+    assert!(
+        report["runs"][0]["timeline"][100]["demand"]
+            .as_f64()
+            .unwrap()
+            > 20.0,
+        "the observed peak is past the maximum"
+    );
 }
 
 #[test]
 fn each_assumption_has_a_flag() {
-    let spike = |flags: &str| first(&format!("{WEB} --load examples/spike/at-a-sync.csv {flags}"));
+    let spike = |flags: &str| {
+        first(&format!(
+            "{WEB} --load examples/spike/at-a-sync.csv {flags}"
+        ))
+    };
     assert_eq!(changes(&spike("--metric-lag 45s"), "replicas")[1], (165, 6));
     assert_eq!(changes(&spike("--warm-up 90s"), "ready")[1], (225, 6));
     assert_eq!(sizes(&spike("--replicas 9")), [9, 6, 2]);
     assert_eq!(sizes(&spike("--sync-period 60s")), [2]);
     let capped = spike("--max-pods 4");
-    assert_eq!((number(&capped["peakPending"]), changes(&capped, "ready")[1].1), (2, 4));
+    assert_eq!(
+        (
+            number(&capped["peakPending"]),
+            changes(&capped, "ready")[1].1
+        ),
+        (2, 4)
+    );
 }
 
 #[test]
@@ -144,12 +218,26 @@ fn a_gate_passes_at_its_threshold_and_fails_below_it() {
         ("--max-replicas", "peakReplicas", ""),
         ("--max-pending", "peakPending", ""),
     ] {
-        let status = |limit: i64| run(&format!("{args} {flag} {limit}{unit}")).status.code().unwrap();
-        assert_eq!([status(number(&figures[field])), status(number(&figures[field]) - 1)], [0, 1], "{flag}");
+        let status = |limit: i64| {
+            run(&format!("{args} {flag} {limit}{unit}"))
+                .status
+                .code()
+                .unwrap()
+        };
+        assert_eq!(
+            [
+                status(number(&figures[field])),
+                status(number(&figures[field]) - 1)
+            ],
+            [0, 1],
+            "{flag}"
+        );
     }
     let over = run(&format!("{SWINGS} --within-budget"));
     assert_eq!(over.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&over.stdout).contains("failed: under bursts: 240 of orders-db"));
+    assert!(
+        String::from_utf8_lossy(&over.stdout).contains("failed: under bursts: 240 of orders-db")
+    );
     assert!(refusal(&format!("{WEB} --within-budget")).contains("DownstreamBudget"));
     // What it is compared against is not gated.
     text("examples/swings/damped --load bursts --against examples/swings/before --max-reversals 0");
@@ -159,15 +247,26 @@ fn a_gate_passes_at_its_threshold_and_fails_below_it() {
 fn the_suggested_behavior_stops_the_flapping_when_applied() {
     let files = Files::new();
     let with = |behavior: &Value| {
-        files.manifests(&[deployment("shop", "api"), hpa("shop", "api").with("/spec/behavior", behavior.clone())])
+        files.manifests(&[
+            deployment("shop", "api"),
+            hpa("shop", "api").with("/spec/behavior", behavior.clone()),
+        ])
     };
-    let args = format!("{} --load bursts --suggest", with(&json!({"scaleDown": {"stabilizationWindowSeconds": 0}})));
+    let args = format!(
+        "{} --load bursts --suggest",
+        with(&json!({"scaleDown": {"stabilizationWindowSeconds": 0}}))
+    );
     let before = report(&args);
     assert!(text(&args).contains("behavior:\n  scaleDown:\n"));
     with(&before["suggestion"]["behavior"]);
     let after = report(&args);
-    assert!(number(&before["runs"][0]["reversals"]) > 1 && number(&after["runs"][0]["reversals"]) <= 1);
-    assert!(number(&after["runs"][0]["overloadedSeconds"]) <= number(&before["runs"][0]["overloadedSeconds"]));
+    assert!(
+        number(&before["runs"][0]["reversals"]) > 1 && number(&after["runs"][0]["reversals"]) <= 1
+    );
+    assert!(
+        number(&after["runs"][0]["overloadedSeconds"])
+            <= number(&before["runs"][0]["overloadedSeconds"])
+    );
     assert_eq!(after["suggestion"]["behavior"], Value::Null);
 }
 
@@ -175,10 +274,17 @@ fn the_suggested_behavior_stops_the_flapping_when_applied() {
 fn one_of_several_autoscalers_must_be_named() {
     let files = Files::new();
     let keda = scaled_object("shop", "worker").with("/spec/maxReplicaCount", 9);
-    let path = files.manifests(&[deployment("shop", "api"), hpa("shop", "api"), deployment("shop", "worker"), keda]);
+    let path = files.manifests(&[
+        deployment("shop", "api"),
+        hpa("shop", "api"),
+        deployment("shop", "worker"),
+        keda,
+    ]);
     assert!(refusal(&path).contains("worker"));
     assert_eq!(
-        ["api", "worker"].map(|name| first(&format!("{path} --name {name} --load plateau"))["peakReplicas"].take()),
+        ["api", "worker"].map(|name| {
+            first(&format!("{path} --name {name} --load plateau"))["peakReplicas"].take()
+        }),
         [6, 9]
     );
 }
@@ -187,16 +293,34 @@ fn one_of_several_autoscalers_must_be_named() {
 fn each_metric_reads_its_own_column_and_a_lost_one_blocks_scale_down() {
     let files = Files::new();
     let queue = json!({"type": "External", "external": {"metric": {"name": "queue"}, "target": {"type": "AverageValue", "averageValue": "10"}}});
-    let path = files.manifests(&[deployment("shop", "api"), hpa("shop", "api").with("/spec/metrics/-", queue)]);
-    let load = files.write("load.csv", "time,queue,cpu\n0,10,0.3\n60,50,0.3\n120,,0.3\n900,10,0.3\n1200,10,0.3\n");
-    assert_eq!(changes(&first(&format!("{path} --load {load}")), "replicas"), [(0, 2), (75, 5), (915, 2)]);
+    let path = files.manifests(&[
+        deployment("shop", "api"),
+        hpa("shop", "api").with("/spec/metrics/-", queue),
+    ]);
+    let load = files.write(
+        "load.csv",
+        "time,queue,cpu\n0,10,0.3\n60,50,0.3\n120,,0.3\n900,10,0.3\n1200,10,0.3\n",
+    );
+    assert_eq!(
+        changes(&first(&format!("{path} --load {load}")), "replicas"),
+        [(0, 2), (75, 5), (915, 2)]
+    );
 }
 
 #[test]
 fn the_terminal_report_has_a_chart_figures_and_assumptions() {
     let text = text(&format!("{SWINGS} --against examples/swings/damped"));
-    assert!(text.lines().any(|line| line.contains("swings/before") && line.contains("swings/damped")));
-    for part in ["   12 │", "█", "240 of 120, over budget", "The controller's own", "serves after 90 s"] {
+    assert!(
+        text.lines()
+            .any(|line| line.contains("swings/before") && line.contains("swings/damped"))
+    );
+    for part in [
+        "   12 │",
+        "█",
+        "240 of 120, over budget",
+        "The controller's own",
+        "serves after 90 s",
+    ] {
         assert!(text.contains(part), "{part} is not in {text}");
     }
 }
@@ -208,10 +332,22 @@ fn the_html_report_is_one_file_in_which_names_stay_text() {
         "/spec/metrics/0",
         json!({"type": "Pods", "pods": {"metric": {"name": name}, "target": {"type": "AverageValue", "averageValue": "1"}}}),
     );
-    let path = files.write(&format!("{name}.yaml"), format!("{}\n---\n{autoscaler}", deployment("shop", "api")));
-    let (load, output) = (files.write(&format!("{name}.csv"), "0,1\n60,5\n600,5\n"), files.write("report.html", ""));
-    let gated = run(&format!("{path} --load {load} --load calm --max-replicas 1 --format html --output {output}"));
-    assert_eq!((gated.status.code(), gated.stdout.len()), (Some(1), 0), "{gated:?}");
+    let path = files.write(
+        &format!("{name}.yaml"),
+        format!("{}\n---\n{autoscaler}", deployment("shop", "api")),
+    );
+    let (load, output) = (
+        files.write(&format!("{name}.csv"), "0,1\n60,5\n600,5\n"),
+        files.write("report.html", ""),
+    );
+    let gated = run(&format!(
+        "{path} --load {load} --load calm --max-replicas 1 --format html --output {output}"
+    ));
+    assert_eq!(
+        (gated.status.code(), gated.stdout.len()),
+        (Some(1), 0),
+        "{gated:?}"
+    );
     let html = fs::read_to_string(output).unwrap();
     assert_eq!(html.matches("<svg").count(), 2);
     assert!(html.contains("&lt;script&gt;&quot;&amp;"));
@@ -223,7 +359,9 @@ fn the_html_report_is_one_file_in_which_names_stay_text() {
 #[test]
 fn exports_of_one_load_give_one_result() {
     let files = Files::new();
-    let timeline = |csv: &[u8]| first(&format!("{WEB} --load {}", files.write("load.csv", csv)))["timeline"].take();
+    let timeline = |csv: &[u8]| {
+        first(&format!("{WEB} --load {}", files.write("load.csv", csv)))["timeline"].take()
+    };
     let plain = timeline(b"0,0.5\n60,1.5\n600,0.5\n");
     assert_eq!(plain[4]["demand"], 5.0);
     for csv in [
@@ -240,7 +378,10 @@ fn exports_of_one_load_give_one_result() {
     ] {
         assert_eq!(timeline(csv.as_bytes()), plain, "{csv}");
     }
-    let utf16: Vec<_> = "\u{feff}0\t0.5\r\n60\t1.5\r\n600\t0.5\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<_> = "\u{feff}0\t0.5\r\n60\t1.5\r\n600\t0.5\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(timeline(&utf16), plain);
 }
 
@@ -256,10 +397,16 @@ fn a_load_that_could_be_misread_is_refused() {
         ("time,cpu\n0,1\n", "two or more rows"),
         ("", "two or more rows"),
         ("time\tcpu\n0\t1,500\n60\t2\n", "thousands"),
-        ("time,cpu\n01/02/2026 09:00,1\n02/02/2026 09:00,2\n", "day or the month"),
+        (
+            "time,cpu\n01/02/2026 09:00,1\n02/02/2026 09:00,2\n",
+            "day or the month",
+        ),
         ("time,pod-a,pod-b\n0,1,1\n60,2,2\n", "2 columns"),
         ("time,cpu\n0,1\n60,2\n60,3\n", "same time"),
-        ("time,cpu\n46083.375,1\n46084.375,2\n46084.5,2\n", "day number"),
+        (
+            "time,cpu\n46083.375,1\n46084.375,2\n46084.5,2\n",
+            "day number",
+        ),
     ] {
         let message = refusal(&format!("{WEB} --load {}", files.write("load.csv", csv)));
         assert!(message.contains(why), "{csv}: {message}");

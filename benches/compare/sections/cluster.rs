@@ -31,14 +31,29 @@ pub fn run() {
     create_namespace(&cluster, IDLE_NAMESPACE);
     create(&cluster, &twin);
 
-    let (scaleguard, idle) = (Webhook::scaleguard("--kubeconfig", cluster.kubeconfig()), Webhook::do_nothing());
-    let method = format!("A real etcd and kube-apiserver hold the Deployments and HPAs of {} applications.", fleet.size);
+    let (scaleguard, idle) = (
+        Webhook::scaleguard("--kubeconfig", cluster.kubeconfig()),
+        Webhook::do_nothing(),
+    );
+    let method = format!(
+        "A real etcd and kube-apiserver hold the Deployments and HPAs of {} applications.",
+        fleet.size
+    );
     report::section("Cluster", &method);
     if fleet.size < wanted {
-        println!("\n**Fewer than the {wanted} intended: no more could be created in {} s.**", FILLING_TIME.as_secs());
+        println!(
+            "\n**Fewer than the {wanted} intended: no more could be created in {} s.**",
+            FILLING_TIME.as_secs()
+        );
     }
     report::table(&["First sync", "Until ready (s)", "Peak memory (MB)"]);
-    report::row("scaleguard", &[scaleguard.start_up.as_secs_f64(), scaleguard.peak_megabytes()]);
+    report::row(
+        "scaleguard",
+        &[
+            scaleguard.start_up.as_secs_f64(),
+            scaleguard.peak_megabytes(),
+        ],
+    );
 
     register(&cluster, &fleet, &scaleguard, &idle);
     bumps(&cluster, [fleet.app(0), twin]);
@@ -46,13 +61,18 @@ pub fn run() {
 }
 
 fn collection(object: &Value) -> String {
-    let [version, namespace] = [&object["apiVersion"], &object["metadata"]["namespace"]].map(|text| text.as_str().unwrap());
+    let [version, namespace] = [&object["apiVersion"], &object["metadata"]["namespace"]]
+        .map(|text| text.as_str().unwrap());
     format!("/apis/{version}/namespaces/{namespace}/{}", plural(object))
 }
 
 /// Replaces or deletes an object.
 fn change(cluster: &Cluster, method: Method, object: &Value) {
-    let path = format!("{}/{}", collection(object), object["metadata"]["name"].as_str().unwrap());
+    let path = format!(
+        "{}/{}",
+        collection(object),
+        object["metadata"]["name"].as_str().unwrap()
+    );
     let body = (method != Method::DELETE).then_some(object);
     let (status, answer) = cluster.request(method, &path, body);
     assert!(status.is_success(), "{answer}");
@@ -87,9 +107,17 @@ fn concurrently(threads: usize, end: usize, time: Duration, work: impl Fn(usize)
 }
 
 fn fill(cluster: &Cluster, fleet: Fleet) -> Fleet {
-    let namespaces: Vec<_> = fleet.apps().step_by(fleet.per_namespace).map(|app| app.namespace).collect();
-    concurrently(32, namespaces.len(), FILLING_TIME, |number| create_namespace(cluster, &namespaces[number]));
-    Fleet::of(concurrently(32, fleet.size, FILLING_TIME, |number| create(cluster, &fleet.app(number))))
+    let namespaces: Vec<_> = fleet
+        .apps()
+        .step_by(fleet.per_namespace)
+        .map(|app| app.namespace)
+        .collect();
+    concurrently(32, namespaces.len(), FILLING_TIME, |number| {
+        create_namespace(cluster, &namespaces[number])
+    });
+    Fleet::of(concurrently(32, fleet.size, FILLING_TIME, |number| {
+        create(cluster, &fleet.app(number))
+    }))
 }
 
 /// Both webhooks are in one configuration and fail closed, so one denial shows that both are in force.
@@ -108,14 +136,29 @@ fn register(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook, idle: &Webho
             "rules": [rule],
         })
     };
-    let webhooks = [entry("validate", scaleguard, "NotIn"), entry("idle", idle, "In")];
+    let webhooks = [
+        entry("validate", scaleguard, "NotIn"),
+        entry("idle", idle, "In"),
+    ];
     let configuration = json!({"metadata": {"name": "compare"}, "webhooks": webhooks});
-    cluster.create("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", &configuration);
+    cluster.create(
+        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+        &configuration,
+    );
     let rival = fleet.app(0).rival();
     wait_until("scaleguard denies a second HPA", || {
-        let (status, answer) = cluster.request(Method::POST, &format!("{}?dryRun=All", collection(&rival)), Some(&rival));
-        let denied = status == StatusCode::FORBIDDEN && answer.to_string().contains(Fault::Rival.rule());
-        if denied { Ok(()) } else { Err(answer.to_string()) }
+        let (status, answer) = cluster.request(
+            Method::POST,
+            &format!("{}?dryRun=All", collection(&rival)),
+            Some(&rival),
+        );
+        let denied =
+            status == StatusCode::FORBIDDEN && answer.to_string().contains(Fault::Rival.rule());
+        if denied {
+            Ok(())
+        } else {
+            Err(answer.to_string())
+        }
     });
 }
 
@@ -123,7 +166,9 @@ fn register(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook, idle: &Webho
 fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
     let (warm_up, deadline) = (5, Instant::now() + BUMPING_TIME);
     let mut samples = [Vec::new(), Vec::new()];
-    for round in (0..warm_up + size::count(500)).take_while(|round| *round <= warm_up || Instant::now() < deadline) {
+    for round in (0..warm_up + size::count(500))
+        .take_while(|round| *round <= warm_up || Instant::now() < deadline)
+    {
         for which in [round % 2, 1 - round % 2] {
             apps[which].release += 1;
             let (deployment, started) = (apps[which].deployment(), Instant::now());
@@ -138,7 +183,11 @@ fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
         let mean = times.iter().sum::<f64>() / times.len() as f64;
         [report::median(times), mean]
     });
-    report::table(&[&format!("Image bump, {count} each, interleaved"), "Median (ms)", "Mean (ms)"]);
+    report::table(&[
+        &format!("Image bump, {count} each, interleaved"),
+        "Median (ms)",
+        "Mean (ms)",
+    ]);
     report::row("Through scaleguard", &scaleguard);
     report::row("Through the do-nothing webhook", &idle);
     report::ratios("scaleguard / do-nothing", &scaleguard, &idle);
@@ -147,7 +196,10 @@ fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
 /// Each cycle creates an application under a name never seen before, changes both its objects, and deletes them.
 fn soak(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook) {
     let (step, mut cycles, mut resident) = (size::seconds(5), 0, Vec::new());
-    report::table(&["Soak: applications created, updated and deleted", "Resident memory (MB)"]);
+    report::table(&[
+        "Soak: applications created, updated and deleted",
+        "Resident memory (MB)",
+    ]);
     report::row("0 at the start", &[scaleguard.resident_megabytes()]);
     for steps in 1..=6 {
         cycles += concurrently(4, usize::MAX, Duration::from_secs(step), |number| {
@@ -156,11 +208,23 @@ fn soak(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook) {
             create(cluster, &app);
             (app.release, app.max_replicas) = (1, 8);
             let objects = app.scaling_objects();
-            objects.iter().for_each(|object| change(cluster, Method::PATCH, object));
-            objects.iter().rev().for_each(|object| change(cluster, Method::DELETE, object));
+            objects
+                .iter()
+                .for_each(|object| change(cluster, Method::PATCH, object));
+            objects
+                .iter()
+                .rev()
+                .for_each(|object| change(cluster, Method::DELETE, object));
         });
         resident.push(scaleguard.resident_megabytes());
-        report::row(&format!("{cycles} after {} s", steps * step), &resident[resident.len() - 1..]);
+        report::row(
+            &format!("{cycles} after {} s", steps * step),
+            &resident[resident.len() - 1..],
+        );
     }
-    report::ratios(&format!("The end / after {step} s"), &resident[resident.len() - 1..], &resident);
+    report::ratios(
+        &format!("The end / after {step} s"),
+        &resident[resident.len() - 1..],
+        &resident,
+    );
 }

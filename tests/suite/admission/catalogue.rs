@@ -21,17 +21,34 @@ const REPLICAS: &str = "/spec/replicas";
 #[test]
 fn scaling_by_hand_succeeds_and_warns_only_under_an_autoscaler() {
     let ns = "by-hand";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api"), &deployment(ns, "fixed")]) else { return };
-    scene.write(&["scale", "deployment/api", "--replicas=20"], Warned("manual-scale", &["api", "20"]));
+    let Some(scene) = Scene::start(
+        ns,
+        &[
+            &deployment(ns, "api"),
+            &hpa(ns, "api"),
+            &deployment(ns, "fixed"),
+        ],
+    ) else {
+        return;
+    };
+    scene.write(
+        &["scale", "deployment/api", "--replicas=20"],
+        Warned("manual-scale", &["api", "20"]),
+    );
     assert_eq!(scene.field("deployment/api", REPLICAS), 20);
-    scene.write(&["scale", "deployment/api", "--replicas=0"], Warned("manual-scale", &["0", "stops"]));
+    scene.write(
+        &["scale", "deployment/api", "--replicas=0"],
+        Warned("manual-scale", &["0", "stops"]),
+    );
     scene.write(&["scale", "deployment/fixed", "--replicas=20"], Clean);
 }
 
 #[test]
 fn a_new_vpa_is_denied_until_it_leaves_the_cpu_request_alone() {
     let ns = "vertical";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else { return };
+    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else {
+        return;
+    };
     let vpa = json!({
         "apiVersion": "autoscaling.k8s.io/v1",
         "kind": "VerticalPodAutoscaler",
@@ -47,27 +64,48 @@ fn a_new_vpa_is_denied_until_it_leaves_the_cpu_request_alone() {
 #[test]
 fn a_disruption_budget_and_a_quota_are_admitted_with_a_warning() {
     let ns = "advised";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else { return };
+    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else {
+        return;
+    };
     let object = |version: &str, kind: &str, spec: Value| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "api", "namespace": ns}, "spec": spec});
-    let budget =
-        object("policy/v1", "PodDisruptionBudget", json!({"minAvailable": 2, "selector": {"matchLabels": {"app": "api"}}}));
+    let budget = object(
+        "policy/v1",
+        "PodDisruptionBudget",
+        json!({"minAvailable": 2, "selector": {"matchLabels": {"app": "api"}}}),
+    );
     scene.apply(&budget, Warned("disruption-budget-blocks", &["api"]));
-    scene.apply(&object("v1", "ResourceQuota", json!({"hard": {"pods": "3"}})), Warned("quota-exceeded", &["api"]));
+    scene.apply(
+        &object("v1", "ResourceQuota", json!({"hard": {"pods": "3"}})),
+        Warned("quota-exceeded", &["api"]),
+    );
 }
 
 fn replicas_are_pinned_only_while_the_manifest_sets_them(ns: &str, apply: &[&str]) {
-    let Some(scene) = Scene::start(ns, &[&hpa(ns, "free"), &hpa(ns, "pinned")]) else { return };
+    let Some(scene) = Scene::start(ns, &[&hpa(ns, "free"), &hpa(ns, "pinned")]) else {
+        return;
+    };
     let cluster = Cluster::shared().unwrap();
-    let send = |object: &Value, expected| scene.settle(apply, expected, |args| cluster.kubectl.send(args, object));
-    let (free, pinned) = (deployment(ns, "free"), deployment(ns, "pinned").with(REPLICAS, 3));
+    let send = |object: &Value, expected| {
+        scene.settle(apply, expected, |args| cluster.kubectl.send(args, object))
+    };
+    let (free, pinned) = (
+        deployment(ns, "free"),
+        deployment(ns, "pinned").with(REPLICAS, 3),
+    );
     let warned = Warned("replicas-pinned", &["pinned"]);
     send(&free, Clean);
     send(&pinned, warned);
 
     // The write that the HPA controller makes.
     for name in ["free", "pinned"] {
-        let scale = format!("/apis/apps/v1/namespaces/{ns}/deployments/{name}/scale?fieldManager=kube-controller-manager");
-        let (status, answer) = cluster.request(Method::PATCH, &scale, Some(&json!({"spec": {"replicas": 5}})));
+        let scale = format!(
+            "/apis/apps/v1/namespaces/{ns}/deployments/{name}/scale?fieldManager=kube-controller-manager"
+        );
+        let (status, answer) = cluster.request(
+            Method::PATCH,
+            &scale,
+            Some(&json!({"spec": {"replicas": 5}})),
+        );
         assert!(status.is_success(), "{answer}");
     }
     send(&free.with(IMAGE, "registry.example/app:2"), Clean);
@@ -77,7 +115,12 @@ fn replicas_are_pinned_only_while_the_manifest_sets_them(ns: &str, apply: &[&str
 
     // Deleting the line drops the workload to 1, once.
     send(&pinned.without(REPLICAS), Warned("manual-scale", &["1"]));
-    send(&pinned.without(REPLICAS).with(IMAGE, "registry.example/app:3"), Clean);
+    send(
+        &pinned
+            .without(REPLICAS)
+            .with(IMAGE, "registry.example/app:3"),
+        Clean,
+    );
 }
 
 #[test]
@@ -87,37 +130,77 @@ fn client_side_apply_pins_replicas_only_with_the_field() {
 
 #[test]
 fn server_side_apply_pins_replicas_only_with_the_field() {
-    replicas_are_pinned_only_while_the_manifest_sets_them("server-side", &["apply", "--server-side", "--force-conflicts"]);
+    replicas_are_pinned_only_while_the_manifest_sets_them(
+        "server-side",
+        &["apply", "--server-side", "--force-conflicts"],
+    );
 }
 
 #[test]
 fn an_hpa_draws_a_warning_until_its_metrics_api_is_served() {
-    let Some(cluster) = Cluster::start() else { return };
+    let Some(cluster) = Cluster::start() else {
+        return;
+    };
     let ns = "no-metrics";
-    let scene = Scene::start_in(&cluster, ns, &[], &[&deployment(ns, "api"), &deployment(ns, "web")]);
-    scene.apply(&hpa(ns, "api"), Warned("metrics-api-missing", &["installed", "metrics-server"]));
+    let scene = Scene::start_in(
+        &cluster,
+        ns,
+        &[],
+        &[&deployment(ns, "api"), &deployment(ns, "web")],
+    );
+    scene.apply(
+        &hpa(ns, "api"),
+        Warned("metrics-api-missing", &["installed", "metrics-server"]),
+    );
     let _metrics = MetricsApi::start(&cluster, Vec::new());
     scene.apply(&hpa(ns, "web"), Clean);
 }
 
 #[test]
 fn an_extra_kind_is_watched_only_while_a_rule_needs_it() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let Some(cluster) = Cluster::shared() else {
+        return;
+    };
     let folder = Scratch::create();
-    let (file, draft) = (folder.path().join("policy.yaml"), folder.path().join("draft"));
+    let (file, draft) = (
+        folder.path().join("policy.yaml"),
+        folder.path().join("draft"),
+    );
     let set = |severity: &str| {
         let policy = json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "Policy", "rules": {"quota-exceeded": {"severity": severity}}});
         fs::write(&draft, policy.to_string()).unwrap();
         fs::rename(&draft, &file).unwrap();
     };
     set("off");
-    let server = Server::start(&["--kubeconfig", cluster.kubeconfig(), "--policy", file.to_str().unwrap()]);
+    let server = Server::start(&[
+        "--kubeconfig",
+        cluster.kubeconfig(),
+        "--policy",
+        file.to_str().unwrap(),
+    ]);
     let watched = || -> BTreeSet<String> {
-        let lines = server.logs().lines().filter_map(|line| line.parse().ok()).collect::<Vec<Value>>();
-        lines.iter().filter(|line| line["message"] == "watching").map(|line| line["kind"].as_str().unwrap().into()).collect()
+        let lines = server
+            .logs()
+            .lines()
+            .filter_map(|line| line.parse().ok())
+            .collect::<Vec<Value>>();
+        lines
+            .iter()
+            .filter(|line| line["message"] == "watching")
+            .map(|line| line["kind"].as_str().unwrap().into())
+            .collect()
     };
     // A ready server has listed every kind that it watches.
-    assert!(watched().contains("PodDisruptionBudget") && !watched().contains("ResourceQuota"), "{:?}", watched());
+    assert!(
+        watched().contains("PodDisruptionBudget") && !watched().contains("ResourceQuota"),
+        "{:?}",
+        watched()
+    );
     set("warning");
-    wait_until("quotas are watched", || watched().contains("ResourceQuota").then_some(()).ok_or_else(|| server.logs()));
+    wait_until("quotas are watched", || {
+        watched()
+            .contains("ResourceQuota")
+            .then_some(())
+            .ok_or_else(|| server.logs())
+    });
 }

@@ -20,13 +20,21 @@ impl Verdict<'_> {
         let holds = match self {
             Self::Clean => admitted && findings_warned(outcome).next().is_none(),
             Self::Admitted => admitted,
-            Self::Warned(rule, facts) => admitted && findings_warned(outcome).any(|(id, text)| id == rule && states(text, facts)),
+            Self::Warned(rule, facts) => {
+                admitted
+                    && findings_warned(outcome).any(|(id, text)| id == rule && states(text, facts))
+            }
             Self::Denied(rule, facts) => {
-                let explained = denial(outcome).is_some_and(|(why, _)| states(why, &[rule]) && states(why, facts));
+                let explained = denial(outcome)
+                    .is_some_and(|(why, _)| states(why, &[rule]) && states(why, facts));
                 !admitted && outcome.stderr.contains("(Forbidden)") && explained
             }
         };
-        if holds { Ok(()) } else { Err(format!("expected {self:?}, but {outcome}")) }
+        if holds {
+            Ok(())
+        } else {
+            Err(format!("expected {self:?}, but {outcome}"))
+        }
     }
 
     #[track_caller]
@@ -39,16 +47,27 @@ impl Verdict<'_> {
 
 /// A denial's explanation, and its last line: the command that overrides it.
 pub fn denial(outcome: &Outcome) -> Option<(&str, &str)> {
-    outcome.stderr.split_once("denied the request:")?.1.trim_end().rsplit_once('\n')
+    outcome
+        .stderr
+        .split_once("denied the request:")?
+        .1
+        .trim_end()
+        .rsplit_once('\n')
 }
 
 /// Each warning as its rule id and text. Those of kubectl and the API server start with no single word and colon.
 fn findings_warned(outcome: &Outcome) -> impl Iterator<Item = (&str, &str)> {
-    let warnings = outcome.stderr.lines().filter_map(|line| line.strip_prefix("Warning: ")?.split_once(": "));
+    let warnings = outcome
+        .stderr
+        .lines()
+        .filter_map(|line| line.strip_prefix("Warning: ")?.split_once(": "));
     warnings.filter(|(id, _)| id.chars().all(|c| c.is_ascii_lowercase() || c == '-'))
 }
 
 /// Compares whole words, so that 12 is not found in 120.
 fn states(text: &str, facts: &[&str]) -> bool {
-    facts.iter().all(|fact| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == *fact))
+    facts.iter().all(|fact| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '-')
+            .any(|word| word == *fact)
+    })
 }

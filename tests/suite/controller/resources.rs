@@ -36,7 +36,10 @@ fn quantity(resource: &str, amount: u64) -> String {
 fn amount(quantity: &Value) -> Option<u64> {
     let text = quantity.as_str()?;
     let (digits, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let (_, scale) = [("m", 1), ("", 1000), ("Mi", 1), ("Gi", 1024)].into_iter().find(|(known, _)| *known == suffix).unwrap();
+    let (_, scale) = [("m", 1), ("", 1000), ("Mi", 1), ("Gi", 1024)]
+        .into_iter()
+        .find(|(known, _)| *known == suffix)
+        .unwrap();
     Some(digits.parse::<u64>().unwrap() * scale)
 }
 
@@ -74,7 +77,11 @@ fn limit_range(rng: &mut Rng, namespace: &str) -> Value {
     ];
     let mut item = json!({"type": if rng.u8(0..8) == 0 { "Pod" } else { "Container" }});
     for resource in ["cpu", "memory"] {
-        let shape = if item["type"] == "Pod" { &[("max", 5000)] } else { rng.choice(shapes).unwrap() };
+        let shape = if item["type"] == "Pod" {
+            &[("max", 5000)]
+        } else {
+            rng.choice(shapes).unwrap()
+        };
         for (key, amount) in shape {
             item[key][resource] = quantity(resource, *amount).into();
         }
@@ -104,7 +111,9 @@ impl Case {
             let least = rng.choice([400, 1000]).unwrap();
             spec["resources"] = resources(rng, least);
         }
-        let running: Vec<_> = running_containers(&spec).map(|container| container["name"].as_str().unwrap()).collect();
+        let running: Vec<_> = running_containers(&spec)
+            .map(|container| container["name"].as_str().unwrap())
+            .collect();
         let container = match rng.u8(0..20) {
             // It is absent, or has ended.
             0 => Some("setup"),
@@ -121,15 +130,23 @@ impl Case {
     }
 
     fn reads(&self, container: &Value) -> bool {
-        self.container.as_ref().is_none_or(|name| container["name"] == *name)
+        self.container
+            .as_ref()
+            .is_none_or(|name| container["name"] == *name)
     }
 
     /// What each container uses when those that the metric reads take all that their limits and the pod's allow.
     fn saturate<'a>(&self, pod: &'a Value) -> Vec<(&'a str, u64)> {
-        let limit = |holder: &Value| amount(&holder["resources"]["limits"][self.resource]).filter(|limit| *limit > 0);
+        let limit = |holder: &Value| {
+            amount(&holder["resources"]["limits"][self.resource]).filter(|limit| *limit > 0)
+        };
         let mut left = limit(&pod["spec"]).unwrap_or(u64::MAX);
         let usage = running_containers(&pod["spec"]).map(|container| {
-            let used = if self.reads(container) { limit(container).unwrap_or(UNLIMITED).min(left) } else { 0 };
+            let used = if self.reads(container) {
+                limit(container).unwrap_or(UNLIMITED).min(left)
+            } else {
+                0
+            };
             left -= used;
             (container["name"].as_str().unwrap(), used)
         });
@@ -139,30 +156,51 @@ impl Case {
     /// An HPA whose target is mostly within two steps of where `used` passes the tolerance.
     fn autoscaler(&self, rng: &mut Rng, pod: &Value, used: u64) -> Value {
         let request = |holder: &Value| amount(&holder["resources"]["requests"][self.resource]);
-        let containers = running_containers(&pod["spec"]).filter(|container| self.reads(container)).filter_map(request).sum();
-        let requested = request(&pod["spec"]).filter(|_| self.container.is_none()).unwrap_or(containers);
+        let containers = running_containers(&pod["spec"])
+            .filter(|container| self.reads(container))
+            .filter_map(request)
+            .sum();
+        let requested = request(&pod["spec"])
+            .filter(|_| self.container.is_none())
+            .unwrap_or(containers);
         let is_utilization = rng.u8(0..4) > 0;
-        let reading = if is_utilization { (100 * used).checked_div(requested) } else { Some(used) };
-        let target = match reading.filter(|reading| *reading > 10 && used < UNLIMITED && rng.u8(0..6) > 0) {
-            Some(reading) => reading * 10 / 11 + rng.u64(0..4) - 1,
-            None => rng.u64(40..200),
+        let reading = if is_utilization {
+            (100 * used).checked_div(requested)
+        } else {
+            Some(used)
         };
+        let target =
+            match reading.filter(|reading| *reading > 10 && used < UNLIMITED && rng.u8(0..6) > 0) {
+                Some(reading) => reading * 10 / 11 + rng.u64(0..4) - 1,
+                None => rng.u64(40..200),
+            };
         let target = match is_utilization {
             true => json!({"type": "Utilization", "averageUtilization": target}),
-            false => json!({"type": "AverageValue", "averageValue": quantity(self.resource, target)}),
+            false => {
+                json!({"type": "AverageValue", "averageValue": quantity(self.resource, target)})
+            }
         };
         let source = json!({"name": self.resource, "target": target});
         let metric = match self.container.as_deref() {
-            Some(name) => json!({"type": "ContainerResource", "containerResource": source.with("/container", name)}),
+            Some(name) => {
+                json!({"type": "ContainerResource", "containerResource": source.with("/container", name)})
+            }
             None => json!({"type": "Resource", "resource": source}),
         };
-        hpa(&self.namespace, "api").with("/spec/minReplicas", 1).with("/spec/metrics", json!([metric]))
+        hpa(&self.namespace, "api")
+            .with("/spec/minReplicas", 1)
+            .with("/spec/metrics", json!([metric]))
     }
 
     fn sample(&self, usage: &[(&str, u64)]) -> Value {
-        let spelled: Vec<_> =
-            usage.iter().map(|(name, used)| (*name, quantity("cpu", *used), quantity("memory", *used))).collect();
-        let containers: Vec<_> = spelled.iter().map(|(name, cpu, memory)| (*name, cpu.as_str(), memory.as_str())).collect();
+        let spelled: Vec<_> = usage
+            .iter()
+            .map(|(name, used)| (*name, quantity("cpu", *used), quantity("memory", *used)))
+            .collect();
+        let containers: Vec<_> = spelled
+            .iter()
+            .map(|(name, cpu, memory)| (*name, cpu.as_str(), memory.as_str()))
+            .collect();
         pod_metrics(&self.namespace, "api-0", "api", &containers)
     }
 }
@@ -171,15 +209,33 @@ impl Case {
 fn lint<'a>(objects: impl Iterator<Item = &'a Value>) -> BTreeMap<String, BTreeSet<String>> {
     let folder = Scratch::create();
     let file = folder.path().join("cases.yaml");
-    fs::write(&file, objects.map(|object| format!("---\n{object}\n")).collect::<String>()).unwrap();
-    let output = scaleguard().args(["lint", "--format=json"]).arg(file).output().unwrap();
-    assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
+    fs::write(
+        &file,
+        objects
+            .map(|object| format!("---\n{object}\n"))
+            .collect::<String>(),
+    )
+    .unwrap();
+    let output = scaleguard()
+        .args(["lint", "--format=json"])
+        .arg(file)
+        .output()
+        .unwrap();
+    assert_eq!(
+        output.status.code(),
+        Some(1),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     let mut raised = BTreeMap::<_, BTreeSet<_>>::new();
     for finding in report["findings"].as_array().unwrap() {
         let rule = finding["rule"].as_str().unwrap();
         if ["cpu-request-missing", "memory-request-missing", UNREACHABLE].contains(&rule) {
-            raised.entry(finding["object"]["namespace"].as_str().unwrap().to_owned()).or_default().insert(rule.to_owned());
+            raised
+                .entry(finding["object"]["namespace"].as_str().unwrap().to_owned())
+                .or_default()
+                .insert(rule.to_owned());
         }
     }
     raised
@@ -188,34 +244,68 @@ fn lint<'a>(objects: impl Iterator<Item = &'a Value>) -> BTreeMap<String, BTreeS
 /// `SCALEGUARD_SEED` picks other cases.
 #[test]
 fn lint_predicts_which_metrics_fail_and_which_never_scale_up() {
-    let Some(cluster) = Cluster::start() else { return };
-    let mut rng = Rng::with_seed(env::var("SCALEGUARD_SEED").map_or(1, |seed| seed.parse().unwrap()));
-    let cases: Vec<_> = (0..GENERATED).map(|number| Case::generate(&mut rng, format!("case-{number}"))).collect();
-    for Case { namespace, range, .. } in &cases {
-        cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": namespace}}));
+    let Some(cluster) = Cluster::start() else {
+        return;
+    };
+    let mut rng =
+        Rng::with_seed(env::var("SCALEGUARD_SEED").map_or(1, |seed| seed.parse().unwrap()));
+    let cases: Vec<_> = (0..GENERATED)
+        .map(|number| Case::generate(&mut rng, format!("case-{number}")))
+        .collect();
+    for Case {
+        namespace, range, ..
+    } in &cases
+    {
+        cluster.create(
+            "/api/v1/namespaces",
+            &json!({"metadata": {"name": namespace}}),
+        );
         if let Some(range) = range {
-            cluster.create(&format!("/api/v1/namespaces/{namespace}/limitranges"), range);
+            cluster.create(
+                &format!("/api/v1/namespaces/{namespace}/limitranges"),
+                range,
+            );
         }
     }
 
     let (mut running, mut samples) = (BTreeMap::new(), Vec::new());
     for case in &cases {
-        let Case { namespace, workload, range, .. } = case;
-        let Ok(pod) = run_pod(&cluster, workload, "api-0") else { continue };
+        let Case {
+            namespace,
+            workload,
+            range,
+            ..
+        } = case;
+        let Ok(pod) = run_pod(&cluster, workload, "api-0") else {
+            continue;
+        };
         // A template is validated without the pod's defaults, so it can be refused where its pod was not.
         let deployments = format!("/apis/apps/v1/namespaces/{namespace}/deployments");
-        if cluster.request(reqwest::Method::POST, &deployments, Some(workload)).0 == 422 {
+        if cluster
+            .request(reqwest::Method::POST, &deployments, Some(workload))
+            .0
+            == 422
+        {
             continue;
         }
         let usage = case.saturate(&pod);
         let autoscaler = case.autoscaler(&mut rng, &pod, usage.iter().map(|(_, used)| used).sum());
-        cluster.create(&format!("/apis/autoscaling/v2/namespaces/{namespace}/horizontalpodautoscalers"), &autoscaler);
+        cluster.create(
+            &format!("/apis/autoscaling/v2/namespaces/{namespace}/horizontalpodautoscalers"),
+            &autoscaler,
+        );
         samples.push(case.sample(&usage));
-        let objects: Vec<_> = [workload, &autoscaler].into_iter().chain(range).cloned().collect();
+        let objects: Vec<_> = [workload, &autoscaler]
+            .into_iter()
+            .chain(range)
+            .cloned()
+            .collect();
         running.insert(namespace, (case.resource, objects));
     }
     let _metrics = MetricsApi::start(&cluster, samples);
-    let Some(_controller) = start_controller(&cluster, 3) else { return };
+    let Some(_controller) = start_controller(&cluster, 3) else {
+        return;
+    };
 
     let mut raised = lint(running.values().flat_map(|(_, objects)| objects));
     let (mut counts, mut wrong) = (BTreeMap::<_, usize>::new(), Vec::new());
@@ -228,16 +318,31 @@ fn lint_predicts_which_metrics_fail_and_which_never_scale_up() {
         };
         let found = raised.remove(&namespace).unwrap_or_default();
         if !found.iter().eq(&expected) {
-            let (pod, metrics) = (&objects[0]["spec"]["template"]["spec"], &objects[1]["spec"]["metrics"]);
-            let range = objects.get(2).map(|range| &range["spec"]).unwrap_or_default();
+            let (pod, metrics) = (
+                &objects[0]["spec"]["template"]["spec"],
+                &objects[1]["spec"]["metrics"],
+            );
+            let range = objects
+                .get(2)
+                .map(|range| &range["spec"])
+                .unwrap_or_default();
             wrong.push(format!("{namespace}: {decision:?}, but lint raised {found:?}\n  {pod}\n  {metrics}\n  {range}"));
         }
-        *counts.entry(expected.unwrap_or("scales up".into())).or_default() += 1;
+        *counts
+            .entry(expected.unwrap_or("scales up".into()))
+            .or_default() += 1;
     }
     println!("{} cases: {counts:?}", running.len());
-    assert!(wrong.is_empty(), "{} cases differ:\n{}", wrong.len(), wrong.join("\n"));
     assert!(
-        counts.values().sum::<usize>() >= 200 && counts.len() == 4 && counts.values().all(|count| *count >= 15),
+        wrong.is_empty(),
+        "{} cases differ:\n{}",
+        wrong.len(),
+        wrong.join("\n")
+    );
+    assert!(
+        counts.values().sum::<usize>() >= 200
+            && counts.len() == 4
+            && counts.values().all(|count| *count >= 15),
         "{counts:?}"
     );
 }

@@ -25,21 +25,36 @@ fn release(name: &str, max: u32) -> Value {
 
 #[test]
 fn each_deployer_is_rendered_with_its_own_values_and_namespace() {
-    let Some(chart) = Repository::chart() else { return };
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
     // The chart's defaults are never deployed, so they are not judged.
-    chart.write("charts/api/values.yaml", "max: 50").write("values/big.yaml", "max: 9");
-    chart.write("apps/argo.yaml", application("fine", json!({"valuesObject": {"max": 5}})).to_string());
+    chart
+        .write("charts/api/values.yaml", "max: 50")
+        .write("values/big.yaml", "max: 9");
+    chart.write(
+        "apps/argo.yaml",
+        application("fine", json!({"valuesObject": {"max": 5}})).to_string(),
+    );
     chart.write("apps/flux.yaml", release("well", 5).to_string());
     for broken in [
         application("shop", json!({"valuesObject": {"max": 9}})),
         application("shop", json!({"values": "max: 9"})),
         application("shop", json!({"valueFiles": ["../../values/big.yaml"]})),
-        application("shop", json!({"values": "max: 5", "parameters": [{"name": "max", "value": "9"}]})),
+        application(
+            "shop",
+            json!({"values": "max: 5", "parameters": [{"name": "max", "value": "9"}]}),
+        ),
         release("shop", 9),
     ] {
-        let report = chart.write("apps/shop.yaml", broken.to_string()).report(".", 1);
+        let report = chart
+            .write("apps/shop.yaml", broken.to_string())
+            .report(".", 1);
         let finding = only(&report["findings"]);
-        assert_eq!(finding["roots"], json!([format!("{}/shop", text(&broken["kind"]))]));
+        assert_eq!(
+            finding["roots"],
+            json!([format!("{}/shop", text(&broken["kind"]))])
+        );
         assert_eq!(finding["object"]["namespace"], "shop");
         assert!(text(&finding["message"]).contains('9'), "{finding}");
     }
@@ -47,27 +62,61 @@ fn each_deployer_is_rendered_with_its_own_values_and_namespace() {
 
 #[test]
 fn a_source_elsewhere_is_unchecked() {
-    let Some(chart) = Repository::chart() else { return };
-    for args in [&["init", "--quiet"][..], &["remote", "add", "origin", REMOTE]] {
-        run(Command::new("git").env_remove("GIT_DIR").current_dir(chart.top.path()).args(args));
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    for args in [
+        &["init", "--quiet"][..],
+        &["remote", "add", "origin", REMOTE],
+    ] {
+        run(Command::new("git")
+            .env_remove("GIT_DIR")
+            .current_dir(chart.top.path())
+            .args(args));
     }
-    let (argo, flux) = (application("shop", json!({"values": "max: 9"})), release("shop", 9));
-    assert_eq!(chart.write("app.yaml", argo.to_string()).lint(".").status, 1);
+    let (argo, flux) = (
+        application("shop", json!({"values": "max: 9"})),
+        release("shop", 9),
+    );
+    assert_eq!(
+        chart.write("app.yaml", argo.to_string()).lint(".").status,
+        1
+    );
     for foreign in [
         argo.with("/spec/source/repoURL", "https://git.example/acme/other.git"),
-        argo.with("/spec/source", json!({"repoURL": "https://charts.example", "chart": "api"})),
+        argo.with(
+            "/spec/source",
+            json!({"repoURL": "https://charts.example", "chart": "api"}),
+        ),
         argo.with("/spec/source/path", "charts/lost"),
         flux.with("/spec/chart/spec/sourceRef/kind", "HelmRepository"),
-        flux.with("/spec/valuesFrom", json!([{"kind": "Secret", "name": "values"}])),
+        flux.with(
+            "/spec/valuesFrom",
+            json!([{"kind": "Secret", "name": "values"}]),
+        ),
     ] {
         let report = chart.write("app.yaml", foreign.to_string()).report(".", 0);
-        let listed = |entry: &Value| entry["rule"] == "*" && entry["object"]["kind"] == foreign["kind"];
-        assert!(items(&report["unchecked"]).iter().any(listed), "{foreign}: {report:#}");
-        assert_eq!(chart.lint(". --fail-on-unchecked=budget-exceeded").status, 1);
+        let listed =
+            |entry: &Value| entry["rule"] == "*" && entry["object"]["kind"] == foreign["kind"];
+        assert!(
+            items(&report["unchecked"]).iter().any(listed),
+            "{foreign}: {report:#}"
+        );
+        assert_eq!(
+            chart.lint(". --fail-on-unchecked=budget-exceeded").status,
+            1
+        );
     }
     chart.write("app.yaml", flux.to_string());
     for (url, status) in [(REMOTE, 1), ("https://git.example/acme/other.git", 0)] {
         let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "fleet"}, "spec": {"url": url}});
-        assert_eq!(chart.write("source.yaml", source.to_string()).lint(".").status, status, "{url}");
+        assert_eq!(
+            chart
+                .write("source.yaml", source.to_string())
+                .lint(".")
+                .status,
+            status,
+            "{url}"
+        );
     }
 }

@@ -6,19 +6,47 @@ use super::*;
 fn unchecked_rules_are_explained_and_fail_on_request() {
     let repository = Repository::of(&[("hpa.yaml", HPA)]);
     let report = repository.report(".", 0);
-    let entry = items(&report["unchecked"]).iter().find(|entry| entry["rule"] == "cpu-request-missing").unwrap();
-    let explains = |args| repository.lint(args).stdout.contains(text(&entry["reason"]));
-    assert!(explains(". --explain-unchecked") && explains(". --fail-on-unchecked") && !explains("."));
-    for (rule, status) in [("", 1), ("=cpu-request-missing", 1), ("=api-version-removed", 0), ("=cpu-request-mising", 2)] {
-        assert_eq!(repository.lint(&format!("--fail-on-unchecked{rule} .")).status, status, "{rule}");
+    let entry = items(&report["unchecked"])
+        .iter()
+        .find(|entry| entry["rule"] == "cpu-request-missing")
+        .unwrap();
+    let explains = |args| {
+        repository
+            .lint(args)
+            .stdout
+            .contains(text(&entry["reason"]))
+    };
+    assert!(
+        explains(". --explain-unchecked") && explains(". --fail-on-unchecked") && !explains(".")
+    );
+    for (rule, status) in [
+        ("", 1),
+        ("=cpu-request-missing", 1),
+        ("=api-version-removed", 0),
+        ("=cpu-request-mising", 2),
+    ] {
+        assert_eq!(
+            repository
+                .lint(&format!("--fail-on-unchecked{rule} ."))
+                .status,
+            status,
+            "{rule}"
+        );
     }
 }
 
 #[test]
 fn excluded_and_ignored_files_are_left_out() {
-    let repository = Repository::of(&[("deployment.yaml", DEPLOYMENT), ("old/deep/hpa.yaml", &hpa_up_to(9))]);
+    let repository = Repository::of(&[
+        ("deployment.yaml", DEPLOYMENT),
+        ("old/deep/hpa.yaml", &hpa_up_to(9)),
+    ]);
     for (pattern, status) in [("old", 0), ("old/**", 0), ("hpa.*", 0), ("new", 1)] {
-        assert_eq!(repository.lint(&format!(". --exclude {pattern}")).status, status, "{pattern}");
+        assert_eq!(
+            repository.lint(&format!(". --exclude {pattern}")).status,
+            status,
+            "{pattern}"
+        );
     }
     assert_eq!(repository.write(".gitignore", "old/\n").lint(".").status, 0);
     assert_eq!(repository.lint(". old/deep/hpa.yaml").status, 1);
@@ -26,19 +54,39 @@ fn excluded_and_ignored_files_are_left_out() {
 
 #[test]
 fn the_policy_is_found_from_the_working_folder_upward() {
-    let repository = Repository::of(&[("a/b/hpa.yaml", &hpa_up_to(9)), ("a/b/deployment.yaml", DEPLOYMENT)]);
+    let repository = Repository::of(&[
+        ("a/b/hpa.yaml", &hpa_up_to(9)),
+        ("a/b/deployment.yaml", DEPLOYMENT),
+    ]);
     repository.write(".scaleguard.yaml", format!("{POLICY}mode: warn"));
-    let status = |args| Run::of(repository.command(args).current_dir(repository.path("a/b")), "").status;
+    let status = |args| {
+        Run::of(
+            repository.command(args).current_dir(repository.path("a/b")),
+            "",
+        )
+        .status
+    };
     assert_eq!((status("."), status(". --policy default")), (0, 1));
     fs::create_dir(repository.path("a/.git")).unwrap();
-    assert_eq!(status("."), 1, "the search ends at the top of the repository");
+    assert_eq!(
+        status("."),
+        1,
+        "the search ends at the top of the repository"
+    );
 }
 
 #[test]
 fn the_committed_schema_is_current_and_knows_every_rule() {
     let schema = Run::of(scaleguard().args(["generate", "schema"]), "").json();
-    let committed = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/policies/policy.schema.json")).unwrap();
-    assert!(schema == committed.parse::<Value>().unwrap(), "run `scaleguard generate schema > policies/policy.schema.json`");
+    let committed = fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/policies/policy.schema.json"
+    ))
+    .unwrap();
+    assert!(
+        schema == committed.parse::<Value>().unwrap(),
+        "run `scaleguard generate schema > policies/policy.schema.json`"
+    );
     for rule in items(&Run::of(scaleguard().args(["rules", "--format", "json"]), "").json()) {
         assert!(committed.contains(&rule["id"].to_string()), "{rule}");
     }
@@ -48,7 +96,11 @@ fn the_committed_schema_is_current_and_knows_every_rule() {
 fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
         let run = Run::of(scaleguard().args(["completions", shell]), "");
-        assert!(run.status == 0 && run.stdout.contains("write-baseline"), "{shell}: {}", run.stderr);
+        assert!(
+            run.status == 0 && run.stdout.contains("write-baseline"),
+            "{shell}: {}",
+            run.stderr
+        );
     }
 }
 
@@ -57,12 +109,17 @@ fn a_closed_pipe_is_quiet_and_keeps_the_status() {
     let repository = Repository::broken();
     let mut completions = scaleguard();
     completions.args(["completions", "bash"]);
-    let lints = ["text", "json", "sarif", "junit"].map(|format| (repository.command(&format!(". --format {format}")), 1));
+    let lints = ["text", "json", "sarif", "junit"]
+        .map(|format| (repository.command(&format!(". --format {format}")), 1));
     for (mut command, status) in lints.into_iter().chain([(completions, 0)]) {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let run = Run::of(command.stdout(writer), "");
-        assert_eq!((run.status, run.stderr.as_str()), (status, ""), "{command:?}");
+        assert_eq!(
+            (run.status, run.stderr.as_str()),
+            (status, ""),
+            "{command:?}"
+        );
     }
 }
 
@@ -70,19 +127,40 @@ fn a_closed_pipe_is_quiet_and_keeps_the_status() {
 fn no_color_wins_over_forced_colour() {
     let repository = Repository::broken();
     let mut command = repository.command(".");
-    assert!(Run::of(command.env("CLICOLOR_FORCE", "1"), "").stdout.contains('\u{1b}'));
-    assert!(!Run::of(command.env("NO_COLOR", "1"), "").stdout.contains('\u{1b}'));
+    assert!(
+        Run::of(command.env("CLICOLOR_FORCE", "1"), "")
+            .stdout
+            .contains('\u{1b}')
+    );
+    assert!(
+        !Run::of(command.env("NO_COLOR", "1"), "")
+            .stdout
+            .contains('\u{1b}')
+    );
 }
 
 #[test]
 fn the_pre_commit_hook_sees_unchanged_neighbours() {
-    let hooks: Value = serde_saphyr::from_str(include_str!("../../../.pre-commit-hooks.yaml")).unwrap();
+    let hooks: Value =
+        serde_saphyr::from_str(include_str!("../../../.pre-commit-hooks.yaml")).unwrap();
     assert!(!items(&hooks).is_empty());
-    let repository = Repository::of(&[("hpa.yaml", HPA), ("other/deployment.yaml", &DEPLOYMENT.replace("cpu: 500m", ""))]);
+    let repository = Repository::of(&[
+        ("hpa.yaml", HPA),
+        (
+            "other/deployment.yaml",
+            &DEPLOYMENT.replace("cpu: 500m", ""),
+        ),
+    ]);
     for hook in items(&hooks) {
-        assert_eq!((text(&hook["entry"]), &hook["pass_filenames"]), ("scaleguard lint", &false.into()));
+        assert_eq!(
+            (text(&hook["entry"]), &hook["pass_filenames"]),
+            ("scaleguard lint", &false.into())
+        );
         let args: Vec<_> = items(&hook["args"]).iter().map(text).collect();
-        assert_eq!(only(&repository.report(&args.join(" "), 1)["findings"])["rule"], "cpu-request-missing");
+        assert_eq!(
+            only(&repository.report(&args.join(" "), 1)["findings"])["rule"],
+            "cpu-request-missing"
+        );
     }
 }
 
@@ -91,11 +169,23 @@ fn the_action_passes_its_inputs_as_text_and_keeps_the_status() {
     let action: Value = serde_saphyr::from_str(include_str!("../../../action.yml")).unwrap();
     let steps = items(&action["runs"]["steps"]);
     assert!(steps.iter().all(|step| !text(&step["run"]).contains("${{")));
-    let repository = Repository::of(&[("my $(app)/hpa.yaml", &hpa_up_to(9)), ("b/deployment.yaml", DEPLOYMENT)]);
+    let repository = Repository::of(&[
+        ("my $(app)/hpa.yaml", &hpa_up_to(9)),
+        ("b/deployment.yaml", DEPLOYMENT),
+    ]);
     let mut bash = Command::new("bash");
-    bash.args(["-eo", "pipefail", "-c", text(&steps.last().unwrap()["run"])]).current_dir(repository.top.path());
+    bash.args(["-eo", "pipefail", "-c", text(&steps.last().unwrap()["run"])])
+        .current_dir(repository.top.path());
     bash.env("SCALEGUARD", env!("CARGO_BIN_EXE_scaleguard"));
-    bash.envs([("PATHS", "my $(app)\nb\n"), ("ARGS", "--policy\ndefault"), ("FORMAT", "github"), ("OUTPUT", "")]);
+    bash.envs([
+        ("PATHS", "my $(app)\nb\n"),
+        ("ARGS", "--policy\ndefault"),
+        ("FORMAT", "github"),
+        ("OUTPUT", ""),
+    ]);
     let run = Run::of(&mut bash, "");
-    assert!(run.status == 1 && run.stdout.starts_with("::error file=my $(app)/hpa.yaml,"), "{run:?}");
+    assert!(
+        run.status == 1 && run.stdout.starts_with("::error file=my $(app)/hpa.yaml,"),
+        "{run:?}"
+    );
 }

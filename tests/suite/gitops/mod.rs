@@ -64,7 +64,10 @@ struct Repository {
 
 impl Repository {
     fn of(files: &[(&str, &str)]) -> Repository {
-        Repository { top: folder(files), programs: Vec::new() }
+        Repository {
+            top: folder(files),
+            programs: Vec::new(),
+        }
     }
 
     /// Plain files with one error, `budget-exceeded`.
@@ -75,21 +78,36 @@ impl Repository {
     /// The chart `charts/api`, whose maximum is the value `max`.
     fn chart() -> Option<Repository> {
         let mut repository = Repository::of(&[
-            ("charts/api/Chart.yaml", "{apiVersion: v2, name: api, version: 1.0.0}"),
+            (
+                "charts/api/Chart.yaml",
+                "{apiVersion: v2, name: api, version: 1.0.0}",
+            ),
             ("charts/api/values.yaml", "max: 6\n"),
             ("charts/api/templates/deployment.yaml", DEPLOYMENT),
-            ("charts/api/templates/hpa.yaml", &hpa_up_to("{{ .Values.max }}")),
+            (
+                "charts/api/templates/hpa.yaml",
+                &hpa_up_to("{{ .Values.max }}"),
+            ),
         ]);
-        let found = [tool("helm")?, tool("kustomize")?].map(|program| program.parent().unwrap().to_owned());
-        repository.programs = found.into_iter().chain(env::split_paths(&env::var_os("PATH")?)).collect();
+        let found =
+            [tool("helm")?, tool("kustomize")?].map(|program| program.parent().unwrap().to_owned());
+        repository.programs = found
+            .into_iter()
+            .chain(env::split_paths(&env::var_os("PATH")?))
+            .collect();
         Some(repository)
     }
 
     /// The chart, a base and three overlays, all healthy.
     fn fleet() -> Option<Repository> {
         let repository = Repository::chart()?;
-        repository.write("base/kustomization.yaml", "resources: [deployment.yaml, hpa.yaml]\n");
-        repository.write("base/deployment.yaml", DEPLOYMENT).write("base/hpa.yaml", HPA);
+        repository.write(
+            "base/kustomization.yaml",
+            "resources: [deployment.yaml, hpa.yaml]\n",
+        );
+        repository
+            .write("base/deployment.yaml", DEPLOYMENT)
+            .write("base/hpa.yaml", HPA);
         for name in ["dev", "prod", "staging"] {
             repository.overlay(name, "");
         }
@@ -97,7 +115,10 @@ impl Repository {
     }
 
     fn overlay(&self, name: &str, more: &str) -> &Self {
-        self.write(&format!("overlays/{name}/kustomization.yaml"), format!("namespace: {name}\nresources: [../../base]\n{more}"))
+        self.write(
+            &format!("overlays/{name}/kustomization.yaml"),
+            format!("namespace: {name}\nresources: [../../base]\n{more}"),
+        )
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -117,8 +138,14 @@ impl Repository {
     /// `scaleguard lint` with these arguments, split at spaces.
     fn command(&self, args: &str) -> Command {
         let mut command = scaleguard();
-        command.current_dir(self.top.path()).env("PATH", env::join_paths(&self.programs).unwrap());
-        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR").arg("lint").args(args.split_whitespace());
+        command
+            .current_dir(self.top.path())
+            .env("PATH", env::join_paths(&self.programs).unwrap());
+        command
+            .env_remove("CLICOLOR_FORCE")
+            .env_remove("NO_COLOR")
+            .arg("lint")
+            .args(args.split_whitespace());
         command
     }
 
@@ -142,5 +169,8 @@ fn only(list: &Value) -> &Value {
 }
 
 fn place(finding: &Value) -> (&str, u64) {
-    (text(&finding["location"]["file"]), finding["location"]["line"].as_u64().unwrap())
+    (
+        text(&finding["location"]["file"]),
+        finding["location"]["line"].as_u64().unwrap(),
+    )
 }

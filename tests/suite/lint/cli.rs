@@ -17,15 +17,32 @@ fn exported_hpa() -> Value {
 fn the_broken_shop_has_four_faults() {
     let run = lint(&[BROKEN, "--format", "json"]);
     let report = run.json();
-    let errors = items(&report["findings"]).iter().filter(|finding| finding["severity"] == "error");
+    let errors = items(&report["findings"])
+        .iter()
+        .filter(|finding| finding["severity"] == "error");
     let rules: BTreeSet<_> = errors.map(|finding| text(&finding["rule"])).collect();
-    assert_eq!(rules, ["autoscaler-conflict", "budget-exceeded", "cpu-request-missing", "scale-down-stabilization-short"].into());
+    assert_eq!(
+        rules,
+        [
+            "autoscaler-conflict",
+            "budget-exceeded",
+            "cpu-request-missing",
+            "scale-down-stabilization-short"
+        ]
+        .into()
+    );
     assert_eq!(run.status, 1);
 }
 
 #[test]
 fn the_mended_shop_raises_nothing_under_strict() {
-    let run = lint(&["examples/shop/mended", "--policy", "strict", "--format", "json"]);
+    let run = lint(&[
+        "examples/shop/mended",
+        "--policy",
+        "strict",
+        "--format",
+        "json",
+    ]);
     assert_eq!((&run.json()["findings"], run.status), (&json!([]), 0));
 }
 
@@ -33,19 +50,34 @@ fn the_mended_shop_raises_nothing_under_strict() {
 fn json_names_the_field_its_place_and_the_fix() {
     let report = lint(&[BROKEN, "--format", "json"]).json();
     assert_eq!(report["version"], 1);
-    assert!(["findings", "unchecked", "exempted", "errors"].iter().all(|key| report[key].is_array()));
+    assert!(
+        ["findings", "unchecked", "exempted", "errors"]
+            .iter()
+            .all(|key| report[key].is_array())
+    );
     assert!(report["summary"].is_object());
 
     let found = finding(&report, "budget-exceeded").unwrap();
-    let hpa =
-        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "namespace": "shop", "name": "checkout-api"});
+    let hpa = json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "namespace": "shop", "name": "checkout-api"});
     assert_eq!(found["object"], hpa);
     assert_eq!(found["pointer"], "/spec/maxReplicas");
-    assert_eq!(found["location"], json!({"file": "examples/shop/broken/hpa.yaml", "line": 11, "column": 16}));
-    assert_eq!(found["fix"], json!([{"op": "replace", "path": "/spec/maxReplicas", "value": 6}]));
-    let budget = items(&found["related"]).iter().find(|place| place["object"]["kind"] == "DownstreamBudget").unwrap();
+    assert_eq!(
+        found["location"],
+        json!({"file": "examples/shop/broken/hpa.yaml", "line": 11, "column": 16})
+    );
+    assert_eq!(
+        found["fix"],
+        json!([{"op": "replace", "path": "/spec/maxReplicas", "value": 6}])
+    );
+    let budget = items(&found["related"])
+        .iter()
+        .find(|place| place["object"]["kind"] == "DownstreamBudget")
+        .unwrap();
     assert_eq!(budget["pointer"], "/spec/capacity");
-    assert_eq!(budget["location"], json!({"file": "examples/shop/broken/budget.yaml", "line": 6, "column": 13}));
+    assert_eq!(
+        budget["location"],
+        json!({"file": "examples/shop/broken/budget.yaml", "line": 6, "column": 13})
+    );
     assert_ne!(text(&budget["label"]), "");
 }
 
@@ -54,8 +86,18 @@ fn an_absent_field_is_located_at_its_nearest_parent() {
     let source = case("request-missing");
     let report = lint_stdin(&source, &[]).json();
     let found = finding(&report, "cpu-request-missing").unwrap();
-    assert!(text(&found["pointer"]).starts_with("/spec/template/spec/containers/0"), "{found}");
-    assert_eq!(found["location"]["line"], source.lines().position(|line| line.contains("- name: app")).unwrap() + 1);
+    assert!(
+        text(&found["pointer"]).starts_with("/spec/template/spec/containers/0"),
+        "{found}"
+    );
+    assert_eq!(
+        found["location"]["line"],
+        source
+            .lines()
+            .position(|line| line.contains("- name: app"))
+            .unwrap()
+            + 1
+    );
 }
 
 #[test]
@@ -63,32 +105,62 @@ fn unchecked_and_exempted_entries_give_their_reason() {
     let report = lint_stdin(case("exempted"), &[]).json();
     assert_eq!(report["exempted"][0]["reason"], "batch workers, no warm-up");
     let unchecked = &lint_stdin(case("opaque-target"), &[]).json()["unchecked"][0];
-    assert!(unchecked["object"]["name"].is_string() && !text(&unchecked["reason"]).is_empty(), "{unchecked}");
+    assert!(
+        unchecked["object"]["name"].is_string() && !text(&unchecked["reason"]).is_empty(),
+        "{unchecked}"
+    );
 }
 
 #[test]
 fn text_shows_the_source_the_arithmetic_and_a_summary() {
     let Run { stdout, stderr, .. } = lint(&[BROKEN]);
-    for part in ["error[budget-exceeded]: ", "hpa.yaml:11:16", "11 |   maxReplicas: 12", "^^", "capacity: 120", "240", "= help: "]
-    {
+    for part in [
+        "error[budget-exceeded]: ",
+        "hpa.yaml:11:16",
+        "11 |   maxReplicas: 12",
+        "^^",
+        "capacity: 120",
+        "240",
+        "= help: ",
+    ] {
         assert!(stdout.contains(part), "no {part:?} in\n{stdout}");
     }
-    assert!(stdout.lines().last().unwrap().contains("4 errors"), "{stdout}");
+    assert!(
+        stdout.lines().last().unwrap().contains("4 errors"),
+        "{stdout}"
+    );
     assert_eq!(stderr, "");
 }
 
 #[test]
 fn the_summary_counts_what_went_unchecked_or_was_skipped() {
-    let run = Run::of(&mut command(&["-"]), case("opaque-target") + "---\nreplicas: 2\n");
+    let run = Run::of(
+        &mut command(&["-"]),
+        case("opaque-target") + "---\nreplicas: 2\n",
+    );
     let summary = run.stdout.lines().last().unwrap();
-    assert!(summary.contains("unchecked") && summary.contains("skipped"), "{summary}");
+    assert!(
+        summary.contains("unchecked") && summary.contains("skipped"),
+        "{summary}"
+    );
 }
 
 #[test]
 fn colour_is_off_in_a_pipe_unless_forced() {
     assert!(!lint(&[BROKEN]).stdout.contains('\x1b'));
-    assert!(Run::of(command(&[BROKEN]).env("CLICOLOR_FORCE", "1"), "").stdout.contains("\x1b["));
-    assert!(!Run::of(command(&[BROKEN, "--format", "json"]).env("CLICOLOR_FORCE", "1"), "").stdout.contains('\x1b'));
+    assert!(
+        Run::of(command(&[BROKEN]).env("CLICOLOR_FORCE", "1"), "")
+            .stdout
+            .contains("\x1b[")
+    );
+    assert!(
+        !Run::of(
+            command(&[BROKEN, "--format", "json"]).env("CLICOLOR_FORCE", "1"),
+            ""
+        )
+        .stdout
+        .contains('\x1b')
+    );
 }
 
 #[test]
@@ -102,7 +174,11 @@ fn fail_on_sets_the_exit_status() {
         ("healthy", "warning", 0),
         ("broken-document", "never", 2),
     ] {
-        assert_eq!(lint_stdin(case(name), &["--fail-on", fail_on]).status, status, "{name} with --fail-on {fail_on}");
+        assert_eq!(
+            lint_stdin(case(name), &["--fail-on", fail_on]).status,
+            status,
+            "{name} with --fail-on {fail_on}"
+        );
     }
 }
 
@@ -110,22 +186,39 @@ fn fail_on_sets_the_exit_status() {
 fn warn_mode_passes_and_says_that_it_softened_errors() {
     let run = lint(&[BROKEN, "--mode", "warn"]);
     assert_eq!(run.status, 0);
-    assert!(run.stdout.contains("warning[budget-exceeded]") && !run.stdout.contains("error["), "{run:?}");
-    assert!(format!("{}{}", run.stdout, run.stderr).contains("--mode enforce"), "{run:?}");
+    assert!(
+        run.stdout.contains("warning[budget-exceeded]") && !run.stdout.contains("error["),
+        "{run:?}"
+    );
+    assert!(
+        format!("{}{}", run.stdout, run.stderr).contains("--mode enforce"),
+        "{run:?}"
+    );
 }
 
 #[test]
 fn namespace_fills_in_only_an_omitted_namespace() {
-    let namespace =
-        |manifests: String| lint_stdin(manifests, &["--namespace", "qa"]).json()["findings"][0]["object"]["namespace"].clone();
-    assert_eq!(namespace(case("request-missing").replace("  namespace: shop\n", "")), "qa");
+    let namespace = |manifests: String| {
+        lint_stdin(manifests, &["--namespace", "qa"]).json()["findings"][0]["object"]["namespace"]
+            .clone()
+    };
+    assert_eq!(
+        namespace(case("request-missing").replace("  namespace: shop\n", "")),
+        "qa"
+    );
     assert_eq!(namespace(case("request-missing")), "shop");
 }
 
 #[test]
 fn bad_usage_and_no_input_exit_2() {
     let empty = folder(&[]);
-    for args in [&[][..], &["-"], &[empty.path().to_str().unwrap()], &[BROKEN, "--format", "poem"], &[BROKEN, "--fail-on", "x"]] {
+    for args in [
+        &[][..],
+        &["-"],
+        &[empty.path().to_str().unwrap()],
+        &[BROKEN, "--format", "poem"],
+        &[BROKEN, "--fail-on", "x"],
+    ] {
         let run = lint(args);
         assert_eq!(run.status, 2, "{args:?}: {run:?}");
         assert_ne!(run.stdout + &run.stderr, "", "{args:?}");
@@ -136,12 +229,26 @@ fn bad_usage_and_no_input_exit_2() {
 fn nested_folders_files_and_stdin_are_one_cluster() {
     let source = case("request-missing");
     let deployment = source.split("---\n").next().unwrap();
-    let files = folder(&[("a/b/api.yml", deployment), ("c/hpa.json", &exported_hpa().to_string()), ("notes.txt", "[not yaml")]);
-    for (args, stdin) in [(&["."][..], ""), (&["a", "c/hpa.json"], ""), (&["c", "-"], deployment), (&[".", "a"], "")] {
-        let run = Run::of(command(args).args(["--format", "json"]).current_dir(&files), stdin);
+    let files = folder(&[
+        ("a/b/api.yml", deployment),
+        ("c/hpa.json", &exported_hpa().to_string()),
+        ("notes.txt", "[not yaml"),
+    ]);
+    for (args, stdin) in [
+        (&["."][..], ""),
+        (&["a", "c/hpa.json"], ""),
+        (&["c", "-"], deployment),
+        (&[".", "a"], ""),
+    ] {
+        let run = Run::of(
+            command(args).args(["--format", "json"]).current_dir(&files),
+            stdin,
+        );
         let findings = &run.json()["findings"];
         assert!(
-            run.status == 1 && has(findings, "cpu-request-missing") && !has(findings, "duplicate-object"),
+            run.status == 1
+                && has(findings, "cpu-request-missing")
+                && !has(findings, "duplicate-object"),
             "{args:?}: {run:?}"
         );
     }
@@ -156,10 +263,20 @@ fn encodings_and_line_ends_change_nothing() {
     for (name, bytes) in [
         ("CRLF", source.replace('\n', "\r\n").into_bytes()),
         ("UTF-8 with a mark", marked.clone().into_bytes()),
-        ("UTF-16LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("UTF-16BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        (
+            "UTF-16LE",
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ),
+        (
+            "UTF-16BE",
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        ),
     ] {
-        assert_eq!(lint_stdin(bytes, &[]).json()["findings"], expected["findings"], "{name}");
+        assert_eq!(
+            lint_stdin(bytes, &[]).json()["findings"],
+            expected["findings"],
+            "{name}"
+        );
     }
 }
 
@@ -175,7 +292,10 @@ fn a_stream_of_json_objects_is_read_whole() {
 fn a_missing_file_is_named_and_the_rest_is_judged() {
     let run = lint(&["absent.yaml", BROKEN, "--format", "json"]);
     let report = run.json();
-    assert_eq!((run.status, text(&report["errors"][0]["file"])), (2, "absent.yaml"));
+    assert_eq!(
+        (run.status, text(&report["errors"][0]["file"])),
+        (2, "absent.yaml")
+    );
     assert!(has(&report["findings"], "budget-exceeded"));
 }
 
@@ -188,28 +308,55 @@ fn an_unreadable_document_is_named_with_its_line_and_the_rest_is_judged() {
         "  replicas: {{ .Values.replicas }}",
         "  template: {spec: {containers: [{name: app, resources: {requests: {memory: 1GB}}}]}}",
     ] {
-        let files = folder(&[("app.yaml", &format!("{head}{fifth_line}\n---\n{}", case("request-missing")))]);
-        let run = Run::of(command(&["app.yaml", "--format", "json"]).current_dir(&files), "");
+        let files = folder(&[(
+            "app.yaml",
+            &format!("{head}{fifth_line}\n---\n{}", case("request-missing")),
+        )]);
+        let run = Run::of(
+            command(&["app.yaml", "--format", "json"]).current_dir(&files),
+            "",
+        );
         let report = run.json();
         let error = &report["errors"][0];
-        assert_eq!((run.status, text(&error["file"]), &error["line"]), (2, "app.yaml", &json!(5)), "{fifth_line}: {error}");
-        assert!(has(&report["findings"], "cpu-request-missing"), "{fifth_line}");
+        assert_eq!(
+            (run.status, text(&error["file"]), &error["line"]),
+            (2, "app.yaml", &json!(5)),
+            "{fifth_line}: {error}"
+        );
+        assert!(
+            has(&report["findings"], "cpu-request-missing"),
+            "{fifth_line}"
+        );
 
         let run = Run::of(command(&["app.yaml"]).current_dir(&files), "");
-        assert!(format!("{}{}", run.stdout, run.stderr).contains("app.yaml:5"), "{run:?}");
+        assert!(
+            format!("{}{}", run.stdout, run.stderr).contains("app.yaml:5"),
+            "{run:?}"
+        );
     }
 }
 
 #[test]
 fn absurd_input_is_a_read_error() {
     let head = "apiVersion: v1\nkind: List\n";
-    let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let aliases: String = (1..30)
+        .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1))
+        .collect();
     for (name, bytes) in [
         ("binary", vec![0x80, 0, 0xff, 1, 0xc3]),
-        ("deep nesting", format!("{head}items: {}{}", "[".repeat(50_000), "]".repeat(50_000)).into_bytes()),
-        ("aliases that multiply", format!("{head}a0: &a0 [x]\n{aliases}items: *a29\n").into_bytes()),
+        (
+            "deep nesting",
+            format!("{head}items: {}{}", "[".repeat(50_000), "]".repeat(50_000)).into_bytes(),
+        ),
+        (
+            "aliases that multiply",
+            format!("{head}a0: &a0 [x]\n{aliases}items: *a29\n").into_bytes(),
+        ),
     ] {
         let run = lint_stdin(bytes, &[]);
-        assert!(run.status == 2 && !items(&run.json()["errors"]).is_empty(), "{name}: {run:?}");
+        assert!(
+            run.status == 2 && !items(&run.json()["errors"]).is_empty(),
+            "{name}: {run:?}"
+        );
     }
 }

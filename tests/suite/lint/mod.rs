@@ -27,7 +27,11 @@ impl Run {
         input.rewind().unwrap();
         let output = command.stdin(input).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { status: output.status.code().expect("no signal"), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Run {
+            status: output.status.code().expect("no signal"),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     pub fn json(&self) -> Value {
@@ -38,7 +42,12 @@ impl Run {
 /// `scaleguard lint ARGS` in the repository's root, with no colour asked for.
 fn command(args: &[&str]) -> Command {
     let mut command = scaleguard();
-    command.current_dir(env!("CARGO_MANIFEST_DIR")).env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR").arg("lint").args(args);
+    command
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .env_remove("CLICOLOR_FORCE")
+        .env_remove("NO_COLOR")
+        .arg("lint")
+        .args(args);
     command
 }
 
@@ -74,9 +83,15 @@ fn has(list: &Value, rule: &str) -> bool {
 }
 
 fn finding<'a>(report: &'a Value, rule: &str) -> Option<&'a Value> {
-    items(&report["findings"]).iter().find(|finding| finding["rule"] == rule)
+    items(&report["findings"])
+        .iter()
+        .find(|finding| finding["rule"] == rule)
 }
 
 fn case(name: &str) -> String {
-    fs::read_to_string(format!("{}/tests/cases/core/{name}.yaml", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    fs::read_to_string(format!(
+        "{}/tests/cases/core/{name}.yaml",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
 }

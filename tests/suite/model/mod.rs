@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
 
-const EXTERNAL_ROUTE: &str = "/apis/external.metrics.k8s.io/v1beta1/namespaces/{namespace}/{metric}";
+const EXTERNAL_ROUTE: &str =
+    "/apis/external.metrics.k8s.io/v1beta1/namespaces/{namespace}/{metric}";
 
 /// `SCALEGUARD_SEED` picks other cases.
 fn seeded() -> Rng {
@@ -25,7 +26,11 @@ fn seeded() -> Rng {
 #[track_caller]
 fn report(command: &mut Command) -> Value {
     let output = command.arg("--format=json").output().unwrap();
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
@@ -38,7 +43,9 @@ fn external_values(metric: &str, values: &[u64]) -> Json<Value> {
     let now = format!("{:.0}", Timestamp::now());
     let item = |value: &u64| json!({"metricName": metric, "metricLabels": {}, "timestamp": now, "value": value.to_string()});
     let items: Vec<_> = values.iter().map(item).collect();
-    Json(json!({"apiVersion": "external.metrics.k8s.io/v1beta1", "kind": "ExternalMetricValueList", "items": items}))
+    Json(
+        json!({"apiVersion": "external.metrics.k8s.io/v1beta1", "kind": "ExternalMetricValueList", "items": items}),
+    )
 }
 
 #[track_caller]
@@ -55,26 +62,50 @@ struct Site<'a> {
 
 impl<'a> Site<'a> {
     fn create(cluster: &'a Cluster, namespace: &str, workload: &Value) -> Self {
-        cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": namespace}}));
-        cluster.create(&format!("/apis/apps/v1/namespaces/{namespace}/deployments"), workload);
-        let site = Self { cluster, namespace: namespace.into() };
+        cluster.create(
+            "/api/v1/namespaces",
+            &json!({"metadata": {"name": namespace}}),
+        );
+        cluster.create(
+            &format!("/apis/apps/v1/namespaces/{namespace}/deployments"),
+            workload,
+        );
+        let site = Self {
+            cluster,
+            namespace: namespace.into(),
+        };
         site.set_running(site.replicas());
         site
     }
 
     fn autoscale(&self, hpa: &Value) {
-        self.cluster.create(&format!("/apis/autoscaling/v2/namespaces/{}/horizontalpodautoscalers", self.namespace), hpa);
+        self.cluster.create(
+            &format!(
+                "/apis/autoscaling/v2/namespaces/{}/horizontalpodautoscalers",
+                self.namespace
+            ),
+            hpa,
+        );
     }
 
     fn workload(&self) -> String {
-        format!("/apis/apps/v1/namespaces/{}/deployments/api", self.namespace)
+        format!(
+            "/apis/apps/v1/namespaces/{}/deployments/api",
+            self.namespace
+        )
     }
 
     fn replicas(&self) -> u64 {
-        self.cluster.request(Method::GET, &self.workload(), None).1["spec"]["replicas"].as_u64().unwrap()
+        self.cluster.request(Method::GET, &self.workload(), None).1["spec"]["replicas"]
+            .as_u64()
+            .unwrap()
     }
 
     fn set_running(&self, replicas: u64) {
-        patch(self.cluster, &format!("{}/status", self.workload()), &json!({"status": {"replicas": replicas}}));
+        patch(
+            self.cluster,
+            &format!("{}/status", self.workload()),
+            &json!({"status": {"replicas": replicas}}),
+        );
     }
 }

@@ -21,29 +21,47 @@ fn issue() -> [String; 3] {
 }
 
 fn mount_certificate(folder: &Path, [ca, certificate, key]: &[String; 3]) {
-    mount(&folder.join("tls"), &[("ca.crt", ca), ("tls.crt", certificate), ("tls.key", key)]);
+    mount(
+        &folder.join("tls"),
+        &[("ca.crt", ca), ("tls.crt", certificate), ("tls.key", key)],
+    );
 }
 
 fn serve(folder: &Path, args: &[&str]) -> Server {
     mount_certificate(folder, &issue());
-    fs::write(folder.join("objects.json"), deployment("default", "probe").to_string()).unwrap();
+    fs::write(
+        folder.join("objects.json"),
+        deployment("default", "probe").to_string(),
+    )
+    .unwrap();
     let mut command = scaleguard();
-    command.current_dir(folder).args(["serve", "--listen=127.0.0.1:0", "--health-listen=127.0.0.1:0", "--objects=objects.json"]);
-    command.args(["--tls-cert=tls/tls.crt", "--tls-key=tls/tls.key"]).args(args);
+    command.current_dir(folder).args([
+        "serve",
+        "--listen=127.0.0.1:0",
+        "--health-listen=127.0.0.1:0",
+        "--objects=objects.json",
+    ]);
+    command
+        .args(["--tls-cert=tls/tls.crt", "--tls-key=tls/tls.key"])
+        .args(args);
     let server = Server::spawn(&mut command, &folder.join("tls/ca.crt"));
     server.wait_until_ready();
     server
 }
 
 fn answers(server: &Server, client: &Client) -> bool {
-    let sent = client.post(format!("{}/validate", server.url)).json(&review_of(&hpa_with_window(300))).send();
+    let sent = client
+        .post(format!("{}/validate", server.url))
+        .json(&review_of(&hpa_with_window(300)))
+        .send();
     sent.is_ok_and(|response| response.status().is_success())
 }
 
 #[test]
 fn a_policy_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
     let folder = Scratch::create();
-    let mount_policy = |policy: &str| mount(&folder.path().join("policy"), &[("policy.yaml", policy)]);
+    let mount_policy =
+        |policy: &str| mount(&folder.path().join("policy"), &[("policy.yaml", policy)]);
     mount_policy(&policy(60));
     let server = serve(folder.path(), &["--policy=policy/policy.yaml"]);
     let admits = || server.review(&review_of(&hpa_with_window(90)))["response"]["allowed"] == true;
@@ -75,7 +93,10 @@ fn a_certificate_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
     mount_certificate(folder.path(), &second);
     wait_for("the new certificate is served", true, || is_served(&second));
 
-    mount_certificate(folder.path(), &[third[0].clone(), third[1].clone(), second[2].clone()]);
+    mount_certificate(
+        folder.path(),
+        &[third[0].clone(), third[1].clone(), second[2].clone()],
+    );
     wait_for("the wrong key shows", 1, failed);
     assert!(is_served(&second));
 
@@ -108,7 +129,9 @@ fn sigterm_makes_it_unready_while_it_still_serves_and_then_it_exits_cleanly() {
     let folder = Scratch::create();
     let mut server = serve(folder.path(), &["--shutdown-delay=4s"]);
     server.process.terminate();
-    wait_for("it is unready", Some(503), || server.health("/readyz").err()?.status().map(u16::from));
+    wait_for("it is unready", Some(503), || {
+        server.health("/readyz").err()?.status().map(u16::from)
+    });
     assert!(server.health("/healthz").is_ok());
     assert!(answers(&server, &client_trusting(&server.ca_pem)));
     assert_eq!(server.process.wait_for_exit().code(), Some(0));

@@ -8,7 +8,9 @@ use crate::support::objects::{Vary, deployment, hpa, scaled_object};
 
 #[test]
 fn back_to_back_pairs_on_two_replicas_are_judged_right_while_the_watches_stall() {
-    let Some(site) = Installation::start(&[]) else { return };
+    let Some(site) = Installation::start(&[]) else {
+        return;
+    };
     let namespace = |pair: usize| format!("pairs-{}", pair / 10);
     let is_mended = |pair: usize| pair % 3 == 2;
     for pair in 0..200 {
@@ -30,20 +32,35 @@ fn back_to_back_pairs_on_two_replicas_are_judged_right_while_the_watches_stall()
                 site.patch(&path(&mended), &mended);
                 site.store(&via(pair + 1, &hpa));
             } else {
-                let (first, second) = if pair % 3 == 0 { (hpa, keda) } else { (keda, hpa) };
+                let (first, second) = if pair % 3 == 0 {
+                    (hpa, keda)
+                } else {
+                    (keda, hpa)
+                };
                 site.store(&via(pair, &first));
-                site.create(&via(pair + 1, &second)).denied_for(CONFLICT).unwrap();
+                site.create(&via(pair + 1, &second))
+                    .denied_for(CONFLICT)
+                    .unwrap();
             }
         }
     });
-    assert_eq!(reviews, [200, 200], "each replica sees one half of every pair");
+    assert_eq!(
+        reviews,
+        [200, 200],
+        "each replica sees one half of every pair"
+    );
     site.assert_all_were_judged();
-    assert!(site.network.stalled_watches() >= 6, "both replicas miss Deployments, HPAs and ScaledObjects");
+    assert!(
+        site.network.stalled_watches() >= 6,
+        "both replicas miss Deployments, HPAs and ScaledObjects"
+    );
 }
 
 #[test]
 fn a_deleted_rival_that_is_still_cached_denies_nothing() {
-    let Some(site) = Installation::start(&[]) else { return };
+    let Some(site) = Installation::start(&[]) else {
+        return;
+    };
     site.add_namespace("handover");
     let (old, new) = (hpa("handover", "api"), scaled_object("handover", "api"));
     site.store(&deployment("handover", "api"));
@@ -58,16 +75,24 @@ fn a_deleted_rival_that_is_still_cached_denies_nothing() {
 
 #[test]
 fn an_update_that_changes_no_judged_field_makes_no_live_read() {
-    let Some(site) = Installation::start(&[]) else { return };
+    let Some(site) = Installation::start(&[]) else {
+        return;
+    };
     site.add_namespace("quiet");
-    let (workload, autoscaler) = (via(0, &deployment("quiet", "api")), via(0, &hpa("quiet", "api")));
+    let (workload, autoscaler) = (
+        via(0, &deployment("quiet", "api")),
+        via(0, &hpa("quiet", "api")),
+    );
     site.store(&workload);
     site.store(&autoscaler);
 
     let reads = site.metric("live_reads_total");
     let reviews = site.growth("reviews_total", || {
         for object in [&workload, &autoscaler] {
-            site.patch(&path(object), &json!({"metadata": {"annotations": {"example.com/note": "touched"}}}));
+            site.patch(
+                &path(object),
+                &json!({"metadata": {"annotations": {"example.com/note": "touched"}}}),
+            );
         }
     });
     assert_eq!(reviews, [2, 0]);

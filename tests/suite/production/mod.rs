@@ -34,7 +34,9 @@ fn wait_for<T: PartialEq + Debug>(what: &str, expected: T, mut read: impl FnMut(
 
 /// A policy that denies a scale-down window below `seconds`.
 fn policy(seconds: u32) -> String {
-    format!("apiVersion: scaleguard.dev/v1alpha1\nkind: Policy\nrules:\n  {SHORT_WINDOW}: {{minSeconds: {seconds}}}\n")
+    format!(
+        "apiVersion: scaleguard.dev/v1alpha1\nkind: Policy\nrules:\n  {SHORT_WINDOW}: {{minSeconds: {seconds}}}\n"
+    )
 }
 
 fn hpa_with_window(seconds: u32) -> Value {

@@ -30,12 +30,19 @@ impl Relay {
     /// `choose` names the backend of each new connection.
     pub fn start(mut choose: impl FnMut() -> Option<SocketAddr> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Self { address: listener.local_addr().unwrap(), state: Arc::default() };
+        let relay = Self {
+            address: listener.local_addr().unwrap(),
+            state: Arc::default(),
+        };
         let state = relay.state.clone();
         thread::spawn(move || {
-            let clients = listener.incoming().flatten().take_while(|_| !state.closed.load(SeqCst));
+            let clients = listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.closed.load(SeqCst));
             for client in clients.filter(|_| !state.refusing.load(SeqCst)) {
-                if let Some(backend) = choose().and_then(|address| TcpStream::connect(address).ok()) {
+                if let Some(backend) = choose().and_then(|address| TcpStream::connect(address).ok())
+                {
                     join(client, backend, state.clone());
                 }
             }

@@ -22,18 +22,39 @@ impl Webhook {
     /// `policy` is the body of a policy file.
     pub fn start(objects: &[Value], policy: &str, args: &[&str]) -> Webhook {
         let policy = format!("apiVersion: scaleguard.dev/v1alpha1\nkind: Policy\n{policy}\n");
-        let filler = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}});
-        let files = folder(&[("objects.json", &list(objects.iter().chain([&filler]))), ("policy.yaml", &policy)]);
+        let filler =
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}});
+        let files = folder(&[
+            ("objects.json", &list(objects.iter().chain([&filler]))),
+            ("policy.yaml", &policy),
+        ]);
         let path = |name| files.path().join(name).display().to_string();
-        Webhook(Server::start(&[&["--objects", &path("objects.json"), "--policy", &path("policy.yaml")], args].concat()))
+        Webhook(Server::start(
+            &[
+                &[
+                    "--objects",
+                    &path("objects.json"),
+                    "--policy",
+                    &path("policy.yaml"),
+                ],
+                args,
+            ]
+            .concat(),
+        ))
     }
 
     pub fn ask(&self, request: &Value) -> Reply {
         let answer = self.0.review(&review(request));
-        assert_eq!((text(&answer["apiVersion"]), text(&answer["kind"])), ("admission.k8s.io/v1", "AdmissionReview"));
+        assert_eq!(
+            (text(&answer["apiVersion"]), text(&answer["kind"])),
+            ("admission.k8s.io/v1", "AdmissionReview")
+        );
         let response = &answer["response"];
         assert_eq!(response["uid"], request["uid"]);
-        assert!(response["patch"].is_null() && response["patchType"].is_null(), "the API server refuses a patch: {response}");
+        assert!(
+            response["patch"].is_null() && response["patchType"].is_null(),
+            "the API server refuses a patch: {response}"
+        );
         Reply(response.clone())
     }
 }
@@ -52,12 +73,18 @@ impl Reply {
 
     /// The rule and text of each error in the denial.
     pub fn errors(&self) -> Vec<(&str, &str)> {
-        self.denial().lines().filter_map(|line| line.strip_prefix('[')?.split_once("] ")).collect()
+        self.denial()
+            .lines()
+            .filter_map(|line| line.strip_prefix('[')?.split_once("] "))
+            .collect()
     }
 
     /// The rule and text of each warning.
     pub fn warnings(&self) -> Vec<(&str, &str)> {
-        items(&self.0["warnings"]).iter().map(|warning| text(warning).split_once(": ").expect("a rule id")).collect()
+        items(&self.0["warnings"])
+            .iter()
+            .map(|warning| text(warning).split_once(": ").expect("a rule id"))
+            .collect()
     }
 
     fn denies(&self, rule: &str) -> bool {
@@ -70,7 +97,10 @@ impl Reply {
 }
 
 pub fn list<'a>(objects: impl IntoIterator<Item = &'a Value>) -> String {
-    format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects)}))
+    format!(
+        "{:#}",
+        json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects)})
+    )
 }
 
 fn review(request: &Value) -> Value {
@@ -78,7 +108,9 @@ fn review(request: &Value) -> Value {
 }
 
 pub fn create(object: &Value) -> Value {
-    let (group, version) = text(&object["apiVersion"]).split_once('/').unwrap_or(("", "v1"));
+    let (group, version) = text(&object["apiVersion"])
+        .split_once('/')
+        .unwrap_or(("", "v1"));
     let kind = text(&object["kind"]);
     json!({
         "uid": format!("{:032x}", fastrand::u128(..)),
@@ -95,7 +127,9 @@ pub fn create(object: &Value) -> Value {
 }
 
 fn update(old: &Value, new: &Value) -> Value {
-    create(new).with("/operation", "UPDATE").with("/oldObject", old.clone())
+    create(new)
+        .with("/operation", "UPDATE")
+        .with("/oldObject", old.clone())
 }
 
 /// `shop/api`, sound.
@@ -114,5 +148,7 @@ fn api_hpa() -> Value {
 
 /// The object with an exemption from `rule` that has no expiry.
 fn exempt(object: &Value, rule: &str) -> Value {
-    object.annotated("scaleguard.dev/ignore", rule).annotated("scaleguard.dev/ignore-reason", "load test")
+    object
+        .annotated("scaleguard.dev/ignore", rule)
+        .annotated("scaleguard.dev/ignore-reason", "load test")
 }

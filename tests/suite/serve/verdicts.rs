@@ -25,17 +25,21 @@ enum Verdict {
 
 /// The request's old object joins each row's objects, as it would be in a cluster.
 fn check(policy: &str, rows: Vec<(&str, Vec<Value>, Value, Verdict)>) {
-    let failure = |(statement, mut objects, request, verdict): (&str, Vec<Value>, Value, Verdict)| {
-        objects.extend(Some(request["oldObject"].clone()).filter(|old| old.is_object() && old["kind"] != "Scale"));
-        let reply = Webhook::start(&objects, policy, &[]).ask(&request);
-        let holds = match verdict {
-            Denied(rule) => reply.denies(rule),
-            Warned(rule) => reply.only_warns(rule),
-            Admitted => reply.allowed(),
-            Silent => reply.allowed() && reply.warnings().is_empty(),
+    let failure =
+        |(statement, mut objects, request, verdict): (&str, Vec<Value>, Value, Verdict)| {
+            objects.extend(
+                Some(request["oldObject"].clone())
+                    .filter(|old| old.is_object() && old["kind"] != "Scale"),
+            );
+            let reply = Webhook::start(&objects, policy, &[]).ask(&request);
+            let holds = match verdict {
+                Denied(rule) => reply.denies(rule),
+                Warned(rule) => reply.only_warns(rule),
+                Admitted => reply.allowed(),
+                Silent => reply.allowed() && reply.warnings().is_empty(),
+            };
+            (!holds).then(|| format!("{statement}: expected {verdict:?}, got {}", reply.0))
         };
-        (!holds).then(|| format!("{statement}: expected {verdict:?}, got {}", reply.0))
-    };
     let failures: Vec<_> = rows.into_par_iter().filter_map(failure).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
@@ -49,13 +53,17 @@ fn annotate(old: &Value, key: &str, value: &str) -> Value {
 }
 
 fn owned_by(object: &Value, owner: &Value) -> Value {
-    let mut reference = json!({"name": owner["metadata"]["name"], "uid": "u-1", "controller": true});
-    (reference["apiVersion"], reference["kind"]) = (owner["apiVersion"].clone(), owner["kind"].clone());
+    let mut reference =
+        json!({"name": owner["metadata"]["name"], "uid": "u-1", "controller": true});
+    (reference["apiVersion"], reference["kind"]) =
+        (owner["apiVersion"].clone(), owner["kind"].clone());
     object.with("/metadata/ownerReferences", json!([reference]))
 }
 
 fn by(manager: &str, dry_run: bool, request: &Value) -> Value {
-    request.with("/dryRun", dry_run).with("/options", json!({"fieldManager": manager}))
+    request
+        .with("/dryRun", dry_run)
+        .with("/options", json!({"fieldManager": manager}))
 }
 
 #[test]

@@ -20,13 +20,21 @@ impl Certificates {
     pub fn write(folder: &Path) -> Self {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, "scaleguard test CA");
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        authority
+            .distinguished_name
+            .push(DnType::CommonName, "scaleguard test CA");
+        let authority =
+            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let leaf = CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()]).unwrap();
+        let leaf =
+            CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()]).unwrap();
         let leaf = leaf.signed_by(&key, &authority).unwrap();
 
-        let files = Self { ca: folder.join("ca.crt"), cert: folder.join("tls.crt"), key: folder.join("tls.key") };
+        let files = Self {
+            ca: folder.join("ca.crt"),
+            cert: folder.join("tls.crt"),
+            key: folder.join("tls.key"),
+        };
         fs::write(&files.ca, authority.pem()).unwrap();
         fs::write(&files.cert, leaf.pem()).unwrap();
         fs::write(&files.key, key.serialize_pem()).unwrap();
@@ -40,5 +48,10 @@ pub fn client_trusting(ca_pem: &[u8]) -> Client {
     #[allow(deprecated, reason = "ring is the only provider in the build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let ca = Certificate::from_pem(ca_pem).unwrap();
-    Client::builder().tls_certs_only([ca]).no_proxy().timeout(Duration::from_secs(30)).build().unwrap()
+    Client::builder()
+        .tls_certs_only([ca])
+        .no_proxy()
+        .timeout(Duration::from_secs(30))
+        .build()
+        .unwrap()
 }

@@ -38,8 +38,13 @@ pub struct CustomKind {
     pub scalable: bool,
 }
 
-pub const SCALED_OBJECT: CustomKind =
-    CustomKind { group: "keda.sh", version: "v1alpha1", kind: "ScaledObject", plural: "scaledobjects", scalable: false };
+pub const SCALED_OBJECT: CustomKind = CustomKind {
+    group: "keda.sh",
+    version: "v1alpha1",
+    kind: "ScaledObject",
+    plural: "scaledobjects",
+    scalable: false,
+};
 
 const VPA: CustomKind = CustomKind {
     group: "autoscaling.k8s.io",
@@ -72,12 +77,17 @@ impl Cluster {
 
     /// A control plane of the test's own, with only the built-in kinds. `None` is a skip: see [`tool`].
     pub fn start() -> Option<Self> {
-        let (etcd, api_server, kubectl) = (tool("etcd")?, tool("kube-apiserver")?, tool("kubectl")?);
+        let (etcd, api_server, kubectl) =
+            (tool("etcd")?, tool("kube-apiserver")?, tool("kubectl")?);
         let folder = Scratch::create();
         let home = folder.path();
         let certificates = Certificates::write(home);
         let token = format!("{:032x}", fastrand::u128(..));
-        fs::write(home.join("tokens.csv"), format!("{token},admin,admin,system:masters\n")).unwrap();
+        fs::write(
+            home.join("tokens.csv"),
+            format!("{token},admin,admin,system:masters\n"),
+        )
+        .unwrap();
         let signer = rcgen::KeyPair::generate().unwrap();
         fs::write(home.join("accounts.key"), signer.serialize_pem()).unwrap();
         fs::write(home.join("accounts.pub"), signer.public_key_pem()).unwrap();
@@ -87,24 +97,49 @@ impl Cluster {
         let etcd = Process::spawn(
             Command::new(etcd)
                 .current_dir(home)
-                .args(["--data-dir=etcd", "--listen-client-urls", &storage, "--advertise-client-urls", &storage])
+                .args([
+                    "--data-dir=etcd",
+                    "--listen-client-urls",
+                    &storage,
+                    "--advertise-client-urls",
+                    &storage,
+                ])
                 .arg(format!("--listen-peer-urls=http://127.0.0.1:{peer_port}")),
         );
         let mut api_server_command = Command::new(api_server);
         let api_server = Process::spawn(
             api_server_command
                 .current_dir(home)
-                .args(["--etcd-servers", &storage, "--secure-port", &port.to_string()])
-                .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
+                .args([
+                    "--etcd-servers",
+                    &storage,
+                    "--secure-port",
+                    &port.to_string(),
+                ])
+                .args([
+                    "--bind-address=127.0.0.1",
+                    "--advertise-address=127.0.0.1",
+                    "--endpoint-reconciler-type=none",
+                ])
                 .args(["--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key"])
                 .args(["--token-auth-file=tokens.csv", "--authorization-mode=RBAC"])
-                .args(["--service-account-key-file=accounts.pub", "--service-account-signing-key-file=accounts.key"])
-                .args(["--service-account-issuer=https://localhost", "--service-cluster-ip-range=127.1.0.0/16"])
+                .args([
+                    "--service-account-key-file=accounts.pub",
+                    "--service-account-signing-key-file=accounts.key",
+                ])
+                .args([
+                    "--service-account-issuer=https://localhost",
+                    "--service-cluster-ip-range=127.1.0.0/16",
+                ])
                 .arg("--disable-admission-plugins=ServiceAccount"),
         );
 
         let url = format!("https://127.0.0.1:{port}");
-        let kubectl = Kubectl { program: kubectl, kubeconfig: home.join("kubeconfig"), home: home.to_owned() };
+        let kubectl = Kubectl {
+            program: kubectl,
+            kubeconfig: home.join("kubeconfig"),
+            home: home.to_owned(),
+        };
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -116,7 +151,16 @@ impl Cluster {
         fs::write(&kubectl.kubeconfig, kubeconfig.to_string()).unwrap();
         let client = client_trusting(&fs::read(&certificates.ca).unwrap());
 
-        let mut cluster = Self { kubectl, url, token, client, api_server, api_server_command, etcd, _folder: folder };
+        let mut cluster = Self {
+            kubectl,
+            url,
+            token,
+            client,
+            api_server,
+            api_server_command,
+            etcd,
+            _folder: folder,
+        };
         cluster.wait_until_ready();
         Some(cluster)
     }
@@ -125,8 +169,14 @@ impl Cluster {
         wait_until("the API server is ready", || {
             self.etcd.assert_running();
             self.api_server.assert_running();
-            let ready = self.client.get(format!("{}/readyz", self.url)).bearer_auth(&self.token).send();
-            ready.and_then(|response| response.error_for_status()).map_err(|error| error.to_string())
+            let ready = self
+                .client
+                .get(format!("{}/readyz", self.url))
+                .bearer_auth(&self.token)
+                .send();
+            ready
+                .and_then(|response| response.error_for_status())
+                .map_err(|error| error.to_string())
         });
     }
 
@@ -144,9 +194,18 @@ impl Cluster {
 
     /// One JSON request as the administrator, far quicker than kubectl. A PATCH is a merge patch.
     pub fn request(&self, method: Method, path: &str, body: Option<&Value>) -> (StatusCode, Value) {
-        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
-        let request = request.header("content-type", content_type).body(body.map(Value::to_string).unwrap_or_default());
+        let content_type = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let request = self
+            .client
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token);
+        let request = request
+            .header("content-type", content_type)
+            .body(body.map(Value::to_string).unwrap_or_default());
         let response = request.send().unwrap();
         (response.status(), response.json().unwrap_or_default())
     }
@@ -160,7 +219,13 @@ impl Cluster {
 
     /// Registers a CRD that keeps any field, and waits until it is served.
     pub fn register(&self, custom: &CustomKind) {
-        let CustomKind { group, version, kind, plural, scalable } = *custom;
+        let CustomKind {
+            group,
+            version,
+            kind,
+            plural,
+            scalable,
+        } = *custom;
         let mut subresources = json!({"status": {}});
         if scalable {
             subresources["scale"] = json!({"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"});
@@ -176,13 +241,19 @@ impl Cluster {
                 "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": subresources}],
             },
         });
-        self.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &definition);
+        self.create(
+            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+            &definition,
+        );
         self.wait_until_served(&format!("{plural}.{group}"));
     }
 
     /// Applies the CRD that the project ships, and waits until it is served.
     pub fn register_budgets(&self) {
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/crds/downstreambudgets.yaml");
+        let file = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/manifests/crds/downstreambudgets.yaml"
+        );
         self.kubectl.run(&["apply", "-f", file]).assert_success();
         self.wait_until_served("downstreambudgets.scaleguard.dev");
     }
@@ -191,7 +262,11 @@ impl Cluster {
     pub fn wait_until_served(&self, resource: &str) {
         wait_until(&format!("{resource} are served"), || {
             let listed = self.kubectl.run(&["get", resource]);
-            if listed.status.success() { Ok(()) } else { Err(listed.to_string()) }
+            if listed.status.success() {
+                Ok(())
+            } else {
+                Err(listed.to_string())
+            }
         });
     }
 
@@ -202,13 +277,26 @@ impl Cluster {
 
     pub fn start_controllers_with(&self, controllers: &[&str], flags: &[&str]) -> Option<Process> {
         let mut manager = Command::new(tool("kube-controller-manager")?);
-        manager.args(["--kubeconfig", self.kubeconfig(), "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500"]);
-        Some(Process::spawn(manager.args(["--controllers", &controllers.join(",")]).args(flags)))
+        manager.args([
+            "--kubeconfig",
+            self.kubeconfig(),
+            "--secure-port=0",
+            "--leader-elect=false",
+            "--kube-api-qps=500",
+        ]);
+        Some(Process::spawn(
+            manager
+                .args(["--controllers", &controllers.join(",")])
+                .args(flags),
+        ))
     }
 }
 
 /// Ports below the ephemeral range, where no other test's socket can take one before its program binds it.
 fn free_ports<const N: usize>() -> [u16; N] {
-    let hold = |_| (0..1000).find_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(15_000..32_000))).ok());
-    std::array::from_fn(hold).map(|listener| listener.expect("a free port").local_addr().unwrap().port())
+    let hold = |_| {
+        (0..1000).find_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(15_000..32_000))).ok())
+    };
+    std::array::from_fn(hold)
+        .map(|listener| listener.expect("a free port").local_addr().unwrap().port())
 }

@@ -24,20 +24,38 @@ impl Kubectl {
         let mut input = tempfile::tempfile().unwrap();
         input.write_all(object.to_string().as_bytes()).unwrap();
         input.rewind().unwrap();
-        self.capture(Command::new(&self.program).args(args).args(["-f", "-"]).stdin(input))
+        self.capture(
+            Command::new(&self.program)
+                .args(args)
+                .args(["-f", "-"])
+                .stdin(input),
+        )
     }
 
     /// Runs a line as a person would paste it into a shell.
     pub fn paste(&self, line: &str) -> Outcome {
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let path = iter::once(self.program.parent().unwrap().to_owned()).chain(env::split_paths(&inherited));
-        self.capture(Command::new("sh").args(["-c", line]).env("PATH", env::join_paths(path).unwrap()))
+        let path = iter::once(self.program.parent().unwrap().to_owned())
+            .chain(env::split_paths(&inherited));
+        self.capture(
+            Command::new("sh")
+                .args(["-c", line])
+                .env("PATH", env::join_paths(path).unwrap()),
+        )
     }
 
     fn capture(&self, command: &mut Command) -> Outcome {
-        let output = command.env("KUBECONFIG", &self.kubeconfig).env("HOME", &self.home).output().unwrap();
+        let output = command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("HOME", &self.home)
+            .output()
+            .unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Outcome { status: output.status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Outcome {
+            status: output.status,
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -57,6 +75,10 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "kubectl ended with {}\n{}{}", self.status, self.stdout, self.stderr)
+        write!(
+            f,
+            "kubectl ended with {}\n{}{}",
+            self.status, self.stdout, self.stderr
+        )
     }
 }

@@ -38,8 +38,15 @@ pub struct MetricsApi {
 }
 
 /// The PodMetrics of a pod labelled `app: APP`. A container is its name, CPU and memory.
-pub fn pod_metrics(namespace: &str, name: &str, app: &str, containers: &[(&str, &str, &str)]) -> Value {
-    let containers = containers.iter().map(|(name, cpu, memory)| json!({"name": name, "usage": {"cpu": cpu, "memory": memory}}));
+pub fn pod_metrics(
+    namespace: &str,
+    name: &str,
+    app: &str,
+    containers: &[(&str, &str, &str)],
+) -> Value {
+    let containers = containers
+        .iter()
+        .map(|(name, cpu, memory)| json!({"name": name, "usage": {"cpu": cpu, "memory": memory}}));
     json!({
         "metadata": {"name": name, "namespace": namespace, "labels": {"app": app}},
         "window": "15s",
@@ -56,7 +63,11 @@ impl MetricsApi {
     /// Serves `others` too, which hold the values of custom and external metrics.
     pub fn start_with(cluster: &Cluster, pods: Vec<Value>, others: Router) -> Self {
         let pods = Arc::new(Mutex::new(pods));
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let listener = runtime.block_on(TlsListener::bind());
         let port = listener.local_addr().unwrap().port();
         let routes = Router::new()
@@ -69,7 +80,11 @@ impl MetricsApi {
             .merge(others);
         runtime.spawn(axum::serve(listener, routes).into_future());
         register(cluster, port);
-        Self { pods, port, _runtime: runtime }
+        Self {
+            pods,
+            port,
+            _runtime: runtime,
+        }
     }
 
     /// Makes the external metrics API available too, as KEDA does. By itself it answers only discovery.
@@ -90,7 +105,10 @@ impl MetricsApi {
 
 fn register(cluster: &Cluster, port: u16) {
     let service = json!({"metadata": {"name": "metrics"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
-    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "metrics"}}));
+    cluster.create(
+        "/api/v1/namespaces",
+        &json!({"metadata": {"name": "metrics"}}),
+    );
     cluster.create("/api/v1/namespaces/metrics/services", &service);
     forward(cluster, API_VERSION, port);
 }
@@ -111,31 +129,54 @@ fn forward(cluster: &Cluster, api_version: &str, port: u16) {
     cluster.create("/apis/apiregistration.k8s.io/v1/apiservices", &api_service);
     wait_until("the metrics API is served", || {
         let (status, answer) = cluster.request(Method::GET, &format!("/apis/{api_version}"), None);
-        if status.is_success() { Ok(()) } else { Err(format!("{status} {answer}")) }
+        if status.is_success() {
+            Ok(())
+        } else {
+            Err(format!("{status} {answer}"))
+        }
     });
 }
 
 async fn resources(api_version: &str) -> Json<Value> {
     let pods = json!({"name": "pods", "singularName": "", "namespaced": true, "kind": "PodMetrics", "verbs": ["list"]});
-    Json(json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": api_version, "resources": [pods]}))
+    Json(
+        json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": api_version, "resources": [pods]}),
+    )
 }
 
-async fn list(State(pods): State<Pods>, namespace: Option<Path<String>>, RawQuery(query): RawQuery) -> Json<Value> {
+async fn list(
+    State(pods): State<Pods>,
+    namespace: Option<Path<String>>,
+    RawQuery(query): RawQuery,
+) -> Json<Value> {
     let url = Url::parse(&format!("https://localhost/?{}", query.unwrap_or_default())).unwrap();
     let query: HashMap<_, _> = url.query_pairs().collect();
-    let is_asked_for = |pod: &&Value| namespace.as_ref().is_none_or(|Path(namespace)| pod["metadata"]["namespace"] == *namespace);
+    let is_asked_for = |pod: &&Value| {
+        namespace
+            .as_ref()
+            .is_none_or(|Path(namespace)| pod["metadata"]["namespace"] == *namespace)
+    };
     let mut items: Vec<_> = pods.lock().iter().filter(is_asked_for).cloned().collect();
-    items.retain(|pod| query.get("labelSelector").is_none_or(|selector| selects(selector, &pod["metadata"]["labels"])));
+    items.retain(|pod| {
+        query
+            .get("labelSelector")
+            .is_none_or(|selector| selects(selector, &pod["metadata"]["labels"]))
+    });
     for pod in items.iter_mut().filter(|pod| pod["timestamp"].is_null()) {
         pod["timestamp"] = format!("{:.0}", Timestamp::now()).into();
     }
-    Json(json!({"apiVersion": API_VERSION, "kind": "PodMetricsList", "metadata": {}, "items": items}))
+    Json(
+        json!({"apiVersion": API_VERSION, "kind": "PodMetricsList", "metadata": {}, "items": items}),
+    )
 }
 
 /// Knows only equality, which is all that `matchLabels` needs.
 fn selects(selector: &str, labels: &Value) -> bool {
     selector.split_terminator(',').all(|term| {
-        let (key, value) = term.split_once('=').filter(|(key, _)| !key.ends_with('!')).expect("a selector of equalities");
+        let (key, value) = term
+            .split_once('=')
+            .filter(|(key, _)| !key.ends_with('!'))
+            .expect("a selector of equalities");
         labels[key] == value.trim_start_matches('=')
     })
 }
@@ -151,9 +192,17 @@ impl TlsListener {
         let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
         #[allow(deprecated, reason = "ring is the only provider in the build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let config = config.with_no_client_auth().with_single_cert(vec![own.cert.der().clone()], key).unwrap();
-        Self { tcp: TcpListener::bind("127.0.0.1:0").await.unwrap(), tls: Arc::new(config).into() }
+        let config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap();
+        let config = config
+            .with_no_client_auth()
+            .with_single_cert(vec![own.cert.der().clone()], key)
+            .unwrap();
+        Self {
+            tcp: TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            tls: Arc::new(config).into(),
+        }
     }
 }
 

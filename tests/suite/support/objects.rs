@@ -80,13 +80,19 @@ pub trait Vary {
 impl Vary for Value {
     fn with(&self, pointer: &str, value: impl Into<Value>) -> Value {
         let mut copy = self.clone();
-        Pointer::parse(pointer).unwrap().assign(&mut copy, value.into()).unwrap();
+        Pointer::parse(pointer)
+            .unwrap()
+            .assign(&mut copy, value.into())
+            .unwrap();
         copy
     }
 
     fn without(&self, pointer: &str) -> Value {
         let mut copy = self.clone();
-        assert!(Pointer::parse(pointer).unwrap().delete(&mut copy).is_some(), "{pointer} is not in {self}");
+        assert!(
+            Pointer::parse(pointer).unwrap().delete(&mut copy).is_some(),
+            "{pointer} is not in {self}"
+        );
         copy
     }
 

@@ -17,9 +17,17 @@ struct AfterExit(Child);
 impl AfterExit {
     fn run(script: &str, argument: impl AsRef<OsStr>) -> Self {
         let mut shell = Command::new("sh");
-        shell.arg("-c").arg(format!("read -r _; {script}")).arg("sh").arg(argument);
+        shell
+            .arg("-c")
+            .arg(format!("read -r _; {script}"))
+            .arg("sh")
+            .arg(argument);
         // A group of its own keeps Ctrl-C from it.
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0);
         Self(shell.spawn().expect("sh starts"))
     }
 }
@@ -45,7 +53,10 @@ impl Scratch {
     pub fn create() -> Self {
         let folder = TempDir::with_prefix("scaleguard-").unwrap();
         // The pause lets the processes that write here die first.
-        Self { _remover: AfterExit::run(r#"sleep 1; rm -rf "$1""#, folder.path()), folder }
+        Self {
+            _remover: AfterExit::run(r#"sleep 1; rm -rf "$1""#, folder.path()),
+            folder,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -67,9 +78,20 @@ impl Process {
         let name = command.get_program().display().to_string();
         let folder = Scratch::create();
         let log = NamedTempFile::new_in(folder.path()).unwrap();
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.reopen().unwrap());
-        let child = command.spawn().unwrap_or_else(|error| panic!("{name} does not start: {error}"));
-        Self { _killer: AfterExit::run(r#"kill -9 "$1""#, child.id().to_string()), name, child, log, _folder: folder }
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log.reopen().unwrap());
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("{name} does not start: {error}"));
+        Self {
+            _killer: AfterExit::run(r#"kill -9 "$1""#, child.id().to_string()),
+            name,
+            child,
+            log,
+            _folder: folder,
+        }
     }
 
     /// Its standard error so far.
@@ -83,12 +105,21 @@ impl Process {
 
     /// Sends SIGTERM, as the kubelet does.
     pub fn terminate(&self) {
-        let sent = Command::new("sh").args(["-c", r#"kill -TERM "$1""#, "sh", &self.child.id().to_string()]).status();
+        let sent = Command::new("sh")
+            .args([
+                "-c",
+                r#"kill -TERM "$1""#,
+                "sh",
+                &self.child.id().to_string(),
+            ])
+            .status();
         assert!(sent.unwrap().success());
     }
 
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        wait_until("the process ends", || self.child.try_wait().unwrap().ok_or_else(|| self.log()))
+        wait_until("the process ends", || {
+            self.child.try_wait().unwrap().ok_or_else(|| self.log())
+        })
     }
 
     /// Ends a wait early when there is nothing left to wait for.
@@ -105,7 +136,11 @@ impl Drop for Process {
         if std::thread::panicking() {
             let log = self.log();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("--- the last log lines of {}\n{}", self.name, lines[lines.len().saturating_sub(20)..].join("\n"));
+            eprintln!(
+                "--- the last log lines of {}\n{}",
+                self.name,
+                lines[lines.len().saturating_sub(20)..].join("\n")
+            );
         }
     }
 }

@@ -35,22 +35,42 @@ impl Prometheus {
 
     /// Serves these OpenMetrics lines on loopback, and scrapes nothing.
     pub fn start(samples: &str) -> Self {
-        let [prometheus, promtool] = ["prometheus", "promtool"].map(|name| tool(name).expect("is_available was asked first"));
+        let [prometheus, promtool] = ["prometheus", "promtool"]
+            .map(|name| tool(name).expect("is_available was asked first"));
         let folder = Scratch::create();
         let home = folder.path();
         fs::write(home.join("samples"), format!("{samples}# EOF\n")).unwrap();
         fs::write(home.join("prometheus.yml"), "{}").unwrap();
         // promtool reads the whole file again for each block, and a block is two hours by default.
-        let import = ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=2000h", "samples", "data"];
+        let import = [
+            "tsdb",
+            "create-blocks-from",
+            "openmetrics",
+            "--max-block-duration=2000h",
+            "samples",
+            "data",
+        ];
         run(Command::new(promtool).current_dir(home).args(import));
         fs::remove_file(home.join("samples")).unwrap();
 
-        let flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"];
-        let mut process = Process::spawn(Command::new(prometheus).current_dir(home).args(flags).arg("--log.format=json"));
+        let flags = [
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=data",
+            "--web.listen-address=127.0.0.1:0",
+        ];
+        let mut process = Process::spawn(
+            Command::new(prometheus)
+                .current_dir(home)
+                .args(flags)
+                .arg("--log.format=json"),
+        );
         let url = wait_until("Prometheus is ready", || {
             process.assert_running();
             let log = process.log();
-            let listening = log.lines().filter_map(|line| line.parse::<Value>().ok()).find(|line| line["msg"] == "Listening on");
+            let listening = log
+                .lines()
+                .filter_map(|line| line.parse::<Value>().ok())
+                .find(|line| line["msg"] == "Listening on");
             match listening {
                 Some(line) if log.contains("ready to receive web requests") => {
                     Ok(format!("http://{}", line["address"].as_str().unwrap()))
@@ -58,7 +78,11 @@ impl Prometheus {
                 _ => Err(log),
             }
         });
-        Self { url, _process: process, _folder: folder }
+        Self {
+            url,
+            _process: process,
+            _folder: folder,
+        }
     }
 }
 
@@ -82,11 +106,21 @@ pub struct Mock {
 
 impl Mock {
     /// Speaks HTTPS if it is given certificates.
-    pub fn start(certificates: Option<&Certificates>, answer: impl Fn(&Request) -> Answer + Send + 'static) -> Self {
+    pub fn start(
+        certificates: Option<&Certificates>,
+        answer: impl Fn(&Request) -> Answer + Send + 'static,
+    ) -> Self {
         let tls = certificates.map(tls_config);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
-        let mock = Self { url, requests: Arc::default() };
+        let url = format!(
+            "{}://{}",
+            if tls.is_some() { "https" } else { "http" },
+            listener.local_addr().unwrap()
+        );
+        let mock = Self {
+            url,
+            requests: Arc::default(),
+        };
         let requests = mock.requests.clone();
         thread::spawn(move || {
             let answer = |request: Request| {
@@ -96,7 +130,10 @@ impl Mock {
             for stream in listener.incoming().flatten() {
                 // A client may refuse the certificate, or be killed half way.
                 let _ = match &tls {
-                    Some(tls) => exchange(StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream), answer),
+                    Some(tls) => exchange(
+                        StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream),
+                        answer,
+                    ),
                     None => exchange(stream, answer),
                 };
             }
@@ -112,24 +149,60 @@ impl Mock {
 fn tls_config(files: &Certificates) -> Arc<ServerConfig> {
     #[allow(deprecated, reason = "ring is the only provider in the build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-    let (cert, key) = (CertificateDer::from_pem_file(&files.cert).unwrap(), PrivateKeyDer::from_pem_file(&files.key).unwrap());
-    Arc::new(builder.with_no_client_auth().with_single_cert(vec![cert], key).unwrap())
+    let builder = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap();
+    let (cert, key) = (
+        CertificateDer::from_pem_file(&files.cert).unwrap(),
+        PrivateKeyDer::from_pem_file(&files.key).unwrap(),
+    );
+    Arc::new(
+        builder
+            .with_no_client_auth()
+            .with_single_cert(vec![cert], key)
+            .unwrap(),
+    )
 }
 
 fn exchange(mut stream: impl Read + Write, answer: impl Fn(Request) -> Answer) -> io::Result<()> {
     let mut reader = BufReader::new(&mut stream);
-    let head = reader.by_ref().lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
+    let head = reader
+        .by_ref()
+        .lines()
+        .take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
     let head = head.collect::<io::Result<Vec<_>>>()?;
-    let Some((line, headers)) = head.split_first() else { return Ok(()) };
+    let Some((line, headers)) = head.split_first() else {
+        return Ok(());
+    };
     let headers = headers.iter().filter_map(|header| header.split_once(": "));
-    let headers: BTreeMap<_, _> = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let headers: BTreeMap<_, _> = headers
+        .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        .collect();
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     reader.read_exact(&mut body)?;
-    let form = Url::parse(&format!("form:?{}", String::from_utf8_lossy(&body))).unwrap().query_pairs().into_owned().collect();
-    let Some((status, body)) = answer(Request { line: line.clone(), headers, form }) else { return Ok(()) };
+    let form = Url::parse(&format!("form:?{}", String::from_utf8_lossy(&body)))
+        .unwrap()
+        .query_pairs()
+        .into_owned()
+        .collect();
+    let Some((status, body)) = answer(Request {
+        line: line.clone(),
+        headers,
+        form,
+    }) else {
+        return Ok(());
+    };
     stream.write_all(
-        format!("HTTP/1.1 {status} \r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes(),
+        format!(
+            "HTTP/1.1 {status} \r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .as_bytes(),
     )?;
     stream.flush()
 }

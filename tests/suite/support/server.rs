@@ -31,9 +31,23 @@ impl Server {
         let folder = Scratch::create();
         let certificates = Certificates::write(folder.path());
         let mut command = scaleguard();
-        command.args(["serve", "--listen", "127.0.0.1:0", "--health-listen", "127.0.0.1:0"]);
-        command.arg("--tls-cert").arg(&certificates.cert).arg("--tls-key").arg(&certificates.key).args(args);
-        let server = Self { _certificates: Some(folder), ..Self::spawn(&mut command, &certificates.ca) };
+        command.args([
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--health-listen",
+            "127.0.0.1:0",
+        ]);
+        command
+            .arg("--tls-cert")
+            .arg(&certificates.cert)
+            .arg("--tls-key")
+            .arg(&certificates.key)
+            .args(args);
+        let server = Self {
+            _certificates: Some(folder),
+            ..Self::spawn(&mut command, &certificates.ca)
+        };
         server.wait_until_ready();
         server
     }
@@ -44,10 +58,17 @@ impl Server {
         let listening = wait_until("the server listens", || {
             process.assert_running();
             let log = process.log();
-            let line = log.lines().filter_map(|line| line.parse::<Value>().ok()).find(|line| line["message"] == "listening");
+            let line = log
+                .lines()
+                .filter_map(|line| line.parse::<Value>().ok())
+                .find(|line| line["message"] == "listening");
             line.ok_or(log)
         });
-        let address = |key: &str| listening[key].as_str().unwrap_or_else(|| panic!("no {key} address in {listening}"));
+        let address = |key: &str| {
+            listening[key]
+                .as_str()
+                .unwrap_or_else(|| panic!("no {key} address in {listening}"))
+        };
         let ca_pem = fs::read(ca).unwrap();
         Self {
             url: format!("https://{}", address("https")),
@@ -60,12 +81,19 @@ impl Server {
     }
 
     pub fn wait_until_ready(&self) {
-        wait_until("the server is ready", || self.health("/readyz").map_err(|error| error.to_string()));
+        wait_until("the server is ready", || {
+            self.health("/readyz").map_err(|error| error.to_string())
+        });
     }
 
     /// Posts an AdmissionReview and returns the whole one that answers it.
     pub fn review(&self, review: &Value) -> Value {
-        let response = self.client.post(format!("{}/validate", self.url)).json(review).send().unwrap();
+        let response = self
+            .client
+            .post(format!("{}/validate", self.url))
+            .json(review)
+            .send()
+            .unwrap();
         response.error_for_status().unwrap().json().unwrap()
     }
 
@@ -77,7 +105,9 @@ impl Server {
     pub fn metric(&self, prefix: &str) -> i64 {
         let (metrics, prefix) = (self.metrics(), format!("scaleguard_{prefix}"));
         let series = metrics.lines().filter(|line| line.starts_with(&prefix));
-        series.map(|line| line.rsplit(' ').next().unwrap().parse::<i64>().unwrap()).sum()
+        series
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<i64>().unwrap())
+            .sum()
     }
 
     /// Its standard error so far: one JSON object a line.
@@ -86,6 +116,10 @@ impl Server {
     }
 
     pub fn health(&self, path: &str) -> reqwest::Result<String> {
-        self.client.get(format!("{}{path}", self.health_url)).send()?.error_for_status()?.text()
+        self.client
+            .get(format!("{}{path}", self.health_url))
+            .send()?
+            .error_for_status()?
+            .text()
     }
 }

@@ -15,7 +15,10 @@ enum Package {
 /// Each program with the package that holds it.
 const PACKAGES: &[(&str, Package)] = &[
     ("kube-apiserver", Package::Conda("kubernetes-server=1.34.3")),
-    ("kube-controller-manager", Package::Conda("kubernetes-server=1.34.3")),
+    (
+        "kube-controller-manager",
+        Package::Conda("kubernetes-server=1.34.3"),
+    ),
     ("kubectl", Package::Conda("kubernetes-client=1.34.3")),
     ("etcd", Package::Conda("etcd")),
     ("helm", Package::Conda("kubernetes-helm")),
@@ -32,22 +35,36 @@ const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// The program from `$KUBEBUILDER_ASSETS` or `PATH`, else installed once under `target/`.
 /// `None` means that the test must return: the skip has been announced. Under `CI` it panics instead.
 pub fn tool(name: &str) -> Option<PathBuf> {
-    let (_, package) = PACKAGES.iter().find(|(program, _)| *program == name).expect("the program is listed in PACKAGES");
-    let found = find_in("KUBEBUILDER_ASSETS", name).or_else(|| find_in("PATH", name)).or_else(|| install(name, *package));
+    let (_, package) = PACKAGES
+        .iter()
+        .find(|(program, _)| *program == name)
+        .expect("the program is listed in PACKAGES");
+    let found = find_in("KUBEBUILDER_ASSETS", name)
+        .or_else(|| find_in("PATH", name))
+        .or_else(|| install(name, *package));
     if found.is_none() {
         let installers = match package {
             Package::Conda(_) => "micromamba, mamba or conda",
             Package::Debian(_) => "apt-get",
         };
-        let reason = format!("{name} is not in $KUBEBUILDER_ASSETS or PATH, and there is no {installers}");
-        assert!(env::var_os("CI").is_none(), "{reason}; no test may be skipped under CI");
-        announce(&format!("!!! SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test")));
+        let reason =
+            format!("{name} is not in $KUBEBUILDER_ASSETS or PATH, and there is no {installers}");
+        assert!(
+            env::var_os("CI").is_none(),
+            "{reason}; no test may be skipped under CI"
+        );
+        announce(&format!(
+            "!!! SKIPPED {}: {reason}",
+            std::thread::current().name().unwrap_or("a test")
+        ));
     }
     found
 }
 
 fn find_in(variable: &str, name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os(variable)?).map(|folder| folder.join(name)).find(|path| path.is_file())
+    env::split_paths(&env::var_os(variable)?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 fn install(name: &str, package: Package) -> Option<PathBuf> {
@@ -75,31 +92,67 @@ fn install(name: &str, package: Package) -> Option<PathBuf> {
 }
 
 fn create_environment(package: &str, prefix: &Path) -> Option<()> {
-    let installer = INSTALLERS.iter().find_map(|installer| find_in("PATH", installer))?;
-    announce(&format!("installing {package} from conda-forge into {}", prefix.display()));
+    let installer = INSTALLERS
+        .iter()
+        .find_map(|installer| find_in("PATH", installer))?;
+    announce(&format!(
+        "installing {package} from conda-forge into {}",
+        prefix.display()
+    ));
     let mut create = Command::new(installer);
-    run(create.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]).arg(prefix).arg(package));
+    run(create
+        .args([
+            "create",
+            "--yes",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ])
+        .arg(prefix)
+        .arg(package));
     Some(())
 }
 
 /// Needs no root and leaves the system alone: even fresh package lists go into a temporary folder.
 fn unpack_deb(package: &str, prefix: &Path) -> Option<()> {
     let apt_get = find_in("PATH", "apt-get")?;
-    announce(&format!("unpacking {package} from apt into {}", prefix.display()));
+    announce(&format!(
+        "unpacking {package} from apt into {}",
+        prefix.display()
+    ));
     let (downloads, lists) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let apt = |options: &[&str], args: &[&str]| {
         let mut command = Command::new(&apt_get);
-        command.current_dir(downloads.path()).args(options).args(args);
+        command
+            .current_dir(downloads.path())
+            .args(options)
+            .args(args);
         command
     };
-    if !apt(&[], &["download", package]).output().unwrap().status.success() {
+    if !apt(&[], &["download", package])
+        .output()
+        .unwrap()
+        .status
+        .success()
+    {
         fs::create_dir(lists.path().join("partial")).unwrap();
         let folder = lists.path().display();
-        let options = ["-o", &format!("Dir::State::Lists={folder}"), "-o", &format!("Dir::Cache={folder}")];
+        let options = [
+            "-o",
+            &format!("Dir::State::Lists={folder}"),
+            "-o",
+            &format!("Dir::Cache={folder}"),
+        ];
         run(&mut apt(&options, &["update"]));
         run(&mut apt(&options, &["download", package]));
     }
-    let archive = fs::read_dir(downloads.path()).unwrap().next().expect("apt-get downloaded a package").unwrap().path();
+    let archive = fs::read_dir(downloads.path())
+        .unwrap()
+        .next()
+        .expect("apt-get downloaded a package")
+        .unwrap()
+        .path();
     run(Command::new("dpkg-deb").arg("-x").arg(archive).arg(prefix));
     Some(())
 }
@@ -107,7 +160,11 @@ fn unpack_deb(package: &str, prefix: &Path) -> Option<()> {
 /// Runs a program to its end, which must be a success.
 pub fn run(command: &mut Command) {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 /// libtest captures `eprintln!` and shows it only on failure. It leaves the handle alone.

@@ -14,7 +14,10 @@ pub fn wait_until<T>(what: &str, mut attempt: impl FnMut() -> Result<T, String>)
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(last) => assert!(Instant::now() < deadline, "gave up waiting until {what}:\n{last}"),
+            Err(last) => assert!(
+                Instant::now() < deadline,
+                "gave up waiting until {what}:\n{last}"
+            ),
         }
         sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(250));

@@ -20,11 +20,16 @@ fn matrix(result: Vec<Value>) -> Value {
 
 /// Four settled pods of `api` at 80m, last seen `age` seconds ago.
 fn busy_pods(request: &Request, age: i64) -> Value {
-    let [start, end, step] = ["start", "end", "step"].map(|key| request.form[key].parse::<i64>().unwrap());
+    let [start, end, step] =
+        ["start", "end", "step"].map(|key| request.form[key].parse::<i64>().unwrap());
     let instants = (start..=end.min(Timestamp::now().as_second() - age)).step_by(step as usize);
     let values: Vec<_> = instants.map(|at| json!([at, "0.08"])).collect();
     let line = |n| json!({"metric": {"pod": format!("api-7d9f8b6c5-x2x4{n}"), "container": "app"}, "values": values});
-    matrix(if request.form["query"].contains("rate(") { (4..8).map(line).collect() } else { Vec::new() })
+    matrix(if request.form["query"].contains("rate(") {
+        (4..8).map(line).collect()
+    } else {
+        Vec::new()
+    })
 }
 
 fn ok(body: Value) -> Answer {
@@ -43,17 +48,33 @@ fn the_token_headers_and_ca_are_used() {
     let url = format!("{}/prefix/", mock.url);
 
     let untrusted = usage(&url, &["-n", "shop"]);
-    assert!(untrusted.stdout.is_empty() && untrusted.stderr.contains("certificate"), "{untrusted:?}");
+    assert!(
+        untrusted.stdout.is_empty() && untrusted.stderr.contains("certificate"),
+        "{untrusted:?}"
+    );
     assert!(mock.requests().is_empty());
 
-    let token = format!("--prometheus-token-file={}", files.path().join("token").display());
+    let token = format!(
+        "--prometheus-token-file={}",
+        files.path().join("token").display()
+    );
     let ca = format!("--prometheus-ca-file={}", certificates.ca.display());
-    let run =
-        usage(&url, &["-n", "shop", &token, &ca, "--prometheus-header=X-Scope-OrgID: prod", "--prometheus-header=X-Team: a:b"]);
+    let run = usage(
+        &url,
+        &[
+            "-n",
+            "shop",
+            &token,
+            &ca,
+            "--prometheus-header=X-Scope-OrgID: prod",
+            "--prometheus-header=X-Team: a:b",
+        ],
+    );
     assert_eq!(documents(&run).len(), 1);
     for request in mock.requests() {
         assert_eq!(request.line, "POST /prefix/api/v1/query_range HTTP/1.1");
-        let sent = ["authorization", "x-scope-orgid", "x-team"].map(|name| request.headers[name].as_str());
+        let sent =
+            ["authorization", "x-scope-orgid", "x-team"].map(|name| request.headers[name].as_str());
         assert_eq!(sent, ["Bearer a-test-token", "prod", "a:b"]);
     }
 }
@@ -61,25 +82,60 @@ fn the_token_headers_and_ca_are_used() {
 #[test]
 fn every_selector_holds_the_escaped_namespace_and_labels() {
     let mock = Mock::start(None, healthy);
-    documents(&usage(&mock.url, &["-n", r#"sh"op"#, r#"--prometheus-label=cluster=a"}\"#, "--prometheus-label=zone=b"]));
+    documents(&usage(
+        &mock.url,
+        &[
+            "-n",
+            r#"sh"op"#,
+            r#"--prometheus-label=cluster=a"}\"#,
+            "--prometheus-label=zone=b",
+        ],
+    ));
     for request in mock.requests() {
         let query = &request.form["query"];
-        let escaped = query.matches(r#"{namespace="sh\"op",cluster="a\"}\\",zone="b","#).count();
-        assert!(escaped > 0 && escaped == query.matches('{').count(), "{query}");
+        let escaped = query
+            .matches(r#"{namespace="sh\"op",cluster="a\"}\\",zone="b","#)
+            .count();
+        assert!(
+            escaped > 0 && escaped == query.matches('{').count(),
+            "{query}"
+        );
     }
 }
 
 #[test]
 fn queries_grow_with_namespaces_and_not_with_workloads() {
     let queries = |namespaces: &[&str], neighbours: usize| {
-        let names: Vec<_> = (0..neighbours).map(|n| format!("other{n}")).chain(["api".into()]).collect();
-        let objects: Vec<_> =
-            namespaces.iter().flat_map(|namespace| names.iter().map(|name| deployment(namespace, name))).collect();
-        let (files, mock) = (folder(&[("objects.json", &list(&objects))]), Mock::start(None, healthy));
-        assert_eq!(documents(&usage(&mock.url, &["--objects", files.path().to_str().unwrap()])).len(), namespaces.len());
+        let names: Vec<_> = (0..neighbours)
+            .map(|n| format!("other{n}"))
+            .chain(["api".into()])
+            .collect();
+        let objects: Vec<_> = namespaces
+            .iter()
+            .flat_map(|namespace| names.iter().map(|name| deployment(namespace, name)))
+            .collect();
+        let (files, mock) = (
+            folder(&[("objects.json", &list(&objects))]),
+            Mock::start(None, healthy),
+        );
+        assert_eq!(
+            documents(&usage(
+                &mock.url,
+                &["--objects", files.path().to_str().unwrap()]
+            ))
+            .len(),
+            namespaces.len()
+        );
         mock.requests().len()
     };
-    assert_eq!([queries(&["shop"], 0), queries(&["shop"], 200), queries(&["shop", "blog"], 0)], [21, 21, 42]);
+    assert_eq!(
+        [
+            queries(&["shop"], 0),
+            queries(&["shop"], 200),
+            queries(&["shop", "blog"], 0)
+        ],
+        [21, 21, 42]
+    );
 }
 
 #[test]
@@ -89,7 +145,8 @@ fn no_window_passes_the_limit_on_points() {
         documents(&usage(&mock.url, &["-n", "shop", "--window", window]));
     }
     for request in mock.requests() {
-        let [start, end, step] = ["start", "end", "step"].map(|key| request.form[key].parse::<i64>().unwrap());
+        let [start, end, step] =
+            ["start", "end", "step"].map(|key| request.form[key].parse::<i64>().unwrap());
         assert!((0..11_000).contains(&((end - start) / step)), "{request:?}");
     }
 }
@@ -97,7 +154,14 @@ fn no_window_passes_the_limit_on_points() {
 /// A strict webhook that knows `shop/api` with a request of 100m.
 fn serve(mock: &Mock) -> Server {
     let files = folder(&[("objects.json", &list(&[api_requesting("shop", "100m")]))]);
-    Server::start(&["--objects", files.path().to_str().unwrap(), "--policy", "strict", "--prometheus-url", &mock.url])
+    Server::start(&[
+        "--objects",
+        files.path().to_str().unwrap(),
+        "--policy",
+        "strict",
+        "--prometheus-url",
+        &mock.url,
+    ])
 }
 
 /// The response to an autoscaler that evidence from [`busy_pods`] condemns.
@@ -109,18 +173,32 @@ fn admit(server: &Server) -> Value {
 fn wait_for_metric(server: &Server, prefix: &str) {
     wait_until(prefix, || {
         let metrics = server.metrics();
-        if metrics.lines().any(|line| line.starts_with(prefix)) { Ok(()) } else { Err(metrics) }
+        if metrics.lines().any(|line| line.starts_with(prefix)) {
+            Ok(())
+        } else {
+            Err(metrics)
+        }
     });
 }
 
 #[track_caller]
 fn assert_fails_open(server: &Server, reason: &str) {
-    wait_for_metric(server, &format!(r#"scaleguard_usage_failures_total{{source="prometheus",reason="{reason}"}} "#));
-    wait_for_metric(server, r#"scaleguard_usage_source_up{source="prometheus"} 0"#);
+    wait_for_metric(
+        server,
+        &format!(r#"scaleguard_usage_failures_total{{source="prometheus",reason="{reason}"}} "#),
+    );
+    wait_for_metric(
+        server,
+        r#"scaleguard_usage_source_up{source="prometheus"} 0"#,
+    );
     wait_until("the failure is logged", || {
         let logs = server.logs();
         let mut lines = logs.lines().filter_map(|line| line.parse::<Value>().ok());
-        if lines.any(|line| line["source"] == "prometheus" && line["reason"] == reason) { Ok(()) } else { Err(logs) }
+        if lines.any(|line| line["source"] == "prometheus" && line["reason"] == reason) {
+            Ok(())
+        } else {
+            Err(logs)
+        }
     });
     let response = admit(server);
     assert_eq!(response["allowed"], true, "{response}");
@@ -129,9 +207,15 @@ fn assert_fails_open(server: &Server, reason: &str) {
 #[test]
 fn a_healthy_source_is_up_and_its_evidence_denies() {
     let server = serve(&Mock::start(None, healthy));
-    wait_for_metric(&server, r#"scaleguard_usage_source_up{source="prometheus"} 1"#);
+    wait_for_metric(
+        &server,
+        r#"scaleguard_usage_source_up{source="prometheus"} 1"#,
+    );
     let response = admit(&server);
-    assert!(response["allowed"] == false && text(&response["status"]["message"]).contains(RULE), "{response}");
+    assert!(
+        response["allowed"] == false && text(&response["status"]["message"]).contains(RULE),
+        "{response}"
+    );
 }
 
 #[test]
@@ -150,18 +234,32 @@ fn a_source_that_is_down_or_broken_never_denies() {
         let mock = Mock::start(None, fault);
         assert_fails_open(&serve(&mock), "unavailable");
         let run = usage(&mock.url, &["-n", "shop"]);
-        assert!(run.stdout.is_empty() && run.stderr.contains("cannot read the usage of namespace shop"), "{run:?}");
+        assert!(
+            run.stdout.is_empty()
+                && run
+                    .stderr
+                    .contains("cannot read the usage of namespace shop"),
+            "{run:?}"
+        );
     }
 }
 
 #[test]
 fn an_empty_source_never_denies() {
-    assert_fails_open(&serve(&Mock::start(None, |_| ok(matrix(Vec::new())))), "empty");
+    assert_fails_open(
+        &serve(&Mock::start(None, |_| ok(matrix(Vec::new())))),
+        "empty",
+    );
 }
 
 #[test]
 fn a_stale_source_never_denies() {
-    assert_fails_open(&serve(&Mock::start(None, |request| ok(busy_pods(request, 2 * 3600)))), "stale");
+    assert_fails_open(
+        &serve(&Mock::start(None, |request| {
+            ok(busy_pods(request, 2 * 3600))
+        })),
+        "stale",
+    );
 }
 
 #[test]
@@ -169,9 +267,14 @@ fn an_admission_is_answered_while_a_query_hangs() {
     let (release, held) = mpsc::channel::<Answer>();
     let mock = Mock::start(None, move |_| held.recv().ok().flatten());
     let server = serve(&mock);
-    wait_until("a query arrives", || mock.requests().pop().ok_or_else(String::new));
+    wait_until("a query arrives", || {
+        mock.requests().pop().ok_or_else(String::new)
+    });
     assert_eq!(admit(&server)["allowed"], true);
-    assert!(!server.metrics().contains(r#"reason="unavailable""#), "the admission waited for the query to fail");
+    assert!(
+        !server.metrics().contains(r#"reason="unavailable""#),
+        "the admission waited for the query to fail"
+    );
 
     drop(release);
     assert_fails_open(&server, "unavailable");
