@@ -1,21 +1,24 @@
 //! scaleguard: an admission webhook and linter that keeps Kubernetes autoscaling safe.
 
-mod certificate;
+mod admission;
 mod cli;
 mod cluster;
 mod diagnose;
+mod document;
 mod engine;
 mod hpa;
 mod index;
-mod manifest;
+mod input;
 mod model;
 mod policy;
 mod report;
-mod repository;
 mod rules;
+mod server;
 mod simulate;
+#[cfg(test)]
+mod tests;
+mod text;
 mod usage;
-mod webhook;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -6,25 +6,25 @@ use anyhow::Context;
 use kube::Client;
 
 use super::Status;
-use super::judging::PolicyArgs;
 use super::output::{note, progress};
-use super::reporting::ReportArgs;
-use crate::cluster::list::{self, Scope};
-use crate::cluster::{Connection, is_status};
-use crate::engine::Judge;
-use crate::manifest::ReadError;
-use crate::manifest::source::Contents;
+use super::policy_args::PolicyArgs;
+use super::report_args::ReportArgs;
+use crate::cluster::connection::{Connection, is_status};
+use crate::cluster::list::{self, NamespaceArgs};
+use crate::document::ReadError;
+use crate::engine::Checker;
+use crate::input::files::source::Contents;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Object, Spec};
 use crate::report::Report;
-use crate::rules::context::World;
+use crate::rules::context::Environment;
 use crate::usage::prometheus::{self, DEFAULT_WINDOW, Prometheus};
 use crate::usage::{as_object, refresh};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    scope: Scope,
+    scope: NamespaceArgs,
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
@@ -59,11 +59,11 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         contents.objects.extend(everywhere.objects.into_iter().filter(|object| !is_reported(object)));
         contents.errors.extend(everywhere.errors);
     }
-    let world = World { visible: Some(visible.into()), ..World::offline() };
-    let mut survey = Judge { policy: &policy, world: &world, user: None }.survey(&contents.objects, &[]);
-    survey.retain(is_reported);
-    survey.faults.retain(|fault| namespace.is_empty() || fault.identity.owner.namespace == namespace);
-    args.report.finish(&survey, &Report::new(&survey, &[], &contents))
+    let environment = Environment { visible: Some(visible.into()), ..Environment::offline() };
+    let mut results = Checker { policy: &policy, environment: &environment, user: None }.check_objects(&contents.objects, &[]);
+    results.retain(is_reported);
+    results.faults.retain(|fault| namespace.is_empty() || fault.identity.owner.namespace == namespace);
+    args.report.finish(&results, &Report::new(&results, &[], &contents))
 }
 
 /// The objects of `kinds`, and the kinds that this user may read.

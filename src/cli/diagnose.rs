@@ -7,26 +7,27 @@ use anyhow::{Context as _, anyhow};
 use kube::api::ListParams;
 
 use super::Status;
-use super::judging::{PolicyArgs, pick_autoscaler};
 use super::output::{note, print_text};
+use super::policy_args::{PolicyArgs, pick_autoscaler};
 use super::rules::TextOrJson;
-use crate::cluster::Connection;
-use crate::cluster::list::Scope;
+use crate::cluster::connection::Connection;
+use crate::cluster::list::NamespaceArgs;
 use crate::diagnose::bundle::{Bundle, namespace_of};
-use crate::diagnose::{acting, diagnose, fetch, text};
-use crate::engine::survey::Scene;
-use crate::engine::{Judge, judged_under};
+use crate::diagnose::{acting, diagnose, fetch, terminal};
+use crate::document::Value;
+use crate::engine::Checker;
+use crate::engine::checker::judged_under;
+use crate::engine::results::Scope;
 use crate::index::View;
-use crate::manifest::source::{Contents, Source};
+use crate::input::files::source::{Contents, Source};
+use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, Provenance};
 use crate::model::kinds;
-use crate::model::node::Node;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::report::Report;
-use crate::repository;
-use crate::rules::context::{Context, World};
+use crate::rules::context::{Context, Environment};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,24 +59,25 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         (args.read()?, None)
     };
     let index = bundle.index().map_err(|why| anyhow!(why))?;
-    let (view, world) = (View::of(&index), World { visible: visible.filter(|_| bundle.gaps.is_empty()), ..World::offline() });
+    let (view, environment) =
+        (View::of(&index), Environment { visible: visible.filter(|_| bundle.gaps.is_empty()), ..Environment::offline() });
     let autoscaler = pick_autoscaler(&index, Some(&args.name), args.namespace.as_deref())?;
     if let Some(folder) = &args.save {
         save(&bundle, &view, autoscaler, folder).with_context(|| format!("cannot write into {}", folder.display()))?;
     }
-    let judge = Judge { policy: &policy, world: &world, user: None };
-    let survey = judge.survey_scene(&Scene {
+    let checker = Checker { policy: &policy, environment: &environment, user: None };
+    let results = checker.check_scope(&Scope {
         name: "",
         below: Some(&view),
         objects: std::slice::from_ref(autoscaler.object),
         paths: &[],
         skip: &|_| false,
     });
-    let effective = judge.effective(&view, autoscaler.id());
-    let cx = Context { view: &view, world: &world, settings: &effective.settings };
-    let diagnosis = diagnose(&cx, &bundle, autoscaler, Report::new(&survey, &[], &Contents::default()).findings);
+    let effective = checker.effective(&view, autoscaler.id());
+    let cx = Context { view: &view, environment: &environment, settings: &effective.settings };
+    let diagnosis = diagnose(&cx, &bundle, autoscaler, Report::new(&results, &[], &Contents::default()).findings);
     print_text(&match args.format {
-        TextOrJson::Text => text::render(&diagnosis),
+        TextOrJson::Text => terminal::render(&diagnosis),
         TextOrJson::Json => serde_json::to_string_pretty(&diagnosis)? + "\n",
     })
 }
@@ -89,7 +91,8 @@ impl Args {
 
     async fn fetch(&self, policy: &Policy) -> anyhow::Result<Bundle> {
         let client = self.connection.client().await?;
-        let scope = Scope { namespace: self.namespace.clone(), all_namespaces: self.namespace.is_none() }.resolve(&client)?;
+        let scope =
+            NamespaceArgs { namespace: self.namespace.clone(), all_namespaces: self.namespace.is_none() }.resolve(&client)?;
         let mut autoscalers = Bundle::default();
         fetch::add(&client, &kinds::HPA, &scope, ListParams::default(), &mut autoscalers)
             .await
@@ -123,7 +126,7 @@ impl Args {
             &client,
             hpa.id(),
             &sources,
-            view.unit(&hpa.target).selector().map(|(_, selector)| selector),
+            view.scale_target(&hpa.target).selector().map(|(_, selector)| selector),
             &mut bundle,
         )
         .await;
@@ -134,9 +137,12 @@ impl Args {
 /// Keeps the autoscaler's namespace, the other consumers of its budgets, and nothing of a kind that no diagnosis reads.
 fn save(bundle: &Bundle, view: &View, autoscaler: Typed<Autoscaler>, folder: &Path) -> anyhow::Result<()> {
     let namespace = &autoscaler.id().namespace;
-    let consumers: BTreeSet<_> =
-        view.budgets_claimed(&view.unit(&autoscaler.target)).into_iter().flat_map(|budget| view.consumers(budget)).collect();
-    let keep = |document: &Node| match (
+    let consumers: BTreeSet<_> = view
+        .budgets_claimed(&view.scale_target(&autoscaler.target))
+        .into_iter()
+        .flat_map(|budget| view.consumers(budget))
+        .collect();
+    let keep = |document: &Value| match (
         document.get("kind").as_str(),
         decode::object(document, "default", Provenance::Manifest).ok().flatten(),
     ) {

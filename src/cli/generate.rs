@@ -5,6 +5,7 @@ use kube::CustomResourceExt;
 use super::Status;
 use super::output::print_text;
 use crate::cluster::crds::{DownstreamBudget, WorkloadUsage};
+use crate::policy::schema;
 use crate::rules::page;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -29,7 +30,7 @@ fn generate(file: File) -> anyhow::Result<String> {
     match file {
         File::Rules => Ok(page::reference()),
         File::UsageCrd => crd(&WorkloadUsage::crd()),
-        File::Schema => Ok(serde_json::to_string_pretty(&crate::policy::schema::schema())? + "\n"),
+        File::Schema => Ok(serde_json::to_string_pretty(&schema::schema())? + "\n"),
         File::BudgetCrd => crd(&DownstreamBudget::crd()),
     }
 }

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::Status;
-use super::judging::PolicyArgs;
 use super::output::progress;
-use super::reporting::ReportArgs;
-use crate::engine::Judge;
-use crate::manifest::ReadError;
+use super::policy_args::PolicyArgs;
+use super::report_args::ReportArgs;
+use crate::document::ReadError;
+use crate::engine::Checker;
+use crate::input::render::HelmValues;
+use crate::input::repository::{Loaded, Options};
 use crate::policy::Policy;
 use crate::report::Report;
-use crate::repository::{HelmValues, Loaded, Options};
-use crate::rules::context::World;
+use crate::rules::context::Environment;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,12 +56,13 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     progress.finish_and_clear();
     args.assign_clusters(&policy, &mut loaded);
 
-    let survey = Judge { policy: &policy, world: &World::offline(), user: None }.survey_parts(&loaded.parts, &loaded.paths());
-    let mut report = Report::new(&survey, &loaded.sources, &loaded.contents);
+    let results = Checker { policy: &policy, environment: &Environment::offline(), user: None }
+        .check_sources(&loaded.parts, &loaded.paths());
+    let mut report = Report::new(&results, &loaded.sources, &loaded.contents);
     loaded.unrendered.iter().for_each(|(object, reason)| report.add_unjudged(object, reason));
-    let status = args.report.finish(&survey, &report);
+    let status = args.report.finish(&results, &report);
     // The process ends next, and freeing a large fleet piece by piece would only take time.
-    std::mem::forget((loaded, survey, report));
+    std::mem::forget((loaded, results, report));
     status
 }
 

@@ -3,10 +3,10 @@
 mod audit;
 mod diagnose;
 mod generate;
-mod judging;
 mod lint;
 mod output;
-mod reporting;
+mod policy_args;
+mod report_args;
 mod rules;
 mod serve;
 mod simulate;
@@ -15,6 +15,9 @@ mod usage;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::server::tls;
+use crate::text;
 
 /// Keeps Kubernetes autoscaling safe: judges HPAs, KEDA ScaledObjects and their workloads
 #[derive(Parser)]
@@ -85,12 +88,12 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Status> {
 
 fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
     // This fails only where a provider is already installed.
-    let _ = crate::webhook::tls::provider().install_default();
+    let _ = tls::provider().install_default();
     tokio::runtime::Runtime::new()?.block_on(command)
 }
 
 fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
-    let seconds = crate::model::words::parse_duration(text).filter(|seconds| (1..=366 * 86_400).contains(seconds));
+    let seconds = text::parse_duration(text).filter(|seconds| (1..=366 * 86_400).contains(seconds));
     seconds
         .map(|seconds| std::time::Duration::from_secs(seconds as u64))
         .ok_or("write a duration from 1s to 366d, such as 90s, 24h or 7d")

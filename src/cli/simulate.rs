@@ -5,20 +5,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, bail, ensure};
 
 use super::Status;
-use super::judging::{PolicyArgs, pick_autoscaler};
 use super::output::{note, print_text};
-use crate::engine::Judge;
+use super::policy_args::{PolicyArgs, pick_autoscaler};
+use crate::engine::Checker;
 use crate::hpa::rate::SYNC;
 use crate::index::View;
+use crate::input::repository;
 use crate::model::quantity::{Milli, NotAQuantity, Quantity};
-use crate::model::{Replicas, Seconds, words};
+use crate::model::{Replicas, Seconds};
 use crate::policy::Policy;
-use crate::repository;
-use crate::rules::context::{Context, World};
+use crate::rules::context::{Context, Environment};
 use crate::simulate::load::{BUILT_IN, Load};
 use crate::simulate::replay::{Run, replay};
 use crate::simulate::subject::{Knobs, MOST_PODS, Subject};
-use crate::simulate::{Simulation, csv, html, suggest, text};
+use crate::simulate::{Simulation, csv, html, suggest, terminal};
+use crate::text;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -105,7 +106,7 @@ struct Gate {
 }
 
 fn seconds(text: &str) -> Result<Seconds, &'static str> {
-    words::parse_duration(text)
+    text::parse_duration(text)
         .or((text == "0").then_some(0))
         .filter(|seconds| *seconds <= 86_400)
         .ok_or("write a duration of at most a day, such as 0s, 90s or 5m")
@@ -166,7 +167,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     };
 
     let report = match args.format {
-        Format::Text => text::render(&simulation),
+        Format::Text => terminal::render(&simulation),
         Format::Json => serde_json::to_string_pretty(&simulation)? + "\n",
         Format::Html => html::render(&simulation),
     };
@@ -184,7 +185,7 @@ fn load(name: &str, subject: &Subject) -> anyhow::Result<Load> {
     let load = match Load::built_in(name, subject) {
         Some(load) => load,
         None if !name.contains('.') && name != "-" && !Path::new(name).exists() => {
-            bail!("{name} is neither a file nor a built-in load; {}", words::suggest(name, &BUILT_IN))
+            bail!("{name} is neither a file nor a built-in load; {}", text::suggest(name, &BUILT_IN))
         }
         None => csv::read(Path::new(name))?,
     };
@@ -201,19 +202,19 @@ fn load(name: &str, subject: &Subject) -> anyhow::Result<Load> {
 impl Args {
     fn subject(&self, paths: &[PathBuf], policy: &Policy) -> anyhow::Result<(String, Subject)> {
         let index = repository::as_cluster(paths, self.namespace.as_deref())?;
-        let (view, world) = (View::of(&index), World::offline());
+        let (view, environment) = (View::of(&index), Environment::offline());
         let autoscaler = pick_autoscaler(&index, self.name.as_deref(), self.namespace.as_deref())?;
-        if let Some(fault) = autoscaler.faults.first() {
-            bail!("{} is invalid: {} {}", autoscaler.id(), words::path(&fault.at), fault.problem);
+        if let Some(fault) = autoscaler.errors.first() {
+            bail!("{} is invalid: {} {}", autoscaler.id(), text::path(&fault.at), fault.problem);
         }
         ensure!(!autoscaler.metrics.is_empty(), "{} has no metric to simulate", autoscaler.id());
         let Assumed { replicas, warm_up, startup_cpu, metric_lag, sync_period, max_pods } = self.assumed;
         let knobs =
             Knobs { replicas, warm_up, startup_cpu, metric_lag, sync_period: sync_period.unwrap_or(SYNC).max(1), max_pods };
-        let effective = Judge { policy, world: &world, user: None }.effective(&view, autoscaler.id());
+        let effective = Checker { policy, environment: &environment, user: None }.effective(&view, autoscaler.id());
         Ok((
             autoscaler.id().to_string(),
-            Subject::new(&Context { view: &view, world: &world, settings: &effective.settings }, autoscaler, knobs),
+            Subject::new(&Context { view: &view, environment: &environment, settings: &effective.settings }, autoscaler, knobs),
         ))
     }
 }

@@ -10,13 +10,14 @@ use kube::Client;
 
 use super::output::{print_text, progress};
 use super::{Status, duration};
-use crate::cluster::Connection;
-use crate::cluster::list::{self, Scope};
+use crate::cluster::connection::Connection;
+use crate::cluster::list::{self, NamespaceArgs};
 use crate::index::{Index, View};
+use crate::input::repository;
 use crate::model::id::Id;
 use crate::model::usage::Usage;
-use crate::model::{Seconds, Text, kinds};
-use crate::repository;
+use crate::model::{Seconds, kinds};
+use crate::text::Text;
 use crate::usage::metrics_api::{self, Sampler};
 use crate::usage::prometheus::{self, DEFAULT_WINDOW, Prometheus};
 use crate::usage::{export, refresh};
@@ -33,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH", requires = "prometheus_url")]
     objects: Vec<PathBuf>,
     #[command(flatten)]
-    scope: Scope,
+    scope: NamespaceArgs,
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]

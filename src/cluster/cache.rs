@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
 
-use super::raw::Raw;
 use crate::index::Index;
-use crate::model::Text;
 use crate::model::budget::RESERVATION_LASTS;
 use crate::model::id::Id;
 use crate::model::kinds::Kind;
-use crate::rules::context::World;
+use crate::model::raw::RawObject;
+use crate::rules::context::Environment;
+use crate::text::Text;
 
 #[derive(Default)]
 pub struct State {
@@ -41,8 +41,8 @@ pub struct Undecodable {
 pub struct Cache(pub RwLock<State>);
 
 impl State {
-    pub fn world(&self) -> World {
-        World { visible: self.synced.clone(), ..World::offline() }
+    pub fn environment(&self) -> Environment {
+        Environment { visible: self.synced.clone(), ..Environment::offline() }
     }
 
     pub fn serves(&self, kind: &Kind) -> bool {
@@ -80,7 +80,7 @@ impl Cache {
         }
     }
 
-    pub fn apply(&self, kind: &Kind, raw: &Raw) {
+    pub fn apply(&self, kind: &Kind, raw: &RawObject) {
         let (id, decoded) = (raw.id(kind), raw.decode(kind));
         match decoded {
             // Most events change only a status.

@@ -8,21 +8,21 @@ use kube::api::PostParams;
 use kube::{Api, Client};
 use serde_json::json;
 
-use super::is_status;
-use crate::model::words::{clip, one_line};
+use super::connection::is_status;
 use crate::rules::finding::{Finding, Identity};
+use crate::text::{clip, one_line};
 
 /// On a messy fleet, the rest follow in later rounds.
 const MOST_A_ROUND: usize = 200;
 
 #[derive(Default)]
-pub struct Announcer {
+pub struct EventWriter {
     announced: BTreeMap<Identity, Finding>,
     /// What the first audit found and is still to be told. An earlier leader may have told of it.
     inherited: Option<BTreeSet<Identity>>,
 }
 
-impl Announcer {
+impl EventWriter {
     pub async fn announce(&mut self, client: &Client, findings: &[Finding]) {
         let current: BTreeMap<_, _> = findings.iter().map(|finding| (finding.identity(), finding)).collect();
         let inherited = self.inherited.get_or_insert_with(|| current.keys().cloned().collect());

@@ -6,16 +6,16 @@ use kube::Client;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use super::is_status;
-use super::raw::Raw;
-use crate::model::Text;
+use super::connection::is_status;
 use crate::model::kinds::Kind;
+use crate::model::raw::RawObject;
+use crate::text::Text;
 
 const LEASE: Kind = Kind { group: "coordination.k8s.io", version: "v1", name: "Lease", plural: "leases", namespaced: true };
 const LASTS: Duration = Duration::from_secs(15);
 
 pub struct Lease {
-    api: kube::Api<Raw>,
+    api: kube::Api<RawObject>,
     name: String,
     identity: String,
     /// The version last seen, and since when. Going by our own clock makes skew between nodes harmless.
@@ -25,7 +25,12 @@ pub struct Lease {
 impl Lease {
     pub fn new(client: &Client, namespace: &str, name: &str) -> Lease {
         let identity = format!("{}-{}", std::env::var("HOSTNAME").unwrap_or("scaleguard".into()), std::process::id());
-        Lease { api: Raw::api(client, &LEASE, namespace), name: name.into(), identity, seen: (Text::default(), Instant::now()) }
+        Lease {
+            api: RawObject::api(client, &LEASE, namespace),
+            name: name.into(),
+            identity,
+            seen: (Text::default(), Instant::now()),
+        }
     }
 
     /// Takes or renews the Lease if that is allowed, and says whether this replica holds it.

@@ -4,25 +4,25 @@ use kube::Client;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
+use super::connection::is_status;
 use super::crds::{BudgetStatus, Held, Reference};
-use super::is_status;
-use super::raw::Raw;
-use crate::index::Sum;
-use crate::index::claims::DEMAND;
+use crate::document::Value;
+use crate::index::budgets::DEMAND;
+use crate::index::totals::Sum;
 use crate::model::budget::{Ledger, Reservation};
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::node::Node;
+use crate::model::raw::RawObject;
 
-pub fn read(raw: &Raw) -> Ledger {
+pub fn read(raw: &RawObject) -> Ledger {
     let budget = raw.id(&kinds::BUDGET).name;
-    let id = |node: &Node| Id {
+    let id = |node: &Value| Id {
         group: node.get("apiGroup").to_text(),
         kind: node.get("kind").to_text(),
         namespace: node.get("namespace").to_text(),
         name: node.get("name").to_text(),
     };
-    let reservation = |node: &Node| {
+    let reservation = |node: &Value| {
         Some(Reservation {
             budget: budget.clone(),
             consumer: id(node.get("consumer")),
@@ -80,5 +80,5 @@ pub async fn publish(client: &Client, budget: &str, status: &BudgetStatus) -> ku
 }
 
 async fn patch(client: &Client, budget: &str, patch: serde_json::Value) -> kube::Result<()> {
-    Raw::api(client, &kinds::BUDGET, "").patch_status(budget, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)
+    RawObject::api(client, &kinds::BUDGET, "").patch_status(budget, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)
 }

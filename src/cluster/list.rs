@@ -6,17 +6,17 @@ use anyhow::Context;
 use kube::Client;
 use kube::api::ListParams;
 
-use super::is_status;
-use super::raw::Raw;
+use super::connection::is_status;
 use super::watch::PAGE;
-use crate::manifest::ReadError;
-use crate::manifest::source::Contents;
+use crate::document::ReadError;
+use crate::input::files::source::Contents;
 use crate::model::kinds::Kind;
 use crate::model::object::Object;
+use crate::model::raw::RawObject;
 
 /// kubectl's flags for choosing namespaces.
 #[derive(Clone, Debug, clap::Args)]
-pub struct Scope {
+pub struct NamespaceArgs {
     /// The namespace [default: the context's, or all where no cluster is used]
     #[arg(long, short)]
     pub namespace: Option<String>,
@@ -25,7 +25,7 @@ pub struct Scope {
     pub all_namespaces: bool,
 }
 
-impl Scope {
+impl NamespaceArgs {
     /// The namespace to read, which is empty for all.
     pub fn resolve(&self, client: &Client) -> anyhow::Result<String> {
         let name = if self.all_namespaces { "" } else { self.namespace.as_deref().unwrap_or(client.default_namespace()) };
@@ -40,11 +40,11 @@ pub async fn pages(
     kind: &'static Kind,
     namespace: &str,
     mut params: ListParams,
-    mut each: impl FnMut(Raw),
+    mut each: impl FnMut(RawObject),
 ) -> kube::Result<()> {
     (params.limit, params.field_selector) = (Some(PAGE), params.field_selector.or(kind.field_selector()));
     loop {
-        let page = match Raw::api(client, kind, namespace).list(&params).await {
+        let page = match RawObject::api(client, kind, namespace).list(&params).await {
             Err(error) if is_status(&error, 404) => return Ok(()),
             page => page?,
         };
@@ -58,7 +58,7 @@ pub async fn pages(
 
 /// Adds the objects of `kind` to `contents`, and names those that cannot be decoded.
 pub async fn read(client: &Client, kind: &'static Kind, namespace: &str, contents: &mut Contents) -> kube::Result<()> {
-    let each = |raw: Raw| {
+    let each = |raw: RawObject| {
         contents.seen += 1;
         match raw.decode(kind) {
             Ok(object) => contents.objects.extend(object),

@@ -9,14 +9,15 @@ use kube::api::ListParams;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{Mutex, Semaphore};
 
-use super::raw::Raw;
-use super::{is_status, ledger};
-use crate::model::Text;
+use super::connection::is_status;
+use super::ledger;
 use crate::model::budget::Ledger;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Object;
+use crate::model::raw::RawObject;
 use crate::model::selector::Labels;
+use crate::text::Text;
 
 const MOST_AT_ONCE: usize = 16;
 
@@ -108,7 +109,7 @@ impl Live {
     async fn fetch(&self, query: &Query, params: &ListParams) -> Result<Answer, String> {
         let _slot = self.slots.acquire().await;
         self.reads.inc();
-        let api = Raw::api(&self.client, query.kind, &query.namespace);
+        let api = RawObject::api(&self.client, query.kind, &query.namespace);
         let found = match &query.name {
             Some(name) => api.get(name).await.map(|raw| vec![raw]),
             None => api.list(params).await.map(|list| list.items),

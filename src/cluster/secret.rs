@@ -14,8 +14,8 @@ use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Client};
 use serde_json::json;
 
-use super::is_status;
-use crate::certificate::{self, inspect};
+use super::certificate::{self, inspect};
+use super::connection::is_status;
 
 const KEYS: [&str; 5] = ["ca.crt", "tls.crt", "tls.key", "next.crt", "next.key"];
 const LONGEST_OVERLAP: i64 = 600;

@@ -10,9 +10,9 @@ use kube::runtime::watcher::{self, Event};
 use tokio::task::AbortHandle;
 
 use super::cache::Cache;
-use super::is_status;
-use super::raw::Raw;
+use super::connection::is_status;
 use crate::model::kinds::Kind;
+use crate::model::raw::RawObject;
 
 /// How often to look for a kind whose CRD is not installed.
 const ABSENT_POLL: Duration = Duration::from_secs(2);
@@ -76,7 +76,7 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
 /// Lists `kind`, then follows its changes until the first error.
 async fn follow(client: &Client, kind: &'static Kind, cache: &Cache) -> Option<watcher::Error> {
     let mut events = std::pin::pin!(watcher::watcher(
-        Raw::api(client, kind, ""),
+        RawObject::api(client, kind, ""),
         watcher::Config { field_selector: kind.field_selector(), ..watcher::Config::default().page_size(PAGE) }
     ));
     let mut present = HashSet::default();

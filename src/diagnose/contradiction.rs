@@ -7,7 +7,7 @@ use super::{Case, status};
 use crate::hpa::proposal::Class;
 use crate::model::Replicas;
 use crate::model::autoscaler::Target;
-use crate::model::words::count;
+use crate::text::count;
 
 #[derive(Serialize)]
 pub struct Contradiction {

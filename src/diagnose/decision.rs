@@ -8,9 +8,9 @@ use super::pods::RunningPod;
 use super::sum::Sum;
 use super::{Case, status};
 use crate::hpa::controller::reversals;
-use crate::model::words::count;
 use crate::report::Entry;
-use crate::rules::budget_exceeded::most_allowed;
+use crate::rules::checks::budget_exceeded::most_allowed;
+use crate::text::count;
 
 /// More than up, down and up again within what Events keep, which is about an hour.
 const FLAPPING_FROM: usize = 3;
@@ -37,14 +37,14 @@ pub struct Signs {
 
 /// The first container that lacks a request which a metric needs.
 fn lacks_request(case: &Case, pod: &RunningPod) -> Option<String> {
-    let sized = pod.sized();
+    let effective_pod = pod.effective_pod();
     let metric = case
         .hpa
         .resource_metrics()
-        .find(|metric| metric.percent().is_some() && sized.metric_request(metric.resource, metric.container).is_none())?;
-    let lacking = pod.spec.counted().find(|container| sized.request(&container.resources, metric.resource).is_none());
+        .find(|metric| metric.percent().is_some() && effective_pod.metric_request(metric.resource, metric.container).is_none())?;
+    let lacking = pod.spec.counted().find(|container| effective_pod.request(&container.resources, metric.resource).is_none());
     let name = metric.container.or(lacking.map(|container| container.name.as_str()))?;
-    let injected = case.scaled.unit.template().is_some_and(|(_, template)| template.container(name).is_none());
+    let injected = case.resolved.target.template().is_some_and(|(_, template)| template.container(name).is_none());
     Some(format!(
         "container {name}{} of pod {} has no {} request",
         if injected { " (not in the template)" } else { "" },
@@ -187,10 +187,12 @@ pub fn decide(case: &Case, sum: &Sum, signs: &Signs, contradiction: Option<&Cont
             .map(|cause| format!("{} ({})", cause.cause, cause.evidence));
         [own.summary.clone()].into_iter().chain(supported)
     });
-    let switched_off =
-        (case.current == 0 && case.hpa.min > 0 && case.scaled.unit.workload.is_some() && case.hpa.object.meta.owner.is_none())
-            .then(|| "something set the replicas to 0, which switches the HPA off".into());
-    let (max, allowed) = (case.hpa.max, most_allowed(case.cx, &case.scaled.unit));
+    let switched_off = (case.current == 0
+        && case.hpa.min > 0
+        && case.resolved.target.workload.is_some()
+        && case.hpa.object.meta.owner.is_none())
+    .then(|| "something set the replicas to 0, which switches the HPA off".into());
+    let (max, allowed) = (case.hpa.max, most_allowed(case.cx, &case.resolved.target));
     let capped = Vec::from_iter(
         sum.wanted
             .filter(|wanted| *wanted > max)

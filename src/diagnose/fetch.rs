@@ -5,11 +5,11 @@ use kube::api::ListParams;
 
 use super::bundle::{Bundle, READ_FOR};
 use crate::cluster::list::pages;
-use crate::cluster::raw::Raw;
+use crate::document::{Data, Value};
 use crate::model::autoscaler::Source;
-use crate::model::id::Id;
+use crate::model::id::{self, Id};
 use crate::model::kinds::Kind;
-use crate::model::node::{Node, Value};
+use crate::model::raw::RawObject;
 use crate::model::selector::{Operator, Selector};
 
 const POD: Kind = Kind { group: "", version: "v1", name: "Pod", plural: "pods", namespaced: true };
@@ -25,13 +25,13 @@ pub async fn add(
     params: ListParams,
     bundle: &mut Bundle,
 ) -> kube::Result<()> {
-    let each = |mut raw: Raw| {
-        if let Value::Map(entries) = &mut raw.node.value {
+    let each = |mut raw: RawObject| {
+        if let Data::Map(entries) = &mut raw.node.value {
             entries.retain(|(key, _)| key != "apiVersion" && key != "kind");
             entries.splice(
                 ..0,
                 [("apiVersion", kind.api_version()), ("kind", kind.name.into())]
-                    .map(|(key, text)| (key.into(), Value::Text(text.into()).into())),
+                    .map(|(key, text)| (key.into(), Data::Text(text.into()).into())),
             );
         }
         bundle.documents.push(raw.node);
@@ -106,22 +106,22 @@ pub async fn add_runtime(client: &Client, hpa: &Id, sources: &[Source], selector
     }
 }
 
-fn marked(mut item: Node, position: usize) -> Node {
-    if let Value::Map(entries) = &mut item.value {
-        entries.push((READ_FOR.into(), Value::Int(position as i64).into()));
+fn marked(mut item: Value, position: usize) -> Value {
+    if let Data::Map(entries) = &mut item.value {
+        entries.push((READ_FOR.into(), Data::Int(position as i64).into()));
     }
     item
 }
 
 /// `ingresses.networking.k8s.io` for an Ingress. This guesses the plural, as is right for nearly every kind.
-fn resource_of(reference: &Node) -> String {
+fn resource_of(reference: &Value) -> String {
     let (kind, version) = (reference.get("kind").to_text(), reference.get("apiVersion").to_text());
-    let group = crate::model::id::group_of(&version);
+    let group = id::group_of(&version);
     let plural = kube::core::ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk(group, "", &kind)).plural;
     if group.is_empty() { plural } else { format!("{plural}.{group}") }
 }
 
-async fn values(client: &Client, path: &[String], query: [(&str, String); 2]) -> anyhow::Result<Node> {
+async fn values(client: &Client, path: &[String], query: [(&str, String); 2]) -> anyhow::Result<Value> {
     // Only to escape the path and the query; the client supplies the host.
     let mut url = reqwest::Url::parse("https://localhost/apis")?;
     url.path_segments_mut().map_err(|()| anyhow::anyhow!("no path"))?.extend(path);

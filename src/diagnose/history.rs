@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::bundle::{Bundle, namespace_of, time};
+use crate::document::Value;
 use crate::model::id::Id;
-use crate::model::node::Node;
 use crate::model::{Replicas, Seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,7 +26,7 @@ pub fn rescales(bundle: &Bundle, hpa: &Id) -> Vec<Rescale> {
         let is_ours = field(&["involvedObject", "regarding"])
             .is_some_and(|object| object.get("name").to_text() == hpa.name && object.get("kind").to_text() == hpa.kind);
         let Some(message) = field(&["message", "note"])
-            .and_then(Node::as_str)
+            .and_then(Value::as_str)
             .filter(|_| is_ours && event.get("reason").as_str() == Some("SuccessfulRescale"))
         else {
             continue;

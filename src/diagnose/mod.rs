@@ -8,17 +8,18 @@ mod history;
 mod pods;
 mod status;
 mod sum;
-pub mod text;
+pub mod terminal;
 
 use serde::Serialize;
 
 use self::bundle::Bundle;
+use crate::document::Value;
+use crate::index::{IndexKey, View};
 use crate::model::Replicas;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::node::Node;
 use crate::model::object::Typed;
 use crate::report::Entry;
-use crate::rules::context::{Context, Scaled};
+use crate::rules::context::{Context, ResolvedTarget};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,20 +45,20 @@ pub struct Diagnosis {
 struct Case<'a> {
     cx: &'a Context<'a>,
     bundle: &'a Bundle,
-    scaled: Scaled<'a>,
+    resolved: ResolvedTarget<'a>,
     /// The HPA that acts, which for a ScaledObject is the one that it generates.
     hpa: Typed<'a, Autoscaler>,
     /// That HPA's document, with its status.
-    document: &'a Node,
-    workload: &'a Node,
+    document: &'a Value,
+    workload: &'a Value,
     pods: Vec<pods::RunningPod<'a>>,
     current: Replicas,
     rescales: Vec<history::Rescale>,
 }
 
 /// The HPA that acts for `autoscaler`.
-pub fn acting<'a>(view: &crate::index::View<'a>, autoscaler: Typed<'a, Autoscaler>) -> Typed<'a, Autoscaler> {
-    let others = view.linked::<Autoscaler>(&crate::index::Link::Naming(autoscaler.target.clone()));
+pub fn acting<'a>(view: &View<'a>, autoscaler: Typed<'a, Autoscaler>) -> Typed<'a, Autoscaler> {
+    let others = view.linked::<Autoscaler>(&IndexKey::Naming(autoscaler.target.clone()));
     others.into_iter().find(|hpa| view.generator(*hpa).is_some_and(|owner| owner.id() == autoscaler.id())).unwrap_or(autoscaler)
 }
 
@@ -67,20 +68,20 @@ pub fn diagnose<'a>(
     autoscaler: Typed<'a, Autoscaler>,
     findings: Vec<Entry>,
 ) -> Diagnosis {
-    let (hpa, scaled) = (acting(cx.view, autoscaler), cx.scaled(&autoscaler.target));
+    let (hpa, resolved) = (acting(cx.view, autoscaler), cx.resolve(&autoscaler.target));
     let (document, workload) = (bundle.document(hpa.id()), bundle.document(&hpa.target));
-    let current = scaled
-        .unit
+    let current = resolved
+        .target
         .workload
         .and_then(|workload| workload.replicas)
         .or(document.at(&["status", "currentReplicas"]).int().ok().flatten())
         .unwrap_or(0);
     let case = Case {
-        pods: pods::selected(bundle, &scaled),
+        pods: pods::selected(bundle, &resolved),
         rescales: history::rescales(bundle, hpa.id()),
         cx,
         bundle,
-        scaled,
+        resolved,
         hpa,
         document,
         workload,

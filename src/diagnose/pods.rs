@@ -1,30 +1,33 @@
 //! The pods that an autoscaler's target selects, as each metric sees them.
 
 use super::bundle::{Bundle, name_of, namespace_of, time};
+use crate::document::{ABSENT, Value};
 use crate::hpa::proposal::{PodState, Readiness, Sample};
 use crate::model::autoscaler::Source;
 use crate::model::decode;
-use crate::model::node::{ABSENT, Node};
-use crate::model::pod::{Pod, Sized};
+use crate::model::pod::{EffectivePod, Pod};
 use crate::model::quantity::Milli;
 use crate::model::selector::Labels;
-use crate::rules::context::Scaled;
+use crate::rules::context::ResolvedTarget;
 
 pub struct RunningPod<'a> {
     pub name: &'a str,
-    pub document: &'a Node,
+    pub document: &'a Value,
     pub spec: Pod,
-    metrics: Option<&'a Node>,
+    metrics: Option<&'a Value>,
 }
 
-pub fn selected<'a>(bundle: &'a Bundle, scaled: &Scaled) -> Vec<RunningPod<'a>> {
-    let here = |document: &&Node| namespace_of(document) == scaled.unit.id.namespace;
+pub fn selected<'a>(bundle: &'a Bundle, resolved: &ResolvedTarget) -> Vec<RunningPod<'a>> {
+    let here = |document: &&Value| namespace_of(document) == resolved.target.id.namespace;
     let metrics: foldhash::HashMap<_, _> =
         bundle.pod_metrics().filter(here).map(|document| (name_of(document), document)).collect();
-    let matches = |document: &&Node| {
-        scaled.unit.selector().is_some_and(|(_, selector)| selector.matches(&Labels::read(document.at(&["metadata", "labels"]))))
+    let matches = |document: &&Value| {
+        resolved
+            .target
+            .selector()
+            .is_some_and(|(_, selector)| selector.matches(&Labels::read(document.at(&["metadata", "labels"]))))
     };
-    let pod = |document: &'a Node| {
+    let pod = |document: &'a Value| {
         let (name, spec) = (name_of(document), decode::pod(document, "").ok().flatten().map(|pod| *pod).unwrap_or_default());
         (name, RunningPod { name, document, spec, metrics: metrics.get(name).copied() })
     };
@@ -43,7 +46,7 @@ impl<'a> RunningPod<'a> {
         self.document.at(&["status", "phase"]).as_str().unwrap_or("Pending")
     }
 
-    pub fn condition(&self, kind: &str) -> &'a Node {
+    pub fn condition(&self, kind: &str) -> &'a Value {
         self.document
             .at(&["status", "conditions"])
             .items()
@@ -57,22 +60,23 @@ impl<'a> RunningPod<'a> {
     }
 
     /// A real pod has had its defaults already.
-    pub fn sized(&self) -> Sized<'_> {
-        Sized { pod: &self.spec, ranges: Vec::new() }
+    pub fn effective_pod(&self) -> EffectivePod<'_> {
+        EffectivePod { pod: &self.spec, ranges: Vec::new() }
     }
 
     pub fn state(&self, source: &Source, bundle: &Bundle) -> PodState {
         let (request, sample) = match source {
-            Source::Resource { name, container } => {
-                (self.sized().metric_request(name, container.as_deref()), self.resource_sample(name, container.as_deref()))
-            }
+            Source::Resource { name, container } => (
+                self.effective_pod().metric_request(name, container.as_deref()),
+                self.resource_sample(name, container.as_deref()),
+            ),
             Source::Pods { name } => {
                 let own = bundle.values(name).find(|value| value.at(&["describedObject", "name"]).as_str() == Some(self.name));
                 (None, own.and_then(|own| Some(Sample { value: Milli::read(own.get("value")).ok()??, at: 0, window: 0.0 })))
             }
             _ => (None, None),
         };
-        let readiness = |ready: &Node| Readiness {
+        let readiness = |ready: &Value| Readiness {
             is_false: ready.get("status").to_text().eq_ignore_ascii_case("false"),
             since: time(ready.get("lastTransitionTime")).unwrap_or(0),
         };

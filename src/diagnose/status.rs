@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::sum::Sum;
-use crate::model::Text;
+use crate::document::Value;
 use crate::model::autoscaler::{Metric, Source, Target};
-use crate::model::node::Node;
 use crate::model::quantity::Milli;
+use crate::text::Text;
 
 /// Usage moves between the controller's reading and ours, so only a larger gap means something.
 const NOTABLE_GAP: f64 = 0.25;
@@ -42,8 +42,8 @@ pub fn meaning(reason: &str) -> &'static str {
     }
 }
 
-pub fn conditions(hpa: &Node) -> Vec<Condition> {
-    let condition = |node: &Node| {
+pub fn conditions(hpa: &Value) -> Vec<Condition> {
+    let condition = |node: &Value| {
         let [kind, status, reason, message] = ["type", "status", "reason", "message"].map(|key| node.get(key).to_text());
         Condition { meaning: meaning(&reason), kind, status, reason, message }
     };
@@ -51,7 +51,7 @@ pub fn conditions(hpa: &Node) -> Vec<Condition> {
 }
 
 /// The status entry of `metric`: its `current` map.
-pub fn current<'a>(hpa: &'a Node, metric: &Metric) -> Option<&'a Node> {
+pub fn current<'a>(hpa: &'a Value, metric: &Metric) -> Option<&'a Value> {
     let (block, container) = match &metric.source {
         Source::Resource { container: None, .. } => ("resource", None),
         Source::Resource { container, .. } => ("containerResource", container.as_deref()),
@@ -69,7 +69,7 @@ pub fn current<'a>(hpa: &'a Node, metric: &Metric) -> Option<&'a Node> {
         .present()
 }
 
-pub fn reported(hpa: &Node, metric: &Metric) -> Option<i64> {
+pub fn reported(hpa: &Value, metric: &Metric) -> Option<i64> {
     let amount = |key| Some(Milli::read(current(hpa, metric)?.get(key)).ok()??.0);
     match metric.target {
         Target::Utilization(_) => current(hpa, metric)

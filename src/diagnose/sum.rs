@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::{Case, status};
 use crate::hpa::controller::Controller;
 use crate::hpa::proposal::{Class, Proposal, Scale, winner};
+use crate::model::Replicas;
 use crate::model::autoscaler::{Metric, Source, Target};
 use crate::model::quantity::Milli;
-use crate::model::{Replicas, words};
+use crate::text;
 
 pub struct Sum {
     pub metrics: Vec<MetricSum>,
@@ -94,7 +95,7 @@ pub fn work_out(case: &Case) -> Sum {
         steps.push("no metric can be computed, so nothing moves".into());
     }
     let ambiguous =
-        case.cx.view.unit(&case.hpa.target).autoscalers.iter().filter(|autoscaler| !autoscaler.is_paused()).count() > 1;
+        case.cx.view.scale_target(&case.hpa.target).autoscalers.iter().filter(|autoscaler| !autoscaler.is_paused()).count() > 1;
     steps.extend(ambiguous.then(|| "another autoscaler selects the same pods, so the controller stops both".into()));
     let expected = normalise(case, wanted.filter(|_| !ambiguous), scale.now, &mut steps);
     Sum { metrics, pods, steps, wanted, expected }
@@ -162,7 +163,7 @@ fn arithmetic(metric: &Metric, proposal: Proposal, origin: &str) -> String {
     format!(
         "{}{origin} on {} against a target of {} is a ratio of {:.2}{filled}; {outcome}",
         metric.show(proposal.reading),
-        words::count(proposal.counted, "pod"),
+        text::count(proposal.counted, "pod"),
         metric.show(metric.wanted()),
         proposal.ratio
     )

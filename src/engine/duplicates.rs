@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::judged_under;
-use crate::index::{Index, Link, View};
+use super::checker::judged_under;
+use crate::index::{Index, IndexKey, View};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec};
-use crate::rules::context::{Outcome, Sink};
-use crate::rules::duplicate_object;
+use crate::rules::checks::duplicate_object;
+use crate::rules::context::{Reported, Reporter};
 use crate::rules::finding::Severity;
 use crate::rules::settings::Settings;
 
@@ -23,8 +23,8 @@ pub struct Duplicates<'a> {
     /// Every definition of each repeated id, in the order read.
     by_id: HashMap<&'a Id, Definitions<'a>>,
     /// The repeated ids, by the id under which one of their definitions is judged.
-    by_unit: HashMap<&'a Id, Vec<&'a Id>>,
-    /// The repeated ids that belong to no unit, by the namespace that they govern. Budgets are under the empty one.
+    by_target: HashMap<&'a Id, Vec<&'a Id>>,
+    /// The repeated ids that belong to no scale target, by the namespace that they govern. Budgets are under the empty one.
     surroundings: HashMap<&'a str, Vec<&'a Id>>,
 }
 
@@ -33,13 +33,13 @@ impl<'a> Duplicates<'a> {
         let displaced = objects.iter().filter(|object| index.get(&object.meta.id).is_some_and(|kept| !Arc::ptr_eq(kept, object)));
         let repeated: HashSet<_> = displaced.map(|object| &object.meta.id).collect();
         let mut duplicates =
-            Duplicates { paths, by_id: HashMap::default(), by_unit: HashMap::default(), surroundings: HashMap::default() };
+            Duplicates { paths, by_id: HashMap::default(), by_target: HashMap::default(), surroundings: HashMap::default() };
         for object in objects.iter().filter(|object| repeated.contains(&object.meta.id)) {
             let id = &object.meta.id;
             duplicates.by_id.entry(id).or_default().push(object);
             let governed = object.target().is_none().then(|| if kinds::NAMESPACE.is(id) { &id.name } else { &id.namespace });
             let lists = [
-                Some(duplicates.by_unit.entry(judged_under(object)).or_default()),
+                Some(duplicates.by_target.entry(judged_under(object)).or_default()),
                 governed.map(|name| duplicates.surroundings.entry(name.as_str()).or_default()),
             ];
             lists.into_iter().flatten().filter(|ids| !ids.contains(&id)).for_each(|ids| ids.push(id));
@@ -48,13 +48,13 @@ impl<'a> Duplicates<'a> {
     }
 
     /// The layers in which to judge `id`, one for each definition. `None` if nothing that it reads is repeated.
-    pub fn scenes(&self, view: &View, id: &Id) -> Option<Vec<Index>> {
+    pub fn scopes(&self, view: &View, id: &Id) -> Option<Vec<Index>> {
         let cluster_wide = self
             .surroundings
             .get("")
             .into_iter()
             .flatten()
-            .filter(|other| !kinds::BUDGET.is(other) || view.claim(&view.unit(id), &other.name).is_some());
+            .filter(|other| !kinds::BUDGET.is(other) || view.claim(&view.scale_target(id), &other.name).is_some());
         let around: Vec<_> = self
             .surroundings
             .get(id.namespace.as_str())
@@ -63,15 +63,15 @@ impl<'a> Duplicates<'a> {
             .flatten()
             .chain(cluster_wide)
             .collect();
-        if around.is_empty() && !self.by_unit.contains_key(id) {
+        if around.is_empty() && !self.by_target.contains_key(id) {
             return None;
         }
         let named = view
-            .objects(&Link::Naming(id.clone()))
+            .objects(&IndexKey::Naming(id.clone()))
             .into_iter()
             .filter(|object| object.target().is_some() && !self.by_id.contains_key(&object.meta.id));
         let repeated =
-            self.by_unit.get(id).into_iter().flatten().filter(|other| **other != id).flat_map(|other| &self.by_id[other]);
+            self.by_target.get(id).into_iter().flatten().filter(|other| **other != id).flat_map(|other| &self.by_id[other]);
         let attached: Definitions = named.chain(repeated.copied().filter(|object| object.target() == Some(id))).collect();
         let own: Definitions = self.by_id.get(id).cloned().unwrap_or_else(|| view.object(id).into_iter().collect());
 
@@ -80,7 +80,7 @@ impl<'a> Duplicates<'a> {
         let unpaired = own
             .iter()
             .filter(|definition| !autoscalers.clone().any(|autoscaler| partner(autoscaler) == Some(Arc::as_ptr(definition))));
-        let scene = |anchor: &&Arc<Object>| {
+        let scope = |anchor: &&Arc<Object>| {
             let mut layer = Index::default();
             let mut choose = |id: &Id, chosen: Option<&Arc<Object>>| {
                 if chosen.map(Arc::as_ptr) != view.object(id).map(Arc::as_ptr) {
@@ -101,7 +101,7 @@ impl<'a> Duplicates<'a> {
             }
             layer
         };
-        Some(autoscalers.clone().chain(unpaired).map(scene).collect())
+        Some(autoscalers.clone().chain(unpaired).map(scope).collect())
     }
 
     /// The definition nearest to `anchor`: itself, then in its file, then by folder. Among equals the last wins, as in an apply.
@@ -116,11 +116,11 @@ impl<'a> Duplicates<'a> {
     }
 
     /// Reports the differing definitions among those judged under `id`.
-    pub fn report(&self, view: &View, id: &Id, settings: &Settings, outcome: &mut Outcome) {
+    pub fn report(&self, view: &View, id: &Id, settings: &Settings, reported: &mut Reported) {
         let rule = &duplicate_object::RULE;
         let digest = |object: &Object| object.meta.origin.0.map(|origin| origin.digest);
         for definitions in self
-            .by_unit
+            .by_target
             .get(id)
             .into_iter()
             .flatten()
@@ -129,11 +129,18 @@ impl<'a> Duplicates<'a> {
         {
             let [first, rest @ ..] = &definitions[..] else { continue };
             for again in rest.iter().filter(|again| judged_under(again) == id && digest(again) != digest(first)) {
-                let exemptors: Vec<_> = [*first, *again].into_iter().chain(view.unit(id).members()).collect();
+                let exemptable_on: Vec<_> = [*first, *again].into_iter().chain(view.scale_target(id).members()).collect();
                 duplicate_object::report(
                     first,
                     again,
-                    &mut Sink { rule, settings, object: again, owner: &again.meta.id, exemptors: &exemptors, outcome },
+                    &mut Reporter {
+                        rule,
+                        settings,
+                        object: again,
+                        owner: &again.meta.id,
+                        exemptable_on: &exemptable_on,
+                        reported,
+                    },
                 );
             }
         }

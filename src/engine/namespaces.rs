@@ -6,8 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::model::id::Id;
+use crate::model::kinds;
 use crate::model::object::{Object, Spec};
-use crate::model::{Text, kinds};
+use crate::text::Text;
 
 /// Where a workload of one kind and name is defined, and from where it is referred to.
 #[derive(Default)]

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::sums::Memo;
-use super::{Index, Link};
+use super::keys::IndexKey;
+use super::store::Index;
+use super::totals::Memo;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Namespace, Object, Typed, Variant};
@@ -12,19 +13,19 @@ use crate::model::object::{Namespace, Object, Typed, Variant};
 pub struct View<'a> {
     pub(super) top: &'a Index,
     pub(super) below: Option<&'a View<'a>>,
-    pub(super) sums: Memo,
+    pub(super) totals: Memo,
 }
 
 impl<'a> View<'a> {
     pub fn of(index: &'a Index) -> View<'a> {
-        View { top: index, below: None, sums: Memo::default() }
+        View { top: index, below: None, totals: Memo::default() }
     }
 
     /// This view with the objects of `top` in place of its own.
     pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
         match top.is_empty() {
-            true => View { top: self.top, below: self.below, sums: Memo::default() },
-            false => View { top, below: Some(self), sums: Memo::default() },
+            true => View { top: self.top, below: self.below, totals: Memo::default() },
+            false => View { top, below: Some(self), totals: Memo::default() },
         }
     }
 
@@ -39,28 +40,28 @@ impl<'a> View<'a> {
         Typed::of(self.object(id)?)
     }
 
-    /// The objects under `link`, in no particular order.
-    pub fn objects(&self, link: &Link) -> Vec<&'a Arc<Object>> {
-        let mut found = self.below.map_or_else(Vec::new, |below| below.objects(link));
+    /// The objects under `key`, in no particular order.
+    pub fn objects(&self, key: &IndexKey) -> Vec<&'a Arc<Object>> {
+        let mut found = self.below.map_or_else(Vec::new, |below| below.objects(key));
         found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
-        found.extend(self.top.linked.get(link).into_iter().flatten());
+        found.extend(self.top.linked.get(key).into_iter().flatten());
         found
     }
 
-    /// An upper bound on the objects under `link`, which costs nothing to take.
-    pub fn at_most(&self, link: &Link) -> usize {
-        self.top.linked.get(link).map_or(0, Vec::len) + self.below.map_or(0, |below| below.at_most(link))
+    /// An upper bound on the objects under `key`, which costs nothing to take.
+    pub fn at_most(&self, key: &IndexKey) -> usize {
+        self.top.linked.get(key).map_or(0, Vec::len) + self.below.map_or(0, |below| below.at_most(key))
     }
 
-    /// The objects of one type under `link`, by id.
-    pub fn linked<T: Variant>(&self, link: &Link) -> Vec<Typed<'a, T>> {
-        let mut found: Vec<Typed<T>> = self.objects(link).into_iter().filter_map(Typed::of).collect();
+    /// The objects of one type under `key`, by id.
+    pub fn linked<T: Variant>(&self, key: &IndexKey) -> Vec<Typed<'a, T>> {
+        let mut found: Vec<Typed<T>> = self.objects(key).into_iter().filter_map(Typed::of).collect();
         found.sort_unstable_by_key(|typed| typed.id());
         found
     }
 
     pub fn all<T: Variant>(&self, kind: &Kind, namespace: &str) -> Vec<Typed<'a, T>> {
-        self.linked(&Link::All { kind: kind.name.into(), namespace: namespace.into() })
+        self.linked(&IndexKey::All { kind: kind.name.into(), namespace: namespace.into() })
     }
 
     pub fn namespace(&self, name: &str) -> Option<Typed<'a, Namespace>> {

@@ -4,29 +4,30 @@ use std::fmt;
 
 use jsonptr::PointerBuf;
 
+use super::field::{self, FieldPath};
 use super::id::Id;
 use super::quantity::Milli;
-use super::slot::Slot;
-use super::{Replicas, Seconds, Text};
+use super::{Replicas, Seconds};
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Autoscaler {
     pub target: Id,
     pub min: Replicas,
     pub max: Replicas,
-    pub min_at: Slot,
-    pub max_at: Slot,
+    pub min_at: FieldPath,
+    pub max_at: FieldPath,
     pub metrics: Vec<Metric>,
     /// The controller takes another path when this is absent than when it is empty.
     pub behavior: Option<Box<Behavior>>,
     /// The scale-down window. `None` for the versions that keep `behavior` in an annotation.
-    pub window_at: Option<Slot>,
-    pub flavor: Flavor,
-    pub faults: Vec<Fault>,
+    pub window_at: Option<FieldPath>,
+    pub kind: AutoscalerKind,
+    pub errors: Vec<SpecError>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Flavor {
+pub enum AutoscalerKind {
     /// `shared_with_keda` is `validations.keda.sh/hpa-ownership: "false"`.
     Hpa {
         shared_with_keda: bool,
@@ -46,7 +47,7 @@ pub struct Keda {
 
 /// Something in the spec that the API server or KEDA would refuse.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
+pub struct SpecError {
     pub at: PointerBuf,
     pub problem: String,
     pub help: String,
@@ -147,15 +148,15 @@ impl Metric {
     /// The field that names a custom or external metric, or the nearest to it.
     pub fn name_at(&self) -> PointerBuf {
         let block = self.at.parent().filter(|parent| parent.as_str().ends_with("/target")).and_then(|target| target.parent());
-        block.map_or_else(|| self.at.clone(), |block| block.concat(&super::slot::pointer("metric/name")))
+        block.map_or_else(|| self.at.clone(), |block| block.concat(&field::pointer("metric/name")))
     }
 }
 
 impl Autoscaler {
     pub fn keda(&self) -> Option<&Keda> {
-        match &self.flavor {
-            Flavor::ScaledObject(keda) => Some(keda),
-            Flavor::Hpa { .. } => None,
+        match &self.kind {
+            AutoscalerKind::ScaledObject(keda) => Some(keda),
+            AutoscalerKind::Hpa { .. } => None,
         }
     }
 
@@ -173,10 +174,10 @@ impl Autoscaler {
 
     /// The pointer to a field below `behavior`, such as `scaleDown/policies`.
     pub fn behavior_at(&self, path: &str) -> PointerBuf {
-        match (&self.window_at, &self.flavor) {
-            (None, _) => super::slot::annotation(BEHAVIOR_ANNOTATION),
-            (_, Flavor::Hpa { .. }) => super::slot::pointer(&format!("spec/behavior/{path}")),
-            _ => super::slot::pointer(&format!("spec/advanced/horizontalPodAutoscalerConfig/behavior/{path}")),
+        match (&self.window_at, &self.kind) {
+            (None, _) => field::annotation(BEHAVIOR_ANNOTATION),
+            (_, AutoscalerKind::Hpa { .. }) => field::pointer(&format!("spec/behavior/{path}")),
+            _ => field::pointer(&format!("spec/advanced/horizontalPodAutoscalerConfig/behavior/{path}")),
         }
     }
 

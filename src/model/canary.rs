@@ -1,8 +1,8 @@
 //! A Flagger Canary. Flagger runs a `-primary` copy of its target and autoscaler, and the original only during a release.
 
 use super::Replicas;
+use super::field::FieldPath;
 use super::id::Id;
-use super::slot::Slot;
 
 pub const PRIMARY: &str = "-primary";
 
@@ -11,5 +11,5 @@ pub struct Canary {
     pub target: Id,
     /// Replaces the original's maximum in the copy.
     pub primary_max: Option<Replicas>,
-    pub primary_max_at: Slot,
+    pub primary_max_at: FieldPath,
 }

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::node::Node;
-use super::{Replicas, Seconds, Text, kinds, words};
+use super::{Replicas, Seconds, kinds};
+use crate::document::Value;
+use crate::text::{self, Text};
 
 pub const PREFIX: &str = "scaleguard.dev/";
 pub const USES: &str = "scaleguard.dev/uses";
@@ -26,7 +27,7 @@ pub struct Declarations {
     pub ignore: Option<Box<Ignore>>,
     /// The kind and name of the autoscaler that this one takes over from.
     pub replaces: Option<Box<(Text, Text)>>,
-    pub faults: Vec<Fault>,
+    pub errors: Vec<AnnotationError>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,7 +39,7 @@ pub struct Ignore {
 
 /// An annotation that could not be understood, and so declares nothing.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
+pub struct AnnotationError {
     pub key: Text,
     pub problem: String,
     pub help: String,
@@ -51,11 +52,11 @@ impl Ignore {
 }
 
 impl Declarations {
-    pub fn read(annotations: &Node) -> Declarations {
+    pub fn read(annotations: &Value) -> Declarations {
         let mut declared = Declarations::default();
         for (key, node) in annotations.entries() {
             if let Err((problem, help)) = declared.take(key, node, annotations) {
-                declared.faults.push(Fault { key: key.clone(), problem, help });
+                declared.errors.push(AnnotationError { key: key.clone(), problem, help });
             }
         }
         declared
@@ -65,17 +66,17 @@ impl Declarations {
         self.uses.iter().filter(|(name, _)| name == budget).map(|(_, amount)| *amount).max()
     }
 
-    fn take(&mut self, key: &str, node: &Node, annotations: &Node) -> Result<(), (String, String)> {
+    fn take(&mut self, key: &str, node: &Value, annotations: &Value) -> Result<(), (String, String)> {
         if !KEYS.contains(&key) {
             let ours = key.starts_with(PREFIX) || is_misspelt_prefix(key);
-            return if ours { Err(("is not a scaleguard annotation".into(), words::suggest(key, &KEYS))) } else { Ok(()) };
+            return if ours { Err(("is not a scaleguard annotation".into(), text::suggest(key, &KEYS))) } else { Ok(()) };
         }
         let text = node
             .text()
             .map_err(|mismatch| (mismatch.problem, "put the value in quotes: annotations hold only strings".into()))?;
         let text = text.unwrap_or_default().trim();
         let expected = |what: &str, example: &str| {
-            (format!("must be {what}, not \"{}\"", words::clip(text, 60)), format!("write it like {key}: \"{example}\""))
+            (format!("must be {what}, not \"{}\"", text::clip(text, 60)), format!("write it like {key}: \"{example}\""))
         };
         match key {
             USES => {
@@ -93,7 +94,7 @@ impl Declarations {
                     text.parse().ok().filter(|limit| *limit >= 1).ok_or_else(|| expected("a whole number of 1 or more", "10"))?,
                 )
             }
-            WARM_UP => self.warm_up = Some(words::parse_duration(text).ok_or_else(|| expected("a duration with a unit", "90s"))?),
+            WARM_UP => self.warm_up = Some(text::parse_duration(text).ok_or_else(|| expected("a duration with a unit", "90s"))?),
             REPLACES => {
                 let replaced = text.split_once('/').and_then(|(kind, name)| {
                     let kind = [kinds::HPA.name, kinds::SCALED_OBJECT.name].into_iter().find(|known| *known == kind.trim())?;

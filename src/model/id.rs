@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::Text;
+use super::kinds::{ALL, Kind};
+use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
@@ -27,9 +28,8 @@ impl Id {
     pub fn referenced(api_version: &str, kind: &str, namespace: &str, name: &str) -> Id {
         let group = group_of(api_version);
         // The API server also maps a kind written all in lower case.
-        let lower_case =
-            |known: &&super::kinds::Kind| known.name.eq_ignore_ascii_case(kind) && !kind.contains(char::is_uppercase);
-        Id::new(group, super::kinds::ALL.iter().copied().find(lower_case).map_or(kind, |known| known.name), namespace, name)
+        let lower_case = |known: &&Kind| known.name.eq_ignore_ascii_case(kind) && !kind.contains(char::is_uppercase);
+        Id::new(group, ALL.iter().copied().find(lower_case).map_or(kind, |known| known.name), namespace, name)
     }
 
     pub fn in_namespace(&self, namespace: &Text) -> Id {

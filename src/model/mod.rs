@@ -9,20 +9,18 @@ pub mod id;
 pub mod kinds;
 pub mod mesh;
 pub mod namespace;
-pub mod node;
+
+pub mod field;
 pub mod object;
 pub mod pod;
 pub mod quantity;
+pub mod raw;
 pub mod scheduling;
 pub mod selector;
-pub mod slot;
 pub mod usage;
 pub mod vpa;
-pub mod words;
-pub mod workload;
 
-/// A name or other short text. Most fit inline, and the rest clone without copying.
-pub type Text = smol_str::SmolStr;
+pub mod workload;
 
 /// A number of pods. Wider than Kubernetes' own 32 bits, so that sums have room.
 pub type Replicas = i64;

@@ -1,10 +1,10 @@
 //! What a namespace does to its pods.
 
 use super::Replicas;
-use super::pod::{Resources, Sized};
+use super::pod::{EffectivePod, Resources};
 use super::quantity::{Amounts, Milli};
 use super::selector::{Requirement, Selector};
-use super::workload::Share;
+use super::workload::IntOrPercent;
 
 /// The defaults that a LimitRange gives containers, after it has defaulted itself.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,24 +41,25 @@ impl<'a> Charge<'a> {
         }
     }
 
-    pub fn for_pod(self, sized: &Sized) -> Milli {
+    pub fn for_pod(self, effective_pod: &EffectivePod) -> Milli {
         match self {
             Charge::Pods => Milli(1000),
-            Charge::Request(resource) => sized.pod_request(resource).unwrap_or_default(),
-            Charge::Limit(resource) => sized.pod_limit(resource).unwrap_or_default(),
+            Charge::Request(resource) => effective_pod.pod_request(resource).unwrap_or_default(),
+            Charge::Limit(resource) => effective_pod.pod_limit(resource).unwrap_or_default(),
         }
     }
 }
 
 impl Quota {
-    pub fn covers(&self, sized: &Sized) -> bool {
-        let best_effort = || ["cpu", "memory"].iter().all(|resource| sized.pod_request(resource).unwrap_or_default().0 == 0);
+    pub fn covers(&self, effective_pod: &EffectivePod) -> bool {
+        let best_effort =
+            || ["cpu", "memory"].iter().all(|resource| effective_pod.pod_request(resource).unwrap_or_default().0 == 0);
         self.scopes.iter().all(|scope| match scope.key.as_str() {
-            "Terminating" => sized.pod.has_deadline,
-            "NotTerminating" => !sized.pod.has_deadline,
+            "Terminating" => effective_pod.pod.has_deadline,
+            "NotTerminating" => !effective_pod.pod.has_deadline,
             "BestEffort" => best_effort(),
             "NotBestEffort" => !best_effort(),
-            "PriorityClass" => scope.holds_for(Some(sized.pod.priority_class.as_str()).filter(|class| !class.is_empty())),
+            "PriorityClass" => scope.holds_for(Some(effective_pod.pod.priority_class.as_str()).filter(|class| !class.is_empty())),
             _ => false,
         })
     }
@@ -66,13 +67,13 @@ impl Quota {
 
 /// A PodDisruptionBudget.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Disruption {
+pub struct DisruptionBudget {
     pub selector: Option<Selector>,
-    pub min_available: Option<Share>,
-    pub max_unavailable: Option<Share>,
+    pub min_available: Option<IntOrPercent>,
+    pub max_unavailable: Option<IntOrPercent>,
 }
 
-impl Disruption {
+impl DisruptionBudget {
     pub fn allows_eviction(&self, pods: Replicas) -> bool {
         self.min_available.is_none_or(|share| share.of(pods) < pods)
             && self.max_unavailable.is_none_or(|share| share.of(pods) > 0)

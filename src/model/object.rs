@@ -3,18 +3,18 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Text;
 use super::autoscaler::Autoscaler;
 use super::budget::Budget;
 use super::canary::Canary;
 use super::declarations::Declarations;
 use super::id::Id;
-use super::namespace::{Disruption, LimitRange, Quota};
-use super::scheduling::ClusterNode;
+use super::namespace::{DisruptionBudget, LimitRange, Quota};
+use super::scheduling::Node;
 use super::selector::{Labels, Selector};
 use super::usage::Usage;
 use super::vpa::Vpa;
 use super::workload::Workload;
+use crate::text::Text;
 
 /// Where an object was read: a document's byte range in a source, and its position among that document's objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,8 +62,8 @@ pub enum Spec {
     Vpa(Vpa),
     Canary(Canary),
     Quota(Quota),
-    Disruption(Disruption),
-    ClusterNode(ClusterNode),
+    DisruptionBudget(DisruptionBudget),
+    Node(Node),
     MetricsApi(MetricsApi),
     /// An object whose mere presence shows that something adds nodes.
     NodeAutoscaler,
@@ -140,7 +140,7 @@ macro_rules! variants {
     )*};
 }
 
-variants!(Autoscaler, Workload, LimitRange, Namespace, Budget, Usage, Vpa, Canary, Quota, Disruption, ClusterNode, MetricsApi);
+variants!(Autoscaler, Workload, LimitRange, Namespace, Budget, Usage, Vpa, Canary, Quota, DisruptionBudget, Node, MetricsApi);
 
 impl Object {
     /// The workload that this object is, or acts on.
@@ -158,7 +158,7 @@ impl Object {
     pub fn selector(&self) -> Option<&Selector> {
         match &self.spec {
             Spec::Workload(workload) => workload.selector.as_ref(),
-            Spec::Disruption(budget) => budget.selector.as_ref(),
+            Spec::DisruptionBudget(budget) => budget.selector.as_ref(),
             _ => None,
         }
     }

@@ -2,11 +2,12 @@
 
 use jsonptr::PointerBuf;
 
-use super::Text;
+use super::field;
 use super::namespace::LimitRange;
 use super::quantity::{Amounts, Milli};
 use super::scheduling::Placement;
 use super::selector::Labels;
+use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
@@ -57,7 +58,7 @@ pub enum Role {
 
 impl Pod {
     pub fn at(&self, path: &str) -> PointerBuf {
-        super::slot::pointer(&format!("{}/{path}", self.path))
+        field::pointer(&format!("{}/{path}", self.path))
     }
 
     pub fn container_at(&self, container: &Container, path: &str) -> PointerBuf {
@@ -95,12 +96,12 @@ impl Resources {
 
 /// A pod template with the defaults of its namespace.
 #[derive(Clone, Debug)]
-pub struct Sized<'a> {
+pub struct EffectivePod<'a> {
     pub pod: &'a Pod,
     pub ranges: Vec<&'a LimitRange>,
 }
 
-impl Sized<'_> {
+impl EffectivePod<'_> {
     pub fn request(&self, resources: &Resources, resource: &str) -> Option<Milli> {
         resources.own_request(resource).or_else(|| self.ranges.iter().find_map(|range| range.defaults.requests.get(resource)))
     }

@@ -5,8 +5,8 @@ use std::iter::Sum;
 use std::ops::Add;
 use std::str::FromStr;
 
-use super::Text;
-use super::node::{Node, Read};
+use crate::document::{Read, Value};
+use crate::text::{self, Text};
 
 /// Thousandths of a core or of a byte: the unit that the HPA controller computes in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +44,7 @@ impl FromStr for Quantity {
     fn from_str(written: &str) -> Result<Self, NotAQuantity> {
         let text = written.trim();
         let refuse = || NotAQuantity {
-            text: super::words::clip(written, 60).into(),
+            text: text::clip(written, 60).into(),
             hint: match text {
                 _ if text.contains("{{") || text.contains("${") => "a template that was not rendered",
                 _ if text.contains(',') => "write decimals with a point, as in 0.5",
@@ -76,7 +76,7 @@ impl FromStr for Quantity {
 }
 
 impl Quantity {
-    pub fn read(node: &Node) -> Read<'_, Option<Quantity>> {
+    pub fn read(node: &Value) -> Read<'_, Option<Quantity>> {
         node.present()
             .map(|node| node.to_text().parse().map_err(|error: NotAQuantity| node.mismatch(error.to_string())))
             .transpose()
@@ -97,7 +97,7 @@ impl Quantity {
 }
 
 impl Milli {
-    pub fn read(node: &Node) -> Read<'_, Option<Milli>> {
+    pub fn read(node: &Value) -> Read<'_, Option<Milli>> {
         Ok(Quantity::read(node)?.map(Quantity::milli))
     }
 
@@ -141,7 +141,7 @@ impl Sum for Milli {
 pub struct Amounts(pub Vec<(Text, Milli)>);
 
 impl Amounts {
-    pub fn read(node: &Node) -> Read<'_, Amounts> {
+    pub fn read(node: &Value) -> Read<'_, Amounts> {
         let amounts =
             node.map()?.entries().iter().map(|(name, amount)| Ok((name.clone(), Milli::read(amount)?.unwrap_or_default())));
         amounts.collect::<Read<_>>().map(Amounts)

@@ -1,11 +1,11 @@
 //! Nodes, and which of them a pod may run on.
 
-use super::Text;
 use super::quantity::Amounts;
 use super::selector::{Labels, Selector};
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct ClusterNode {
+pub struct Node {
     pub labels: Labels,
     /// Those that keep pods off, and are not a passing condition.
     pub taints: Vec<Taint>,
@@ -29,7 +29,7 @@ pub struct Placement {
 }
 
 impl Placement {
-    pub fn allows(&self, node: &ClusterNode) -> bool {
+    pub fn allows(&self, node: &Node) -> bool {
         let tolerates = |taint: &Taint| {
             self.tolerations.iter().any(|own| {
                 (own.key.is_empty() || own.key == taint.key)

@@ -1,17 +1,17 @@
 //! Labels, label selectors and name patterns.
 
-use super::Text;
-use super::node::{Node, Read};
+use crate::document::{Read, Value};
+use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels(pub Vec<(Text, Text)>);
 
 impl Labels {
-    pub fn read(node: &Node) -> Labels {
+    pub fn read(node: &Value) -> Labels {
         Labels::read_some(node, |_| true)
     }
 
-    pub fn read_some(node: &Node, keep: impl Fn(&str) -> bool) -> Labels {
+    pub fn read_some(node: &Value, keep: impl Fn(&str) -> bool) -> Labels {
         Labels(node.entries().iter().filter(|(key, _)| keep(key)).map(|(key, value)| (key.clone(), value.to_text())).collect())
     }
 
@@ -39,7 +39,7 @@ pub struct Requirement {
 
 impl Requirement {
     /// Reads one expression, whose key is in the field `key_field`.
-    pub fn read<'a>(node: &'a Node, key_field: &str) -> Read<'a, Requirement> {
+    pub fn read<'a>(node: &'a Value, key_field: &str) -> Read<'a, Requirement> {
         let operator = match node.get("operator").as_str() {
             Some("In") => Operator::In,
             Some("NotIn") => Operator::NotIn,
@@ -52,7 +52,7 @@ impl Requirement {
         Ok(Requirement {
             key: node.get(key_field).to_text(),
             operator,
-            values: node.get("values").list()?.iter().map(Node::to_text).collect(),
+            values: node.get("values").list()?.iter().map(Value::to_text).collect(),
         })
     }
 
@@ -77,7 +77,7 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn read(node: &Node) -> Read<'_, Selector> {
+    pub fn read(node: &Value) -> Read<'_, Selector> {
         let expressions = node.map()?.get("matchExpressions").list()?.iter().map(|item| Requirement::read(item, "key"));
         Ok(Selector { labels: Labels::read(node.get("matchLabels").map()?), expressions: expressions.collect::<Read<_>>()? })
     }

@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 
+use super::Seconds;
 use super::id::Id;
 use super::quantity::Milli;
-use super::{Seconds, Text};
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Usage {

@@ -1,7 +1,7 @@
 //! A VerticalPodAutoscaler.
 
-use super::Text;
 use super::id::Id;
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vpa {

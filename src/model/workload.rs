@@ -1,16 +1,17 @@
 //! Anything that an autoscaler can target or that runs pods.
 
+use super::Replicas;
+use super::field::FieldPath;
 use super::id::Id;
 use super::pod::Pod;
 use super::selector::Selector;
-use super::slot::Slot;
-use super::{Replicas, node::Node, node::Read};
+use crate::document::{Read, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     /// `spec.replicas`, or a Job's parallelism. `None` where the manifest cannot tell, as for a DaemonSet.
     pub replicas: Option<Replicas>,
-    pub replicas_at: Slot,
+    pub replicas_at: FieldPath,
     /// `None` for a custom kind with no pod template.
     pub pod: Option<Box<Pod>>,
     pub selector: Option<Selector>,
@@ -29,7 +30,7 @@ pub struct Workload {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Surge {
     None,
-    Rolling(Share),
+    Rolling(IntOrPercent),
     /// A canary with traffic routing, whose stable side stays at full size.
     Doubling,
     /// Even a small preview grows to full size before it is promoted.
@@ -38,25 +39,25 @@ pub enum Surge {
 
 /// Kubernetes' int-or-percent.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Share {
+pub enum IntOrPercent {
     Pods(i64),
     Percent(i64),
 }
 
-impl Share {
-    pub fn read(node: &Node) -> Read<'_, Option<Share>> {
-        let Some(text) = node.as_str() else { return Ok(node.int()?.map(Share::Pods)) };
+impl IntOrPercent {
+    pub fn read(node: &Value) -> Read<'_, Option<IntOrPercent>> {
+        let Some(text) = node.as_str() else { return Ok(node.int()?.map(IntOrPercent::Pods)) };
         let percent = text.strip_suffix('%').and_then(|number| number.parse::<u32>().ok());
         percent
-            .map(|percent| Some(Share::Percent(percent.into())))
+            .map(|percent| Some(IntOrPercent::Percent(percent.into())))
             .ok_or_else(|| node.mismatch(format!("must be a whole number or a percentage, not {node}")))
     }
 
     /// The share of `replicas`, rounded up.
     pub fn of(self, replicas: Replicas) -> Replicas {
         match self {
-            Share::Pods(pods) => pods.max(0),
-            Share::Percent(percent) => replicas.saturating_mul(percent).saturating_add(99) / 100,
+            IntOrPercent::Pods(pods) => pods.max(0),
+            IntOrPercent::Percent(percent) => replicas.saturating_mul(percent).saturating_add(99) / 100,
         }
     }
 }
@@ -73,6 +74,6 @@ impl Surge {
 }
 
 /// Identifies a pod template as the Deployment controller does when it looks for a ReplicaSet to return to.
-pub fn revision(workload: &Node) -> u64 {
+pub fn revision(workload: &Value) -> u64 {
     workload.at(&["spec", "template"]).digest("pod-template-hash")
 }

@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::model::Text;
 use crate::model::declarations::{IGNORE_UNTIL, Ignore};
 use crate::rules::finding::Finding;
 use crate::rules::settings::Settings;
+use crate::text::Text;
 
 /// The reason given by an exemption that holds. One that does not hold adds why to the finding's help.
 pub fn apply(finding: &mut Finding, settings: &Settings, now: Timestamp) -> Option<Text> {
@@ -18,7 +18,7 @@ pub fn apply(finding: &mut Finding, settings: &Settings, now: Timestamp) -> Opti
         _ => None,
     };
     let mut refused = None;
-    for ignore in finding.exemptors.iter().filter_map(|object| object.meta.declared.ignore.as_deref()) {
+    for ignore in finding.exemptable_on.iter().filter_map(|object| object.meta.declared.ignore.as_deref()) {
         if ignore.rules.iter().any(|rule| rule == finding.rule.id) {
             let Some(why) = refusal(ignore) else { return Some(ignore.reason.clone()) };
             refused = Some(why);

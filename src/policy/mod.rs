@@ -1,22 +1,22 @@
 //! The policy: which settings and mode apply to whom, and what becomes of a finding.
 
+pub mod baseline;
 pub mod exemption;
 mod parse;
 pub mod schema;
-pub mod tolerated;
 
 use std::borrow::Cow;
 
 use globset::GlobSet;
 use serde::Serialize;
 
-use self::tolerated::Baseline;
-use crate::model::Text;
+use self::baseline::Baseline;
 use crate::model::kinds::{self, Kind};
 use crate::model::selector::{Labels, Selector, fits};
 use crate::rules::finding::Severity;
 use crate::rules::settings::Settings;
 use crate::rules::{OPTIONAL_KINDS, Rule};
+use crate::text::Text;
 
 /// The policies that are built into the binary, by name.
 pub const BUILT_IN: [(&str, &str); 3] = [
@@ -39,7 +39,7 @@ pub enum Mode {
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    base: Effective,
+    base: EffectivePolicy,
     overrides: Vec<Override>,
     pub git_ops: GitOps,
     /// Groups of files and roots that `lint` judges as one cluster.
@@ -50,7 +50,7 @@ pub struct Policy {
 
 /// What applies in one namespace, to one user.
 #[derive(Clone, Debug, Default)]
-pub struct Effective {
+pub struct EffectivePolicy {
     pub mode: Mode,
     pub settings: Settings,
 }
@@ -104,7 +104,7 @@ impl Default for GitOps {
 
 impl Policy {
     /// What applies in `namespace`. `labels` are its labels, where the Namespace is known.
-    pub fn effective(&self, namespace: &str, labels: Option<&Labels>, user: Option<&User>) -> Cow<'_, Effective> {
+    pub fn effective(&self, namespace: &str, labels: Option<&Labels>, user: Option<&User>) -> Cow<'_, EffectivePolicy> {
         let mut effective = Cow::Borrowed(&self.base);
         for entry in self.overrides.iter().filter(|entry| entry.matches(namespace, labels, user)) {
             entry.change.apply(effective.to_mut());
@@ -184,7 +184,7 @@ impl Override {
 }
 
 impl Change {
-    fn apply(&self, effective: &mut Effective) {
+    fn apply(&self, effective: &mut EffectivePolicy) {
         effective.mode = self.mode.unwrap_or(effective.mode);
         let cluster = &mut effective.settings.cluster;
         cluster.tolerance = self.tolerance.unwrap_or(cluster.tolerance);

@@ -3,17 +3,17 @@
 use globset::{Glob, GlobSet};
 
 use super::{Change, GitOps, Mode, Override, Policy, RuleChange};
+use crate::document::{Data, Read, Value};
 use crate::model::autoscaler::LONGEST_WINDOW;
 use crate::model::decode::only_keys;
-use crate::model::node::{Node, Read, Value};
 use crate::model::selector::Selector;
-use crate::model::words;
 use crate::rules::finding::Severity;
 use crate::rules::settings::{Param, ParamKind};
 use crate::rules::{self, Rule};
+use crate::text;
 
 impl Policy {
-    pub fn read(root: &Node) -> Read<'_, Policy> {
+    pub fn read(root: &Value) -> Read<'_, Policy> {
         only_keys(root, &["apiVersion", "kind", "metadata", "mode", "rules", "cluster", "overrides", "gitOps", "clusters"])?;
         choice(root.get("apiVersion"), &[("scaleguard.dev/v1alpha1", ())])?;
         choice(root.get("kind"), &[("Policy", ())])?;
@@ -35,37 +35,37 @@ impl Policy {
     }
 }
 
-fn choice<'a, T: Copy>(node: &'a Node, choices: &[(&str, T)]) -> Read<'a, Option<T>> {
-    let Some(written) = node.present().map(Node::to_text) else { return Ok(None) };
+fn choice<'a, T: Copy>(node: &'a Value, choices: &[(&str, T)]) -> Read<'a, Option<T>> {
+    let Some(written) = node.present().map(Value::to_text) else { return Ok(None) };
     let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
     let chosen = choices.iter().find(|(name, _)| *name == written);
     chosen
         .map(|(_, value)| Some(*value))
-        .ok_or_else(|| node.mismatch(format!("cannot be {node}; {}", words::suggest(&written, &names))))
+        .ok_or_else(|| node.mismatch(format!("cannot be {node}; {}", text::suggest(&written, &names))))
 }
 
-fn globs(list: &Node) -> Read<'_, GlobSet> {
+fn globs(list: &Value) -> Read<'_, GlobSet> {
     let each = list.texts()?.into_iter().map(|pattern| Glob::new(pattern.trim_start_matches("./")));
     each.collect::<Result<Vec<_>, _>>()
         .and_then(GlobSet::new)
         .map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
 }
 
-fn git_ops(node: &Node) -> Read<'_, GitOps> {
+fn git_ops(node: &Value) -> Read<'_, GitOps> {
     only_keys(node, &["fieldManagers", "workloadEdits"])?;
     Ok(GitOps {
-        field_managers: node.get("fieldManagers").present().map_or_else(|| Ok(GitOps::default().field_managers), Node::texts)?,
+        field_managers: node.get("fieldManagers").present().map_or_else(|| Ok(GitOps::default().field_managers), Value::texts)?,
         workload_edits_warn: choice(node.get("workloadEdits"), &[("enforce", false), ("warn", true)])?.unwrap_or(false),
     })
 }
 
-fn read_override(node: &Node) -> Read<'_, Override> {
+fn read_override(node: &Value) -> Read<'_, Override> {
     only_keys(node, &["match", "mode", "rules", "cluster"])?;
     let matcher = only_keys(node.get("match"), &["namespaces", "namespaceSelector", "users", "groups"])?;
     if matcher.entries().iter().all(|(_, value)| value.is_null()) {
         return Err(node.mismatch("needs a match with namespaces, namespaceSelector, users or groups"));
     }
-    let patterns = |key| matcher.get(key).present().map(Node::texts).transpose();
+    let patterns = |key| matcher.get(key).present().map(Value::texts).transpose();
     let selector = only_keys(matcher.get("namespaceSelector"), &["matchLabels", "matchExpressions"])?;
     Ok(Override {
         namespaces: patterns("namespaces")?,
@@ -76,7 +76,7 @@ fn read_override(node: &Node) -> Read<'_, Override> {
     })
 }
 
-fn change(node: &Node) -> Read<'_, Change> {
+fn change(node: &Value) -> Read<'_, Change> {
     let cluster = only_keys(node.get("cluster"), &["tolerance", "defaultWindowSeconds", "requestsInjected"])?;
     let (tolerance, default_window) = (cluster.get("tolerance").number()?, cluster.get("defaultWindowSeconds").int()?);
     if tolerance.is_some_and(|tolerance| !(0.0..1.0).contains(&tolerance)) {
@@ -97,12 +97,12 @@ fn change(node: &Node) -> Read<'_, Change> {
     })
 }
 
-fn rule_change<'a>(rule: &'static Rule, node: &'a Node) -> Read<'a, RuleChange> {
+fn rule_change<'a>(rule: &'static Rule, node: &'a Value) -> Read<'a, RuleChange> {
     let keys: Vec<_> = ["severity", "exemptable"].into_iter().chain(rule.params.iter().map(|param| param.name)).collect();
     only_keys(node, &keys)?;
     let severity = match node.get("severity").value {
         // YAML 1.1 reads an unquoted `off` as false.
-        Value::Bool(false) => Some(Severity::Off),
+        Data::Bool(false) => Some(Severity::Off),
         _ => choice(
             node.get("severity"),
             &[Severity::Error, Severity::Warning, Severity::Off].map(|severity| (severity.word(), severity)),
@@ -115,7 +115,7 @@ fn rule_change<'a>(rule: &'static Rule, node: &'a Node) -> Read<'a, RuleChange> 
     Ok(RuleChange { rule, severity, exemptable: node.get("exemptable").bool()?, params: params.collect::<Read<_>>()? })
 }
 
-fn value<'a>(param: &Param, node: &'a Node) -> Read<'a, Option<i64>> {
+fn value<'a>(param: &Param, node: &'a Value) -> Read<'a, Option<i64>> {
     match param.kind {
         ParamKind::Switch => Ok(node.bool()?.map(i64::from)),
         ParamKind::Number if node.int()?.is_some_and(|number| number < 0) => Err(node.mismatch("must not be negative")),
@@ -123,7 +123,7 @@ fn value<'a>(param: &Param, node: &'a Node) -> Read<'a, Option<i64>> {
         ParamKind::Duration => node
             .present()
             .map(|node| {
-                words::parse_duration(&node.to_text())
+                text::parse_duration(&node.to_text())
                     .ok_or_else(|| node.mismatch(format!("must be a duration such as 90s, 24h or 7d, not {node}")))
             })
             .transpose(),

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Report, text};
-use crate::model::words::one_line;
+use super::{Report, terminal};
+use crate::text::one_line;
 
 fn data(text: &str) -> String {
     one_line(text).replace('%', "%25")
@@ -32,5 +32,5 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             data(&error.message)
         )?;
     }
-    writeln!(out, "{}", text::summary(&report.summary))
+    writeln!(out, "{}", terminal::summary(&report.summary))
 }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Report, text};
-use crate::model::words::one_line;
+use super::{Report, terminal};
 use crate::rules::finding::Severity;
+use crate::text::one_line;
 
 fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
     status.set_message(one_line(message));
@@ -40,7 +40,7 @@ pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) ->
             .map(|error| case("unreadable", &error.file, TestCaseStatus::non_success(NonSuccessKind::Error), &error.to_string())),
     );
     // Some CI systems fail a report that holds no test.
-    suite.add_test_case(case("scaleguard", "summary", TestCaseStatus::success(), &text::summary(&report.summary)));
+    suite.add_test_case(case("scaleguard", "summary", TestCaseStatus::success(), &terminal::summary(&report.summary)));
     let mut junit = quick_junit::Report::new("scaleguard");
     junit.add_test_suite(suite);
     out.write_all(junit.to_string().map_err(io::Error::other)?.as_bytes())

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Report, text};
-use crate::model::words::one_line;
+use super::{Report, terminal};
+use crate::text::one_line;
 
 /// Entities keep markup, links and mentions from taking effect.
 fn plain(text: &str) -> String {
@@ -15,7 +15,7 @@ fn plain(text: &str) -> String {
 }
 
 pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "## scaleguard\n\n{}", text::summary(&report.summary))?;
+    writeln!(out, "## scaleguard\n\n{}", terminal::summary(&report.summary))?;
     let findings = report.findings.iter().map(|entry| (entry.severity.word(), entry.rule, entry.at.place(), entry.in_a_line()));
     let errors = report.errors.iter().map(|error| ("error", "unreadable", error.file.clone(), error.to_string()));
     let unchecked = report

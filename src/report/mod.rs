@@ -5,7 +5,7 @@ mod gitlab;
 mod junit;
 mod markdown;
 mod sarif;
-mod text;
+mod terminal;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -13,14 +13,14 @@ use std::io::{self, Write};
 use jsonptr::PointerBuf;
 use serde::Serialize;
 
-use crate::engine::survey::Survey;
-use crate::manifest::ReadError;
-use crate::manifest::locate::{Location, locate};
-use crate::manifest::source::{Contents, Source};
-use crate::model::Text;
+use crate::document::ReadError;
+use crate::engine::results::Results;
+use crate::input::files::locate::{Location, locate};
+use crate::input::files::source::{Contents, Source};
+use crate::model::field::Edit;
 use crate::model::object::Object;
-use crate::model::slot::Edit;
-use crate::rules::finding::{Finding, Place, Severity};
+use crate::rules::finding::{FieldRef, Finding, Severity};
+use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -61,8 +61,8 @@ pub struct Entry {
     pub message: String,
     pub help: String,
     #[serde(flatten)]
-    pub at: Spot,
-    pub related: Vec<Spot>,
+    pub at: ResolvedField,
+    pub related: Vec<ResolvedField>,
     pub fix: Vec<Edit>,
     /// The rendered roots that have it.
     pub roots: BTreeSet<Text>,
@@ -74,7 +74,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Spot {
+pub struct ResolvedField {
     pub object: Reference,
     pub pointer: PointerBuf,
     pub location: Option<Location>,
@@ -127,7 +127,7 @@ impl std::fmt::Display for Reference {
     }
 }
 
-impl Spot {
+impl ResolvedField {
     /// `file:line`, or the object where there is no file.
     pub fn place(&self) -> String {
         self.location.as_ref().map_or_else(|| self.object.to_string(), |at| format!("{}:{}", at.file, at.line))
@@ -156,19 +156,19 @@ fn fingerprint(parts: &[&str]) -> String {
 
 /// The findings in reading order. A fault that several roots share is one entry.
 fn entries<'a>(findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> + Clone, sources: &[Source]) -> Vec<Entry> {
-    let field = |place: &'a Place| Some((place.object.meta.origin.0?, place.pointer.as_ptr()));
-    let locations = locate(sources, findings.clone().flat_map(|(finding, _)| finding.places()).filter_map(field).collect());
-    let spot = |place: &'a Place| Spot {
-        object: Reference::to(&place.object),
-        pointer: place.pointer.clone(),
-        location: field(place).and_then(|field| locations.get(&field).cloned()),
-        label: place.label.clone(),
+    let located = |field: &'a FieldRef| Some((field.object.meta.origin.0?, field.pointer.as_ptr()));
+    let locations = locate(sources, findings.clone().flat_map(|(finding, _)| finding.fields()).filter_map(located).collect());
+    let resolve = |field: &'a FieldRef| ResolvedField {
+        object: Reference::to(&field.object),
+        pointer: field.pointer.clone(),
+        location: located(field).and_then(|field| locations.get(&field).cloned()),
+        label: field.label.clone(),
     };
     let root = |object: &Object| Some(sources.get(object.meta.origin.0?.source as usize)?.rendered.as_ref()?.root.clone());
     let mut entries = BTreeMap::new();
     for (finding, reason) in findings {
-        let (at, owner) = (spot(&finding.at), &finding.owner);
-        let roots: BTreeSet<_> = finding.places().filter_map(|place| root(&place.object)).collect();
+        let (at, owner) = (resolve(&finding.at), &finding.owner);
+        let roots: BTreeSet<_> = finding.fields().filter_map(|field| root(&field.object)).collect();
         // Overlays rename what they share, so there the line alone says which object it is.
         let by_line = root(&finding.at.object).is_some() && at.location.as_ref().is_some_and(|location| !location.approximate);
         let line = at.location.as_ref().map(|location| (location.file.clone(), location.line, location.column));
@@ -189,7 +189,7 @@ fn entries<'a>(findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> +
             message: finding.message.clone(),
             help: finding.help.clone(),
             at,
-            related: finding.related.iter().map(spot).collect(),
+            related: finding.related.iter().map(resolve).collect(),
             fix: finding.fix.clone(),
             roots: BTreeSet::new(),
             fingerprint,
@@ -208,11 +208,11 @@ fn entries<'a>(findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> +
 }
 
 impl Report {
-    pub fn new(survey: &Survey, sources: &[Source], contents: &Contents) -> Report {
-        let findings = entries(survey.findings.iter().map(|finding| (finding, None)), sources);
-        let exempted = entries(survey.exempted.iter().map(|(finding, reason)| (finding, Some(reason))), sources);
-        let baselined = entries(survey.baselined.iter().map(|finding| (finding, None)), sources);
-        let unchecked = survey.unchecked.iter().map(|entry| UncheckedEntry {
+    pub fn new(results: &Results, sources: &[Source], contents: &Contents) -> Report {
+        let findings = entries(results.findings.iter().map(|finding| (finding, None)), sources);
+        let exempted = entries(results.exempted.iter().map(|(finding, reason)| (finding, Some(reason))), sources);
+        let baselined = entries(results.baselined.iter().map(|finding| (finding, None)), sources);
+        let unchecked = results.unchecked.iter().map(|entry| UncheckedEntry {
             rule: entry.rule.id,
             object: Reference::to(&entry.object),
             reason: entry.reason.clone(),
@@ -231,7 +231,7 @@ impl Report {
             exempted: exempted.len(),
             baselined: baselined.len(),
             read_errors: contents.errors.len(),
-            softened: survey.softened().min(findings.len()),
+            softened: results.softened().min(findings.len()),
         };
         Report { version: 1, findings, unchecked, exempted, baselined, errors: contents.errors.clone(), summary }
     }
@@ -245,7 +245,7 @@ impl Report {
     /// Text is written with colours, which the stream strips where they are not wanted.
     pub fn write(&self, style: Style, out: &mut dyn Write) -> io::Result<()> {
         match style.format {
-            Format::Text => text::write(self, style.explain_unchecked, out),
+            Format::Text => terminal::write(self, style.explain_unchecked, out),
             Format::Json => write_json(self, out),
             Format::Sarif => write_json(&sarif::log(self), out),
             Format::Github => github::write(self, out),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Entry, Report, Spot};
+use super::{Entry, Report, ResolvedField};
 use crate::rules::{self, ALL, page};
 
 /// SARIF reads `[text](target)` in a message as a link.
@@ -21,9 +21,9 @@ fn uri(file: &str) -> String {
     file.replace(std::path::MAIN_SEPARATOR, "/").bytes().map(encode).collect()
 }
 
-fn location(spot: &Spot) -> Value {
-    let mut value = json!({"logicalLocations": [{"fullyQualifiedName": format!("{}#{}", spot.object, spot.pointer)}], "message": message(&spot.label)});
-    if let Some(at) = &spot.location {
+fn location(field: &ResolvedField) -> Value {
+    let mut value = json!({"logicalLocations": [{"fullyQualifiedName": format!("{}#{}", field.object, field.pointer)}], "message": message(&field.label)});
+    if let Some(at) = &field.location {
         let width = at.excerpt[at.marked.clone()].chars().count() as u32;
         value["physicalLocation"] = json!({"artifactLocation": {"uri": uri(&at.file)}, "region": {"startLine": at.line, "startColumn": at.column, "endColumn": at.column + width}});
     }
@@ -31,8 +31,8 @@ fn location(spot: &Spot) -> Value {
 }
 
 fn result(entry: &Entry) -> Value {
-    let related = entry.related.iter().enumerate().map(|(id, spot)| {
-        let mut related = location(spot);
+    let related = entry.related.iter().enumerate().map(|(id, field)| {
+        let mut related = location(field);
         related["id"] = id.into();
         related
     });

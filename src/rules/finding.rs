@@ -6,10 +6,10 @@ use jsonptr::PointerBuf;
 use serde::Serialize;
 
 use super::Rule;
-use crate::model::Text;
+use crate::model::field::Edit;
 use crate::model::id::Id;
 use crate::model::object::Object;
-use crate::model::slot::Edit;
+use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,15 +31,15 @@ impl Severity {
 
 /// A field of an object, and what to say beside it.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct FieldRef {
     pub object: Arc<Object>,
     pub pointer: PointerBuf,
     pub label: String,
 }
 
-impl Place {
-    pub fn new(object: &Arc<Object>, pointer: PointerBuf, label: impl Into<String>) -> Place {
-        Place { object: object.clone(), pointer, label: label.into() }
+impl FieldRef {
+    pub fn new(object: &Arc<Object>, pointer: PointerBuf, label: impl Into<String>) -> FieldRef {
+        FieldRef { object: object.clone(), pointer, label: label.into() }
     }
 
     pub fn id(&self) -> &Id {
@@ -69,11 +69,11 @@ pub struct Finding {
     pub message: String,
     pub help: String,
     /// The field to change.
-    pub at: Place,
-    pub related: Vec<Place>,
+    pub at: FieldRef,
+    pub related: Vec<FieldRef>,
     pub fix: Vec<Edit>,
     /// The objects whose `ignore` annotation covers it.
-    pub exemptors: Vec<Arc<Object>>,
+    pub exemptable_on: Vec<Arc<Object>>,
     /// It breaks a limit that someone else set, so only an exemption with an expiry waives it.
     pub guarded: bool,
     /// It rests on another object's absence.
@@ -89,7 +89,7 @@ impl Finding {
         Identity { rule: self.rule.id, owner: self.owner.clone(), subject: self.subject.clone() }
     }
 
-    pub fn places(&self) -> impl Iterator<Item = &Place> {
+    pub fn fields(&self) -> impl Iterator<Item = &FieldRef> {
         std::iter::once(&self.at).chain(&self.related)
     }
 
@@ -103,8 +103,8 @@ impl Finding {
         self
     }
 
-    pub fn see(&mut self, places: impl IntoIterator<Item = Place>) -> &mut Self {
-        self.related.extend(places);
+    pub fn add_related(&mut self, fields: impl IntoIterator<Item = FieldRef>) -> &mut Self {
+        self.related.extend(fields);
         self
     }
 

@@ -1,39 +1,36 @@
 //! The rules. Each is one file with its id, parameters, manual page and check, and an entry in [`ALL`].
 
+pub mod checks;
 pub mod context;
-mod evidence;
 pub mod finding;
 pub mod page;
-mod requests;
-pub mod settings;
-mod spending;
 
-#[cfg(test)]
-mod examples;
+pub mod settings;
+pub mod support;
 
 use std::sync::Arc;
 
-use context::{Context, Scaled, Sink};
-use finding::Severity;
-use settings::Param;
-
+use self::context::{Context, Reporter, ResolvedTarget};
+use self::finding::Severity;
+use self::settings::Param;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Object, Typed};
 
 /// What every rule file needs.
 mod prelude {
-    pub use super::context::{Context, Scaled, Sink};
-    pub use super::finding::{Place, Severity};
+    pub use super::context::{Context, Reporter, ResolvedTarget};
+    pub use super::finding::{FieldRef, Severity};
     pub use super::settings::{Param, ParamKind};
     pub use super::{Check, Rule};
     pub use crate::model::autoscaler::Autoscaler;
+    pub use crate::model::field;
     pub use crate::model::object::Typed;
-    pub use crate::model::{Text, slot, words};
+    pub(crate) use crate::text::{self, Text};
 
     /// Names the autoscaler in a finding that points elsewhere.
-    pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> Place {
-        Place::new(autoscaler.object, slot::pointer("spec/scaleTargetRef/name"), "scaled here")
+    pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> FieldRef {
+        FieldRef::new(autoscaler.object, field::pointer("spec/scaleTargetRef/name"), "scaled here")
     }
 }
 
@@ -53,51 +50,12 @@ pub struct Rule {
 #[derive(Debug)]
 pub enum Check {
     /// Runs for each autoscaler.
-    Autoscaler(for<'a> fn(&Context<'a>, &Scaled<'a>, Typed<'a, Autoscaler>, &mut Sink)),
+    Autoscaler(for<'a> fn(&Context<'a>, &ResolvedTarget<'a>, Typed<'a, Autoscaler>, &mut Reporter)),
     /// Runs for each workload or missing target.
-    Unit(for<'a> fn(&Context<'a>, &Scaled<'a>, &mut Sink)),
+    ScaleTarget(for<'a> fn(&Context<'a>, &ResolvedTarget<'a>, &mut Reporter)),
     /// Runs for each object of any kind.
-    Object(for<'a> fn(&Context<'a>, &'a Arc<Object>, &mut Sink)),
+    Object(for<'a> fn(&Context<'a>, &'a Arc<Object>, &mut Reporter)),
 }
-
-pub mod annotation_invalid;
-pub mod api_version_removed;
-pub mod autoscaler_conflict;
-pub mod autoscaler_invalid;
-pub mod budget_exceeded;
-pub mod budget_exceeded_in_rollout;
-pub mod budget_undeclared;
-pub mod budget_unknown;
-pub mod counter_as_metric;
-pub mod cpu_request_missing;
-pub mod disruption_budget_blocks;
-pub mod duplicate_object;
-pub mod manual_scale;
-pub mod memory_request_missing;
-pub mod memory_scaling_jvm;
-pub mod metrics_api_missing;
-pub mod min_replicas_low;
-pub mod node_capacity;
-pub mod quantity_suspicious;
-pub mod quota_exceeded;
-pub mod replicas_pinned;
-pub mod scale_down_stabilization_short;
-pub mod scale_down_stabilization_unset;
-pub mod scale_down_unthrottled;
-pub mod scale_to_zero_unsupported;
-pub mod scaling_disabled;
-pub mod selector_overlap;
-pub mod sidecar_request_missing;
-pub mod target_not_found;
-pub mod target_out_of_range;
-pub mod target_ref_invalid;
-pub mod target_unreachable;
-pub mod usage_above_target;
-pub mod usage_exceeds_max;
-pub mod usage_far_below_target;
-pub mod vpa_conflict;
-pub mod vpa_unbounded;
-pub mod warm_up_unguarded;
 
 pub static ALL: &[&Rule] = &[
     &cpu_request_missing::RULE,
@@ -165,10 +123,10 @@ impl Rule {
 
 /// The rule of this id, or words that name the nearest.
 pub fn find(id: &str) -> Result<&'static Rule, String> {
-    ALL.iter().copied().find(|rule| rule.id == id).ok_or_else(|| {
-        match crate::model::words::nearest(id, ALL.iter().map(|rule| rule.id)) {
-            Some(nearest) => format!("did you mean \"{nearest}\"?"),
-            None => "`scaleguard rules` lists them".into(),
-        }
+    ALL.iter().copied().find(|rule| rule.id == id).ok_or_else(|| match crate::text::nearest(id, ALL.iter().map(|rule| rule.id)) {
+        Some(nearest) => format!("did you mean \"{nearest}\"?"),
+        None => "`scaleguard rules` lists them".into(),
     })
 }
+
+use self::checks::*;

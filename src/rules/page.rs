@@ -2,13 +2,14 @@
 
 use super::settings::{Param, ParamKind};
 use super::{ALL, Rule};
+use crate::text;
 
 fn default_of(param: &Param) -> String {
     match (param.default, param.kind) {
         (None, _) => "unset".into(),
         (Some(value), ParamKind::Switch) => (value != 0).to_string(),
         (Some(value), ParamKind::Number) => value.to_string(),
-        (Some(value), ParamKind::Duration) => crate::model::words::duration(value),
+        (Some(value), ParamKind::Duration) => text::duration(value),
     }
 }
 

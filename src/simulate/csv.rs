@@ -7,10 +7,11 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::load::{Load, Row};
-use crate::manifest::ReadError;
-use crate::manifest::source::Source;
+use crate::document::ReadError;
+use crate::input::files::source::Source;
+use crate::model::Seconds;
 use crate::model::quantity::Quantity;
-use crate::model::{Seconds, words};
+use crate::text;
 
 const LONGEST: Seconds = 31 * 86_400;
 /// A plain number above this is in milliseconds since the epoch.
@@ -32,7 +33,7 @@ fn time(cell: &str, slashed: &str) -> Result<Seconds, String> {
     if cell.parse::<f64>().is_ok_and(|number| SERIAL_DAYS.contains(&number) && number.fract() != 0.0) {
         return Err(format!(
             "{} may be a spreadsheet's day number: format the column as dates, or use whole seconds",
-            words::clip(cell, 40)
+            text::clip(cell, 40)
         ));
     }
     let number = || {
@@ -52,8 +53,8 @@ fn time(cell: &str, slashed: &str) -> Result<Seconds, String> {
             .try_fold(0, |sum: Seconds, part| Some(sum * 60 + Seconds::from(part.parse::<u16>().ok()?)))
             .filter(|_| cell.contains(':'))
     };
-    number().or_else(date).or_else(clock).or_else(|| words::parse_duration(cell)).ok_or_else(|| {
-        format!("\"{}\" is not a time: use seconds, hh:mm:ss, or a date as 2026-01-31 12:00:00", words::clip(cell, 40))
+    number().or_else(date).or_else(clock).or_else(|| text::parse_duration(cell)).ok_or_else(|| {
+        format!("\"{}\" is not a time: use seconds, hh:mm:ss, or a date as 2026-01-31 12:00:00", text::clip(cell, 40))
     })
 }
 
@@ -75,7 +76,7 @@ fn demand(cell: &str, delimiter: u8) -> Result<Option<f64>, String> {
     amount.map(Some).ok_or_else(|| {
         format!(
             "\"{}\" is not a demand: use a plain number or a quantity such as 1.5 or 1500m, with no unit or thousands separator",
-            words::clip(cell, 40)
+            text::clip(cell, 40)
         )
     })
 }
@@ -139,7 +140,7 @@ fn parse(source: &Source, slashed: &str) -> Result<Load, ReadError> {
     if width == 0 || lasts == 0 || lasts > LONGEST {
         return Err(ReadError::in_file(
             source.name(),
-            format!("needs two or more rows of time and demand, over at most {}", words::duration(LONGEST)),
+            format!("needs two or more rows of time and demand, over at most {}", text::duration(LONGEST)),
         ));
     }
     // While a metric is lost, demand stays what it was.

@@ -2,7 +2,7 @@
 
 use super::replay::{Point, Run};
 use super::{EXACT, OVER_BUDGET, Simulation};
-use crate::model::words;
+use crate::text;
 
 const STYLE: &str = "body{font:15px/1.45 system-ui,sans-serif;color:#1d2433;background:#fff;max-width:1100px;margin:2em auto;padding:0 1em}\
 h2{margin:1.6em 0 .3em}h3{margin:.3em 0;font-size:1em}.runs{display:flex;flex-wrap:wrap;gap:2em}.run{flex:1 1 420px;max-width:720px}\
@@ -12,7 +12,7 @@ svg{width:100%}text{font-size:11px;fill:#556}td{padding:0 1.5em 0 0}pre{backgrou
 const PLOT: (f64, f64) = (480.0, 180.0);
 
 fn escaped(text: &str) -> String {
-    words::one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text::one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 pub fn render(simulation: &Simulation) -> String {
@@ -69,7 +69,7 @@ fn chart(run: &Run, top: f64) -> String {
     };
     let axes = (0..=4).map(|tick| {
         let share = f64::from(tick) / 4.0;
-        let (x, y, time) = (width * share, height * (1.0 - share), words::duration(lasts * i64::from(tick) / 4));
+        let (x, y, time) = (width * share, height * (1.0 - share), text::duration(lasts * i64::from(tick) / 4));
         format!(
             "<path class=\"grid\" d=\"M0 {y}H{width}\"/><text x=\"-6\" y=\"{}\" text-anchor=\"end\">{}</text><text x=\"{x}\" y=\"{}\" text-anchor=\"middle\">{time}</text>",
             y + 4.0,

@@ -6,11 +6,11 @@ pub mod load;
 pub mod replay;
 pub mod subject;
 pub mod suggest;
-pub mod text;
+pub mod terminal;
 
 use serde::Serialize;
 
-use crate::model::words;
+use crate::text;
 
 #[derive(Serialize)]
 pub struct Simulation {
@@ -40,7 +40,7 @@ impl replay::Run {
         let own = [
             ("direction changes", self.reversals.to_string()),
             ("peak replicas", self.peak_replicas.to_string()),
-            ("time overloaded", words::duration(self.overloaded_seconds)),
+            ("time overloaded", text::duration(self.overloaded_seconds)),
             ("pod-hours", format!("{:.1}", self.pod_hours)),
             ("peak Pending pods", self.peak_pending.to_string()),
         ];

@@ -9,7 +9,8 @@ use crate::hpa::proposal::{PodState, Readiness, Sample, Scale, winner};
 use crate::hpa::ratio::Tolerance;
 use crate::model::autoscaler::Target;
 use crate::model::quantity::Milli;
-use crate::model::{Replicas, Seconds, Text};
+use crate::model::{Replicas, Seconds};
+use crate::text::Text;
 
 /// When the pods that run at the start were started.
 const LONG_AGO: Seconds = -1_000_000_000;

@@ -1,14 +1,16 @@
 //! What is simulated: the autoscaler, and what is assumed of its pods.
 
-use crate::index::Link;
-use crate::index::claims::DEMAND;
+use crate::index::IndexKey;
+use crate::index::budgets::DEMAND;
 use crate::model::autoscaler::{Autoscaler, Metric, Source, Target};
 use crate::model::object::Typed;
 use crate::model::pod::Container;
 use crate::model::quantity::Milli;
 use crate::model::usage::Usage;
-use crate::model::{Replicas, Seconds, Text};
-use crate::rules::context::{Context, Scaled};
+use crate::model::{Replicas, Seconds};
+use crate::rules::context::{Context, ResolvedTarget};
+use crate::rules::settings::Cluster;
+use crate::text::Text;
 
 const JVM_WARM_UP: Seconds = 60;
 const FIRST_PROBE: Seconds = 10;
@@ -60,19 +62,19 @@ pub struct Subject {
     pub warm_up: Seconds,
     pub ready_after: Seconds,
     pub startup_cpu: Milli,
-    pub cluster: crate::rules::settings::Cluster,
+    pub cluster: Cluster,
     pub dependencies: Vec<Dependency>,
 }
 
 impl Signal {
-    fn of(metric: &Metric, scaled: &Scaled, usage: Option<&Usage>) -> Signal {
-        let sized = scaled.pods.as_ref().ok().map(|pods| &pods.sized);
+    fn of(metric: &Metric, resolved: &ResolvedTarget, usage: Option<&Usage>) -> Signal {
+        let effective_pod = resolved.pods.as_ref().ok().map(|pods| &pods.effective_pod);
         let (name, per_pod, container) = match &metric.source {
             Source::Resource { name, container } => (name, true, container.as_deref()),
             Source::Pods { name } => (name, true, None),
             Source::Object { name } | Source::External { name } | Source::Trigger { name, .. } => (name, false, None),
         };
-        let request = sized.and_then(|sized| sized.metric_request(name, container));
+        let request = effective_pod.and_then(|effective_pod| effective_pod.metric_request(name, container));
         // A KEDA scaler's threshold counts as 1, so that its demand is in replicas.
         let target = if metric.target == Target::Threshold { Target::AverageValue(Milli(1000)) } else { metric.target };
         let at_target = match target {
@@ -92,7 +94,7 @@ impl Signal {
             target,
             per_pod,
             request,
-            limit: sized.and_then(|sized| sized.ceiling(name, container)),
+            limit: effective_pod.and_then(|effective_pod| effective_pod.ceiling(name, container)),
             at_target,
             observed,
         }
@@ -110,14 +112,18 @@ impl Signal {
 
 impl Subject {
     pub fn new<'a>(cx: &Context<'a>, autoscaler: Typed<'a, Autoscaler>, knobs: Knobs) -> Subject {
-        let scaled = cx.scaled(&autoscaler.target);
-        let usage = cx.view.linked::<Usage>(&Link::Naming(autoscaler.target.clone())).pop();
-        let mut signals: Vec<_> = autoscaler.metrics.iter().map(|metric| Signal::of(metric, &scaled, usage.as_deref())).collect();
+        let resolved = cx.resolve(&autoscaler.target);
+        let usage = cx.view.linked::<Usage>(&IndexKey::Naming(autoscaler.target.clone())).pop();
+        let mut signals: Vec<_> =
+            autoscaler.metrics.iter().map(|metric| Signal::of(metric, &resolved, usage.as_deref())).collect();
         signals.sort_by_key(|signal| (!signal.is_cpu(), signal.name == "memory"));
-        let any = |has: fn(&Container) -> bool| scaled.unit.template().is_some_and(|(_, pod)| pod.counted().any(has));
+        let any = |has: fn(&Container) -> bool| resolved.target.template().is_some_and(|(_, pod)| pod.counted().any(has));
         let jvm = any(|container| container.jvm);
-        let warm_up =
-            knobs.warm_up.or(scaled.warm_up().map(|(seconds, _)| seconds)).unwrap_or(if jvm { JVM_WARM_UP } else { FIRST_PROBE });
+        let warm_up = knobs.warm_up.or(resolved.warm_up().map(|(seconds, _)| seconds)).unwrap_or(if jvm {
+            JVM_WARM_UP
+        } else {
+            FIRST_PROBE
+        });
         let ready_after = match (any(|container| container.startup_probe), any(|container| container.readiness_probe)) {
             (true, _) => warm_up,
             (_, true) => warm_up.min(FIRST_PROBE),
@@ -127,8 +133,8 @@ impl Subject {
         let request = cpu.map_or(Milli(0), |cpu| cpu.request.unwrap_or(Milli(cpu.at_target as i64)));
         let burst = if jvm { cpu.and_then(|cpu| cpu.limit).unwrap_or(request + request) } else { request };
         let dependency = |name: &Text| {
-            let (budget, claim) = (cx.view.budget(name)?, cx.view.claim(&scaled.unit, name)?);
-            let others = cx.view.demand(name).total(DEMAND) - cx.view.share(name, &scaled.unit.id);
+            let (budget, claim) = (cx.view.budget(name)?, cx.view.claim(&resolved.target, name)?);
+            let others = cx.view.demand(name).total(DEMAND) - cx.view.share(name, &resolved.target.id);
             Some(Dependency {
                 name: name.clone(),
                 per_replica: claim.per_replica,
@@ -141,7 +147,7 @@ impl Subject {
                 max: autoscaler.max.clamp(autoscaler.min.max(1), Replicas::MAX).min(MOST_PODS),
                 ..autoscaler.spec().clone()
             },
-            dependencies: cx.view.budgets_claimed(&scaled.unit).into_iter().filter_map(dependency).collect(),
+            dependencies: cx.view.budgets_claimed(&resolved.target).into_iter().filter_map(dependency).collect(),
             startup_cpu: knobs.startup_cpu.unwrap_or(burst),
             cluster: cx.settings.cluster.clone(),
             signals,

@@ -9,7 +9,7 @@ use super::replay::{Run, replay};
 use super::subject::Subject;
 use crate::model::Seconds;
 use crate::model::autoscaler::{Behavior, RatePolicy, Scaling, Select, Step};
-use crate::model::words::count;
+use crate::text::count;
 
 const DOWN_WINDOWS: [Seconds; 10] = [60, 120, 180, 300, 420, 600, 900, 1200, 1800, 3600];
 const UP_WINDOWS: [Seconds; 2] = [60, 120];

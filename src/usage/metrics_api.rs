@@ -10,13 +10,14 @@ use serde::Deserialize;
 
 use super::summary::{PodSample, Summary};
 use crate::index::View;
+use crate::model::Seconds;
 use crate::model::id::Id;
 use crate::model::object::Typed;
 use crate::model::quantity::Quantity;
 use crate::model::selector::Labels;
 use crate::model::usage::{Source, Usage};
 use crate::model::workload::Workload;
-use crate::model::{Seconds, Text};
+use crate::text::Text;
 
 /// A new pod is starting for this many samples: five minutes at the default interval, as for the controller.
 const STARTING_SAMPLES: u8 = 5;

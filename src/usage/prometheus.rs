@@ -13,9 +13,10 @@ use serde::Deserialize;
 
 use super::pods::Owners;
 use super::summary::{CPU, MEMORY, PodSample, Summary};
+use crate::model::Seconds;
 use crate::model::id::Id;
 use crate::model::usage::{Source, Usage};
-use crate::model::{Seconds, Text, words};
+use crate::text::{self, Text};
 
 pub const DEFAULT_WINDOW: Seconds = 7 * 86_400;
 /// A week at this many instants has one every five minutes.
@@ -128,7 +129,7 @@ impl Prometheus {
         let response = request.send().await.map_err(reqwest::Error::without_url).context("cannot reach Prometheus")?;
         let status = response.status();
         if !status.is_success() {
-            bail!("Prometheus answered {status}: {}", words::clip(response.text().await.unwrap_or_default().trim(), 300));
+            bail!("Prometheus answered {status}: {}", text::clip(response.text().await.unwrap_or_default().trim(), 300));
         }
         let answer: Answer =
             response.json().await.map_err(reqwest::Error::without_url).context("the answer is not that of the Prometheus API")?;

@@ -14,11 +14,12 @@ use super::metrics_api::{self, Sampler};
 use super::prometheus::{DEFAULT_WINDOW, Prometheus};
 use super::{GATHERED, as_object};
 use crate::cluster::cache::Cache;
-use crate::index::{Index, Link, View};
+use crate::index::{Index, IndexKey, View};
+use crate::model::Seconds;
 use crate::model::id::Id;
 use crate::model::object::Spec;
 use crate::model::usage::Usage;
-use crate::model::{Seconds, Text};
+use crate::text::Text;
 
 /// Evidence that Prometheus stopped adding to this long ago is stale.
 const STALE_AFTER: Seconds = 3600;
@@ -115,7 +116,7 @@ impl Refresher {
             .0
             .write()
             .index
-            .replace(&Link::All { kind: "Usage".into(), namespace: namespace.clone() }, usage.into_iter().map(as_object));
+            .replace(&IndexKey::All { kind: "Usage".into(), namespace: namespace.clone() }, usage.into_iter().map(as_object));
     }
 
     fn forget(&self, is_gone: impl Fn(&Text) -> bool) {

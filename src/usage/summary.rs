@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::model::Text;
 use crate::model::id::Id;
 use crate::model::quantity::Milli;
 use crate::model::usage::{Observed, Percentiles, Series, Source, Usage};
+use crate::text::Text;
 
 /// Each bucket is 2% wider than the last, which bounds a percentile's error.
 const GROWTH: f64 = 1.02;

@@ -8,12 +8,12 @@ use std::time::Duration;
 use anyhow::Context;
 use kube::Client;
 
-use crate::certificate;
 use crate::cli::duration;
+use crate::cluster::certificate;
 use crate::cluster::secret::SharedCertificate;
-use crate::webhook::metrics::Metrics;
-use crate::webhook::reload::{FILE_POLL, keep_current};
-use crate::webhook::tls::Tls;
+use crate::server::metrics::Metrics;
+use crate::server::reload::{FILE_POLL, keep_current};
+use crate::server::tls::Tls;
 
 const DEV_FOLDER: &str = "certs-dev";
 

@@ -14,20 +14,20 @@ use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
 use super::{Status, duration};
-use crate::cluster::Connection;
 use crate::cluster::cache::Cache;
+use crate::cluster::connection::Connection;
 use crate::cluster::lease::Lease;
 use crate::cluster::live::Live;
 use crate::cluster::watch::Watches;
+use crate::input::{files, repository};
 use crate::policy::{Mode, Policy};
+use crate::server::metrics::Metrics;
+use crate::server::reload::{FILE_POLL, keep_current};
+use crate::server::reviewer::Reviewer;
+use crate::server::routes::{self, App};
+use crate::server::{auditor, listener};
 use crate::usage::prometheus;
 use crate::usage::refresh::Refresher;
-use crate::webhook::metrics::Metrics;
-use crate::webhook::reload::{FILE_POLL, keep_current};
-use crate::webhook::reviewer::Reviewer;
-use crate::webhook::routes::App;
-use crate::webhook::{auditor, routes, server};
-use crate::{manifest, repository};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -95,7 +95,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let (https, health) = (args.bind(args.listen, 8443).await?, args.bind(args.health_listen, 8080).await?);
     let terminated = terminated()?;
     tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
-    tokio::spawn(server::serve(health, None, routes::health(app.clone()), std::future::pending()));
+    tokio::spawn(listener::serve(health, None, routes::health(app.clone()), std::future::pending()));
     let stop = async {
         tokio::select! {
             () = terminated => {
@@ -106,7 +106,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             _ = tokio::signal::ctrl_c() => {}
         }
     };
-    server::serve(https, Some(tls), routes::admission(app.clone()), stop).await;
+    listener::serve(https, Some(tls), routes::admission(app.clone()), stop).await;
     Ok(Status::Clean)
 }
 
@@ -147,8 +147,8 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 
 impl Args {
     fn load_policy(&self) -> anyhow::Result<Policy> {
-        let mut policy = manifest::policy::load(&self.policy)?;
-        policy.baseline = self.baseline.as_deref().map(manifest::baseline::load).transpose()?.unwrap_or_default();
+        let mut policy = files::policy::load(&self.policy)?;
+        policy.baseline = self.baseline.as_deref().map(files::baseline::load).transpose()?.unwrap_or_default();
         if let Some(mode) = self.mode {
             policy.set_mode(mode);
         }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{Provenance, only_keys};
+use crate::document::{Read, Value};
 use crate::model::budget::{ANY_GROUP, Budget, Declared};
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::node::{Node, Read};
 
-pub fn decode(root: &Node, provenance: Provenance) -> Read<'_, Budget> {
+pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
     // A cluster prunes unknown keys by the CRD, which may be newer than this binary.
     let checked = |node, keys: &[&str]| if provenance == Provenance::Manifest { only_keys(node, keys) } else { Ok(node) };
     let spec = checked(root.get("spec"), &["capacity", "reserved", "unit", "namespaces", "consumers"])?;
@@ -34,7 +34,7 @@ pub fn decode(root: &Node, provenance: Provenance) -> Read<'_, Budget> {
     })
 }
 
-fn amount(node: &Node) -> Read<'_, Option<i64>> {
+fn amount(node: &Value) -> Read<'_, Option<i64>> {
     match node.int()? {
         Some(..0) => Err(node.mismatch("must not be negative")),
         amount => Ok(amount),

@@ -1,41 +1,41 @@
 //! Decodes a KEDA ScaledObject. KEDA keeps its defaults in code, so the fields arrive absent.
 
 use super::behavior;
-use super::faults::{Faults, NOT_NEGATIVE, POSITIVE};
-use crate::model::autoscaler::{Autoscaler, Flavor, Keda, Metric, Select, Source, Target};
+use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader};
+use crate::document::{Read, Value};
+use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Keda, Metric, Select, Source, Target};
+use crate::model::field::{self, FieldPath};
 use crate::model::id::Id;
-use crate::model::node::{Node, Read};
 use crate::model::quantity::Milli;
-use crate::model::slot::{self, Slot};
 
 const WINDOW: &[&str] =
     &["spec", "advanced", "horizontalPodAutoscalerConfig", "behavior", "scaleDown", "stabilizationWindowSeconds"];
 
-pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
-    let mut faults = Faults::new(root);
-    let spec = faults.required(root, "spec");
+pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
+    let mut reader = SpecReader::new(root);
+    let spec = reader.required(root, "spec");
     let annotations = root.at(&["metadata", "annotations"]);
-    let target = faults.required(spec, "scaleTargetRef");
+    let target = reader.required(spec, "scaleTargetRef");
     let text = |key, default| target.get(key).as_str().filter(|text| !text.is_empty()).unwrap_or(default);
     let target = Id::referenced(
         text("apiVersion", "apps/v1"),
         text("kind", "Deployment"),
         &id.namespace,
-        &faults.required(target, "name").to_text(),
+        &reader.required(target, "name").to_text(),
     );
 
-    let min = faults.int(spec.get("minReplicaCount"), NOT_NEGATIVE).unwrap_or(0);
+    let min = reader.int(spec.get("minReplicaCount"), NOT_NEGATIVE).unwrap_or(0);
     let max =
-        faults.int(spec.get("maxReplicaCount"), POSITIVE).unwrap_or(if spec.get("maxReplicaCount").is_null() { 100 } else { 0 });
+        reader.int(spec.get("maxReplicaCount"), POSITIVE).unwrap_or(if spec.get("maxReplicaCount").is_null() { 100 } else { 0 });
     if max > 0 && min > max {
-        faults.note(
+        reader.note(
             spec.get("minReplicaCount"),
             format!("is {min}, above maxReplicaCount ({max})"),
             format!("lower it to {max} or less, or raise maxReplicaCount"),
         );
     }
-    if let Some(idle) = faults.int(spec.get("idleReplicaCount"), NOT_NEGATIVE).filter(|idle| *idle >= min) {
-        faults.note(
+    if let Some(idle) = reader.int(spec.get("idleReplicaCount"), NOT_NEGATIVE).filter(|idle| *idle >= min) {
+        reader.note(
             spec.get("idleReplicaCount"),
             format!("is {idle}, which is not below minReplicaCount ({min})"),
             "raise minReplicaCount, or remove idleReplicaCount",
@@ -51,7 +51,7 @@ pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
             && annotations.get("autoscaling.keda.sh/paused-replicas").is_null(),
         idles: !spec.get("idleReplicaCount").is_null(),
     };
-    let mut behavior = behavior::decode(config.get("behavior"), &mut faults)?;
+    let mut behavior = behavior::decode(config.get("behavior"), &mut reader)?;
     if is_on(annotations.get("autoscaling.keda.sh/paused-scale-in")) {
         behavior.get_or_insert_default().down.select = Select::Disabled;
     }
@@ -62,56 +62,56 @@ pub fn decode<'a>(root: &'a Node, id: &Id) -> Read<'a, Autoscaler> {
         target,
         min,
         max,
-        min_at: Slot::find(root, &["spec", "minReplicaCount"]),
-        max_at: Slot::find(root, &["spec", "maxReplicaCount"]),
-        metrics: triggers(spec, &mut faults),
+        min_at: FieldPath::find(root, &["spec", "minReplicaCount"]),
+        max_at: FieldPath::find(root, &["spec", "maxReplicaCount"]),
+        metrics: triggers(spec, &mut reader),
         behavior,
-        window_at: Some(Slot::find(root, WINDOW)),
-        flavor: Flavor::ScaledObject(keda),
-        faults: faults.found,
+        window_at: Some(FieldPath::find(root, WINDOW)),
+        kind: AutoscalerKind::ScaledObject(keda),
+        errors: reader.found,
     })
 }
 
 /// As KEDA reads a pause annotation: anything but a false value is true.
-fn is_on(annotation: &Node) -> bool {
+fn is_on(annotation: &Value) -> bool {
     annotation.present().is_some_and(|value| !["false", "False", "FALSE", "f", "F", "0"].contains(&value.to_text().as_str()))
 }
 
-fn triggers(spec: &Node, faults: &mut Faults) -> Vec<Metric> {
-    let list = faults.required(spec, "triggers");
-    let triggers = faults.typed(list.list());
+fn triggers(spec: &Value, reader: &mut SpecReader) -> Vec<Metric> {
+    let list = reader.required(spec, "triggers");
+    let triggers = reader.typed(list.list());
     if !list.is_null() && list.list().is_ok_and(<[_]>::is_empty) {
-        faults.note(list, "is empty", "add at least one trigger");
+        reader.note(list, "is empty", "add at least one trigger");
     }
     let mut names = std::collections::HashSet::new();
     for trigger in
         triggers.iter().filter(|trigger| trigger.get("name").as_str().is_some_and(|name| !name.is_empty() && !names.insert(name)))
     {
-        faults.note(trigger.get("name"), "repeats an earlier trigger's name", "give each trigger a name of its own");
+        reader.note(trigger.get("name"), "repeats an earlier trigger's name", "give each trigger a name of its own");
     }
     // With a formula, KEDA keeps only the pod-wide resource metrics beside the composite one.
     let composite = !spec.at(&["advanced", "scalingModifiers", "formula"]).is_null();
-    let metrics = triggers.iter().enumerate().filter_map(|(index, item)| trigger(item, index, faults));
+    let metrics = triggers.iter().enumerate().filter_map(|(index, item)| trigger(item, index, reader));
     metrics.filter(|metric| !(composite && matches!(metric.source, Source::Resource { container: Some(_), .. }))).collect()
 }
 
-fn trigger(item: &Node, index: usize, faults: &mut Faults) -> Option<Metric> {
-    let name = faults.required(item, "type").to_text();
+fn trigger(item: &Value, index: usize, reader: &mut SpecReader) -> Option<Metric> {
+    let name = reader.required(item, "type").to_text();
     if item.get("useCachedMetrics").is_true() && ["cpu", "memory", "cron"].contains(&name.as_str()) {
-        faults.note(item.get("useCachedMetrics"), format!("is not supported by the {name} scaler"), "remove it");
+        reader.note(item.get("useCachedMetrics"), format!("is not supported by the {name} scaler"), "remove it");
     }
-    let at = |path: &str| slot::pointer(&format!("spec/triggers/{index}/{path}"));
+    let at = |path: &str| field::pointer(&format!("spec/triggers/{index}/{path}"));
     if name != "cpu" && name != "memory" {
         let query = if name == "prometheus" { item.at(&["metadata", "query"]).to_text() } else { Default::default() };
         return Some(Metric { source: Source::Trigger { name, query }, target: Target::Threshold, at: at("") });
     }
-    let metadata = faults.required(item, "metadata");
+    let metadata = reader.required(item, "metadata");
     // `metadata.type` is how KEDA up to 2.17 also took the metric type.
-    let kind = metadata.get("type").present().unwrap_or_else(|| faults.required(item, "metricType"));
-    let kind = faults.choice(kind, &["Utilization", "AverageValue"])?;
-    let value = faults.required(metadata, "value").present()?;
+    let kind = metadata.get("type").present().unwrap_or_else(|| reader.required(item, "metricType"));
+    let kind = reader.choice(kind, &["Utilization", "AverageValue"])?;
+    let value = reader.required(metadata, "value").present()?;
     if value.as_str().is_none() {
-        faults.note(value, format!("must be a string, not {value}"), "put the value in quotes");
+        reader.note(value, format!("must be a string, not {value}"), "put the value in quotes");
     }
     let (target, wanted) = match kind {
         "Utilization" => (
@@ -124,7 +124,7 @@ fn trigger(item: &Node, index: usize, faults: &mut Faults) -> Option<Metric> {
         ),
     };
     if target.is_none() {
-        faults.note(value, format!("cannot be {value} for {kind}"), format!("use {wanted}"));
+        reader.note(value, format!("cannot be {value} for {kind}"), format!("use {wanted}"));
     }
     let container = metadata.get("containerName").as_str().filter(|name| !name.is_empty()).map(Into::into);
     Some(Metric { source: Source::Resource { name, container }, target: target?, at: at("metadata/value") })

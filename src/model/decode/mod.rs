@@ -3,21 +3,23 @@
 mod behavior;
 mod budget;
 mod ecosystem;
-mod faults;
 mod hpa;
 mod keda;
 mod namespace;
 mod pinned;
 mod scheduling;
+mod spec_reader;
 mod usage;
 mod workload;
 
-pub use self::workload::pod;
 use super::declarations::Declarations;
 use super::id::{Id, group_of};
 use super::kinds::{self, Kind};
-use super::node::{Node, Read};
 use super::object::{Incidental, Meta, MetricsApi, Object, Spec};
+use crate::document::{Read, Value};
+use crate::text;
+
+pub use self::workload::pod;
 
 /// Where a document comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +31,7 @@ pub enum Provenance {
 }
 
 /// Decodes a document that names its own kind. `None` if it is no object that a rule could read.
-pub fn object<'a>(root: &'a Node, namespace: &str, provenance: Provenance) -> Read<'a, Option<Object>> {
+pub fn object<'a>(root: &'a Value, namespace: &str, provenance: Provenance) -> Read<'a, Option<Object>> {
     let Some(kind) = root.get("kind").as_str() else { return Ok(None) };
     match root.get("apiVersion").as_str() {
         Some(api_version) => object_of(api_version, kind, root, namespace, provenance),
@@ -41,14 +43,14 @@ pub fn object<'a>(root: &'a Node, namespace: &str, provenance: Provenance) -> Re
 }
 
 /// Decodes an item of an API server's list, which omits the kind.
-pub fn listed<'a>(kind: &Kind, root: &'a Node) -> Read<'a, Option<Object>> {
+pub fn listed<'a>(kind: &Kind, root: &'a Value) -> Read<'a, Option<Object>> {
     object_of(&kind.api_version(), kind.name, root, "", Provenance::Cluster)
 }
 
 fn object_of<'a>(
     api_version: &str,
     kind: &str,
-    root: &'a Node,
+    root: &'a Value,
     namespace: &str,
     provenance: Provenance,
 ) -> Read<'a, Option<Object>> {
@@ -94,8 +96,8 @@ fn object_of<'a>(
             None => return Ok(None),
         },
         Some(&kinds::QUOTA) => Spec::Quota(namespace::quota(root)?),
-        Some(&kinds::DISRUPTION_BUDGET) => Spec::Disruption(namespace::disruption(root, api_version)?),
-        Some(&kinds::NODE) => Spec::ClusterNode(scheduling::node(root)?),
+        Some(&kinds::DISRUPTION_BUDGET) => Spec::DisruptionBudget(namespace::disruption(root, api_version)?),
+        Some(&kinds::NODE) => Spec::Node(scheduling::node(root)?),
         Some(&kinds::API_SERVICE) => Spec::MetricsApi(MetricsApi { available: has_condition(root, "Available") }),
         Some(&kinds::NODE_POOL | &kinds::AUTOSCALER_STATUS) => Spec::NodeAutoscaler,
         None if id.group == kinds::NODE_POOL.group => Spec::NodeAutoscaler,
@@ -115,11 +117,11 @@ fn object_of<'a>(
 }
 
 /// Whether a manifest is the output of `kubectl get`.
-fn is_exported(root: &Node) -> bool {
+fn is_exported(root: &Value) -> bool {
     ["resourceVersion", "uid"].iter().all(|key| !root.at(&["metadata", key]).is_null())
 }
 
-fn has_condition(root: &Node, kind: &str) -> bool {
+fn has_condition(root: &Value, kind: &str) -> bool {
     root.at(&["status", "conditions"])
         .items()
         .iter()
@@ -127,15 +129,15 @@ fn has_condition(root: &Node, kind: &str) -> bool {
 }
 
 /// The object that a map of `apiVersion`, `kind` and `name` refers to.
-fn reference(node: &Node, namespace: &str) -> Id {
+fn reference(node: &Value, namespace: &str) -> Id {
     let text = |key| node.get(key).as_str().unwrap_or_default();
     Id::referenced(text("apiVersion"), text("kind"), namespace, text("name"))
 }
 
 /// Refuses a key that is not among `known`, so that a slip cannot pass for an absent field.
-pub fn only_keys<'a>(node: &'a Node, known: &[&str]) -> Read<'a, &'a Node> {
+pub fn only_keys<'a>(node: &'a Value, known: &[&str]) -> Read<'a, &'a Value> {
     match node.map()?.entries().iter().find(|(key, _)| !known.contains(&key.as_str())) {
-        Some((key, value)) => Err(value.mismatch(format!("is not a known key; {}", super::words::suggest(key, known)))),
+        Some((key, value)) => Err(value.mismatch(format!("is not a known key; {}", text::suggest(key, known)))),
         None => Ok(node),
     }
 }

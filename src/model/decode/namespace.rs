@@ -1,23 +1,23 @@
 //! Decodes a Namespace and the objects that govern its pods.
 
+use crate::document::{Read, Value};
 use crate::model::id::Id;
 use crate::model::mesh;
-use crate::model::namespace::{Disruption, LimitRange, Quota};
-use crate::model::node::{Node, Read};
+use crate::model::namespace::{DisruptionBudget, LimitRange, Quota};
 use crate::model::object::Namespace;
 use crate::model::pod::Resources;
 use crate::model::quantity::Amounts;
 use crate::model::selector::{Labels, Operator, Requirement, Selector};
-use crate::model::workload::Share;
+use crate::model::workload::IntOrPercent;
 
-pub fn namespace(root: &Node, id: &Id) -> Namespace {
+pub fn namespace(root: &Value, id: &Id) -> Namespace {
     const NAME: &str = "kubernetes.io/metadata.name";
     let mut labels = Labels::read_some(root.at(&["metadata", "labels"]), |key| key != NAME);
     labels.0.push((NAME.into(), id.name.clone()));
     Namespace { labels, annotations: Labels::read_some(root.at(&["metadata", "annotations"]), mesh::reads) }
 }
 
-pub fn limit_range(root: &Node) -> Read<'_, LimitRange> {
+pub fn limit_range(root: &Value) -> Read<'_, LimitRange> {
     let mut defaults = Resources::default();
     // `Amounts` answers with the first entry of a name, so the last item and the strongest field go first.
     for item in root.at(&["spec", "limits"]).list()?.iter().rev().filter(|item| item.get("type").as_str() == Some("Container")) {
@@ -32,7 +32,7 @@ pub fn limit_range(root: &Node) -> Read<'_, LimitRange> {
     Ok(LimitRange { defaults })
 }
 
-pub fn quota(root: &Node) -> Read<'_, Quota> {
+pub fn quota(root: &Value) -> Read<'_, Quota> {
     let spec = root.get("spec");
     let named = spec
         .get("scopes")
@@ -44,7 +44,7 @@ pub fn quota(root: &Node) -> Read<'_, Quota> {
     Ok(Quota { hard: Amounts::read(spec.get("hard"))?, scopes: named.chain(selected).collect::<Read<_>>()? })
 }
 
-pub fn disruption<'a>(root: &'a Node, api_version: &str) -> Read<'a, Disruption> {
+pub fn disruption<'a>(root: &'a Value, api_version: &str) -> Read<'a, DisruptionBudget> {
     let spec = root.get("spec");
     // An empty selector picks every pod in policy/v1, and none in the beta.
     let selector = spec
@@ -53,9 +53,9 @@ pub fn disruption<'a>(root: &'a Node, api_version: &str) -> Read<'a, Disruption>
         .map(Selector::read)
         .transpose()?
         .filter(|selector| api_version == "policy/v1" || *selector != Selector::default());
-    Ok(Disruption {
+    Ok(DisruptionBudget {
         selector,
-        min_available: Share::read(spec.get("minAvailable"))?,
-        max_unavailable: Share::read(spec.get("maxUnavailable"))?,
+        min_available: IntOrPercent::read(spec.get("minAvailable"))?,
+        max_unavailable: IntOrPercent::read(spec.get("maxUnavailable"))?,
     })
 }

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::Provenance;
-use crate::model::node::Node;
+use super::{Provenance, is_exported};
+use crate::document::Value;
 
 /// Tools that patch from a manifest without leaving a copy of it on the object.
 const PATCHING_TOOLS: [&str; 4] = ["helm", "helm-controller", "Helm", "terraform"];
@@ -19,12 +19,12 @@ struct AppliedSpec {
 }
 
 /// In a cluster the field is always there, by default or from the autoscaler, so only its history tells.
-pub fn is_pinned(root: &Node, provenance: Provenance) -> bool {
+pub fn is_pinned(root: &Value, provenance: Provenance) -> bool {
     let (metadata, replicas) = (root.get("metadata"), root.at(&["spec", "replicas"]));
-    if provenance == Provenance::Manifest && !super::is_exported(root) {
+    if provenance == Provenance::Manifest && !is_exported(root) {
         return !replicas.is_null();
     }
-    let applies_it = |entry: &Node| {
+    let applies_it = |entry: &Value| {
         let manager = entry.get("manager").as_str().unwrap_or_default();
         // An update also owns what was defaulted, which is 1.
         let wrote_it = entry.get("operation").as_str() == Some("Apply")

@@ -1,19 +1,19 @@
 //! Decodes nodes, and the fields that tie pods to them.
 
-use crate::model::node::{Node, Read};
+use crate::document::{Read, Value};
 use crate::model::quantity::Amounts;
-use crate::model::scheduling::{ClusterNode, Placement, Taint};
+use crate::model::scheduling::{Node, Placement, Taint};
 use crate::model::selector::{Labels, Requirement, Selector};
 
-fn taint(node: &Node) -> Taint {
+fn taint(node: &Value) -> Taint {
     let value = (node.get("operator").as_str() != Some("Exists")).then(|| node.get("value").to_text());
     Taint { key: node.get("key").to_text(), value, effect: node.get("effect").to_text() }
 }
 
-pub fn node(root: &Node) -> Read<'_, ClusterNode> {
+pub fn node(root: &Value) -> Read<'_, Node> {
     let taints = root.at(&["spec", "taints"]).list()?.iter().map(taint);
     let status = root.get("status");
-    Ok(ClusterNode {
+    Ok(Node {
         labels: Labels::read(root.at(&["metadata", "labels"])),
         taints: taints
             .filter(|taint| taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/"))
@@ -22,7 +22,7 @@ pub fn node(root: &Node) -> Read<'_, ClusterNode> {
     })
 }
 
-pub fn placement(spec: &Node) -> Read<'_, Placement> {
+pub fn placement(spec: &Value) -> Read<'_, Placement> {
     let terms = spec
         .at(&["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"])
         .list()?

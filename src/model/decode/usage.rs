@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 
 use super::{Provenance, only_keys, reference};
+use crate::document::{Read, Value};
 use crate::model::id::Id;
-use crate::model::node::{Node, Read};
 use crate::model::quantity::Milli;
 use crate::model::usage::{Observed, Percentiles, Series, Source, Usage};
 
-pub fn decode<'a>(root: &'a Node, id: &Id, provenance: Provenance) -> Read<'a, Usage> {
+pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, Usage> {
     let spec = required(root, "spec")?;
     if provenance == Provenance::Manifest {
         only_keys(spec, &["targetRef", "from", "to", "samples", "cpu", "memory"])?;
@@ -30,26 +30,26 @@ pub fn decode<'a>(root: &'a Node, id: &Id, provenance: Provenance) -> Read<'a, U
     })
 }
 
-fn required<'a>(node: &'a Node, key: &str) -> Read<'a, &'a Node> {
+fn required<'a>(node: &'a Value, key: &str) -> Read<'a, &'a Value> {
     node.map()?.get(key).present().ok_or_else(|| node.mismatch(format!("has no {key}")))
 }
 
-fn time(node: &Node) -> Read<'_, Timestamp> {
+fn time(node: &Value) -> Read<'_, Timestamp> {
     node.to_text()
         .parse()
         .map_err(|_| node.mismatch(format!("must be an RFC 3339 time such as 2026-12-01T00:00:00Z, not {node}")))
 }
 
-fn observed(node: &Node) -> Read<'_, Observed> {
+fn observed(node: &Value) -> Read<'_, Observed> {
     let containers = node.get("containers").list()?.iter().map(|item| Ok((required(item, "name")?.to_text(), series(item)?)));
     Ok(Observed { pod: series(node)?, containers: containers.collect::<Read<_>>()? })
 }
 
-fn series(node: &Node) -> Read<'_, Series> {
+fn series(node: &Value) -> Read<'_, Series> {
     Ok(Series { per_pod: percentiles(required(node, "perPod")?)?, total: percentiles(required(node, "total")?)? })
 }
 
-fn percentiles(node: &Node) -> Read<'_, Percentiles> {
+fn percentiles(node: &Value) -> Read<'_, Percentiles> {
     let amount = |key| Ok(Milli::read(required(node, key)?)?.unwrap_or_default());
     let read = Percentiles { p5: amount("p5")?, p50: amount("p50")?, p95: amount("p95")?, p99: amount("p99")? };
     if [Milli(0), read.p5, read.p50, read.p95, read.p99].is_sorted() {

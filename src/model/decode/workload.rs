@@ -2,23 +2,23 @@
 
 use super::pinned::is_pinned;
 use super::{Provenance, has_condition, reference, scheduling};
+use crate::document::{Read, Value};
+use crate::model::field::FieldPath;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
-use crate::model::node::{Node, Read};
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
 use crate::model::selector::{Labels, Selector};
-use crate::model::slot::Slot;
-use crate::model::workload::{Share, Surge, Workload, revision};
+use crate::model::workload::{IntOrPercent, Surge, Workload, revision};
 use crate::model::{declarations, mesh};
 
-pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>, id: &Id, provenance: Provenance) -> Read<'a, Workload> {
+pub fn decode<'a>(root: &'a Value, kind: Option<&Kind>, id: &Id, provenance: Provenance) -> Read<'a, Workload> {
     let (count, path): (&'static [&str], _) = match kind {
         Some(&kinds::JOB) => (&["spec", "parallelism"], "spec/template"),
         Some(&kinds::CRON_JOB) => (&["spec", "jobTemplate", "spec", "parallelism"], "spec/jobTemplate/spec/template"),
         _ => (&["spec", "replicas"], "spec/template"),
     };
-    let template = path.split('/').fold(root, Node::get);
+    let template = path.split('/').fold(root, Value::get);
     let written = root.at(count).int();
     let (replicas, pod) = match kind {
         Some(&kinds::DAEMON_SET) => (None, pod(template, path)?),
@@ -29,7 +29,7 @@ pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>, id: &Id, provenance: Prov
     };
     Ok(Workload {
         replicas,
-        replicas_at: Slot::find(root, count),
+        replicas_at: FieldPath::find(root, count),
         selector: selector(root.at(&["spec", "selector"]), kind, pod.as_deref())?,
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
@@ -49,7 +49,7 @@ pub fn decode<'a>(root: &'a Node, kind: Option<&Kind>, id: &Id, provenance: Prov
     })
 }
 
-fn selector<'a>(node: &'a Node, kind: Option<&Kind>, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
+fn selector<'a>(node: &'a Value, kind: Option<&Kind>, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
     let selector = match kind {
         // These two take a plain map, which defaults to the template's labels.
         Some(&kinds::REPLICATION_CONTROLLER | &kinds::DEPLOYMENT_CONFIG) => Selector {
@@ -62,8 +62,9 @@ fn selector<'a>(node: &'a Node, kind: Option<&Kind>, pod: Option<&Pod>) -> Read<
     Ok((selector != Selector::default()).then_some(selector))
 }
 
-fn surge<'a>(strategy: &'a Node, kind: Option<&Kind>) -> Read<'a, Surge> {
-    let rolling = |key| Ok(Surge::Rolling(Share::read(strategy.get(key).get("maxSurge"))?.unwrap_or(Share::Percent(25))));
+fn surge<'a>(strategy: &'a Value, kind: Option<&Kind>) -> Read<'a, Surge> {
+    let rolling =
+        |key| Ok(Surge::Rolling(IntOrPercent::read(strategy.get(key).get("maxSurge"))?.unwrap_or(IntOrPercent::Percent(25))));
     match kind {
         _ if strategy.get("type").as_str() == Some("Recreate") => Ok(Surge::None),
         Some(&kinds::DEPLOYMENT) => rolling("rollingUpdate"),
@@ -81,7 +82,7 @@ fn surge<'a>(strategy: &'a Node, kind: Option<&Kind>) -> Read<'a, Surge> {
 }
 
 /// Reads a pod template or a Pod. `None` if it has no containers.
-pub fn pod<'a>(template: &'a Node, path: &'static str) -> Read<'a, Option<Box<Pod>>> {
+pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<Pod>>> {
     let spec = template.get("spec");
     let (init, main) = (spec.get("initContainers").list()?, spec.get("containers").list()?);
     if main.is_empty() {
@@ -111,7 +112,7 @@ pub fn pod<'a>(template: &'a Node, path: &'static str) -> Read<'a, Option<Box<Po
     })))
 }
 
-fn container(node: &Node, role: Role, index: usize) -> Read<'_, Container> {
+fn container(node: &Value, role: Role, index: usize) -> Read<'_, Container> {
     let name = node.map()?.get("name").to_text();
     Ok(Container {
         placeholder: name == "istio-proxy" && node.get("image").as_str() == Some("auto"),
@@ -125,11 +126,11 @@ fn container(node: &Node, role: Role, index: usize) -> Read<'_, Container> {
     })
 }
 
-fn image_has(container: &Node, words: &[&str]) -> bool {
+fn image_has(container: &Value, words: &[&str]) -> bool {
     container.get("image").as_str().is_some_and(|image| words.iter().any(|word| image.contains(word)))
 }
 
-fn is_jvm(container: &Node) -> bool {
+fn is_jvm(container: &Value) -> bool {
     let endings = [
         "JAVA_OPTS",
         "JAVA_OPTIONS",
@@ -144,13 +145,13 @@ fn is_jvm(container: &Node) -> bool {
     let mut words = ["command", "args"]
         .into_iter()
         .flat_map(|key| container.get(key).items())
-        .filter_map(Node::as_str)
+        .filter_map(Value::as_str)
         .flat_map(str::split_whitespace);
     variables.any(|name| endings.iter().any(|ending| name.ends_with(ending)))
         || words.any(|word| word == "java" || word.ends_with("/bin/java") || word.starts_with("-Xmx") || word.starts_with("-XX:"))
         || image_has(container, &["openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk"])
 }
 
-fn resources(node: &Node) -> Read<'_, Resources> {
+fn resources(node: &Value) -> Read<'_, Resources> {
     Ok(Resources { requests: Amounts::read(node.map()?.get("requests"))?, limits: Amounts::read(node.get("limits"))? })
 }

@@ -1,0 +1,9 @@
+//! Decides one admission request. It does no I/O of its own.
+
+pub mod denial;
+pub mod live_snapshot;
+pub mod reply;
+pub mod reserve;
+pub mod review;
+pub mod verdict;
+pub mod write;

@@ -1,0 +1,10 @@
+//! YAML and JSON text as trees of values that know where they were written.
+
+pub mod error;
+pub mod scalar;
+pub mod stream;
+pub mod value;
+pub mod yaml;
+
+pub use error::ReadError;
+pub use value::{ABSENT, Data, Mismatch, Read, Span, Value};

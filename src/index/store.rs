@@ -1,0 +1,81 @@
+//! Holds objects and answers by target, namespace and budget, so that no rule scans everything.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::keys::{self, IndexKey};
+use super::totals;
+use crate::model::id::Id;
+use crate::model::object::Object;
+
+/// One layer of a [`View`].
+#[derive(Debug, Default)]
+pub struct Index {
+    /// `None` hides the object of that id in the layers below.
+    pub(super) objects: HashMap<Id, Option<Arc<Object>>>,
+    pub(super) linked: HashMap<IndexKey, Vec<Arc<Object>>>,
+    /// The sums over this index alone, kept until it next changes.
+    pub(super) totals: totals::Memo,
+}
+
+impl Index {
+    pub fn insert(&mut self, object: Arc<Object>) {
+        self.remove(&object.meta.id);
+        // The least used anchor keeps a label that every workload shares from gathering them all.
+        let anchor = keys::anchors(&object).into_iter().min_by_key(|key| self.linked.get(key).map_or(0, Vec::len));
+        for key in keys::of(&object).into_iter().chain(anchor) {
+            self.linked.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(object.clone());
+        }
+        self.objects.insert(object.meta.id.clone(), Some(object));
+    }
+
+    pub fn remove(&mut self, id: &Id) {
+        self.totals.get_mut().clear();
+        let Some(Some(object)) = self.objects.remove(id) else { return };
+        for key in keys::of(&object).into_iter().chain(keys::anchors(&object)) {
+            let Some(bucket) = self.linked.get_mut(&key) else { continue };
+            bucket.retain(|other| !Arc::ptr_eq(other, &object));
+            if bucket.is_empty() {
+                self.linked.remove(&key);
+            }
+        }
+    }
+
+    /// Puts `object` in the place of `id`, or with `None` makes this layer say that there is no such object.
+    pub fn set(&mut self, id: &Id, object: Option<Arc<Object>>) {
+        match object {
+            Some(object) => self.insert(object),
+            None => {
+                self.remove(id);
+                self.objects.insert(id.clone(), None);
+            }
+        }
+    }
+
+    /// Puts `objects` in the place of all those under `key`.
+    pub fn replace(&mut self, key: &IndexKey, objects: impl Iterator<Item = Arc<Object>>) {
+        self.linked.remove(key).iter().flatten().for_each(|old| self.remove(&old.meta.id));
+        objects.for_each(|object| self.insert(object));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    pub fn get(&self, id: &Id) -> Option<&Arc<Object>> {
+        self.objects.get(id)?.as_ref()
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects.values().flatten()
+    }
+}
+
+impl FromIterator<Arc<Object>> for Index {
+    fn from_iter<I: IntoIterator<Item = Arc<Object>>>(objects: I) -> Index {
+        let mut index = Index::default();
+        objects.into_iter().for_each(|object| index.insert(object));
+        index
+    }
+}

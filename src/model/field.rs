@@ -1,0 +1,64 @@
+//! A field that a finding may point at or set, whether or not the manifest has it.
+
+use jsonptr::PointerBuf;
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use crate::document::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldPath {
+    path: &'static [&'static str],
+    /// How many leading keys of `path` the manifest has.
+    present: u8,
+}
+
+/// One RFC 6902 operation.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Edit {
+    pub op: &'static str,
+    pub path: PointerBuf,
+    pub value: Json,
+}
+
+impl FieldPath {
+    pub fn find(root: &Value, path: &'static [&'static str]) -> FieldPath {
+        let nodes = path.iter().scan(root, |node, key| {
+            *node = node.get(key).present()?;
+            Some(())
+        });
+        FieldPath { path, present: nodes.count() as u8 }
+    }
+
+    pub fn is_written(&self) -> bool {
+        usize::from(self.present) == self.path.len()
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.path.last().copied().unwrap_or_default()
+    }
+
+    pub fn pointer(&self) -> PointerBuf {
+        PointerBuf::from_tokens(self.path.iter().copied())
+    }
+
+    /// The edit that gives the field `value`, adding any parents that are missing.
+    pub fn set(&self, value: impl Into<Json>) -> Edit {
+        let (path, below) = self.path.split_at(self.path.len().min(usize::from(self.present) + 1));
+        Edit {
+            op: if self.is_written() { "replace" } else { "add" },
+            path: PointerBuf::from_tokens(path.iter().copied()),
+            value: below.iter().rev().fold(value.into(), |inner, key| json!({ *key: inner })),
+        }
+    }
+}
+
+/// A pointer from keys that are separated by `/` and hold none themselves.
+pub fn pointer(path: &str) -> PointerBuf {
+    PointerBuf::from_tokens(path.split('/').filter(|key| !key.is_empty()))
+}
+
+/// The pointer to one of an object's annotations.
+pub fn annotation(key: &str) -> PointerBuf {
+    PointerBuf::from_tokens(["metadata", "annotations", key])
+}

@@ -1,0 +1,82 @@
+//! An object of any kind as the API server sends it, on its way to the one decoder.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use kube::api::ObjectMeta;
+use kube::{Api, Client, Resource};
+use serde::{Deserialize, Deserializer};
+
+use super::decode;
+use super::id::Id;
+use super::kinds::Kind;
+use super::object::Object;
+use crate::document::Value;
+use crate::text::Text;
+
+#[derive(Clone, Debug)]
+pub struct RawObject {
+    pub node: Value,
+    /// Only the resource version, which is all that a watcher reads.
+    meta: Box<ObjectMeta>,
+}
+
+impl RawObject {
+    pub fn api(client: &Client, kind: &'static Kind, namespace: &str) -> Api<RawObject> {
+        if namespace.is_empty() || !kind.namespaced {
+            Api::all_with(client.clone(), &kind)
+        } else {
+            Api::namespaced_with(client.clone(), namespace, &kind)
+        }
+    }
+
+    pub fn id(&self, kind: &Kind) -> Id {
+        let text = |key| self.node.at(&["metadata", key]).as_str().unwrap_or_default();
+        kind.id(text("namespace"), text("name"))
+    }
+
+    pub fn version(&self) -> Text {
+        self.node.at(&["metadata", "resourceVersion"]).to_text()
+    }
+
+    pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, String> {
+        decode::listed(kind, &self.node).map(|object| object.map(Arc::new)).map_err(|mismatch| mismatch.describe(&self.node))
+    }
+}
+
+impl<'de> Deserialize<'de> for RawObject {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<RawObject, D::Error> {
+        let node = Value::deserialize(deserializer)?;
+        let resource_version = node.at(&["metadata", "resourceVersion"]).as_str().map(String::from);
+        Ok(RawObject { node, meta: Box::new(ObjectMeta { resource_version, ..ObjectMeta::default() }) })
+    }
+}
+
+impl Resource for RawObject {
+    type DynamicType = &'static Kind;
+    type Scope = kube::core::DynamicResourceScope;
+
+    fn kind<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.name.into()
+    }
+
+    fn group<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.group.into()
+    }
+
+    fn version<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.version.into()
+    }
+
+    fn plural<'a>(kind: &'a &'static Kind) -> Cow<'a, str> {
+        kind.plural.into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}

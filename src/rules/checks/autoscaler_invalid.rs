@@ -1,0 +1,40 @@
+//! The autoscaler's spec is invalid.
+
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "autoscaler-invalid",
+    severity: Severity::Error,
+    summary: "The spec is invalid in a way that no other rule names",
+    page: r#"
+Bounds that cross, values out of range, wrong types, and unknown fields in an HPA's spec or a `behavior`. The API server would
+refuse such an HPA, or silently drop the field; KEDA may accept such a ScaledObject and then fail to run it.
+An HPA that an API server has already validated is never reported.
+
+Bad:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {minReplicas: 8, maxReplicas: 6}
+```
+
+Good:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {minReplicas: 2, maxReplicas: 6}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    checks: &[Check::Autoscaler(check)],
+};
+
+fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    for fault in &autoscaler.errors {
+        let message = format!("{} is invalid: {} {}", autoscaler.id(), text::path(&fault.at), fault.problem);
+        // Without its indexes, a fault keeps its identity when a list is reordered.
+        let keys: Vec<_> = fault.at.as_str().split('/').filter(|key| key.parse::<usize>().is_err()).collect();
+        reporter
+            .report(FieldRef::new(autoscaler.object, fault.at.clone(), "invalid"), message, &fault.help)
+            .subject(keys.join("/"));
+    }
+}

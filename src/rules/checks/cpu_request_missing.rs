@@ -1,0 +1,66 @@
+//! A CPU Utilization metric has no request to divide by.
+
+use crate::rules::prelude::*;
+use crate::rules::support::requests;
+
+const ALL_WORKLOADS: Param = Param {
+    name: "allWorkloads",
+    kind: ParamKind::Switch,
+    default: Some(0),
+    doc: "Ask every workload for CPU requests, however it is scaled",
+};
+
+pub static RULE: Rule = Rule {
+    id: "cpu-request-missing",
+    severity: Severity::Error,
+    summary: "A CPU Utilization metric needs a request that a container will not have",
+    page: r#"
+Utilization is usage divided by the request. If one counted container has none, or the total is zero, the controller
+cannot compute the metric: it never scales on it, and no other metric may scale down. An HPA with no metrics means CPU at 80%.
+
+Containers and native sidecars count; ordinary init containers do not. A limit, a LimitRange default or a pod-level
+request each stand in for a missing request. A ContainerResource metric needs only its own container, which must exist
+even for an AverageValue target.
+Where a mutating webhook adds requests, set `cluster.requestsInjected` in the policy.
+
+Bad:
+```yaml
+kind: Deployment
+spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m}}}, {name: log-shipper}]}}}
+```
+
+Good:
+```yaml
+kind: Deployment
+spec:
+  template:
+    spec:
+      containers:
+        - {name: app, resources: {requests: {cpu: 500m}}}
+        - {name: log-shipper, resources: {requests: {cpu: 20m}}}
+```
+"#,
+    params: &[ALL_WORKLOADS],
+    symptom_of: &[],
+    checks: &[
+        Check::Autoscaler(|cx, resolved, autoscaler, reporter| requests::check("cpu", cx, resolved, autoscaler, reporter)),
+        Check::ScaleTarget(any_workload),
+    ],
+};
+
+fn any_workload(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
+    let (Some(1), Ok(pods)) = (cx.param(&RULE, &ALL_WORKLOADS), &resolved.pods) else { return };
+    if cx.settings.cluster.requests_injected {
+        return reporter.unchecked(requests::INJECTED);
+    }
+    for container in requests::lacking(pods, "cpu", None) {
+        let message = format!(
+            "container {} of {} has no CPU request, which the policy asks of every workload",
+            container.name, pods.workload.meta.id
+        );
+        let help = format!("set resources.requests.cpu on {} to what it uses under normal load (such as 100m)", container.name);
+        reporter
+            .report(requests::request_at(pods, container, "cpu", "no CPU request"), message, help)
+            .subject(container.name.clone());
+    }
+}

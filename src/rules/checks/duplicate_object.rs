@@ -1,0 +1,43 @@
+//! `lint` meets two different definitions of one object.
+
+use std::sync::Arc;
+
+use crate::model::object::Object;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "duplicate-object",
+    severity: Severity::Warning,
+    summary: "`lint` meets two different definitions of one object",
+    page: r#"
+Whichever is applied last wins. Each definition is judged with its nearest neighbours (the same file, then the closest folder),
+and the object counts once in any sum. Identical copies are not reported.
+
+Bad:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {maxReplicas: 6}
+---
+kind: HorizontalPodAutoscaler
+spec: {maxReplicas: 8}
+```
+
+Good:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {maxReplicas: 8}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    // An index holds one definition of each object, so the code that sees the others calls `report`.
+    checks: &[],
+};
+
+pub fn report(first: &Arc<Object>, again: &Arc<Object>, reporter: &mut Reporter) {
+    let name_at = |object, label| FieldRef::new(object, field::pointer("metadata/name"), label);
+    let message = format!("{} is defined more than once, with different content", again.meta.id);
+    reporter
+        .report(name_at(again, "defined again"), message, "keep one definition, or lint each environment on its own")
+        .add_related([name_at(first, "first defined here")]);
+}

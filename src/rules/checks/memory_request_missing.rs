@@ -1,0 +1,33 @@
+//! A memory Utilization metric has no request to divide by.
+
+use crate::rules::prelude::*;
+use crate::rules::support::requests;
+
+pub static RULE: Rule = Rule {
+    id: "memory-request-missing",
+    severity: Severity::Error,
+    summary: "A memory Utilization metric needs a request that a container will not have",
+    page: r#"
+As `cpu-request-missing`, for memory. One metric that cannot be computed also stops every other from scaling down.
+
+Bad:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 70}}}]}
+```
+
+Good:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 70}}}]}
+---
+kind: Deployment
+spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 256Mi}}}]}}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    checks: &[Check::Autoscaler(|cx, resolved, autoscaler, reporter| {
+        requests::check("memory", cx, resolved, autoscaler, reporter)
+    })],
+};

@@ -1,0 +1,47 @@
+//! No scale-down window is set.
+
+use super::scale_down_stabilization_short::{required, window_at, window_fix};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "scale-down-stabilization-unset",
+    severity: Severity::Warning,
+    summary: "No scale-down stabilization window is set",
+    page: r#"
+Without a window of its own, an autoscaler takes the cluster's: usually 300 s, but a flag that no manifest shows and that
+differs between clusters. KEDA's `cooldownPeriod` is not a window; it governs only the last step to zero.
+The rule does not fire when scale-down is `Disabled`.
+
+Bad:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {behavior: null}
+```
+
+Good:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
+```
+"#,
+    params: &[],
+    symptom_of: &["scale-down-stabilization-short"],
+    checks: &[Check::Autoscaler(check)],
+};
+
+fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    if autoscaler.scale_down_window().is_some() || autoscaler.never_scales_down() {
+        return;
+    }
+    let default = cx.settings.cluster.default_window;
+    let advised = default.max(required(cx, resolved).0);
+    let message = format!("{} sets no scale-down window, so the cluster's default of {default} s applies", autoscaler.id());
+    let help = match &autoscaler.window_at {
+        None => format!("move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"),
+        Some(field) => {
+            let aside = if autoscaler.keda().is_some() { " (cooldownPeriod governs only the step to zero)" } else { "" };
+            format!("set {}: {advised}{aside}", text::path(&field.pointer()))
+        }
+    };
+    reporter.report(window_at(autoscaler, "no scale-down window"), message, help).fix(window_fix(&autoscaler, advised));
+}

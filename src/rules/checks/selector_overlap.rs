@@ -1,0 +1,60 @@
+//! The target's selector matches another workload's pods.
+
+use crate::model::autoscaler::Source;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "selector-overlap",
+    severity: Severity::Warning,
+    summary: "The target's selector also matches another workload's pods",
+    page: r#"
+The controller picks pods by the selector, whoever owns them. The neighbour's usage is averaged in, and if one of its containers
+lacks a request the metric fails. If both workloads are autoscaled, this is an `autoscaler-conflict` instead.
+
+Bad:
+```yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api-worker}
+spec:
+  selector: {matchLabels: {app: api, role: worker}}
+  template: {metadata: {labels: {app: api, role: worker}}, spec: {containers: [{name: worker}]}}
+```
+
+Good:
+```yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api-worker}
+spec:
+  selector: {matchLabels: {app: api-worker}}
+  template: {metadata: {labels: {app: api-worker}}, spec: {containers: [{name: worker}]}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    checks: &[Check::Autoscaler(check)],
+};
+
+fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+    let reads_pods =
+        autoscaler.metrics.iter().any(|metric| matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }));
+    let Some((workload, _)) = resolved.target.selector().filter(|_| reads_pods) else { return };
+    for other in cx.view.counted_with(&resolved.target).iter().filter(|other| other.autoscalers.is_empty()) {
+        let Some((its_workload, pod)) = other.template() else { continue };
+        let message = format!(
+            "the selector of {} also matches the pods of {}, so {} averages them in",
+            resolved.target.id,
+            other.id,
+            autoscaler.id()
+        );
+        let help = format!(
+            "give the two a label that differs, and select on it; a selector cannot be edited, so {} must be created anew",
+            resolved.target.id.name
+        );
+        reporter
+            .report(FieldRef::new(workload, field::pointer("spec/selector"), "matches both"), message, help)
+            .subject(format!("{}/{}", other.id.kind, other.id.name))
+            .add_related([FieldRef::new(its_workload, pod.at("metadata/labels"), "matched too"), autoscaler_at(autoscaler)]);
+    }
+}

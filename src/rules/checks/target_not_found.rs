@@ -1,0 +1,64 @@
+//! The target is not there.
+
+use super::target_ref_invalid;
+use crate::index::IndexKey;
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "target-not-found",
+    severity: Severity::Warning,
+    summary: "The autoscaler's target is not there",
+    page: r#"
+An autoscaler with no target does nothing, and the rules that need the target are unchecked. The target may simply come later,
+so admission never denies for this, whatever the policy says.
+
+Bad:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {scaleTargetRef: {name: apl}}
+```
+
+Good:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {scaleTargetRef: {name: api}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    checks: &[Check::Autoscaler(check)],
+};
+
+/// The name of the same kind and namespace that `id` may be a misspelling of.
+pub fn nearest_name<'a>(cx: &Context<'a>, id: &Id) -> Option<&'a str> {
+    let neighbours = cx.view.objects(&IndexKey::All { kind: id.kind.clone(), namespace: id.namespace.clone() });
+    text::nearest(&id.name, neighbours.into_iter().map(|object| object.meta.id.name.as_str()))
+}
+
+fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    let target = &autoscaler.target;
+    if resolved.target.workload.is_some()
+        || target.name.is_empty()
+        || target.kind.is_empty()
+        || target_ref_invalid::fault(target).is_some()
+    {
+        return;
+    }
+    if !cx.environment.sees(target) {
+        return reporter.unchecked(format!("{} objects are not read from the cluster", target.kind));
+    }
+    let other_kind = kinds::SCALABLE
+        .iter()
+        .chain([&&kinds::ROLLOUT])
+        .find(|kind| cx.view.object(&kind.id(&target.namespace, &target.name)).is_some());
+    let (field, help) = match (other_kind, nearest_name(cx, target)) {
+        (Some(kind), _) => ("kind", format!("did you mean kind: {} with apiVersion: {}?", kind.name, kind.api_version())),
+        (None, Some(nearest)) => ("name", format!("did you mean \"{nearest}\"?")),
+        (None, None) => ("name", "check the name and the namespace; if the target is defined elsewhere, include it".into()),
+    };
+    let place = if target.namespace.is_empty() { String::new() } else { format!(" in namespace {}", target.namespace) };
+    let at = FieldRef::new(autoscaler.object, field::pointer(&format!("spec/scaleTargetRef/{field}")), "not found");
+    reporter.report(at, format!("{} scales {target}, which was not found{place}", autoscaler.id()), help).absence = true;
+}

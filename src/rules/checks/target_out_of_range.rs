@@ -1,0 +1,57 @@
+//! A CPU Utilization target is outside the usual range.
+
+use crate::rules::prelude::*;
+
+const MIN: Param = Param { name: "min", kind: ParamKind::Number, default: Some(20), doc: "The lowest target, in percent" };
+const MAX: Param = Param { name: "max", kind: ParamKind::Number, default: Some(90), doc: "The highest target, in percent" };
+
+pub static RULE: Rule = Rule {
+    id: "target-out-of-range",
+    severity: Severity::Warning,
+    summary: "A CPU Utilization target is very low or very high",
+    page: r#"
+A very low target pays for idle pods and scales on noise. A very high one leaves no room to serve while new pods start.
+A target above 100 is legal, and relies on CPU that the node never promised. Worse: further outside the range.
+
+Bad:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 5}}}]}
+```
+
+Good:
+```yaml
+kind: HorizontalPodAutoscaler
+spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}
+```
+"#,
+    params: &[MIN, MAX],
+    symptom_of: &["target-unreachable"],
+    checks: &[Check::Autoscaler(check)],
+};
+
+/// The targets that the policy accepts.
+pub fn range(cx: &Context) -> std::ops::RangeInclusive<i64> {
+    cx.param(&RULE, &MIN).unwrap_or(1)..=cx.param(&RULE, &MAX).unwrap_or(i64::MAX)
+}
+
+fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    let (min, max) = range(cx).into_inner();
+    for metric in autoscaler.utilization_metrics("cpu") {
+        let (distance, bound, effect) = match metric.percent() {
+            Some(target) if target < min => (min - target, format!("below {min}%"), "most of what it requests sits idle"),
+            Some(target) if target > max => {
+                (target - max, format!("above {max}%"), "pods have little room left while new ones start")
+            }
+            _ => continue,
+        };
+        let message = format!("{} targets {} {metric}, {bound}: {effect}", autoscaler.id(), metric.target_text());
+        let help = format!(
+            "set the target between {min} and {max}, and size the request so that this share of it is a pod's normal load"
+        );
+        reporter
+            .report(FieldRef::new(autoscaler.object, metric.at.clone(), bound), message, help)
+            .subject(metric.subject())
+            .magnitude(distance);
+    }
+}

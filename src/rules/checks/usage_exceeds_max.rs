@@ -1,0 +1,79 @@
+//! Peak demand needs more replicas than the maximum.
+
+use super::budget_exceeded::most_allowed;
+use crate::rules::prelude::*;
+use crate::rules::support::evidence::{self, MAX_AGE};
+
+const MIN_HISTORY: Param = evidence::min_history(3600);
+
+pub static RULE: Rule = Rule {
+    id: "usage-exceeds-max",
+    severity: Severity::Warning,
+    summary: "Peak demand needs more than the maximum replicas at this target",
+    page: r#"
+A working autoscaler holds each pod near its target whatever the load, so only the sum over all pods shows demand.
+The rule divides peak demand (`total.p99`) by what one pod carries at the target. It never advises a maximum that a
+declared budget would refuse. Worse: more replicas are missing.
+
+Bad:
+```yaml
+apiVersion: scaleguard.dev/v1alpha1
+kind: WorkloadUsage
+metadata: {name: api}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  from: "2026-12-01T00:00:00Z"
+  to: "2026-12-08T00:00:00Z"
+  samples: 2016
+  cpu:
+    perPod: {p5: 200m, p50: 300m, p95: 390m, p99: 400m}
+    total: {p5: 400m, p50: 1200m, p95: 2340m, p99: 2400m}
+```
+
+Good:
+```yaml
+apiVersion: scaleguard.dev/v1alpha1
+kind: WorkloadUsage
+metadata: {name: api}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  from: "2026-12-01T00:00:00Z"
+  to: "2026-12-08T00:00:00Z"
+  samples: 2016
+  cpu:
+    perPod: {p5: 200m, p50: 300m, p95: 390m, p99: 400m}
+    total: {p5: 400m, p50: 1200m, p95: 2340m, p99: 2400m}
+---
+kind: HorizontalPodAutoscaler
+spec: {maxReplicas: 8}
+```
+"#,
+    params: &[MIN_HISTORY, MAX_AGE],
+    symptom_of: &["quantity-suspicious"],
+    checks: &[Check::Autoscaler(check)],
+};
+
+fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+    for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
+        let (peak, max) = (evidence.series.total.p99, autoscaler.max);
+        let wanted = evidence.replicas_for(peak);
+        if wanted <= max || max == 0 {
+            continue;
+        }
+        let message = format!(
+            "{} peaks at {} {}, which at {} needs {wanted} replicas, but the maximum is {max}",
+            resolved.target.id.name,
+            evidence.show(peak),
+            evidence.metric,
+            evidence.target_text()
+        );
+        let mut ways = evidence.ways_to_settle_at(cx, peak.0 as f64 / max as f64);
+        if most_allowed(cx, &resolved.target).is_none_or(|allowed| wanted <= allowed) {
+            ways.insert(0, format!("set {} to {wanted}", autoscaler.max_at.name()));
+        } else {
+            ways.push("get a larger budget: the declared one has no room for enough replicas".into());
+        }
+        let at = FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), format!("the peak needs {wanted}"));
+        evidence.report(Some(at), message, &ways, reporter).magnitude(wanted - max);
+    }
+}

@@ -1,0 +1,155 @@
+//! The webhook's Prometheus metrics. Every label has a bounded set of values.
+
+use std::time::Duration;
+
+use foldhash::HashSet;
+use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::admission::verdict::Verdict;
+use crate::engine::results::Results;
+use crate::rules::finding::Severity;
+use crate::usage::refresh::Health;
+
+/// Namespaces past this many share the label `(other)`.
+const MOST_NAMESPACES: usize = 200;
+
+pub type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Registry,
+    reviews: Family<Labels<1>, Counter>,
+    findings: Family<Labels<2>, Counter>,
+    unchecked: Family<Labels<1>, Counter>,
+    would_deny: Family<[(&'static str, String); 1], Counter>,
+    latency: Histogram,
+    pub bad_requests: Counter,
+    pub usage: Health,
+    pub live_reads: Counter,
+    pub enforcing: Gauge,
+    pub cache_age: Gauge,
+    pub certificate_expiry: Gauge,
+    pub leader: Gauge,
+    reload_failed: Family<Labels<1>, Gauge>,
+    audit_findings: Family<[(&'static str, String); 3], Gauge>,
+    audit_unchecked: Family<Labels<1>, Gauge>,
+    audited: Gauge,
+    namespaces: Mutex<HashSet<String>>,
+    scraping: Mutex<()>,
+}
+
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub fn new() -> Metrics {
+        let mut registry = Registry::with_prefix("scaleguard");
+        let latency = Histogram::new(exponential_buckets(0.0001, 3.0, 11));
+        registry.register("review_duration_seconds", "Time to judge a review, live reads included", latency.clone());
+        Metrics {
+            reviews: add(&mut registry, "reviews", "Admission reviews, by verdict"),
+            findings: add(&mut registry, "review_findings", "Findings in admission reviews, by rule and what became of them"),
+            unchecked: add(&mut registry, "review_unchecked", "Rules that lacked their facts in a review"),
+            would_deny: add(&mut registry, "would_deny", "Writes admitted only because the mode does not enforce"),
+            bad_requests: add(&mut registry, "bad_requests", "Requests refused as malformed, oversized or too many"),
+            usage: Health {
+                up: add(&mut registry, "usage_source_up", "Whether the last refresh of observed usage gave evidence"),
+                failures: add(&mut registry, "usage_failures", "Refreshes of observed usage that gave none, by reason"),
+            },
+            live_reads: add(&mut registry, "live_reads", "Reads from the API server on the admission path"),
+            enforcing: add(&mut registry, "enforcing", "Whether an error denies in any namespace"),
+            cache_age: add(&mut registry, "cache_age_seconds", "How long a watch has been broken; 0 while all are healthy"),
+            certificate_expiry: add(&mut registry, "certificate_expiry_timestamp_seconds", "When the served certificate expires"),
+            leader: add(&mut registry, "leader", "Whether this replica audits"),
+            reload_failed: add(
+                &mut registry,
+                "reload_failed",
+                "Whether the last reload failed, so that the previous content still serves",
+            ),
+            audit_findings: add(
+                &mut registry,
+                "audit_findings",
+                "Findings of the last audit, with the severity that enforcing gives them",
+            ),
+            audit_unchecked: add(&mut registry, "audit_unchecked", "Checks that lacked their facts in the last audit"),
+            audited: add(&mut registry, "audit_last_run_timestamp_seconds", "When this replica last audited"),
+            latency,
+            namespaces: Mutex::default(),
+            scraping: Mutex::default(),
+            registry,
+        }
+    }
+
+    pub fn record(&self, namespace: &str, verdict: &Verdict, took: Duration) {
+        let for_errors = if verdict.denies() { "denied" } else { "would_deny" };
+        let outcome = match verdict {
+            _ if verdict.not_judged.is_some() => "not_judged",
+            _ if verdict.would_deny() => for_errors,
+            _ if !verdict.findings.is_empty() => "warned",
+            _ => "allowed",
+        };
+        self.reviews.get_or_create(&[("verdict", outcome)]).inc();
+        self.latency.observe(took.as_secs_f64());
+        let reported = verdict
+            .findings
+            .iter()
+            .map(|finding| (finding, if finding.severity == Severity::Error { for_errors } else { "warned" }));
+        for (finding, action) in reported.chain(verdict.exempted.iter().map(|(finding, _)| (finding, "exempted"))) {
+            self.findings.get_or_create(&[("rule", finding.rule.id), ("verdict", action)]).inc();
+        }
+        for unchecked in &verdict.unchecked {
+            self.unchecked.get_or_create(&[("rule", unchecked.rule.id)]).inc();
+        }
+        if outcome == "would_deny" {
+            self.would_deny.get_or_create(&[("namespace", self.namespace_label(namespace))]).inc();
+        }
+    }
+
+    pub fn reload_failed(&self, file: &'static str) -> Gauge {
+        self.reload_failed.get_or_create(&[("file", file)]).clone()
+    }
+
+    /// Shows an audit's counts, or none on a replica that does not audit.
+    pub fn record_audit(&self, results: Option<&Results>) {
+        let _no_scrape_meanwhile = self.scraping.lock();
+        self.audit_findings.clear();
+        self.audit_unchecked.clear();
+        let Some(results) = results else { return };
+        for finding in &results.findings {
+            let labels = [
+                ("rule", finding.rule.id.into()),
+                ("severity", finding.severity.word().into()),
+                ("namespace", self.namespace_label(&finding.owner.namespace)),
+            ];
+            self.audit_findings.get_or_create(&labels).inc();
+        }
+        for unchecked in &results.unchecked {
+            self.audit_unchecked.get_or_create(&[("rule", unchecked.rule.id)]).inc();
+        }
+        self.audited.set(jiff::Timestamp::now().as_second());
+    }
+
+    /// The encoder does not escape label values, so only a real namespace name becomes one.
+    fn namespace_label(&self, namespace: &str) -> String {
+        let mut known = self.namespaces.lock();
+        if known.len() < MOST_NAMESPACES
+            && namespace.len() <= 63
+            && namespace.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        {
+            known.insert(namespace.into());
+        }
+        known.get(namespace).cloned().unwrap_or_else(|| "(other)".into())
+    }
+
+    pub fn encode(&self) -> Result<String, std::fmt::Error> {
+        let (_scraping, mut text) = (self.scraping.lock(), String::new());
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    }
+}

@@ -1,0 +1,114 @@
+//! Wording that messages share: paths, lists, counts and nearest matches.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use jsonptr::Pointer;
+
+use crate::model::Seconds;
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let lower = name.to_lowercase();
+    let allowed = (name.len() / 3).clamp(2, 8);
+    let distance = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        // A name that a prefix or suffix was added to is a match too, after any true misspelling.
+        let affixed = lower.len().min(candidate.len()) >= 3 && (candidate.contains(&lower) || lower.contains(&candidate));
+        let edits = (lower.len().abs_diff(candidate.len()) <= allowed).then(|| strsim::osa_distance(&lower, &candidate));
+        edits.filter(|edits| *edits <= allowed && *edits < lower.len()).or(affixed.then_some(allowed + 1))
+    };
+    let others = candidates.into_iter().filter(|candidate| *candidate != name);
+    others.filter_map(|candidate| Some((distance(candidate)?, candidate))).min().map(|(_, candidate)| candidate)
+}
+
+/// `did you mean "x"?`, or else all the choices.
+pub fn suggest(name: &str, choices: &[&str]) -> String {
+    match nearest(name, choices.iter().copied()) {
+        Some(choice) => format!("did you mean \"{choice}\"?"),
+        None if choices.is_empty() => "there are none here".into(),
+        None => format!("use one of: {}", choices.join(", ")),
+    }
+}
+
+/// A pointer as people write it: `spec.metrics[0].type`.
+pub fn path(pointer: &Pointer) -> String {
+    let mut path = String::new();
+    for token in pointer.tokens() {
+        let token = token.decoded();
+        path += &match token.parse::<usize>() {
+            Ok(index) => format!("[{index}]"),
+            Err(_) if path.is_empty() => token.into_owned(),
+            Err(_) => format!(".{token}"),
+        };
+    }
+    path
+}
+
+/// `1 replica`, `2 replicas`.
+pub fn count<N: Display>(number: N, noun: &str) -> String {
+    let number = number.to_string();
+    let ending = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{ending}")
+}
+
+/// At most `limit` characters, with an ellipsis where some were cut.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.chars().nth(limit).is_none() {
+        return text.into();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect::<String>().into()
+}
+
+/// One line that can neither move a terminal's cursor nor reorder the text around it.
+pub fn one_line(text: &str) -> String {
+    let hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if hidden(c) { ' ' } else { c }).collect()
+}
+
+/// Reads `90s`, `1m30s`, `24h` or `7d`, rounding up to whole seconds.
+pub fn parse_duration(text: &str) -> Option<Seconds> {
+    let span: jiff::Span = text.trim().parse().ok()?;
+    let seconds = span.total(jiff::SpanTotal::from(jiff::Unit::Second).days_are_24_hours()).ok()?;
+    (seconds >= 0.0).then_some(seconds.ceil() as Seconds)
+}
+
+/// A length of time in the largest unit that leaves a readable number.
+pub fn duration(seconds: Seconds) -> String {
+    let units = [(86_400, "d"), (3_600, "h"), (60, "m")];
+    let fitting = units.into_iter().find(|(size, _)| seconds >= 3 * size || (seconds > 0 && seconds % size == 0));
+    let (size, unit) = fitting.unwrap_or((1, "s"));
+    format!("{}{unit}", (seconds + size / 2) / size)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nearest_finds_slips_and_affixes_but_not_strangers() {
+        let names = ["carts", "checkout-api", "shop-payments"];
+        assert_eq!(nearest("cart", names), Some("carts"));
+        assert_eq!(nearest("Checkuot-api", names), Some("checkout-api"));
+        assert_eq!(nearest("payments", names), Some("shop-payments"));
+        assert_eq!(nearest("inventory", names), None);
+    }
+
+    #[test]
+    fn durations_need_a_unit_and_no_sign() {
+        for (text, seconds) in [
+            ("90s", Some(90)),
+            (" 1m30s ", Some(90)),
+            ("1.5h", Some(5400)),
+            ("7d", Some(604_800)),
+            ("90", None),
+            ("-5s", None),
+            ("", None),
+        ] {
+            assert_eq!(parse_duration(text), seconds, "{text}");
+        }
+    }
+}
+
+/// A name or other short text. Most fit inline, and the rest clone without copying.
+pub type Text = smol_str::SmolStr;
