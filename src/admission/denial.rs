@@ -8,102 +8,108 @@ use jiff::{SignedDuration, Timestamp};
 use super::verdict::Verdict;
 use super::write::Write;
 use crate::model::declarations::{IGNORE, IGNORE_REASON, IGNORE_UNTIL, Ignore};
+use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::Object;
-use crate::rules::finding::Finding;
-use crate::text::{self, one_line};
+use crate::rules::finding::{FieldRef, Finding};
+use crate::text::{self, Text};
 
 const OVERRIDE_LASTS: SignedDuration = SignedDuration::from_hours(4);
+const COMMIT_THEM: &str = "Where GitOps would revert the annotations, commit them too:";
 
 pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
     let errors: Vec<_> = verdict.errors().collect();
     let mut lines = vec![format!("this change to {} brings {}:", write.id(), text::count(errors.len(), "error"))];
     for finding in &errors {
-        lines.push(format!("[{}] {}", finding.rule.id, finding.message));
-        lines.push(format!("  at: {}, {} ({})", finding.at.id(), text::path(&finding.at.pointer), finding.at.label));
-        lines.push(format!("  help: {}", finding.help));
-        let others: BTreeSet<_> = finding
-            .fields()
-            .filter(|field| field.id() != write.id())
-            .map(|field| format!("{} {}", field.id().kind, field.id().name))
-            .collect();
-        if !others.is_empty() {
-            lines.push(format!(
-                "  note: this also rests on {}; if the cure lies there, change that first",
-                Vec::from_iter(others).join(" and ")
-            ));
-        }
+        lines.extend(describe(finding, write));
     }
     if verdict.exemptable {
-        lines.extend(way_through(&errors, write, now));
+        lines.extend(emergency_override(&errors, write, now));
     } else {
         lines.push(
             "The policy allows no exemption here. In an emergency, ask someone whom it gives a break-glass override.".into(),
         );
     }
-    lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
+    let lines: Vec<_> = lines.iter().map(|line| text::one_line(line)).collect();
+    lines.join("\n")
+}
+
+fn describe(finding: &Finding, write: &Write) -> Vec<String> {
+    let at = &finding.at;
+    let mut lines = vec![
+        format!("[{}] {}", finding.rule, finding.message),
+        format!("  at: {}, {} ({})", at.id(), text::path(&at.pointer), at.label),
+        format!("  help: {}", finding.help),
+    ];
+    let others = finding.fields().map(FieldRef::id).filter(|id| *id != write.id());
+    let others: BTreeSet<_> = others.map(|id| format!("{} {}", id.kind, id.name)).collect();
+    if !others.is_empty() {
+        let others = Vec::from_iter(others).join(" and ");
+        lines.push(format!("  note: this also rests on {others}; if the cure lies there, change that first"));
+    }
+    lines
 }
 
 fn active_exemption(object: &Object, now: Timestamp) -> Option<&Ignore> {
     object.meta.declared.ignore.as_deref().filter(|ignore| !ignore.has_lapsed(now))
 }
 
-/// The stored object whose annotation would cover every error. One with no exemption yet is best: that one keeps its terms.
-fn bearer<'a>(errors: &[&'a Finding], write: &Write, now: Timestamp) -> Option<&'a Arc<Object>> {
+/// The stored object on which an exemption would cover every error. One with no exemption yet is best, since annotating it
+/// changes the terms of none.
+fn object_to_annotate<'a>(errors: &[&'a Finding], write: &Write, now: Timestamp) -> Option<&'a Arc<Object>> {
+    let is_stored = |object: &&Arc<Object>| write.old.is_some() || object.meta.id != *write.id();
     let covers_all = |object: &&Arc<Object>| {
         errors.iter().all(|finding| finding.exemptable_on.iter().any(|other| other.meta.id == object.meta.id))
     };
-    let stored = errors.first()?.exemptable_on.iter().filter(|object| write.old.is_some() || object.meta.id != *write.id());
-    stored.filter(covers_all).min_by_key(|object| {
+    let candidates = errors.first()?.exemptable_on.iter().filter(is_stored).filter(covers_all);
+    candidates.min_by_key(|object| {
         (object.meta.declared.ignore.is_some(), active_exemption(object, now).is_some(), object.meta.id != *write.id())
     })
 }
 
-fn way_through(errors: &[&Finding], write: &Write, now: Timestamp) -> [String; 2] {
-    let bearer = bearer(errors, write, now);
-    let kept = active_exemption(bearer.unwrap_or(&write.new), now);
-    let rules: BTreeSet<_> = errors
-        .iter()
-        .map(|finding| finding.rule.id)
-        .chain(kept.iter().flat_map(|ignore| &ignore.rules).map(|rule| rule.as_str()))
-        .collect();
-    let reason = format!(
-        "{}emergency override by {}",
-        kept.map(|ignore| format!("{}; ", ignore.reason)).unwrap_or_default(),
-        write.user.name
-    );
-    let until = now.checked_add(OVERRIDE_LASTS).unwrap_or(now).strftime("%Y-%m-%dT%H:%M:%SZ");
-    let annotations = [
-        format!("{IGNORE}={}", Vec::from_iter(rules).join(",")),
-        format!("{IGNORE_REASON}={reason}"),
-        format!("{IGNORE_UNTIL}={until}"),
+/// A sentence, and the command that it speaks of.
+fn emergency_override(errors: &[&Finding], write: &Write, now: Timestamp) -> [String; 2] {
+    let stored = object_to_annotate(errors, write, now);
+    let annotations = annotations(errors, active_exemption(stored.unwrap_or(&write.new), now), &write.user.name, now);
+    let Some(stored) = stored else {
+        let namespace = quoted(&write.id().namespace);
+        return [
+            format!(
+                "In an emergency, run this with your file's path in $MANIFEST, since nothing is stored yet to annotate; \
+                 it lasts four hours. {COMMIT_THEM}"
+            ),
+            format!(
+                "kubectl annotate --overwrite --local -o yaml -f \"$MANIFEST\" {annotations} | kubectl apply -n {namespace} -f -"
+            ),
+        ];
+    };
+    let id = &stored.meta.id;
+    [
+        format!("In an emergency, run this and retry; it lasts four hours. {COMMIT_THEM}"),
+        format!("kubectl annotate --overwrite -n {} {} {annotations}", quoted(&id.namespace), quoted(&kubectl_name(id))),
     ]
-    .map(|word| quoted(&word))
-    .join(" ");
-    let commit = "Where GitOps would revert the annotations, commit them too:";
-    match bearer.map(|object| &object.meta.id) {
-        Some(id) => {
-            let resource = kinds::of(id).map_or(id.kind.to_lowercase(), |kind| kind.plural.into());
-            let object = format!("{}/{}", format!("{resource}.{}", id.group).trim_end_matches('.'), id.name);
-            [
-                format!("In an emergency, run this and retry; it lasts four hours. {commit}"),
-                format!("kubectl annotate --overwrite -n {} {} {annotations}", quoted(&id.namespace), quoted(&object)),
-            ]
-        }
-        None => [
-            format!(
-                "In an emergency, run this with your file's path in $MANIFEST, since nothing is stored yet to annotate; it lasts four hours. {commit}"
-            ),
-            format!(
-                "kubectl annotate --overwrite --local -o yaml -f \"$MANIFEST\" {annotations} | kubectl apply -n {} -f -",
-                quoted(&write.id().namespace)
-            ),
-        ],
-    }
 }
 
-/// One word for a POSIX shell.
+/// The arguments that set the exemption. They keep the rules and the reason of the one that the object has.
+fn annotations(errors: &[&Finding], existing: Option<&Ignore>, user: &str, now: Timestamp) -> String {
+    let mut rules: BTreeSet<_> = errors.iter().map(|finding| finding.rule.as_str()).collect();
+    let mut reason = format!("emergency override by {user}");
+    if let Some(existing) = existing {
+        rules.extend(existing.rules.iter().map(Text::as_str));
+        reason = format!("{}; {reason}", existing.reason);
+    }
+    let rules = Vec::from_iter(rules).join(",");
+    let until = now.checked_add(OVERRIDE_LASTS).unwrap_or(now).strftime("%Y-%m-%dT%H:%M:%SZ");
+    format!("{IGNORE}={} {IGNORE_REASON}={} {IGNORE_UNTIL}={until}", quoted(&rules), quoted(&reason))
+}
+
+/// `deployments.apps/api`.
+fn kubectl_name(id: &Id) -> String {
+    let resource = kinds::of(id).map_or(id.kind.to_lowercase(), |kind| kind.plural.into());
+    if id.group.is_empty() { format!("{resource}/{}", id.name) } else { format!("{resource}.{}/{}", id.group, id.name) }
+}
+
+/// One word for a POSIX shell. Only a NUL cannot be quoted, and `one_line` leaves none.
 fn quoted(word: &str) -> String {
-    let plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=,:".contains(c));
-    if plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    shlex::try_quote(&text::one_line(word)).unwrap_or_default().into_owned()
 }

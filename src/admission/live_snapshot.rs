@@ -5,11 +5,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use futures::future::try_join_all;
 
-use super::verdict;
+use super::cluster::{Answer, Cluster, ClusterError, Query};
+use super::state::ClusterState;
 use super::write::Write;
-use crate::cluster::cache::State;
-use crate::cluster::live::{Answer, Live, Query};
-use crate::engine::checker::judged_under;
 use crate::index::{Index, IndexKey, View};
 use crate::model::budget::{Ledger, Reservation};
 use crate::model::id::Id;
@@ -32,7 +30,7 @@ impl Query {
 }
 
 impl LiveSnapshot {
-    pub async fn read(&mut self, live: &Live, queries: impl IntoIterator<Item = Query>) -> Result<(), String> {
+    pub async fn read(&mut self, live: &impl Cluster, queries: impl IntoIterator<Item = Query>) -> Result<(), ClusterError> {
         let queries: HashSet<_> = queries.into_iter().collect();
         self.answers.extend(
             try_join_all(queries.into_iter().map(async |query| live.read(&query).await.map(|answer| (query, answer)))).await?,
@@ -84,16 +82,18 @@ impl LiveSnapshot {
     }
 
     /// The reads that `write` still needs. Each round of answers can name more neighbours.
-    pub fn missing(&self, state: &State, write: &Write) -> Vec<Query> {
+    pub fn missing(&self, state: &ClusterState, write: &Write) -> Vec<Query> {
         let (cache, layer, written) =
-            (View::of(&state.index), self.layer(&state.index), verdict::layer(write.id(), Some(&write.new)));
+            (View::of(&state.index), self.layer(&state.index), Index::with_only(write.id(), Some(&write.new)));
         let cluster = cache.with(&layer);
         let after = cluster.with(&written);
         let namespace = &write.id().namespace;
         // These two are asked for even before a watch has noticed their CRDs.
-        let lists = [&kinds::SCALED_OBJECT, &kinds::BUDGET]
-            .into_iter()
-            .chain(kinds::LISTED_LIVE.iter().copied().filter(|kind| state.serves(kind)));
+        let lists = [&kinds::SCALED_OBJECT, &kinds::BUDGET].into_iter().chain(
+            [&kinds::HPA, &kinds::LIMIT_RANGE, &kinds::USAGE, &kinds::VPA, &kinds::CANARY]
+                .into_iter()
+                .filter(|kind| state.serves(kind)),
+        );
         let newly_scaled =
             layer.objects().filter_map(|object| object.target()).filter(|id| cluster.object(id).is_none()).cloned();
         let singles = after
@@ -101,7 +101,7 @@ impl LiveSnapshot {
             .into_iter()
             .chain(
                 after
-                    .scale_target(judged_under(&write.new))
+                    .scale_target(write.new.judged_under())
                     .workload
                     .and_then(|workload| workload.template_from.as_deref().cloned()),
             )

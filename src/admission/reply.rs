@@ -5,10 +5,11 @@ use kube::core::Status;
 use kube::core::admission::AdmissionResponse;
 
 use super::denial;
-use super::verdict::Verdict;
+use super::verdict::{NotJudged, Verdict};
 use super::write::{Request, Write};
 use crate::policy::Mode;
-use crate::rules::finding::{Finding, Severity};
+use crate::rules::checks::autoscaler_conflict;
+use crate::rules::finding::{Downgrade, Finding, Severity};
 use crate::text::{clip, one_line};
 
 /// The API server cuts warnings past these lengths, and drops any that holds a control character.
@@ -18,51 +19,88 @@ const ANNOTATION_CHARS: usize = 2048;
 
 pub fn reply(request: &Request, write: Option<&Write>, verdict: &Verdict, now: Timestamp) -> AdmissionResponse {
     let mut response = AdmissionResponse::from(request);
-    if let Some(write) = write.filter(|_| verdict.denies()) {
+    if verdict.denies()
+        && let Some(write) = write
+    {
         response.allowed = false;
         response.result = Status::failure(&denial::text(verdict, write, now), "Forbidden").with_code(403);
     }
     if verdict.mode != Mode::Audit {
-        response.warnings = Some(warnings(verdict)).filter(|warnings| !warnings.is_empty());
+        let lines = within_limits(warnings(write, verdict));
+        if !lines.is_empty() {
+            response.warnings = Some(lines);
+        }
     }
-    let describe = |finding: &Finding| format!("{}: {}", finding.rule.id, finding.message);
-    let annotations = [
-        (if verdict.denies() { "denied" } else { "would-deny" }, verdict.errors().map(describe).collect::<Vec<_>>()),
-        ("warnings", verdict.findings.iter().filter(|finding| finding.severity != Severity::Error).map(describe).collect()),
-        (
-            "exempted",
-            verdict.exempted.iter().map(|(finding, reason)| format!("{} (exempted: {reason})", describe(finding))).collect(),
-        ),
-        ("not-judged", verdict.not_judged.iter().cloned().collect()),
-    ];
-    for (key, lines) in annotations.into_iter().filter(|(_, lines)| !lines.is_empty()) {
-        response.audit_annotations.insert(key.into(), clip(&lines.join("; "), ANNOTATION_CHARS).into());
+    for (key, lines) in audit_annotations(verdict) {
+        if !lines.is_empty() {
+            response.audit_annotations.insert(key.into(), clip(&lines.join("; "), ANNOTATION_CHARS).into());
+        }
     }
     response
 }
 
-fn warnings(verdict: &Verdict) -> Vec<String> {
-    let shown = verdict.findings.iter().filter(|finding| !(verdict.denies() && finding.severity == Severity::Error));
-    let findings = shown.map(|finding| {
-        let dry_run = if finding.severity == Severity::Error { "(would be denied) " } else { "" };
-        format!("{}: {dry_run}{}; {}", finding.rule.id, finding.message, finding.help)
-    });
-    let not_judged = verdict.not_judged.iter().map(|why| format!("scaleguard: admitted without a full check: {why}"));
-    let mut lines: Vec<String> = not_judged
-        .chain(verdict.notes.iter().cloned())
-        .chain(findings)
-        .map(|line| clip(&one_line(&line), WARNING_CHARS).into())
-        .collect();
-    let mut left = ALL_WARNINGS_CHARS - WARNING_CHARS;
-    let fitting =
-        lines.iter().take_while(|line| left.checked_sub(line.chars().count()).map(|rest| left = rest).is_some()).count();
-    if let [first, rest @ ..] = &lines.split_off(fitting)[..] {
-        let rule = first.split(':').next().unwrap_or_default();
-        lines.push(if rest.is_empty() {
-            first.clone()
-        } else {
-            format!("{rule}: and {} more warnings; `scaleguard lint` shows them all", rest.len() + 1)
+fn audit_annotations(verdict: &Verdict) -> [(&'static str, Vec<String>); 4] {
+    let describe = |finding: &Finding| format!("{}: {}", finding.rule, finding.message);
+    let exempted = verdict.results.exempted.iter().map(|(finding, reason)| format!("{} (exempted: {reason})", describe(finding)));
+    let errors_key = if verdict.denies() { "denied" } else { "would-deny" };
+    [
+        (errors_key, verdict.errors().map(describe).collect()),
+        ("warnings", verdict.warnings().map(describe).collect()),
+        ("exempted", exempted.collect()),
+        ("not-judged", verdict.not_judged.iter().map(NotJudged::to_string).collect()),
+    ]
+}
+
+struct Warning<'a> {
+    /// What the line starts with: a rule's id, or our own name.
+    prefix: &'a str,
+    text: String,
+}
+
+impl Warning<'_> {
+    fn line(&self) -> String {
+        clip(&one_line(&format!("{}: {}", self.prefix, self.text)), WARNING_CHARS).into()
+    }
+}
+
+fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>> {
+    let mut warnings = Vec::new();
+    if let Some(why) = &verdict.not_judged {
+        warnings.push(Warning { prefix: "scaleguard", text: format!("admitted without a full check: {why}") });
+    }
+    if let (Some(write), Some(scaled_object)) = (write, &verdict.reverted_by) {
+        warnings.push(Warning {
+            prefix: &autoscaler_conflict::RULE.id,
+            text: format!(
+                "{} belongs to {scaled_object}, and KEDA will revert this edit; change the ScaledObject instead",
+                write.id()
+            ),
         });
+    }
+    for finding in &verdict.results.findings {
+        // An error is in the denial itself.
+        if finding.severity() == Severity::Error {
+            continue;
+        }
+        let would_be_denied = if finding.downgraded == Some(Downgrade::Mode) { "(would be denied) " } else { "" };
+        warnings.push(Warning { prefix: &finding.rule, text: format!("{would_be_denied}{}; {}", finding.message, finding.help) });
+    }
+    warnings
+}
+
+/// As many lines as fit, and then one that counts the rest.
+fn within_limits(warnings: Vec<Warning>) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut used = 0;
+    for (position, warning) in warnings.iter().enumerate() {
+        let line = warning.line();
+        used += line.chars().count();
+        let left = warnings.len() - position;
+        if used > ALL_WARNINGS_CHARS - WARNING_CHARS && left > 1 {
+            lines.push(format!("{}: and {left} more warnings; `scaleguard lint` shows them all", warning.prefix));
+            break;
+        }
+        lines.push(line);
     }
     lines
 }

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::cluster::Query;
 use super::live_snapshot::LiveSnapshot;
-use super::verdict::layer;
+use super::state::ClusterState;
+use super::verdict::NotJudged;
 use super::write::Write;
-use crate::cluster::cache::State;
-use crate::cluster::live::Query;
-use crate::engine::checker::judged_under;
-use crate::index::View;
+use crate::index::{Index, View};
 use crate::model::budget::{Ledger, RESERVATION_LASTS, Reservation};
 use crate::model::kinds;
 use crate::text::Text;
@@ -21,9 +20,9 @@ const MOST_CONFIRMED: usize = 32;
 
 /// A reservation on each budget from which `write` lets its consumer draw more.
 pub fn wanted(cluster: &View, write: &Write, now: Timestamp) -> Vec<Reservation> {
-    let (before, after) = (layer(write.id(), write.old.as_ref()), layer(write.id(), Some(&write.new)));
+    let (before, after) = (Index::with_only(write.id(), write.old.as_ref()), Index::with_only(write.id(), Some(&write.new)));
     let (before, after) = (cluster.with(&before), cluster.with(&after));
-    let target = after.scale_target(&after.consumer_of(judged_under(&write.new)));
+    let target = after.scale_target(&after.consumer_of(write.new.judged_under()));
     let on = |budget: &Text| {
         let (claim, replicas) = (after.claim(&target, budget)?, target.most_replicas()?);
         (after.share(budget, &target.id) > before.share(budget, &target.id)).then(|| Reservation {
@@ -49,12 +48,12 @@ pub fn pending(snapshot: &LiveSnapshot, wanted: &[Reservation], now: Timestamp) 
 }
 
 /// The reads that show what the other consumers of these budgets really draw.
-pub fn confirming(state: &State, cluster: &View, wanted: &[Reservation], pending: &[Reservation]) -> Vec<Query> {
+pub fn confirming(state: &ClusterState, cluster: &View, wanted: &[Reservation], pending: &[Reservation]) -> Vec<Query> {
     let unexplained = pending
         .iter()
         .filter(|other| other.amount() > cluster.share(&other.budget, &other.consumer))
         .map(|other| other.consumer.clone());
-    let largest = wanted.iter().flat_map(|own| cluster.demand(&own.budget).largest.clone()).map(|(id, _)| id);
+    let largest = wanted.iter().flat_map(|own| cluster.budget_total(&own.budget).largest.clone()).map(|(id, _)| id);
     let mut consumers = BTreeSet::new();
     for id in unexplained.chain(largest).chain(wanted.iter().flat_map(|own| cluster.consumers(&own.budget))) {
         if consumers.len() < MOST_CONFIRMED {
@@ -70,7 +69,7 @@ pub fn confirming(state: &State, cluster: &View, wanted: &[Reservation], pending
 
 /// Whether reads made after `reservation` show that its write was stored, or can no longer be.
 /// A write replaces exactly one version, so any other version means that it is over.
-pub fn is_settled(state: &State, snapshot: &LiveSnapshot, reservation: &Reservation) -> bool {
+pub fn is_settled(state: &ClusterState, snapshot: &LiveSnapshot, reservation: &Reservation) -> bool {
     let consumer_was_read = Query::one(&reservation.consumer).is_none_or(|query| snapshot.has_read(&query));
     consumer_was_read
         && snapshot.find(&reservation.object).is_some_and(|found| match found {
@@ -81,14 +80,12 @@ pub fn is_settled(state: &State, snapshot: &LiveSnapshot, reservation: &Reservat
 }
 
 /// The ledger with `own` in it, in place of any earlier try and of all that have lapsed.
-pub fn entered(ledger: &Ledger, own: &Reservation, cluster: &View, now: Timestamp) -> Result<Ledger, String> {
+pub fn entered(ledger: &Ledger, own: &Reservation, cluster: &View, now: Timestamp) -> Result<Ledger, NotJudged> {
     let mut ledger = ledger.clone();
     ledger.reservations.retain(|other| other.expires > now && other.object != own.object);
     if ledger.reservations.len() >= MOST_RESERVATIONS {
         let stored = ledger.reservations.iter().position(|other| cluster.share(&other.budget, &other.consumer) >= other.amount());
-        ledger
-            .reservations
-            .remove(stored.ok_or_else(|| format!("{} holds {MOST_RESERVATIONS} reservations already", own.budget))?);
+        ledger.reservations.remove(stored.ok_or_else(|| NotJudged::TooManyReservations(own.budget.clone(), MOST_RESERVATIONS))?);
     }
     ledger.reservations.push(own.clone());
     Ok(ledger)

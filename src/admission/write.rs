@@ -4,19 +4,24 @@ use std::sync::Arc;
 
 use kube::core::admission::{AdmissionRequest, Operation};
 
-use crate::cluster::cache::Cache;
+use super::cluster::Cluster;
+use super::verdict::NotJudged;
+use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
-use crate::model::kinds;
 use crate::model::object::{Object, Spec, Typed};
-use crate::model::raw::RawObject;
-use crate::model::workload::{self, Workload};
+use crate::model::raw::{DecodeError, RawObject};
+use crate::model::{kinds, workload};
 use crate::policy::User;
+use crate::rules::finding::{Basis, Finding};
 use crate::text::Text;
 
 pub type Request = AdmissionRequest<RawObject>;
 
-#[derive(Debug)]
+/// A user or field manager whose name holds one of these scales workloads as its job.
+const CONTROLLERS: [&str; 4] = ["keda", "flagger", "argo-rollouts", "kube-controller-manager"];
+
+#[derive(Clone, Debug)]
 pub struct Write {
     /// `None` for a create.
     pub old: Option<Arc<Object>>,
@@ -32,79 +37,77 @@ pub struct Write {
 
 impl Write {
     /// `None` for a request that is never judged.
-    pub fn of(request: &Request, cache: &Cache) -> Result<Option<Write>, String> {
+    pub fn of(request: &Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
         match (request.sub_resource.as_deref().unwrap_or_default(), &request.operation) {
             ("", Operation::Create | Operation::Update) => Write::to_object(request),
-            ("scale", Operation::Update) => Ok(Write::to_scale(request, cache).filter(Write::is_manual_scale)),
+            ("scale", Operation::Update) => Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale)),
             _ => Ok(None),
         }
     }
 
     /// A Scale holds only the count, so the rest of the workload comes from the cache.
-    fn to_scale(request: &Request, cache: &Cache) -> Option<Write> {
-        let kind =
-            kinds::ALL.iter().find(|kind| kind.group == request.resource.group && kind.plural == request.resource.resource)?;
-        let workload = cache.0.read().index.get(&kind.id(request.namespace.as_deref()?, &request.name))?.clone();
-        let at = |scale: &RawObject| {
+    fn to_scale(request: &Request, cluster: &impl Cluster) -> Option<Write> {
+        let resource = &request.resource;
+        let kind = kinds::ALL.iter().find(|kind| kind.group == resource.group && kind.plural == resource.resource)?;
+        let id = kind.id(request.namespace.as_deref()?, &request.name);
+        let workload = cluster.with_state(|state| state.index.get(&id).cloned())?;
+        let scaled_to = |scale: &RawObject| {
             let mut object = Object::clone(&workload);
             let Spec::Workload(spec) = &mut object.spec else { return None };
             // The field is omitted when it is 0.
             spec.replicas = Some(scale.node.at(&["spec", "replicas"]).int().ok()?.unwrap_or(0));
             Some(Arc::new(object))
         };
-        let old = request.old_object.as_ref().and_then(at).unwrap_or(workload.clone());
-        Some(Write { through_scale: true, ..Write::new(request, Some(old), at(request.object.as_ref()?)?) })
+        let old = request.old_object.as_ref().and_then(scaled_to).unwrap_or(workload.clone());
+        let new = scaled_to(request.object.as_ref()?)?;
+        Some(Write { through_scale: true, ..Write::new(request, Some(old), new) })
     }
 
-    fn to_object(request: &Request) -> Result<Option<Write>, String> {
-        let decode = |raw: Option<&RawObject>, field: &str| {
-            let node = &raw.ok_or_else(|| format!("the request has no {field}"))?.node;
-            let decoded = decode::object(node, request.namespace.as_deref().unwrap_or_default(), Provenance::Cluster);
-            decoded.map(|object| object.map(Arc::new)).map_err(|mismatch| format!("in its {field}, {}", mismatch.describe(node)))
-        };
-        let not_intercepted = |id: &Id| kinds::REPLICA_SET.is(id) || kinds::JOB.is(id);
-        let Some(new) =
-            decode(request.object.as_ref(), "object")?.filter(|new| !new.meta.deleting && !not_intercepted(&new.meta.id))
-        else {
+    fn to_object(request: &Request) -> Result<Option<Write>, NotJudged> {
+        let Some(new) = decode_field(request, request.object.as_ref(), "object")? else { return Ok(None) };
+        // Controllers write ReplicaSets and Jobs on behalf of an owner, which has been judged.
+        if new.meta.deleting || kinds::REPLICA_SET.is(&new.meta.id) || kinds::JOB.is(&new.meta.id) {
             return Ok(None);
+        }
+        let old = match request.operation {
+            Operation::Update => decode_field(request, request.old_object.as_ref(), "oldObject")?,
+            _ => None,
         };
-        let old = if request.operation == Operation::Update { decode(request.old_object.as_ref(), "oldObject")? } else { None };
         Ok(Some(Write::new(request, old, new)))
     }
 
     fn new(request: &Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
-        let options = request.options.as_ref().map(|options| &options.0);
+        let field_manager = request.options.as_ref().and_then(|options| options.0["fieldManager"].as_str());
         Write {
             old,
-            through_scale: false,
             new,
             user: User {
                 name: request.user_info.username.clone().unwrap_or_default(),
                 groups: request.user_info.groups.clone().unwrap_or_default(),
             },
-            field_manager: options.and_then(|options| options["fieldManager"].as_str()).unwrap_or_default().into(),
+            field_manager: field_manager.unwrap_or_default().into(),
             dry_run: request.dry_run,
+            through_scale: false,
             replaces_version: request.old_object.as_ref().map(RawObject::version).unwrap_or_default(),
         }
     }
 
+    pub fn id(&self) -> &Id {
+        &self.new.meta.id
+    }
+
     pub fn is_by_a_controller(&self) -> bool {
-        let is_named = |name: &str| {
-            ["keda", "flagger", "argo-rollouts", "kube-controller-manager"].iter().any(|controller| name.contains(controller))
-        };
+        let names_a_controller = |name: &str| CONTROLLERS.iter().any(|controller| name.contains(controller));
         let user = &self.user.name;
-        is_named(&self.field_manager)
-            || (user.starts_with("system:") && is_named(user))
+        names_a_controller(&self.field_manager)
+            || (user.starts_with("system:") && names_a_controller(user))
             || user.starts_with("system:serviceaccount:kube-system:")
     }
 
     pub fn is_manual_scale(&self) -> bool {
-        let replicas = |object| Typed::<Workload>::of(object)?.replicas;
-        self.old.as_ref().is_some_and(|old| replicas(old) != replicas(&self.new)) && !self.is_by_a_controller()
-    }
-
-    pub fn id(&self) -> &Id {
-        &self.new.meta.id
+        let Some(old) = &self.old else { return false };
+        let replicas = |object: &Object| object.replicas().map(|(replicas, _)| replicas);
+        replicas(old) != replicas(&self.new) && !self.is_by_a_controller()
     }
 
     /// Whether any field that a rule reads changes.
@@ -117,29 +120,44 @@ impl Write {
         self.changes_anything() && !self.only_states_facts() && !self.through_scale
     }
 
-    /// Whether the object only describes the world, as a budget, a Namespace or observed usage does.
+    /// Whether the object only describes the cluster, as a budget, a Namespace or observed usage does.
     pub fn only_states_facts(&self) -> bool {
         self.new.target().is_none() || matches!(self.new.spec, Spec::Usage(_))
     }
 
-    pub fn is_to_a_workload(&self) -> bool {
-        matches!(self.new.spec, Spec::Workload(_))
+    /// Whether `finding` rests on an object other than the written one, or on another's absence.
+    pub fn depends_on_others(&self, finding: &Finding) -> bool {
+        finding.basis == Basis::MissingObject || finding.fields().any(|field| field.id() != self.id())
     }
 
     /// Whether the autoscaler's spec changes in nothing but a lower maximum, and a minimum that had to follow.
     pub fn only_lowers_the_maximum(&self) -> bool {
-        let (Some(Spec::Autoscaler(old)), Spec::Autoscaler(new)) = (self.old.as_ref().map(|old| &old.spec), &self.new.spec)
-        else {
-            return false;
-        };
+        let Some(old) = self.old.as_ref().and_then(Typed::<Autoscaler>::of) else { return false };
+        let Some(new) = Typed::<Autoscaler>::of(&self.new) else { return false };
         new.max < old.max
             && new.min <= old.min
-            && (&new.target, &new.metrics, &new.behavior, &new.kind) == (&old.target, &old.metrics, &old.behavior, &old.kind)
+            && new.target == old.target
+            && new.metrics == old.metrics
+            && new.behavior == old.behavior
+            && new.kind == old.kind
     }
 }
 
-/// The digest of the pod template that an update to a Deployment changes to.
+fn decode_field(request: &Request, raw: Option<&RawObject>, field: &'static str) -> Result<Option<Arc<Object>>, NotJudged> {
+    let root = &raw.ok_or(NotJudged::MissingField(field))?.node;
+    let namespace = request.namespace.as_deref().unwrap_or_default();
+    match decode::object(root, namespace, Provenance::Cluster) {
+        Ok(object) => Ok(object.map(Arc::new)),
+        Err(mismatch) => Err(NotJudged::Undecodable(field, DecodeError(mismatch.describe(root)))),
+    }
+}
+
+/// The digest of the pod template that an update to a Deployment changes to. `None` if it keeps its template.
 pub fn new_revision(request: &Request, write: &Write) -> Option<u64> {
-    let new = workload::revision(&request.object.as_ref().filter(|_| kinds::DEPLOYMENT.is(write.id()))?.node);
-    (new != workload::revision(&request.old_object.as_ref()?.node)).then_some(new)
+    if !kinds::DEPLOYMENT.is(write.id()) {
+        return None;
+    }
+    let old = workload::revision(&request.old_object.as_ref()?.node);
+    let new = workload::revision(&request.object.as_ref()?.node);
+    if new == old { None } else { Some(new) }
 }

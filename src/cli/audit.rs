@@ -5,20 +5,23 @@ use std::sync::Arc;
 use anyhow::Context;
 use kube::Client;
 
-use super::Status;
+use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, progress};
 use super::policy_args::PolicyArgs;
+use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
-use crate::cluster::connection::{Connection, is_status};
-use crate::cluster::list::{self, NamespaceArgs};
+use super::status::Status;
+use crate::cluster::connection::is_status;
+use crate::cluster::list;
 use crate::document::ReadError;
 use crate::engine::Checker;
-use crate::input::files::source::Contents;
+use crate::engine::scope::Scope;
 use crate::model::kinds::{self, Kind};
+use crate::model::loaded::Contents;
 use crate::model::object::{Object, Spec};
 use crate::report::Report;
 use crate::rules::context::Environment;
-use crate::usage::prometheus::{self, DEFAULT_WINDOW, Prometheus};
+use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
 use crate::usage::{as_object, refresh};
 
 #[derive(clap::Args)]
@@ -32,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
-    prometheus: prometheus::Options,
+    prometheus: PrometheusArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
@@ -60,10 +63,11 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         contents.errors.extend(everywhere.errors);
     }
     let environment = Environment { visible: Some(visible.into()), ..Environment::offline() };
-    let mut results = Checker { policy: &policy, environment: &environment, user: None }.check_objects(&contents.objects, &[]);
+    let mut results =
+        Checker { policy: &policy, environment: &environment, user: None }.check_scope(&Scope::of(&contents.objects));
     results.retain(is_reported);
-    results.faults.retain(|fault| namespace.is_empty() || fault.identity.owner.namespace == namespace);
-    args.report.finish(&results, &Report::new(&results, &[], &contents))
+
+    args.report.finish(&results, &Report::new(&results, &[], &contents, &policy.rules))
 }
 
 /// The objects of `kinds`, and the kinds that this user may read.

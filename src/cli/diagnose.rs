@@ -6,24 +6,23 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, anyhow};
 use kube::api::ListParams;
 
-use super::Status;
+use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, print_text};
 use super::policy_args::{PolicyArgs, pick_autoscaler};
 use super::rules::TextOrJson;
-use crate::cluster::connection::Connection;
-use crate::cluster::list::NamespaceArgs;
+use super::status::Status;
 use crate::diagnose::bundle::{Bundle, namespace_of};
 use crate::diagnose::{acting, diagnose, fetch, terminal};
 use crate::document::Value;
 use crate::engine::Checker;
-use crate::engine::checker::judged_under;
-use crate::engine::results::Scope;
+use crate::engine::scope::Scope;
 use crate::index::View;
-use crate::input::files::source::{Contents, Source};
+use crate::input::files::source::Source;
 use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, Provenance};
-use crate::model::kinds;
+use crate::model::kinds::{self, Kind};
+use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::report::Report;
@@ -75,7 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     });
     let effective = checker.effective(&view, autoscaler.id());
     let cx = Context { view: &view, environment: &environment, settings: &effective.settings };
-    let diagnosis = diagnose(&cx, &bundle, autoscaler, Report::new(&results, &[], &Contents::default()).findings);
+    let diagnosis = diagnose(&cx, &bundle, autoscaler, Report::new(&results, &[], &Contents::default(), &policy.rules).findings);
     print_text(&match args.format {
         TextOrJson::Text => terminal::render(&diagnosis),
         TextOrJson::Json => serde_json::to_string_pretty(&diagnosis)? + "\n",
@@ -148,10 +147,11 @@ fn save(bundle: &Bundle, view: &View, autoscaler: Typed<Autoscaler>, folder: &Pa
     ) {
         (Some("Pod" | "PodMetrics" | "Event"), _) => namespace_of(document) == namespace,
         (_, Some(object)) => {
-            let (id, own) = (&object.meta.id, judged_under(&object));
+            let (id, own) = (&object.meta.id, object.judged_under());
             let is_near =
                 id.namespace == *namespace || (id.namespace.is_empty() && (!kinds::NAMESPACE.is(id) || id.name == *namespace));
-            (is_near && (kinds::of(id).is_some() || *own == autoscaler.target)) || consumers.contains(own)
+            (is_near && (kinds::of(id).is_some_and(Kind::is_read_by_rules) || *own == autoscaler.target))
+                || consumers.contains(own)
         }
         _ => !document.get("timestamp").is_null() || !document.get("metricName").is_null(),
     };

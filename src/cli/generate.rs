@@ -2,11 +2,11 @@
 
 use kube::CustomResourceExt;
 
-use super::Status;
 use super::output::print_text;
+use super::status::Status;
 use crate::cluster::crds::{DownstreamBudget, WorkloadUsage};
-use crate::policy::schema;
-use crate::rules::page;
+use crate::policy;
+use crate::rules::{RuleSet, page};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum File {
@@ -28,9 +28,9 @@ pub struct Args {
 
 fn generate(file: File) -> anyhow::Result<String> {
     match file {
-        File::Rules => Ok(page::reference()),
+        File::Rules => Ok(page::reference(&RuleSet::built_in())),
         File::UsageCrd => crd(&WorkloadUsage::crd()),
-        File::Schema => Ok(serde_json::to_string_pretty(&schema::schema())? + "\n"),
+        File::Schema => Ok(serde_json::to_string_pretty(policy::schema())? + "\n"),
         File::BudgetCrd => crd(&DownstreamBudget::crd()),
     }
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Status;
 use super::output::progress;
 use super::policy_args::PolicyArgs;
 use super::report_args::ReportArgs;
+use super::status::Status;
 use crate::document::ReadError;
 use crate::engine::Checker;
 use crate::input::render::HelmValues;
@@ -28,8 +28,12 @@ pub struct Args {
     /// Leave out what this .gitignore-style pattern matches. Repeatable
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    #[command(flatten)]
-    helm: HelmValues,
+    /// A values file for every Helm chart. Repeatable
+    #[arg(long, value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// A value for every Helm chart, as Helm takes it. Repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
@@ -40,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
     let options = Options {
         namespace: args.namespace.clone().unwrap_or_default(),
-        helm: args.helm.clone(),
+        helm: HelmValues { files: args.values.clone(), set: args.set.clone(), ..HelmValues::default() },
         exclude: args.exclude.clone(),
         objects_only: false,
     };
@@ -58,8 +62,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 
     let results = Checker { policy: &policy, environment: &Environment::offline(), user: None }
         .check_sources(&loaded.parts, &loaded.paths());
-    let mut report = Report::new(&results, &loaded.sources, &loaded.contents);
-    loaded.unrendered.iter().for_each(|(object, reason)| report.add_unjudged(object, reason));
+    let mut report = Report::new(&results, &loaded.sources, &loaded.contents, &policy.rules);
+    loaded.unrendered.iter().for_each(|(object, reason)| report.add_unjudged(object, &reason.to_string()));
     let status = args.report.finish(&results, &report);
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((loaded, results, report));

@@ -1,23 +1,29 @@
 //! The command line. One file a command.
 
 mod audit;
+mod cluster_args;
 mod diagnose;
+mod duration;
 mod generate;
 mod lint;
+mod mode_arg;
 mod output;
 mod policy_args;
+pub mod policy_file;
+mod prometheus_args;
 mod report_args;
 mod rules;
 mod serve;
 mod simulate;
+mod status;
 mod usage;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::status::Status;
 use crate::server::tls;
-use crate::text;
 
 /// Keeps Kubernetes autoscaling safe: judges HPAs, KEDA ScaledObjects and their workloads
 #[derive(Parser)]
@@ -53,14 +59,6 @@ enum Command {
     Generate(generate::Args),
 }
 
-/// How a command ended, as its exit status.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Status {
-    Clean = 0,
-    Findings = 1,
-    Trouble = 2,
-}
-
 pub fn run() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Lint(args) => lint::run(args),
@@ -90,11 +88,4 @@ fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Re
     // This fails only where a provider is already installed.
     let _ = tls::provider().install_default();
     tokio::runtime::Runtime::new()?.block_on(command)
-}
-
-fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
-    let seconds = text::parse_duration(text).filter(|seconds| (1..=366 * 86_400).contains(seconds));
-    seconds
-        .map(|seconds| std::time::Duration::from_secs(seconds as u64))
-        .ok_or("write a duration from 1s to 366d, such as 90s, 24h or 7d")
 }

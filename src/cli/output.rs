@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Status;
+use super::status::Status;
 use crate::text::one_line;
 
 /// Writes results to standard output. A reader that has gone, such as `head`, is no error.

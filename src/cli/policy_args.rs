@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
+use super::mode_arg::ModeArg;
+use super::policy_file;
 use crate::index::{Index, View};
-use crate::input::files;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::object::Typed;
-use crate::policy::{Mode, Policy};
+use crate::policy::Policy;
 use crate::text;
 
 const PROJECT_POLICY: &str = ".scaleguard.yaml";
@@ -21,7 +22,7 @@ pub struct PolicyArgs {
     policy: Option<PathBuf>,
     /// Replace the policy's modes
     #[arg(long, value_enum)]
-    mode: Option<Mode>,
+    mode: Option<ModeArg>,
 }
 
 /// The policy file in the working folder or above it, as far as the repository's top.
@@ -37,9 +38,9 @@ impl PolicyArgs {
     }
 
     pub fn load(&self) -> anyhow::Result<Policy> {
-        let mut policy = files::policy::load(&self.path())?;
+        let mut policy = policy_file::load(&self.path())?;
         if let Some(mode) = self.mode {
-            policy.force_mode(mode);
+            policy.force_mode(mode.into());
         }
         Ok(policy)
     }

@@ -3,17 +3,42 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
-use super::Status;
 use super::output::{note, print};
+use super::policy_file;
+use super::status::Status;
 use crate::engine::results::Results;
-use crate::input::files::baseline;
 use crate::policy::baseline::Baseline;
 use crate::report::{EVERY_RULE, Format, Report, Style};
-use crate::rules;
+use crate::rules::RuleSet;
 use crate::rules::finding::Severity;
 use crate::text::count;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FormatArg {
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Gitlab,
+    Junit,
+    Markdown,
+}
+
+impl From<FormatArg> for Format {
+    fn from(format: FormatArg) -> Format {
+        match format {
+            FormatArg::Text => Format::Text,
+            FormatArg::Json => Format::Json,
+            FormatArg::Sarif => Format::Sarif,
+            FormatArg::Github => Format::Github,
+            FormatArg::Gitlab => Format::Gitlab,
+            FormatArg::Junit => Format::Junit,
+            FormatArg::Markdown => Format::Markdown,
+        }
+    }
+}
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FailOn {
@@ -27,7 +52,7 @@ enum FailOn {
 pub struct ReportArgs {
     /// The output format
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: FormatArg,
     /// Write the report to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -36,7 +61,7 @@ pub struct ReportArgs {
     fail_on: FailOn,
     /// Also fail when a rule, or this rule, lacked its facts
     #[arg(long, value_name = "RULE", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = EVERY_RULE, value_parser = rule_id)]
-    fail_on_unchecked: Vec<&'static str>,
+    fail_on_unchecked: Vec<String>,
     /// List what went unchecked, and why
     #[arg(long)]
     explain_unchecked: bool,
@@ -48,17 +73,24 @@ pub struct ReportArgs {
     write_baseline: bool,
 }
 
-fn rule_id(id: &str) -> Result<&'static str, String> {
-    if id == EVERY_RULE {
-        Ok(EVERY_RULE)
-    } else {
-        rules::find(id).map(|rule| rule.id).map_err(|hint| format!("not a rule; {hint}"))
+fn rule_id(id: &str) -> anyhow::Result<String> {
+    if id != EVERY_RULE
+        && let Err(advice) = RuleSet::built_in().find(id)
+    {
+        bail!("not a rule; {advice}");
     }
+    Ok(id.into())
 }
 
 impl ReportArgs {
     pub fn baseline(&self) -> anyhow::Result<Baseline> {
-        Ok(self.baseline.as_deref().filter(|_| !self.write_baseline).map(baseline::load).transpose()?.unwrap_or_default())
+        Ok(self
+            .baseline
+            .as_deref()
+            .filter(|_| !self.write_baseline)
+            .map(policy_file::load_baseline)
+            .transpose()?
+            .unwrap_or_default())
     }
 
     pub fn finish(&self, results: &Results, report: &Report) -> anyhow::Result<Status> {
@@ -67,10 +99,11 @@ impl ReportArgs {
             FailOn::Warning => Some(Severity::Warning),
             FailOn::Never => None,
         };
-        let is_named =
-            |rule: &str| self.fail_on_unchecked.iter().any(|named| [rule, EVERY_RULE].contains(named) || rule == EVERY_RULE);
-        let fails_unchecked = report.unchecked.iter().any(|entry| is_named(entry.rule));
-        let style = Style { format: self.format, fail_on, explain_unchecked: self.explain_unchecked || fails_unchecked };
+        let is_named = |rule: &str| {
+            self.fail_on_unchecked.iter().any(|named| [rule, EVERY_RULE].contains(&named.as_str()) || rule == EVERY_RULE)
+        };
+        let fails_unchecked = report.unchecked.iter().any(|entry| is_named(&entry.rule));
+        let style = Style { format: self.format.into(), fail_on, explain_unchecked: self.explain_unchecked || fails_unchecked };
         match &self.output {
             Some(path) => {
                 let mut text = anstream::StripStream::new(Vec::new());
@@ -85,7 +118,8 @@ impl ReportArgs {
         if let Some(path) = self.baseline.as_ref().filter(|_| self.write_baseline) {
             // It would lose the entries of whatever could not be read.
             anyhow::ensure!(report.errors.is_empty(), "{} was not written, since some input could not be read", path.display());
-            std::fs::write(path, baseline::text(&results.faults)?).with_context(|| format!("cannot write {}", path.display()))?;
+            std::fs::write(path, Baseline::text(results.to_tolerate())?)
+                .with_context(|| format!("cannot write {}", path.display()))?;
             note(&format!("{} now tolerates {}", path.display(), count(report.findings.len(), "finding")));
             return Ok(Status::Clean);
         }

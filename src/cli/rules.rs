@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::Status;
 use super::output::{print, print_text};
+use super::status::Status;
 use crate::report::write_json;
-use crate::rules::{self, ALL, page};
+use crate::rules::{RuleSet, page};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum TextOrJson {
@@ -23,15 +23,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let chosen =
-        args.id.as_ref().map(|id| rules::find(id).map_err(|hint| anyhow::anyhow!("{id} is not a rule; {hint}"))).transpose()?;
+    let rules = RuleSet::built_in();
+    let chosen = match &args.id {
+        Some(id) => Some(rules.find(id).map_err(|advice| anyhow::anyhow!("{id} is not a rule; {advice}"))?),
+        None => None,
+    };
     match (args.format, chosen) {
         (TextOrJson::Text, Some(rule)) => print_text(&page::page(rule)),
         (TextOrJson::Text, None) => print_text(
-            &ALL.iter().map(|rule| format!("{:<31} {:<8} {}\n", rule.id, rule.severity.word(), rule.summary)).collect::<String>(),
+            &rules
+                .iter()
+                .map(|rule| format!("{:<31} {:<8} {}\n", rule.id, rule.severity.word(), rule.summary))
+                .collect::<String>(),
         ),
         (TextOrJson::Json, _) => {
-            let listed = ALL.iter().filter(|rule| chosen.is_none_or(|chosen| chosen.is(rule)));
+            let listed = rules.iter().filter(|rule| chosen.is_none_or(|chosen| chosen.id == rule.id));
             let list: Vec<_> = listed
                 .map(|rule| json!({"id": rule.id, "severity": rule.severity, "summary": rule.summary, "page": page::page(rule)}))
                 .collect();

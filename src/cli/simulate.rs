@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
 
-use super::Status;
 use super::output::{note, print_text};
 use super::policy_args::{PolicyArgs, pick_autoscaler};
+use super::status::Status;
 use crate::engine::Checker;
 use crate::hpa::rate::SYNC;
 use crate::index::View;

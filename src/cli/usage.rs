@@ -8,10 +8,12 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use kube::Client;
 
+use super::cluster_args::{Connection, NamespaceArgs};
+use super::duration::duration;
 use super::output::{print_text, progress};
-use super::{Status, duration};
-use crate::cluster::connection::Connection;
-use crate::cluster::list::{self, NamespaceArgs};
+use super::prometheus_args::PrometheusArgs;
+use super::status::Status;
+use crate::cluster::list;
 use crate::index::{Index, View};
 use crate::input::repository;
 use crate::model::id::Id;
@@ -19,7 +21,7 @@ use crate::model::usage::Usage;
 use crate::model::{Seconds, kinds};
 use crate::text::Text;
 use crate::usage::metrics_api::{self, Sampler};
-use crate::usage::prometheus::{self, DEFAULT_WINDOW, Prometheus};
+use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
 use crate::usage::{export, refresh};
 
 #[derive(clap::Args)]
@@ -38,7 +40,7 @@ pub struct Args {
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
-    prometheus: prometheus::Options,
+    prometheus: PrometheusArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {

@@ -1,44 +1,41 @@
-//! Everything that talks to the Kubernetes API.
+//! Connects to the Kubernetes API.
 
-use std::path::PathBuf;
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
+use kube::{Api, Client, Config};
 
-/// kubectl's flags for choosing a cluster.
-#[derive(Clone, Debug, clap::Args)]
-pub struct Connection {
-    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context
-    #[arg(long, value_name = "NAME")]
-    pub context: Option<String>,
-}
+use crate::model::kinds::Kind;
+use crate::model::raw::RawObject;
 
-impl Connection {
-    pub fn is_named(&self) -> bool {
-        self.kubeconfig.is_some() || self.context.is_some()
-    }
-
-    pub async fn client(&self) -> anyhow::Result<Client> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let mut config = match &self.kubeconfig {
-            Some(path) => {
-                let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
-                Config::from_custom_kubeconfig(file, &options).await?
-            }
-            None if self.context.is_some() => Config::from_kubeconfig(&options).await?,
-            None => Config::infer().await.context("found no cluster: pass --kubeconfig")?,
-        };
-        // Callers have deadlines and retries of their own.
-        config.default_retry = false;
-        config.connect_timeout = Some(std::time::Duration::from_secs(10));
-        Ok(Client::try_from(config)?)
-    }
+/// Finds the cluster as kubectl does.
+pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Client> {
+    let options = KubeConfigOptions { context: context.map(String::from), ..Default::default() };
+    let mut config = match kubeconfig {
+        Some(path) => {
+            let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
+            Config::from_custom_kubeconfig(file, &options).await?
+        }
+        None if context.is_some() => Config::from_kubeconfig(&options).await?,
+        None => Config::infer().await.context("found no cluster: pass --kubeconfig")?,
+    };
+    // Callers have deadlines and retries of their own.
+    config.default_retry = false;
+    config.connect_timeout = Some(Duration::from_secs(10));
+    Ok(Client::try_from(config)?)
 }
 
 pub fn is_status(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)
+}
+
+/// The API for objects of `kind` in `namespace`, or in all namespaces if that is empty.
+pub fn api(client: &Client, kind: &'static Kind, namespace: &str) -> Api<RawObject> {
+    if namespace.is_empty() || !kind.namespaced {
+        Api::all_with(client.clone(), &kind)
+    } else {
+        Api::namespaced_with(client.clone(), namespace, &kind)
+    }
 }

@@ -3,17 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use k8s_openapi::api::core::v1::Event;
-use kube::api::PostParams;
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
+use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
-use serde_json::json;
 
 use super::connection::is_status;
 use crate::rules::finding::{Finding, Identity};
-use crate::text::{clip, one_line};
+use crate::text;
 
 /// On a messy fleet, the rest follow in later rounds.
 const MOST_A_ROUND: usize = 200;
+const MESSAGE_CHARS: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    NewOrWorse,
+    Resolved,
+}
 
 #[derive(Default)]
 pub struct EventWriter {
@@ -24,54 +32,78 @@ pub struct EventWriter {
 
 impl EventWriter {
     pub async fn announce(&mut self, client: &Client, findings: &[Finding]) {
-        let current: BTreeMap<_, _> = findings.iter().map(|finding| (finding.identity(), finding)).collect();
-        let inherited = self.inherited.get_or_insert_with(|| current.keys().cloned().collect());
-        let is_news = |identity: &Identity, finding: &Finding| {
-            self.announced.get(identity).is_none_or(|known| finding.magnitude > known.magnitude)
-        };
-        let appeared = current
-            .iter()
-            .filter(|(identity, finding)| is_news(identity, finding))
-            .map(|(_, finding)| (Finding::clone(finding), false));
-        let resolved = self
-            .announced
-            .iter()
-            .filter(|(identity, _)| !current.contains_key(*identity))
-            .map(|(_, finding)| (finding.clone(), true));
-        for (finding, resolved) in appeared.chain(resolved).take(MOST_A_ROUND).collect::<Vec<_>>() {
-            if let Err(error) = create(client, &finding, resolved, inherited.contains(&finding.identity())).await {
+        let changes = self.changes(findings);
+        let inherited = self.inherited.get_or_insert_with(|| findings.iter().map(Finding::identity).collect());
+        for (finding, change) in changes {
+            let identity = finding.identity();
+            if let Err(error) = create(client, event(&finding, change), inherited.contains(&identity)).await {
                 tracing::warn!(%error, "cannot create an Event");
                 continue;
             }
-            inherited.remove(&finding.identity());
-            if resolved {
-                self.announced.remove(&finding.identity())
-            } else {
-                self.announced.insert(finding.identity(), finding)
+            inherited.remove(&identity);
+            match change {
+                Change::NewOrWorse => self.announced.insert(identity, finding),
+                Change::Resolved => self.announced.remove(&identity),
             };
         }
     }
+
+    fn changes(&self, findings: &[Finding]) -> Vec<(Finding, Change)> {
+        let current: BTreeMap<_, _> = findings.iter().map(|finding| (finding.identity(), finding)).collect();
+        let mut changes = Vec::new();
+        for (identity, finding) in &current {
+            if self.announced.get(identity).is_none_or(|known| finding.magnitude > known.magnitude) {
+                changes.push((*finding, Change::NewOrWorse));
+            }
+        }
+        for (identity, finding) in &self.announced {
+            if !current.contains_key(identity) {
+                changes.push((finding, Change::Resolved));
+            }
+        }
+        changes.into_iter().take(MOST_A_ROUND).map(|(finding, change)| (finding.clone(), change)).collect()
+    }
 }
 
-async fn create(client: &Client, finding: &Finding, resolved: bool, inherited: bool) -> anyhow::Result<()> {
-    let (meta, now) = (&finding.at.object.meta, jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
-    let (kind, reason, message) = match resolved {
-        true => ("Normal", "AutoscalingFaultResolved", format!("{}: resolved: {}", finding.rule.id, finding.message)),
-        false => ("Warning", "AutoscalingFault", format!("{}: {}; {}", finding.rule.id, finding.message, finding.help)),
+fn event(finding: &Finding, change: Change) -> Event {
+    let (event_type, reason, message) = match change {
+        Change::Resolved => ("Normal", "AutoscalingFaultResolved", format!("resolved: {}", finding.message)),
+        Change::NewOrWorse => ("Warning", "AutoscalingFault", format!("{}; {}", finding.message, finding.help)),
     };
+    let message = text::one_line(&format!("{}: {message}", finding.rule));
+    let meta = &finding.at.object.meta;
     // The name follows from the content, so a new leader does not repeat an Event that still exists.
-    let name = format!(
-        "scaleguard.{:016x}",
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((finding.identity(), &meta.uid.0, finding.magnitude, resolved))
-    );
-    let mut event: Event = serde_json::from_value(json!({
-        "metadata": {"name": name},
-        "involvedObject": {"apiVersion": meta.api_version, "kind": meta.id.kind, "namespace": meta.id.namespace, "name": meta.id.name, "uid": meta.uid.0},
-        "type": kind, "reason": reason, "message": clip(&one_line(&message), 1000),
-        "source": {"component": "scaleguard"}, "count": 1, "firstTimestamp": now, "lastTimestamp": now,
-    }))?;
-    let events =
-        Api::<Event>::namespaced(client.clone(), if meta.id.namespace.is_empty() { "default" } else { &meta.id.namespace });
+    let content = (finding.identity(), &meta.uid.0, finding.magnitude, change == Change::Resolved);
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(content);
+    let namespace = if meta.id.namespace.is_empty() { "default" } else { &meta.id.namespace };
+    let now = Time(Timestamp::now());
+    Event {
+        metadata: ObjectMeta {
+            name: Some(format!("scaleguard.{hash:016x}")),
+            namespace: Some(namespace.into()),
+            ..ObjectMeta::default()
+        },
+        involved_object: ObjectReference {
+            api_version: Some(meta.api_version.to_string()),
+            kind: Some(meta.id.kind.to_string()),
+            namespace: Some(meta.id.namespace.to_string()),
+            name: Some(meta.id.name.to_string()),
+            uid: Some(meta.uid.0.to_string()),
+            ..ObjectReference::default()
+        },
+        type_: Some(event_type.into()),
+        reason: Some(reason.into()),
+        message: Some(text::clip(&message, MESSAGE_CHARS).into()),
+        source: Some(EventSource { component: Some("scaleguard".into()), host: None }),
+        count: Some(1),
+        first_timestamp: Some(now.clone()),
+        last_timestamp: Some(now),
+        ..Event::default()
+    }
+}
+
+async fn create(client: &Client, mut event: Event, inherited: bool) -> kube::Result<()> {
+    let events = Api::<Event>::namespaced(client.clone(), event.metadata.namespace.as_deref().unwrap_or_default());
     let mut created = events.create(&PostParams::default(), &event).await;
     if !inherited && created.as_ref().is_err_and(|error| is_status(error, 409)) {
         // The same change has happened before, and is news again.
@@ -79,10 +111,15 @@ async fn create(client: &Client, finding: &Finding, resolved: bool, inherited: b
         created = events.create(&PostParams::default(), &event).await;
     }
     match created {
+        Ok(_) => Ok(()),
         // It exists already, or its namespace is gone or going.
-        Err(error) if is_status(&error, 409) || is_status(&error, 404) || error.to_string().contains("being terminated") => {
-            Ok(())
-        }
-        created => Ok(created.map(drop)?),
+        Err(error) if is_status(&error, 409) || is_status(&error, 404) || is_namespace_terminating(&error) => Ok(()),
+        Err(error) => Err(error),
     }
+}
+
+fn is_namespace_terminating(error: &kube::Error) -> bool {
+    let kube::Error::Api(status) = error else { return false };
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    causes.any(|cause| cause.reason == "NamespaceTerminating")
 }

@@ -2,59 +2,63 @@
 
 use std::time::{Duration, Instant};
 
-use kube::Client;
-use kube::api::{Patch, PatchParams};
-use serde_json::json;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use k8s_openapi::jiff::Timestamp;
+use kube::api::{ObjectMeta, Patch, PatchParams};
+use kube::{Api, Client};
 
 use super::connection::is_status;
-use crate::model::kinds::Kind;
-use crate::model::raw::RawObject;
-use crate::text::Text;
 
-const LEASE: Kind = Kind { group: "coordination.k8s.io", version: "v1", name: "Lease", plural: "leases", namespaced: true };
 const LASTS: Duration = Duration::from_secs(15);
 
-pub struct Lease {
-    api: kube::Api<RawObject>,
+pub struct Election {
+    api: Api<Lease>,
     name: String,
     identity: String,
-    /// The version last seen, and since when. Going by our own clock makes skew between nodes harmless.
-    seen: (Text, Instant),
+    /// The Lease's resource version when it was last read.
+    seen_version: Option<String>,
+    /// Since when it has had that version. Going by our own clock makes skew between nodes harmless.
+    seen_since: Instant,
 }
 
-impl Lease {
-    pub fn new(client: &Client, namespace: &str, name: &str) -> Lease {
-        let identity = format!("{}-{}", std::env::var("HOSTNAME").unwrap_or("scaleguard".into()), std::process::id());
-        Lease {
-            api: RawObject::api(client, &LEASE, namespace),
+impl Election {
+    pub fn new(client: &Client, namespace: &str, name: &str) -> Election {
+        let host = std::env::var("HOSTNAME").unwrap_or("scaleguard".into());
+        Election {
+            api: Api::namespaced(client.clone(), namespace),
             name: name.into(),
-            identity,
-            seen: (Text::default(), Instant::now()),
+            identity: format!("{host}-{}", std::process::id()),
+            seen_version: None,
+            seen_since: Instant::now(),
         }
     }
 
     /// Takes or renews the Lease if that is allowed, and says whether this replica holds it.
     pub async fn hold(&mut self) -> kube::Result<bool> {
         let lease = self.api.get(&self.name).await?;
-        if lease.version() != self.seen.0 {
-            self.seen = (lease.version(), Instant::now());
+        let resource_version = lease.metadata.resource_version;
+        if resource_version != self.seen_version {
+            self.seen_version = resource_version.clone();
+            self.seen_since = Instant::now();
         }
-        let holder = lease.node.at(&["spec", "holderIdentity"]).to_text();
-        if !holder.is_empty() && holder != self.identity && self.seen.1.elapsed() < LASTS {
+        let holder = lease.spec.and_then(|spec| spec.holder_identity).unwrap_or_default();
+        if !holder.is_empty() && holder != self.identity && self.seen_since.elapsed() < LASTS {
             return Ok(false);
         }
-        let spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": LASTS.as_secs(), "renewTime": format!("{:.6}", jiff::Timestamp::now())});
-        match self
-            .api
-            .patch(
-                &self.name,
-                &PatchParams::default(),
-                &Patch::Merge(json!({"metadata": {"resourceVersion": lease.version()}, "spec": spec})),
-            )
-            .await
-        {
+        let renewed = Lease {
+            metadata: ObjectMeta { resource_version, ..ObjectMeta::default() },
+            spec: Some(LeaseSpec {
+                holder_identity: Some(self.identity.clone()),
+                lease_duration_seconds: Some(LASTS.as_secs() as i32),
+                renew_time: Some(MicroTime(Timestamp::now())),
+                ..LeaseSpec::default()
+            }),
+        };
+        match self.api.patch(&self.name, &PatchParams::default(), &Patch::Merge(renewed)).await {
+            Ok(_) => Ok(true),
             Err(error) if is_status(&error, 409) => Ok(false),
-            renewed => renewed.map(|_| true),
+            Err(error) => Err(error),
         }
     }
 }

@@ -4,11 +4,11 @@ use kube::Client;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use super::connection::is_status;
+use super::connection::{self, is_status};
 use super::crds::{BudgetStatus, Held, Reference};
+use crate::admission::cluster::ClusterError;
 use crate::document::Value;
-use crate::index::budgets::DEMAND;
-use crate::index::totals::Sum;
+use crate::index::totals::BudgetTotal;
 use crate::model::budget::{Ledger, Reservation};
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -42,7 +42,7 @@ pub fn read(raw: &RawObject) -> Ledger {
 }
 
 /// Stores the reservations if the budget is still at the ledger's version. `false` if it is not.
-pub async fn swap(client: &Client, ledger: &Ledger) -> Result<bool, String> {
+pub async fn swap(client: &Client, ledger: &Ledger) -> Result<bool, ClusterError> {
     let reference = |id: &Id| Reference {
         api_group: id.group.to_string(),
         kind: id.kind.to_string(),
@@ -62,15 +62,15 @@ pub async fn swap(client: &Client, ledger: &Ledger) -> Result<bool, String> {
     match patch(client, &ledger.budget, json!({"metadata": {"resourceVersion": ledger.version}, "status": status})).await {
         Ok(()) => Ok(true),
         Err(error) if is_status(&error, 409) => Ok(false),
-        Err(error) => Err(format!("cannot reserve capacity on {}: {error}", ledger.budget)),
+        Err(error) => Err(ClusterError::Reserve(ledger.budget.clone(), error.into())),
     }
 }
 
 /// What `kubectl get downstreambudgets` shows.
-pub fn totals(sum: &Sum) -> BudgetStatus {
+pub fn totals(total: &BudgetTotal) -> BudgetStatus {
     BudgetStatus {
-        claimed: Some(sum.total(DEMAND).try_into().unwrap_or(i64::MAX)),
-        consumers: Some(sum.count as i64),
+        claimed: Some(total.demand.try_into().unwrap_or(i64::MAX)),
+        consumers: Some(total.consumers as i64),
         reservations: None,
     }
 }
@@ -80,5 +80,8 @@ pub async fn publish(client: &Client, budget: &str, status: &BudgetStatus) -> ku
 }
 
 async fn patch(client: &Client, budget: &str, patch: serde_json::Value) -> kube::Result<()> {
-    RawObject::api(client, &kinds::BUDGET, "").patch_status(budget, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)
+    connection::api(client, &kinds::BUDGET, "")
+        .patch_status(budget, &PatchParams::default(), &Patch::Merge(patch))
+        .await
+        .map(drop)
 }

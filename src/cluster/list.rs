@@ -6,33 +6,13 @@ use anyhow::Context;
 use kube::Client;
 use kube::api::ListParams;
 
-use super::connection::is_status;
+use super::connection::{self, is_status};
 use super::watch::PAGE;
 use crate::document::ReadError;
-use crate::input::files::source::Contents;
 use crate::model::kinds::Kind;
+use crate::model::loaded::Contents;
 use crate::model::object::Object;
 use crate::model::raw::RawObject;
-
-/// kubectl's flags for choosing namespaces.
-#[derive(Clone, Debug, clap::Args)]
-pub struct NamespaceArgs {
-    /// The namespace [default: the context's, or all where no cluster is used]
-    #[arg(long, short)]
-    pub namespace: Option<String>,
-    /// Every namespace
-    #[arg(long, short = 'A', conflicts_with = "namespace")]
-    pub all_namespaces: bool,
-}
-
-impl NamespaceArgs {
-    /// The namespace to read, which is empty for all.
-    pub fn resolve(&self, client: &Client) -> anyhow::Result<String> {
-        let name = if self.all_namespaces { "" } else { self.namespace.as_deref().unwrap_or(client.default_namespace()) };
-        anyhow::ensure!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), "{name:?} is not a namespace name");
-        Ok(name.into())
-    }
-}
 
 /// Calls `each` with every object of `kind`. A kind that is not installed has none.
 pub async fn pages(
@@ -44,7 +24,7 @@ pub async fn pages(
 ) -> kube::Result<()> {
     (params.limit, params.field_selector) = (Some(PAGE), params.field_selector.or(kind.field_selector()));
     loop {
-        let page = match RawObject::api(client, kind, namespace).list(&params).await {
+        let page = match connection::api(client, kind, namespace).list(&params).await {
             Err(error) if is_status(&error, 404) => return Ok(()),
             page => page?,
         };

@@ -6,17 +6,17 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use futures::StreamExt;
 use kube::Client;
-use kube::runtime::watcher::{self, Event};
+use kube::runtime::watcher::{self, DefaultBackoff, Event};
 use tokio::task::AbortHandle;
 
 use super::cache::Cache;
-use super::connection::is_status;
+use super::connection::{self, is_status};
+use crate::admission::cluster::Cluster;
 use crate::model::kinds::Kind;
-use crate::model::raw::RawObject;
 
 /// How often to look for a kind whose CRD is not installed.
 const ABSENT_POLL: Duration = Duration::from_secs(2);
-const RETRY: Duration = Duration::from_secs(1);
+
 /// Small pages keep the first sync's memory low.
 pub const PAGE: u32 = 200;
 
@@ -51,12 +51,13 @@ impl Watches {
 
 async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
     let mut reported_absent = false;
+    let mut backoff = DefaultBackoff::default();
     loop {
         match follow(&client, kind, &cache).await {
             Some(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error))
                 if is_status(&error, 404) =>
             {
-                if !reported_absent || cache.0.read().serves(kind) {
+                if !reported_absent || cache.with_state(|state| state.serves(kind)) {
                     tracing::info!(kind = kind.name, "not installed; waiting for it");
                     cache.listed(kind, None);
                 }
@@ -67,7 +68,7 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
                 tracing::warn!(kind = kind.name, error = error.map(|error| error.to_string()), "the watch broke; listing again");
                 cache.broke(kind);
                 reported_absent = false;
-                tokio::time::sleep(RETRY).await;
+                tokio::time::sleep(backoff.next().unwrap_or_default()).await;
             }
         }
     }
@@ -76,7 +77,7 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
 /// Lists `kind`, then follows its changes until the first error.
 async fn follow(client: &Client, kind: &'static Kind, cache: &Cache) -> Option<watcher::Error> {
     let mut events = std::pin::pin!(watcher::watcher(
-        RawObject::api(client, kind, ""),
+        connection::api(client, kind, ""),
         watcher::Config { field_selector: kind.field_selector(), ..watcher::Config::default().page_size(PAGE) }
     ));
     let mut present = HashSet::default();

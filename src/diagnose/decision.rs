@@ -9,7 +9,7 @@ use super::sum::Sum;
 use super::{Case, status};
 use crate::hpa::controller::reversals;
 use crate::report::Entry;
-use crate::rules::checks::budget_exceeded::most_allowed;
+use crate::rules::support::replica_limits::most_allowed;
 use crate::text::count;
 
 /// More than up, down and up again within what Events keep, which is about an hour.
@@ -109,7 +109,7 @@ impl Signs {
         let found = |rules: &[&str]| {
             findings
                 .iter()
-                .filter(|entry| rules.contains(&entry.rule))
+                .filter(|entry| rules.contains(&entry.rule.as_str()))
                 .map(|entry| format!("{}: {}", entry.rule, entry.message))
                 .collect::<Vec<_>>()
         };
@@ -187,11 +187,9 @@ pub fn decide(case: &Case, sum: &Sum, signs: &Signs, contradiction: Option<&Cont
             .map(|cause| format!("{} ({})", cause.cause, cause.evidence));
         [own.summary.clone()].into_iter().chain(supported)
     });
-    let switched_off = (case.current == 0
-        && case.hpa.min > 0
-        && case.resolved.target.workload.is_some()
-        && case.hpa.object.meta.owner.is_none())
-    .then(|| "something set the replicas to 0, which switches the HPA off".into());
+    let switched_off =
+        (case.current == 0 && case.hpa.min > 0 && case.resolved.target.object.is_some() && case.hpa.object.meta.owner.is_none())
+            .then(|| "something set the replicas to 0, which switches the HPA off".into());
     let (max, allowed) = (case.hpa.max, most_allowed(case.cx, &case.resolved.target));
     let capped = Vec::from_iter(
         sum.wanted

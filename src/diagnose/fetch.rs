@@ -8,14 +8,37 @@ use crate::cluster::list::pages;
 use crate::document::{Data, Value};
 use crate::model::autoscaler::Source;
 use crate::model::id::{self, Id};
-use crate::model::kinds::Kind;
+use crate::model::kinds::{Decoder, Kind, Watched};
 use crate::model::raw::RawObject;
 use crate::model::selector::{Operator, Selector};
 
-const POD: Kind = Kind { group: "", version: "v1", name: "Pod", plural: "pods", namespaced: true };
-const POD_METRICS: Kind =
-    Kind { group: "metrics.k8s.io", version: "v1beta1", name: "PodMetrics", plural: "pods", namespaced: true };
-const EVENT: Kind = Kind { group: "", version: "v1", name: "Event", plural: "events", namespaced: true };
+const POD: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "Pod",
+    plural: "pods",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Never,
+};
+const POD_METRICS: Kind = Kind {
+    group: "metrics.k8s.io",
+    version: "v1beta1",
+    name: "PodMetrics",
+    plural: "pods",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Never,
+};
+const EVENT: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "Event",
+    plural: "events",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Never,
+};
 
 /// Adds the objects of `kind`, and gives them the type fields that a list's items lack.
 pub async fn add(

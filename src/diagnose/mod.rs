@@ -72,8 +72,8 @@ pub fn diagnose<'a>(
     let (document, workload) = (bundle.document(hpa.id()), bundle.document(&hpa.target));
     let current = resolved
         .target
-        .workload
-        .and_then(|workload| workload.replicas)
+        .object
+        .and_then(|object| Some(object.replicas()?.0))
         .or(document.at(&["status", "currentReplicas"]).int().ok().flatten())
         .unwrap_or(0);
     let case = Case {

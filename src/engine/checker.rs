@@ -1,17 +1,19 @@
-//! Runs the rules under a policy. `lint`, `audit` and admission all judge through this.
+//! Runs every rule that is on against one scale target or one object.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::index::View;
+use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::object::{Object, Spec};
+use crate::model::object::{Object, Spec, Typed};
 use crate::policy::{EffectivePolicy, Policy, User};
-use crate::rules::context::{Context, Environment, Reported, Reporter};
-use crate::rules::finding::{Finding, Severity};
+use crate::rules::context::{Context, Environment, ResolvedTarget};
+use crate::rules::finding::{FieldRef, Finding, Severity};
+use crate::rules::reporter::{Reported, Reporter};
 use crate::rules::settings::Settings;
-use crate::rules::{ALL, Check, Rule};
+use crate::rules::{Check, RuleSet};
 
 #[derive(Clone, Copy)]
 pub struct Checker<'a> {
@@ -20,88 +22,109 @@ pub struct Checker<'a> {
     pub user: Option<&'a User>,
 }
 
-fn enabled_checks(settings: &Settings) -> impl Iterator<Item = (&'static Rule, &'static Check)> {
-    let enabled = ALL.iter().zip(&settings.rules).filter(|(_, own)| own.severity != Severity::Off);
-    enabled.flat_map(|(rule, _)| rule.checks.iter().map(|check| (*rule, check)))
-}
-
 impl<'a> Checker<'a> {
     /// The mode and settings for the object `id`.
     pub fn effective(&self, view: &View, id: &Id) -> Cow<'a, EffectivePolicy> {
         let namespace = if kinds::NAMESPACE.is(id) { &id.name } else { &id.namespace };
-        self.policy.effective(namespace, view.namespace(namespace).map(|namespace| &namespace.spec().labels), self.user)
+        let labels = view.namespace(namespace).map(|namespace| &namespace.spec().labels);
+        self.policy.effective(namespace, labels, self.user)
     }
 
-    /// Judges the workload `id` with its autoscalers, or the object `id` if it is of another kind.
+    /// Checks the workload `id` with its autoscalers, or the object `id` if it is of another kind.
     pub fn check(&self, view: &View, id: &Id, settings: &Settings, reported: &mut Reported) {
         let cx = Context { view, environment: self.environment, settings };
-        if let Some(object) = view.object(id).filter(|object| object.target() != Some(id)) {
-            check_object(&cx, object, &[object], reported);
+        let mut run = RuleRunner { cx: &cx, rules: &self.policy.rules, reported };
+        if let Some(object) = view.object(id)
+            && !object.is_scalable()
+        {
+            run.on_object(object, &[object]);
         }
+
+        let found_before = run.reported.findings.len();
         let resolved = cx.resolve(id);
-        let (members, found_before): (Vec<_>, _) = (resolved.target.declarers().collect(), reported.findings.len());
-        let Some(first) = members.first() else { return };
+        let declarers: Vec<_> = resolved.target.declarers().collect();
         for autoscaler in &resolved.target.autoscalers {
-            let pair: Vec<_> =
-                [autoscaler.object].into_iter().chain(members[resolved.target.autoscalers.len()..].iter().copied()).collect();
-            for (rule, check) in enabled_checks(settings) {
-                if let Check::Autoscaler(check) = check {
-                    check(
-                        &cx,
-                        &resolved,
-                        *autoscaler,
-                        &mut Reporter {
-                            rule,
-                            settings,
-                            object: autoscaler.object,
-                            owner: autoscaler.id(),
-                            exemptable_on: &pair,
-                            reported,
-                        },
-                    );
-                }
-            }
+            run.on_autoscaler(&resolved, *autoscaler);
         }
-        for (rule, check) in enabled_checks(settings) {
-            if let Check::ScaleTarget(check) = check {
-                check(
-                    &cx,
-                    &resolved,
-                    &mut Reporter { rule, settings, object: first, owner: id, exemptable_on: &members, reported },
-                );
-            }
-        }
+        run.on_scale_target(&resolved, &declarers);
         for member in resolved.target.members() {
-            check_object(&cx, member, &members, reported);
+            run.on_object(member, &declarers);
         }
-        reported.findings[found_before..].iter_mut().for_each(name_the_generator);
-    }
-}
-
-/// An edit to a generated autoscaler would be reverted, so the finding names what to edit instead.
-fn name_the_generator(finding: &mut Finding) {
-    let generated = finding.fields().find_map(|field| {
-        Some((field.id().clone(), field.object.meta.owner.clone().filter(|_| matches!(field.object.spec, Spec::Autoscaler(_)))?))
-    });
-    if let Some((id, owner)) = generated {
-        finding.help = format!("{id} is generated by {owner}, so make the change there: {}", finding.help);
-        finding.fix.clear();
-    }
-}
-
-fn check_object<'a>(cx: &Context<'a>, object: &'a Arc<Object>, exemptable_on: &[&Arc<Object>], reported: &mut Reported) {
-    for (rule, check) in enabled_checks(cx.settings) {
-        if let Check::Object(check) = check {
-            check(
-                cx,
-                object,
-                &mut Reporter { rule, settings: cx.settings, object, owner: &object.meta.id, exemptable_on, reported },
-            );
+        for finding in &mut reported.findings[found_before..] {
+            name_the_operator(finding);
         }
     }
 }
 
-/// The id under which `object` is judged.
-pub fn judged_under(object: &Object) -> &Id {
-    object.target().unwrap_or(&object.meta.id)
+/// Runs the checks of each sort, and gives each a reporter.
+struct RuleRunner<'r, 'a> {
+    cx: &'r Context<'a>,
+    rules: &'r RuleSet,
+    reported: &'r mut Reported,
+}
+
+impl<'a> RuleRunner<'_, 'a> {
+    fn on_autoscaler(&mut self, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>) {
+        // An exemption on one autoscaler does not cover its rival.
+        let mut exemptable_on = vec![autoscaler.object];
+        exemptable_on.extend(resolved.target.object);
+        exemptable_on.extend(resolved.target.template_source.map(|source| source.object));
+        let cx = self.cx;
+        self.for_each_check(autoscaler.object, autoscaler.id(), &exemptable_on, |check, reporter| {
+            if let Check::Autoscaler(check) = check {
+                check(cx, resolved, autoscaler, reporter);
+            }
+        });
+    }
+
+    fn on_scale_target(&mut self, resolved: &ResolvedTarget<'a>, declarers: &[&Arc<Object>]) {
+        let Some(first) = declarers.first() else { return };
+        let cx = self.cx;
+        self.for_each_check(first, &resolved.target.id, declarers, |check, reporter| {
+            if let Check::ScaleTarget(check) = check {
+                check(cx, resolved, reporter);
+            }
+        });
+    }
+
+    fn on_object(&mut self, object: &'a Arc<Object>, exemptable_on: &[&Arc<Object>]) {
+        let cx = self.cx;
+        self.for_each_check(object, &object.meta.id, exemptable_on, |check, reporter| {
+            if let Check::Object(check) = check {
+                check(cx, object, reporter);
+            }
+        });
+    }
+
+    fn for_each_check(
+        &mut self,
+        object: &Arc<Object>,
+        owner: &Id,
+        exemptable_on: &[&Arc<Object>],
+        run: impl Fn(&Check, &mut Reporter),
+    ) {
+        for rule in self.rules.iter() {
+            let rule_settings = self.cx.settings.rule(&rule.id);
+            if rule_settings.severity == Severity::Off {
+                continue;
+            }
+            let mut reporter = Reporter { rule: &rule.id, rule_settings, object, owner, exemptable_on, reported: self.reported };
+            for check in rule.checks {
+                run(check, &mut reporter);
+            }
+        }
+    }
+}
+
+/// An operator reverts edits to what it generates. Where it generates the autoscaler, and also the object that the finding
+/// points at, the finding names the operator's own object as the one to change.
+fn name_the_operator(finding: &mut Finding) {
+    let Some(owner) = &finding.at.object.meta.owner else { return };
+    let is_generated_autoscaler =
+        |field: &FieldRef| field.object.meta.owner.is_some() && matches!(field.object.spec, Spec::Autoscaler(_));
+    if !finding.fields().any(is_generated_autoscaler) {
+        return;
+    }
+    finding.help = format!("{} is generated by {owner}, so make the change there: {}", finding.at.id(), finding.help);
+    finding.fix.clear();
 }

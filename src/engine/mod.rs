@@ -1,10 +1,13 @@
 //! Runs the rules under a policy. `lint`, `audit` and admission all go through this.
 
 pub mod checker;
-pub mod dedup;
-pub mod duplicates;
-pub mod namespaces;
+mod dedup;
+mod duplicates;
+mod neighbours;
+pub mod pipeline;
 pub mod results;
-pub mod root_groups;
+mod root_groups;
+pub mod scope;
+mod sources;
 
 pub use checker::Checker;

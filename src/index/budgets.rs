@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::keys::IndexKey;
 use super::scale_target::ScaleTarget;
-use super::totals::Sum;
+use super::totals::{BudgetTotal, Demand};
 use super::view::View;
 use crate::model::budget::{ANY_GROUP, Budget, Reservation, in_any_group};
 use crate::model::id::Id;
@@ -26,11 +26,6 @@ impl Claim<'_> {
         i128::from(self.per_replica) * i128::from(replicas)
     }
 }
-
-/// The columns of a budget's [`Sum`].
-pub const DEMAND: usize = 0;
-/// Consumers whose replicas no manifest tells.
-pub const UNCOUNTED: usize = 1;
 
 impl<'a> View<'a> {
     pub fn budget(&self, name: &str) -> Option<Typed<'a, Budget>> {
@@ -80,22 +75,27 @@ impl<'a> View<'a> {
         claiming.chain(declared).collect()
     }
 
-    /// One consumer's row in a budget's sum. `None` if it takes no capacity.
-    fn row(&self, name: &str, consumer: &Id) -> Option<Vec<i128>> {
+    /// `None` if `consumer` takes none of the budget's capacity.
+    fn demand_of(&self, name: &str, consumer: &Id) -> Option<Demand> {
+        if !self.budget(name)?.admits(&consumer.namespace) {
+            return None;
+        }
         let target = self.scale_target(consumer);
-        let claim =
-            self.claim(&target, name).filter(|_| self.budget(name).is_some_and(|budget| budget.admits(&consumer.namespace)))?;
-        Some(target.most_replicas().map_or(vec![0, 1], |replicas| vec![claim.at(replicas), 0]))
+        let claim = self.claim(&target, name)?;
+        Some(match target.most_replicas() {
+            Some(replicas) => Demand::Amount(claim.at(replicas)),
+            None => Demand::Unknown,
+        })
     }
 
     /// What `consumer` can draw from the budget of this name.
     pub fn share(&self, name: &str, consumer: &Id) -> i128 {
-        self.row(name, consumer).map_or(0, |row| row[DEMAND])
+        self.demand_of(name, consumer).map_or(0, Demand::amount)
     }
 
-    /// What all admitted consumers can draw from the budget of this name.
-    pub fn demand(&self, name: &Text) -> Arc<Sum> {
-        self.sum(&kinds::BUDGET.id("", name), &|view| view.consumers(name), &|view, id| view.row(name, id))
+    /// What all the consumers that the budget of this name admits can draw from it.
+    pub fn budget_total(&self, name: &Text) -> Arc<BudgetTotal> {
+        self.total(&kinds::BUDGET.id("", name), &|view| view.consumers(name), &|view, id| view.demand_of(name, id))
     }
 
     /// What `reservations` hold on the budget beyond what their consumers are known to draw.

@@ -2,6 +2,8 @@
 
 pub mod budgets;
 pub mod keys;
+mod layered_totals;
+mod quotas;
 pub mod scale_target;
 pub mod selecting;
 pub mod store;

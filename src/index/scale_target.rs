@@ -6,11 +6,11 @@ use super::keys::IndexKey;
 use super::view::View;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::canary::{Canary, PRIMARY};
+use crate::model::effective_pod::{EffectivePod, LimitRange};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
-use crate::model::namespace::LimitRange;
 use crate::model::object::{Object, Typed};
-use crate::model::pod::{EffectivePod, Pod};
+use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
@@ -19,6 +19,9 @@ use crate::model::{Replicas, kinds};
 #[derive(Debug)]
 pub struct ScaleTarget<'a> {
     pub id: Id,
+    /// The target itself, if it was found.
+    pub object: Option<&'a Arc<Object>>,
+    /// The same object, unless it is a custom resource with no pod template.
     pub workload: Option<Typed<'a, Workload>>,
     /// The workload that a Rollout's `workloadRef` takes the pod template from.
     pub template_source: Option<Typed<'a, Workload>>,
@@ -42,7 +45,7 @@ impl<'a> View<'a> {
     pub fn scale_target(&self, id: &Id) -> ScaleTarget<'a> {
         let mut target = self.target_ignoring_flagger(id);
         if self.is_primary_copy(&target) {
-            return ScaleTarget { workload: None, autoscalers: Vec::new(), ..target };
+            return ScaleTarget { object: None, workload: None, autoscalers: Vec::new(), ..target };
         }
         if target.canary.is_some() {
             let copy = self.target_ignoring_flagger(&primary_of(id));
@@ -58,11 +61,14 @@ impl<'a> View<'a> {
         autoscalers
             .retain(|autoscaler| !autoscaler.object.meta.deleting && !all.iter().any(|other| generates(*other, *autoscaler)));
         autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
-        let workload =
-            self.get::<Workload>(id).filter(|workload| !autoscalers.is_empty() || !self.is_part_of_its_owner(workload.object));
+        let object = self
+            .object(id)
+            .filter(|object| object.is_scalable() && (!autoscalers.is_empty() || !self.is_part_of_its_owner(object)));
+        let workload = object.and_then(Typed::<Workload>::of);
         let template_source = workload.and_then(|workload| self.get(workload.template_from.as_deref()?));
         ScaleTarget {
             id: id.clone(),
+            object,
             workload,
             template_source,
             autoscalers,
@@ -142,7 +148,7 @@ fn generates(scaled_object: Typed<Autoscaler>, hpa: Typed<Autoscaler>) -> bool {
 impl<'a> ScaleTarget<'a> {
     /// The autoscalers, then the workload.
     pub fn members(&self) -> impl Iterator<Item = &'a Arc<Object>> {
-        self.autoscalers.iter().map(|autoscaler| autoscaler.object).chain(self.workload.map(|workload| workload.object))
+        self.autoscalers.iter().map(|autoscaler| autoscaler.object).chain(self.object)
     }
 
     /// The objects whose annotations speak for this scale target.
@@ -174,11 +180,11 @@ impl<'a> ScaleTarget<'a> {
             Some(autoscaler) => {
                 Some(Bound { replicas: autoscaler.max, object: autoscaler.object, field: &autoscaler.spec().max_at })
             }
-            None => Some(Bound {
-                replicas: self.workload?.replicas?,
-                object: self.workload?.object,
-                field: &self.workload?.spec().replicas_at,
-            }),
+            None => {
+                let object = self.object?;
+                let (replicas, field) = object.replicas()?;
+                Some(Bound { replicas, object, field })
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::keys::{self, IndexKey};
-use super::totals;
+use super::totals::KnownTotals;
 use crate::model::id::Id;
 use crate::model::object::Object;
 
@@ -16,10 +16,17 @@ pub struct Index {
     pub(super) objects: HashMap<Id, Option<Arc<Object>>>,
     pub(super) linked: HashMap<IndexKey, Vec<Arc<Object>>>,
     /// The sums over this index alone, kept until it next changes.
-    pub(super) totals: totals::Memo,
+    pub(super) totals: KnownTotals,
 }
 
 impl Index {
+    /// A layer in which `id` is `object`, or with `None` is absent.
+    pub fn with_only(id: &Id, object: Option<&Arc<Object>>) -> Index {
+        let mut layer = Index::default();
+        layer.set(id, object.cloned());
+        layer
+    }
+
     pub fn insert(&mut self, object: Arc<Object>) {
         self.remove(&object.meta.id);
         // The least used anchor keeps a label that every workload shares from gathering them all.
@@ -31,7 +38,7 @@ impl Index {
     }
 
     pub fn remove(&mut self, id: &Id) {
-        self.totals.get_mut().clear();
+        self.totals.clear();
         let Some(Some(object)) = self.objects.remove(id) else { return };
         for key in keys::of(&object).into_iter().chain(keys::anchors(&object)) {
             let Some(bucket) = self.linked.get_mut(&key) else { continue };

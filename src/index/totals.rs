@@ -1,89 +1,129 @@
-//! Sums over many units. The bottom index keeps them, and each layer above only corrects for what it changes.
+//! What many scale targets add up to: their demand on a budget, or their charge to a quota.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::view::View;
 use crate::model::id::Id;
+use crate::text::Text;
 
-/// The object that a sum is taken for, such as a budget.
-pub type SumKey = Id;
+/// A sum from which one scale target's share can be taken out again.
+pub trait Total: Clone + Default {
+    type Share;
 
-pub(super) type Memo = Mutex<HashMap<SumKey, Arc<Sum>>>;
+    fn add(&mut self, target: &Id, share: Self::Share);
+
+    fn subtract(&mut self, target: &Id, share: Self::Share);
+
+    /// Where totals of this type are kept.
+    fn known(totals: &KnownTotals) -> &Mutex<HashMap<Id, Arc<Self>>>;
+}
+
+/// The totals that have been worked out already, by the id of their budget or quota.
+#[derive(Debug, Default)]
+pub struct KnownTotals {
+    budgets: Mutex<HashMap<Id, Arc<BudgetTotal>>>,
+    quotas: Mutex<HashMap<Id, Arc<QuotaTotal>>>,
+}
+
+impl KnownTotals {
+    pub fn clear(&mut self) {
+        self.budgets.get_mut().clear();
+        self.quotas.get_mut().clear();
+    }
+}
+
+/// What one consumer can draw from a budget.
+#[derive(Clone, Copy, Debug)]
+pub enum Demand {
+    Amount(i128),
+    /// No manifest tells how many pods it runs, as for a DaemonSet.
+    Unknown,
+}
+
+impl Demand {
+    pub fn amount(self) -> i128 {
+        match self {
+            Demand::Amount(amount) => amount,
+            Demand::Unknown => 0,
+        }
+    }
+}
 
 const LARGEST_KEPT: usize = 5;
 
 #[derive(Clone, Debug, Default)]
-pub struct Sum {
-    /// Column by column.
-    pub totals: Vec<i128>,
-    /// How many scale targets have a share.
-    pub count: usize,
-    /// The few scale targets with the most in the first column.
+pub struct BudgetTotal {
+    pub demand: i128,
+    pub consumers: usize,
+    /// How many of the consumers have an unknown demand, which the sum leaves out.
+    pub unknown: usize,
+    /// The few consumers with the most demand, largest first.
     pub largest: Vec<(Id, i128)>,
 }
 
-impl Sum {
-    pub fn total(&self, column: usize) -> i128 {
-        self.totals.get(column).copied().unwrap_or(0)
-    }
+impl Total for BudgetTotal {
+    type Share = Demand;
 
-    fn add(&mut self, id: &Id, share: &[i128]) {
-        self.totals.resize(self.totals.len().max(share.len()), 0);
-        self.totals.iter_mut().zip(share).for_each(|(total, amount)| *total = total.saturating_add(*amount));
-        self.count += 1;
-        let amount = share.first().copied().unwrap_or(0);
-        let rank = self.largest.partition_point(|(other, larger)| (*larger, id) > (amount, other));
+    fn add(&mut self, target: &Id, share: Demand) {
+        let amount = share.amount();
+        self.demand = self.demand.saturating_add(amount);
+        self.consumers += 1;
+        if let Demand::Unknown = share {
+            self.unknown += 1;
+        }
+        // Among equal amounts, the ids decide the order.
+        let rank = self.largest.partition_point(|(other, larger)| (*larger, target) > (amount, other));
         if rank < LARGEST_KEPT {
-            self.largest.insert(rank, (id.clone(), amount));
+            self.largest.insert(rank, (target.clone(), amount));
             self.largest.truncate(LARGEST_KEPT);
         }
     }
 
-    fn subtract(&mut self, id: &Id, share: &[i128]) {
-        self.totals.iter_mut().zip(share).for_each(|(total, amount)| *total = total.saturating_sub(*amount));
-        self.count = self.count.saturating_sub(1);
-        self.largest.retain(|(other, _)| other != id);
+    fn subtract(&mut self, target: &Id, share: Demand) {
+        self.demand = self.demand.saturating_sub(share.amount());
+        self.consumers = self.consumers.saturating_sub(1);
+        if let Demand::Unknown = share {
+            self.unknown = self.unknown.saturating_sub(1);
+        }
+        self.largest.retain(|(other, _)| other != target);
+    }
+
+    fn known(totals: &KnownTotals) -> &Mutex<HashMap<Id, Arc<Self>>> {
+        &totals.budgets
     }
 }
 
-impl View<'_> {
-    /// Adds up `share` over the scale targets in `members`. `share` must be `None` for every scale target that is no member.
-    pub fn sum(
-        &self,
-        key: &SumKey,
-        members: &dyn Fn(&View) -> BTreeSet<Id>,
-        share: &dyn Fn(&View, &Id) -> Option<Vec<i128>>,
-    ) -> Arc<Sum> {
-        let memo = if self.below.is_some() { &self.totals } else { &self.top.totals };
-        if let Some(sum) = memo.lock().get(key) {
-            return sum.clone();
+/// Amounts in milli-units, by the key of a quota's entry, such as `requests.cpu`.
+#[derive(Clone, Debug, Default)]
+pub struct QuotaTotal(pub BTreeMap<Text, i128>);
+
+impl QuotaTotal {
+    pub fn get(&self, key: &str) -> i128 {
+        self.0.get(key).copied().unwrap_or(0)
+    }
+}
+
+impl Total for QuotaTotal {
+    type Share = QuotaTotal;
+
+    fn add(&mut self, _: &Id, share: QuotaTotal) {
+        for (key, amount) in share.0 {
+            let total = self.0.entry(key).or_default();
+            *total = total.saturating_add(amount);
         }
-        let (mut sum, targets) = match self.below.and_then(|below| Some((below, self.changed_targets(below)?))) {
-            Some((below, changed)) => {
-                let mut sum = Sum::clone(&below.sum(key, members, share));
-                changed.iter().filter_map(|id| Some((id, share(below, id)?))).for_each(|(id, old)| sum.subtract(id, &old));
-                (sum, changed)
-            }
-            None => (Sum::default(), members(self)),
-        };
-        targets.iter().filter_map(|id| Some((id, share(self, id)?))).for_each(|(id, new)| sum.add(id, &new));
-        memo.lock().entry(key.clone()).or_insert(Arc::new(sum)).clone()
     }
 
-    /// The scale targets that the top layer changes. `None` if it changes something that any scale target may depend on.
-    fn changed_targets(&self, below: &View) -> Option<BTreeSet<Id>> {
-        let mut targets = BTreeSet::new();
-        for (id, new) in &self.top.objects {
-            for (view, object) in [(below, below.object(id)), (self, new.as_ref())] {
-                let Some(object) = object else { continue };
-                object.target()?;
-                targets.extend(view.targets_affected_by(object));
-            }
+    fn subtract(&mut self, _: &Id, share: QuotaTotal) {
+        for (key, amount) in share.0 {
+            let total = self.0.entry(key).or_default();
+            *total = total.saturating_sub(amount);
         }
-        Some(targets)
+    }
+
+    fn known(totals: &KnownTotals) -> &Mutex<HashMap<Id, Arc<Self>>> {
+        &totals.quotas
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::keys::IndexKey;
 use super::store::Index;
-use super::totals::Memo;
+use super::totals::KnownTotals;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Namespace, Object, Typed, Variant};
@@ -13,19 +13,19 @@ use crate::model::object::{Namespace, Object, Typed, Variant};
 pub struct View<'a> {
     pub(super) top: &'a Index,
     pub(super) below: Option<&'a View<'a>>,
-    pub(super) totals: Memo,
+    pub(super) totals: KnownTotals,
 }
 
 impl<'a> View<'a> {
     pub fn of(index: &'a Index) -> View<'a> {
-        View { top: index, below: None, totals: Memo::default() }
+        View { top: index, below: None, totals: KnownTotals::default() }
     }
 
     /// This view with the objects of `top` in place of its own.
     pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
         match top.is_empty() {
-            true => View { top: self.top, below: self.below, totals: Memo::default() },
-            false => View { top, below: Some(self), totals: Memo::default() },
+            true => View { top: self.top, below: self.below, totals: KnownTotals::default() },
+            false => View { top, below: Some(self), totals: KnownTotals::default() },
         }
     }
 

@@ -7,9 +7,10 @@ use foldhash::HashSet;
 use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::files::source::{Contents, Source};
+use super::files::source::Source;
 use super::kustomize::{self, Kustomization};
 use crate::document::{ReadError, yaml};
+use crate::model::loaded::Contents;
 
 pub const CHART: &str = "Chart.yaml";
 

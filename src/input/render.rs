@@ -16,18 +16,13 @@ use crate::text::clip;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 pub struct HelmValues {
-    /// A values file for every Helm chart. Repeatable
-    #[arg(long = "values", value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// A value for every Helm chart, as Helm takes it. Repeatable
-    #[arg(long, value_name = "KEY=VALUE")]
-    pub set: Vec<String>,
     /// Values given in a manifest, as YAML.
-    #[arg(skip)]
     pub inline: Option<String>,
-    #[arg(skip)]
+    /// `KEY=VALUE` pairs, as `--set` takes them.
+    pub set: Vec<String>,
     pub set_string: Vec<String>,
 }
 

@@ -1,20 +1,20 @@
 //! Reads a repository as it would be deployed: plain files, and the roots that Kustomize and Helm render.
 
-use crate::input::discover;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::deployers;
-use super::files::source::{Contents, Source};
+use super::checkout::NotRendered;
+use super::files::source::Source;
 use super::render::{HelmValues, Renderer, Root};
+use super::{discover, git_ops};
 use crate::document::ReadError;
-use crate::engine::namespaces;
-use crate::engine::root_groups::LoadedSource;
 use crate::index::Index;
+use crate::model::loaded::{Contents, LoadedSource};
 use crate::model::object::Object;
+use crate::model::omitted_namespaces;
 
 const FILES_AT_ONCE: usize = 512;
 
@@ -36,7 +36,7 @@ pub struct Loaded {
     /// The counts and errors. The objects are in the parts.
     pub contents: Contents,
     /// Applications and HelmReleases that could not be rendered, with the reason.
-    pub unrendered: Vec<(Arc<Object>, String)>,
+    pub unrendered: Vec<(Arc<Object>, NotRendered)>,
     /// The real paths of all files and roots so far, so that none is read twice.
     known: foldhash::HashSet<PathBuf>,
 }
@@ -57,9 +57,11 @@ impl Loaded {
                 files.par_iter().map(|file| Source::open(file).map(|source| (source, options.namespace.as_str()))).collect(),
             );
             self.decode(opened, context, |source| paths.contains(&source.path) || !is_foreign(source), progress);
-            let read = self.sources[before..].iter_mut().zip(&self.parts[before..]).filter(|_| options.objects_only);
-            read.filter(|(_, part)| !part.objects.iter().any(|object| deployers::is_deployer(&object.meta.id)))
-                .for_each(|(source, _)| source.text = String::new());
+            if options.objects_only {
+                for source in &mut self.sources[before..] {
+                    source.text = String::new();
+                }
+            }
         }
 
         let own = |folder: &PathBuf, renderer| Root {
@@ -75,7 +77,7 @@ impl Loaded {
         );
 
         // A folder that an Application or HelmRelease deploys is judged only as that deploys it.
-        let deployed = deployers::find(&self.parts[first..], &self.sources, paths);
+        let deployed = git_ops::find(&self.parts[first..], paths);
         let is_deployed = |folder: &Path| folder.canonicalize().is_ok_and(|real| deployed.folders.contains(&real));
         for part in self.parts[first..].iter_mut().filter(|part| part.root.is_some() && is_deployed(&part.path)) {
             part.objects.clear();
@@ -163,8 +165,9 @@ pub fn as_cluster(paths: &[PathBuf], namespace: Option<&str>) -> Result<Index, R
     }
     drop(loaded.sources);
     let mut objects = loaded.parts.into_iter().flat_map(|part| part.objects).collect();
-    namespaces::pair(&mut objects);
-    let place =
-        |object: Arc<Object>| if namespaces::is_omitted(&object) { Arc::new(object.moved_to(&"default".into())) } else { object };
+    omitted_namespaces::pair(&mut objects);
+    let place = |object: Arc<Object>| {
+        if omitted_namespaces::is_omitted(&object) { Arc::new(object.moved_to(&"default".into())) } else { object }
+    };
     Ok(objects.into_iter().map(place).collect())
 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::kinds::{ALL, Kind};
 use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,14 +21,6 @@ pub fn group_of(api_version: &str) -> &str {
 impl Id {
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Id {
         Id { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
-    }
-
-    /// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.
-    pub fn referenced(api_version: &str, kind: &str, namespace: &str, name: &str) -> Id {
-        let group = group_of(api_version);
-        // The API server also maps a kind written all in lower case.
-        let lower_case = |known: &&Kind| known.name.eq_ignore_ascii_case(kind) && !kind.contains(char::is_uppercase);
-        Id::new(group, ALL.iter().copied().find(lower_case).map_or(kind, |known| known.name), namespace, name)
     }
 
     pub fn in_namespace(&self, namespace: &Text) -> Id {

@@ -1,6 +1,6 @@
-//! The kinds that scaleguard knows by name.
+//! The one table of kinds: how each is decoded, whether a cluster is watched for it, and which rules need it.
 
-use super::id::Id;
+use super::id::{Id, group_of};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Kind {
@@ -9,40 +9,320 @@ pub struct Kind {
     pub name: &'static str,
     pub plural: &'static str,
     pub namespaced: bool,
+    pub decoder: Decoder,
+    pub watched: Watched,
 }
 
-const fn namespaced(group: &'static str, version: &'static str, name: &'static str, plural: &'static str) -> Kind {
-    Kind { group, version, name, plural, namespaced: true }
+/// Which part of `model::decode` reads objects of a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Decoder {
+    Hpa,
+    ScaledObject,
+    Workload,
+    LimitRange,
+    Namespace,
+    Budget,
+    Usage,
+    Vpa,
+    Canary,
+    Quota,
+    DisruptionBudget,
+    Node,
+    MetricsApi,
+    NodeAutoscaler,
+    /// An object that says what Argo CD or Flux deploys. No rule reads its spec.
+    GitOps(GitOpsDecoder),
 }
 
-const fn cluster_wide(group: &'static str, version: &'static str, name: &'static str, plural: &'static str) -> Kind {
-    Kind { group, version, name, plural, namespaced: false }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum GitOpsDecoder {
+    Application,
+    ApplicationSet,
+    HelmRelease,
+    GitRepository,
 }
 
-pub const HPA: Kind = namespaced("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
-pub const SCALED_OBJECT: Kind = namespaced("keda.sh", "v1alpha1", "ScaledObject", "scaledobjects");
-pub const DEPLOYMENT: Kind = namespaced("apps", "v1", "Deployment", "deployments");
-pub const STATEFUL_SET: Kind = namespaced("apps", "v1", "StatefulSet", "statefulsets");
-pub const DAEMON_SET: Kind = namespaced("apps", "v1", "DaemonSet", "daemonsets");
-pub const REPLICA_SET: Kind = namespaced("apps", "v1", "ReplicaSet", "replicasets");
-pub const REPLICATION_CONTROLLER: Kind = namespaced("", "v1", "ReplicationController", "replicationcontrollers");
-pub const JOB: Kind = namespaced("batch", "v1", "Job", "jobs");
-pub const CRON_JOB: Kind = namespaced("batch", "v1", "CronJob", "cronjobs");
-pub const ROLLOUT: Kind = namespaced("argoproj.io", "v1alpha1", "Rollout", "rollouts");
-pub const DEPLOYMENT_CONFIG: Kind = namespaced("apps.openshift.io", "v1", "DeploymentConfig", "deploymentconfigs");
-pub const LIMIT_RANGE: Kind = namespaced("", "v1", "LimitRange", "limitranges");
-pub const NAMESPACE: Kind = cluster_wide("", "v1", "Namespace", "namespaces");
-pub const BUDGET: Kind = cluster_wide("scaleguard.dev", "v1alpha1", "DownstreamBudget", "downstreambudgets");
-pub const USAGE: Kind = namespaced("scaleguard.dev", "v1alpha1", "WorkloadUsage", "workloadusages");
-pub const VPA: Kind = namespaced("autoscaling.k8s.io", "v1", "VerticalPodAutoscaler", "verticalpodautoscalers");
-pub const CANARY: Kind = namespaced("flagger.app", "v1beta1", "Canary", "canaries");
-pub const QUOTA: Kind = namespaced("", "v1", "ResourceQuota", "resourcequotas");
-pub const DISRUPTION_BUDGET: Kind = namespaced("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets");
-pub const NODE: Kind = cluster_wide("", "v1", "Node", "nodes");
-pub const NODE_POOL: Kind = cluster_wide("karpenter.sh", "v1", "NodePool", "nodepools");
-pub const API_SERVICE: Kind = cluster_wide("apiregistration.k8s.io", "v1", "APIService", "apiservices");
-/// Only the ConfigMap of this name is read. Cluster Autoscaler keeps it even where its pods are hidden, as on GKE.
-pub const AUTOSCALER_STATUS: Kind = namespaced("", "v1", "ConfigMap", "configmaps");
+/// When `serve`, `audit` and `diagnose` read a kind from the cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Watched {
+    Always,
+    /// Only while one of the rules with these ids is on.
+    ForRules(&'static [&'static str]),
+    Never,
+}
+
+pub const HPA: Kind = Kind {
+    group: "autoscaling",
+    version: "v2",
+    name: "HorizontalPodAutoscaler",
+    plural: "horizontalpodautoscalers",
+    namespaced: true,
+    decoder: Decoder::Hpa,
+    watched: Watched::Always,
+};
+
+pub const SCALED_OBJECT: Kind = Kind {
+    group: "keda.sh",
+    version: "v1alpha1",
+    name: "ScaledObject",
+    plural: "scaledobjects",
+    namespaced: true,
+    decoder: Decoder::ScaledObject,
+    watched: Watched::Always,
+};
+
+pub const DEPLOYMENT: Kind = Kind {
+    group: "apps",
+    version: "v1",
+    name: "Deployment",
+    plural: "deployments",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const STATEFUL_SET: Kind = Kind {
+    group: "apps",
+    version: "v1",
+    name: "StatefulSet",
+    plural: "statefulsets",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const DAEMON_SET: Kind = Kind {
+    group: "apps",
+    version: "v1",
+    name: "DaemonSet",
+    plural: "daemonsets",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+/// A cluster has many, and each is part of its Deployment.
+pub const REPLICA_SET: Kind = Kind {
+    group: "apps",
+    version: "v1",
+    name: "ReplicaSet",
+    plural: "replicasets",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Never,
+};
+
+pub const REPLICATION_CONTROLLER: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "ReplicationController",
+    plural: "replicationcontrollers",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const JOB: Kind = Kind {
+    group: "batch",
+    version: "v1",
+    name: "Job",
+    plural: "jobs",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const CRON_JOB: Kind = Kind {
+    group: "batch",
+    version: "v1",
+    name: "CronJob",
+    plural: "cronjobs",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const ROLLOUT: Kind = Kind {
+    group: "argoproj.io",
+    version: "v1alpha1",
+    name: "Rollout",
+    plural: "rollouts",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const DEPLOYMENT_CONFIG: Kind = Kind {
+    group: "apps.openshift.io",
+    version: "v1",
+    name: "DeploymentConfig",
+    plural: "deploymentconfigs",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const LIMIT_RANGE: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "LimitRange",
+    plural: "limitranges",
+    namespaced: true,
+    decoder: Decoder::LimitRange,
+    watched: Watched::Always,
+};
+
+pub const NAMESPACE: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "Namespace",
+    plural: "namespaces",
+    namespaced: false,
+    decoder: Decoder::Namespace,
+    watched: Watched::Always,
+};
+
+pub const BUDGET: Kind = Kind {
+    group: "scaleguard.dev",
+    version: "v1alpha1",
+    name: "DownstreamBudget",
+    plural: "downstreambudgets",
+    namespaced: false,
+    decoder: Decoder::Budget,
+    watched: Watched::Always,
+};
+
+pub const USAGE: Kind = Kind {
+    group: "scaleguard.dev",
+    version: "v1alpha1",
+    name: "WorkloadUsage",
+    plural: "workloadusages",
+    namespaced: true,
+    decoder: Decoder::Usage,
+    watched: Watched::ForRules(&["usage-above-target", "usage-exceeds-max", "usage-far-below-target"]),
+};
+
+pub const VPA: Kind = Kind {
+    group: "autoscaling.k8s.io",
+    version: "v1",
+    name: "VerticalPodAutoscaler",
+    plural: "verticalpodautoscalers",
+    namespaced: true,
+    decoder: Decoder::Vpa,
+    watched: Watched::ForRules(&["vpa-conflict", "vpa-unbounded"]),
+};
+
+pub const CANARY: Kind = Kind {
+    group: "flagger.app",
+    version: "v1beta1",
+    name: "Canary",
+    plural: "canaries",
+    namespaced: true,
+    decoder: Decoder::Canary,
+    watched: Watched::Always,
+};
+
+pub const QUOTA: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "ResourceQuota",
+    plural: "resourcequotas",
+    namespaced: true,
+    decoder: Decoder::Quota,
+    watched: Watched::ForRules(&["quota-exceeded"]),
+};
+
+pub const DISRUPTION_BUDGET: Kind = Kind {
+    group: "policy",
+    version: "v1",
+    name: "PodDisruptionBudget",
+    plural: "poddisruptionbudgets",
+    namespaced: true,
+    decoder: Decoder::DisruptionBudget,
+    watched: Watched::ForRules(&["disruption-budget-blocks"]),
+};
+
+pub const NODE: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "Node",
+    plural: "nodes",
+    namespaced: false,
+    decoder: Decoder::Node,
+    watched: Watched::ForRules(&["node-capacity"]),
+};
+
+pub const NODE_POOL: Kind = Kind {
+    group: "karpenter.sh",
+    version: "v1",
+    name: "NodePool",
+    plural: "nodepools",
+    namespaced: false,
+    decoder: Decoder::NodeAutoscaler,
+    watched: Watched::ForRules(&["node-capacity"]),
+};
+
+pub const API_SERVICE: Kind = Kind {
+    group: "apiregistration.k8s.io",
+    version: "v1",
+    name: "APIService",
+    plural: "apiservices",
+    namespaced: false,
+    decoder: Decoder::MetricsApi,
+    watched: Watched::ForRules(&["metrics-api-missing"]),
+};
+
+/// Only the ConfigMap named [`AUTOSCALER_STATUS_NAME`] is read. Cluster Autoscaler keeps it even where its pods are hidden, as on GKE.
+pub const AUTOSCALER_STATUS: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "ConfigMap",
+    plural: "configmaps",
+    namespaced: true,
+    decoder: Decoder::NodeAutoscaler,
+    watched: Watched::ForRules(&["node-capacity"]),
+};
+
+pub const APPLICATION: Kind = Kind {
+    group: "argoproj.io",
+    version: "v1alpha1",
+    name: "Application",
+    plural: "applications",
+    namespaced: true,
+    decoder: Decoder::GitOps(GitOpsDecoder::Application),
+    watched: Watched::Never,
+};
+
+pub const APPLICATION_SET: Kind = Kind {
+    group: "argoproj.io",
+    version: "v1alpha1",
+    name: "ApplicationSet",
+    plural: "applicationsets",
+    namespaced: true,
+    decoder: Decoder::GitOps(GitOpsDecoder::ApplicationSet),
+    watched: Watched::Never,
+};
+
+pub const HELM_RELEASE: Kind = Kind {
+    group: "helm.toolkit.fluxcd.io",
+    version: "v2",
+    name: "HelmRelease",
+    plural: "helmreleases",
+    namespaced: true,
+    decoder: Decoder::GitOps(GitOpsDecoder::HelmRelease),
+    watched: Watched::Never,
+};
+
+pub const GIT_REPOSITORY: Kind = Kind {
+    group: "source.toolkit.fluxcd.io",
+    version: "v1",
+    name: "GitRepository",
+    plural: "gitrepositories",
+    namespaced: true,
+    decoder: Decoder::GitOps(GitOpsDecoder::GitRepository),
+    watched: Watched::Never,
+};
+
 pub const AUTOSCALER_STATUS_NAME: &str = "cluster-autoscaler-status";
 
 pub const ALL: &[&Kind] = &[
@@ -69,10 +349,11 @@ pub const ALL: &[&Kind] = &[
     &NODE_POOL,
     &API_SERVICE,
     &AUTOSCALER_STATUS,
+    &APPLICATION,
+    &APPLICATION_SET,
+    &HELM_RELEASE,
+    &GIT_REPOSITORY,
 ];
-
-/// The kinds that a write to a namespace is judged against in full.
-pub const LISTED_LIVE: &[&Kind] = &[&HPA, &LIMIT_RANGE, &USAGE, &VPA, &CANARY];
 
 /// The built-in kinds that have a `/scale` subresource.
 pub const SCALABLE: &[&Kind] = &[&DEPLOYMENT, &STATEFUL_SET, &REPLICA_SET, &REPLICATION_CONTROLLER];
@@ -86,9 +367,16 @@ impl Kind {
         Id::new(self.group, self.name, namespace, name)
     }
 
+    pub fn is_read_by_rules(&self) -> bool {
+        !matches!(self.decoder, Decoder::GitOps(_))
+    }
+
     /// Narrows a list or watch to the objects that are read.
     pub fn field_selector(&self) -> Option<String> {
-        (*self == AUTOSCALER_STATUS).then(|| format!("metadata.name={AUTOSCALER_STATUS_NAME}"))
+        if *self != AUTOSCALER_STATUS {
+            return None;
+        }
+        Some(format!("metadata.name={AUTOSCALER_STATUS_NAME}"))
     }
 
     pub fn api_version(&self) -> String {
@@ -100,8 +388,21 @@ pub fn of(id: &Id) -> Option<&'static Kind> {
     ALL.iter().copied().find(|kind| kind.is(id))
 }
 
+/// The kind that a name alone stands for. The GitOps kinds are left out, since many projects have an `Application`.
 pub fn named(name: &str) -> Option<&'static Kind> {
-    ALL.iter().copied().find(|kind| kind.name == name)
+    ALL.iter().copied().find(|kind| kind.name == name && kind.is_read_by_rules())
+}
+
+/// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.
+pub fn referenced(api_version: &str, kind: &str, namespace: &str, name: &str) -> Id {
+    let group = group_of(api_version);
+    // The API server also accepts a kind that is written all in lower case.
+    if !kind.contains(char::is_uppercase)
+        && let Some(known) = ALL.iter().find(|known| known.name.eq_ignore_ascii_case(kind))
+    {
+        return Id::new(group, known.name, namespace, name);
+    }
+    Id::new(group, kind, namespace, name)
 }
 
 /// Whether Kubernetes itself owns `group`. A custom resource's group must hold a dot.

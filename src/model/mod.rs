@@ -5,10 +5,14 @@ pub mod budget;
 pub mod canary;
 pub mod declarations;
 pub mod decode;
+pub mod effective_pod;
+pub mod git_ops;
 pub mod id;
 pub mod kinds;
+pub mod loaded;
 pub mod mesh;
 pub mod namespace;
+pub mod omitted_namespaces;
 
 pub mod field;
 pub mod object;

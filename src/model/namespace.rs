@@ -1,16 +1,10 @@
 //! What a namespace does to its pods.
 
 use super::Replicas;
-use super::pod::{EffectivePod, Resources};
+use super::effective_pod::EffectivePod;
 use super::quantity::{Amounts, Milli};
 use super::selector::{Requirement, Selector};
 use super::workload::IntOrPercent;
-
-/// The defaults that a LimitRange gives containers, after it has defaulted itself.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LimitRange {
-    pub defaults: Resources,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quota {

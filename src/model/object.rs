@@ -3,17 +3,22 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::Replicas;
 use super::autoscaler::Autoscaler;
 use super::budget::Budget;
 use super::canary::Canary;
 use super::declarations::Declarations;
+use super::effective_pod::LimitRange;
+use super::field::FieldPath;
+use super::git_ops::{Application, GitRepository, HelmRelease};
 use super::id::Id;
-use super::namespace::{DisruptionBudget, LimitRange, Quota};
+use super::kinds::{self, Kind};
+use super::namespace::{DisruptionBudget, Quota};
 use super::scheduling::Node;
 use super::selector::{Labels, Selector};
 use super::usage::Usage;
 use super::vpa::Vpa;
-use super::workload::Workload;
+use super::workload::{CustomResource, Workload};
 use crate::text::Text;
 
 /// Where an object was read: a document's byte range in a source, and its position among that document's objects.
@@ -55,6 +60,7 @@ pub struct Meta {
 pub enum Spec {
     Autoscaler(Autoscaler),
     Workload(Workload),
+    CustomResource(CustomResource),
     LimitRange(LimitRange),
     Namespace(Namespace),
     Budget(Budget),
@@ -67,6 +73,10 @@ pub enum Spec {
     MetricsApi(MetricsApi),
     /// An object whose mere presence shows that something adds nodes.
     NodeAutoscaler,
+    Application(Box<Application>),
+    ApplicationSet,
+    HelmRelease(Box<HelmRelease>),
+    GitRepository(GitRepository),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -140,16 +150,55 @@ macro_rules! variants {
     )*};
 }
 
-variants!(Autoscaler, Workload, LimitRange, Namespace, Budget, Usage, Vpa, Canary, Quota, DisruptionBudget, Node, MetricsApi);
+variants!(
+    Autoscaler,
+    Workload,
+    CustomResource,
+    GitRepository,
+    LimitRange,
+    Namespace,
+    Budget,
+    Usage,
+    Vpa,
+    Canary,
+    Quota,
+    DisruptionBudget,
+    Node,
+    MetricsApi
+);
 
 impl Object {
     /// The workload that this object is, or acts on.
     pub fn target(&self) -> Option<&Id> {
         match &self.spec {
             Spec::Autoscaler(autoscaler) => Some(&autoscaler.target),
-            Spec::Workload(_) => Some(&self.meta.id),
+            Spec::Workload(_) | Spec::CustomResource(_) => Some(&self.meta.id),
             Spec::Usage(usage) => Some(&usage.target),
             Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// The id under which this object is checked: that of its target if it has one, else its own.
+    pub fn judged_under(&self) -> &Id {
+        self.target().unwrap_or(&self.meta.id)
+    }
+
+    /// Whether an autoscaler could target this object.
+    pub fn is_scalable(&self) -> bool {
+        matches!(self.spec, Spec::Workload(_) | Spec::CustomResource(_))
+    }
+
+    /// Whether this object bears on every workload of a namespace or cluster, as a LimitRange or a budget does.
+    pub fn applies_to_many(&self) -> bool {
+        self.target().is_none() && kinds::of(&self.meta.id).is_none_or(Kind::is_read_by_rules)
+    }
+
+    /// The number of replicas that the object itself asks for, with the field that holds it.
+    pub fn replicas(&self) -> Option<(Replicas, &FieldPath)> {
+        match &self.spec {
+            Spec::Workload(workload) => Some((workload.replicas?, &workload.replicas_at)),
+            Spec::CustomResource(custom) => Some((custom.replicas?, &custom.replicas_at)),
             _ => None,
         }
     }

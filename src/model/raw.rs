@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use kube::Resource;
 use kube::api::ObjectMeta;
-use kube::{Api, Client, Resource};
 use serde::{Deserialize, Deserializer};
 
 use super::decode;
@@ -21,15 +21,12 @@ pub struct RawObject {
     meta: Box<ObjectMeta>,
 }
 
-impl RawObject {
-    pub fn api(client: &Client, kind: &'static Kind, namespace: &str) -> Api<RawObject> {
-        if namespace.is_empty() || !kind.namespaced {
-            Api::all_with(client.clone(), &kind)
-        } else {
-            Api::namespaced_with(client.clone(), namespace, &kind)
-        }
-    }
+/// The field that could not be decoded, and why.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct DecodeError(pub String);
 
+impl RawObject {
     pub fn id(&self, kind: &Kind) -> Id {
         let text = |key| self.node.at(&["metadata", key]).as_str().unwrap_or_default();
         kind.id(text("namespace"), text("name"))
@@ -39,8 +36,11 @@ impl RawObject {
         self.node.at(&["metadata", "resourceVersion"]).to_text()
     }
 
-    pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, String> {
-        decode::listed(kind, &self.node).map(|object| object.map(Arc::new)).map_err(|mismatch| mismatch.describe(&self.node))
+    pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, DecodeError> {
+        match decode::listed(kind, &self.node) {
+            Ok(object) => Ok(object.map(Arc::new)),
+            Err(mismatch) => Err(DecodeError(mismatch.describe(&self.node))),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::document::{Read, Value};
 use crate::text::Text;
+use kube::core::Expression;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels(pub Vec<(Text, Text)>);
@@ -85,6 +86,24 @@ impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
         self.labels.0.iter().all(|(key, value)| labels.get(key) == Some(value))
             && self.expressions.iter().all(|requirement| requirement.holds_for(labels.get(&requirement.key)))
+    }
+}
+
+impl From<&Selector> for kube::core::Selector {
+    fn from(selector: &Selector) -> Self {
+        let labels = selector.labels.0.iter().map(|(key, value)| Expression::Equal(key.to_string(), value.to_string()));
+        let expressions = selector.expressions.iter().map(|requirement| {
+            let key = requirement.key.to_string();
+            let values = requirement.values.iter().map(Text::to_string).collect();
+            match requirement.operator {
+                Operator::In => Expression::In(key, values),
+                Operator::NotIn => Expression::NotIn(key, values),
+                Operator::DoesNotExist => Expression::DoesNotExist(key),
+                // `Gt` and `Lt` exist only in node affinity, which is never sent to the API server.
+                Operator::Exists | Operator::Gt | Operator::Lt => Expression::Exists(key),
+            }
+        });
+        labels.chain(expressions).collect()
     }
 }
 

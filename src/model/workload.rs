@@ -12,7 +12,7 @@ pub struct Workload {
     /// `spec.replicas`, or a Job's parallelism. `None` where the manifest cannot tell, as for a DaemonSet.
     pub replicas: Option<Replicas>,
     pub replicas_at: FieldPath,
-    /// `None` for a custom kind with no pod template.
+    /// `None` for a Rollout that takes its template from elsewhere, or a manifest that lacks one.
     pub pod: Option<Box<Pod>>,
     pub selector: Option<Selector>,
     pub surge: Surge,
@@ -76,4 +76,12 @@ impl Surge {
 /// Identifies a pod template as the Deployment controller does when it looks for a ReplicaSet to return to.
 pub fn revision(workload: &Value) -> u64 {
     workload.at(&["spec", "template"]).digest("pod-template-hash")
+}
+
+/// An object of a kind that scaleguard does not know, with no pod template. An autoscaler may still target it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CustomResource {
+    /// `spec.replicas`, if it has such a number.
+    pub replicas: Option<Replicas>,
+    pub replicas_at: FieldPath,
 }

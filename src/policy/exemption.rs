@@ -3,27 +3,47 @@
 use jiff::Timestamp;
 
 use crate::model::declarations::{IGNORE_UNTIL, Ignore};
-use crate::rules::finding::Finding;
+use crate::rules::finding::{Basis, Finding};
 use crate::rules::settings::Settings;
 use crate::text::Text;
 
+/// Why an annotation that names the rule does not waive it.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("the policy allows no exemption from this rule")]
+    NotExemptable,
+    #[error("the exemption lapsed at {}", .0.strftime("%Y-%m-%d %H:%M UTC"))]
+    Lapsed(Timestamp),
+    #[error("an exemption from this limit needs {IGNORE_UNTIL}")]
+    NeedsExpiry,
+}
+
 /// The reason given by an exemption that holds. One that does not hold adds why to the finding's help.
 pub fn apply(finding: &mut Finding, settings: &Settings, now: Timestamp) -> Option<Text> {
-    let refusal = |ignore: &Ignore| match ignore.until {
-        _ if !settings.rule(finding.rule).exemptable => Some("the policy allows no exemption from this rule".to_string()),
-        Some(until) if ignore.has_lapsed(now) => {
-            Some(format!("the exemption lapsed at {}", until.strftime("%Y-%m-%d %H:%M UTC")))
+    let mut last_refusal = None;
+    for object in &finding.exemptable_on {
+        let Some(ignore) = &object.meta.declared.ignore else { continue };
+        if !ignore.rules.contains(&finding.rule) {
+            continue;
         }
-        None if finding.guarded => Some(format!("an exemption from this limit needs {IGNORE_UNTIL}")),
-        _ => None,
-    };
-    let mut refused = None;
-    for ignore in finding.exemptable_on.iter().filter_map(|object| object.meta.declared.ignore.as_deref()) {
-        if ignore.rules.iter().any(|rule| rule == finding.rule.id) {
-            let Some(why) = refusal(ignore) else { return Some(ignore.reason.clone()) };
-            refused = Some(why);
+        match check(ignore, finding, settings, now) {
+            Ok(()) => return Some(ignore.reason.clone()),
+            Err(refusal) => last_refusal = Some(refusal),
         }
     }
-    finding.help.extend(refused.map(|why| format!(" ({why})")));
+    if let Some(refusal) = last_refusal {
+        finding.help += &format!(" ({refusal})");
+    }
     None
+}
+
+fn check(ignore: &Ignore, finding: &Finding, settings: &Settings, now: Timestamp) -> Result<(), Refusal> {
+    if !settings.rule(&finding.rule).exemptable {
+        return Err(Refusal::NotExemptable);
+    }
+    match ignore.until {
+        Some(until) if ignore.has_lapsed(now) => Err(Refusal::Lapsed(until)),
+        None if finding.basis == Basis::SharedLimit => Err(Refusal::NeedsExpiry),
+        _ => Ok(()),
+    }
 }

@@ -2,130 +2,148 @@
 
 use globset::{Glob, GlobSet};
 
-use super::{Change, GitOps, Mode, Override, Policy, RuleChange};
-use crate::document::{Data, Read, Value};
-use crate::model::autoscaler::LONGEST_WINDOW;
+use super::file::{
+    API_VERSION, Changes, ClusterChanges, GitOps, KIND, LONGEST_DEFAULT_WINDOW, Match, Mode, Override, PolicyFile, RuleChange,
+    RuleChanges, WorkloadEdits, keys_of,
+};
+use crate::document::{Read, Value};
 use crate::model::decode::only_keys;
 use crate::model::selector::Selector;
 use crate::rules::finding::Severity;
-use crate::rules::settings::{Param, ParamKind};
-use crate::rules::{self, Rule};
+use crate::rules::params::{AnyParam, ParamValue};
+use crate::rules::{Rule, RuleSet};
 use crate::text;
 
-impl Policy {
-    pub fn read(root: &Value) -> Read<'_, Policy> {
-        only_keys(root, &["apiVersion", "kind", "metadata", "mode", "rules", "cluster", "overrides", "gitOps", "clusters"])?;
-        choice(root.get("apiVersion"), &[("scaleguard.dev/v1alpha1", ())])?;
-        choice(root.get("kind"), &[("Policy", ())])?;
-        let overrides = root.get("overrides").list()?.iter().map(read_override).collect::<Read<_>>()?;
-        let mut policy = Policy {
-            overrides,
-            clusters: root
-                .get("clusters")
-                .map()?
-                .entries()
-                .iter()
-                .map(|(name, list)| Ok((name.clone(), globs(list)?)))
-                .collect::<Read<_>>()?,
-            git_ops: git_ops(root.get("gitOps"))?,
-            ..Policy::default()
-        };
-        change(root)?.apply(&mut policy.base);
-        Ok(policy)
+pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile> {
+    only_keys(root, &keys_of::<PolicyFile>())?;
+    choice(root.get("apiVersion"), &[(API_VERSION, ())])?;
+    choice(root.get("kind"), &[(KIND, ())])?;
+    let mut overrides = Vec::new();
+    for entry in root.get("overrides").list()? {
+        overrides.push(read_override(entry, rules)?);
     }
+    let mut clusters = Vec::new();
+    for (name, patterns) in root.get("clusters").map()?.entries() {
+        clusters.push((name.clone(), globs(patterns)?));
+    }
+    Ok(PolicyFile { overrides, clusters, git_ops: git_ops(root.get("gitOps"))?, changes: changes(root, rules)? })
 }
 
-fn choice<'a, T: Copy>(node: &'a Value, choices: &[(&str, T)]) -> Read<'a, Option<T>> {
-    let Some(written) = node.present().map(Value::to_text) else { return Ok(None) };
-    let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-    let chosen = choices.iter().find(|(name, _)| *name == written);
-    chosen
-        .map(|(_, value)| Some(*value))
-        .ok_or_else(|| node.mismatch(format!("cannot be {node}; {}", text::suggest(&written, &names))))
+/// The meaning of one of a few words. `None` if the field is absent.
+fn choice<'a, T: Copy>(value: &'a Value, choices: &[(&str, T)]) -> Read<'a, Option<T>> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    let written = value.to_text();
+    if let Some((_, meaning)) = choices.iter().find(|(word, _)| *word == written) {
+        return Ok(Some(*meaning));
+    }
+    let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+    Err(value.mismatch(format!("cannot be {value}; {}", text::suggest(&written, &words))))
+}
+
+fn strings(list: &Value) -> Read<'_, Option<Vec<String>>> {
+    if list.is_null() {
+        return Ok(None);
+    }
+    Ok(Some(list.texts()?.into_iter().map(String::from).collect()))
 }
 
 fn globs(list: &Value) -> Read<'_, GlobSet> {
-    let each = list.texts()?.into_iter().map(|pattern| Glob::new(pattern.trim_start_matches("./")));
-    each.collect::<Result<Vec<_>, _>>()
-        .and_then(GlobSet::new)
-        .map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
+    let patterns = list.texts()?;
+    let globs: Result<Vec<_>, _> = patterns.iter().map(|pattern| Glob::new(pattern.trim_start_matches("./"))).collect();
+    globs.and_then(GlobSet::new).map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
 }
 
-fn git_ops(node: &Value) -> Read<'_, GitOps> {
-    only_keys(node, &["fieldManagers", "workloadEdits"])?;
+fn git_ops(map: &Value) -> Read<'_, GitOps> {
+    only_keys(map, &keys_of::<GitOps>())?;
+    let default = GitOps::default();
+    let edits = [("enforce", WorkloadEdits::Enforce), ("warn", WorkloadEdits::Warn)];
     Ok(GitOps {
-        field_managers: node.get("fieldManagers").present().map_or_else(|| Ok(GitOps::default().field_managers), Value::texts)?,
-        workload_edits_warn: choice(node.get("workloadEdits"), &[("enforce", false), ("warn", true)])?.unwrap_or(false),
+        field_managers: strings(map.get("fieldManagers"))?.unwrap_or(default.field_managers),
+        workload_edits: choice(map.get("workloadEdits"), &edits)?.unwrap_or(default.workload_edits),
     })
 }
 
-fn read_override(node: &Value) -> Read<'_, Override> {
-    only_keys(node, &["match", "mode", "rules", "cluster"])?;
-    let matcher = only_keys(node.get("match"), &["namespaces", "namespaceSelector", "users", "groups"])?;
-    if matcher.entries().iter().all(|(_, value)| value.is_null()) {
-        return Err(node.mismatch("needs a match with namespaces, namespaceSelector, users or groups"));
+fn read_override<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Override> {
+    only_keys(map, &keys_of::<Override>())?;
+    let matches = only_keys(map.get("match"), &keys_of::<Match>())?;
+    if matches.entries().iter().all(|(_, value)| value.is_null()) {
+        return Err(map.mismatch("needs a match with namespaces, namespaceSelector, users or groups"));
     }
-    let patterns = |key| matcher.get(key).present().map(Value::texts).transpose();
-    let selector = only_keys(matcher.get("namespaceSelector"), &["matchLabels", "matchExpressions"])?;
+    let selector = only_keys(matches.get("namespaceSelector"), &["matchLabels", "matchExpressions"])?;
     Ok(Override {
-        namespaces: patterns("namespaces")?,
-        namespace_selector: selector.present().map(Selector::read).transpose()?,
-        users: patterns("users")?,
-        groups: patterns("groups")?,
-        change: change(node)?,
+        matches: Match {
+            namespaces: strings(matches.get("namespaces"))?,
+            namespace_selector: selector.present().map(Selector::read).transpose()?,
+            users: strings(matches.get("users"))?,
+            groups: strings(matches.get("groups"))?,
+        },
+        changes: changes(map, rules)?,
     })
 }
 
-fn change(node: &Value) -> Read<'_, Change> {
-    let cluster = only_keys(node.get("cluster"), &["tolerance", "defaultWindowSeconds", "requestsInjected"])?;
-    let (tolerance, default_window) = (cluster.get("tolerance").number()?, cluster.get("defaultWindowSeconds").int()?);
+fn changes<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Changes> {
+    let cluster = cluster_changes(map.get("cluster"))?;
+    let mode = choice(map.get("mode"), &[("enforce", Mode::Enforce), ("warn", Mode::Warn), ("audit", Mode::Audit)])?;
+    let mut changed = Vec::new();
+    for (id, settings) in map.get("rules").map()?.entries() {
+        let rule = rules.find(id).map_err(|advice| settings.mismatch(format!("is not a rule; {advice}")))?;
+        changed.push((id.clone(), rule_change(rule, settings)?));
+    }
+    Ok(Changes { mode, rules: RuleChanges(changed), cluster })
+}
+
+fn cluster_changes(map: &Value) -> Read<'_, ClusterChanges> {
+    only_keys(map, &keys_of::<ClusterChanges>())?;
+    let tolerance = map.get("tolerance").number()?;
     if tolerance.is_some_and(|tolerance| !(0.0..1.0).contains(&tolerance)) {
-        return Err(cluster.get("tolerance").mismatch("must be at least 0 and below 1, as in 0.1 for 10%"));
+        return Err(map.get("tolerance").mismatch("must be at least 0 and below 1, as in 0.1 for 10%"));
     }
-    if default_window.is_some_and(|seconds| !(0..=24 * LONGEST_WINDOW).contains(&seconds)) {
-        return Err(cluster.get("defaultWindowSeconds").mismatch("must be from 0 to 86400"));
+    let window = map.get("defaultWindowSeconds");
+    let default_window_seconds = window.int()?;
+    if default_window_seconds.is_some_and(|seconds| !(0..=LONGEST_DEFAULT_WINDOW).contains(&seconds)) {
+        return Err(window.mismatch(format!("must be from 0 to {LONGEST_DEFAULT_WINDOW}")));
     }
-    let rules = node.get("rules").map()?.entries().iter().map(|(id, settings)| {
-        rule_change(rules::find(id).map_err(|hint| settings.mismatch(format!("is not a rule; {hint}")))?, settings)
-    });
-    Ok(Change {
-        mode: choice(node.get("mode"), &[("enforce", Mode::Enforce), ("warn", Mode::Warn), ("audit", Mode::Audit)])?,
-        rules: rules.collect::<Read<_>>()?,
-        tolerance,
-        default_window,
-        requests_injected: cluster.get("requestsInjected").bool()?,
-    })
+    Ok(ClusterChanges { tolerance, default_window_seconds, requests_injected: map.get("requestsInjected").bool()? })
 }
 
-fn rule_change<'a>(rule: &'static Rule, node: &'a Value) -> Read<'a, RuleChange> {
-    let keys: Vec<_> = ["severity", "exemptable"].into_iter().chain(rule.params.iter().map(|param| param.name)).collect();
-    only_keys(node, &keys)?;
-    let severity = match node.get("severity").value {
-        // YAML 1.1 reads an unquoted `off` as false.
-        Data::Bool(false) => Some(Severity::Off),
-        _ => choice(
-            node.get("severity"),
-            &[Severity::Error, Severity::Warning, Severity::Off].map(|severity| (severity.word(), severity)),
-        )?,
-    };
-    let params = rule
-        .params
-        .iter()
-        .filter_map(|param| Some(value(param, node.get(param.name)).transpose()?.map(|value| (param.name, value))));
-    Ok(RuleChange { rule, severity, exemptable: node.get("exemptable").bool()?, params: params.collect::<Read<_>>()? })
+fn rule_change<'a>(rule: &Rule, map: &'a Value) -> Read<'a, RuleChange> {
+    let mut keys = vec!["severity", "exemptable"];
+    keys.extend(rule.params.iter().map(AnyParam::name));
+    only_keys(map, &keys)?;
+    let mut change =
+        RuleChange { severity: severity(map.get("severity"))?, exemptable: map.get("exemptable").bool()?, params: Vec::new() };
+    for param in rule.params {
+        if let Some(value) = param_value(param, map.get(param.name()))? {
+            change.params.push((param.name(), value));
+        }
+    }
+    Ok(change)
 }
 
-fn value<'a>(param: &Param, node: &'a Value) -> Read<'a, Option<i64>> {
-    match param.kind {
-        ParamKind::Switch => Ok(node.bool()?.map(i64::from)),
-        ParamKind::Number if node.int()?.is_some_and(|number| number < 0) => Err(node.mismatch("must not be negative")),
-        ParamKind::Number => node.int(),
-        ParamKind::Duration => node
-            .present()
-            .map(|node| {
-                text::parse_duration(&node.to_text())
-                    .ok_or_else(|| node.mismatch(format!("must be a duration such as 90s, 24h or 7d, not {node}")))
-            })
-            .transpose(),
+fn severity(value: &Value) -> Read<'_, Option<Severity>> {
+    // YAML 1.1 reads an unquoted `off` as false.
+    if let Ok(Some(false)) = value.bool() {
+        return Ok(Some(Severity::Off));
+    }
+    let all = [Severity::Error, Severity::Warning, Severity::Off];
+    choice(value, &all.map(|severity| (severity.word(), severity)))
+}
+
+fn param_value<'a>(param: &AnyParam, value: &'a Value) -> Read<'a, Option<ParamValue>> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    match param {
+        AnyParam::Switch(_) => Ok(value.bool()?.map(ParamValue::Switch)),
+        AnyParam::Number(_) => match value.int()? {
+            Some(..0) => Err(value.mismatch("must not be negative")),
+            number => Ok(number.map(ParamValue::Number)),
+        },
+        AnyParam::Duration(_) => match text::parse_duration(&value.to_text()) {
+            Some(seconds) => Ok(Some(ParamValue::Duration(seconds))),
+            None => Err(value.mismatch(format!("must be a duration such as 90s, 24h or 7d, not {value}"))),
+        },
     }
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Report, terminal};
+use super::resolve::Report;
+use super::terminal;
 use crate::text::one_line;
 
 fn data(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, fingerprint};
+use super::resolve::{Report, fingerprint};
 use crate::rules::finding::Severity;
 
 pub fn issues(report: &Report) -> Vec<Value> {
@@ -10,7 +10,7 @@ pub fn issues(report: &Report) -> Vec<Value> {
     let findings = report.findings.iter().map(|entry| {
         let (path, line) = entry.at.location.as_ref().map_or((entry.at.object.to_string(), 1), |at| (at.file.clone(), at.line));
         issue(
-            entry.rule,
+            entry.rule.as_str(),
             entry.in_a_line(),
             if entry.severity == Severity::Error { "major" } else { "minor" },
             &entry.fingerprint,

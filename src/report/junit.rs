@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Report, terminal};
+use super::resolve::Report;
+use super::terminal;
 use crate::rules::finding::Severity;
 use crate::text::one_line;
 
@@ -21,7 +22,7 @@ pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) ->
         let fails = fail_on.is_some_and(|lowest| entry.severity >= lowest);
         let status = if fails { TestCaseStatus::non_success(NonSuccessKind::Failure) } else { TestCaseStatus::success() };
         case(
-            entry.rule,
+            entry.rule.as_str(),
             &format!("{} {}", entry.at.object, entry.at.pointer),
             status,
             &format!("{}: {}", entry.at.place(), entry.in_a_line()),
@@ -31,7 +32,7 @@ pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) ->
         report
             .unchecked
             .iter()
-            .map(|entry| case(entry.rule, &entry.object.to_string(), TestCaseStatus::skipped(), &entry.reason)),
+            .map(|entry| case(entry.rule.as_str(), &entry.object.to_string(), TestCaseStatus::skipped(), &entry.reason)),
     );
     suite.add_test_cases(
         report

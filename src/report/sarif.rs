@@ -1,24 +1,21 @@
 //! SARIF 2.1.0, for code scanning.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Entry, Report, ResolvedField};
-use crate::rules::{self, ALL, page};
+use super::resolve::{Entry, Report, ResolvedField};
+use crate::rules::{RuleSet, page};
 
 /// SARIF reads `[text](target)` in a message as a link.
 fn message(text: &str) -> Value {
     json!({"text": text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]")})
 }
 
+/// What a URI's path cannot hold as it is.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+
 fn uri(file: &str) -> String {
-    let encode = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    file.replace(std::path::MAIN_SEPARATOR, "/").bytes().map(encode).collect()
+    utf8_percent_encode(&file.replace(std::path::MAIN_SEPARATOR, "/"), ESCAPED).to_string()
 }
 
 fn location(field: &ResolvedField) -> Value {
@@ -30,7 +27,7 @@ fn location(field: &ResolvedField) -> Value {
     value
 }
 
-fn result(entry: &Entry) -> Value {
+fn result(entry: &Entry, rules: &RuleSet) -> Value {
     let related = entry.related.iter().enumerate().map(|(id, field)| {
         let mut related = location(field);
         related["id"] = id.into();
@@ -38,7 +35,7 @@ fn result(entry: &Entry) -> Value {
     });
     let mut value = json!({
         "ruleId": entry.rule,
-        "ruleIndex": rules::find(entry.rule).map_or(0, rules::Rule::position),
+        "ruleIndex": rules.position(&entry.rule).unwrap_or_default(),
         "level": entry.severity,
         "message": message(&entry.in_a_line()),
         "locations": [location(&entry.at)],
@@ -52,7 +49,7 @@ fn result(entry: &Entry) -> Value {
 }
 
 pub fn log(report: &Report) -> Value {
-    let rules = ALL.iter().map(|rule| json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": page::page(rule), "markdown": page::page(rule)}}));
+    let rules = report.rules.iter().map(|rule| json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": page::page(rule), "markdown": page::page(rule)}}));
     let errors = report.errors.iter().map(|error| json!({"level": "error", "message": message(&format!("cannot read {error}"))}));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -61,7 +58,7 @@ pub fn log(report: &Report) -> Value {
             "tool": {"driver": {"name": "scaleguard", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
             "columnKind": "unicodeCodePoints",
             "invocations": [{"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": errors.collect::<Vec<_>>()}],
-            "results": report.findings.iter().chain(&report.exempted).map(result).collect::<Vec<_>>(),
+            "results": report.findings.iter().chain(&report.exempted).map(|entry| result(entry, &report.rules)).collect::<Vec<_>>(),
         }],
     })
 }

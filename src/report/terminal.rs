@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Entry, Report, ResolvedField, Summary};
+use super::resolve::{Entry, Report, ResolvedField, Summary};
 use crate::rules::finding::Severity;
 use crate::text::{self, count, one_line};
 
@@ -35,7 +35,7 @@ fn finding(entry: &Entry) -> Group<'_> {
         .chain(entry.related.iter().map(|related| field(related, AnnotationKind::Context)));
     level
         .primary_title(one_line(&entry.message))
-        .id(entry.rule)
+        .id(entry.rule.as_str())
         .elements(fields)
         .elements(entry.roots_text().map(|roots| Level::NOTE.message(one_line(&roots))))
         .element(Level::HELP.message(one_line(&entry.help)))

@@ -1,21 +1,20 @@
-//! What a rule reads, and where it reports.
+//! What a rule reads.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Rule;
-use super::finding::{FieldRef, Finding, Unchecked};
-use super::settings::{Param, Settings};
+use super::finding::FieldRef;
+use super::settings::Settings;
 use crate::hpa::ratio::Tolerance;
 use crate::index::{ScaleTarget, View};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::budget::Reservation;
+use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
 use crate::model::kinds::Kind;
 use crate::model::mesh::Mesh;
 use crate::model::object::{Object, Typed};
-use crate::model::pod::EffectivePod;
 use crate::model::{Seconds, declarations, field};
 use crate::text::Text;
 
@@ -73,15 +72,11 @@ impl<'a> Context<'a> {
             None if let Some(template_source) = target.workload.and_then(|workload| workload.spec().template_from.as_ref()) => {
                 Err(format!("the template of {template_source} was not found").into())
             }
-            None if target.workload.is_some() => Err(format!("{id} has no pod template").into()),
+            None if target.object.is_some() => Err(format!("{id} has no pod template").into()),
             None if self.environment.sees(id) => Err(format!("{id} was not found").into()),
             None => Err(format!("{} objects are not read from the cluster", id.kind).into()),
         };
         ResolvedTarget { target, pods }
-    }
-
-    pub fn param(&self, rule: &Rule, param: &Param) -> Option<i64> {
-        self.settings.rule(rule).param(param)
     }
 
     pub fn tolerance(&self, autoscaler: &Autoscaler) -> Tolerance {
@@ -98,53 +93,5 @@ impl ResolvedTarget<'_> {
             .filter_map(|member| Some((member.meta.declared.warm_up?, member)))
             .max_by_key(|(seconds, _)| *seconds)?;
         Some((seconds, FieldRef::new(member, field::annotation(declarations::WARM_UP), "the declared warm-up")))
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Reported {
-    pub findings: Vec<Finding>,
-    pub unchecked: Vec<Unchecked>,
-}
-
-/// Collects one rule's reports on one subject.
-pub struct Reporter<'a> {
-    pub rule: &'static Rule,
-    pub settings: &'a Settings,
-    /// The object that an unchecked rule is listed under.
-    pub object: &'a Arc<Object>,
-    pub owner: &'a Id,
-    pub exemptable_on: &'a [&'a Arc<Object>],
-    pub reported: &'a mut Reported,
-}
-
-impl Reporter<'_> {
-    pub fn report(&mut self, at: FieldRef, message: impl Into<String>, help: impl Into<String>) -> &mut Finding {
-        self.reported.findings.push_mut(Finding {
-            rule: self.rule,
-            owner: self.owner.clone(),
-            subject: Text::default(),
-            magnitude: 0,
-            severity: self.settings.rule(self.rule).severity,
-            message: message.into(),
-            help: help.into(),
-            at,
-            related: Vec::new(),
-            fix: Vec::new(),
-            exemptable_on: self.exemptable_on.iter().copied().cloned().collect(),
-            guarded: false,
-            absence: false,
-            only_warns: false,
-            softened: false,
-        })
-    }
-
-    pub fn unchecked(&mut self, reason: impl Into<Text>) {
-        self.reported.unchecked.push(Unchecked { rule: self.rule, object: self.object.clone(), reason: reason.into() });
-    }
-
-    /// The scale target's pods. If they are not known, the rule is unchecked.
-    pub fn pods<'s, 'p>(&mut self, resolved: &'s ResolvedTarget<'p>) -> Option<&'s Pods<'p>> {
-        resolved.pods.as_ref().map_err(|reason| self.unchecked(reason.clone())).ok()
     }
 }

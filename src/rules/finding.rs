@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jsonptr::PointerBuf;
 use serde::Serialize;
 
-use super::Rule;
-use crate::model::field::Edit;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::field::{self, Edit};
 use crate::model::id::Id;
-use crate::model::object::Object;
+use crate::model::object::{Object, Typed};
 use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -47,10 +47,16 @@ impl FieldRef {
     }
 }
 
+/// Names the autoscaler in a finding that points elsewhere.
+pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> FieldRef {
+    FieldRef::new(autoscaler.object, field::pointer("spec/scaleTargetRef/name"), "scaled here")
+}
+
 /// What makes two findings the same fault, whatever their text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
-    pub rule: &'static str,
+    /// The id of the rule.
+    pub rule: Text,
     /// The autoscaler or consumer.
     pub owner: Id,
     /// The container, metric, budget or rival.
@@ -59,13 +65,16 @@ pub struct Identity {
 
 #[derive(Clone, Debug)]
 pub struct Finding {
-    pub rule: &'static Rule,
+    /// The id of the rule.
+    pub rule: Text,
     pub owner: Id,
     pub subject: Text,
     /// How bad it is, as the rule's page defines that.
     pub magnitude: i128,
-    /// As the policy sets it for the rule, before the mode applies.
-    pub severity: Severity,
+    /// As the policy sets it for the rule. [`Self::severity`] is what this finding has.
+    pub rule_severity: Severity,
+    pub downgraded: Option<Downgrade>,
+    pub basis: Basis,
     pub message: String,
     pub help: String,
     /// The field to change.
@@ -74,21 +83,70 @@ pub struct Finding {
     pub fix: Vec<Edit>,
     /// The objects whose `ignore` annotation covers it.
     pub exemptable_on: Vec<Arc<Object>>,
-    /// It breaks a limit that someone else set, so only an exemption with an expiry waives it.
-    pub guarded: bool,
-    /// It rests on another object's absence.
-    pub absence: bool,
-    /// The evidence does not bear a denial, whatever the policy says.
-    pub only_warns: bool,
-    /// It would be an error, but for the mode.
-    pub softened: bool,
+    /// The root or group of roots in which `lint` found it. Empty for plain files and for a live cluster.
+    pub root: Text,
+}
+
+/// What a finding rests on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    /// The fields that it points at.
+    Fields,
+    /// Another object's absence.
+    MissingObject,
+    /// A limit on a Namespace or DownstreamBudget. Someone else set that, so only an exemption with an expiry waives it.
+    SharedLimit,
+}
+
+/// Why a finding is a warning although its rule's severity is error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Downgrade {
+    /// The rule cannot be certain that this is broken.
+    Uncertain,
+    /// The policy's mode is `warn` or `audit`.
+    Mode,
+    /// The baseline tolerates it.
+    Baseline,
+    /// The write did not introduce it or make it worse.
+    NotNew,
+    /// Admission never denies for this rule, or never denies this sort of write.
+    NeverDenied,
+    /// One of two rival autoscalers says that it replaces the other.
+    Replacement,
+    /// It rests on another object, which the GitOps tool may be about to change too.
+    GitOpsSync,
+    /// The write could not be judged in full, so a denial might be false.
+    NotJudged,
 }
 
 impl Finding {
     pub fn identity(&self) -> Identity {
-        Identity { rule: self.rule.id, owner: self.owner.clone(), subject: self.subject.clone() }
+        Identity { rule: self.rule.clone(), owner: self.owner.clone(), subject: self.subject.clone() }
     }
 
+    pub fn severity(&self) -> Severity {
+        if self.downgraded.is_some() { Severity::Warning } else { self.rule_severity }
+    }
+
+    /// The severity that it would have if the mode were `enforce`.
+    pub fn severity_when_enforcing(&self) -> Severity {
+        if self.downgraded == Some(Downgrade::Mode) { self.rule_severity } else { self.severity() }
+    }
+
+    /// Turns an error into a warning. The first reason stays, unless that was only the mode.
+    pub fn downgrade(&mut self, reason: Downgrade) -> &mut Self {
+        if self.severity_when_enforcing() == Severity::Error {
+            self.downgraded = Some(reason);
+        }
+        self
+    }
+
+    pub fn basis(&mut self, basis: Basis) -> &mut Self {
+        self.basis = basis;
+        self
+    }
+
+    /// The field to change, then the related ones.
     pub fn fields(&self) -> impl Iterator<Item = &FieldRef> {
         std::iter::once(&self.at).chain(&self.related)
     }
@@ -117,7 +175,8 @@ impl Finding {
 /// A rule that lacked its facts.
 #[derive(Clone, Debug)]
 pub struct Unchecked {
-    pub rule: &'static Rule,
+    /// The id of the rule.
+    pub rule: Text,
     pub object: Arc<Object>,
     pub reason: Text,
 }

@@ -1,68 +1,83 @@
 //! The severities, parameters and cluster facts that rules run with.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
 use super::finding::Severity;
-use super::{ALL, Rule};
+use super::params::{Param, ParamType, ParamValue};
 use crate::model::Seconds;
+use crate::text::{self, Text};
 
-/// A rule's parameter. Every value is a whole number: a switch is 0 or 1, and a duration is in seconds.
-#[derive(Debug)]
-pub struct Param {
-    pub name: &'static str,
-    pub kind: ParamKind,
-    pub default: Option<i64>,
-    pub doc: &'static str,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ParamKind {
-    Switch,
-    Number,
-    Duration,
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// By rule id.
+    pub rules: HashMap<Text, RuleSettings>,
+    pub cluster: ClusterFacts,
 }
 
 #[derive(Clone, Debug)]
 pub struct RuleSettings {
     pub severity: Severity,
     pub exemptable: bool,
-    /// Those that a policy sets. Later entries win.
-    pub params: Vec<(&'static str, i64)>,
-}
-
-impl RuleSettings {
-    pub fn param(&self, param: &Param) -> Option<i64> {
-        self.params.iter().rev().find(|(name, _)| *name == param.name).map(|(_, value)| *value).or(param.default)
-    }
+    /// Those that the policy sets, by name.
+    pub params: BTreeMap<&'static str, ParamValue>,
 }
 
 /// Facts that no manifest shows.
 #[derive(Clone, Debug)]
-pub struct Cluster {
+pub struct ClusterFacts {
     pub tolerance: f64,
     pub default_window: Seconds,
     pub requests_injected: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// In the order of [`ALL`].
-    pub rules: Vec<RuleSettings>,
-    pub cluster: Cluster,
-}
-
-impl Default for Settings {
-    fn default() -> Settings {
-        Settings {
-            rules: ALL
-                .iter()
-                .map(|rule| RuleSettings { severity: rule.severity, exemptable: true, params: Vec::new() })
-                .collect(),
-            cluster: Cluster { tolerance: 0.1, default_window: 300, requests_injected: false },
-        }
-    }
+/// An id that names no rule. It prints as advice on what to type instead.
+#[derive(Debug, thiserror::Error)]
+pub enum UnknownRule {
+    #[error("did you mean \"{0}\"?")]
+    Misspelt(Text),
+    #[error("`scaleguard rules` lists them")]
+    NothingAlike,
 }
 
 impl Settings {
-    pub fn rule(&self, rule: &Rule) -> &RuleSettings {
-        &self.rules[rule.position()]
+    /// A rule that the policy does not have is off.
+    pub fn rule(&self, id: &str) -> &RuleSettings {
+        static OFF: RuleSettings = RuleSettings::with_severity(Severity::Off);
+        self.rules.get(id).unwrap_or(&OFF)
+    }
+
+    pub fn check_rule_exists(&self, id: &str) -> Result<(), UnknownRule> {
+        if self.rules.contains_key(id) {
+            return Ok(());
+        }
+        Err(UnknownRule::among(id, self.rules.keys().map(Text::as_str)))
+    }
+}
+
+impl RuleSettings {
+    pub const fn with_severity(severity: Severity) -> RuleSettings {
+        RuleSettings { severity, exemptable: true, params: BTreeMap::new() }
+    }
+
+    pub fn param<T: ParamType>(&self, param: &Param<T>) -> T {
+        let set = self.params.get(param.name).copied().and_then(T::from_value);
+        set.unwrap_or(param.default)
+    }
+}
+
+impl Default for ClusterFacts {
+    fn default() -> ClusterFacts {
+        ClusterFacts { tolerance: 0.1, default_window: 300, requests_injected: false }
+    }
+}
+
+impl UnknownRule {
+    pub fn among<'a>(id: &str, known: impl Iterator<Item = &'a str>) -> UnknownRule {
+        match text::nearest(id, known) {
+            Some(nearest) => UnknownRule::Misspelt(nearest.into()),
+            None => UnknownRule::NothingAlike,
+        }
     }
 }

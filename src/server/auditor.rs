@@ -8,23 +8,27 @@ use kube::Client;
 use tokio::sync::watch;
 
 use super::reviewer::Reviewer;
+use crate::admission::cluster::Cluster;
+use crate::admission::state::ClusterState;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
-use crate::cluster::lease::Lease;
+use crate::cluster::lease::Election;
 use crate::cluster::ledger;
 use crate::engine::Checker;
 use crate::engine::results::Results;
+use crate::engine::scope::Scope;
 use crate::index::View;
 use crate::model::budget::Budget;
 use crate::model::kinds;
-use crate::policy::{Mode, Policy};
+use crate::policy::Policy;
+use crate::policy::baseline::Baseline;
 use crate::text::Text;
 
 const TICK: Duration = Duration::from_secs(1);
 const RENEW: Duration = Duration::from_secs(3);
 
-/// Without a Lease, this replica takes itself for the only one.
-pub async fn run(reviewer: Arc<Reviewer>, client: Client, lease: Option<Lease>, interval: Duration) {
+/// Without a Election, this replica takes itself for the only one.
+pub async fn run(reviewer: Arc<Reviewer>, client: Client, lease: Option<Election>, interval: Duration) {
     reviewer.cache.wait_until_ready().await;
     let (elected, leads) = watch::channel(lease.is_none());
     if let Some(lease) = lease {
@@ -52,7 +56,7 @@ pub async fn run(reviewer: Arc<Reviewer>, client: Client, lease: Option<Lease>, 
     }
 }
 
-async fn campaign(mut lease: Lease, elected: watch::Sender<bool>) {
+async fn campaign(mut lease: Election, elected: watch::Sender<bool>) {
     loop {
         let held = tokio::time::timeout(RENEW, lease.hold()).await.unwrap_or(Ok(false));
         elected.send_replace(held.inspect_err(|error| tracing::warn!(%error, "cannot take the Lease")).unwrap_or(false));
@@ -60,27 +64,23 @@ async fn campaign(mut lease: Lease, elected: watch::Sender<bool>) {
     }
 }
 
-/// Judges a copy of the cache, so that no watch or review waits. Errors stay errors whatever the mode: they are what enforcing would refuse.
+/// Judges a copy of the cache, so that no watch or review waits.
 fn audit(reviewer: &Reviewer) -> Results {
-    let (objects, environment) = {
-        let state = reviewer.cache.0.read();
-        (state.index.objects().cloned().collect::<Vec<_>>(), state.environment())
-    };
-    let mut policy = Policy::clone(&reviewer.policy()).with_baseline(Default::default());
-    policy.force_mode(Mode::Enforce);
-    Checker { policy: &policy, environment: &environment, user: None }.check_objects(&objects, &[])
+    let objects: Vec<_> = reviewer.cache.with_state(|state| state.index.objects().cloned().collect());
+    let environment = reviewer.cache.with_state(ClusterState::environment);
+    let policy = Policy::clone(&reviewer.policy()).with_baseline(Baseline::default());
+    Checker { policy: &policy, environment: &environment, user: None }.check_scope(&Scope::of(&objects))
 }
 
 /// Writes the totals that changed. `published` is by uid, so a budget that is created anew is written anew.
 async fn publish_totals(reviewer: &Reviewer, client: &Client, published: &mut HashMap<Text, BudgetStatus>) {
-    let totals: Vec<_> = {
-        let state = reviewer.cache.0.read();
+    let totals: Vec<_> = reviewer.cache.with_state(|state| {
         let view = View::of(&state.index);
         view.all::<Budget>(&kinds::BUDGET, "")
             .iter()
-            .map(|budget| (budget.object.clone(), ledger::totals(&view.demand(&budget.id().name))))
+            .map(|budget| (budget.object.clone(), ledger::totals(&view.budget_total(&budget.id().name))))
             .collect()
-    };
+    });
     let previous = std::mem::take(published);
     for (budget, status) in totals {
         let (name, uid) = (&budget.meta.id.name, &budget.meta.uid.0);

@@ -10,9 +10,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
-use crate::admission::verdict::Verdict;
+use crate::admission::verdict::{Outcome, Verdict};
 use crate::engine::results::Results;
-use crate::rules::finding::Severity;
+use crate::rules::finding::Finding;
 use crate::usage::refresh::Health;
 
 /// Namespaces past this many share the label `(other)`.
@@ -20,12 +20,14 @@ const MOST_NAMESPACES: usize = 200;
 
 pub type Labels<const N: usize> = [(&'static str, &'static str); N];
 
+type OwnedLabels<const N: usize> = [(&'static str, String); N];
+
 pub struct Metrics {
     registry: Registry,
     reviews: Family<Labels<1>, Counter>,
-    findings: Family<Labels<2>, Counter>,
-    unchecked: Family<Labels<1>, Counter>,
-    would_deny: Family<[(&'static str, String); 1], Counter>,
+    findings: Family<OwnedLabels<2>, Counter>,
+    unchecked: Family<OwnedLabels<1>, Counter>,
+    would_deny: Family<OwnedLabels<1>, Counter>,
     latency: Histogram,
     pub bad_requests: Counter,
     pub usage: Health,
@@ -35,8 +37,8 @@ pub struct Metrics {
     pub certificate_expiry: Gauge,
     pub leader: Gauge,
     reload_failed: Family<Labels<1>, Gauge>,
-    audit_findings: Family<[(&'static str, String); 3], Gauge>,
-    audit_unchecked: Family<Labels<1>, Gauge>,
+    audit_findings: Family<OwnedLabels<3>, Gauge>,
+    audit_unchecked: Family<OwnedLabels<1>, Gauge>,
     audited: Gauge,
     namespaces: Mutex<HashSet<String>>,
     scraping: Mutex<()>,
@@ -88,27 +90,26 @@ impl Metrics {
     }
 
     pub fn record(&self, namespace: &str, verdict: &Verdict, took: Duration) {
-        let for_errors = if verdict.denies() { "denied" } else { "would_deny" };
-        let outcome = match verdict {
-            _ if verdict.not_judged.is_some() => "not_judged",
-            _ if verdict.would_deny() => for_errors,
-            _ if !verdict.findings.is_empty() => "warned",
-            _ => "allowed",
-        };
-        self.reviews.get_or_create(&[("verdict", outcome)]).inc();
+        let outcome = verdict.outcome();
+        self.reviews.get_or_create(&[("verdict", label(outcome))]).inc();
         self.latency.observe(took.as_secs_f64());
-        let reported = verdict
-            .findings
-            .iter()
-            .map(|finding| (finding, if finding.severity == Severity::Error { for_errors } else { "warned" }));
-        for (finding, action) in reported.chain(verdict.exempted.iter().map(|(finding, _)| (finding, "exempted"))) {
-            self.findings.get_or_create(&[("rule", finding.rule.id), ("verdict", action)]).inc();
-        }
-        for unchecked in &verdict.unchecked {
-            self.unchecked.get_or_create(&[("rule", unchecked.rule.id)]).inc();
-        }
-        if outcome == "would_deny" {
+        if outcome == Outcome::WouldDeny {
             self.would_deny.get_or_create(&[("namespace", self.namespace_label(namespace))]).inc();
+        }
+        let count = |finding: &Finding, action: &str| {
+            self.findings.get_or_create(&[("rule", finding.rule.to_string()), ("verdict", action.into())]).inc();
+        };
+        for finding in verdict.errors() {
+            count(finding, label(outcome));
+        }
+        for finding in verdict.warnings() {
+            count(finding, label(Outcome::Warned));
+        }
+        for (finding, _) in &verdict.results.exempted {
+            count(finding, "exempted");
+        }
+        for unchecked in &verdict.results.unchecked {
+            self.unchecked.get_or_create(&[("rule", unchecked.rule.to_string())]).inc();
         }
     }
 
@@ -124,14 +125,14 @@ impl Metrics {
         let Some(results) = results else { return };
         for finding in &results.findings {
             let labels = [
-                ("rule", finding.rule.id.into()),
-                ("severity", finding.severity.word().into()),
+                ("rule", finding.rule.to_string()),
+                ("severity", finding.severity_when_enforcing().word().into()),
                 ("namespace", self.namespace_label(&finding.owner.namespace)),
             ];
             self.audit_findings.get_or_create(&labels).inc();
         }
         for unchecked in &results.unchecked {
-            self.audit_unchecked.get_or_create(&[("rule", unchecked.rule.id)]).inc();
+            self.audit_unchecked.get_or_create(&[("rule", unchecked.rule.to_string())]).inc();
         }
         self.audited.set(jiff::Timestamp::now().as_second());
     }
@@ -149,7 +150,18 @@ impl Metrics {
     }
 
     pub fn encode(&self) -> Result<String, std::fmt::Error> {
-        let (_scraping, mut text) = (self.scraping.lock(), String::new());
+        let _scraping = self.scraping.lock();
+        let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    }
+}
+
+fn label(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Allowed => "allowed",
+        Outcome::Warned => "warned",
+        Outcome::WouldDeny => "would_deny",
+        Outcome::Denied => "denied",
+        Outcome::NotJudged => "not_judged",
     }
 }

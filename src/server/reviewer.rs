@@ -1,23 +1,19 @@
-//! Answers one admission request within its deadline, and records the verdict.
+//! Has one admission request answered within its deadline, and records the verdict.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
-use jiff::Timestamp;
 use kube::core::admission::AdmissionResponse;
 use parking_lot::RwLock;
 
 use super::metrics::Metrics;
-use crate::admission::live_snapshot::LiveSnapshot;
-use crate::admission::reply::reply;
-use crate::admission::review::Review;
+use crate::admission::answer::answer;
 use crate::admission::verdict::Verdict;
-use crate::admission::write::{Request, Write};
+use crate::admission::write::Request;
 use crate::cluster::cache::Cache;
 use crate::cluster::live::Live;
 use crate::policy::Policy;
+use crate::rules::finding::Finding;
 
 /// Live reads must end inside the webhook's 3 s timeout, so that a slow one yields a warning and not a failed call.
 const DEADLINE: Duration = Duration::from_millis(2500);
@@ -45,70 +41,35 @@ impl Reviewer {
 
     pub async fn review(&self, request: &Request) -> AdmissionResponse {
         let started = Instant::now();
-        let (write, not_judged) = Write::of(request, &self.cache).map_or_else(|why| (None, Some(why)), |write| (write, None));
-        let verdict = match &write {
-            Some(write) => AssertUnwindSafe(self.check(request, write))
-                .catch_unwind()
-                .await
-                .unwrap_or_else(|_| unjudged(Some("an internal error".into()))),
-            None => unjudged(not_judged),
+        let policy = self.policy();
+        let deadline = tokio::time::sleep(DEADLINE);
+        let (verdict, response) = match &self.live {
+            Some(live) => answer(request, &policy, live, deadline).await,
+            None => answer(request, &policy, &*self.cache, deadline).await,
         };
         self.metrics.record(request.namespace.as_deref().unwrap_or_default(), &verdict, started.elapsed());
         log(request, &verdict);
-        reply(request, write.as_ref(), &verdict, Timestamp::now())
+        response
     }
-
-    async fn check(&self, request: &Request, write: &Write) -> Verdict {
-        let policy = self.policy();
-        let mut review = Review {
-            request,
-            write,
-            policy: &policy,
-            cache: &self.cache,
-            live: self.live.as_ref(),
-            snapshot: LiveSnapshot::default(),
-        };
-        let outcome = tokio::time::timeout(DEADLINE, review.run())
-            .await
-            .unwrap_or_else(|_| Err("the API server did not answer in time".into()));
-        outcome.unwrap_or_else(|why| {
-            let mut verdict = review.decide(Vec::new());
-            verdict.give_up(why);
-            verdict
-        })
-    }
-}
-
-fn unjudged(not_judged: Option<String>) -> Verdict {
-    Verdict { not_judged, ..Verdict::default() }
 }
 
 fn log(request: &Request, verdict: &Verdict) {
-    let (uid, kind, name, namespace, user) =
-        (&request.uid, &request.kind.kind, &request.name, &request.namespace, &request.user_info.username);
-    if let Some(not_judged) = &verdict.not_judged {
-        tracing::warn!(uid, kind, namespace, name, user, not_judged, "admitted without a full check");
+    let Request { uid, name, namespace, dry_run, .. } = request;
+    let kind = &request.kind.kind;
+    let user = &request.user_info.username;
+    if let Some(why) = &verdict.not_judged {
+        tracing::warn!(uid, kind, namespace, name, user, trouble = %why, "admitted without a full check");
     }
-    let all = verdict
-        .findings
-        .iter()
-        .map(|finding| (finding, None))
-        .chain(verdict.exempted.iter().map(|(finding, reason)| (finding, Some(reason.as_str()))));
-    for (finding, exempted) in all {
-        let (rule, severity, allowed) = (finding.rule.id, finding.severity.word(), !verdict.denies());
-        tracing::info!(
-            uid,
-            kind,
-            namespace,
-            name,
-            user,
-            dry_run = request.dry_run,
-            allowed,
-            rule,
-            severity,
-            exempted,
-            "{}",
-            finding.message
-        );
+    let allowed = !verdict.denies();
+    let log_finding = |finding: &Finding, exempted: Option<&str>| {
+        let rule = finding.rule.as_str();
+        let severity = finding.severity_when_enforcing().word();
+        tracing::info!(uid, kind, namespace, name, user, dry_run, allowed, rule, severity, exempted, "{}", finding.message);
+    };
+    for finding in &verdict.results.findings {
+        log_finding(finding, None);
+    }
+    for (finding, reason) in &verdict.results.exempted {
+        log_finding(finding, Some(reason));
     }
 }

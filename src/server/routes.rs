@@ -107,7 +107,7 @@ fn parse(body: &[u8]) -> Result<Request, Refusal> {
 async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
     let obstacles = [
         (app.draining.load(Ordering::Relaxed), "shutting down\n"),
-        (!app.reviewer.cache.0.read().is_ready(), "the cluster's state is still being read\n"),
+        (!app.reviewer.cache.is_ready(), "the cluster's state is still being read\n"),
         (app.tls.acceptor().is_none(), "there is no certificate yet\n"),
     ];
     obstacles
@@ -119,7 +119,7 @@ async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
 async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, StatusCode> {
     let reviewer = &app.reviewer;
     reviewer.metrics.enforcing.set(reviewer.policy().enforces().into());
-    reviewer.metrics.cache_age.set(reviewer.cache.0.read().age().as_secs() as i64);
+    reviewer.metrics.cache_age.set(reviewer.cache.age().as_secs() as i64);
     let text = reviewer.metrics.encode().map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

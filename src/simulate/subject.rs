@@ -1,7 +1,6 @@
 //! What is simulated: the autoscaler, and what is assumed of its pods.
 
 use crate::index::IndexKey;
-use crate::index::budgets::DEMAND;
 use crate::model::autoscaler::{Autoscaler, Metric, Source, Target};
 use crate::model::object::Typed;
 use crate::model::pod::Container;
@@ -9,7 +8,7 @@ use crate::model::quantity::Milli;
 use crate::model::usage::Usage;
 use crate::model::{Replicas, Seconds};
 use crate::rules::context::{Context, ResolvedTarget};
-use crate::rules::settings::Cluster;
+use crate::rules::settings::ClusterFacts;
 use crate::text::Text;
 
 const JVM_WARM_UP: Seconds = 60;
@@ -62,7 +61,7 @@ pub struct Subject {
     pub warm_up: Seconds,
     pub ready_after: Seconds,
     pub startup_cpu: Milli,
-    pub cluster: Cluster,
+    pub cluster: ClusterFacts,
     pub dependencies: Vec<Dependency>,
 }
 
@@ -134,7 +133,7 @@ impl Subject {
         let burst = if jvm { cpu.and_then(|cpu| cpu.limit).unwrap_or(request + request) } else { request };
         let dependency = |name: &Text| {
             let (budget, claim) = (cx.view.budget(name)?, cx.view.claim(&resolved.target, name)?);
-            let others = cx.view.demand(name).total(DEMAND) - cx.view.share(name, &resolved.target.id);
+            let others = cx.view.budget_total(name).demand - cx.view.share(name, &resolved.target.id);
             Some(Dependency {
                 name: name.clone(),
                 per_replica: claim.per_replica,

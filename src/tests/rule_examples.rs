@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
+use crate::cli::policy_file;
 use crate::engine::Checker;
-use crate::input::files::policy;
+use crate::engine::scope::Scope;
 use crate::input::files::source::Source;
 use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::rules::context::Environment;
-use crate::rules::{ALL, Rule};
+use crate::rules::{Rule, RuleSet};
 
 fn sound_pair() -> Vec<Value> {
     let metadata = json!({"name": "api", "namespace": "shop"});
@@ -43,21 +44,21 @@ fn manifests(rule: &Rule, heading: &str) -> String {
 fn fires(rule: &Rule, heading: &str) -> bool {
     let contents = Source::of("example", manifests(rule, heading)).contents(0, "shop");
     assert_eq!(contents.errors, [], "{}", rule.id);
-    let policy = policy::read(&Source::of("policy", format!("rules: {{{}: {{severity: error}}}}", rule.id))).unwrap();
+    let policy = policy_file::read(&Source::of("policy", format!("rules: {{{}: {{severity: error}}}}", rule.id))).unwrap();
     let rescaled = contents.objects.iter().find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
     let environment = Environment {
         visible: Some(kinds::ALL.into()),
         rescaled: rescaled.map(|object| object.meta.id.clone()),
         ..Environment::offline()
     };
-    let results = Checker { policy: &policy, environment: &environment, user: None }.check_objects(&contents.objects, &[]);
+    let results = Checker { policy: &policy, environment: &environment, user: None }.check_scope(&Scope::of(&contents.objects));
     assert!(results.findings.iter().all(|finding| !finding.help.is_empty()), "{} gives no help", rule.id);
-    results.findings.iter().any(|finding| finding.rule.is(rule))
+    results.findings.iter().any(|finding| finding.rule == rule.id)
 }
 
 #[test]
 fn each_rule_fires_on_its_bad_example_and_not_on_its_good_one() {
-    for rule in ALL {
+    for rule in RuleSet::built_in().iter() {
         assert_eq!((fires(rule, "Bad"), fires(rule, "Good")), (true, false), "{}", rule.id);
     }
 }

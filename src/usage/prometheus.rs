@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::HeaderMap;
 use serde::Deserialize;
 
 use super::pods::Owners;
@@ -30,43 +30,28 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
 const MEMORY_METRIC: &str = "container_memory_working_set_bytes";
 
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Prometheus")]
-#[group(skip)]
-pub struct Options {
-    /// Read usage from this Prometheus, Thanos, Mimir or VictoriaMetrics
-    #[arg(long, value_name = "URL")]
-    prometheus_url: Option<Url>,
-    /// A file that holds a bearer token. It is read again for each query
-    #[arg(long, value_name = "FILE", requires = "prometheus_url")]
-    prometheus_token_file: Option<PathBuf>,
-    /// The CA that signs its certificate, in PEM
-    #[arg(long, value_name = "FILE", requires = "prometheus_url")]
-    prometheus_ca_file: Option<PathBuf>,
-    /// An extra header, such as 'X-Scope-OrgID: prod'. Repeatable
-    #[arg(long, value_name = "NAME: VALUE", value_parser = header, requires = "prometheus_url")]
-    prometheus_header: Vec<(HeaderName, HeaderValue)>,
-    /// A label that picks this cluster's series, such as cluster=prod. Repeatable
-    #[arg(long, value_name = "NAME=VALUE", value_parser = matcher, requires = "prometheus_url")]
-    prometheus_label: Vec<String>,
-}
-
-fn header(text: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
-    let (name, value) = text.split_once(':').context("write it as 'Name: value'")?;
-    Ok((name.trim().parse()?, value.trim().parse()?))
-}
-
 /// `name="value"`. JSON's string escapes are also PromQL's.
-fn matcher(text: &str) -> anyhow::Result<String> {
+pub fn matcher(text: &str) -> anyhow::Result<String> {
     let (name, value) = text.split_once('=').context("write it as name=value")?;
     ensure!(!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{name:?} is not a label name");
     Ok(format!("{name}={}", serde_json::to_string(value)?))
 }
 
+/// How to reach a Prometheus.
+pub struct Endpoint {
+    pub url: Url,
+    /// Read again for each query, since the token in it may be renewed.
+    pub token_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub headers: HeaderMap,
+    /// Label matchers that pick this cluster's series, such as `cluster="prod"`.
+    pub matchers: Vec<String>,
+}
+
 pub struct Prometheus {
     client: reqwest::Client,
-    url: Url,
-    options: Options,
+    query_url: Url,
+    endpoint: Endpoint,
 }
 
 #[derive(Deserialize)]
@@ -93,34 +78,28 @@ impl Line {
     }
 }
 
-impl Options {
-    /// `None` if no URL was given.
-    pub fn connect(&self) -> anyhow::Result<Option<Prometheus>> {
-        let Some(mut url) = self.prometheus_url.clone() else { return Ok(None) };
-        ensure!(["http", "https"].contains(&url.scheme()), "--prometheus-url must start with http:// or https://");
-        url.set_path(&format!("{}/api/v1/query_range", url.path().trim_end_matches('/')));
-        let mut builder =
-            reqwest::Client::builder().timeout(TIMEOUT).default_headers(HeaderMap::from_iter(self.prometheus_header.clone()));
-        if let Some(path) = &self.prometheus_ca_file {
-            let certificates = reqwest::Certificate::from_pem_bundle(
-                &std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-            )?;
+impl Prometheus {
+    pub fn new(endpoint: Endpoint) -> anyhow::Result<Prometheus> {
+        let mut query_url = endpoint.url.clone();
+        query_url.set_path(&format!("{}/api/v1/query_range", endpoint.url.path().trim_end_matches('/')));
+        let mut builder = reqwest::Client::builder().timeout(TIMEOUT).default_headers(endpoint.headers.clone());
+        if let Some(path) = &endpoint.ca_file {
+            let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let certificates = reqwest::Certificate::from_pem_bundle(&pem)?;
             ensure!(!certificates.is_empty(), "{} holds no PEM certificate", path.display());
             builder = builder.tls_certs_only(certificates);
         }
-        Ok(Some(Prometheus { client: builder.build()?, url, options: self.clone() }))
+        Ok(Prometheus { client: builder.build()?, query_url, endpoint })
     }
-}
 
-impl Prometheus {
     async fn query(&self, query: &str, start: Seconds, end: Seconds, step: Seconds) -> anyhow::Result<Vec<Line>> {
-        let mut request = self.client.post(self.url.clone()).form(&[
+        let mut request = self.client.post(self.query_url.clone()).form(&[
             ("query", query.into()),
             ("start", start.to_string()),
             ("end", end.to_string()),
             ("step", step.to_string()),
         ]);
-        if let Some(path) = &self.options.prometheus_token_file {
+        if let Some(path) = &self.endpoint.token_file {
             request = request.bearer_auth(
                 tokio::fs::read_to_string(path).await.with_context(|| format!("cannot read {}", path.display()))?.trim(),
             );
@@ -143,7 +122,7 @@ impl Prometheus {
         let namespace = namespace.map(|name| matcher(&format!("namespace={name}"))).transpose()?;
         let matchers: Vec<_> = namespace
             .into_iter()
-            .chain(self.options.prometheus_label.iter().cloned())
+            .chain(self.endpoint.matchers.iter().cloned())
             .chain([r#"container!="",container!="POD",pod!="""#.into()])
             .collect();
         Ok(format!("{metric}{{{}}}", matchers.join(",")))

@@ -13,11 +13,11 @@ use prometheus_client::metrics::gauge::Gauge;
 use super::metrics_api::{self, Sampler};
 use super::prometheus::{DEFAULT_WINDOW, Prometheus};
 use super::{GATHERED, as_object};
+use crate::admission::cluster::Cluster;
 use crate::cluster::cache::Cache;
 use crate::index::{Index, IndexKey, View};
 use crate::model::Seconds;
 use crate::model::id::Id;
-use crate::model::object::Spec;
 use crate::model::usage::Usage;
 use crate::text::Text;
 
@@ -42,7 +42,7 @@ pub struct Refresher {
 /// The workloads that may have pods, by namespace.
 pub fn workloads(index: &Index) -> BTreeMap<Text, Vec<Id>> {
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-    for object in index.objects().filter(|object| matches!(object.spec, Spec::Workload(_))) {
+    for object in index.objects().filter(|object| object.is_scalable()) {
         by_namespace.entry(object.meta.id.namespace.clone()).or_default().push(object.meta.id.clone());
     }
     by_namespace
@@ -56,7 +56,7 @@ impl Refresher {
     pub async fn poll_prometheus(self, prometheus: Prometheus, interval: Duration) {
         self.cache.wait_until_ready().await;
         loop {
-            let by_namespace = workloads(&self.cache.0.read().index);
+            let by_namespace = self.cache.with_state(|state| workloads(&state.index));
             let mut all_answered = true;
             let mut any_fresh = false;
             for (namespace, workloads) in &by_namespace {
@@ -88,7 +88,7 @@ impl Refresher {
             was_up = !pods.is_empty();
             let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
             if was_up {
-                sampler.add(&View::of(&self.cache.0.read().index), &pods, now);
+                self.cache.with_state(|state| sampler.add(&View::of(&state.index), &pods, now));
                 sampler
                     .usage()
                     .into_iter()
@@ -113,23 +113,19 @@ impl Refresher {
     /// Replaces a namespace's gathered evidence.
     fn publish(&self, namespace: &Text, usage: Vec<Usage>) {
         self.cache
-            .0
-            .write()
-            .index
             .replace(&IndexKey::All { kind: "Usage".into(), namespace: namespace.clone() }, usage.into_iter().map(as_object));
     }
 
     fn forget(&self, is_gone: impl Fn(&Text) -> bool) {
-        let ids: Vec<_> = self
-            .cache
-            .0
-            .read()
-            .index
-            .objects()
-            .map(|object| &object.meta.id)
-            .filter(|id| id.group == GATHERED && is_gone(&id.namespace))
-            .cloned()
-            .collect();
+        let ids: Vec<_> = self.cache.with_state(|state| {
+            state
+                .index
+                .objects()
+                .map(|object| &object.meta.id)
+                .filter(|id| id.group == GATHERED && is_gone(&id.namespace))
+                .cloned()
+                .collect()
+        });
         ids.iter().for_each(|id| self.cache.delete(id));
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 use kube::Client;
 
-use crate::cli::duration;
+use crate::cli::duration::duration;
 use crate::cluster::certificate;
 use crate::cluster::secret::SharedCertificate;
 use crate::server::metrics::Metrics;

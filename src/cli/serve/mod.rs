@@ -13,20 +13,23 @@ use kube::Client;
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
-use super::{Status, duration};
+use super::cluster_args::Connection;
+use super::duration::duration;
+use super::mode_arg::ModeArg;
+use super::policy_file;
+use super::prometheus_args::PrometheusArgs;
+use super::status::Status;
 use crate::cluster::cache::Cache;
-use crate::cluster::connection::Connection;
-use crate::cluster::lease::Lease;
+use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
 use crate::cluster::watch::Watches;
-use crate::input::{files, repository};
-use crate::policy::{Mode, Policy};
+use crate::input::repository;
+use crate::policy::Policy;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
 use crate::server::reviewer::Reviewer;
 use crate::server::routes::{self, App};
 use crate::server::{auditor, listener};
-use crate::usage::prometheus;
 use crate::usage::refresh::Refresher;
 
 #[derive(clap::Args)]
@@ -45,7 +48,7 @@ pub struct Args {
     baseline: Option<PathBuf>,
     /// With warn or audit, nothing is denied, whatever the policy says
     #[arg(long, value_enum)]
-    mode: Option<Mode>,
+    mode: Option<ModeArg>,
     #[command(flatten)]
     connection: Connection,
     /// Take the cluster's state from these files or folders
@@ -72,7 +75,7 @@ pub struct Args {
     #[command(flatten)]
     certificates: certificates::Certificates,
     #[command(flatten)]
-    prometheus: prometheus::Options,
+    prometheus: PrometheusArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
@@ -87,7 +90,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
     let cache =
         Arc::new(if uses_cluster { Cache::default() } else { Cache::of_files(repository::as_cluster(&args.objects, None)?) });
-    let live = client.clone().map(|client| Live::new(client, metrics.live_reads.clone()));
+    let live = client.clone().map(|client| Live::new(client, cache.clone(), metrics.live_reads.clone()));
     let reviewer = Arc::new(Reviewer::new(policy, cache, live, metrics));
     start_background_work(&args, &reviewer, cluster)?;
 
@@ -113,7 +116,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 fn start_background_work(args: &Arc<Args>, reviewer: &Arc<Reviewer>, cluster: Option<(&Client, &str)>) -> anyhow::Result<()> {
     let mut watches = cluster.map(|(client, _)| Watches::start(client, &reviewer.cache, &reviewer.policy().kinds_needed()));
     if let Some((client, namespace)) = cluster {
-        let lease = args.lease.as_ref().map(|name| Lease::new(client, namespace, name));
+        let lease = args.lease.as_ref().map(|name| Election::new(client, namespace, name));
         tokio::spawn(auditor::run(reviewer.clone(), client.clone(), lease, args.audit_interval));
     }
     let refresher = Refresher { cache: reviewer.cache.clone(), health: reviewer.metrics.usage.clone() };
@@ -147,10 +150,10 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 
 impl Args {
     fn load_policy(&self) -> anyhow::Result<Policy> {
-        let mut policy = files::policy::load(&self.policy)?;
-        policy.baseline = self.baseline.as_deref().map(files::baseline::load).transpose()?.unwrap_or_default();
+        let mut policy = policy_file::load(&self.policy)?;
+        policy.baseline = self.baseline.as_deref().map(policy_file::load_baseline).transpose()?.unwrap_or_default();
         if let Some(mode) = self.mode {
-            policy.set_mode(mode);
+            policy.set_mode(mode.into());
         }
         Ok(policy)
     }

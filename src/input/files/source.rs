@@ -10,7 +10,8 @@ use super::trace::RenderInputs;
 use crate::document::stream::{self, Document, newlines};
 use crate::document::{ReadError, Value, yaml};
 use crate::model::decode::{self, Provenance};
-use crate::model::object::{Object, Origin};
+use crate::model::loaded::Contents;
+use crate::model::object::Origin;
 use crate::text::Text;
 
 /// The largest file or stream.
@@ -30,27 +31,6 @@ pub struct Rendered {
     pub render_inputs: RenderInputs,
 }
 
-/// What some sources hold.
-#[derive(Debug, Default)]
-pub struct Contents {
-    pub objects: Vec<Arc<Object>>,
-    pub errors: Vec<ReadError>,
-    /// Kubernetes objects, including those of kinds that no rule reads.
-    pub seen: usize,
-    /// Documents that are no Kubernetes object.
-    pub skipped: usize,
-}
-
-impl Contents {
-    pub fn merge(mut self, other: Contents) -> Contents {
-        self.objects.extend(other.objects);
-        self.errors.extend(other.errors);
-        self.seen += other.seen;
-        self.skipped += other.skipped;
-        self
-    }
-}
-
 impl Source {
     pub fn of(path: impl Into<PathBuf>, text: impl Into<String>) -> Source {
         Source { path: path.into(), text: text.into(), rendered: None }
@@ -65,12 +45,6 @@ impl Source {
             nodes.extend(stream::items(&roots).into_iter().cloned());
         }
         Ok(nodes)
-    }
-
-    /// Parses one object's document again.
-    pub fn node(&self, origin: Origin) -> Option<Value> {
-        let roots = yaml::parse(self.text.get(origin.start as usize..origin.end as usize)?).ok()?;
-        stream::items(&roots).get(origin.item as usize).copied().cloned()
     }
 
     /// Reads a file, or standard input for `-`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Provenance, only_keys};
+use super::common::{Provenance, only_keys};
 use crate::document::{Read, Value};
 use crate::model::budget::{ANY_GROUP, Budget, Declared};
 use crate::model::id::Id;

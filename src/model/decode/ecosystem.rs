@@ -1,6 +1,6 @@
 //! Decodes the neighbours of an autoscaler that other projects define: VPAs and Flagger's Canaries.
 
-use super::reference;
+use super::common::reference;
 use crate::document::{Data, Read, Value};
 use crate::model::canary::Canary;
 use crate::model::field::FieldPath;

@@ -2,8 +2,9 @@
 
 use jsonptr::PointerBuf;
 
+use super::behavior;
+use super::common::{Provenance, is_exported, reference};
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader};
-use super::{Provenance, behavior, is_exported, reference};
 use crate::document::{Data, Read, Value};
 use crate::model::autoscaler::{Autoscaler, AutoscalerKind, BEHAVIOR_ANNOTATION, Behavior, Metric, Source, SpecError, Target};
 use crate::model::field::{self, FieldPath};

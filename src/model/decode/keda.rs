@@ -6,6 +6,7 @@ use crate::document::{Read, Value};
 use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Keda, Metric, Select, Source, Target};
 use crate::model::field::{self, FieldPath};
 use crate::model::id::Id;
+use crate::model::kinds;
 use crate::model::quantity::Milli;
 
 const WINDOW: &[&str] =
@@ -17,7 +18,7 @@ pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
     let annotations = root.at(&["metadata", "annotations"]);
     let target = reader.required(spec, "scaleTargetRef");
     let text = |key, default| target.get(key).as_str().filter(|text| !text.is_empty()).unwrap_or(default);
-    let target = Id::referenced(
+    let target = kinds::referenced(
         text("apiVersion", "apps/v1"),
         text("kind", "Deployment"),
         &id.namespace,

@@ -1,9 +1,10 @@
 //! Decodes a Namespace and the objects that govern its pods.
 
 use crate::document::{Read, Value};
+use crate::model::effective_pod::LimitRange;
 use crate::model::id::Id;
 use crate::model::mesh;
-use crate::model::namespace::{DisruptionBudget, LimitRange, Quota};
+use crate::model::namespace::{DisruptionBudget, Quota};
 use crate::model::object::Namespace;
 use crate::model::pod::Resources;
 use crate::model::quantity::Amounts;

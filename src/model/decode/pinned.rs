@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Provenance, is_exported};
+use super::common::{Provenance, is_exported};
 use crate::document::Value;
 
 /// Tools that patch from a manifest without leaving a copy of it on the object.

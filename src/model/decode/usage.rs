@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Provenance, only_keys, reference};
+use super::common::{Provenance, only_keys, reference};
 use crate::document::{Read, Value};
 use crate::model::id::Id;
 use crate::model::quantity::Milli;

@@ -1,82 +1,111 @@
 //! Decodes a workload of any kind, and its pod template.
 
+use super::common::{Provenance, has_condition, reference};
 use super::pinned::is_pinned;
-use super::{Provenance, has_condition, reference, scheduling};
+use super::scheduling;
 use crate::document::{Read, Value};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
+use crate::model::object::Spec;
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
 use crate::model::selector::{Labels, Selector};
-use crate::model::workload::{IntOrPercent, Surge, Workload, revision};
+use crate::model::workload::{CustomResource, IntOrPercent, Surge, Workload, revision};
 use crate::model::{declarations, mesh};
 
-pub fn decode<'a>(root: &'a Value, kind: Option<&Kind>, id: &Id, provenance: Provenance) -> Read<'a, Workload> {
-    let (count, path): (&'static [&str], _) = match kind {
-        Some(&kinds::JOB) => (&["spec", "parallelism"], "spec/template"),
-        Some(&kinds::CRON_JOB) => (&["spec", "jobTemplate", "spec", "parallelism"], "spec/jobTemplate/spec/template"),
-        _ => (&["spec", "replicas"], "spec/template"),
+const REPLICAS: &[&str] = &["spec", "replicas"];
+const TEMPLATE: &str = "spec/template";
+
+pub fn decode<'a>(root: &'a Value, kind: &Kind, id: &Id, provenance: Provenance) -> Read<'a, Workload> {
+    let replicas_path: &'static [&str] = match *kind {
+        kinds::JOB => &["spec", "parallelism"],
+        kinds::CRON_JOB => &["spec", "jobTemplate", "spec", "parallelism"],
+        _ => REPLICAS,
     };
-    let template = path.split('/').fold(root, Value::get);
-    let written = root.at(count).int();
-    let (replicas, pod) = match kind {
-        Some(&kinds::DAEMON_SET) => (None, pod(template, path)?),
-        Some(&kinds::JOB) if has_condition(root, "Complete") || has_condition(root, "Failed") => (Some(0), pod(template, path)?),
-        Some(_) => (Some(written?.unwrap_or(1).max(0)), pod(template, path)?),
-        // Another project's schema is its own affair: what does not read as a pod template is not one.
-        None => (written.ok().flatten().map(|replicas| replicas.max(0)), pod(template, path).ok().flatten()),
+    let template_path = if *kind == kinds::CRON_JOB { "spec/jobTemplate/spec/template" } else { TEMPLATE };
+    let template = template_path.split('/').fold(root, Value::get);
+    let replicas = match *kind {
+        kinds::DAEMON_SET => None,
+        kinds::JOB if has_condition(root, "Complete") || has_condition(root, "Failed") => Some(0),
+        _ => Some(root.at(replicas_path).int()?.unwrap_or(1).max(0)),
     };
+    let pod = pod(template, template_path)?;
+    let workload_ref = root.at(&["spec", "workloadRef"]);
+    let has_workload_ref = *kind == kinds::ROLLOUT && !workload_ref.is_null();
     Ok(Workload {
         replicas,
-        replicas_at: FieldPath::find(root, count),
+        replicas_at: FieldPath::find(root, replicas_path),
         selector: selector(root.at(&["spec", "selector"]), kind, pod.as_deref())?,
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
-        template_from: root
-            .at(&["spec", "workloadRef"])
-            .present()
-            .filter(|_| kind == Some(&kinds::ROLLOUT))
-            .map(|node| Box::new(reference(node, &id.namespace))),
-        // A custom resource often has no default for the field, and needs it.
-        pinned: kind.is_some() && is_pinned(root, provenance),
-        adds_nodes: template
-            .at(&["spec", "containers"])
-            .items()
-            .iter()
-            .any(|container| image_has(container, &["cluster-autoscaler", "karpenter"])),
-        revision: (kind == Some(&kinds::REPLICA_SET)).then(|| revision(root)),
+        template_from: has_workload_ref.then(|| Box::new(reference(workload_ref, &id.namespace))),
+        pinned: is_pinned(root, provenance),
+        adds_nodes: runs_a_node_autoscaler(template),
+        revision: (*kind == kinds::REPLICA_SET).then(|| revision(root)),
     })
 }
 
-fn selector<'a>(node: &'a Value, kind: Option<&Kind>, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
-    let selector = match kind {
-        // These two take a plain map, which defaults to the template's labels.
-        Some(&kinds::REPLICATION_CONTROLLER | &kinds::DEPLOYMENT_CONFIG) => Selector {
-            labels: node.present().map(Labels::read).or(pod.map(|pod| pod.labels.clone())).unwrap_or_default(),
-            expressions: Vec::new(),
-        },
-        Some(_) => Selector::read(node)?,
-        None => Selector::read(node).ok().filter(|_| pod.is_some()).unwrap_or_default(),
+/// An object of an unknown kind is a workload only if it has a pod template. Its schema is another project's, so a field that does not
+/// read as ours is absent, and no error.
+pub fn decode_unknown_kind(root: &Value) -> Spec {
+    let replicas = root.at(REPLICAS).int().ok().flatten().map(|replicas| replicas.max(0));
+    let replicas_at = FieldPath::find(root, REPLICAS);
+    let template = root.at(&["spec", "template"]);
+    let Ok(Some(pod)) = pod(template, TEMPLATE) else {
+        return Spec::CustomResource(CustomResource { replicas, replicas_at });
     };
-    Ok((selector != Selector::default()).then_some(selector))
+    Spec::Workload(Workload {
+        replicas,
+        replicas_at,
+        pod: Some(pod),
+        selector: Selector::read(root.at(&["spec", "selector"])).ok().and_then(unless_empty),
+        surge: Surge::None,
+        template_from: None,
+        // A custom resource often has no default for `spec.replicas`, and so must set it.
+        pinned: false,
+        adds_nodes: runs_a_node_autoscaler(template),
+        revision: None,
+    })
 }
 
-fn surge<'a>(strategy: &'a Value, kind: Option<&Kind>) -> Read<'a, Surge> {
-    let rolling =
-        |key| Ok(Surge::Rolling(IntOrPercent::read(strategy.get(key).get("maxSurge"))?.unwrap_or(IntOrPercent::Percent(25))));
-    match kind {
-        _ if strategy.get("type").as_str() == Some("Recreate") => Ok(Surge::None),
-        Some(&kinds::DEPLOYMENT) => rolling("rollingUpdate"),
-        Some(&kinds::DEPLOYMENT_CONFIG) => rolling("rollingParams"),
-        Some(&kinds::ROLLOUT) if strategy.get("blueGreen").is_map() => Ok(Surge::BlueGreen),
-        Some(&kinds::ROLLOUT)
-            if strategy.at(&["canary", "trafficRouting"]).is_map()
-                && !strategy.at(&["canary", "dynamicStableScale"]).is_true() =>
-        {
-            Ok(Surge::Doubling)
-        }
-        Some(&kinds::ROLLOUT) => rolling("canary"),
+fn runs_a_node_autoscaler(template: &Value) -> bool {
+    let containers = template.at(&["spec", "containers"]).items();
+    containers.iter().any(|container| image_has(container, &["cluster-autoscaler", "karpenter"]))
+}
+
+fn selector<'a>(written: &'a Value, kind: &Kind, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
+    if !matches!(*kind, kinds::REPLICATION_CONTROLLER | kinds::DEPLOYMENT_CONFIG) {
+        return Selector::read(written).map(unless_empty);
+    }
+    // These two take a plain map, which defaults to the template's labels.
+    let labels = match pod {
+        Some(pod) if written.is_null() => pod.labels.clone(),
+        _ => Labels::read(written),
+    };
+    Ok(unless_empty(Selector { labels, expressions: Vec::new() }))
+}
+
+fn unless_empty(selector: Selector) -> Option<Selector> {
+    if selector == Selector::default() { None } else { Some(selector) }
+}
+
+fn surge<'a>(strategy: &'a Value, kind: &Kind) -> Read<'a, Surge> {
+    if strategy.get("type").as_str() == Some("Recreate") {
+        return Ok(Surge::None);
+    }
+    let rolling = |key| {
+        let max_surge = IntOrPercent::read(strategy.get(key).get("maxSurge"))?;
+        Ok(Surge::Rolling(max_surge.unwrap_or(IntOrPercent::Percent(25))))
+    };
+    let canary = strategy.get("canary");
+    let keeps_stable_pods = canary.get("trafficRouting").is_map() && !canary.get("dynamicStableScale").is_true();
+    match *kind {
+        kinds::DEPLOYMENT => rolling("rollingUpdate"),
+        kinds::DEPLOYMENT_CONFIG => rolling("rollingParams"),
+        kinds::ROLLOUT if strategy.get("blueGreen").is_map() => Ok(Surge::BlueGreen),
+        kinds::ROLLOUT if keeps_stable_pods => Ok(Surge::Doubling),
+        kinds::ROLLOUT => rolling("canary"),
         _ => Ok(Surge::None),
     }
 }

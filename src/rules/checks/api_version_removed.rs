@@ -4,7 +4,7 @@ use crate::model::field::Edit;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "api-version-removed",
+    id: Text::new_static("api-version-removed"),
     severity: Severity::Error,
     summary: "The HPA uses `autoscaling/v2beta1` or `v2beta2`",
     page: r#"
@@ -25,6 +25,7 @@ kind: HorizontalPodAutoscaler
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

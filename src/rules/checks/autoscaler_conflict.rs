@@ -2,7 +2,6 @@
 
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::REPLACES;
-use crate::model::id::Id;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 
@@ -10,7 +9,7 @@ use crate::rules::prelude::*;
 const MOST_RIVALS: usize = 8;
 
 pub static RULE: Rule = Rule {
-    id: "autoscaler-conflict",
+    id: Text::new_static("autoscaler-conflict"),
     severity: Severity::Error,
     summary: "Two autoscalers own one target",
     page: r#"
@@ -40,6 +39,7 @@ spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}], advanced: {horizo
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyNewRival,
     checks: &[Check::Autoscaler(check)],
 };
 
@@ -96,22 +96,12 @@ fn report<'s>(
         if paused { "will work once KEDA resumes" } else { "works" }
     );
     let finding = reporter.report(target_at(autoscaler, "a second owner"), message, help);
-    (finding.only_warns, finding.magnitude) = (paused, i128::from(!paused));
+    // Resuming a paused ScaledObject makes the fault worse.
+    if paused {
+        finding.downgrade(Downgrade::Uncertain);
+    } else {
+        finding.magnitude(1);
+    }
     finding.exemptable_on.push(rival.object.clone());
     finding.subject(format!("{}/{}", rival.id().kind, rival.id().name)).add_related([target_at(rival, "also scales these pods")])
-}
-
-/// Whether this is a conflict between an autoscaler and the one that it says it replaces.
-pub fn is_hand_over(finding: &Finding) -> bool {
-    let replaces = |new: &FieldRef, old: &FieldRef| {
-        new.object.meta.declared.replaces.as_deref().is_some_and(|(kind, name)| *kind == old.id().kind && *name == old.id().name)
-    };
-    finding.rule.is(&RULE) && finding.related.iter().any(|rival| replaces(&finding.at, rival) || replaces(rival, &finding.at))
-}
-
-/// Points the finding at `newcomer`, if that is the rival: a conflict has two sides, and ids alone decide which comes first.
-pub fn blame(finding: &mut Finding, newcomer: &Id) {
-    if let Some(rival) = finding.related.first_mut().filter(|rival| rival.id() == newcomer) {
-        std::mem::swap(&mut finding.at.object, &mut rival.object);
-    }
 }

@@ -3,7 +3,7 @@
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "autoscaler-invalid",
+    id: Text::new_static("autoscaler-invalid"),
     severity: Severity::Error,
     summary: "The spec is invalid in a way that no other rule names",
     page: r#"
@@ -25,6 +25,7 @@ spec: {minReplicas: 2, maxReplicas: 6}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -1,19 +1,16 @@
 //! Maximum replicas break a declared budget.
 
-use std::sync::Arc;
-
 use crate::index::ScaleTarget;
-use crate::index::budgets::UNCOUNTED;
 use crate::model::Replicas;
 use crate::model::budget::RESERVATION_LASTS;
 use crate::model::declarations::MAX_REPLICAS;
 use crate::model::field::Edit;
-use crate::model::object::Object;
 use crate::rules::prelude::*;
 use crate::rules::support::budget_share::{self, BudgetShare, replicas_at};
+use crate::rules::support::replica_limits::ceilings;
 
 pub static RULE: Rule = Rule {
-    id: "budget-exceeded",
+    id: Text::new_static("budget-exceeded"),
     severity: Severity::Error,
     summary: "Maximum replicas break a declared budget",
     page: r#"
@@ -50,6 +47,7 @@ spec: {maxReplicas: 4}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
 };
 
@@ -60,29 +58,11 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
             report_outsider(&share, reporter);
         } else if share.own() > share.room() {
             report_overspending(&share, reporter);
-        } else if share.sum.total(UNCOUNTED) > 0 {
+        } else if share.total.unknown > 0 {
             reporter
                 .unchecked(format!("the sum for {} leaves out a consumer whose pods no manifest counts", share.budget.id().name));
         }
     }
-}
-
-/// Every `max-replicas` that binds the scale target. A Namespace's binds only autoscalers.
-pub fn ceilings<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> impl Iterator<Item = (Replicas, &'a Arc<Object>)> {
-    let namespace = cx.view.namespace(&target.id.namespace).filter(|_| !target.autoscalers.is_empty());
-    target
-        .declarers()
-        .chain(namespace.map(|namespace| namespace.object))
-        .filter_map(|object| Some((object.meta.declared.max_replicas?, object)))
-}
-
-/// The most replicas that every declared budget allows. One that was not found allows no more than there are.
-pub fn most_allowed<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Replicas> {
-    let shares = cx.view.budgets_claimed(target).into_iter().filter_map(|name| match budget_share::on(cx, target, name)? {
-        Ok(share) if share.budget.admits(&target.id.namespace) => Some(share.pods_that_fit()),
-        _ => target.most_replicas(),
-    });
-    ceilings(cx, target).map(|(limit, _)| limit).chain(shares).min()
 }
 
 /// Lowering the maximum is plainly right only where one autoscaler sets it and stays valid.
@@ -99,7 +79,9 @@ fn check_ceiling<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, reporter: &mut 
     let Some((at, field)) = replicas_at(target, format!("{replicas} is more than {limit}")) else { return };
     let message = format!("{} can run {replicas} replicas, but {} allows {limit}", target.id.name, declarer.meta.id);
     let finding = reporter.report(at, message, format!("set {field} to {limit} or less"));
-    finding.guarded = broken.iter().any(|(_, declarer)| declarer.target().is_none());
+    if broken.iter().any(|(_, declarer)| declarer.applies_to_many()) {
+        finding.basis(Basis::SharedLimit);
+    }
     finding
         .subject(MAX_REPLICAS)
         .magnitude(replicas)
@@ -112,7 +94,7 @@ fn report_outsider(share: &BudgetShare, reporter: &mut Reporter) {
     let message = format!("{} claims {}, which does not admit namespace {}", id.name, budget.id().name, id.namespace);
     let help = format!("ask the budget's owner to add {} to spec.namespaces ({})", id.namespace, budget.namespaces.join(", "));
     let finding = reporter.report(share.claim_at(), message, help);
-    finding.guarded = true;
+    finding.basis(Basis::SharedLimit);
     finding.subject(budget.id().name.clone()).magnitude(share.own());
     finding
         .add_related([FieldRef::new(budget.object, field::pointer("spec/namespaces"), "only these may claim")])
@@ -139,7 +121,7 @@ fn report_overspending(share: &BudgetShare, reporter: &mut Reporter) {
     if let each @ 1.. = share.room() / i128::from(share.replicas) {
         ways.push(format!("use {each} {} a replica", budget.unit));
     }
-    let others = share.sum.largest.iter().filter(|(id, amount)| *id != share.target.id && *amount > 0).take(3);
+    let others = share.total.largest.iter().filter(|(id, amount)| *id != share.target.id && *amount > 0).take(3);
     let others: Vec<_> = others.map(|(id, amount)| format!("{} has {amount}", id.path())).collect();
     if !others.is_empty() {
         ways.push(format!("lower another consumer first ({})", others.join(", ")));
@@ -151,6 +133,6 @@ fn report_overspending(share: &BudgetShare, reporter: &mut Reporter) {
         ways.insert(0, format!("retry in {RESERVATION_LASTS} s ({} are reserved for writes that were admitted just now, and lapse if never stored)", share.held));
     }
     let finding = reporter.report(at, share.overspent(share.own(), ""), ways.join(", or "));
-    finding.guarded = true;
+    finding.basis(Basis::SharedLimit);
     finding.subject(budget.id().name.clone()).magnitude(share.own()).add_related(share.fields()).fix(lower_to(share.target, fit));
 }

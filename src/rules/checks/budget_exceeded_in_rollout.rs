@@ -5,7 +5,7 @@ use crate::rules::prelude::*;
 use crate::rules::support::budget_share::{self, replicas_at};
 
 pub static RULE: Rule = Rule {
-    id: "budget-exceeded-in-rollout",
+    id: Text::new_static("budget-exceeded-in-rollout"),
     severity: Severity::Warning,
     summary: "The maximum fits a DownstreamBudget, but the rollout surge on top of it does not",
     page: r#"
@@ -35,13 +35,14 @@ spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
 };
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
     for share in budget_share::of(cx, target, reporter) {
-        let Some(workload) = target.workload else { return reporter.unchecked(format!("{} was not found", target.id)) };
+        let Some(workload) = target.object else { return reporter.unchecked(format!("{} was not found", target.id)) };
         let peak = target.peak(share.replicas);
         let demand = share.claim.at(peak);
         if !share.budget.admits(&target.id.namespace) || share.own() > share.room() || demand <= share.room() {
@@ -49,8 +50,8 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
         }
         let Some((at, field)) = replicas_at(target, format!("in a rollout, {}", share.product(peak, "pod"))) else { continue };
         let spare = share.pods_that_fit() - share.replicas;
-        let surge = match workload.surge {
-            Surge::Rolling(_) if peak == workload.surge.peak(share.replicas) => {
+        let surge = match target.workload.map(|workload| workload.surge) {
+            Some(surge @ Surge::Rolling(_)) if peak == surge.peak(share.replicas) => {
                 format!("roll out with maxSurge: {spare}{}", if spare == 0 { " and maxUnavailable: 1" } else { "" })
             }
             _ => "use a strategy that does not run two full copies".into(),
@@ -60,10 +61,10 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
             fit => format!("set {field} to {fit} or less, or {surge}"),
         };
         let finding = reporter.report(at, share.overspent(demand, " during a rollout"), help);
-        finding.guarded = true;
+        finding.basis(Basis::SharedLimit);
         finding.subject(share.budget.id().name.clone()).magnitude(demand).add_related(share.fields());
         finding.add_related([FieldRef::new(
-            workload.object,
+            workload,
             field::pointer("spec/strategy"),
             format!("a surge of {}", text::count(peak - share.replicas, "pod")),
         )]);

@@ -1,11 +1,11 @@
 //! An autoscaler has no budget of either form.
 
-use super::budget_exceeded::ceilings;
 use crate::model::declarations::{MAX_REPLICAS, USES};
 use crate::rules::prelude::*;
+use crate::rules::support::replica_limits::ceilings;
 
 pub static RULE: Rule = Rule {
-    id: "budget-undeclared",
+    id: Text::new_static("budget-undeclared"),
     severity: Severity::Off,
     summary: "An autoscaler has no budget of either form",
     page: r#"
@@ -26,6 +26,7 @@ spec: {maxReplicas: 10}
 "#,
     params: &[],
     symptom_of: &["annotation-invalid"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 
@@ -34,7 +35,7 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
     if ceilings(cx, target).next().is_some() || !cx.view.budgets_claimed(target).is_empty() {
         return;
     }
-    if target.workload.is_none() {
+    if target.object.is_none() {
         return reporter.unchecked(format!("{} was not found, and may declare the budget", target.id));
     }
     let message = format!(
@@ -48,5 +49,5 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
     );
     reporter
         .report(FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), "checked against nothing"), message, help)
-        .absence = true;
+        .basis(Basis::MissingObject);
 }

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::target_not_found::nearest_name;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
+use crate::rules::support::references::nearest_name;
 
 pub static RULE: Rule = Rule {
-    id: "budget-unknown",
+    id: Text::new_static("budget-unknown"),
     severity: Severity::Warning,
     summary: "A claim names a budget that is not there, or a budget names a consumer that is not",
     page: r#"
@@ -36,6 +36,7 @@ spec: {capacity: 120}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(claims), Check::Object(consumers)],
 };
 
@@ -53,7 +54,7 @@ fn claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
             reporter
                 .report(FieldRef::new(member, field::annotation(USES), "no such budget"), message, help)
                 .subject(name.clone())
-                .absence = true;
+                .basis(Basis::MissingObject);
         }
     }
 }
@@ -77,6 +78,6 @@ fn consumers(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
             .map_or("correct the entry, or remove it".into(), |nearest| format!("did you mean \"{nearest}\"?"));
         let at = FieldRef::new(object, field::pointer(&format!("spec/consumers/{}/name", declared.index)), "no such consumer");
         let message = format!("budget {} names the consumer {} {}, which was not found", budget.id().name, id.kind, id.path());
-        reporter.report(at, message, help).subject(format!("{}/{}", id.kind, id.path())).absence = true;
+        reporter.report(at, message, help).subject(format!("{}/{}", id.kind, id.path())).basis(Basis::MissingObject);
     }
 }

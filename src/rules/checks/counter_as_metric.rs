@@ -4,7 +4,7 @@ use crate::model::autoscaler::Source;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "counter-as-metric",
+    id: Text::new_static("counter-as-metric"),
     severity: Severity::Warning,
     summary: "The metric is a cumulative counter",
     page: r#"
@@ -25,6 +25,7 @@ spec: {metrics: [{type: Pods, pods: {metric: {name: http_requests_per_second}, t
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

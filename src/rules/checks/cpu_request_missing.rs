@@ -3,15 +3,11 @@
 use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
-const ALL_WORKLOADS: Param = Param {
-    name: "allWorkloads",
-    kind: ParamKind::Switch,
-    default: Some(0),
-    doc: "Ask every workload for CPU requests, however it is scaled",
-};
+const ALL_WORKLOADS: Param<bool> =
+    Param { name: "allWorkloads", default: false, doc: "Ask every workload for CPU requests, however it is scaled" };
 
 pub static RULE: Rule = Rule {
-    id: "cpu-request-missing",
+    id: Text::new_static("cpu-request-missing"),
     severity: Severity::Error,
     summary: "A CPU Utilization metric needs a request that a container will not have",
     page: r#"
@@ -40,8 +36,9 @@ spec:
         - {name: log-shipper, resources: {requests: {cpu: 20m}}}
 ```
 "#,
-    params: &[ALL_WORKLOADS],
+    params: &[AnyParam::Switch(ALL_WORKLOADS)],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::Autoscaler(|cx, resolved, autoscaler, reporter| requests::check("cpu", cx, resolved, autoscaler, reporter)),
         Check::ScaleTarget(any_workload),
@@ -49,7 +46,10 @@ spec:
 };
 
 fn any_workload(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
-    let (Some(1), Ok(pods)) = (cx.param(&RULE, &ALL_WORKLOADS), &resolved.pods) else { return };
+    if !reporter.param(&ALL_WORKLOADS) {
+        return;
+    }
+    let Ok(pods) = &resolved.pods else { return };
     if cx.settings.cluster.requests_injected {
         return reporter.unchecked(requests::INJECTED);
     }

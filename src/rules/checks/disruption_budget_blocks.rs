@@ -4,7 +4,7 @@ use crate::model::namespace::DisruptionBudget;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "disruption-budget-blocks",
+    id: Text::new_static("disruption-budget-blocks"),
     severity: Severity::Warning,
     summary: "At the minimum replicas, a PodDisruptionBudget allows no eviction",
     page: r#"
@@ -29,6 +29,7 @@ spec: {selector: {matchLabels: {app: api}}, maxUnavailable: 1}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

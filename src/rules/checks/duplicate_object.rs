@@ -6,7 +6,7 @@ use crate::model::object::Object;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "duplicate-object",
+    id: Text::new_static("duplicate-object"),
     severity: Severity::Warning,
     summary: "`lint` meets two different definitions of one object",
     page: r#"
@@ -30,6 +30,7 @@ spec: {maxReplicas: 8}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     // An index holds one definition of each object, so the code that sees the others calls `report`.
     checks: &[],
 };

@@ -1,10 +1,10 @@
 //! Someone sets the replicas by hand.
 
-use super::budget_exceeded::most_allowed;
 use crate::rules::prelude::*;
+use crate::rules::support::replica_limits::most_allowed;
 
 pub static RULE: Rule = Rule {
-    id: "manual-scale",
+    id: Text::new_static("manual-scale"),
     severity: Severity::Warning,
     summary: "Admission only: someone scales an autoscaled workload, or scales a consumer past its budget",
     page: r#"
@@ -25,16 +25,18 @@ spec: {minReplicas: 20, maxReplicas: 30}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::WarnOnScale,
     checks: &[Check::ScaleTarget(check)],
 };
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
-    let Some(workload) = target.workload.filter(|workload| cx.environment.rescaled.as_ref() == Some(workload.id())) else {
+    if cx.environment.rescaled.as_ref() != Some(&target.id) {
         return;
-    };
-    let replicas = workload.replicas.unwrap_or(0);
-    let at = || FieldRef::new(workload.object, workload.replicas_at.pointer(), "set by hand");
+    }
+    let Some(workload) = target.object else { return };
+    let replicas = workload.replicas().map_or(0, |(replicas, _)| replicas);
+    let at = || FieldRef::new(workload, field::pointer("spec/replicas"), "set by hand");
     if let Some(autoscaler) = target.largest_autoscaler().filter(|autoscaler| !autoscaler.is_paused()) {
         let (message, help) = match replicas {
             0 if autoscaler.keda().is_none() => (
@@ -52,13 +54,13 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
                 ),
             ),
         };
-        reporter.report(at(), message, help).add_related([autoscaler_at(autoscaler)]).only_warns = true;
+        reporter.report(at(), message, help).add_related([autoscaler_at(autoscaler)]).downgrade(Downgrade::Uncertain);
     }
     if let Some(allowed) = most_allowed(cx, target).filter(|allowed| replicas > *allowed) {
         let message = format!("{replicas} replicas of {} break its declared budget, which has room for {allowed}", target.id);
         reporter
             .report(at(), message, format!("scale back to {allowed} or less as soon as you can"))
             .subject("budget")
-            .only_warns = true;
+            .downgrade(Downgrade::Uncertain);
     }
 }

@@ -4,7 +4,7 @@ use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
 pub static RULE: Rule = Rule {
-    id: "memory-request-missing",
+    id: Text::new_static("memory-request-missing"),
     severity: Severity::Error,
     summary: "A memory Utilization metric needs a request that a container will not have",
     page: r#"
@@ -27,6 +27,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 50
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(|cx, resolved, autoscaler, reporter| {
         requests::check("memory", cx, resolved, autoscaler, reporter)
     })],

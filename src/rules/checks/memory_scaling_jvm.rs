@@ -3,7 +3,7 @@
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "memory-scaling-jvm",
+    id: Text::new_static("memory-scaling-jvm"),
     severity: Severity::Warning,
     summary: "A JVM workload scales on memory",
     page: r#"
@@ -27,6 +27,7 @@ spec: {template: {spec: {containers: [{name: app, command: [java, -jar, app.jar]
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -8,7 +8,7 @@ use crate::model::object::MetricsApi;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "metrics-api-missing",
+    id: Text::new_static("metrics-api-missing"),
     severity: Severity::Warning,
     summary: "Live only: the metrics API that the autoscaler needs is not available",
     page: r#"
@@ -33,6 +33,7 @@ status: {conditions: [{type: Available, status: "True"}]}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 
@@ -58,6 +59,9 @@ fn check<'a>(cx: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Aut
             None => ("not installed", format!("install {provider}")),
         };
         let at = FieldRef::new(autoscaler.object, metric.at.clone(), "cannot be read");
-        reporter.report(at, format!("{} needs {group}, which is {state}", autoscaler.id()), help).subject(group).absence = true;
+        reporter
+            .report(at, format!("{} needs {group}, which is {state}", autoscaler.id()), help)
+            .subject(group)
+            .basis(Basis::MissingObject);
     }
 }

@@ -2,10 +2,10 @@
 
 use crate::rules::prelude::*;
 
-const MIN: Param = Param { name: "min", kind: ParamKind::Number, default: Some(2), doc: "The lowest minimum" };
+const MIN: Param<i64> = Param { name: "min", default: 2, doc: "The lowest minimum" };
 
 pub static RULE: Rule = Rule {
-    id: "min-replicas-low",
+    id: Text::new_static("min-replicas-low"),
     severity: Severity::Off,
     summary: "The minimum is below what the policy asks",
     page: r#"
@@ -23,13 +23,17 @@ kind: HorizontalPodAutoscaler
 spec: {minReplicas: 2}
 ```
 "#,
-    params: &[MIN],
+    params: &[AnyParam::Number(MIN)],
     symptom_of: &["scale-to-zero-unsupported"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    let Some(wanted) = cx.param(&RULE, &MIN).filter(|wanted| autoscaler.min < *wanted) else { return };
+fn check<'a>(_: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+    let wanted = reporter.param(&MIN);
+    if autoscaler.min >= wanted {
+        return;
+    }
     let message = format!(
         "{} may go down to {}, but the policy asks for at least {wanted}",
         autoscaler.id(),

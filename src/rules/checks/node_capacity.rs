@@ -1,14 +1,14 @@
 //! The nodes cannot hold the pods.
 
 use crate::index::IndexKey;
-use crate::model::pod::EffectivePod;
+use crate::model::effective_pod::EffectivePod;
 use crate::model::quantity::Milli;
 use crate::model::scheduling::Node;
 use crate::model::{Replicas, kinds};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "node-capacity",
+    id: Text::new_static("node-capacity"),
     severity: Severity::Warning,
     summary: "One pod fits no node, or the maximum does not fit and nothing adds nodes",
     page: r#"
@@ -35,6 +35,7 @@ status: {allocatable: {cpu: 8, memory: 16Gi, pods: 110}}
 "#,
     params: &[],
     symptom_of: &["quantity-suspicious"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -5,7 +5,7 @@ use crate::model::quantity::Milli;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "quantity-suspicious",
+    id: Text::new_static("quantity-suspicious"),
     severity: Severity::Error,
     summary: "A unit slip: memory under 1 MiB, or CPU of 256 cores or more",
     page: r#"
@@ -26,6 +26,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 50
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -1,16 +1,14 @@
 //! A ResourceQuota stops scale-out before the maximum.
 
-use crate::index::View;
-use crate::model::id::Id;
+use crate::model::effective_pod::EffectivePod;
 use crate::model::kinds;
 use crate::model::namespace::{Charge, Quota};
-use crate::model::pod::{Container, EffectivePod};
+use crate::model::pod::Container;
 use crate::model::quantity::Milli;
-use crate::model::selector::Selector;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "quota-exceeded",
+    id: Text::new_static("quota-exceeded"),
     severity: Severity::Warning,
     summary: "The namespace at its maximums does not fit a ResourceQuota",
     page: r#"
@@ -36,22 +34,9 @@ spec: {hard: {requests.cpu: 4}}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
-
-/// What one pod is charged under each of the quota's entries.
-fn charges(quota: &Quota, effective_pod: &EffectivePod) -> Vec<i128> {
-    quota.hard.0.iter().map(|(key, _)| Charge::of(key).map_or(0, |charge| charge.for_pod(effective_pod).0.into())).collect()
-}
-
-fn share(view: &View, quota: Typed<Quota>, id: &Id) -> Option<Vec<i128>> {
-    let target = Some(id)
-        .filter(|id| id.namespace == quota.id().namespace && !kinds::JOB.is(id) && !kinds::CRON_JOB.is(id))
-        .map(|id| view.scale_target(id))?;
-    let (effective_pod, replicas) =
-        (view.effective_pod(&id.namespace, target.template()?.1), i128::from(target.most_replicas()?));
-    quota.covers(&effective_pod).then(|| charges(&quota, &effective_pod).into_iter().map(|each| each * replicas).collect())
-}
 
 /// A quota on CPU or memory refuses a pod in which any container leaves that amount unset.
 fn unset<'a>(key: &str, effective_pod: &EffectivePod<'a>) -> Option<&'a Container> {
@@ -73,7 +58,7 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
     let namespace = &resolved.target.id.namespace;
     for quota in cx.view.all::<Quota>(&kinds::QUOTA, namespace) {
         let Some(pods) = reporter.pods(resolved) else { return };
-        let Some(own) = share(cx.view, quota, &resolved.target.id) else { continue };
+        let Some(own) = cx.view.quota_share(quota, &resolved.target.id) else { continue };
         let entry_at = |key: &str| FieldRef::new(quota.object, field::pointer("spec/hard").with_trailing_token(key), "the quota");
         let refused = quota
             .hard
@@ -95,15 +80,16 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
                 .add_related([entry_at(key), autoscaler_at(autoscaler)]);
             continue;
         }
-        let sum = cx.view.sum(quota.id(), &|view| view.selected(namespace, &Selector::default()), &|view, id| {
-            share(view, view.get(quota.id())?, id)
+        let total = cx.view.quota_total(quota.id());
+        let fits = quota.hard.0.iter().filter_map(|(key, hard)| {
+            let each = i128::from(Charge::of(key)?.for_pod(&pods.effective_pod).0);
+            let room = i128::from(hard.0) - total.get(key) + own.get(key);
+            (each > 0).then(|| (room.max(0) / each, key, *hard))
         });
-        let entries =
-            quota.hard.0.iter().zip(charges(&quota, &pods.effective_pod)).enumerate().filter(|(_, (_, each))| *each > 0);
-        let fits = entries.map(|(column, ((key, hard), each))| {
-            ((i128::from(hard.0) - sum.total(column) + own[column]).max(0) / each, column, key, *hard)
-        });
-        let Some((fit, column, key, hard)) = fits.min().filter(|(fit, ..)| *fit < autoscaler.max.into()) else { continue };
+        let Some((fit, key, hard)) = fits.min_by_key(|(fit, ..)| *fit) else { continue };
+        if fit >= autoscaler.max.into() {
+            continue;
+        }
         let show = |amount: i128| Milli(amount.try_into().unwrap_or(i64::MAX)).of(key);
         let message = format!(
             "{} has room for {} of {}, not {}: at its maximums the namespace needs {} of {key}, and has {}",
@@ -111,7 +97,7 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             text::count(fit, "replica"),
             resolved.target.id.name,
             autoscaler.max,
-            show(sum.total(column)),
+            show(total.get(key)),
             hard.of(key)
         );
         let lower = if fit >= autoscaler.min.max(1).into() {
@@ -123,10 +109,10 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             .report(
                 FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), format!("only {fit} fit")),
                 message,
-                format!("raise {key} to {}, or {lower}", show(sum.total(column))),
+                format!("raise {key} to {}, or {lower}", show(total.get(key))),
             )
             .subject(quota.id().name.clone())
-            .magnitude(own[column])
+            .magnitude(own.get(key))
             .add_related([
                 entry_at(key),
                 FieldRef::new(pods.workload, pods.effective_pod.pod.at("spec/containers"), "the pods' size"),

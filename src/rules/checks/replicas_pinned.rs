@@ -3,7 +3,7 @@
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "replicas-pinned",
+    id: Text::new_static("replicas-pinned"),
     severity: Severity::Warning,
     summary: "The manifest sets `spec.replicas` on an autoscaled workload",
     page: r#"
@@ -31,6 +31,7 @@ spec: {replicas: null}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

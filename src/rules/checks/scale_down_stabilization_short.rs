@@ -1,14 +1,10 @@
 //! The scale-down window is too short.
 
-use crate::model::Seconds;
-use crate::model::autoscaler::LONGEST_WINDOW;
-use crate::model::field::Edit;
 use crate::rules::prelude::*;
-
-const MIN_SECONDS: Param = Param { name: "minSeconds", kind: ParamKind::Number, default: Some(60), doc: "The shortest window" };
+use crate::rules::support::window::{MIN_SECONDS, required, window_at, window_fix};
 
 pub static RULE: Rule = Rule {
-    id: "scale-down-stabilization-short",
+    id: Text::new_static("scale-down-stabilization-short"),
     severity: Severity::Error,
     summary: "The scale-down window is below the minimum or the declared warm-up",
     page: r#"
@@ -29,29 +25,11 @@ kind: HorizontalPodAutoscaler
 spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 ```
 "#,
-    params: &[MIN_SECONDS],
+    params: &[AnyParam::Number(MIN_SECONDS)],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
-
-/// The shortest window that passes, with the warm-up's place if that is what asks for it.
-pub fn required(cx: &Context, resolved: &ResolvedTarget) -> (Seconds, Option<FieldRef>) {
-    let minimum = cx.param(&RULE, &MIN_SECONDS).unwrap_or(0);
-    let (seconds, place) = resolved.warm_up().filter(|(warm_up, _)| *warm_up > minimum).unzip();
-    (seconds.unwrap_or(minimum).min(LONGEST_WINDOW), place)
-}
-
-pub fn window_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> FieldRef {
-    let in_annotation_only = autoscaler.window_at.is_none() && autoscaler.behavior.is_none();
-    let pointer =
-        if in_annotation_only { field::pointer("spec") } else { autoscaler.behavior_at("scaleDown/stabilizationWindowSeconds") };
-    FieldRef::new(autoscaler.object, pointer, label)
-}
-
-/// No fix is offered on an invalid spec, where the parent may not be a map.
-pub fn window_fix(autoscaler: &Autoscaler, seconds: Seconds) -> Option<Edit> {
-    autoscaler.window_at.as_ref().filter(|_| autoscaler.errors.is_empty()).map(|field| field.set(seconds.min(LONGEST_WINDOW)))
-}
 
 fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     let (required, warm_up) = required(cx, resolved);

@@ -1,10 +1,11 @@
 //! No scale-down window is set.
 
-use super::scale_down_stabilization_short::{required, window_at, window_fix};
 use crate::rules::prelude::*;
 
+use crate::rules::support::window::{required, window_at, window_fix};
+
 pub static RULE: Rule = Rule {
-    id: "scale-down-stabilization-unset",
+    id: Text::new_static("scale-down-stabilization-unset"),
     severity: Severity::Warning,
     summary: "No scale-down stabilization window is set",
     page: r#"
@@ -26,6 +27,7 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 "#,
     params: &[],
     symptom_of: &["scale-down-stabilization-short"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

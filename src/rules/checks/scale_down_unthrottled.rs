@@ -4,7 +4,7 @@ use crate::hpa::rate::{Direction, after_a_minute};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "scale-down-unthrottled",
+    id: Text::new_static("scale-down-unthrottled"),
     severity: Severity::Warning,
     summary: "A workload with a declared warm-up may lose more than half its pods in a minute",
     page: r#"
@@ -28,6 +28,7 @@ spec: {behavior: {scaleDown: {policies: [{type: Pods, value: 1, periodSeconds: 6
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -3,7 +3,7 @@
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "scale-to-zero-unsupported",
+    id: Text::new_static("scale-to-zero-unsupported"),
     severity: Severity::Error,
     summary: "The minimum is 0, with only CPU and memory metrics",
     page: r#"
@@ -24,6 +24,7 @@ spec: {minReplicas: 1}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

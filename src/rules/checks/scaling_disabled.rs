@@ -4,7 +4,7 @@ use crate::model::autoscaler::Select;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "scaling-disabled",
+    id: Text::new_static("scaling-disabled"),
     severity: Severity::Warning,
     summary: "Scale-up is `Disabled`, or the minimum equals the maximum",
     page: r#"
@@ -24,6 +24,7 @@ spec: {minReplicas: 4, maxReplicas: 8}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

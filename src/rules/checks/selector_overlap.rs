@@ -4,7 +4,7 @@ use crate::model::autoscaler::Source;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "selector-overlap",
+    id: Text::new_static("selector-overlap"),
     severity: Severity::Warning,
     summary: "The target's selector also matches another workload's pods",
     page: r#"
@@ -33,6 +33,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

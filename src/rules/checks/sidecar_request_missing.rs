@@ -6,7 +6,7 @@ use crate::rules::prelude::*;
 use crate::rules::support::requests::INJECTED;
 
 pub static RULE: Rule = Rule {
-    id: "sidecar-request-missing",
+    id: Text::new_static("sidecar-request-missing"),
     severity: Severity::Warning,
     summary: "Istio or Linkerd will inject a proxy that lacks a request that a Utilization metric needs",
     page: r#"
@@ -28,6 +28,7 @@ spec: {template: {metadata: {annotations: {linkerd.io/inject: enabled, config.li
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -1,13 +1,11 @@
 //! The target is not there.
 
-use super::target_ref_invalid;
-use crate::index::IndexKey;
-use crate::model::id::Id;
 use crate::model::kinds;
 use crate::rules::prelude::*;
+use crate::rules::support::references::{invalid_target_ref, nearest_name};
 
 pub static RULE: Rule = Rule {
-    id: "target-not-found",
+    id: Text::new_static("target-not-found"),
     severity: Severity::Warning,
     summary: "The autoscaler's target is not there",
     page: r#"
@@ -28,21 +26,16 @@ spec: {scaleTargetRef: {name: api}}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::Warn,
     checks: &[Check::Autoscaler(check)],
 };
 
-/// The name of the same kind and namespace that `id` may be a misspelling of.
-pub fn nearest_name<'a>(cx: &Context<'a>, id: &Id) -> Option<&'a str> {
-    let neighbours = cx.view.objects(&IndexKey::All { kind: id.kind.clone(), namespace: id.namespace.clone() });
-    text::nearest(&id.name, neighbours.into_iter().map(|object| object.meta.id.name.as_str()))
-}
-
 fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     let target = &autoscaler.target;
-    if resolved.target.workload.is_some()
+    if resolved.target.object.is_some()
         || target.name.is_empty()
         || target.kind.is_empty()
-        || target_ref_invalid::fault(target).is_some()
+        || invalid_target_ref(target).is_some()
     {
         return;
     }
@@ -60,5 +53,7 @@ fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>,
     };
     let place = if target.namespace.is_empty() { String::new() } else { format!(" in namespace {}", target.namespace) };
     let at = FieldRef::new(autoscaler.object, field::pointer(&format!("spec/scaleTargetRef/{field}")), "not found");
-    reporter.report(at, format!("{} scales {target}, which was not found{place}", autoscaler.id()), help).absence = true;
+    reporter
+        .report(at, format!("{} scales {target}, which was not found{place}", autoscaler.id()), help)
+        .basis(Basis::MissingObject);
 }

@@ -1,12 +1,10 @@
 //! A CPU Utilization target is outside the usual range.
 
 use crate::rules::prelude::*;
-
-const MIN: Param = Param { name: "min", kind: ParamKind::Number, default: Some(20), doc: "The lowest target, in percent" };
-const MAX: Param = Param { name: "max", kind: ParamKind::Number, default: Some(90), doc: "The highest target, in percent" };
+use crate::rules::support::target_range::{self, MAX, MIN};
 
 pub static RULE: Rule = Rule {
-    id: "target-out-of-range",
+    id: Text::new_static("target-out-of-range"),
     severity: Severity::Warning,
     summary: "A CPU Utilization target is very low or very high",
     page: r#"
@@ -25,18 +23,14 @@ kind: HorizontalPodAutoscaler
 spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}
 ```
 "#,
-    params: &[MIN, MAX],
+    params: &[AnyParam::Number(MIN), AnyParam::Number(MAX)],
     symptom_of: &["target-unreachable"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 
-/// The targets that the policy accepts.
-pub fn range(cx: &Context) -> std::ops::RangeInclusive<i64> {
-    cx.param(&RULE, &MIN).unwrap_or(1)..=cx.param(&RULE, &MAX).unwrap_or(i64::MAX)
-}
-
 fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    let (min, max) = range(cx).into_inner();
+    let (min, max) = target_range::range(cx).into_inner();
     for metric in autoscaler.utilization_metrics("cpu") {
         let (distance, bound, effect) = match metric.percent() {
             Some(target) if target < min => (min - target, format!("below {min}%"), "most of what it requests sits idle"),

@@ -1,11 +1,10 @@
 //! The target reference can never resolve.
 
-use crate::model::id::Id;
-use crate::model::kinds;
 use crate::rules::prelude::*;
+use crate::rules::support::references::invalid_target_ref;
 
 pub static RULE: Rule = Rule {
-    id: "target-ref-invalid",
+    id: Text::new_static("target-ref-invalid"),
     severity: Severity::Error,
     summary: "The target reference can never resolve",
     page: r#"
@@ -27,36 +26,12 @@ spec: {scaleTargetRef: {apiVersion: apps/v1}}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 
-/// The field at fault, why, and what to do.
-pub fn fault(target: &Id) -> Option<(&'static str, String, String)> {
-    if target.kind.is_empty() || !kinds::is_built_in(&target.group) || kinds::SCALABLE.iter().any(|kind| kind.is(target)) {
-        return None;
-    }
-    let scalable = || kinds::SCALABLE.iter().chain([&&kinds::ROLLOUT, &&kinds::DEPLOYMENT_CONFIG]);
-    let group = if target.group.is_empty() { "the core API group".into() } else { format!("API group {}", target.group) };
-    Some(match scalable().find(|kind| kind.name == target.kind) {
-        Some(kind) => (
-            "apiVersion",
-            format!("{group} has no {}", kind.name),
-            format!("set scaleTargetRef.apiVersion to {}", kind.api_version()),
-        ),
-        None => {
-            let names: Vec<_> = scalable().map(|kind| kind.name).collect();
-            let help = if kinds::of(target).is_some() {
-                "target a Deployment or StatefulSet, or remove the autoscaler".into()
-            } else {
-                text::suggest(&target.kind, &names)
-            };
-            ("kind", format!("{group} has no {} that can be scaled", target.kind), help)
-        }
-    })
-}
-
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    let Some((field, why, help)) = fault(&autoscaler.target) else { return };
+    let Some((field, why, help)) = invalid_target_ref(&autoscaler.target) else { return };
     let at = FieldRef::new(autoscaler.object, field::pointer(&format!("spec/scaleTargetRef/{field}")), "never resolves");
     reporter.report(at, format!("{} can never scale {}: {why}", autoscaler.id(), autoscaler.target), help);
 }

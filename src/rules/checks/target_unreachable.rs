@@ -8,7 +8,7 @@ use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
 pub static RULE: Rule = Rule {
-    id: "target-unreachable",
+    id: Text::new_static("target-unreachable"),
     severity: Severity::Error,
     summary: "Limits keep usage from ever passing the target plus tolerance",
     page: r#"
@@ -39,6 +39,7 @@ spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilizati
 "#,
     params: &[],
     symptom_of: &["quantity-suspicious"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

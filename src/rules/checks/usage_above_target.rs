@@ -1,13 +1,14 @@
 //! Pods run above the target even at rest.
 
 use crate::hpa::ratio::{ratio, utilization};
+use crate::model::Seconds;
 use crate::rules::prelude::*;
 use crate::rules::support::evidence::{self, MAX_AGE};
 
-const MIN_HISTORY: Param = evidence::min_history(3600);
+const MIN_HISTORY: Param<Option<Seconds>> = evidence::min_history(3600);
 
 pub static RULE: Rule = Rule {
-    id: "usage-above-target",
+    id: Text::new_static("usage-above-target"),
     severity: Severity::Warning,
     summary: "Even at its quietest, a pod runs above the target",
     page: r#"
@@ -48,8 +49,9 @@ kind: Deployment
 spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 700m}}}]}}}
 ```
 "#,
-    params: &[MIN_HISTORY, MAX_AGE],
+    params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -1,13 +1,14 @@
 //! Peak demand needs more replicas than the maximum.
 
-use super::budget_exceeded::most_allowed;
+use crate::model::Seconds;
 use crate::rules::prelude::*;
 use crate::rules::support::evidence::{self, MAX_AGE};
+use crate::rules::support::replica_limits::most_allowed;
 
-const MIN_HISTORY: Param = evidence::min_history(3600);
+const MIN_HISTORY: Param<Option<Seconds>> = evidence::min_history(3600);
 
 pub static RULE: Rule = Rule {
-    id: "usage-exceeds-max",
+    id: Text::new_static("usage-exceeds-max"),
     severity: Severity::Warning,
     summary: "Peak demand needs more than the maximum replicas at this target",
     page: r#"
@@ -48,8 +49,9 @@ kind: HorizontalPodAutoscaler
 spec: {maxReplicas: 8}
 ```
 "#,
-    params: &[MIN_HISTORY, MAX_AGE],
+    params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

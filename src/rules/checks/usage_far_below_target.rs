@@ -1,13 +1,14 @@
 //! Even peak demand stays far under the target.
 
+use crate::model::Seconds;
 use crate::model::quantity::Milli;
 use crate::rules::prelude::*;
 use crate::rules::support::evidence::{self, MAX_AGE};
 
-const MIN_HISTORY: Param = evidence::min_history(86_400);
+const MIN_HISTORY: Param<Option<Seconds>> = evidence::min_history(86_400);
 
 pub static RULE: Rule = Rule {
-    id: "usage-far-below-target",
+    id: Text::new_static("usage-far-below-target"),
     severity: Severity::Warning,
     summary: "Peak demand on the minimum replicas stays under half the target",
     page: r#"
@@ -47,8 +48,9 @@ kind: Deployment
 spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 100m}}}]}}}
 ```
 "#,
-    params: &[MIN_HISTORY, MAX_AGE],
+    params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -1,11 +1,11 @@
 //! A VPA moves the request that a Utilization metric divides by.
 
-use crate::model::autoscaler::{ResourceMetric, resource_word};
-use crate::model::vpa::Vpa;
+use crate::model::autoscaler::resource_word;
 use crate::rules::prelude::*;
+use crate::rules::support::vpa_requests::moves_request;
 
 pub static RULE: Rule = Rule {
-    id: "vpa-conflict",
+    id: Text::new_static("vpa-conflict"),
     severity: Severity::Error,
     summary: "An active VPA changes the request that a Utilization metric divides by",
     page: r#"
@@ -34,22 +34,9 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
-
-/// The containers that a VPA may act on. With no template, `*` stands for them all.
-pub fn container_names<'a>(resolved: &ResolvedTarget<'a>) -> Vec<&'a str> {
-    resolved.target.template().map_or(vec!["*"], |(_, pod)| pod.counted().map(|container| container.name.as_str()).collect())
-}
-
-pub fn moves_request(vpa: &Vpa, metric: ResourceMetric, resolved: &ResolvedTarget) -> bool {
-    metric.percent().is_some()
-        && metric
-            .container
-            .map_or_else(|| container_names(resolved), |name| vec![name])
-            .iter()
-            .any(|name| vpa.controls(name, metric.resource))
-}
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
     for vpa in cx.view.vpas(&resolved.target) {
@@ -78,7 +65,12 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
                 message,
                 help,
             );
-            (finding.only_warns, finding.magnitude) = (autoscaler.is_paused(), i128::from(!autoscaler.is_paused()));
+            // Resuming a paused ScaledObject makes the fault worse.
+            if autoscaler.is_paused() {
+                finding.downgrade(Downgrade::Uncertain);
+            } else {
+                finding.magnitude(1);
+            }
             finding.exemptable_on.push(vpa.object.clone());
             finding.subject(format!("{}/{}", vpa.id().name, metric.subject())).add_related([FieldRef::new(
                 autoscaler.object,

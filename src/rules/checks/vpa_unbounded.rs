@@ -1,10 +1,10 @@
 //! A VPA beside an autoscaler has no upper bound.
 
-use super::vpa_conflict::{container_names, moves_request};
 use crate::rules::prelude::*;
+use crate::rules::support::vpa_requests::{container_names, moves_request};
 
 pub static RULE: Rule = Rule {
-    id: "vpa-unbounded",
+    id: Text::new_static("vpa-unbounded"),
     severity: Severity::Warning,
     summary: "An active VPA on an autoscaled workload has no `maxAllowed`",
     page: r#"
@@ -32,6 +32,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

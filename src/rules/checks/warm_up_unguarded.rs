@@ -5,7 +5,7 @@ use crate::model::pod::Role;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
-    id: "warm-up-unguarded",
+    id: Text::new_static("warm-up-unguarded"),
     severity: Severity::Warning,
     summary: "A CPU-scaled workload's start-up will read as load",
     page: r#"
@@ -30,6 +30,7 @@ spec: {behavior: {scaleUp: {stabilizationWindowSeconds: 90}}}
 "#,
     params: &[],
     symptom_of: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::index::ScaleTarget;
-use crate::index::budgets::{Claim, DEMAND};
-use crate::index::totals::Sum;
+use crate::index::budgets::Claim;
+use crate::index::totals::BudgetTotal;
 use crate::model::Replicas;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
@@ -15,7 +15,7 @@ pub struct BudgetShare<'s, 'a> {
     pub budget: Typed<'a, Budget>,
     pub claim: Claim<'a>,
     pub replicas: Replicas,
-    pub sum: Arc<Sum>,
+    pub total: Arc<BudgetTotal>,
     /// Reserved for other writes that are not known to be stored.
     pub held: i128,
 }
@@ -29,7 +29,7 @@ pub fn on<'s, 'a>(cx: &Context<'a>, target: &'s ScaleTarget<'a>, name: &Text) ->
             budget,
             claim,
             replicas,
-            sum: cx.view.demand(name),
+            total: cx.view.budget_total(name),
             held: cx.view.held(name, &cx.environment.pending),
         }),
         (None, _) => Err(format!("budget {name} was not found")),
@@ -58,7 +58,7 @@ impl BudgetShare<'_, '_> {
     }
 
     pub fn others(&self) -> i128 {
-        self.sum.total(DEMAND) - self.own() + self.held
+        self.total.demand - self.own() + self.held
     }
 
     /// What the other consumers leave.

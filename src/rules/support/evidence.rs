@@ -1,12 +1,11 @@
 //! Pairs a metric with the observed usage that the three usage rules judge it by.
 
-use super::requests;
+use super::{requests, target_range};
 use crate::index::IndexKey;
 use crate::model::autoscaler::{ResourceMetric, Target};
 use crate::model::quantity::Milli;
 use crate::model::usage::{Observed, Series, Source, Usage};
 use crate::model::{Replicas, Seconds};
-use crate::rules::checks::target_out_of_range;
 use crate::rules::context::Pods;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
@@ -14,21 +13,12 @@ use crate::rules::prelude::*;
 /// Fewer samples than this are snapshots, however far apart they lie.
 const FEWEST_SAMPLES: i64 = 12;
 
-pub const fn min_history(default: Seconds) -> Param {
-    Param {
-        name: "minHistory",
-        kind: ParamKind::Duration,
-        default: Some(default),
-        doc: "With less evidence than this, the rule is unchecked",
-    }
+pub const fn min_history(default: Seconds) -> Param<Option<Seconds>> {
+    Param { name: "minHistory", default: Some(default), doc: "With less evidence than this, the rule is unchecked" }
 }
 
-pub const MAX_AGE: Param = Param {
-    name: "maxAge",
-    kind: ParamKind::Duration,
-    default: None,
-    doc: "With evidence that ended longer ago than this, the rule is unchecked",
-};
+pub const MAX_AGE: Param<Option<Seconds>> =
+    Param { name: "maxAge", default: None, doc: "With evidence that ended longer ago than this, the rule is unchecked" };
 
 pub struct Evidence<'a> {
     pub metric: ResourceMetric<'a>,
@@ -49,10 +39,11 @@ pub fn gather<'a>(
     cx: &Context<'a>,
     resolved: &ResolvedTarget<'a>,
     autoscaler: Typed<'a, Autoscaler>,
-    min_history: &Param,
+    min_history: &Param<Option<Seconds>>,
     reporter: &mut Reporter,
 ) -> Vec<Evidence<'a>> {
-    let (min_history, max_age) = (cx.param(reporter.rule, min_history).unwrap_or(0), cx.param(reporter.rule, &MAX_AGE));
+    let min_history = reporter.param(min_history).unwrap_or(0);
+    let max_age = reporter.param(&MAX_AGE);
     let adequate = |usage: &Usage, resource: &str| -> Result<(), Text> {
         let age = cx.environment.now.as_second() - usage.to.as_second();
         match usage.of(resource) {
@@ -164,7 +155,7 @@ impl Evidence<'_> {
             return vec![format!("target {}", self.show(Milli(each.ceil().max(1.0) as i64)))];
         };
         let target = (each * 100.0 / request.0 as f64).ceil() as i64;
-        let retarget = target_out_of_range::range(cx).contains(&target).then(|| format!("target {target}%"));
+        let retarget = target_range::range(cx).contains(&target).then(|| format!("target {target}%"));
         let request = Milli((each * 100.0 / percent as f64).ceil().max(1.0) as i64);
         [format!("request {}{}", self.show(request), if self.requests.len() > 1 { " in all" } else { "" })]
             .into_iter()
@@ -193,7 +184,9 @@ impl Evidence<'_> {
             FieldRef::new(self.usage.object, field::pointer(&format!("spec/{}", self.metric.resource)), "the observed usage")
         });
         let finding = reporter.report(at, format!("{message} ({})", cite(&self.usage)), ways.join(", or "));
-        finding.only_warns = self.partial || self.usage.source == Source::MetricsApi;
+        if self.partial || self.usage.source == Source::MetricsApi {
+            finding.downgrade(Downgrade::Uncertain);
+        }
         finding.subject(self.metric.subject()).add_related(target).add_related(self.requests).add_related(observed)
     }
 }

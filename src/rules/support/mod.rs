@@ -2,4 +2,9 @@
 
 pub mod budget_share;
 pub mod evidence;
+pub mod references;
+pub mod replica_limits;
 pub mod requests;
+pub mod target_range;
+pub mod vpa_requests;
+pub mod window;

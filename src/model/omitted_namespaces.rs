@@ -57,7 +57,7 @@ pub fn pair(objects: &mut Vec<Arc<Object>>) {
     if inhabited.len() == 1 {
         homes.extend(inhabited.into_iter().filter(|name| !name.is_empty()));
     }
-    let governing = objects.iter().filter(|object| is_omitted(object) && object.target().is_none());
+    let governing = objects.iter().filter(|object| is_omitted(object) && object.applies_to_many());
     let copies: Vec<_> = governing.flat_map(|object| homes.iter().map(|home| Arc::new(object.moved_to(home)))).collect();
     objects.extend(copies);
     // The other way round: workloads that name no namespace are taken to run under the LimitRanges of the only one named.

@@ -1,9 +1,10 @@
-//! Loads a policy from a file or by its built-in name.
+//! Loads a policy, from a file or by its built-in name, and a baseline.
 
 use std::path::Path;
 
-use super::source::Source;
 use crate::document::{ReadError, yaml};
+use crate::input::files::source::Source;
+use crate::policy::baseline::Baseline;
 use crate::policy::{BUILT_IN, Policy};
 use crate::text;
 
@@ -37,4 +38,8 @@ pub fn read(source: &Source) -> Result<Policy, ReadError> {
 
 pub fn load(name: &Path) -> Result<Policy, ReadError> {
     read(&open(name)?)
+}
+
+pub fn load_baseline(path: &Path) -> Result<Baseline, ReadError> {
+    Baseline::parse(&Source::open(path)?.text).map_err(|error| ReadError::in_file(path.display(), error))
 }

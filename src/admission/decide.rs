@@ -1,0 +1,182 @@
+//! The decision on one write: check the cluster after it and before it, and deny only what it introduces or makes worse.
+
+use std::collections::BTreeSet;
+
+use super::before;
+use super::verdict::Verdict;
+use super::write::Write;
+use crate::engine::Checker;
+use crate::engine::pipeline::Baselined;
+use crate::index::{Index, View};
+use crate::model::autoscaler::Autoscaler;
+use crate::model::id::Id;
+use crate::model::object::{Object, Typed};
+use crate::policy::WorkloadEdits;
+use crate::policy::baseline::KnownFindings;
+use crate::rules::AtAdmission;
+use crate::rules::finding::{Downgrade, FieldRef, Finding};
+use crate::rules::reporter::Reported;
+use crate::rules::settings::Settings;
+
+/// `rollback_to` is the ReplicaSet whose pod template the write returns to, if it is a rollback.
+pub fn decide(checker: Checker, cluster: &View, write: &Write, rollback_to: Option<&Object>) -> Verdict {
+    // Most updates change no judged field, and then the cluster already is the state after them.
+    let written = if cluster.object(write.id()) == Some(&write.new) {
+        Index::default()
+    } else {
+        Index::with_only(write.id(), Some(&write.new))
+    };
+    let after = cluster.with(&written);
+    let effective = checker.effective(&after, write.id());
+    if let Some(scaled_object) = generating_scaled_object(cluster, write) {
+        let is_edit_by_a_person = write.old.is_some() && !write.is_by_a_controller();
+        return Verdict {
+            mode: effective.mode,
+            reverted_by: is_edit_by_a_person.then(|| scaled_object.clone()),
+            ..Verdict::default()
+        };
+    }
+
+    let mut targets = after.targets_near(&write.new);
+    targets.insert(write.new.judged_under().clone());
+    let comparison = Comparison { checker, cluster, write, settings: &effective.settings, targets };
+    let mut reported = comparison.check(&after);
+    if !reported.findings.is_empty() {
+        let known = comparison.known_before(rollback_to);
+        reported.findings.retain_mut(|finding| {
+            let is_new = known.as_ref().is_some_and(|known| !known.covers(finding));
+            comparison.keep(finding, is_new)
+        });
+    }
+
+    let results = checker.apply_policy(reported, &effective, Baselined::Warn);
+    let verdict = Verdict { mode: effective.mode, results, ..Verdict::default() };
+    let exemptable = verdict.errors().all(|finding| effective.settings.rule(&finding.rule).exemptable);
+    Verdict { exemptable, ..verdict }
+}
+
+/// The ScaledObject that the written HPA belongs to. That HPA is judged as the ScaledObject, never on its own.
+fn generating_scaled_object<'a>(cluster: &View<'a>, write: &Write) -> Option<&'a Id> {
+    let versions = std::iter::once(&write.new).chain(&write.old);
+    let scaled_object = versions.filter_map(Typed::<Autoscaler>::of).find_map(|hpa| cluster.generator(hpa))?;
+    Some(scaled_object.id())
+}
+
+struct Comparison<'a> {
+    checker: Checker<'a>,
+    cluster: &'a View<'a>,
+    write: &'a Write,
+    settings: &'a Settings,
+    /// The scale targets whose findings the write can change.
+    targets: BTreeSet<Id>,
+}
+
+impl Comparison<'_> {
+    fn check(&self, view: &View) -> Reported {
+        let mut reported = Reported::default();
+        for id in &self.targets {
+            self.checker.check(view, id, self.settings, &mut reported);
+        }
+        reported
+    }
+
+    /// The faults that are not the write's doing. `None` if it changes no judged field, so that none is.
+    fn known_before(&self, rollback_to: Option<&Object>) -> Option<KnownFindings> {
+        if !self.write.changes_anything() {
+            return None;
+        }
+        let old = before::with_new_declarations(self.cluster, self.write);
+        let mut states = vec![old.clone()];
+        if let (Some(old), Some(replica_set)) = (&old, rollback_to) {
+            states.push(Some(before::rolled_back(old, self.write, replica_set)));
+        }
+        let mut known = KnownFindings::default();
+        for object in states {
+            let layer = Index::with_only(self.write.id(), object.as_ref());
+            for finding in self.check(&self.cluster.with(&layer)).findings {
+                known.add(finding.identity(), finding.magnitude);
+            }
+        }
+        Some(known)
+    }
+
+    /// Whether the writer is told of `finding`. If so, it is downgraded where it must not deny this write.
+    fn keep(&self, finding: &mut Finding, is_new: bool) -> bool {
+        let write = self.write;
+        let Some(rule) = self.checker.policy.rules.get(&finding.rule) else { return false };
+        if write.through_scale && rule.admission != AtAdmission::WarnOnScale {
+            return false;
+        }
+        let points_at_the_object = finding.fields().any(|field| field.id() == write.id());
+        // An edit to a workload can also cause a finding by what it takes away, such as the last claim.
+        let is_caused_by_it =
+            is_new && write.new.is_scalable() && finding.exemptable_on.iter().any(|object| object.meta.id == *write.id());
+        if !points_at_the_object && !is_caused_by_it {
+            return false;
+        }
+
+        if rule.admission == AtAdmission::DenyNewRival {
+            point_at_newcomer(finding, write.id());
+        }
+        // A workload that arrives after its autoscaler answers only for its own fields.
+        if !is_new || (write.old.is_none() && !points_at_the_object) {
+            finding.downgrade(Downgrade::NotNew);
+        } else if let Some(reason) = self.reason_not_to_deny(finding, rule.admission) {
+            finding.downgrade(reason);
+        }
+        true
+    }
+
+    fn reason_not_to_deny(&self, finding: &Finding, admission: AtAdmission) -> Option<Downgrade> {
+        match admission {
+            AtAdmission::Warn | AtAdmission::WarnOnScale => return Some(Downgrade::NeverDenied),
+            AtAdmission::DenyNewRival if one_replaces_the_other(finding) => return Some(Downgrade::Replacement),
+            AtAdmission::DenyNewRival | AtAdmission::DenyIfNewOrWorse => {}
+        }
+        if self.write.only_states_facts() || self.only_lowers_the_maximum() {
+            return Some(Downgrade::NeverDenied);
+        }
+        if self.is_part_of_a_sync() && self.write.depends_on_others(finding) {
+            return Some(Downgrade::GitOpsSync);
+        }
+        None
+    }
+
+    /// Whether a GitOps tool makes this write while the other objects of its commit may still be in their old state.
+    fn is_part_of_a_sync(&self) -> bool {
+        let git_ops = &self.checker.policy.git_ops;
+        if !git_ops.field_managers.iter().any(|manager| *manager == self.write.field_manager) {
+            return false;
+        }
+        self.write.dry_run || (git_ops.workload_edits == WorkloadEdits::Warn && self.write.new.is_scalable())
+    }
+
+    fn only_lowers_the_maximum(&self) -> bool {
+        if !self.write.only_lowers_the_maximum() {
+            return false;
+        }
+        let Some(old) = before::with_new_declarations(self.cluster, self.write) else { return false };
+        let old = &old.meta.declared;
+        let new = &self.write.new.meta.declared;
+        let raises_no_claim = new.uses.iter().all(|(budget, amount)| old.claim_on(budget) >= Some(*amount));
+        raises_no_claim && new.errors.len() <= old.errors.len()
+    }
+}
+
+/// A conflict has two sides, and their ids alone decide which the rule points at. The writer needs to see their own.
+fn point_at_newcomer(finding: &mut Finding, newcomer: &Id) {
+    if let Some(rival) = finding.related.first_mut()
+        && rival.id() == newcomer
+    {
+        std::mem::swap(&mut finding.at.object, &mut rival.object);
+    }
+}
+
+/// Whether one of the two autoscalers names the other in its `replaces` annotation.
+fn one_replaces_the_other(finding: &Finding) -> bool {
+    let replaces = |new: &FieldRef, old: &FieldRef| {
+        let replaced = new.object.meta.declared.replaces.as_deref();
+        replaced.is_some_and(|(kind, name)| *kind == old.id().kind && *name == old.id().name)
+    };
+    finding.related.iter().any(|rival| replaces(&finding.at, rival) || replaces(rival, &finding.at))
+}

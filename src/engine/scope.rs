@@ -1,0 +1,71 @@
+//! Checks a whole set of objects as one cluster.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::checker::Checker;
+use super::duplicates::Duplicates;
+use super::pipeline::Baselined;
+use super::results::Results;
+use crate::index::{Index, View};
+use crate::model::id::Id;
+use crate::model::object::Object;
+use crate::rules::reporter::Reported;
+
+/// Objects to check as one cluster.
+pub struct Scope<'a> {
+    /// The root or group of roots. Empty for plain files and for a live cluster.
+    pub name: &'a str,
+    /// Objects that the rules may read, but that are not checked.
+    pub below: Option<&'a View<'a>>,
+    /// These may hold several definitions of one id.
+    pub objects: &'a [Arc<Object>],
+    /// The path of each source, which decides how near two definitions are.
+    pub paths: &'a [&'a Path],
+    /// Picks the objects that are checked in another scope.
+    pub skip: &'a (dyn Fn(&Object) -> bool + Sync),
+}
+
+impl<'a> Scope<'a> {
+    /// These objects and no others.
+    pub fn of(objects: &'a [Arc<Object>]) -> Scope<'a> {
+        Scope { name: "", below: None, objects, paths: &[], skip: &|_| false }
+    }
+}
+
+impl Checker<'_> {
+    pub fn check_scope(&self, scope: &Scope) -> Results {
+        let index: Index = scope.objects.iter().cloned().collect();
+        let view = match scope.below {
+            Some(below) => below.with(&index),
+            None => View::of(&index),
+        };
+        let duplicates = Duplicates::among(scope.objects, &index, scope.paths);
+        let checked = scope.objects.iter().filter(|object| !(scope.skip)(object));
+        let ids: BTreeSet<_> = checked.map(|object| object.judged_under()).collect();
+        ids.into_par_iter()
+            .map(|id| self.check_each_definition(&view, id, &duplicates, scope.name))
+            .reduce(Results::default, Results::merge)
+    }
+
+    fn check_each_definition(&self, view: &View, id: &Id, duplicates: &Duplicates, root: &str) -> Results {
+        let effective = self.effective(view, id);
+        let mut reported = Reported::default();
+        match duplicates.layers(view, id) {
+            Some(layers) => {
+                for layer in &layers {
+                    self.check(&view.with(layer), id, &effective.settings, &mut reported);
+                }
+            }
+            None => self.check(view, id, &effective.settings, &mut reported),
+        }
+        duplicates.report(view, id, &effective.settings, &mut reported);
+        for finding in &mut reported.findings {
+            finding.root = root.into();
+        }
+        self.apply_policy(reported, &effective, Baselined::Hide)
+    }
+}

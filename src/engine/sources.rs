@@ -1,0 +1,135 @@
+//! Checks everything that `lint` has read: the plain files together, and each root with those as context.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::checker::Checker;
+use super::neighbours::Neighbours;
+use super::results::Results;
+use super::root_groups::{Grouped, RootGroup};
+use super::scope::Scope;
+use crate::index::{Index, View};
+use crate::model::budget::Budget;
+use crate::model::loaded::LoadedSource;
+use crate::model::object::{Object, Spec, Typed};
+use crate::model::omitted_namespaces;
+use crate::rules::checks::budget_exceeded;
+use crate::rules::finding::Unchecked;
+use crate::text::Text;
+
+fn is_budget(object: &Object) -> bool {
+    matches!(object.spec, Spec::Budget(_))
+}
+
+impl Checker<'_> {
+    /// `paths` has the path of each source.
+    pub fn check_sources(&self, sources: &[LoadedSource], paths: &[&Path]) -> Results {
+        let grouped = Grouped::of(sources);
+        let mut results = if grouped.groups.is_empty() {
+            self.check_scope(&Scope { paths, ..Scope::of(&grouped.plain) })
+        } else {
+            self.check_groups(&grouped, paths).merge(self.check_budgets(&grouped, paths))
+        };
+        if sources.iter().any(|source| source.context) {
+            results.retain(|object| object.meta.origin.0.is_some_and(|origin| !sources[origin.source as usize].context));
+        }
+        results
+    }
+
+    /// Checks everything but the budgets themselves.
+    fn check_groups(&self, grouped: &Grouped, paths: &[&Path]) -> Results {
+        let budgets = budgets_of_roots(&grouped.groups);
+        let shared: Index = budgets.iter().chain(&grouped.plain).cloned().collect();
+        let shared = View::of(&shared);
+        let neighbours = Neighbours::of(grouped);
+
+        let mut results = self.check_scope(&Scope {
+            name: "",
+            below: Some(&shared),
+            objects: &grouped.plain,
+            paths,
+            skip: &|object| is_budget(object) || neighbours.is_in_a_group(object.judged_under()),
+        });
+        let mut claiming_roots = BTreeMap::<&Text, BTreeSet<&Text>>::new();
+        for (position, group) in grouped.groups.iter().enumerate() {
+            let mut objects = neighbours.of_group(position);
+            objects.extend(group.objects.iter().cloned());
+            omitted_namespaces::pair(&mut objects);
+            let scope = Scope { name: &group.name, below: Some(&shared), objects: &objects, paths, skip: &is_budget };
+            results = results.merge(self.check_scope(&scope));
+            for budget in shared_budgets_claimed(group, &objects, &shared, &budgets) {
+                claiming_roots.entry(budget).or_default().insert(&group.name);
+            }
+        }
+
+        for (name, roots) in claiming_roots {
+            if roots.len() > 1
+                && let Some(budget) = shared.budget(name)
+            {
+                results.unchecked.push(spans_roots(budget, roots.len()));
+            }
+        }
+        results
+    }
+
+    /// A budget may name consumers in any root, so each is checked against all of them.
+    fn check_budgets(&self, grouped: &Grouped, paths: &[&Path]) -> Results {
+        let mut all: Vec<_> = grouped.sets().flatten().cloned().collect();
+        omitted_namespaces::pair(&mut all);
+        let everything: Index = all.into_iter().collect();
+        let everything = View::of(&everything);
+        let mut results = Results::default();
+        for objects in grouped.sets() {
+            let budgets: Vec<_> = objects.iter().filter(|object| is_budget(object)).cloned().collect();
+            let scope = Scope { below: Some(&everything), paths, ..Scope::of(&budgets) };
+            results = results.merge(self.check_scope(&scope));
+        }
+        results
+    }
+}
+
+/// The budgets that the roots define, smallest first. Of several with one name, an index keeps the last, so a root that has
+/// none of its own gets the largest. That cannot give a false error.
+fn budgets_of_roots(groups: &[RootGroup]) -> Vec<Arc<Object>> {
+    let objects = groups.iter().filter(|group| !group.is_cluster).flat_map(|group| &group.objects);
+    let mut budgets: Vec<_> = objects.filter_map(Typed::<Budget>::of).collect();
+    budgets.sort_by_key(|budget| budget.available());
+    budgets.iter().map(|budget| budget.object.clone()).collect()
+}
+
+/// The names of the budgets that a root's workloads claim, and that other roots may claim too.
+/// `objects` are the root's own with its neighbours.
+fn shared_budgets_claimed<'a>(
+    root: &RootGroup,
+    objects: &[Arc<Object>],
+    shared: &View<'a>,
+    budgets_of_roots: &[Arc<Object>],
+) -> Vec<&'a Text> {
+    if root.is_cluster {
+        return Vec::new();
+    }
+    let layer: Index = objects.iter().cloned().collect();
+    let view = shared.with(&layer);
+    let mut names = Vec::new();
+    for workload in root.objects.iter().filter(|object| object.is_scalable()) {
+        for name in view.budgets_claimed(&view.scale_target(&workload.meta.id)) {
+            let Some(budget) = shared.budget(name) else { continue };
+            // Where several roots define the budget, each of them means its own.
+            let definitions = budgets_of_roots.iter().filter(|other| other.meta.id == *budget.id());
+            if layer.get(budget.id()).is_none() || definitions.count() == 1 {
+                names.push(&budget.id().name);
+            }
+        }
+    }
+    names
+}
+
+fn spans_roots(budget: Typed<Budget>, roots: usize) -> Unchecked {
+    let reason = format!(
+        "the consumers of {} span {roots} roots, so each root is checked alone; \
+         to sum them, group the roots under `clusters` in the policy",
+        budget.id().name
+    );
+    Unchecked { rule: budget_exceeded::RULE.id.clone(), object: budget.object.clone(), reason: reason.into() }
+}

@@ -1,0 +1,78 @@
+//! The Git checkout that is being linted, in which Argo CD's and Flux's paths are looked up.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::discover::real;
+use super::kustomize::joined;
+use crate::text::Text;
+
+pub struct Checkout {
+    /// The folders from which a path in the repository may start.
+    tops: Vec<PathBuf>,
+    /// The last part of each remote's address. Empty if there are none to compare with.
+    remotes: Vec<String>,
+}
+
+/// Why what an Application or HelmRelease deploys cannot be rendered from this checkout.
+#[derive(Debug, thiserror::Error)]
+pub enum NotRendered {
+    #[error("its source is {0}, not this repository")]
+    OtherRepository(Text),
+    #[error("its source {0} is not in this repository")]
+    MissingSource(Text),
+    #[error("its values file {0} is not in this repository")]
+    MissingValuesFile(Text),
+    #[error("its chart is not in this repository")]
+    RemoteChart,
+    #[error("it uses a plugin, or patches of its own")]
+    PluginOrPatches,
+    #[error("its {0} cannot be applied offline")]
+    UnsupportedField(&'static str),
+    #[error("an ApplicationSet's generators are not run")]
+    Generators,
+}
+
+impl Checkout {
+    pub fn around(paths: &[PathBuf]) -> Checkout {
+        let mut tops = Vec::new();
+        for path in paths {
+            let folder = if path.is_dir() { path.clone() } else { joined(path, "..") };
+            tops.extend(git_top(&folder));
+            tops.push(folder);
+        }
+        tops.push(".".into());
+        Checkout { remotes: remotes(&tops[0]), tops }
+    }
+
+    /// The file or folder at `relative`, which may not lead out of the repository.
+    pub fn find(&self, relative: &str) -> Result<PathBuf, NotRendered> {
+        let mut candidates = self.tops.iter().map(|top| joined(top, relative.trim_start_matches('/')));
+        candidates.find(|path| path.exists() && self.holds(path)).ok_or_else(|| NotRendered::MissingSource(relative.into()))
+    }
+
+    /// Whether `url` is certainly not this repository's. With no remote to compare with, it may be.
+    pub fn is_another_repository(&self, url: &str) -> bool {
+        !self.remotes.is_empty() && !self.remotes.contains(&repository_name(url))
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        self.tops.iter().any(|top| real(path).starts_with(real(top)))
+    }
+}
+
+fn git_top(folder: &Path) -> Option<PathBuf> {
+    let depth = real(folder).components().count();
+    (0..depth).map(|up| joined(folder, &"../".repeat(up))).find(|top| top.join(".git").exists())
+}
+
+fn remotes(folder: &Path) -> Vec<String> {
+    let mut git = Command::new("git");
+    git.arg("-C").arg(folder).args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
+    let Ok(output) = git.output() else { return Vec::new() };
+    String::from_utf8_lossy(&output.stdout).lines().map(repository_name).collect()
+}
+
+fn repository_name(url: &str) -> String {
+    url.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default().to_lowercase()
+}

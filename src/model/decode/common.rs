@@ -1,0 +1,41 @@
+//! What the decoders of several kinds share.
+
+use crate::document::{Read, Value};
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::text;
+
+/// Where a document comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Provenance {
+    /// As its author wrote it.
+    Manifest,
+    /// Defaulted and validated by an API server.
+    Cluster,
+}
+
+/// Whether a manifest is the output of `kubectl get`.
+pub fn is_exported(root: &Value) -> bool {
+    ["resourceVersion", "uid"].iter().all(|key| !root.at(&["metadata", key]).is_null())
+}
+
+pub fn has_condition(root: &Value, kind: &str) -> bool {
+    root.at(&["status", "conditions"])
+        .items()
+        .iter()
+        .any(|condition| condition.get("type").as_str() == Some(kind) && condition.get("status").as_str() == Some("True"))
+}
+
+/// The object that a map of `apiVersion`, `kind` and `name` refers to.
+pub fn reference(node: &Value, namespace: &str) -> Id {
+    let text = |key| node.get(key).as_str().unwrap_or_default();
+    kinds::referenced(text("apiVersion"), text("kind"), namespace, text("name"))
+}
+
+/// Refuses a key that is not among `known`, so that a slip cannot pass for an absent field.
+pub fn only_keys<'a>(node: &'a Value, known: &[&str]) -> Read<'a, &'a Value> {
+    match node.map()?.entries().iter().find(|(key, _)| !known.contains(&key.as_str())) {
+        Some((key, value)) => Err(value.mismatch(format!("is not a known key; {}", text::suggest(key, known)))),
+        None => Ok(node),
+    }
+}

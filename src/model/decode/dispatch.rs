@@ -1,0 +1,112 @@
+//! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
+
+use super::common::{Provenance, has_condition, reference};
+use super::{budget, ecosystem, git_ops, hpa, keda, namespace, scheduling, usage, workload};
+use crate::document::{Read, Value};
+use crate::model::declarations::Declarations;
+use crate::model::id::{Id, group_of};
+use crate::model::kinds::{self, Decoder, Kind};
+use crate::model::object::{Incidental, Meta, MetricsApi, Object, Spec};
+
+/// Decodes a document that names its own kind. `None` if it is no object that scaleguard reads.
+pub fn object<'a>(root: &'a Value, namespace: &str, provenance: Provenance) -> Read<'a, Option<Object>> {
+    let Some(kind) = root.get("kind").as_str() else { return Ok(None) };
+    if let Some(api_version) = root.get("apiVersion").as_str() {
+        return object_of(api_version, kind, root, namespace, provenance);
+    }
+    if kinds::named(kind).is_some() && root.get("metadata").is_map() {
+        return Err(root.get("kind").mismatch(format!("is {kind}, but the object has no apiVersion")));
+    }
+    Ok(None)
+}
+
+/// Decodes an item of an API server's list, which omits the kind.
+pub fn listed<'a>(kind: &Kind, root: &'a Value) -> Read<'a, Option<Object>> {
+    object_of(&kind.api_version(), kind.name, root, "", Provenance::Cluster)
+}
+
+fn object_of<'a>(
+    api_version: &str,
+    kind: &str,
+    root: &'a Value,
+    namespace: &str,
+    provenance: Provenance,
+) -> Read<'a, Option<Object>> {
+    let mut id = Id::new(group_of(api_version), kind, "", "");
+    let known = kinds::of(&id);
+    if known.is_none() && kinds::is_built_in(&id.group) {
+        // The API server would refuse a Deployment in `extensions`, so that must not pass unseen.
+        let Some(meant) = kinds::named(kind) else { return Ok(None) };
+        let problem = format!("is {api_version}, where Kubernetes serves no {kind}: use {}", meant.api_version());
+        return Err(root.get("apiVersion").mismatch(problem));
+    }
+    let metadata = root.get("metadata");
+    if !is_of_interest(known, metadata.get("name").as_str()) {
+        return Ok(None);
+    }
+
+    let name = metadata.map()?.get("name").text()?.or(metadata.get("generateName").text()?);
+    id.name = name.unwrap_or_default().into();
+    if id.name.is_empty() {
+        return Err(root.mismatch(format!("the {kind} has no metadata.name")));
+    }
+    if known.is_none_or(|kind| kind.namespaced) {
+        let written = metadata.get("namespace").text()?.unwrap_or_default();
+        id.namespace = if written.is_empty() { namespace } else { written }.into();
+    }
+
+    let spec = match known {
+        Some(kind) => spec_of(kind, api_version, root, &id, provenance)?,
+        // Karpenter has renamed its kinds several times.
+        None if id.group == kinds::NODE_POOL.group => Some(Spec::NodeAutoscaler),
+        None => Some(workload::decode_unknown_kind(root)),
+    };
+    let Some(spec) = spec else { return Ok(None) };
+    Ok(Some(Object { meta: meta(metadata, id, api_version)?, spec }))
+}
+
+/// Of some kinds only a few names matter. Other projects' objects need a name to be objects at all.
+fn is_of_interest(kind: Option<&Kind>, name: Option<&str>) -> bool {
+    match kind {
+        Some(&kinds::AUTOSCALER_STATUS) => name == Some(kinds::AUTOSCALER_STATUS_NAME),
+        Some(&kinds::API_SERVICE) => name.is_some_and(|name| name.ends_with(".metrics.k8s.io")),
+        Some(kind) if kind.is_read_by_rules() => true,
+        _ => name.is_some(),
+    }
+}
+
+/// `None` for a VPA or Canary that names no target.
+fn spec_of<'a>(kind: &Kind, api_version: &str, root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, Option<Spec>> {
+    let spec = match kind.decoder {
+        Decoder::Hpa => Spec::Autoscaler(hpa::decode(root, api_version, id, provenance)?),
+        Decoder::ScaledObject => Spec::Autoscaler(keda::decode(root, id)?),
+        Decoder::Workload => Spec::Workload(workload::decode(root, kind, id, provenance)?),
+        Decoder::LimitRange => Spec::LimitRange(namespace::limit_range(root)?),
+        Decoder::Namespace => Spec::Namespace(namespace::namespace(root, id)),
+        Decoder::Budget => Spec::Budget(budget::decode(root, provenance)?),
+        Decoder::Usage => Spec::Usage(Box::new(usage::decode(root, id, provenance)?)),
+        Decoder::Vpa => return Ok(ecosystem::vpa(root, id)?.map(Spec::Vpa)),
+        Decoder::Canary => return Ok(ecosystem::canary(root, id)?.map(Spec::Canary)),
+        Decoder::Quota => Spec::Quota(namespace::quota(root)?),
+        Decoder::DisruptionBudget => Spec::DisruptionBudget(namespace::disruption(root, api_version)?),
+        Decoder::Node => Spec::Node(scheduling::node(root)?),
+        Decoder::MetricsApi => Spec::MetricsApi(MetricsApi { available: has_condition(root, "Available") }),
+        Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
+        Decoder::GitOps(decoder) => git_ops::decode(decoder, root),
+    };
+    Ok(Some(spec))
+}
+
+fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
+    let owners = metadata.get("ownerReferences").items();
+    let controller = owners.iter().find(|owner| owner.get("controller").is_true());
+    Ok(Meta {
+        owner: controller.map(|owner| reference(owner, &id.namespace)),
+        id,
+        api_version: api_version.into(),
+        deleting: !metadata.get("deletionTimestamp").is_null(),
+        declared: Declarations::read(metadata.get("annotations").map()?),
+        origin: Incidental(None),
+        uid: Incidental(metadata.get("uid").to_text()),
+    })
+}

@@ -1,0 +1,166 @@
+//! A loaded policy, and what it comes to in one namespace for one user.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use globset::GlobSet;
+
+use super::baseline::Baseline;
+use super::file::{Changes, GitOps, Match, Mode, Override, PolicyFile};
+use super::parse;
+use crate::document::{Read, Value};
+use crate::model::kinds::{self, Kind, Watched};
+use crate::model::selector::{Labels, fits};
+use crate::rules::RuleSet;
+use crate::rules::finding::Severity;
+use crate::rules::settings::Settings;
+use crate::text::Text;
+
+/// The policies that are built into the binary, by name.
+pub const BUILT_IN: [(&str, &str); 3] = [
+    ("default", include_str!("../../policies/default.yaml")),
+    ("strict", include_str!("../../policies/strict.yaml")),
+    ("warn-only", include_str!("../../policies/warn-only.yaml")),
+];
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub rules: RuleSet,
+    /// What applies where no override matches.
+    base: EffectivePolicy,
+    overrides: Vec<Override>,
+    pub git_ops: GitOps,
+    /// Groups of files and roots that `lint` judges as one cluster.
+    pub clusters: Vec<(Text, GlobSet)>,
+    /// From `--baseline`, not from the policy file.
+    pub baseline: Baseline,
+}
+
+/// What applies in one namespace, to one user.
+#[derive(Clone, Debug)]
+pub struct EffectivePolicy {
+    pub mode: Mode,
+    pub settings: Settings,
+}
+
+/// Who makes a request. There is none offline.
+#[derive(Clone, Debug, Default)]
+pub struct User {
+    pub name: String,
+    pub groups: Vec<String>,
+}
+
+impl Policy {
+    pub fn read(root: &Value) -> Read<'_, Policy> {
+        let rules = RuleSet::built_in();
+        let PolicyFile { changes, overrides, git_ops, clusters } = parse::policy_file(root, &rules)?;
+        let mut base = EffectivePolicy { mode: Mode::Enforce, settings: rules.default_settings() };
+        base.apply(&changes);
+        Ok(Policy { rules, base, overrides, git_ops, clusters, baseline: Baseline::default() })
+    }
+
+    /// What applies in `namespace`. `labels` are its labels, where the Namespace is known.
+    pub fn effective(&self, namespace: &str, labels: Option<&Labels>, user: Option<&User>) -> Cow<'_, EffectivePolicy> {
+        let mut effective = Cow::Borrowed(&self.base);
+        for entry in &self.overrides {
+            if matches_namespace(&entry.matches, namespace, labels) && matches_user(&entry.matches, user) {
+                effective.to_mut().apply(&entry.changes);
+            }
+        }
+        effective
+    }
+
+    pub fn with_baseline(self, baseline: Baseline) -> Policy {
+        Policy { baseline, ..self }
+    }
+
+    /// The first group with a glob that matches `path` or a folder above it.
+    pub fn cluster_of(&self, path: &Path) -> Option<Text> {
+        let holds_path = |globs: &GlobSet| {
+            let mut ancestors = path.ancestors().filter(|ancestor| !ancestor.as_os_str().is_empty());
+            ancestors.any(|ancestor| globs.is_match(ancestor) || globs.is_match(ancestor.join("")))
+        };
+        let (name, _) = self.clusters.iter().find(|(_, globs)| holds_path(globs))?;
+        Some(name.clone())
+    }
+
+    /// Whether the rule with this id is on anywhere.
+    fn runs(&self, rule: &str) -> bool {
+        if self.base.settings.rule(rule).severity != Severity::Off {
+            return true;
+        }
+        let mut changes = self.overrides.iter().flat_map(|entry| &entry.changes.rules.0);
+        changes.any(|(id, change)| id == rule && change.severity.is_some_and(|severity| severity != Severity::Off))
+    }
+
+    /// The kinds to read from a cluster.
+    pub fn kinds_needed(&self) -> Vec<&'static Kind> {
+        let is_needed = |kind: &&Kind| match kind.watched {
+            Watched::Always => true,
+            Watched::ForRules(rules) => rules.iter().any(|rule| self.runs(rule)),
+            Watched::Never => false,
+        };
+        kinds::ALL.iter().copied().filter(is_needed).collect()
+    }
+
+    /// Whether an error denies anywhere.
+    pub fn enforces(&self) -> bool {
+        self.base.mode == Mode::Enforce || self.overrides.iter().any(|entry| entry.changes.mode == Some(Mode::Enforce))
+    }
+
+    /// Applies the webhook's `--mode`: `warn` and `audit` cap every override, and `enforce` replaces only the top-level mode.
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.base.mode = if mode == Mode::Enforce { mode } else { self.base.mode.min(mode) };
+        for entry in &mut self.overrides {
+            entry.changes.mode = entry.changes.mode.map(|own| own.min(mode));
+        }
+    }
+
+    /// Applies one mode everywhere, as the linter's `--mode` does.
+    pub fn force_mode(&mut self, mode: Mode) {
+        self.base.mode = mode;
+        for entry in &mut self.overrides {
+            entry.changes.mode = None;
+        }
+    }
+}
+
+impl EffectivePolicy {
+    fn apply(&mut self, changes: &Changes) {
+        self.mode = changes.mode.unwrap_or(self.mode);
+        let cluster = &mut self.settings.cluster;
+        cluster.tolerance = changes.cluster.tolerance.unwrap_or(cluster.tolerance);
+        cluster.default_window = changes.cluster.default_window_seconds.unwrap_or(cluster.default_window);
+        cluster.requests_injected = changes.cluster.requests_injected.unwrap_or(cluster.requests_injected);
+        for (id, change) in &changes.rules.0 {
+            let Some(rule) = self.settings.rules.get_mut(id) else { continue };
+            rule.severity = change.severity.unwrap_or(rule.severity);
+            rule.exemptable = change.exemptable.unwrap_or(rule.exemptable);
+            rule.params.extend(change.params.iter().copied());
+        }
+    }
+}
+
+fn any_fits(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| fits(pattern, name))
+}
+
+fn matches_namespace(matches: &Match, namespace: &str, labels: Option<&Labels>) -> bool {
+    if matches.namespaces.as_ref().is_some_and(|patterns| !any_fits(patterns, namespace)) {
+        return false;
+    }
+    let Some(selector) = &matches.namespace_selector else { return true };
+    match labels {
+        Some(labels) => selector.matches(labels),
+        // The API server gives every Namespace this label.
+        None => selector.matches(&Labels(vec![("kubernetes.io/metadata.name".into(), namespace.into())])),
+    }
+}
+
+fn matches_user(matches: &Match, user: Option<&User>) -> bool {
+    let Some(user) = user else {
+        return matches.users.is_none() && matches.groups.is_none();
+    };
+    let in_a_group = |patterns: &Vec<String>| user.groups.iter().any(|group| any_fits(patterns, group));
+    matches.users.as_ref().is_none_or(|patterns| any_fits(patterns, &user.name)) && matches.groups.as_ref().is_none_or(in_a_group)
+}

@@ -1,0 +1,186 @@
+//! What a policy file holds. Its JSON Schema and the keys that the parser accepts are both derived from these types.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use globset::GlobSet;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde_json::json;
+
+use crate::model::Seconds;
+use crate::model::selector::Selector;
+use crate::rules::finding::Severity;
+use crate::rules::params::{AnyParam, ParamValue};
+use crate::rules::{Rule, RuleSet};
+use crate::text::Text;
+
+pub const API_VERSION: &str = "scaleguard.dev/v1alpha1";
+pub const KIND: &str = "Policy";
+pub const LONGEST_DEFAULT_WINDOW: Seconds = 86_400;
+
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(title = "scaleguard policy", default, deny_unknown_fields, rename_all = "camelCase", transform = add_type_fields)]
+pub struct PolicyFile {
+    #[schemars(flatten)]
+    pub changes: Changes,
+    /// Changes that apply only in some namespaces or to some users. Later entries win.
+    pub overrides: Vec<Override>,
+    pub git_ops: GitOps,
+    /// Groups of files and roots that lint judges as one cluster.
+    #[schemars(with = "BTreeMap<String, Vec<String>>")]
+    pub clusters: Vec<(Text, GlobSet)>,
+}
+
+// What differs from the default policy. A doc comment here would describe the whole file in the schema.
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(default)]
+pub struct Changes {
+    pub mode: Option<Mode>,
+    pub rules: RuleChanges,
+    pub cluster: ClusterChanges,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum Mode {
+    /// Only logs and metrics.
+    Audit,
+    /// Everything is a warning.
+    Warn,
+    /// Errors deny.
+    #[default]
+    Enforce,
+}
+
+/// By rule id.
+#[derive(Clone, Debug, Default)]
+pub struct RuleChanges(pub Vec<(Text, RuleChange)>);
+
+#[derive(Clone, Debug, Default)]
+pub struct RuleChange {
+    pub severity: Option<Severity>,
+    pub exemptable: Option<bool>,
+    pub params: Vec<(&'static str, ParamValue)>,
+}
+
+/// Facts about the cluster that no manifest shows.
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ClusterChanges {
+    /// How far usage may stray from the target before the HPA controller acts: 0.1 is 10%.
+    #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
+    pub tolerance: Option<f64>,
+    /// The scale-down window of an autoscaler that sets none.
+    #[schemars(range(min = 0, max = LONGEST_DEFAULT_WINDOW))]
+    pub default_window_seconds: Option<Seconds>,
+    /// Whether a mutating webhook gives pods their requests.
+    pub requests_injected: Option<bool>,
+}
+
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Override {
+    #[schemars(rename = "match")]
+    pub matches: Match,
+    #[schemars(flatten)]
+    pub changes: Changes,
+}
+
+/// Every key that is set must match. In a name, * stands for any run of characters.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Match {
+    pub namespaces: Option<Vec<String>>,
+    #[schemars(default, schema_with = "label_selector")]
+    pub namespace_selector: Option<Selector>,
+    pub users: Option<Vec<String>>,
+    pub groups: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct GitOps {
+    /// The field managers that dry-run a whole commit before they apply any of it.
+    pub field_managers: Vec<String>,
+    pub workload_edits: WorkloadEdits,
+}
+
+/// What becomes of those field managers' real writes to a workload, where an error rests on another object.
+#[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum WorkloadEdits {
+    Enforce,
+    Warn,
+}
+
+impl Default for GitOps {
+    fn default() -> GitOps {
+        let managers = ["kustomize-controller", "helm-controller", "argocd-controller", "argocd-application-controller"];
+        GitOps { field_managers: managers.map(String::from).into(), workload_edits: WorkloadEdits::Enforce }
+    }
+}
+
+/// The keys of this map are the rules' ids, and each rule has parameters of its own.
+impl JsonSchema for RuleChanges {
+    fn schema_name() -> Cow<'static, str> {
+        "Rules".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let rules = RuleSet::built_in();
+        let properties: serde_json::Value = rules.iter().map(|rule| (rule.id.to_string(), rule_schema(rule))).collect();
+        json_schema!({"type": "object", "additionalProperties": false, "properties": properties})
+    }
+}
+
+fn rule_schema(rule: &Rule) -> serde_json::Value {
+    let mut properties = json!({
+        // YAML 1.1 reads an unquoted `off` as false.
+        "severity": {"enum": ["error", "warning", "off", false], "default": rule.severity},
+        "exemptable": {"type": "boolean", "default": true},
+    });
+    for param in rule.params {
+        let mut schema = match param {
+            AnyParam::Switch(_) => json!({"type": "boolean"}),
+            AnyParam::Number(_) => json!({"type": "integer", "minimum": 0}),
+            AnyParam::Duration(_) => json!({"type": "string", "examples": ["90s", "24h", "7d"]}),
+        };
+        schema["description"] = param.doc().into();
+        properties[param.name()] = schema;
+    }
+    json!({"description": rule.summary, "type": "object", "additionalProperties": false, "properties": properties})
+}
+
+fn label_selector(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "object",
+        "additionalProperties": false,
+        "properties": {"matchLabels": {"type": "object"}, "matchExpressions": {"type": "array"}},
+    })
+}
+
+/// A policy starts as every Kubernetes object does, but nothing is kept of these fields.
+fn add_type_fields(schema: &mut Schema) {
+    let properties = &mut schema.ensure_object()["properties"];
+    properties["apiVersion"] = json!({"const": API_VERSION});
+    properties["kind"] = json!({"const": KIND});
+    properties["metadata"] = json!({"type": "object"});
+}
+
+/// The JSON Schema of a policy file, for editors.
+pub fn schema() -> &'static serde_json::Value {
+    static SCHEMA: LazyLock<serde_json::Value> =
+        LazyLock::new(|| SchemaSettings::draft07().into_generator().into_root_schema_for::<PolicyFile>().into());
+    &SCHEMA
+}
+
+/// The keys of the map that `T` stands for.
+pub fn keys_of<T: JsonSchema>() -> Vec<&'static str> {
+    let root = schema();
+    // Every type but the root's own is among the definitions.
+    let own = root["definitions"].get(T::schema_name().as_ref()).unwrap_or(root);
+    let properties = own["properties"].as_object().into_iter().flatten();
+    properties.map(|(key, _)| key.as_str()).collect()
+}

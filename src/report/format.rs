@@ -1,0 +1,47 @@
+//! Writes a report in the format that was asked for.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::resolve::Report;
+use super::{github, gitlab, junit, markdown, sarif, terminal};
+use crate::rules::finding::Severity;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Gitlab,
+    Junit,
+    Markdown,
+}
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub format: Format,
+    pub fail_on: Option<Severity>,
+    pub explain_unchecked: bool,
+}
+
+impl Report {
+    /// Text is written with colours, which the stream strips where they are not wanted.
+    pub fn write(&self, style: Style, out: &mut dyn Write) -> io::Result<()> {
+        match style.format {
+            Format::Text => terminal::write(self, style.explain_unchecked, out),
+            Format::Json => write_json(self, out),
+            Format::Sarif => write_json(&sarif::log(self), out),
+            Format::Github => github::write(self, out),
+            Format::Gitlab => write_json(&gitlab::issues(self), out),
+            Format::Junit => junit::write(self, style.fail_on, out),
+            Format::Markdown => markdown::write(self, style.explain_unchecked, out),
+        }
+    }
+}
+
+pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}

@@ -1,0 +1,11 @@
+//! What nearly every rule file imports.
+
+pub use super::context::{Context, ResolvedTarget};
+pub use super::finding::{Basis, Downgrade, FieldRef, Severity, autoscaler_at};
+pub use super::params::{AnyParam, Param};
+pub use super::reporter::Reporter;
+pub use super::rule::{AtAdmission, Check, Rule};
+pub use crate::model::autoscaler::Autoscaler;
+pub use crate::model::field;
+pub use crate::model::object::Typed;
+pub(crate) use crate::text::{self, Text};

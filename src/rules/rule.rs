@@ -1,0 +1,50 @@
+//! What a rule is: its id, its manual page, its parameters and its checks.
+
+use std::sync::Arc;
+
+use super::context::{Context, ResolvedTarget};
+use super::finding::Severity;
+use super::params::AnyParam;
+use super::reporter::Reporter;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::object::{Object, Typed};
+use crate::text::Text;
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub id: Text,
+    /// What applies where the policy sets none.
+    pub severity: Severity,
+    pub summary: &'static str,
+    /// Markdown: why it matters, what counts as worse, and a bad and a good example, which run as tests.
+    pub page: &'static str,
+    pub params: &'static [AnyParam],
+    /// The ids of the rules whose findings make this one's redundant.
+    pub symptom_of: &'static [&'static str],
+    pub admission: AtAdmission,
+    pub checks: &'static [Check],
+}
+
+/// What the webhook does with a rule's findings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AtAdmission {
+    /// An error denies the write that introduces it or makes it worse.
+    DenyIfNewOrWorse,
+    /// As [`Self::DenyIfNewOrWorse`], for a fault between two autoscalers. The finding points at the one that is being written,
+    /// and only warns if one of them says that it replaces the other. The rival must be the first related field.
+    DenyNewRival,
+    /// It only warns, whatever the policy says.
+    Warn,
+    /// It only warns, and unlike the other rules it also answers a write to `/scale`.
+    WarnOnScale,
+}
+
+#[derive(Debug)]
+pub enum Check {
+    /// Runs for each autoscaler.
+    Autoscaler(for<'a> fn(&Context<'a>, &ResolvedTarget<'a>, Typed<'a, Autoscaler>, &mut Reporter)),
+    /// Runs for each workload, and for each target that is missing.
+    ScaleTarget(for<'a> fn(&Context<'a>, &ResolvedTarget<'a>, &mut Reporter)),
+    /// Runs for each object of any kind.
+    Object(for<'a> fn(&Context<'a>, &'a Arc<Object>, &mut Reporter)),
+}
