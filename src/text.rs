@@ -14,12 +14,21 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let distance = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         // A name that a prefix or suffix was added to is a match too, after any true misspelling.
-        let affixed = lower.len().min(candidate.len()) >= 3 && (candidate.contains(&lower) || lower.contains(&candidate));
-        let edits = (lower.len().abs_diff(candidate.len()) <= allowed).then(|| strsim::osa_distance(&lower, &candidate));
-        edits.filter(|edits| *edits <= allowed && *edits < lower.len()).or(affixed.then_some(allowed + 1))
+        let affixed = lower.len().min(candidate.len()) >= 3
+            && (candidate.contains(&lower) || lower.contains(&candidate));
+        let edits = (lower.len().abs_diff(candidate.len()) <= allowed)
+            .then(|| strsim::osa_distance(&lower, &candidate));
+        edits
+            .filter(|edits| *edits <= allowed && *edits < lower.len())
+            .or(affixed.then_some(allowed + 1))
     };
-    let others = candidates.into_iter().filter(|candidate| *candidate != name);
-    others.filter_map(|candidate| Some((distance(candidate)?, candidate))).min().map(|(_, candidate)| candidate)
+    let others = candidates
+        .into_iter()
+        .filter(|candidate| *candidate != name);
+    others
+        .filter_map(|candidate| Some((distance(candidate)?, candidate)))
+        .min()
+        .map(|(_, candidate)| candidate)
 }
 
 /// `did you mean "x"?`, or else all the choices.
@@ -57,26 +66,37 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
-    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect::<String>().into()
+    text.chars()
+        .take(limit.saturating_sub(1))
+        .chain(['…'])
+        .collect::<String>()
+        .into()
 }
 
 /// One line that can neither move a terminal's cursor nor reorder the text around it.
 pub fn one_line(text: &str) -> String {
-    let hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if hidden(c) { ' ' } else { c }).collect()
+    let hidden =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| if hidden(c) { ' ' } else { c })
+        .collect()
 }
 
 /// Reads `90s`, `1m30s`, `24h` or `7d`, rounding up to whole seconds.
 pub fn parse_duration(text: &str) -> Option<Seconds> {
     let span: jiff::Span = text.trim().parse().ok()?;
-    let seconds = span.total(jiff::SpanTotal::from(jiff::Unit::Second).days_are_24_hours()).ok()?;
+    let seconds = span
+        .total(jiff::SpanTotal::from(jiff::Unit::Second).days_are_24_hours())
+        .ok()?;
     (seconds >= 0.0).then_some(seconds.ceil() as Seconds)
 }
 
 /// A length of time in the largest unit that leaves a readable number.
 pub fn duration(seconds: Seconds) -> String {
     let units = [(86_400, "d"), (3_600, "h"), (60, "m")];
-    let fitting = units.into_iter().find(|(size, _)| seconds >= 3 * size || (seconds > 0 && seconds % size == 0));
+    let fitting = units
+        .into_iter()
+        .find(|(size, _)| seconds >= 3 * size || (seconds > 0 && seconds % size == 0));
     let (size, unit) = fitting.unwrap_or((1, "s"));
     format!("{}{unit}", (seconds + size / 2) / size)
 }

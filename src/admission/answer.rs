@@ -23,7 +23,10 @@ pub async fn answer(
     deadline: impl Future,
 ) -> (Verdict, AdmissionResponse) {
     let attempt = AssertUnwindSafe(try_answer(request, policy, cluster, deadline));
-    attempt.catch_unwind().await.unwrap_or_else(|_| respond(request, None, Verdict::unjudged(NotJudged::Panic)))
+    attempt
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|_| respond(request, None, Verdict::unjudged(NotJudged::Panic)))
 }
 
 async fn try_answer(
@@ -50,7 +53,11 @@ async fn try_answer(
     respond(request, Some(&write), verdict)
 }
 
-fn respond(request: &Request, write: Option<&Write>, verdict: Verdict) -> (Verdict, AdmissionResponse) {
+fn respond(
+    request: &Request,
+    write: Option<&Write>,
+    verdict: Verdict,
+) -> (Verdict, AdmissionResponse) {
     let response = reply(request, write, &verdict, Timestamp::now());
     (verdict, response)
 }

@@ -17,9 +17,15 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
 
     let mut object = Object::clone(old);
     let declared = &mut object.meta.declared;
-    declared.max_replicas = [new.max_replicas, declared.max_replicas].into_iter().flatten().min();
+    declared.max_replicas = [new.max_replicas, declared.max_replicas]
+        .into_iter()
+        .flatten()
+        .min();
     declared.warm_up = new.warm_up.max(declared.warm_up);
-    let first_claims = new.uses.iter().filter(|(budget, _)| before.claim(&target, budget).is_none());
+    let first_claims = new
+        .uses
+        .iter()
+        .filter(|(budget, _)| before.claim(&target, budget).is_none());
     declared.uses.extend(first_claims.cloned());
     Some(Arc::new(object))
 }

@@ -35,7 +35,10 @@ pub trait Cluster: Sync {
     }
 
     /// An answer whose read began after this call.
-    fn read(&self, _query: &Query) -> impl Future<Output = Result<Arc<Answer>, ClusterError>> + Send {
+    fn read(
+        &self,
+        _query: &Query,
+    ) -> impl Future<Output = Result<Arc<Answer>, ClusterError>> + Send {
         std::future::ready(Ok(Arc::default()))
     }
 
@@ -60,7 +63,10 @@ impl Cluster for ClusterState {
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
     #[error("cannot read {}: {}", .0.plural, .1)]
-    Read(&'static Kind, #[source] Box<dyn std::error::Error + Send + Sync>),
+    Read(
+        &'static Kind,
+        #[source] Box<dyn std::error::Error + Send + Sync>,
+    ),
     #[error("cannot reserve capacity on {0}: {1}")]
     Reserve(Text, #[source] Box<dyn std::error::Error + Send + Sync>),
 }
@@ -75,15 +81,27 @@ pub struct Query {
 
 impl Query {
     pub fn all(kind: &'static Kind, namespace: &Text) -> Query {
-        Query { kind, namespace: if kind.namespaced { namespace.clone() } else { Text::default() }, name: None }
+        Query {
+            kind,
+            namespace: if kind.namespaced {
+                namespace.clone()
+            } else {
+                Text::default()
+            },
+            name: None,
+        }
     }
 
     /// `None` for a kind that is not read from clusters.
     pub fn one(id: &Id) -> Option<Query> {
         let kind = kinds::of(id).filter(|kind| kind.watched != Watched::Never)?;
         // A reference is its author's text, and only a valid name may become part of a URL.
-        let is_name =
-            |text: &str| !text.starts_with('.') && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.');
+        let is_name = |text: &str| {
+            !text.starts_with('.')
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
+        };
         let complete = !id.name.is_empty() && kind.namespaced != id.namespace.is_empty();
         (complete && is_name(&id.name) && is_name(&id.namespace)).then(|| Query {
             kind,

@@ -19,7 +19,12 @@ use crate::rules::reporter::Reported;
 use crate::rules::settings::Settings;
 
 /// `rollback_to` is the ReplicaSet whose pod template the write returns to, if it is a rollback.
-pub fn decide(checker: Checker, cluster: &View, write: &Write, rollback_to: Option<&Object>) -> Verdict {
+pub fn decide(
+    checker: Checker,
+    cluster: &View,
+    write: &Write,
+    rollback_to: Option<&Object>,
+) -> Verdict {
     // Most updates change no judged field, and then the cluster already is the state after them.
     let written = if cluster.object(write.id()) == Some(&write.new) {
         Index::default()
@@ -39,7 +44,13 @@ pub fn decide(checker: Checker, cluster: &View, write: &Write, rollback_to: Opti
 
     let mut targets = after.targets_near(&write.new);
     targets.insert(write.new.judged_under().clone());
-    let comparison = Comparison { checker, cluster, write, settings: &effective.settings, targets };
+    let comparison = Comparison {
+        checker,
+        cluster,
+        write,
+        settings: &effective.settings,
+        targets,
+    };
     let mut reported = comparison.check(&after);
     if !reported.findings.is_empty() {
         let known = comparison.known_before(rollback_to);
@@ -50,15 +61,26 @@ pub fn decide(checker: Checker, cluster: &View, write: &Write, rollback_to: Opti
     }
 
     let results = checker.apply_policy(reported, &effective, Baselined::Warn);
-    let verdict = Verdict { mode: effective.mode, results, ..Verdict::default() };
-    let exemptable = verdict.errors().all(|finding| effective.settings.rule(&finding.rule).exemptable);
-    Verdict { exemptable, ..verdict }
+    let verdict = Verdict {
+        mode: effective.mode,
+        results,
+        ..Verdict::default()
+    };
+    let exemptable = verdict
+        .errors()
+        .all(|finding| effective.settings.rule(&finding.rule).exemptable);
+    Verdict {
+        exemptable,
+        ..verdict
+    }
 }
 
 /// The ScaledObject that the written HPA belongs to. That HPA is judged as the ScaledObject, never on its own.
 fn generating_scaled_object<'a>(cluster: &View<'a>, write: &Write) -> Option<&'a Id> {
     let versions = std::iter::once(&write.new).chain(&write.old);
-    let scaled_object = versions.filter_map(Typed::<Autoscaler>::of).find_map(|hpa| cluster.generator(hpa))?;
+    let scaled_object = versions
+        .filter_map(Typed::<Autoscaler>::of)
+        .find_map(|hpa| cluster.generator(hpa))?;
     Some(scaled_object.id())
 }
 
@@ -103,14 +125,20 @@ impl Comparison<'_> {
     /// Whether the writer is told of `finding`. If so, it is downgraded where it must not deny this write.
     fn keep(&self, finding: &mut Finding, is_new: bool) -> bool {
         let write = self.write;
-        let Some(rule) = self.checker.policy.rules.get(&finding.rule) else { return false };
+        let Some(rule) = self.checker.policy.rules.get(&finding.rule) else {
+            return false;
+        };
         if write.through_scale && rule.admission != AtAdmission::WarnOnScale {
             return false;
         }
         let points_at_the_object = finding.fields().any(|field| field.id() == write.id());
         // An edit to a workload can also cause a finding by what it takes away, such as the last claim.
-        let is_caused_by_it =
-            is_new && write.new.is_scalable() && finding.exemptable_on.iter().any(|object| object.meta.id == *write.id());
+        let is_caused_by_it = is_new
+            && write.new.is_scalable()
+            && finding
+                .exemptable_on
+                .iter()
+                .any(|object| object.meta.id == *write.id());
         if !points_at_the_object && !is_caused_by_it {
             return false;
         }
@@ -130,7 +158,9 @@ impl Comparison<'_> {
     fn reason_not_to_deny(&self, finding: &Finding, admission: AtAdmission) -> Option<Downgrade> {
         match admission {
             AtAdmission::Warn | AtAdmission::WarnOnScale => return Some(Downgrade::NeverDenied),
-            AtAdmission::DenyNewRival if one_replaces_the_other(finding) => return Some(Downgrade::Replacement),
+            AtAdmission::DenyNewRival if one_replaces_the_other(finding) => {
+                return Some(Downgrade::Replacement);
+            }
             AtAdmission::DenyNewRival | AtAdmission::DenyIfNewOrWorse => {}
         }
         if self.write.only_states_facts() || self.only_lowers_the_maximum() {
@@ -145,20 +175,30 @@ impl Comparison<'_> {
     /// Whether a GitOps tool makes this write while the other objects of its commit may still be in their old state.
     fn is_part_of_a_sync(&self) -> bool {
         let git_ops = &self.checker.policy.git_ops;
-        if !git_ops.field_managers.iter().any(|manager| *manager == self.write.field_manager) {
+        if !git_ops
+            .field_managers
+            .iter()
+            .any(|manager| *manager == self.write.field_manager)
+        {
             return false;
         }
-        self.write.dry_run || (git_ops.workload_edits == WorkloadEdits::Warn && self.write.new.is_scalable())
+        self.write.dry_run
+            || (git_ops.workload_edits == WorkloadEdits::Warn && self.write.new.is_scalable())
     }
 
     fn only_lowers_the_maximum(&self) -> bool {
         if !self.write.only_lowers_the_maximum() {
             return false;
         }
-        let Some(old) = before::with_new_declarations(self.cluster, self.write) else { return false };
+        let Some(old) = before::with_new_declarations(self.cluster, self.write) else {
+            return false;
+        };
         let old = &old.meta.declared;
         let new = &self.write.new.meta.declared;
-        let raises_no_claim = new.uses.iter().all(|(budget, amount)| old.claim_on(budget) >= Some(*amount));
+        let raises_no_claim = new
+            .uses
+            .iter()
+            .all(|(budget, amount)| old.claim_on(budget) >= Some(*amount));
         raises_no_claim && new.errors.len() <= old.errors.len()
     }
 }
@@ -178,5 +218,8 @@ fn one_replaces_the_other(finding: &Finding) -> bool {
         let replaced = new.object.meta.declared.replaces.as_deref();
         replaced.is_some_and(|(kind, name)| *kind == old.id().kind && *name == old.id().name)
     };
-    finding.related.iter().any(|rival| replaces(&finding.at, rival) || replaces(rival, &finding.at))
+    finding
+        .related
+        .iter()
+        .any(|rival| replaces(&finding.at, rival) || replaces(rival, &finding.at))
 }

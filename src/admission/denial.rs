@@ -19,7 +19,11 @@ const COMMIT_THEM: &str = "Where GitOps would revert the annotations, commit the
 
 pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
     let errors: Vec<_> = verdict.errors().collect();
-    let mut lines = vec![format!("this change to {} brings {}:", write.id(), text::count(errors.len(), "error"))];
+    let mut lines = vec![format!(
+        "this change to {} brings {}:",
+        write.id(),
+        text::count(errors.len(), "error")
+    )];
     for finding in &errors {
         lines.extend(describe(finding, write));
     }
@@ -38,39 +42,79 @@ fn describe(finding: &Finding, write: &Write) -> Vec<String> {
     let at = &finding.at;
     let mut lines = vec![
         format!("[{}] {}", finding.rule, finding.message),
-        format!("  at: {}, {} ({})", at.id(), text::path(&at.pointer), at.label),
+        format!(
+            "  at: {}, {} ({})",
+            at.id(),
+            text::path(&at.pointer),
+            at.label
+        ),
         format!("  help: {}", finding.help),
     ];
-    let others = finding.fields().map(FieldRef::id).filter(|id| *id != write.id());
-    let others: BTreeSet<_> = others.map(|id| format!("{} {}", id.kind, id.name)).collect();
+    let others = finding
+        .fields()
+        .map(FieldRef::id)
+        .filter(|id| *id != write.id());
+    let others: BTreeSet<_> = others
+        .map(|id| format!("{} {}", id.kind, id.name))
+        .collect();
     if !others.is_empty() {
         let others = Vec::from_iter(others).join(" and ");
-        lines.push(format!("  note: this also rests on {others}; if the cure lies there, change that first"));
+        lines.push(format!(
+            "  note: this also rests on {others}; if the cure lies there, change that first"
+        ));
     }
     lines
 }
 
 fn active_exemption(object: &Object, now: Timestamp) -> Option<&Ignore> {
-    object.meta.declared.ignore.as_deref().filter(|ignore| !ignore.has_lapsed(now))
+    object
+        .meta
+        .declared
+        .ignore
+        .as_deref()
+        .filter(|ignore| !ignore.has_lapsed(now))
 }
 
 /// The stored object on which an exemption would cover every error. One with no exemption yet is best, since annotating it
 /// changes the terms of none.
-fn object_to_annotate<'a>(errors: &[&'a Finding], write: &Write, now: Timestamp) -> Option<&'a Arc<Object>> {
+fn object_to_annotate<'a>(
+    errors: &[&'a Finding],
+    write: &Write,
+    now: Timestamp,
+) -> Option<&'a Arc<Object>> {
     let is_stored = |object: &&Arc<Object>| write.old.is_some() || object.meta.id != *write.id();
     let covers_all = |object: &&Arc<Object>| {
-        errors.iter().all(|finding| finding.exemptable_on.iter().any(|other| other.meta.id == object.meta.id))
+        errors.iter().all(|finding| {
+            finding
+                .exemptable_on
+                .iter()
+                .any(|other| other.meta.id == object.meta.id)
+        })
     };
-    let candidates = errors.first()?.exemptable_on.iter().filter(is_stored).filter(covers_all);
+    let candidates = errors
+        .first()?
+        .exemptable_on
+        .iter()
+        .filter(is_stored)
+        .filter(covers_all);
     candidates.min_by_key(|object| {
-        (object.meta.declared.ignore.is_some(), active_exemption(object, now).is_some(), object.meta.id != *write.id())
+        (
+            object.meta.declared.ignore.is_some(),
+            active_exemption(object, now).is_some(),
+            object.meta.id != *write.id(),
+        )
     })
 }
 
 /// A sentence, and the command that it speaks of.
 fn emergency_override(errors: &[&Finding], write: &Write, now: Timestamp) -> [String; 2] {
     let stored = object_to_annotate(errors, write, now);
-    let annotations = annotations(errors, active_exemption(stored.unwrap_or(&write.new), now), &write.user.name, now);
+    let annotations = annotations(
+        errors,
+        active_exemption(stored.unwrap_or(&write.new), now),
+        &write.user.name,
+        now,
+    );
     let Some(stored) = stored else {
         let namespace = quoted(&write.id().namespace);
         return [
@@ -86,12 +130,21 @@ fn emergency_override(errors: &[&Finding], write: &Write, now: Timestamp) -> [St
     let id = &stored.meta.id;
     [
         format!("In an emergency, run this and retry; it lasts four hours. {COMMIT_THEM}"),
-        format!("kubectl annotate --overwrite -n {} {} {annotations}", quoted(&id.namespace), quoted(&kubectl_name(id))),
+        format!(
+            "kubectl annotate --overwrite -n {} {} {annotations}",
+            quoted(&id.namespace),
+            quoted(&kubectl_name(id))
+        ),
     ]
 }
 
 /// The arguments that set the exemption. They keep the rules and the reason of the one that the object has.
-fn annotations(errors: &[&Finding], existing: Option<&Ignore>, user: &str, now: Timestamp) -> String {
+fn annotations(
+    errors: &[&Finding],
+    existing: Option<&Ignore>,
+    user: &str,
+    now: Timestamp,
+) -> String {
     let mut rules: BTreeSet<_> = errors.iter().map(|finding| finding.rule.as_str()).collect();
     let mut reason = format!("emergency override by {user}");
     if let Some(existing) = existing {
@@ -99,17 +152,30 @@ fn annotations(errors: &[&Finding], existing: Option<&Ignore>, user: &str, now: 
         reason = format!("{}; {reason}", existing.reason);
     }
     let rules = Vec::from_iter(rules).join(",");
-    let until = now.checked_add(OVERRIDE_LASTS).unwrap_or(now).strftime("%Y-%m-%dT%H:%M:%SZ");
-    format!("{IGNORE}={} {IGNORE_REASON}={} {IGNORE_UNTIL}={until}", quoted(&rules), quoted(&reason))
+    let until = now
+        .checked_add(OVERRIDE_LASTS)
+        .unwrap_or(now)
+        .strftime("%Y-%m-%dT%H:%M:%SZ");
+    format!(
+        "{IGNORE}={} {IGNORE_REASON}={} {IGNORE_UNTIL}={until}",
+        quoted(&rules),
+        quoted(&reason)
+    )
 }
 
 /// `deployments.apps/api`.
 fn kubectl_name(id: &Id) -> String {
     let resource = kinds::of(id).map_or(id.kind.to_lowercase(), |kind| kind.plural.into());
-    if id.group.is_empty() { format!("{resource}/{}", id.name) } else { format!("{resource}.{}/{}", id.group, id.name) }
+    if id.group.is_empty() {
+        format!("{resource}/{}", id.name)
+    } else {
+        format!("{resource}.{}/{}", id.group, id.name)
+    }
 }
 
 /// One word for a POSIX shell. Only a NUL cannot be quoted, and `one_line` leaves none.
 fn quoted(word: &str) -> String {
-    shlex::try_quote(&text::one_line(word)).unwrap_or_default().into_owned()
+    shlex::try_quote(&text::one_line(word))
+        .unwrap_or_default()
+        .into_owned()
 }

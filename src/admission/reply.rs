@@ -17,13 +17,19 @@ const WARNING_CHARS: usize = 256;
 const ALL_WARNINGS_CHARS: usize = 4096;
 const ANNOTATION_CHARS: usize = 2048;
 
-pub fn reply(request: &Request, write: Option<&Write>, verdict: &Verdict, now: Timestamp) -> AdmissionResponse {
+pub fn reply(
+    request: &Request,
+    write: Option<&Write>,
+    verdict: &Verdict,
+    now: Timestamp,
+) -> AdmissionResponse {
     let mut response = AdmissionResponse::from(request);
     if verdict.denies()
         && let Some(write) = write
     {
         response.allowed = false;
-        response.result = Status::failure(&denial::text(verdict, write, now), "Forbidden").with_code(403);
+        response.result =
+            Status::failure(&denial::text(verdict, write, now), "Forbidden").with_code(403);
     }
     if verdict.mode != Mode::Audit {
         let lines = within_limits(warnings(write, verdict));
@@ -33,7 +39,9 @@ pub fn reply(request: &Request, write: Option<&Write>, verdict: &Verdict, now: T
     }
     for (key, lines) in audit_annotations(verdict) {
         if !lines.is_empty() {
-            response.audit_annotations.insert(key.into(), clip(&lines.join("; "), ANNOTATION_CHARS).into());
+            response
+                .audit_annotations
+                .insert(key.into(), clip(&lines.join("; "), ANNOTATION_CHARS).into());
         }
     }
     response
@@ -41,13 +49,28 @@ pub fn reply(request: &Request, write: Option<&Write>, verdict: &Verdict, now: T
 
 fn audit_annotations(verdict: &Verdict) -> [(&'static str, Vec<String>); 4] {
     let describe = |finding: &Finding| format!("{}: {}", finding.rule, finding.message);
-    let exempted = verdict.results.exempted.iter().map(|(finding, reason)| format!("{} (exempted: {reason})", describe(finding)));
-    let errors_key = if verdict.denies() { "denied" } else { "would-deny" };
+    let exempted = verdict
+        .results
+        .exempted
+        .iter()
+        .map(|(finding, reason)| format!("{} (exempted: {reason})", describe(finding)));
+    let errors_key = if verdict.denies() {
+        "denied"
+    } else {
+        "would-deny"
+    };
     [
         (errors_key, verdict.errors().map(describe).collect()),
         ("warnings", verdict.warnings().map(describe).collect()),
         ("exempted", exempted.collect()),
-        ("not-judged", verdict.not_judged.iter().map(NotJudged::to_string).collect()),
+        (
+            "not-judged",
+            verdict
+                .not_judged
+                .iter()
+                .map(NotJudged::to_string)
+                .collect(),
+        ),
     ]
 }
 
@@ -59,14 +82,21 @@ struct Warning<'a> {
 
 impl Warning<'_> {
     fn line(&self) -> String {
-        clip(&one_line(&format!("{}: {}", self.prefix, self.text)), WARNING_CHARS).into()
+        clip(
+            &one_line(&format!("{}: {}", self.prefix, self.text)),
+            WARNING_CHARS,
+        )
+        .into()
     }
 }
 
 fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>> {
     let mut warnings = Vec::new();
     if let Some(why) = &verdict.not_judged {
-        warnings.push(Warning { prefix: "scaleguard", text: format!("admitted without a full check: {why}") });
+        warnings.push(Warning {
+            prefix: "scaleguard",
+            text: format!("admitted without a full check: {why}"),
+        });
     }
     if let (Some(write), Some(scaled_object)) = (write, &verdict.reverted_by) {
         warnings.push(Warning {
@@ -82,8 +112,15 @@ fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>>
         if finding.severity() == Severity::Error {
             continue;
         }
-        let would_be_denied = if finding.downgraded == Some(Downgrade::Mode) { "(would be denied) " } else { "" };
-        warnings.push(Warning { prefix: &finding.rule, text: format!("{would_be_denied}{}; {}", finding.message, finding.help) });
+        let would_be_denied = if finding.downgraded == Some(Downgrade::Mode) {
+            "(would be denied) "
+        } else {
+            ""
+        };
+        warnings.push(Warning {
+            prefix: &finding.rule,
+            text: format!("{would_be_denied}{}; {}", finding.message, finding.help),
+        });
     }
     warnings
 }
@@ -97,7 +134,10 @@ fn within_limits(warnings: Vec<Warning>) -> Vec<String> {
         used += line.chars().count();
         let left = warnings.len() - position;
         if used > ALL_WARNINGS_CHARS - WARNING_CHARS && left > 1 {
-            lines.push(format!("{}: and {left} more warnings; `scaleguard lint` shows them all", warning.prefix));
+            lines.push(format!(
+                "{}: and {left} more warnings; `scaleguard lint` shows them all",
+                warning.prefix
+            ));
             break;
         }
         lines.push(line);

@@ -35,7 +35,14 @@ pub struct Review<'a, C> {
 
 impl<'a, C: Cluster> Review<'a, C> {
     pub fn new(request: &'a Request, write: &'a Write, policy: &'a Policy, cluster: &'a C) -> Self {
-        Review { request, write, policy, cluster, snapshot: LiveSnapshot::default(), rollback_to: None }
+        Review {
+            request,
+            write,
+            policy,
+            cluster,
+            snapshot: LiveSnapshot::default(),
+            rollback_to: None,
+        }
     }
 
     /// Runs `read` on the cluster as best known.
@@ -49,9 +56,20 @@ impl<'a, C: Cluster> Review<'a, C> {
     /// The verdict on what has been read so far.
     pub fn decide(&self, pending: Vec<Reservation>) -> Verdict {
         self.with_cluster(|state, cluster| {
-            let rescaled = self.write.is_manual_scale().then(|| self.write.id().clone());
-            let environment = Environment { pending, rescaled, ..state.environment() };
-            let checker = Checker { policy: self.policy, environment: &environment, user: Some(&self.write.user) };
+            let rescaled = self
+                .write
+                .is_manual_scale()
+                .then(|| self.write.id().clone());
+            let environment = Environment {
+                pending,
+                rescaled,
+                ..state.environment()
+            };
+            let checker = Checker {
+                policy: self.policy,
+                environment: &environment,
+                user: Some(&self.write.user),
+            };
             let mut verdict = decide(checker, cluster, self.write, self.rollback_to.as_deref());
             if !state.is_ready() {
                 verdict.results.findings.clear();
@@ -75,21 +93,29 @@ impl<'a, C: Cluster> Review<'a, C> {
             }
             self.snapshot.read(live, missing).await?;
         }
-        let mut wanted = self.with_cluster(|_, cluster| reserve::wanted(cluster, self.write, Timestamp::now()));
+        let mut wanted =
+            self.with_cluster(|_, cluster| reserve::wanted(cluster, self.write, Timestamp::now()));
         let all_wanted = wanted.clone();
         let mut verdict = self.confirmed(live, &all_wanted).await?;
-        while let Some(own) = wanted.last().cloned().filter(|_| !verdict.denies() && !self.write.dry_run) {
+        while let Some(own) = wanted
+            .last()
+            .cloned()
+            .filter(|_| !verdict.denies() && !self.write.dry_run)
+        {
             let turn = live.turn_on(&own.budget).await;
-            self.snapshot.read(live, Query::one(&kinds::BUDGET.id("", &own.budget))).await?;
+            self.snapshot
+                .read(live, Query::one(&kinds::BUDGET.id("", &own.budget)))
+                .await?;
             if self.decide_with(&all_wanted).denies() {
                 drop(turn);
                 verdict = self.confirmed(live, &all_wanted).await?;
                 continue;
             }
-            let entered = self
-                .snapshot
-                .ledger(&own.budget)
-                .map(|ledger| self.with_cluster(|_, cluster| reserve::entered(ledger, &own, cluster, Timestamp::now())));
+            let entered = self.snapshot.ledger(&own.budget).map(|ledger| {
+                self.with_cluster(|_, cluster| {
+                    reserve::entered(ledger, &own, cluster, Timestamp::now())
+                })
+            });
             if match entered.transpose()? {
                 Some(ledger) => live.swap(&ledger).await?,
                 None => true,
@@ -110,18 +136,37 @@ impl<'a, C: Cluster> Review<'a, C> {
         if !verdict.would_deny() {
             return Ok(verdict);
         }
-        let fields = verdict.errors().flat_map(|finding| finding.fields()).filter(|field| field.id() != self.write.id());
-        let mut queries: Vec<_> =
-            fields.filter_map(|field| Query::one(field.id())).filter(|query| !self.snapshot.has_read(query)).collect();
-        let overspent: Vec<_> =
-            wanted.iter().filter(|own| verdict.errors().any(|finding| finding.subject == own.budget)).cloned().collect();
+        let fields = verdict
+            .errors()
+            .flat_map(|finding| finding.fields())
+            .filter(|field| field.id() != self.write.id());
+        let mut queries: Vec<_> = fields
+            .filter_map(|field| Query::one(field.id()))
+            .filter(|query| !self.snapshot.has_read(query))
+            .collect();
+        let overspent: Vec<_> = wanted
+            .iter()
+            .filter(|own| {
+                verdict
+                    .errors()
+                    .any(|finding| finding.subject == own.budget)
+            })
+            .cloned()
+            .collect();
         let pending = reserve::pending(&self.snapshot, &overspent, Timestamp::now());
-        queries.extend(self.with_cluster(|state, cluster| reserve::confirming(state, cluster, &overspent, &pending)));
-        let just_read = |reservation: &Reservation| queries.contains(&Query::all(&kinds::HPA, &reservation.consumer.namespace));
+        queries.extend(self.with_cluster(|state, cluster| {
+            reserve::confirming(state, cluster, &overspent, &pending)
+        }));
+        let just_read = |reservation: &Reservation| {
+            queries.contains(&Query::all(&kinds::HPA, &reservation.consumer.namespace))
+        };
         self.snapshot.read(live, queries.clone()).await?;
         let settled: Vec<_> = pending
             .into_iter()
-            .filter(|other| just_read(other) && live.with_state(|state| reserve::is_settled(state, &self.snapshot, other)))
+            .filter(|other| {
+                just_read(other)
+                    && live.with_state(|state| reserve::is_settled(state, &self.snapshot, other))
+            })
             .collect();
         self.snapshot.settled.extend(settled);
         self.decide_with_rollback(wanted).await
@@ -141,12 +186,23 @@ impl<'a, C: Cluster> Review<'a, C> {
     }
 
     async fn find_rollback(&self) -> Result<Option<Arc<Object>>, ClusterError> {
-        let Some(revision) = new_revision(self.request, self.write) else { return Ok(None) };
-        let Spec::Workload(Workload { pod: Some(pod), .. }) = &self.write.new.spec else { return Ok(None) };
+        let Some(revision) = new_revision(self.request, self.write) else {
+            return Ok(None);
+        };
+        let Spec::Workload(Workload { pod: Some(pod), .. }) = &self.write.new.spec else {
+            return Ok(None);
+        };
         let id = self.write.id();
-        let sets = self.cluster.replica_sets(&id.namespace, &pod.labels).await?;
-        let own = sets.iter().filter(|set| set.meta.owner.as_ref() == Some(id));
-        let found = own.filter_map(Typed::<Workload>::of).find(|set| set.revision == Some(revision));
+        let sets = self
+            .cluster
+            .replica_sets(&id.namespace, &pod.labels)
+            .await?;
+        let own = sets
+            .iter()
+            .filter(|set| set.meta.owner.as_ref() == Some(id));
+        let found = own
+            .filter_map(Typed::<Workload>::of)
+            .find(|set| set.revision == Some(revision));
         Ok(found.map(|set| set.object.clone()))
     }
 }
@@ -154,7 +210,11 @@ impl<'a, C: Cluster> Review<'a, C> {
 fn undecodable_neighbour(state: &ClusterState, write: &Write) -> Option<NotJudged> {
     let target = write.new.judged_under();
     let mut neighbours = state.undecodable.iter().filter(|(id, _)| *id != write.id());
-    let (id, undecodable) =
-        neighbours.find(|(id, undecodable)| id.namespace == target.namespace && undecodable.target == target.name)?;
-    Some(NotJudged::UndecodableNeighbour(Box::new(id.clone()), undecodable.problem.clone()))
+    let (id, undecodable) = neighbours.find(|(id, undecodable)| {
+        id.namespace == target.namespace && undecodable.target == target.name
+    })?;
+    Some(NotJudged::UndecodableNeighbour(
+        Box::new(id.clone()),
+        undecodable.problem.clone(),
+    ))
 }

@@ -35,15 +35,24 @@ pub struct Undecodable {
 
 impl ClusterState {
     pub fn of_files(index: Index) -> ClusterState {
-        ClusterState { index, ..ClusterState::default() }
+        ClusterState {
+            index,
+            ..ClusterState::default()
+        }
     }
 
     pub fn environment(&self) -> Environment {
-        Environment { visible: self.synced.clone(), ..Environment::offline() }
+        Environment {
+            visible: self.synced.clone(),
+            ..Environment::offline()
+        }
     }
 
     pub fn serves(&self, kind: &Kind) -> bool {
-        self.synced.as_ref().is_some_and(|synced| synced.contains(&kind)) && !self.absent.contains(kind)
+        self.synced
+            .as_ref()
+            .is_some_and(|synced| synced.contains(&kind))
+            && !self.absent.contains(kind)
     }
 
     pub fn saw_deleted(&self, uid: &str) -> bool {

@@ -53,17 +53,26 @@ pub enum Outcome {
 
 impl Verdict {
     pub fn unjudged(why: NotJudged) -> Verdict {
-        Verdict { not_judged: Some(why), ..Verdict::default() }
+        Verdict {
+            not_judged: Some(why),
+            ..Verdict::default()
+        }
     }
 
     /// The findings that deny the write if the mode enforces.
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.results.findings.iter().filter(|finding| finding.severity_when_enforcing() == Severity::Error)
+        self.results
+            .findings
+            .iter()
+            .filter(|finding| finding.severity_when_enforcing() == Severity::Error)
     }
 
     /// The findings that never deny it.
     pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
-        self.results.findings.iter().filter(|finding| finding.severity_when_enforcing() != Severity::Error)
+        self.results
+            .findings
+            .iter()
+            .filter(|finding| finding.severity_when_enforcing() != Severity::Error)
     }
 
     pub fn would_deny(&self) -> bool {

@@ -19,7 +19,12 @@ use crate::text::Text;
 pub type Request = AdmissionRequest<RawObject>;
 
 /// A user or field manager whose name holds one of these scales workloads as its job.
-const CONTROLLERS: [&str; 4] = ["keda", "flagger", "argo-rollouts", "kube-controller-manager"];
+const CONTROLLERS: [&str; 4] = [
+    "keda",
+    "flagger",
+    "argo-rollouts",
+    "kube-controller-manager",
+];
 
 #[derive(Clone, Debug)]
 pub struct Write {
@@ -38,9 +43,14 @@ pub struct Write {
 impl Write {
     /// `None` for a request that is never judged.
     pub fn of(request: &Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
-        match (request.sub_resource.as_deref().unwrap_or_default(), &request.operation) {
+        match (
+            request.sub_resource.as_deref().unwrap_or_default(),
+            &request.operation,
+        ) {
             ("", Operation::Create | Operation::Update) => Write::to_object(request),
-            ("scale", Operation::Update) => Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale)),
+            ("scale", Operation::Update) => {
+                Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale))
+            }
             _ => Ok(None),
         }
     }
@@ -48,23 +58,43 @@ impl Write {
     /// A Scale holds only the count, so the rest of the workload comes from the cache.
     fn to_scale(request: &Request, cluster: &impl Cluster) -> Option<Write> {
         let resource = &request.resource;
-        let kind = kinds::ALL.iter().find(|kind| kind.group == resource.group && kind.plural == resource.resource)?;
+        let kind = kinds::ALL
+            .iter()
+            .find(|kind| kind.group == resource.group && kind.plural == resource.resource)?;
         let id = kind.id(request.namespace.as_deref()?, &request.name);
         let workload = cluster.with_state(|state| state.index.get(&id).cloned())?;
         let scaled_to = |scale: &RawObject| {
             let mut object = Object::clone(&workload);
-            let Spec::Workload(spec) = &mut object.spec else { return None };
+            let Spec::Workload(spec) = &mut object.spec else {
+                return None;
+            };
             // The field is omitted when it is 0.
-            spec.replicas = Some(scale.node.at(&["spec", "replicas"]).int().ok()?.unwrap_or(0));
+            spec.replicas = Some(
+                scale
+                    .node
+                    .at(&["spec", "replicas"])
+                    .int()
+                    .ok()?
+                    .unwrap_or(0),
+            );
             Some(Arc::new(object))
         };
-        let old = request.old_object.as_ref().and_then(scaled_to).unwrap_or(workload.clone());
+        let old = request
+            .old_object
+            .as_ref()
+            .and_then(scaled_to)
+            .unwrap_or(workload.clone());
         let new = scaled_to(request.object.as_ref()?)?;
-        Some(Write { through_scale: true, ..Write::new(request, Some(old), new) })
+        Some(Write {
+            through_scale: true,
+            ..Write::new(request, Some(old), new)
+        })
     }
 
     fn to_object(request: &Request) -> Result<Option<Write>, NotJudged> {
-        let Some(new) = decode_field(request, request.object.as_ref(), "object")? else { return Ok(None) };
+        let Some(new) = decode_field(request, request.object.as_ref(), "object")? else {
+            return Ok(None);
+        };
         // Controllers write ReplicaSets and Jobs on behalf of an owner, which has been judged.
         if new.meta.deleting || kinds::REPLICA_SET.is(&new.meta.id) || kinds::JOB.is(&new.meta.id) {
             return Ok(None);
@@ -77,7 +107,10 @@ impl Write {
     }
 
     fn new(request: &Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
-        let field_manager = request.options.as_ref().and_then(|options| options.0["fieldManager"].as_str());
+        let field_manager = request
+            .options
+            .as_ref()
+            .and_then(|options| options.0["fieldManager"].as_str());
         Write {
             old,
             new,
@@ -88,7 +121,11 @@ impl Write {
             field_manager: field_manager.unwrap_or_default().into(),
             dry_run: request.dry_run,
             through_scale: false,
-            replaces_version: request.old_object.as_ref().map(RawObject::version).unwrap_or_default(),
+            replaces_version: request
+                .old_object
+                .as_ref()
+                .map(RawObject::version)
+                .unwrap_or_default(),
         }
     }
 
@@ -97,7 +134,11 @@ impl Write {
     }
 
     pub fn is_by_a_controller(&self) -> bool {
-        let names_a_controller = |name: &str| CONTROLLERS.iter().any(|controller| name.contains(controller));
+        let names_a_controller = |name: &str| {
+            CONTROLLERS
+                .iter()
+                .any(|controller| name.contains(controller))
+        };
         let user = &self.user.name;
         names_a_controller(&self.field_manager)
             || (user.starts_with("system:") && names_a_controller(user))
@@ -127,13 +168,18 @@ impl Write {
 
     /// Whether `finding` rests on an object other than the written one, or on another's absence.
     pub fn depends_on_others(&self, finding: &Finding) -> bool {
-        finding.basis == Basis::MissingObject || finding.fields().any(|field| field.id() != self.id())
+        finding.basis == Basis::MissingObject
+            || finding.fields().any(|field| field.id() != self.id())
     }
 
     /// Whether the autoscaler's spec changes in nothing but a lower maximum, and a minimum that had to follow.
     pub fn only_lowers_the_maximum(&self) -> bool {
-        let Some(old) = self.old.as_ref().and_then(Typed::<Autoscaler>::of) else { return false };
-        let Some(new) = Typed::<Autoscaler>::of(&self.new) else { return false };
+        let Some(old) = self.old.as_ref().and_then(Typed::<Autoscaler>::of) else {
+            return false;
+        };
+        let Some(new) = Typed::<Autoscaler>::of(&self.new) else {
+            return false;
+        };
         new.max < old.max
             && new.min <= old.min
             && new.target == old.target
@@ -143,12 +189,19 @@ impl Write {
     }
 }
 
-fn decode_field(request: &Request, raw: Option<&RawObject>, field: &'static str) -> Result<Option<Arc<Object>>, NotJudged> {
+fn decode_field(
+    request: &Request,
+    raw: Option<&RawObject>,
+    field: &'static str,
+) -> Result<Option<Arc<Object>>, NotJudged> {
     let root = &raw.ok_or(NotJudged::MissingField(field))?.node;
     let namespace = request.namespace.as_deref().unwrap_or_default();
     match decode::object(root, namespace, Provenance::Cluster) {
         Ok(object) => Ok(object.map(Arc::new)),
-        Err(mismatch) => Err(NotJudged::Undecodable(field, DecodeError(mismatch.describe(root)))),
+        Err(mismatch) => Err(NotJudged::Undecodable(
+            field,
+            DecodeError(mismatch.describe(root)),
+        )),
     }
 }
 

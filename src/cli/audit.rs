@@ -39,16 +39,22 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let (policy, prometheus) = (args.policy.load()?.with_baseline(args.report.baseline()?), args.prometheus.connect()?);
+    let (policy, prometheus) = (
+        args.policy.load()?.with_baseline(args.report.baseline()?),
+        args.prometheus.connect()?,
+    );
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
     let (mut contents, visible) = read(&client, &policy.kinds_needed(), &namespace).await?;
     let is_reported = |object: &Object| {
-        namespace.is_empty() || object.meta.id.namespace == namespace || object.meta.id == kinds::NAMESPACE.id("", &namespace)
+        namespace.is_empty()
+            || object.meta.id.namespace == namespace
+            || object.meta.id == kinds::NAMESPACE.id("", &namespace)
     };
     if !namespace.is_empty() {
         anyhow::ensure!(
-            !visible.contains(&&kinds::NAMESPACE) || contents.objects.iter().any(|object| is_reported(object)),
+            !visible.contains(&&kinds::NAMESPACE)
+                || contents.objects.iter().any(|object| is_reported(object)),
             "there is no namespace {namespace}"
         );
     }
@@ -56,30 +62,61 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         add_usage(&prometheus, &mut contents.objects).await;
     }
     // A budget's sum takes in its consumers everywhere.
-    if !namespace.is_empty() && contents.objects.iter().any(|object| matches!(object.spec, Spec::Budget(_))) {
-        let namespaced: Vec<_> = visible.iter().copied().filter(|kind| kind.namespaced).collect();
+    if !namespace.is_empty()
+        && contents
+            .objects
+            .iter()
+            .any(|object| matches!(object.spec, Spec::Budget(_)))
+    {
+        let namespaced: Vec<_> = visible
+            .iter()
+            .copied()
+            .filter(|kind| kind.namespaced)
+            .collect();
         let (everywhere, _) = read(&client, &namespaced, "").await?;
-        contents.objects.extend(everywhere.objects.into_iter().filter(|object| !is_reported(object)));
+        contents.objects.extend(
+            everywhere
+                .objects
+                .into_iter()
+                .filter(|object| !is_reported(object)),
+        );
         contents.errors.extend(everywhere.errors);
     }
-    let environment = Environment { visible: Some(visible.into()), ..Environment::offline() };
-    let mut results =
-        Checker { policy: &policy, environment: &environment, user: None }.check_scope(&Scope::of(&contents.objects));
+    let environment = Environment {
+        visible: Some(visible.into()),
+        ..Environment::offline()
+    };
+    let mut results = Checker {
+        policy: &policy,
+        environment: &environment,
+        user: None,
+    }
+    .check_scope(&Scope::of(&contents.objects));
     results.retain(is_reported);
 
-    args.report.finish(&results, &Report::new(&results, &[], &contents, &policy.rules))
+    args.report.finish(
+        &results,
+        &Report::new(&results, &[], &contents, &policy.rules),
+    )
 }
 
 /// The objects of `kinds`, and the kinds that this user may read.
-async fn read(client: &Client, kinds: &[&'static Kind], namespace: &str) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
+async fn read(
+    client: &Client,
+    kinds: &[&'static Kind],
+    namespace: &str,
+) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
     let (mut contents, mut visible) = (Contents::default(), Vec::new());
     for kind in progress(kinds.len(), "kinds").wrap_iter(kinds.iter()) {
         match list::read(client, kind, namespace, &mut contents).await {
             Ok(()) => visible.push(*kind),
-            Err(error) if is_status(&error, 403) => contents
-                .errors
-                .push(ReadError::in_file(kind.plural, "you may not list them, so findings that rest on them may be wrong")),
-            Err(error) => return Err(error).with_context(|| format!("cannot list {}", kind.plural)),
+            Err(error) if is_status(&error, 403) => contents.errors.push(ReadError::in_file(
+                kind.plural,
+                "you may not list them, so findings that rest on them may be wrong",
+            )),
+            Err(error) => {
+                return Err(error).with_context(|| format!("cannot list {}", kind.plural));
+            }
         }
     }
     Ok((contents, visible))
@@ -87,10 +124,16 @@ async fn read(client: &Client, kinds: &[&'static Kind], namespace: &str) -> anyh
 
 async fn add_usage(prometheus: &Prometheus, objects: &mut Vec<Arc<Object>>) {
     let by_namespace = refresh::workloads(&objects.iter().cloned().collect());
-    for (namespace, workloads) in progress(by_namespace.len(), "namespaces").wrap_iter(by_namespace.iter()) {
+    for (namespace, workloads) in
+        progress(by_namespace.len(), "namespaces").wrap_iter(by_namespace.iter())
+    {
         match prometheus.usage(namespace, workloads, DEFAULT_WINDOW).await {
-            Ok(usage) => objects.extend(usage.into_iter().filter(refresh::is_current).map(as_object)),
-            Err(error) => note(&format!("warning: the usage rules are unchecked in {namespace}: {error:#}")),
+            Ok(usage) => {
+                objects.extend(usage.into_iter().filter(refresh::is_current).map(as_object))
+            }
+            Err(error) => note(&format!(
+                "warning: the usage rules are unchecked in {namespace}: {error:#}"
+            )),
         }
     }
 }

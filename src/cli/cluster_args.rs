@@ -41,8 +41,17 @@ pub struct NamespaceArgs {
 impl NamespaceArgs {
     /// The namespace to read, which is empty for all.
     pub fn resolve(&self, client: &Client) -> anyhow::Result<String> {
-        let name = if self.all_namespaces { "" } else { self.namespace.as_deref().unwrap_or(client.default_namespace()) };
-        anyhow::ensure!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), "{name:?} is not a namespace name");
+        let name = if self.all_namespaces {
+            ""
+        } else {
+            self.namespace
+                .as_deref()
+                .unwrap_or(client.default_namespace())
+        };
+        anyhow::ensure!(
+            name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'),
+            "{name:?} is not a namespace name"
+        );
         Ok(name.into())
     }
 }

@@ -44,7 +44,11 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
     let options = Options {
         namespace: args.namespace.clone().unwrap_or_default(),
-        helm: HelmValues { files: args.values.clone(), set: args.set.clone(), ..HelmValues::default() },
+        helm: HelmValues {
+            files: args.values.clone(),
+            set: args.set.clone(),
+            ..HelmValues::default()
+        },
         exclude: args.exclude.clone(),
         objects_only: false,
     };
@@ -53,17 +57,31 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     if loaded.contents.seen + loaded.contents.skipped + loaded.contents.errors.len() == 0
         && loaded.parts.iter().all(|part| part.root.is_none())
     {
-        let paths: Vec<_> = args.paths.iter().map(|path| path.display().to_string()).collect();
-        loaded.contents.errors.push(ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document"));
+        let paths: Vec<_> = args
+            .paths
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
+        loaded.contents.errors.push(ReadError::in_file(
+            paths.join(", "),
+            "no input: found no YAML or JSON document",
+        ));
     }
     loaded.add(&args.with, &options, true, &progress);
     progress.finish_and_clear();
     args.assign_clusters(&policy, &mut loaded);
 
-    let results = Checker { policy: &policy, environment: &Environment::offline(), user: None }
-        .check_sources(&loaded.parts, &loaded.paths());
+    let results = Checker {
+        policy: &policy,
+        environment: &Environment::offline(),
+        user: None,
+    }
+    .check_sources(&loaded.parts, &loaded.paths());
     let mut report = Report::new(&results, &loaded.sources, &loaded.contents, &policy.rules);
-    loaded.unrendered.iter().for_each(|(object, reason)| report.add_unjudged(object, &reason.to_string()));
+    loaded
+        .unrendered
+        .iter()
+        .for_each(|(object, reason)| report.add_unjudged(object, &reason.to_string()));
     let status = args.report.finish(&results, &report);
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((loaded, results, report));
@@ -79,10 +97,19 @@ impl Args {
             .into_iter()
             .chain([Path::new(".")])
             .chain(self.paths.iter().chain(&self.with).map(PathBuf::as_path));
-        let starts: Vec<_> = starts.filter_map(|start| start.canonicalize().ok()).collect();
-        for part in loaded.parts.iter_mut().filter(|_| !policy.clusters.is_empty()) {
+        let starts: Vec<_> = starts
+            .filter_map(|start| start.canonicalize().ok())
+            .collect();
+        for part in loaded
+            .parts
+            .iter_mut()
+            .filter(|_| !policy.clusters.is_empty())
+        {
             let real = part.path.canonicalize().unwrap_or_default();
-            let relative = starts.iter().filter_map(|start| real.strip_prefix(start).ok()).chain([real.as_path()]);
+            let relative = starts
+                .iter()
+                .filter_map(|start| real.strip_prefix(start).ok())
+                .chain([real.as_path()]);
             // An Application is placed by its name too, since many may share one chart.
             let names: Vec<_> = part.root.iter().map(Path::new).chain(relative).collect();
             part.cluster = names.iter().find_map(|name| policy.cluster_of(name));

@@ -12,7 +12,8 @@ use crate::text::one_line;
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let stdout = io::stdout();
     let colours = anstream::AutoStream::choice(&stdout);
-    let mut out = BufWriter::with_capacity(1 << 16, anstream::AutoStream::new(stdout.lock(), colours));
+    let mut out =
+        BufWriter::with_capacity(1 << 16, anstream::AutoStream::new(stdout.lock(), colours));
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),
@@ -30,7 +31,9 @@ pub fn note(text: &str) {
 
 /// A bar on standard error, which shows only on a terminal and leaves nothing behind.
 pub fn progress(length: usize, what: &'static str) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left").unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(length as u64).with_style(style).with_message(what)
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length as u64)
+        .with_style(style)
+        .with_message(what)
 }

@@ -28,13 +28,18 @@ pub struct PolicyArgs {
 /// The policy file in the working folder or above it, as far as the repository's top.
 fn project_policy() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
-    let last = here.ancestors().find(|folder| folder.join(PROJECT_POLICY).exists() || folder.join(".git").exists())?;
+    let last = here
+        .ancestors()
+        .find(|folder| folder.join(PROJECT_POLICY).exists() || folder.join(".git").exists())?;
     Some(last.join(PROJECT_POLICY)).filter(|file| file.exists())
 }
 
 impl PolicyArgs {
     pub fn path(&self) -> PathBuf {
-        self.policy.clone().or_else(project_policy).unwrap_or_else(|| Path::new("default").into())
+        self.policy
+            .clone()
+            .or_else(project_policy)
+            .unwrap_or_else(|| Path::new("default").into())
     }
 
     pub fn load(&self) -> anyhow::Result<Policy> {
@@ -56,12 +61,15 @@ pub fn pick_autoscaler<'a>(
     let all: Vec<_> = index
         .objects()
         .filter_map(Typed::<Autoscaler>::of)
-        .filter(|autoscaler| namespace.is_none_or(|namespace| autoscaler.id().namespace == namespace))
+        .filter(|autoscaler| {
+            namespace.is_none_or(|namespace| autoscaler.id().namespace == namespace)
+        })
         .collect();
     let named = all.iter().filter(|autoscaler| {
         name.is_none_or(|name| {
             autoscaler.id().name == name
-                || format!("{}/{}", autoscaler.id().kind, autoscaler.id().name).eq_ignore_ascii_case(name)
+                || format!("{}/{}", autoscaler.id().kind, autoscaler.id().name)
+                    .eq_ignore_ascii_case(name)
         })
     });
     let found: BTreeMap<_, _> = named
@@ -72,16 +80,28 @@ pub fn pick_autoscaler<'a>(
         ([only], _) => Ok(**only),
         ([], None) => bail!("found no autoscaler"),
         ([], Some(name)) => {
-            let nearest = text::nearest(name, all.iter().map(|autoscaler| autoscaler.id().name.as_str()));
+            let nearest = text::nearest(
+                name,
+                all.iter().map(|autoscaler| autoscaler.id().name.as_str()),
+            );
             bail!(
                 "found no autoscaler named {name}{}",
-                nearest.map(|nearest| format!("; did you mean \"{nearest}\"?")).unwrap_or_default()
+                nearest
+                    .map(|nearest| format!("; did you mean \"{nearest}\"?"))
+                    .unwrap_or_default()
             )
         }
         _ => {
-            let choices: Vec<_> =
-                found.keys().take(10).map(|id| format!("{}/{} in {}", id.kind, id.name, id.namespace)).collect();
-            bail!("found {} autoscalers; choose one by name and with -n: {}", found.len(), choices.join(", "))
+            let choices: Vec<_> = found
+                .keys()
+                .take(10)
+                .map(|id| format!("{}/{} in {}", id.kind, id.name, id.namespace))
+                .collect();
+            bail!(
+                "found {} autoscalers; choose one by name and with -n: {}",
+                found.len(),
+                choices.join(", ")
+            )
         }
     }
 }

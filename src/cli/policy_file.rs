@@ -9,7 +9,10 @@ use crate::policy::{BUILT_IN, Policy};
 use crate::text;
 
 pub fn open(name: &Path) -> Result<Source, ReadError> {
-    if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| name == Path::new(built_in)) {
+    if let Some((_, text)) = BUILT_IN
+        .iter()
+        .find(|(built_in, _)| name == Path::new(built_in))
+    {
         return Ok(Source::of(name, *text));
     }
     Source::open(name).map_err(|mut error| {
@@ -24,16 +27,27 @@ pub fn open(name: &Path) -> Result<Source, ReadError> {
 }
 
 pub fn read(source: &Source) -> Result<Policy, ReadError> {
-    let mut documents = yaml::parse(&source.text).map_err(|error| source.error_at(0, 1, error.offset, error.message))?;
+    let mut documents = yaml::parse(&source.text)
+        .map_err(|error| source.error_at(0, 1, error.offset, error.message))?;
     documents.retain(|document| !document.is_null());
     // An empty file is most often one that is still being written, and must not replace a policy with the default.
     let [root] = &documents[..] else {
         return Err(ReadError::in_file(
             source.path.display(),
-            format!("must hold one Policy, not {}", text::count(documents.len(), "document")),
+            format!(
+                "must hold one Policy, not {}",
+                text::count(documents.len(), "document")
+            ),
         ));
     };
-    Policy::read(root).map_err(|mismatch| source.error_at(0, 1, mismatch.node.span.start as usize, mismatch.describe(root)))
+    Policy::read(root).map_err(|mismatch| {
+        source.error_at(
+            0,
+            1,
+            mismatch.node.span.start as usize,
+            mismatch.describe(root),
+        )
+    })
 }
 
 pub fn load(name: &Path) -> Result<Policy, ReadError> {
@@ -41,5 +55,6 @@ pub fn load(name: &Path) -> Result<Policy, ReadError> {
 }
 
 pub fn load_baseline(path: &Path) -> Result<Baseline, ReadError> {
-    Baseline::parse(&Source::open(path)?.text).map_err(|error| ReadError::in_file(path.display(), error))
+    Baseline::parse(&Source::open(path)?.text)
+        .map_err(|error| ReadError::in_file(path.display(), error))
 }

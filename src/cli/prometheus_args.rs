@@ -37,8 +37,13 @@ fn header(text: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
 impl PrometheusArgs {
     /// `None` if no URL was given.
     pub fn connect(&self) -> anyhow::Result<Option<Prometheus>> {
-        let Some(url) = &self.prometheus_url else { return Ok(None) };
-        ensure!(["http", "https"].contains(&url.scheme()), "--prometheus-url must start with http:// or https://");
+        let Some(url) = &self.prometheus_url else {
+            return Ok(None);
+        };
+        ensure!(
+            ["http", "https"].contains(&url.scheme()),
+            "--prometheus-url must start with http:// or https://"
+        );
         let endpoint = Endpoint {
             url: url.clone(),
             token_file: self.prometheus_token_file.clone(),

@@ -100,10 +100,16 @@ impl ReportArgs {
             FailOn::Never => None,
         };
         let is_named = |rule: &str| {
-            self.fail_on_unchecked.iter().any(|named| [rule, EVERY_RULE].contains(&named.as_str()) || rule == EVERY_RULE)
+            self.fail_on_unchecked
+                .iter()
+                .any(|named| [rule, EVERY_RULE].contains(&named.as_str()) || rule == EVERY_RULE)
         };
         let fails_unchecked = report.unchecked.iter().any(|entry| is_named(&entry.rule));
-        let style = Style { format: self.format.into(), fail_on, explain_unchecked: self.explain_unchecked || fails_unchecked };
+        let style = Style {
+            format: self.format.into(),
+            fail_on,
+            explain_unchecked: self.explain_unchecked || fails_unchecked,
+        };
         match &self.output {
             Some(path) => {
                 let mut text = anstream::StripStream::new(Vec::new());
@@ -117,13 +123,25 @@ impl ReportArgs {
         }
         if let Some(path) = self.baseline.as_ref().filter(|_| self.write_baseline) {
             // It would lose the entries of whatever could not be read.
-            anyhow::ensure!(report.errors.is_empty(), "{} was not written, since some input could not be read", path.display());
+            anyhow::ensure!(
+                report.errors.is_empty(),
+                "{} was not written, since some input could not be read",
+                path.display()
+            );
             std::fs::write(path, Baseline::text(results.to_tolerate())?)
                 .with_context(|| format!("cannot write {}", path.display()))?;
-            note(&format!("{} now tolerates {}", path.display(), count(report.findings.len(), "finding")));
+            note(&format!(
+                "{} now tolerates {}",
+                path.display(),
+                count(report.findings.len(), "finding")
+            ));
             return Ok(Status::Clean);
         }
-        let fails = fails_unchecked || report.findings.iter().any(|entry| fail_on.is_some_and(|lowest| entry.severity >= lowest));
+        let fails = fails_unchecked
+            || report
+                .findings
+                .iter()
+                .any(|entry| fail_on.is_some_and(|lowest| entry.severity >= lowest));
         Ok(match report.errors.is_empty() {
             false => Status::Trouble,
             true if fails => Status::Findings,

@@ -25,7 +25,11 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let rules = RuleSet::built_in();
     let chosen = match &args.id {
-        Some(id) => Some(rules.find(id).map_err(|advice| anyhow::anyhow!("{id} is not a rule; {advice}"))?),
+        Some(id) => Some(
+            rules
+                .find(id)
+                .map_err(|advice| anyhow::anyhow!("{id} is not a rule; {advice}"))?,
+        ),
         None => None,
     };
     match (args.format, chosen) {
@@ -33,11 +37,20 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         (TextOrJson::Text, None) => print_text(
             &rules
                 .iter()
-                .map(|rule| format!("{:<31} {:<8} {}\n", rule.id, rule.severity.word(), rule.summary))
+                .map(|rule| {
+                    format!(
+                        "{:<31} {:<8} {}\n",
+                        rule.id,
+                        rule.severity.word(),
+                        rule.summary
+                    )
+                })
                 .collect::<String>(),
         ),
         (TextOrJson::Json, _) => {
-            let listed = rules.iter().filter(|rule| chosen.is_none_or(|chosen| chosen.id == rule.id));
+            let listed = rules
+                .iter()
+                .filter(|rule| chosen.is_none_or(|chosen| chosen.id == rule.id));
             let list: Vec<_> = listed
                 .map(|rule| json!({"id": rule.id, "severity": rule.severity, "summary": rule.summary, "page": page::page(rule)}))
                 .collect();

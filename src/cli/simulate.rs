@@ -119,20 +119,38 @@ fn milli(text: &str) -> Result<Milli, NotAQuantity> {
 impl Gate {
     fn failures(&self, run: &Run) -> Vec<String> {
         let limits = [
-            ("direction changes", run.reversals as i64, self.max_reversals.map(i64::from)),
-            ("seconds overloaded", run.overloaded_seconds, self.max_overloaded),
+            (
+                "direction changes",
+                run.reversals as i64,
+                self.max_reversals.map(i64::from),
+            ),
+            (
+                "seconds overloaded",
+                run.overloaded_seconds,
+                self.max_overloaded,
+            ),
             ("replicas", run.peak_replicas, self.max_replicas),
             ("Pending pods", run.peak_pending, self.max_pending),
         ];
         let passed = limits.into_iter().filter_map(|(what, value, limit)| {
-            limit.filter(|limit| value > *limit).map(|limit| format!("{value} {what}, and at most {limit} may be"))
+            limit
+                .filter(|limit| value > *limit)
+                .map(|limit| format!("{value} {what}, and at most {limit} may be"))
         });
         let over = run
             .budgets
             .iter()
             .filter(|budget| self.within_budget && budget.is_exceeded())
-            .map(|budget| format!("{} of {}, which has {}", budget.peak, budget.name, budget.available));
-        passed.chain(over).map(|failure| format!("under {}: {failure}", run.load)).collect()
+            .map(|budget| {
+                format!(
+                    "{} of {}, which has {}",
+                    budget.peak, budget.name, budget.available
+                )
+            });
+        passed
+            .chain(over)
+            .map(|failure| format!("under {}: {failure}", run.load))
+            .collect()
     }
 }
 
@@ -143,20 +161,50 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         !args.gate.within_budget || !subject.dependencies.is_empty(),
         "--within-budget needs a claim and its DownstreamBudget among the manifests"
     );
-    let other = (!args.against.is_empty()).then(|| args.subject(&args.against, &policy)).transpose()?;
-    let names = if args.load.is_empty() { BUILT_IN.map(String::from).into() } else { args.load.clone() };
-    let loads = names.iter().map(|name| load(name, &subject)).collect::<anyhow::Result<Vec<_>>>()?;
+    let other = (!args.against.is_empty())
+        .then(|| args.subject(&args.against, &policy))
+        .transpose()?;
+    let names = if args.load.is_empty() {
+        BUILT_IN.map(String::from).into()
+    } else {
+        args.load.clone()
+    };
+    let loads = names
+        .iter()
+        .map(|name| load(name, &subject))
+        .collect::<anyhow::Result<Vec<_>>>()?;
 
-    let label = |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" ");
+    let label = |paths: &[PathBuf]| {
+        paths
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     let (mut runs, mut failures) = (Vec::new(), Vec::new());
     for load in &loads {
-        failures.extend(args.gate.failures(runs.push_mut(replay(&subject, load, &label(&args.paths)))));
-        runs.extend(other.as_ref().map(|(_, other)| replay(other, load, &label(&args.against))));
+        failures.extend(args.gate.failures(runs.push_mut(replay(
+            &subject,
+            load,
+            &label(&args.paths),
+        ))));
+        runs.extend(
+            other
+                .as_ref()
+                .map(|(_, other)| replay(other, load, &label(&args.against))),
+        );
     }
     let mut assumptions = subject.assumptions();
-    let differing: Vec<_> =
-        other.iter().flat_map(|(_, other)| other.assumptions()).filter(|line| !assumptions.contains(line)).collect();
-    assumptions.extend(differing.iter().map(|line| format!("In {}: {line}", label(&args.against))));
+    let differing: Vec<_> = other
+        .iter()
+        .flat_map(|(_, other)| other.assumptions())
+        .filter(|line| !assumptions.contains(line))
+        .collect();
+    assumptions.extend(
+        differing
+            .iter()
+            .map(|line| format!("In {}: {line}", label(&args.against))),
+    );
     let simulation = Simulation {
         version: 1,
         autoscaler,
@@ -173,23 +221,38 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     };
     match &args.output {
         Some(path) => {
-            std::fs::write(path, report).with_context(|| format!("cannot write {}", path.display()))?;
-            simulation.failures.iter().for_each(|failure| note(&format!("failed: {failure}")));
+            std::fs::write(path, report)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            simulation
+                .failures
+                .iter()
+                .for_each(|failure| note(&format!("failed: {failure}")));
         }
         None => drop(print_text(&report)?),
     }
-    Ok(if simulation.failures.is_empty() { Status::Clean } else { Status::Findings })
+    Ok(if simulation.failures.is_empty() {
+        Status::Clean
+    } else {
+        Status::Findings
+    })
 }
 
 fn load(name: &str, subject: &Subject) -> anyhow::Result<Load> {
     let load = match Load::built_in(name, subject) {
         Some(load) => load,
         None if !name.contains('.') && name != "-" && !Path::new(name).exists() => {
-            bail!("{name} is neither a file nor a built-in load; {}", text::suggest(name, &BUILT_IN))
+            bail!(
+                "{name} is neither a file nor a built-in load; {}",
+                text::suggest(name, &BUILT_IN)
+            )
         }
         None => csv::read(Path::new(name))?,
     };
-    let metrics: Vec<_> = subject.signals.iter().map(|signal| signal.name.as_str()).collect();
+    let metrics: Vec<_> = subject
+        .signals
+        .iter()
+        .map(|signal| signal.name.as_str())
+        .collect();
     ensure!(
         load.columns.len() == 1 || load.column_of(metrics[0]).is_some(),
         "{name} has {} columns of demand: keep one, or name them after the metrics ({})",
@@ -205,16 +268,51 @@ impl Args {
         let (view, environment) = (View::of(&index), Environment::offline());
         let autoscaler = pick_autoscaler(&index, self.name.as_deref(), self.namespace.as_deref())?;
         if let Some(fault) = autoscaler.errors.first() {
-            bail!("{} is invalid: {} {}", autoscaler.id(), text::path(&fault.at), fault.problem);
+            bail!(
+                "{} is invalid: {} {}",
+                autoscaler.id(),
+                text::path(&fault.at),
+                fault.problem
+            );
         }
-        ensure!(!autoscaler.metrics.is_empty(), "{} has no metric to simulate", autoscaler.id());
-        let Assumed { replicas, warm_up, startup_cpu, metric_lag, sync_period, max_pods } = self.assumed;
-        let knobs =
-            Knobs { replicas, warm_up, startup_cpu, metric_lag, sync_period: sync_period.unwrap_or(SYNC).max(1), max_pods };
-        let effective = Checker { policy, environment: &environment, user: None }.effective(&view, autoscaler.id());
+        ensure!(
+            !autoscaler.metrics.is_empty(),
+            "{} has no metric to simulate",
+            autoscaler.id()
+        );
+        let Assumed {
+            replicas,
+            warm_up,
+            startup_cpu,
+            metric_lag,
+            sync_period,
+            max_pods,
+        } = self.assumed;
+        let knobs = Knobs {
+            replicas,
+            warm_up,
+            startup_cpu,
+            metric_lag,
+            sync_period: sync_period.unwrap_or(SYNC).max(1),
+            max_pods,
+        };
+        let effective = Checker {
+            policy,
+            environment: &environment,
+            user: None,
+        }
+        .effective(&view, autoscaler.id());
         Ok((
             autoscaler.id().to_string(),
-            Subject::new(&Context { view: &view, environment: &environment, settings: &effective.settings }, autoscaler, knobs),
+            Subject::new(
+                &Context {
+                    view: &view,
+                    environment: &environment,
+                    settings: &effective.settings,
+                },
+                autoscaler,
+                knobs,
+            ),
         ))
     }
 }

@@ -49,16 +49,23 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         None => args.sample(&args.connection.client().await?).await?,
     };
     // Printing nothing would let a scheduled job commit an empty file over good evidence.
-    ensure!(!usage.is_empty(), "the source has no usage for any workload: check the namespace and the labels");
+    ensure!(
+        !usage.is_empty(),
+        "the source has no usage for any workload: check the namespace and the labels"
+    );
     usage.sort_by(|a, b| a.target.cmp(&b.target));
     print_text(&export::yaml(&usage)?)
 }
 
 async fn cluster_workloads(client: &Client, namespace: &str) -> anyhow::Result<Index> {
-    Ok(list::objects(client, &[&kinds::DEPLOYMENT, &kinds::STATEFUL_SET, &kinds::ROLLOUT], namespace)
-        .await?
-        .into_iter()
-        .collect())
+    Ok(list::objects(
+        client,
+        &[&kinds::DEPLOYMENT, &kinds::STATEFUL_SET, &kinds::ROLLOUT],
+        namespace,
+    )
+    .await?
+    .into_iter()
+    .collect())
 }
 
 impl Args {
@@ -72,16 +79,29 @@ impl Args {
         }
         if self.connection.is_named() {
             let client = self.connection.client().await?;
-            return Ok(refresh::workloads(&cluster_workloads(&client, &self.scope.resolve(&client)?).await?));
+            return Ok(refresh::workloads(
+                &cluster_workloads(&client, &self.scope.resolve(&client)?).await?,
+            ));
         }
-        let namespaces = if let Some(only) = only { vec![only.into()] } else { prometheus.namespaces().await? };
-        Ok(namespaces.into_iter().map(|namespace| (namespace, Vec::new())).collect())
+        let namespaces = if let Some(only) = only {
+            vec![only.into()]
+        } else {
+            prometheus.namespaces().await?
+        };
+        Ok(namespaces
+            .into_iter()
+            .map(|namespace| (namespace, Vec::new()))
+            .collect())
     }
 
     async fn query(&self, prometheus: &Prometheus) -> anyhow::Result<Vec<Usage>> {
         let (by_namespace, mut usage) = (self.workloads(prometheus).await?, Vec::new());
-        let window = self.window.map_or(DEFAULT_WINDOW, |window| window.as_secs() as Seconds);
-        for (namespace, workloads) in progress(by_namespace.len(), "namespaces").wrap_iter(by_namespace.iter()) {
+        let window = self
+            .window
+            .map_or(DEFAULT_WINDOW, |window| window.as_secs() as Seconds);
+        for (namespace, workloads) in
+            progress(by_namespace.len(), "namespaces").wrap_iter(by_namespace.iter())
+        {
             usage.extend(
                 prometheus
                     .usage(namespace, workloads, window)
@@ -95,12 +115,23 @@ impl Args {
     async fn sample(&self, client: &Client) -> anyhow::Result<Vec<Usage>> {
         let namespace = self.scope.resolve(client)?;
         let index = cluster_workloads(client, &namespace).await?;
-        let samples = self.window.map_or(3600, |window| window.as_secs()).div_ceil(self.usage_interval.as_secs()) as usize + 1;
-        let (mut sampler, mut ticks) = (Sampler::new(Seconds::MAX), tokio::time::interval(self.usage_interval));
+        let samples = self
+            .window
+            .map_or(3600, |window| window.as_secs())
+            .div_ceil(self.usage_interval.as_secs()) as usize
+            + 1;
+        let (mut sampler, mut ticks) = (
+            Sampler::new(Seconds::MAX),
+            tokio::time::interval(self.usage_interval),
+        );
         for _ in progress(samples, "samples").wrap_iter(0..samples) {
             ticks.tick().await;
             let now = Timestamp::now();
-            sampler.add(&View::of(&index), &metrics_api::read(client, &namespace).await?, now);
+            sampler.add(
+                &View::of(&index),
+                &metrics_api::read(client, &namespace).await?,
+                now,
+            );
         }
         Ok(sampler.usage())
     }

@@ -32,7 +32,10 @@ impl Cluster for Cache {
 
 impl Cache {
     pub fn of_files(index: Index) -> Cache {
-        Cache { state: RwLock::new(ClusterState::of_files(index)), ..Cache::default() }
+        Cache {
+            state: RwLock::new(ClusterState::of_files(index)),
+            ..Cache::default()
+        }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -47,7 +50,12 @@ impl Cache {
 
     /// How long the cache may have been behind: zero while every watch is healthy.
     pub fn age(&self) -> Duration {
-        self.broken.lock().values().map(Instant::elapsed).max().unwrap_or_default()
+        self.broken
+            .lock()
+            .values()
+            .map(Instant::elapsed)
+            .max()
+            .unwrap_or_default()
     }
 
     pub fn apply(&self, kind: &Kind, raw: &RawObject) {
@@ -57,18 +65,31 @@ impl Cache {
             Ok(None) => self.delete(&id),
             Err(problem) => {
                 tracing::warn!(object = %id, namespace = %id.namespace, %problem, "cannot decode an object");
-                let target = raw.node.at(&["spec", "scaleTargetRef", "name"]).as_str().map_or(id.name.clone(), Text::from);
+                let target = raw
+                    .node
+                    .at(&["spec", "scaleTargetRef", "name"])
+                    .as_str()
+                    .map_or(id.name.clone(), Text::from);
                 let mut state = self.state.write();
                 state.index.remove(&id);
-                state.undecodable.insert(id, Undecodable { problem, target });
+                state
+                    .undecodable
+                    .insert(id, Undecodable { problem, target });
             }
         }
     }
 
     fn insert(&self, object: Arc<Object>) {
         // Most events change only a status, and then no review need wait for the lock.
-        let is_same = |known: &Arc<Object>| *known == object && known.meta.uid.0 == object.meta.uid.0;
-        if self.state.read().index.get(&object.meta.id).is_some_and(is_same) {
+        let is_same =
+            |known: &Arc<Object>| *known == object && known.meta.uid.0 == object.meta.uid.0;
+        if self
+            .state
+            .read()
+            .index
+            .get(&object.meta.id)
+            .is_some_and(is_same)
+        {
             return;
         }
         let mut state = self.state.write();
@@ -83,10 +104,18 @@ impl Cache {
 
     pub fn delete(&self, id: &Id) {
         let mut state = self.state.write();
-        while state.deleted.front().is_some_and(|(at, _)| at.elapsed().as_secs() > RESERVATION_LASTS as u64) {
+        while state
+            .deleted
+            .front()
+            .is_some_and(|(at, _)| at.elapsed().as_secs() > RESERVATION_LASTS as u64)
+        {
             state.deleted.pop_front();
         }
-        let uid = state.index.get(id).map(|object| object.meta.uid.0.clone()).filter(|uid| !uid.is_empty());
+        let uid = state
+            .index
+            .get(id)
+            .map(|object| object.meta.uid.0.clone())
+            .filter(|uid| !uid.is_empty());
         state.deleted.extend(uid.map(|uid| (Instant::now(), uid)));
         state.index.remove(id);
         state.undecodable.remove(id);
@@ -110,9 +139,14 @@ impl Cache {
 
     /// Ends a list of `kind`, which is `None` if it is not installed. What it did not hold was deleted while nobody watched.
     pub fn listed(&self, kind: &'static Kind, present: Option<&HashSet<Id>>) {
-        let is_gone = |id: &&Id| kind.is(id) && !present.is_some_and(|present| present.contains(*id));
+        let is_gone =
+            |id: &&Id| kind.is(id) && !present.is_some_and(|present| present.contains(*id));
         let gone: Vec<_> = self.with_state(|state| {
-            let known = state.index.objects().map(|object| &object.meta.id).chain(state.undecodable.keys());
+            let known = state
+                .index
+                .objects()
+                .map(|object| &object.meta.id)
+                .chain(state.undecodable.keys());
             known.filter(is_gone).cloned().collect()
         });
         for id in &gone {

@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose,
 };
 use x509_parser::extensions::GeneralName;
 use x509_parser::pem::Pem;
@@ -26,7 +27,8 @@ pub fn issue(hosts: &[String], lifetime: Duration) -> Result<Issued, rcgen::Erro
     let params = |hosts: &[String], name: &str| {
         let mut params = CertificateParams::new(hosts)?;
         params.distinguished_name.push(DnType::CommonName, name);
-        (params.not_before, params.not_after) = ((now - CLOCK_SKEW).into(), (now + lifetime).into());
+        (params.not_before, params.not_after) =
+            ((now - CLOCK_SKEW).into(), (now + lifetime).into());
         Ok::<_, rcgen::Error>(params)
     };
     // Two CAs share a bundle during a renewal, and must not share a name.
@@ -39,7 +41,11 @@ pub fn issue(hosts: &[String], lifetime: Duration) -> Result<Issued, rcgen::Erro
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     leaf.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
-    Ok(Issued { certificate: leaf.signed_by(&key, &ca)?.pem(), ca: ca.pem(), key: key.serialize_pem() })
+    Ok(Issued {
+        certificate: leaf.signed_by(&key, &ca)?.pem(),
+        ca: ca.pem(),
+        key: key.serialize_pem(),
+    })
 }
 
 /// What renewal needs to know of a certificate. Times are in seconds since the epoch.
@@ -51,9 +57,15 @@ pub struct Facts {
 
 /// Reads the first certificate in `pem`.
 pub fn inspect(pem: &[u8]) -> Option<Facts> {
-    let block = Pem::iter_from_buffer(pem).map_while(Result::ok).find(|block| block.label == "CERTIFICATE")?;
+    let block = Pem::iter_from_buffer(pem)
+        .map_while(Result::ok)
+        .find(|block| block.label == "CERTIFICATE")?;
     let certificate = block.parse_x509().ok()?;
-    let names = certificate.subject_alternative_name().ok()?.map(|names| names.value.general_names.clone()).unwrap_or_default();
+    let names = certificate
+        .subject_alternative_name()
+        .ok()?
+        .map(|names| names.value.general_names.clone())
+        .unwrap_or_default();
     let host = |name: &GeneralName| match *name {
         GeneralName::DNSName(name) => Some(name.to_string()),
         GeneralName::IPAddress(bytes) => <[u8; 4]>::try_from(bytes)
@@ -74,5 +86,7 @@ pub fn inspect(pem: &[u8]) -> Option<Facts> {
 /// The certificates of a PEM bundle that have not expired.
 pub fn unexpired(bundle: &str, now: i64) -> String {
     let blocks = bundle.split_inclusive("-----END CERTIFICATE-----\n");
-    blocks.filter(|block| inspect(block.as_bytes()).is_some_and(|facts| facts.expires > now)).collect()
+    blocks
+        .filter(|block| inspect(block.as_bytes()).is_some_and(|facts| facts.expires > now))
+        .collect()
 }

@@ -12,14 +12,20 @@ use crate::model::raw::RawObject;
 
 /// Finds the cluster as kubectl does.
 pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Client> {
-    let options = KubeConfigOptions { context: context.map(String::from), ..Default::default() };
+    let options = KubeConfigOptions {
+        context: context.map(String::from),
+        ..Default::default()
+    };
     let mut config = match kubeconfig {
         Some(path) => {
-            let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let file = Kubeconfig::read_from(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
             Config::from_custom_kubeconfig(file, &options).await?
         }
         None if context.is_some() => Config::from_kubeconfig(&options).await?,
-        None => Config::infer().await.context("found no cluster: pass --kubeconfig")?,
+        None => Config::infer()
+            .await
+            .context("found no cluster: pass --kubeconfig")?,
     };
     // Callers have deadlines and retries of their own.
     config.default_retry = false;

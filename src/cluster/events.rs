@@ -33,10 +33,18 @@ pub struct EventWriter {
 impl EventWriter {
     pub async fn announce(&mut self, client: &Client, findings: &[Finding]) {
         let changes = self.changes(findings);
-        let inherited = self.inherited.get_or_insert_with(|| findings.iter().map(Finding::identity).collect());
+        let inherited = self
+            .inherited
+            .get_or_insert_with(|| findings.iter().map(Finding::identity).collect());
         for (finding, change) in changes {
             let identity = finding.identity();
-            if let Err(error) = create(client, event(&finding, change), inherited.contains(&identity)).await {
+            if let Err(error) = create(
+                client,
+                event(&finding, change),
+                inherited.contains(&identity),
+            )
+            .await
+            {
                 tracing::warn!(%error, "cannot create an Event");
                 continue;
             }
@@ -49,10 +57,17 @@ impl EventWriter {
     }
 
     fn changes(&self, findings: &[Finding]) -> Vec<(Finding, Change)> {
-        let current: BTreeMap<_, _> = findings.iter().map(|finding| (finding.identity(), finding)).collect();
+        let current: BTreeMap<_, _> = findings
+            .iter()
+            .map(|finding| (finding.identity(), finding))
+            .collect();
         let mut changes = Vec::new();
         for (identity, finding) in &current {
-            if self.announced.get(identity).is_none_or(|known| finding.magnitude > known.magnitude) {
+            if self
+                .announced
+                .get(identity)
+                .is_none_or(|known| finding.magnitude > known.magnitude)
+            {
                 changes.push((*finding, Change::NewOrWorse));
             }
         }
@@ -61,21 +76,42 @@ impl EventWriter {
                 changes.push((finding, Change::Resolved));
             }
         }
-        changes.into_iter().take(MOST_A_ROUND).map(|(finding, change)| (finding.clone(), change)).collect()
+        changes
+            .into_iter()
+            .take(MOST_A_ROUND)
+            .map(|(finding, change)| (finding.clone(), change))
+            .collect()
     }
 }
 
 fn event(finding: &Finding, change: Change) -> Event {
     let (event_type, reason, message) = match change {
-        Change::Resolved => ("Normal", "AutoscalingFaultResolved", format!("resolved: {}", finding.message)),
-        Change::NewOrWorse => ("Warning", "AutoscalingFault", format!("{}; {}", finding.message, finding.help)),
+        Change::Resolved => (
+            "Normal",
+            "AutoscalingFaultResolved",
+            format!("resolved: {}", finding.message),
+        ),
+        Change::NewOrWorse => (
+            "Warning",
+            "AutoscalingFault",
+            format!("{}; {}", finding.message, finding.help),
+        ),
     };
     let message = text::one_line(&format!("{}: {message}", finding.rule));
     let meta = &finding.at.object.meta;
     // The name follows from the content, so a new leader does not repeat an Event that still exists.
-    let content = (finding.identity(), &meta.uid.0, finding.magnitude, change == Change::Resolved);
+    let content = (
+        finding.identity(),
+        &meta.uid.0,
+        finding.magnitude,
+        change == Change::Resolved,
+    );
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(content);
-    let namespace = if meta.id.namespace.is_empty() { "default" } else { &meta.id.namespace };
+    let namespace = if meta.id.namespace.is_empty() {
+        "default"
+    } else {
+        &meta.id.namespace
+    };
     let now = Time(Timestamp::now());
     Event {
         metadata: ObjectMeta {
@@ -94,7 +130,10 @@ fn event(finding: &Finding, change: Change) -> Event {
         type_: Some(event_type.into()),
         reason: Some(reason.into()),
         message: Some(text::clip(&message, MESSAGE_CHARS).into()),
-        source: Some(EventSource { component: Some("scaleguard".into()), host: None }),
+        source: Some(EventSource {
+            component: Some("scaleguard".into()),
+            host: None,
+        }),
         count: Some(1),
         first_timestamp: Some(now.clone()),
         last_timestamp: Some(now),
@@ -103,7 +142,10 @@ fn event(finding: &Finding, change: Change) -> Event {
 }
 
 async fn create(client: &Client, mut event: Event, inherited: bool) -> kube::Result<()> {
-    let events = Api::<Event>::namespaced(client.clone(), event.metadata.namespace.as_deref().unwrap_or_default());
+    let events = Api::<Event>::namespaced(
+        client.clone(),
+        event.metadata.namespace.as_deref().unwrap_or_default(),
+    );
     let mut created = events.create(&PostParams::default(), &event).await;
     if !inherited && created.as_ref().is_err_and(|error| is_status(error, 409)) {
         // The same change has happened before, and is news again.
@@ -113,13 +155,21 @@ async fn create(client: &Client, mut event: Event, inherited: bool) -> kube::Res
     match created {
         Ok(_) => Ok(()),
         // It exists already, or its namespace is gone or going.
-        Err(error) if is_status(&error, 409) || is_status(&error, 404) || is_namespace_terminating(&error) => Ok(()),
+        Err(error)
+            if is_status(&error, 409)
+                || is_status(&error, 404)
+                || is_namespace_terminating(&error) =>
+        {
+            Ok(())
+        }
         Err(error) => Err(error),
     }
 }
 
 fn is_namespace_terminating(error: &kube::Error) -> bool {
-    let kube::Error::Api(status) = error else { return false };
+    let kube::Error::Api(status) = error else {
+        return false;
+    };
     let mut causes = status.details.iter().flat_map(|details| &details.causes);
     causes.any(|cause| cause.reason == "NamespaceTerminating")
 }

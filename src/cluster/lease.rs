@@ -42,12 +42,18 @@ impl Election {
             self.seen_version = resource_version.clone();
             self.seen_since = Instant::now();
         }
-        let holder = lease.spec.and_then(|spec| spec.holder_identity).unwrap_or_default();
+        let holder = lease
+            .spec
+            .and_then(|spec| spec.holder_identity)
+            .unwrap_or_default();
         if !holder.is_empty() && holder != self.identity && self.seen_since.elapsed() < LASTS {
             return Ok(false);
         }
         let renewed = Lease {
-            metadata: ObjectMeta { resource_version, ..ObjectMeta::default() },
+            metadata: ObjectMeta {
+                resource_version,
+                ..ObjectMeta::default()
+            },
             spec: Some(LeaseSpec {
                 holder_identity: Some(self.identity.clone()),
                 lease_duration_seconds: Some(LASTS.as_secs() as i32),
@@ -55,7 +61,11 @@ impl Election {
                 ..LeaseSpec::default()
             }),
         };
-        match self.api.patch(&self.name, &PatchParams::default(), &Patch::Merge(renewed)).await {
+        match self
+            .api
+            .patch(&self.name, &PatchParams::default(), &Patch::Merge(renewed))
+            .await
+        {
             Ok(_) => Ok(true),
             Err(error) if is_status(&error, 409) => Ok(false),
             Err(error) => Err(error),

@@ -35,7 +35,13 @@ pub fn read(raw: &RawObject) -> Ledger {
         })
     };
     Ledger {
-        reservations: raw.node.at(&["status", "reservations"]).items().iter().filter_map(reservation).collect(),
+        reservations: raw
+            .node
+            .at(&["status", "reservations"])
+            .items()
+            .iter()
+            .filter_map(reservation)
+            .collect(),
         version: raw.version(),
         budget,
     }
@@ -58,8 +64,17 @@ pub async fn swap(client: &Client, ledger: &Ledger) -> Result<bool, ClusterError
         replaces_version: reservation.replaces_version.to_string(),
         expires: reservation.expires.to_string(),
     });
-    let status = BudgetStatus { reservations: Some(held.collect()), ..BudgetStatus::default() };
-    match patch(client, &ledger.budget, json!({"metadata": {"resourceVersion": ledger.version}, "status": status})).await {
+    let status = BudgetStatus {
+        reservations: Some(held.collect()),
+        ..BudgetStatus::default()
+    };
+    match patch(
+        client,
+        &ledger.budget,
+        json!({"metadata": {"resourceVersion": ledger.version}, "status": status}),
+    )
+    .await
+    {
         Ok(()) => Ok(true),
         Err(error) if is_status(&error, 409) => Ok(false),
         Err(error) => Err(ClusterError::Reserve(ledger.budget.clone(), error.into())),

@@ -22,7 +22,8 @@ pub async fn pages(
     mut params: ListParams,
     mut each: impl FnMut(RawObject),
 ) -> kube::Result<()> {
-    (params.limit, params.field_selector) = (Some(PAGE), params.field_selector.or(kind.field_selector()));
+    (params.limit, params.field_selector) =
+        (Some(PAGE), params.field_selector.or(kind.field_selector()));
     loop {
         let page = match connection::api(client, kind, namespace).list(&params).await {
             Err(error) if is_status(&error, 404) => return Ok(()),
@@ -37,21 +38,35 @@ pub async fn pages(
 }
 
 /// Adds the objects of `kind` to `contents`, and names those that cannot be decoded.
-pub async fn read(client: &Client, kind: &'static Kind, namespace: &str, contents: &mut Contents) -> kube::Result<()> {
+pub async fn read(
+    client: &Client,
+    kind: &'static Kind,
+    namespace: &str,
+    contents: &mut Contents,
+) -> kube::Result<()> {
     let each = |raw: RawObject| {
         contents.seen += 1;
         match raw.decode(kind) {
             Ok(object) => contents.objects.extend(object),
-            Err(problem) => contents.errors.push(ReadError::in_file(format!("{} {}", kind.name, raw.id(kind).path()), problem)),
+            Err(problem) => contents.errors.push(ReadError::in_file(
+                format!("{} {}", kind.name, raw.id(kind).path()),
+                problem,
+            )),
         }
     };
     pages(client, kind, namespace, ListParams::default(), each).await
 }
 
-pub async fn objects(client: &Client, kinds: &[&'static Kind], namespace: &str) -> anyhow::Result<Vec<Arc<Object>>> {
+pub async fn objects(
+    client: &Client,
+    kinds: &[&'static Kind],
+    namespace: &str,
+) -> anyhow::Result<Vec<Arc<Object>>> {
     let mut contents = Contents::default();
     for kind in kinds {
-        read(client, kind, namespace, &mut contents).await.with_context(|| format!("cannot list {}", kind.plural))?;
+        read(client, kind, namespace, &mut contents)
+            .await
+            .with_context(|| format!("cannot list {}", kind.plural))?;
     }
     Ok(contents.objects)
 }

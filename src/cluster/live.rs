@@ -56,7 +56,14 @@ pub struct Live {
 
 impl Live {
     pub fn new(client: Client, cache: Arc<Cache>, reads: Counter) -> Live {
-        Live { client, cache, turns: InUse::new(), reads, slots: Semaphore::new(MOST_AT_ONCE), shared: InUse::new() }
+        Live {
+            client,
+            cache,
+            turns: InUse::new(),
+            reads,
+            slots: Semaphore::new(MOST_AT_ONCE),
+            shared: InUse::new(),
+        }
     }
 
     async fn fetch(&self, query: &Query, params: &ListParams) -> Result<Answer, ClusterError> {
@@ -68,12 +75,23 @@ impl Live {
             None => api.list(params).await.map(|list| list.items),
         };
         let found = found.or_else(|error| {
-            if is_status(&error, 404) { Ok(Vec::new()) } else { Err(ClusterError::Read(query.kind, error.into())) }
+            if is_status(&error, 404) {
+                Ok(Vec::new())
+            } else {
+                Err(ClusterError::Read(query.kind, error.into()))
+            }
         })?;
         Ok(Answer {
             // The cache reports what cannot be decoded.
-            objects: found.iter().filter_map(|raw| Some((raw.decode(query.kind).ok()??, raw.version()))).collect(),
-            ledgers: found.iter().filter(|_| *query.kind == kinds::BUDGET).map(ledger::read).collect(),
+            objects: found
+                .iter()
+                .filter_map(|raw| Some((raw.decode(query.kind).ok()??, raw.version())))
+                .collect(),
+            ledgers: found
+                .iter()
+                .filter(|_| *query.kind == kinds::BUDGET)
+                .map(ledger::read)
+                .collect(),
         })
     }
 }
@@ -87,11 +105,24 @@ impl Cluster for Live {
         true
     }
 
-    async fn replica_sets(&self, namespace: &Text, labels: &Labels) -> Result<Vec<Arc<Object>>, ClusterError> {
-        let selector = Selector { labels: labels.clone(), expressions: Vec::new() };
+    async fn replica_sets(
+        &self,
+        namespace: &Text,
+        labels: &Labels,
+    ) -> Result<Vec<Arc<Object>>, ClusterError> {
+        let selector = Selector {
+            labels: labels.clone(),
+            expressions: Vec::new(),
+        };
         let params = ListParams::default().labels_from(&(&selector).into());
-        let answer = self.fetch(&Query::all(&kinds::REPLICA_SET, namespace), &params).await?;
-        Ok(answer.objects.into_iter().map(|(object, _)| object).collect())
+        let answer = self
+            .fetch(&Query::all(&kinds::REPLICA_SET, namespace), &params)
+            .await?;
+        Ok(answer
+            .objects
+            .into_iter()
+            .map(|(object, _)| object)
+            .collect())
     }
 
     /// An answer whose read began after this call. Calls that wait together share one read.

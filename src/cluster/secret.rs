@@ -49,13 +49,26 @@ impl Stored {
                 .unwrap_or_default()
         };
         let [bundle, certificate, key, next_certificate, next_key] = KEYS.map(text);
-        Stored { bundle, certificate, key, next: (next_certificate, next_key) }
+        Stored {
+            bundle,
+            certificate,
+            key,
+            next: (next_certificate, next_key),
+        }
     }
 
     /// As a merge patch, in which null removes a key.
     fn data(&self) -> BTreeMap<&str, Option<ByteString>> {
-        let values = [&self.bundle, &self.certificate, &self.key, &self.next.0, &self.next.1];
-        KEYS.into_iter().zip(values.map(|pem| (!pem.is_empty()).then(|| ByteString(pem.clone().into())))).collect()
+        let values = [
+            &self.bundle,
+            &self.certificate,
+            &self.key,
+            &self.next.0,
+            &self.next.1,
+        ];
+        KEYS.into_iter()
+            .zip(values.map(|pem| (!pem.is_empty()).then(|| ByteString(pem.clone().into()))))
+            .collect()
     }
 }
 
@@ -68,7 +81,13 @@ impl SharedCertificate {
     /// Moves the Secret and the `caBundle` one step on, and returns what to serve. `None` if another replica got there first.
     pub async fn reconcile(&self) -> anyhow::Result<Option<Stored>> {
         match self.step().await {
-            Err(error) if error.downcast_ref().is_some_and(|error| is_status(error, 409)) => Ok(None),
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .is_some_and(|error| is_status(error, 409)) =>
+            {
+                Ok(None)
+            }
             stored => stored.map(Some),
         }
     }
@@ -80,28 +99,48 @@ impl SharedCertificate {
         );
         // Read in this order, a bundle from an older Secret can never overwrite a newer one: its version would be stale.
         let config = match &self.webhook_config {
-            Some(name) => configs.get_opt(name).await.with_context(|| format!("cannot read the webhook configuration {name}"))?,
+            Some(name) => configs
+                .get_opt(name)
+                .await
+                .with_context(|| format!("cannot read the webhook configuration {name}"))?,
             None => None,
         };
-        let secret =
-            match secrets.get_opt(&self.secret).await.with_context(|| format!("cannot read the Secret {}", self.secret))? {
-                Some(secret) => secret,
-                None => {
-                    let empty = Secret {
-                        metadata: ObjectMeta { name: Some(self.secret.clone()), ..Default::default() },
+        let secret = match secrets
+            .get_opt(&self.secret)
+            .await
+            .with_context(|| format!("cannot read the Secret {}", self.secret))?
+        {
+            Some(secret) => secret,
+            None => {
+                let empty = Secret {
+                    metadata: ObjectMeta {
+                        name: Some(self.secret.clone()),
                         ..Default::default()
-                    };
-                    secrets
-                        .create(&PostParams::default(), &empty)
-                        .await
-                        .with_context(|| format!("the Secret {} is missing: apply the manifests again", self.secret))?
-                }
-            };
-        let webhooks = config.iter().flat_map(|config| config.webhooks.iter().flatten());
+                    },
+                    ..Default::default()
+                };
+                secrets
+                    .create(&PostParams::default(), &empty)
+                    .await
+                    .with_context(|| {
+                        format!(
+                            "the Secret {} is missing: apply the manifests again",
+                            self.secret
+                        )
+                    })?
+            }
+        };
+        let webhooks = config
+            .iter()
+            .flat_map(|config| config.webhooks.iter().flatten());
         let trusts = |bundle: &str| {
-            webhooks
-                .clone()
-                .all(|webhook| webhook.client_config.ca_bundle.as_ref().is_some_and(|trusted| trusted.0 == bundle.as_bytes()))
+            webhooks.clone().all(|webhook| {
+                webhook
+                    .client_config
+                    .ca_bundle
+                    .as_ref()
+                    .is_some_and(|trusted| trusted.0 == bundle.as_bytes())
+            })
         };
 
         let old = Stored::read(&secret);
@@ -113,50 +152,84 @@ impl SharedCertificate {
                 .await
                 .context("cannot store the certificate")?;
         }
-        if let (Some(config), Some(name)) = (config.as_ref().filter(|_| !trusts(&new.bundle)), &self.webhook_config) {
+        if let (Some(config), Some(name)) = (
+            config.as_ref().filter(|_| !trusts(&new.bundle)),
+            &self.webhook_config,
+        ) {
             let entries: Vec<_> = webhooks
                 .clone()
                 .map(|webhook| json!({"name": webhook.name, "clientConfig": {"caBundle": ByteString(new.bundle.clone().into())}}))
                 .collect();
             let patch = json!({"metadata": {"resourceVersion": config.metadata.resource_version}, "webhooks": entries});
-            configs.patch(name, &PatchParams::default(), &Patch::Strategic(patch)).await.context("cannot set the caBundle")?;
+            configs
+                .patch(name, &PatchParams::default(), &Patch::Strategic(patch))
+                .await
+                .context("cannot set the caBundle")?;
             tracing::info!(name, "set the caBundle");
         }
         Ok(new)
     }
 
     fn advance(&self, old: &Stored, bundle_is_trusted: bool) -> anyhow::Result<Stored> {
-        let (now, lifetime) = (jiff::Timestamp::now().as_second(), self.lifetime.as_secs() as i64);
+        let (now, lifetime) = (
+            jiff::Timestamp::now().as_second(),
+            self.lifetime.as_secs() as i64,
+        );
         let usable = |pem: &str, key: &str| {
-            inspect(pem.as_bytes())
-                .filter(|facts| facts.expires > now && !old.bundle.is_empty() && rcgen::KeyPair::from_pem(key).is_ok())
+            inspect(pem.as_bytes()).filter(|facts| {
+                facts.expires > now
+                    && !old.bundle.is_empty()
+                    && rcgen::KeyPair::from_pem(key).is_ok()
+            })
         };
-        let (current, next) = (usable(&old.certificate, &old.key), usable(&old.next.0, &old.next.1));
+        let (current, next) = (
+            usable(&old.certificate, &old.key),
+            usable(&old.next.0, &old.next.1),
+        );
         if let Some(next) = next {
-            let overlapped = bundle_is_trusted && now - next.issued >= (lifetime / 10).clamp(1, LONGEST_OVERLAP);
+            let overlapped =
+                bundle_is_trusted && now - next.issued >= (lifetime / 10).clamp(1, LONGEST_OVERLAP);
             let promoted = Stored {
                 bundle: old.bundle.clone(),
                 certificate: old.next.0.clone(),
                 key: old.next.1.clone(),
                 next: Default::default(),
             };
-            return Ok(if overlapped || current.is_none() { promoted } else { old.clone() });
+            return Ok(if overlapped || current.is_none() {
+                promoted
+            } else {
+                old.clone()
+            });
         }
         let hosts = BTreeSet::from_iter(self.hosts.iter().cloned());
-        if current
-            .as_ref()
-            .is_some_and(|facts| facts.expires - now > (facts.expires - facts.issued) / 3 && facts.hosts.is_superset(&hosts))
-        {
+        if current.as_ref().is_some_and(|facts| {
+            facts.expires - now > (facts.expires - facts.issued) / 3
+                && facts.hosts.is_superset(&hosts)
+        }) {
             return Ok(old.clone());
         }
         // Replicas of two releases may want different names at once, so a certificate keeps those that it had.
-        let hosts: Vec<_> =
-            current.iter().flat_map(|facts| facts.hosts.clone()).chain(hosts).collect::<BTreeSet<_>>().into_iter().collect();
+        let hosts: Vec<_> = current
+            .iter()
+            .flat_map(|facts| facts.hosts.clone())
+            .chain(hosts)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
         let issued = certificate::issue(&hosts, self.lifetime)?;
         let bundle = certificate::unexpired(&old.bundle, now) + &issued.ca;
         Ok(match current {
-            Some(_) => Stored { bundle, next: (issued.certificate, issued.key), ..old.clone() },
-            None => Stored { bundle, certificate: issued.certificate, key: issued.key, next: Default::default() },
+            Some(_) => Stored {
+                bundle,
+                next: (issued.certificate, issued.key),
+                ..old.clone()
+            },
+            None => Stored {
+                bundle,
+                certificate: issued.certificate,
+                key: issued.key,
+                next: Default::default(),
+            },
         })
     }
 }

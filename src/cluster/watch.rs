@@ -30,7 +30,11 @@ impl Watches {
     /// The cache is ready once all of `kinds` are listed.
     pub fn start(client: &Client, cache: &Arc<Cache>, kinds: &[&'static Kind]) -> Watches {
         cache.await_kinds(kinds);
-        let mut watches = Watches { client: client.clone(), cache: cache.clone(), running: HashMap::default() };
+        let mut watches = Watches {
+            client: client.clone(),
+            cache: cache.clone(),
+            running: HashMap::default(),
+        };
         watches.keep_to(kinds);
         watches
     }
@@ -42,9 +46,9 @@ impl Watches {
             self.cache.forget(kind);
         }
         for kind in kinds {
-            self.running
-                .entry(kind)
-                .or_insert_with(|| tokio::spawn(watch(self.client.clone(), kind, self.cache.clone())).abort_handle());
+            self.running.entry(kind).or_insert_with(|| {
+                tokio::spawn(watch(self.client.clone(), kind, self.cache.clone())).abort_handle()
+            });
         }
     }
 }
@@ -54,9 +58,9 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
     let mut backoff = DefaultBackoff::default();
     loop {
         match follow(&client, kind, &cache).await {
-            Some(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error))
-                if is_status(&error, 404) =>
-            {
+            Some(
+                watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error),
+            ) if is_status(&error, 404) => {
                 if !reported_absent || cache.with_state(|state| state.serves(kind)) {
                     tracing::info!(kind = kind.name, "not installed; waiting for it");
                     cache.listed(kind, None);
@@ -65,7 +69,11 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
                 tokio::time::sleep(ABSENT_POLL).await;
             }
             error => {
-                tracing::warn!(kind = kind.name, error = error.map(|error| error.to_string()), "the watch broke; listing again");
+                tracing::warn!(
+                    kind = kind.name,
+                    error = error.map(|error| error.to_string()),
+                    "the watch broke; listing again"
+                );
                 cache.broke(kind);
                 reported_absent = false;
                 tokio::time::sleep(backoff.next().unwrap_or_default()).await;
@@ -78,7 +86,10 @@ async fn watch(client: Client, kind: &'static Kind, cache: Arc<Cache>) {
 async fn follow(client: &Client, kind: &'static Kind, cache: &Cache) -> Option<watcher::Error> {
     let mut events = std::pin::pin!(watcher::watcher(
         connection::api(client, kind, ""),
-        watcher::Config { field_selector: kind.field_selector(), ..watcher::Config::default().page_size(PAGE) }
+        watcher::Config {
+            field_selector: kind.field_selector(),
+            ..watcher::Config::default().page_size(PAGE)
+        }
     ));
     let mut present = HashSet::default();
     loop {

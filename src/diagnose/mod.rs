@@ -59,7 +59,13 @@ struct Case<'a> {
 /// The HPA that acts for `autoscaler`.
 pub fn acting<'a>(view: &View<'a>, autoscaler: Typed<'a, Autoscaler>) -> Typed<'a, Autoscaler> {
     let others = view.linked::<Autoscaler>(&IndexKey::Naming(autoscaler.target.clone()));
-    others.into_iter().find(|hpa| view.generator(*hpa).is_some_and(|owner| owner.id() == autoscaler.id())).unwrap_or(autoscaler)
+    others
+        .into_iter()
+        .find(|hpa| {
+            view.generator(*hpa)
+                .is_some_and(|owner| owner.id() == autoscaler.id())
+        })
+        .unwrap_or(autoscaler)
 }
 
 pub fn diagnose<'a>(
@@ -74,7 +80,11 @@ pub fn diagnose<'a>(
         .target
         .object
         .and_then(|object| Some(object.replicas()?.0))
-        .or(document.at(&["status", "currentReplicas"]).int().ok().flatten())
+        .or(document
+            .at(&["status", "currentReplicas"])
+            .int()
+            .ok()
+            .flatten())
         .unwrap_or(0);
     let case = Case {
         pods: pods::selected(bundle, &resolved),
@@ -97,7 +107,13 @@ pub fn diagnose<'a>(
         current_replicas: current,
         expected_replicas: sum.expected,
         conditions: status::conditions(document),
-        observations: bundle.gaps.iter().cloned().chain(status::disagreements(&sum)).chain(signs.all()).collect(),
+        observations: bundle
+            .gaps
+            .iter()
+            .cloned()
+            .chain(status::disagreements(&sum))
+            .chain(signs.all())
+            .collect(),
         decision: decision::decide(&case, &sum, &signs, contradiction.as_ref()),
         contradiction,
         findings,

@@ -27,7 +27,9 @@ pub fn meaning(reason: &str) -> &'static str {
         "SucceededRescale" => "it has just changed the replicas",
         "ScaleDownStabilized" => "a higher proposal is still inside the scale-down window",
         "ScaleUpStabilized" => "a lower proposal is still inside the scale-up window",
-        "FailedGetScale" | "FailedUpdateScale" => "it cannot reach the target's scale, so nothing moves",
+        "FailedGetScale" | "FailedUpdateScale" => {
+            "it cannot reach the target's scale, so nothing moves"
+        }
         "ValidMetricFound" => "at least one metric gave a proposal",
         "ScalingDisabled" => "the workload is at 0, which switches the HPA off",
         "AmbiguousSelector" => "another HPA selects the same pods, so both are stopped",
@@ -37,32 +39,55 @@ pub fn meaning(reason: &str) -> &'static str {
         "TooManyReplicas" => "the maximum cuts the proposal",
         "ScaleUpLimit" => "the scale-up rate limits the step",
         "ScaleDownLimit" => "the scale-down rate limits the step",
-        failed if failed.starts_with("FailedGet") => "a metric cannot be read, which blocks every scale-down",
+        failed if failed.starts_with("FailedGet") => {
+            "a metric cannot be read, which blocks every scale-down"
+        }
         _ => "see the message",
     }
 }
 
 pub fn conditions(hpa: &Value) -> Vec<Condition> {
     let condition = |node: &Value| {
-        let [kind, status, reason, message] = ["type", "status", "reason", "message"].map(|key| node.get(key).to_text());
-        Condition { meaning: meaning(&reason), kind, status, reason, message }
+        let [kind, status, reason, message] =
+            ["type", "status", "reason", "message"].map(|key| node.get(key).to_text());
+        Condition {
+            meaning: meaning(&reason),
+            kind,
+            status,
+            reason,
+            message,
+        }
     };
-    hpa.at(&["status", "conditions"]).items().iter().map(condition).collect()
+    hpa.at(&["status", "conditions"])
+        .items()
+        .iter()
+        .map(condition)
+        .collect()
 }
 
 /// The status entry of `metric`: its `current` map.
 pub fn current<'a>(hpa: &'a Value, metric: &Metric) -> Option<&'a Value> {
     let (block, container) = match &metric.source {
-        Source::Resource { container: None, .. } => ("resource", None),
+        Source::Resource {
+            container: None, ..
+        } => ("resource", None),
         Source::Resource { container, .. } => ("containerResource", container.as_deref()),
         Source::Pods { .. } => ("pods", None),
         Source::Object { .. } => ("object", None),
         Source::External { .. } | Source::Trigger { .. } => ("external", None),
     };
-    let mut blocks = hpa.at(&["status", "currentMetrics"]).items().iter().map(|item| item.get(block));
+    let mut blocks = hpa
+        .at(&["status", "currentMetrics"])
+        .items()
+        .iter()
+        .map(|item| item.get(block));
     blocks
         .find(|block| {
-            block.get("name").as_str().or(block.at(&["metric", "name"]).as_str()) == Some(metric.name())
+            block
+                .get("name")
+                .as_str()
+                .or(block.at(&["metric", "name"]).as_str())
+                == Some(metric.name())
                 && block.get("container").as_str() == container
         })?
         .get("current")
@@ -73,7 +98,10 @@ pub fn reported(hpa: &Value, metric: &Metric) -> Option<i64> {
     let amount = |key| Some(Milli::read(current(hpa, metric)?.get(key)).ok()??.0);
     match metric.target {
         Target::Utilization(_) => current(hpa, metric)
-            .map_or(hpa.at(&["status", "currentCPUUtilizationPercentage"]), |current| current.get("averageUtilization"))
+            .map_or(
+                hpa.at(&["status", "currentCPUUtilizationPercentage"]),
+                |current| current.get("averageUtilization"),
+            )
             .int()
             .ok()?,
         Target::AverageValue(_) => amount("averageValue"),
@@ -89,9 +117,16 @@ pub fn differ(a: i64, b: i64) -> bool {
 pub fn disagreements(sum: &Sum) -> impl Iterator<Item = String> {
     sum.metrics.iter().filter_map(|own| {
         let proposal = own.worked.ok()?;
-        let averaged = !own.metric.is_per_pod() && matches!(own.metric.target, Target::AverageValue(_));
-        let (reported, read) =
-            (own.reported?, if averaged { proposal.reading.checked_div(proposal.counted as i64)? } else { proposal.reading });
+        let averaged =
+            !own.metric.is_per_pod() && matches!(own.metric.target, Target::AverageValue(_));
+        let (reported, read) = (
+            own.reported?,
+            if averaged {
+                proposal.reading.checked_div(proposal.counted as i64)?
+            } else {
+                proposal.reading
+            },
+        );
         differ(reported, read).then(|| {
             format!(
                 "the status reports {} for {}, but the metrics API gives {}",

@@ -64,7 +64,11 @@ impl Metric {
     }
 
     pub(super) fn show(&self, reading: i64) -> String {
-        if matches!(self.target, Target::Utilization(_)) { format!("{reading}%") } else { Milli(reading).of(self.name()) }
+        if matches!(self.target, Target::Utilization(_)) {
+            format!("{reading}%")
+        } else {
+            Milli(reading).of(self.name())
+        }
     }
 
     pub(super) fn is_per_pod(&self) -> bool {
@@ -73,7 +77,11 @@ impl Metric {
 }
 
 pub fn work_out(case: &Case) -> Sum {
-    let scale = Scale { current: case.current, tolerance: case.cx.tolerance(&case.hpa), now: case.bundle.now() };
+    let scale = Scale {
+        current: case.current,
+        tolerance: case.cx.tolerance(&case.hpa),
+        now: case.bundle.now(),
+    };
     let mut pods = Vec::new();
     let mut metrics: Vec<_> = case
         .hpa
@@ -82,9 +90,18 @@ pub fn work_out(case: &Case) -> Sum {
         .enumerate()
         .map(|(position, metric)| metric_sum(case, position, metric, scale, &mut pods))
         .collect();
-    let wanted = winner(&metrics.iter().map(|metric| metric.proposal).collect::<Vec<_>>(), case.current);
+    let wanted = winner(
+        &metrics
+            .iter()
+            .map(|metric| metric.proposal)
+            .collect::<Vec<_>>(),
+        case.current,
+    );
     let mut steps = Vec::new();
-    if let Some(best) = metrics.iter_mut().find(|metric| wanted.is_some() && metric.proposal == wanted) {
+    if let Some(best) = metrics
+        .iter_mut()
+        .find(|metric| wanted.is_some() && metric.proposal == wanted)
+    {
         best.wins = true;
         steps.extend(wanted.map(|wanted| format!("{} wins with {wanted}", best.name)));
     } else if metrics.iter().any(|metric| metric.unchecked) {
@@ -94,23 +111,56 @@ pub fn work_out(case: &Case) -> Sum {
     } else {
         steps.push("no metric can be computed, so nothing moves".into());
     }
-    let ambiguous =
-        case.cx.view.scale_target(&case.hpa.target).autoscalers.iter().filter(|autoscaler| !autoscaler.is_paused()).count() > 1;
-    steps.extend(ambiguous.then(|| "another autoscaler selects the same pods, so the controller stops both".into()));
+    let ambiguous = case
+        .cx
+        .view
+        .scale_target(&case.hpa.target)
+        .autoscalers
+        .iter()
+        .filter(|autoscaler| !autoscaler.is_paused())
+        .count()
+        > 1;
+    steps.extend(
+        ambiguous.then(|| {
+            "another autoscaler selects the same pods, so the controller stops both".into()
+        }),
+    );
     let expected = normalise(case, wanted.filter(|_| !ambiguous), scale.now, &mut steps);
-    Sum { metrics, pods, steps, wanted, expected }
+    Sum {
+        metrics,
+        pods,
+        steps,
+        wanted,
+        expected,
+    }
 }
 
-fn metric_sum(case: &Case, position: usize, metric: &Metric, scale: Scale, lines: &mut Vec<PodLine>) -> MetricSum {
+fn metric_sum(
+    case: &Case,
+    position: usize,
+    metric: &Metric,
+    scale: Scale,
+    lines: &mut Vec<PodLine>,
+) -> MetricSum {
     let name = match &metric.source {
-        Source::Resource { name, container: Some(container) } => format!("{name} of {container}"),
+        Source::Resource {
+            name,
+            container: Some(container),
+        } => format!("{name} of {container}"),
         _ => metric.name().into(),
     };
     let (reported, mut origin) = (status::reported(case.document, metric), "");
     let worked = if metric.is_per_pod() {
         let is_cpu = matches!(&metric.source, Source::Resource { name, .. } if name == "cpu");
-        let states: Vec<_> = case.pods.iter().map(|pod| pod.state(&metric.source, case.bundle)).collect();
-        let classes = case.pods.iter().zip(states.iter().map(|state| state.class(is_cpu, scale.now)));
+        let states: Vec<_> = case
+            .pods
+            .iter()
+            .map(|pod| pod.state(&metric.source, case.bundle))
+            .collect();
+        let classes = case
+            .pods
+            .iter()
+            .zip(states.iter().map(|state| state.class(is_cpu, scale.now)));
         lines.extend(classes.map(|(pod, (class, reason))| PodLine {
             name: pod.name.into(),
             metric: name.clone(),
@@ -119,23 +169,40 @@ fn metric_sum(case: &Case, position: usize, metric: &Metric, scale: Scale, lines
         }));
         scale.per_pod(metric.target, is_cpu, &states)
     } else {
-        let running = case.workload.at(&["status", "replicas"]).int().ok().flatten().unwrap_or(case.current);
+        let running = case
+            .workload
+            .at(&["status", "replicas"])
+            .int()
+            .ok()
+            .flatten()
+            .unwrap_or(case.current);
         let read = case
             .bundle
             .values_for(metric.name(), position)
             .filter_map(|value| Milli::read(value.get("value")).ok()?)
             .reduce(|a, b| a + b);
         let from_status = reported.map(|each| {
-            Milli(if matches!(metric.target, Target::AverageValue(_)) { each.saturating_mul(running) } else { each })
+            Milli(if matches!(metric.target, Target::AverageValue(_)) {
+                each.saturating_mul(running)
+            } else {
+                each
+            })
         });
-        origin = if read.is_none() { " (from the HPA's status)" } else { "" };
+        origin = if read.is_none() {
+            " (from the HPA's status)"
+        } else {
+            ""
+        };
         let ready = case.pods.iter().filter(|pod| pod.is_ready()).count() as Replicas;
-        read.or(from_status).ok_or("it has no value").and_then(|value| scale.whole(metric.target, value, running, ready))
+        read.or(from_status)
+            .ok_or("it has no value")
+            .and_then(|value| scale.whole(metric.target, value, running, ready))
     };
     let not_exported = case.bundle.taken.is_none()
         && matches!(metric.source, Source::Resource { .. })
         && case.bundle.pod_metrics().next().is_none();
-    let unchecked = metric.is_per_pod() && reported.is_some() && (case.pods.is_empty() || not_exported);
+    let unchecked =
+        metric.is_per_pod() && reported.is_some() && (case.pods.is_empty() || not_exported);
     let arithmetic = match worked {
         Ok(proposal) => arithmetic(metric, proposal, origin),
         Err(_) if unchecked => "cannot be redone without the pods and their samples".into(),
@@ -154,8 +221,13 @@ fn metric_sum(case: &Case, position: usize, metric: &Metric, scale: Scale, lines
 }
 
 fn arithmetic(metric: &Metric, proposal: Proposal, origin: &str) -> String {
-    let (ratio, pods) = proposal.filled.unwrap_or((proposal.ratio, proposal.counted));
-    let filled = proposal.filled.map(|_| format!(", or {ratio:.2} with all {pods} filled in")).unwrap_or_default();
+    let (ratio, pods) = proposal
+        .filled
+        .unwrap_or((proposal.ratio, proposal.counted));
+    let filled = proposal
+        .filled
+        .map(|_| format!(", or {ratio:.2} with all {pods} filled in"))
+        .unwrap_or_default();
     let outcome = proposal.held.map_or_else(
         || format!("{ratio:.2} x {pods} rounds up to {}", proposal.replicas),
         |why| format!("{why}, so {} stays", proposal.replicas),
@@ -171,7 +243,10 @@ fn arithmetic(metric: &Metric, proposal: Proposal, origin: &str) -> String {
 
 /// Tells what bounds, windows and policies do to `wanted`, and returns it within the bounds.
 fn normalise(case: &Case, wanted: Option<Replicas>, now: i64, steps: &mut Vec<String>) -> Replicas {
-    let (current, mut controller) = (case.current, Controller::new(&case.hpa, case.cx.settings.cluster.default_window));
+    let (current, mut controller) = (
+        case.current,
+        Controller::new(&case.hpa, case.cx.settings.cluster.default_window),
+    );
     if let Some(forced) = controller.forced(current) {
         steps.push(if forced == 0 {
             "the workload is at 0, which switches the HPA off".into()
@@ -183,7 +258,11 @@ fn normalise(case: &Case, wanted: Option<Replicas>, now: i64, steps: &mut Vec<St
     let Some(wanted) = wanted else { return current };
     // The controller's memory of past proposals is not exported, and its events are the only trace of it.
     controller.remember(i64::MIN / 2, current);
-    for (earlier, rescale) in [None].into_iter().chain(case.rescales.iter().map(Some)).zip(&case.rescales) {
+    for (earlier, rescale) in [None]
+        .into_iter()
+        .chain(case.rescales.iter().map(Some))
+        .zip(&case.rescales)
+    {
         controller.remember(rescale.seconds, rescale.replicas);
         controller.remember_scale(
             rescale.seconds,
@@ -193,11 +272,27 @@ fn normalise(case: &Case, wanted: Option<Replicas>, now: i64, steps: &mut Vec<St
     }
     let decision = controller.sync(now, current, Some(wanted));
     if decision.stabilized != wanted {
-        steps.push(format!("the stabilization window turns {wanted} into {}, going by the recent events", decision.stabilized));
+        steps.push(format!(
+            "the stabilization window turns {wanted} into {}, going by the recent events",
+            decision.stabilized
+        ));
     } else if wanted < current {
-        let window = case.hpa.scale_down_window().unwrap_or(case.cx.settings.cluster.default_window);
-        steps.extend((window > 0).then(|| format!("pods go only once no higher proposal has been made for {window} s")));
+        let window = case
+            .hpa
+            .scale_down_window()
+            .unwrap_or(case.cx.settings.cluster.default_window);
+        steps.extend(
+            (window > 0).then(|| {
+                format!("pods go only once no higher proposal has been made for {window} s")
+            }),
+        );
     }
-    steps.extend(decision.limited_by.map(|reason| format!("{}: {} this sync", status::meaning(reason), decision.replicas)));
+    steps.extend(decision.limited_by.map(|reason| {
+        format!(
+            "{}: {} this sync",
+            status::meaning(reason),
+            decision.replicas
+        )
+    }));
     controller.bounded(wanted)
 }

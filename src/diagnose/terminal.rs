@@ -39,26 +39,56 @@ pub fn render(diagnosis: &Diagnosis) -> String {
     }
     section(
         "Conditions",
-        diagnosis.conditions.iter().map(|own| format!("{}={} ({}): {}", own.kind, own.status, own.reason, own.meaning)).collect(),
+        diagnosis
+            .conditions
+            .iter()
+            .map(|own| {
+                format!(
+                    "{}={} ({}): {}",
+                    own.kind, own.status, own.reason, own.meaning
+                )
+            })
+            .collect(),
     );
-    let repeats = |times: i64| if times > 1 { format!(" (one of {times})") } else { String::new() };
+    let repeats = |times: i64| {
+        if times > 1 {
+            format!(" (one of {times})")
+        } else {
+            String::new()
+        }
+    };
     section(
         "Scale events",
         diagnosis
             .cycles
             .iter()
-            .map(|rescale| format!("{}  to {}: {}{}", rescale.at, rescale.replicas, rescale.reason, repeats(rescale.count)))
+            .map(|rescale| {
+                format!(
+                    "{}  to {}: {}{}",
+                    rescale.at,
+                    rescale.replicas,
+                    rescale.reason,
+                    repeats(rescale.count)
+                )
+            })
             .collect(),
     );
     section("Seen", diagnosis.observations.clone());
     if let Some(contradiction) = &diagnosis.contradiction {
-        let causes = contradiction
-            .causes
-            .iter()
-            .flat_map(|cause| [format!("{:<10} {}", cause.state, cause.cause), format!("{:<10} ({})", "", cause.evidence)]);
+        let causes = contradiction.causes.iter().flat_map(|cause| {
+            [
+                format!("{:<10} {}", cause.state, cause.cause),
+                format!("{:<10} ({})", "", cause.evidence),
+            ]
+        });
         section(
             "Contradiction",
-            contradiction.summary.split_inclusive("; ").map(|part| part.trim_end().into()).chain(causes).collect(),
+            contradiction
+                .summary
+                .split_inclusive("; ")
+                .map(|part| part.trim_end().into())
+                .chain(causes)
+                .collect(),
         );
     }
     section(
@@ -66,17 +96,31 @@ pub fn render(diagnosis: &Diagnosis) -> String {
         diagnosis
             .findings
             .iter()
-            .map(|entry| format!("{}[{}]: {}", entry.severity.word(), entry.rule, entry.in_a_line()))
+            .map(|entry| {
+                format!(
+                    "{}[{}]: {}",
+                    entry.severity.word(),
+                    entry.rule,
+                    entry.in_a_line()
+                )
+            })
             .collect(),
     );
     section(
-        &format!("Decision: {} ({})", diagnosis.decision.action, diagnosis.decision.advice),
+        &format!(
+            "Decision: {} ({})",
+            diagnosis.decision.action, diagnosis.decision.advice
+        ),
         diagnosis
             .decision
             .evidence
             .iter()
             .map(|line| {
-                if diagnosis.contradiction.as_ref().is_some_and(|own| own.summary == *line) {
+                if diagnosis
+                    .contradiction
+                    .as_ref()
+                    .is_some_and(|own| own.summary == *line)
+                {
                     "the contradiction above".into()
                 } else {
                     line.clone()
@@ -90,18 +134,22 @@ pub fn render(diagnosis: &Diagnosis) -> String {
 /// The pods by metric and by why they do or do not count.
 fn pods(diagnosis: &Diagnosis) -> Vec<String> {
     let mut groups = BTreeMap::<_, (Class, Vec<&str>)>::new();
-    diagnosis
-        .pods
-        .iter()
-        .for_each(|pod| groups.entry((&pod.metric, pod.reason)).or_insert((pod.class, Vec::new())).1.push(&pod.name));
-    let line = |((metric, reason), (class, names)): ((&String, &str), (Class, Vec<&str>))| match class {
-        Class::Counted => format!("{metric}: {} counted", names.len()),
-        _ => format!(
-            "{metric}: {} not counted ({reason}): {}{}",
-            names.len(),
-            names[..names.len().min(4)].join(", "),
-            if names.len() > 4 { ", …" } else { "" }
-        ),
-    };
+    diagnosis.pods.iter().for_each(|pod| {
+        groups
+            .entry((&pod.metric, pod.reason))
+            .or_insert((pod.class, Vec::new()))
+            .1
+            .push(&pod.name)
+    });
+    let line =
+        |((metric, reason), (class, names)): ((&String, &str), (Class, Vec<&str>))| match class {
+            Class::Counted => format!("{metric}: {} counted", names.len()),
+            _ => format!(
+                "{metric}: {} not counted ({reason}): {}{}",
+                names.len(),
+                names[..names.len().min(4)].join(", "),
+                if names.len() > 4 { ", …" } else { "" }
+            ),
+        };
     groups.into_iter().map(line).collect()
 }

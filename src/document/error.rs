@@ -14,14 +14,21 @@ pub struct ReadError {
 
 impl ReadError {
     pub fn in_file(file: impl std::fmt::Display, message: impl std::fmt::Display) -> ReadError {
-        ReadError { file: file.to_string(), line: None, message: message.to_string() }
+        ReadError {
+            file: file.to_string(),
+            line: None,
+            message: message.to_string(),
+        }
     }
 }
 
 impl std::fmt::Display for ReadError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        f.write_str(&text::one_line(&format!("{}{line}: {}", self.file, self.message)))
+        f.write_str(&text::one_line(&format!(
+            "{}{line}: {}",
+            self.file, self.message
+        )))
     }
 }
 

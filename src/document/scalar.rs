@@ -5,8 +5,12 @@ use super::value::Data;
 pub fn resolve(text: &str) -> Data {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Data::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Data::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Data::Bool(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Data::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Data::Bool(false)
+        }
         _ => number(text).unwrap_or_else(|| Data::Text(text.into())),
     }
 }
@@ -20,10 +24,22 @@ fn number(text: &str) -> Option<Data> {
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
         .into_iter()
         .find_map(|(prefix, radix)| Some((unsigned.strip_prefix(prefix)?, radix)));
-    let (digits, radix) = prefixed.filter(|(digits, _)| !digits.is_empty()).unwrap_or((unsigned, 10));
+    let (digits, radix) = prefixed
+        .filter(|(digits, _)| !digits.is_empty())
+        .unwrap_or((unsigned, 10));
     match i64::from_str_radix(digits, radix) {
-        Ok(value) if !digits.starts_with(['+', '-']) => Some(Data::Int(if plain.starts_with('-') { -value } else { value })),
-        _ => plain.parse().ok().filter(|value: &f64| value.is_finite()).map(Data::Float),
+        Ok(value) if !digits.starts_with(['+', '-']) => {
+            Some(Data::Int(if plain.starts_with('-') {
+                -value
+            } else {
+                value
+            }))
+        }
+        _ => plain
+            .parse()
+            .ok()
+            .filter(|value: &f64| value.is_finite())
+            .map(Data::Float),
     }
 }
 

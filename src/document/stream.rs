@@ -17,7 +17,10 @@ pub fn split(text: &str) -> Vec<Document> {
     starts.push(text.len());
     let mut line = 1;
     let documents = starts.windows(2).map(|pair| {
-        let document = Document { range: pair[0]..pair[1], line };
+        let document = Document {
+            range: pair[0]..pair[1],
+            line,
+        };
         line += newlines(&text[document.range.clone()]);
         document
     });
@@ -32,11 +35,19 @@ fn yaml_starts(text: &str) -> Vec<usize> {
     let markers = text
         .match_indices("\n---")
         .map(|(at, _)| at + 1)
-        .filter(|at| text[at + 3..].chars().next().is_none_or(char::is_whitespace));
+        .filter(|at| {
+            text[at + 3..]
+                .chars()
+                .next()
+                .is_none_or(char::is_whitespace)
+        });
     let mut starts: Vec<_> = std::iter::once(0).chain(markers).collect();
     // A directive such as `%YAML 1.1` belongs to the document after it.
     if starts.len() > 1
-        && text[..starts[1]].lines().rfind(|line| !line.trim().is_empty()).is_some_and(|line| line.starts_with('%'))
+        && text[..starts[1]]
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .is_some_and(|line| line.starts_with('%'))
     {
         starts.remove(1);
     }
@@ -60,11 +71,21 @@ fn json_starts(text: &str) -> Option<Vec<usize>> {
 
 /// The objects in some documents, with every `List` opened.
 pub fn items(documents: &[Value]) -> Vec<&Value> {
-    let is_list =
-        |node: &Value| node.get("kind").as_str().is_some_and(|kind| kind.ends_with("List")) && !node.get("items").is_null();
+    let is_list = |node: &Value| {
+        node.get("kind")
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("List"))
+            && !node.get("items").is_null()
+    };
     documents
         .iter()
         .filter(|node| !node.is_null())
-        .flat_map(|node| if is_list(node) { items(node.get("items").items()) } else { vec![node] })
+        .flat_map(|node| {
+            if is_list(node) {
+                items(node.get("items").items())
+            } else {
+                vec![node]
+            }
+        })
         .collect()
 }

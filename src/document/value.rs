@@ -5,7 +5,9 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::quality::FixedState;
 use jsonptr::{Pointer, PointerBuf};
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 
 use crate::text::{self, Text};
 
@@ -34,7 +36,10 @@ pub enum Data {
     Map(Vec<(Text, Value)>),
 }
 
-pub static ABSENT: Value = Value { value: Data::Null, span: Span { start: 0, end: 0 } };
+pub static ABSENT: Value = Value {
+    value: Data::Null,
+    span: Span { start: 0, end: 0 },
+};
 
 /// A node that is not what its field needs.
 #[derive(Debug)]
@@ -48,7 +53,10 @@ pub type Read<'a, T> = Result<T, Mismatch<'a>>;
 impl Value {
     /// The value under `key`. As in Kubernetes, absent and null are the same.
     pub fn get(&self, key: &str) -> &Value {
-        self.entries().iter().find(|(name, _)| name == key).map_or(&ABSENT, |(_, node)| node)
+        self.entries()
+            .iter()
+            .find(|(name, _)| name == key)
+            .map_or(&ABSENT, |(_, node)| node)
     }
 
     pub fn at(&self, keys: &[&str]) -> &Value {
@@ -104,7 +112,10 @@ impl Value {
     }
 
     pub fn mismatch(&self, problem: impl Into<String>) -> Mismatch<'_> {
-        Mismatch { node: self, problem: problem.into() }
+        Mismatch {
+            node: self,
+            problem: problem.into(),
+        }
     }
 
     fn expect<T>(&self, wanted: &str, found: Option<T>) -> Read<'_, Option<T>> {
@@ -119,7 +130,14 @@ impl Value {
     }
 
     pub fn bool(&self) -> Read<'_, Option<bool>> {
-        self.expect("true or false", if let Data::Bool(value) = self.value { Some(value) } else { None })
+        self.expect(
+            "true or false",
+            if let Data::Bool(value) = self.value {
+                Some(value)
+            } else {
+                None
+            },
+        )
     }
 
     /// A whole number. kubectl sends `10.0` as `10`.
@@ -142,22 +160,31 @@ impl Value {
     }
 
     pub fn list(&self) -> Read<'_, &[Value]> {
-        self.expect("a list", matches!(self.value, Data::List(_)).then_some(())).map(|_| self.items())
+        self.expect("a list", matches!(self.value, Data::List(_)).then_some(()))
+            .map(|_| self.items())
     }
 
     pub fn map(&self) -> Read<'_, &Value> {
-        self.expect("a map", self.is_map().then_some(())).map(|_| self)
+        self.expect("a map", self.is_map().then_some(()))
+            .map(|_| self)
     }
 
     pub fn texts(&self) -> Read<'_, Vec<Text>> {
-        self.list()?.iter().map(|item| Ok(item.text()?.unwrap_or_default().into())).collect()
+        self.list()?
+            .iter()
+            .map(|item| Ok(item.text()?.unwrap_or_default().into()))
+            .collect()
     }
 
     /// The entry or item that one token of a pointer names.
     pub fn child(&self, key: &str) -> Option<&Value> {
         match &self.value {
             Data::List(items) => items.get(key.parse::<usize>().ok()?),
-            _ => self.entries().iter().find(|(name, _)| name == key).map(|(_, child)| child),
+            _ => self
+                .entries()
+                .iter()
+                .find(|(name, _)| name == key)
+                .map(|(_, child)| child),
         }
     }
 
@@ -169,7 +196,10 @@ impl Value {
             Data::Float(value) => (*value).into(),
             Data::Text(text) => text.as_str().into(),
             Data::List(items) => items.iter().map(Value::to_json).collect(),
-            Data::Map(entries) => entries.iter().map(|(key, node)| (key.as_str(), node.to_json())).collect(),
+            Data::Map(entries) => entries
+                .iter()
+                .map(|(key, node)| (key.as_str(), node.to_json()))
+                .collect(),
         }
     }
 
@@ -177,7 +207,9 @@ impl Value {
     pub fn nearest(&self, pointer: &Pointer) -> &Value {
         let mut node = self;
         for token in pointer.tokens() {
-            let Some(child) = node.child(&token.decoded()) else { break };
+            let Some(child) = node.child(&token.decoded()) else {
+                break;
+            };
             node = child;
         }
         node
@@ -188,10 +220,14 @@ impl Value {
         if std::ptr::eq(self, wanted) {
             return Some(PointerBuf::root());
         }
-        let in_map =
-            self.entries().iter().find_map(|(key, node)| Some(node.pointer_to(wanted)?.with_leading_token(key.as_str())));
+        let in_map = self.entries().iter().find_map(|(key, node)| {
+            Some(node.pointer_to(wanted)?.with_leading_token(key.as_str()))
+        });
         in_map.or_else(|| {
-            self.items().iter().enumerate().find_map(|(index, node)| Some(node.pointer_to(wanted)?.with_leading_token(index)))
+            self.items()
+                .iter()
+                .enumerate()
+                .find_map(|(index, node)| Some(node.pointer_to(wanted)?.with_leading_token(index)))
         })
     }
 
@@ -200,11 +236,16 @@ impl Value {
         let mut hasher = FixedState::default().build_hasher();
         match &self.value {
             Data::Map(entries) => {
-                let kept = entries.iter().filter(|(key, node)| key != without && !node.is_null());
-                let hashes = kept.map(|(key, node)| FixedState::default().hash_one((key, node.digest(without))));
+                let kept = entries
+                    .iter()
+                    .filter(|(key, node)| key != without && !node.is_null());
+                let hashes = kept
+                    .map(|(key, node)| FixedState::default().hash_one((key, node.digest(without))));
                 hashes.fold(0, u64::wrapping_add).hash(&mut hasher);
             }
-            Data::List(items) => items.iter().for_each(|item| item.digest(without).hash(&mut hasher)),
+            Data::List(items) => items
+                .iter()
+                .for_each(|item| item.digest(without).hash(&mut hasher)),
             _ => self.to_text().hash(&mut hasher),
         }
         hasher.finish()
@@ -215,7 +256,9 @@ impl Mismatch<'_> {
     /// The problem with its field's path before it: `spec.replicas must be a whole number, not ...`.
     pub fn describe(&self, root: &Value) -> String {
         match root.pointer_to(self.node) {
-            Some(pointer) if !pointer.is_root() => format!("{} {}", text::path(&pointer), self.problem),
+            Some(pointer) if !pointer.is_root() => {
+                format!("{} {}", text::path(&pointer), self.problem)
+            }
             _ => self.problem.clone(),
         }
     }
@@ -236,7 +279,10 @@ impl fmt::Display for Value {
 
 impl From<Data> for Value {
     fn from(value: Data) -> Self {
-        Value { value, span: Span::default() }
+        Value {
+            value,
+            span: Span::default(),
+        }
     }
 }
 
@@ -295,7 +341,9 @@ impl<'de> Visitor<'de> for Reader {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Data, A::Error> {
-        std::iter::from_fn(|| seq.next_element().transpose()).collect::<Result<_, _>>().map(Data::List)
+        std::iter::from_fn(|| seq.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Data::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {

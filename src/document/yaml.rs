@@ -12,7 +12,8 @@ pub const MAX_DEPTH: usize = 128;
 /// The most nodes that aliases may add to one document.
 pub const MAX_ALIASED_NODES: usize = 200_000;
 
-const UNRENDERED: &str = "this is an unrendered template ({{ }}): render it first, or exclude the file";
+const UNRENDERED: &str =
+    "this is an unrendered template ({{ }}): render it first, or exclude the file";
 
 #[derive(Debug)]
 pub struct SyntaxError {
@@ -49,18 +50,41 @@ pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
     if let Some(offset) = text.find('\0') {
         return Err(SyntaxError {
             offset,
-            message: "holds a NUL byte: save it as UTF-8, or as UTF-16 with a byte-order mark".into(),
+            message: "holds a NUL byte: save it as UTF-8, or as UTF-16 with a byte-order mark"
+                .into(),
         });
     }
     let mut builder = Builder::default();
-    for event in Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false }) {
-        let (event, span) = event.map_err(|error| explain(text, error.marker().byte_offset().unwrap_or(0), &error.info()))?;
+    for event in
+        Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false })
+    {
+        let (event, span) = event.map_err(|error| {
+            explain(
+                text,
+                error.marker().byte_offset().unwrap_or(0),
+                &error.info(),
+            )
+        })?;
         let range = span.byte_range().unwrap_or_default();
-        let taken = builder.take(event, Span { start: range.start as u32, end: range.end as u32 });
-        taken.map_err(|message| SyntaxError { offset: range.start, message })?;
+        let taken = builder.take(
+            event,
+            Span {
+                start: range.start as u32,
+                end: range.end as u32,
+            },
+        );
+        taken.map_err(|message| SyntaxError {
+            offset: range.start,
+            message,
+        })?;
     }
     // A values file or a workflow may hold templates; it is skipped anyway.
-    match builder.template.filter(|_| builder.documents.iter().any(|document| !document.get("kind").is_null())) {
+    match builder.template.filter(|_| {
+        builder
+            .documents
+            .iter()
+            .any(|document| !document.get("kind").is_null())
+    }) {
         Some(span) => Err(explain(text, span.start as usize, "a key must be a scalar")),
         None => Ok(builder.documents),
     }
@@ -69,13 +93,23 @@ pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
 /// Names the likely cause of a syntax error, where the parser names only its effect.
 fn explain(text: &str, offset: usize, problem: &str) -> SyntaxError {
     let offset = text.floor_char_boundary(offset.min(text.trim_end().len()));
-    let line = text[text[..offset].rfind('\n').map_or(0, |newline| newline + 1)..].lines().next().unwrap_or_default();
-    let directive =
-        text.match_indices("{{").map(|(at, _)| at).find(|at| text[..*at].trim_end_matches(' ').ends_with('\n') || *at == 0);
+    let line = text[text[..offset].rfind('\n').map_or(0, |newline| newline + 1)..]
+        .lines()
+        .next()
+        .unwrap_or_default();
+    let directive = text
+        .match_indices("{{")
+        .map(|(at, _)| at)
+        .find(|at| text[..*at].trim_end_matches(' ').ends_with('\n') || *at == 0);
     let (offset, message) = match directive {
         _ if line.contains("{{") => (offset, UNRENDERED.into()),
-        _ if line[..line.len() - line.trim_start().len()].contains('\t') && !text.trim_start().starts_with('{') => {
-            (offset, "a tab is used for indentation: YAML allows only spaces".into())
+        _ if line[..line.len() - line.trim_start().len()].contains('\t')
+            && !text.trim_start().starts_with('{') =>
+        {
+            (
+                offset,
+                "a tab is used for indentation: YAML allows only spaces".into(),
+            )
         }
         Some(at) if at <= offset => (at, UNRENDERED.into()),
         _ => (offset, format!("invalid YAML: {problem}")),
@@ -86,26 +120,55 @@ fn explain(text: &str, offset: usize, problem: &str) -> SyntaxError {
 impl Builder {
     fn take(&mut self, event: Event, span: Span) -> Result<(), String> {
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let plain = tag.map_or(matches!(style, ScalarStyle::Plain { .. }), |tag| {
-                    tag.core_suffix().is_some_and(|suffix| ["int", "float", "bool", "null"].contains(&suffix))
+                    tag.core_suffix()
+                        .is_some_and(|suffix| ["int", "float", "bool", "null"].contains(&suffix))
                 });
-                let is_key = self.open.last().is_some_and(|open| open.node.is_map() && open.key.is_none());
+                let is_key = self
+                    .open
+                    .last()
+                    .is_some_and(|open| open.node.is_map() && open.key.is_none());
                 let merges = is_key && plain && value == "<<";
-                let value = if plain && !is_key { scalar::resolve(&value) } else { Data::Text(value.into()) };
+                let value = if plain && !is_key {
+                    scalar::resolve(&value)
+                } else {
+                    Data::Text(value.into())
+                };
                 self.close(Value { value, span }, anchor_id, merges)
             }
             Event::Alias { anchor_id, .. } => {
-                let node = self.anchors.get(&anchor_id).ok_or("an alias refers to the node that holds it")?;
+                let node = self
+                    .anchors
+                    .get(&anchor_id)
+                    .ok_or("an alias refers to the node that holds it")?;
                 self.copied += weigh(node, self.open.len())?;
                 self.within_budget()?;
-                let node = Value { span, ..self.anchors[&anchor_id].clone() };
+                let node = Value {
+                    span,
+                    ..self.anchors[&anchor_id].clone()
+                };
                 self.close(node, 0, false)
             }
-            Event::SequenceStart { anchor_id, .. } => self.start(Data::List(Vec::new()), span, anchor_id),
-            Event::MappingStart { anchor_id, .. } => self.start(Data::Map(Vec::new()), span, anchor_id),
+            Event::SequenceStart { anchor_id, .. } => {
+                self.start(Data::List(Vec::new()), span, anchor_id)
+            }
+            Event::MappingStart { anchor_id, .. } => {
+                self.start(Data::Map(Vec::new()), span, anchor_id)
+            }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open { mut node, anchor, .. }) = self.open.pop() else { return Ok(()) };
+                let Some(Open {
+                    mut node, anchor, ..
+                }) = self.open.pop()
+                else {
+                    return Ok(());
+                };
                 if let Data::Map(entries) = &mut node.value {
                     keep_last_of_equal_keys(entries);
                 }
@@ -117,7 +180,9 @@ impl Builder {
 
     fn within_budget(&self) -> Result<(), String> {
         if self.copied > MAX_ALIASED_NODES {
-            Err(format!("aliases expand to more than {MAX_ALIASED_NODES} nodes"))
+            Err(format!(
+                "aliases expand to more than {MAX_ALIASED_NODES} nodes"
+            ))
         } else {
             Ok(())
         }
@@ -127,7 +192,11 @@ impl Builder {
         if self.open.len() >= MAX_DEPTH {
             return Err(too_deep());
         }
-        self.open.push(Open { node: Value { value, span }, anchor, key: None });
+        self.open.push(Open {
+            node: Value { value, span },
+            anchor,
+            key: None,
+        });
         Ok(())
     }
 
@@ -152,7 +221,11 @@ impl Builder {
                 if entries.is_empty() {
                     parent.node.span = node.span;
                 }
-                parent.key = Some(Key { text: node.to_text(), span: node.span, merges });
+                parent.key = Some(Key {
+                    text: node.to_text(),
+                    span: node.span,
+                    merges,
+                });
             }
             // kubectl merges in the order written, so a merge also overrides the keys above it.
             (Data::Map(entries), Some(Key { merges: true, .. })) => match node.value {
@@ -183,13 +256,19 @@ fn weigh(node: &Value, depth: usize) -> Result<usize, String> {
     if depth > MAX_DEPTH {
         return Err(too_deep());
     }
-    let mut children = node.items().iter().chain(node.entries().iter().map(|(_, child)| child));
+    let mut children = node
+        .items()
+        .iter()
+        .chain(node.entries().iter().map(|(_, child)| child));
     children.try_fold(1, |sum, child| Ok(sum + weigh(child, depth + 1)?))
 }
 
 fn keep_last_of_equal_keys(entries: &mut Vec<(Text, Value)>) {
     let few_and_distinct = entries.len() <= 16
-        && entries.iter().enumerate().all(|(at, (key, _))| entries[..at].iter().all(|(other, _)| other != key));
+        && entries
+            .iter()
+            .enumerate()
+            .all(|(at, (key, _))| entries[..at].iter().all(|(other, _)| other != key));
     if !few_and_distinct {
         let mut seen = HashSet::default();
         entries.reverse();

@@ -41,20 +41,42 @@ struct Candidates<'a> {
 impl<'a> Duplicates<'a> {
     pub fn among(objects: &'a [Arc<Object>], index: &Index, paths: &'a [&'a Path]) -> Self {
         // The index holds only the last definition of each id.
-        let is_displaced = |object: &&Arc<Object>| index.get(&object.meta.id).is_some_and(|kept| !Arc::ptr_eq(kept, object));
-        let repeated: HashSet<_> = objects.iter().filter(is_displaced).map(|object| &object.meta.id).collect();
+        let is_displaced = |object: &&Arc<Object>| {
+            index
+                .get(&object.meta.id)
+                .is_some_and(|kept| !Arc::ptr_eq(kept, object))
+        };
+        let repeated: HashSet<_> = objects
+            .iter()
+            .filter(is_displaced)
+            .map(|object| &object.meta.id)
+            .collect();
 
-        let mut duplicates =
-            Duplicates { paths, by_id: HashMap::default(), by_target: HashMap::default(), by_namespace: HashMap::default() };
+        let mut duplicates = Duplicates {
+            paths,
+            by_id: HashMap::default(),
+            by_target: HashMap::default(),
+            by_namespace: HashMap::default(),
+        };
         for object in objects {
             let id = &object.meta.id;
             if !repeated.contains(id) {
                 continue;
             }
             duplicates.by_id.entry(id).or_default().push(object);
-            push_once(duplicates.by_target.entry(object.judged_under()).or_default(), id);
+            push_once(
+                duplicates
+                    .by_target
+                    .entry(object.judged_under())
+                    .or_default(),
+                id,
+            );
             if object.applies_to_many() {
-                let namespace = if kinds::NAMESPACE.is(id) { &id.name } else { &id.namespace };
+                let namespace = if kinds::NAMESPACE.is(id) {
+                    &id.name
+                } else {
+                    &id.namespace
+                };
                 push_once(duplicates.by_namespace.entry(namespace).or_default(), id);
             }
         }
@@ -72,26 +94,48 @@ impl<'a> Duplicates<'a> {
             Some(definitions) => definitions.clone(),
             None => view.object(id).into_iter().collect(),
         };
-        let candidates = Candidates { id, own, attached: self.attached_to(view, id), shared };
+        let candidates = Candidates {
+            id,
+            own,
+            attached: self.attached_to(view, id),
+            shared,
+        };
 
         let mut anchors: Definitions = candidates.attached.clone();
         anchors.retain(|object| matches!(object.spec, Spec::Autoscaler(_)));
-        let paired: Vec<_> = anchors.iter().map(|autoscaler| self.nearest(&candidates.own, autoscaler)).collect();
+        let paired: Vec<_> = anchors
+            .iter()
+            .map(|autoscaler| self.nearest(&candidates.own, autoscaler))
+            .collect();
         for definition in &candidates.own {
-            if !paired.iter().any(|partner| is_same(*partner, Some(definition))) {
+            if !paired
+                .iter()
+                .any(|partner| is_same(*partner, Some(definition)))
+            {
                 anchors.push(definition);
             }
         }
-        Some(anchors.iter().map(|anchor| self.layer_around(anchor, &candidates, view)).collect())
+        Some(
+            anchors
+                .iter()
+                .map(|anchor| self.layer_around(anchor, &candidates, view))
+                .collect(),
+        )
     }
 
     fn shared_with(&self, view: &View, id: &Id) -> Vec<&'a Id> {
         let mut shared = Vec::new();
         if !id.namespace.is_empty() {
-            shared.extend(self.by_namespace.get(id.namespace.as_str()).into_iter().flatten());
+            shared.extend(
+                self.by_namespace
+                    .get(id.namespace.as_str())
+                    .into_iter()
+                    .flatten(),
+            );
         }
         for other in self.by_namespace.get("").into_iter().flatten() {
-            if !kinds::BUDGET.is(other) || view.claim(&view.scale_target(id), &other.name).is_some() {
+            if !kinds::BUDGET.is(other) || view.claim(&view.scale_target(id), &other.name).is_some()
+            {
                 shared.push(*other);
             }
         }
@@ -100,10 +144,16 @@ impl<'a> Duplicates<'a> {
 
     fn attached_to<'v>(&'v self, view: &View<'v>, id: &Id) -> Definitions<'v> {
         let mut attached = view.objects(&IndexKey::Naming(id.clone()));
-        attached.retain(|object| object.target().is_some() && !self.by_id.contains_key(&object.meta.id));
+        attached.retain(|object| {
+            object.target().is_some() && !self.by_id.contains_key(&object.meta.id)
+        });
         for other in self.by_target.get(id).into_iter().flatten() {
             if *other != id {
-                attached.extend(self.by_id[other].iter().filter(|object| object.target() == Some(id)));
+                attached.extend(
+                    self.by_id[other]
+                        .iter()
+                        .filter(|object| object.target() == Some(id)),
+                );
             }
         }
         attached
@@ -127,30 +177,47 @@ impl<'a> Duplicates<'a> {
         paired.retain(|object| is_same(self.nearest(&candidates.own, object), workload));
         for object in &candidates.attached {
             let id = &object.meta.id;
-            let definitions: Definitions = paired.iter().copied().filter(|other| other.meta.id == *id).collect();
+            let definitions: Definitions = paired
+                .iter()
+                .copied()
+                .filter(|other| other.meta.id == *id)
+                .collect();
             choose(id, self.nearest(&definitions, anchor));
         }
         layer
     }
 
     /// The definition nearest to `anchor`: itself, then in its file, then by folder. Among equals the last wins, as in an apply.
-    fn nearest<'d>(&self, definitions: &[&'d Arc<Object>], anchor: &Object) -> Option<&'d Arc<Object>> {
+    fn nearest<'d>(
+        &self,
+        definitions: &[&'d Arc<Object>],
+        anchor: &Object,
+    ) -> Option<&'d Arc<Object>> {
         definitions.iter().copied().max_by_key(|definition| {
             let is_anchor = std::ptr::eq(Arc::as_ptr(definition), anchor);
             let path = self.path_of(definition).components();
-            let in_common = path.clone().zip(self.path_of(anchor).components()).take_while(|(a, b)| a == b);
+            let in_common = path
+                .clone()
+                .zip(self.path_of(anchor).components())
+                .take_while(|(a, b)| a == b);
             (is_anchor, in_common.count(), Reverse(path.count()))
         })
     }
 
     fn path_of(&self, object: &Object) -> &Path {
-        let path = object.meta.origin.0.and_then(|origin| self.paths.get(origin.source as usize));
+        let path = object
+            .meta
+            .origin
+            .0
+            .and_then(|origin| self.paths.get(origin.source as usize));
         path.copied().unwrap_or(Path::new(""))
     }
 
     /// Reports the differing definitions among those checked under `id`.
     pub fn report(&self, view: &View, id: &Id, settings: &Settings, reported: &mut Reported) {
-        let Some(repeated) = self.by_target.get(id) else { return };
+        let Some(repeated) = self.by_target.get(id) else {
+            return;
+        };
         let rule = &duplicate_object::RULE.id;
         let rule_settings = settings.rule(rule);
         if rule_settings.severity == Severity::Off {
@@ -158,7 +225,9 @@ impl<'a> Duplicates<'a> {
         }
         let digest = |object: &Object| object.meta.origin.0.map(|origin| origin.digest);
         for other in repeated {
-            let [first, rest @ ..] = &self.by_id[other][..] else { continue };
+            let [first, rest @ ..] = &self.by_id[other][..] else {
+                continue;
+            };
             for again in rest {
                 if again.judged_under() != id || digest(again) == digest(first) {
                     continue;

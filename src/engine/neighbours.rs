@@ -34,27 +34,40 @@ impl<'a> Neighbours<'a> {
                 by_target.entry(key).or_default().push((home, object));
             }
         }
-        Neighbours { groups: &grouped.groups, by_target }
+        Neighbours {
+            groups: &grouped.groups,
+            by_target,
+        }
     }
 
     /// What is or acts on `target`, where an omitted namespace fits any.
     fn around(&self, target: &Id) -> impl Iterator<Item = (Home, &'a Arc<Object>)> {
         let named_alike = self.by_target.get(&target.in_namespace(&Text::default()));
-        named_alike.into_iter().flatten().copied().filter(move |(_, object)| {
-            let namespace = &object.meta.id.namespace;
-            *namespace == target.namespace || namespace.is_empty() || target.namespace.is_empty()
-        })
+        named_alike
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(move |(_, object)| {
+                let namespace = &object.meta.id.namespace;
+                *namespace == target.namespace
+                    || namespace.is_empty()
+                    || target.namespace.is_empty()
+            })
     }
 
     /// Whether some group has an object that is or acts on `target`.
     pub fn is_in_a_group(&self, target: &Id) -> bool {
-        self.around(target).any(|(home, object)| home != Home::PlainFile && !object.applies_to_many())
+        self.around(target)
+            .any(|(home, object)| home != Home::PlainFile && !object.applies_to_many())
     }
 
     /// The objects from elsewhere that the group at position `own` is checked with.
     pub fn of_group(&self, own: usize) -> Vec<Arc<Object>> {
         let objects = &self.groups[own].objects;
-        let targets: BTreeSet<_> = objects.iter().filter_map(|object| object.target()).collect();
+        let targets: BTreeSet<_> = objects
+            .iter()
+            .filter_map(|object| object.target())
+            .collect();
         let mut taken = Vec::new();
         for target in targets {
             let other_root = self.only_other_root_defining(target, own);
@@ -64,7 +77,12 @@ impl<'a> Neighbours<'a> {
                 }
             }
             if let Some(other) = other_root {
-                taken.extend(self.groups[other].objects.iter().filter(|object| object.applies_to_many()));
+                taken.extend(
+                    self.groups[other]
+                        .objects
+                        .iter()
+                        .filter(|object| object.applies_to_many()),
+                );
             }
         }
         let mut present: HashSet<_> = objects.iter().map(|object| &object.meta.id).collect();
@@ -75,7 +93,8 @@ impl<'a> Neighbours<'a> {
     fn only_other_root_defining(&self, target: &Id, own: usize) -> Option<usize> {
         let mut homes = BTreeSet::new();
         for (home, object) in self.around(target) {
-            let is_another_cluster = matches!(home, Home::Group(other) if other != own && self.groups[other].is_cluster);
+            let is_another_cluster =
+                matches!(home, Home::Group(other) if other != own && self.groups[other].is_cluster);
             if object.is_scalable() && !is_another_cluster {
                 homes.insert(home);
             }

@@ -17,18 +17,30 @@ pub enum Baselined {
 }
 
 impl Checker<'_> {
-    pub fn apply_policy(&self, mut reported: Reported, effective: &EffectivePolicy, baselined: Baselined) -> Results {
+    pub fn apply_policy(
+        &self,
+        mut reported: Reported,
+        effective: &EffectivePolicy,
+        baselined: Baselined,
+    ) -> Results {
         dedup::drop_copies(&mut reported);
-        let mut results = Results { unchecked: reported.unchecked, ..Results::default() };
+        let mut results = Results {
+            unchecked: reported.unchecked,
+            ..Results::default()
+        };
 
         let baseline = &self.policy.baseline;
         for mut finding in reported.findings {
-            if let Some(reason) = exemption::apply(&mut finding, &effective.settings, self.environment.now) {
+            if let Some(reason) =
+                exemption::apply(&mut finding, &effective.settings, self.environment.now)
+            {
                 results.exempted.push((finding, reason));
                 continue;
             }
             match baselined {
-                Baselined::Hide if baseline.covers_in_its_root(&finding) => results.baselined.push(finding),
+                Baselined::Hide if baseline.covers_in_its_root(&finding) => {
+                    results.baselined.push(finding)
+                }
                 Baselined::Warn if baseline.covers_in_any_root(&finding) => {
                     finding.downgrade(Downgrade::Baseline);
                     results.findings.push(finding);
@@ -38,7 +50,9 @@ impl Checker<'_> {
         }
 
         for findings in [&mut results.findings, &mut results.baselined] {
-            results.redundant.extend(dedup::take_redundant(findings, &self.policy.rules));
+            results
+                .redundant
+                .extend(dedup::take_redundant(findings, &self.policy.rules));
         }
         if effective.mode != Mode::Enforce {
             for finding in &mut results.findings {

@@ -19,22 +19,34 @@ pub struct Results {
 impl Results {
     /// Keeps what concerns the objects that `is_reported` picks.
     pub fn retain(&mut self, is_reported: impl Fn(&Object) -> bool) {
-        let concerns = |finding: &Finding| finding.exemptable_on.iter().any(|object| is_reported(object));
+        let concerns = |finding: &Finding| {
+            finding
+                .exemptable_on
+                .iter()
+                .any(|object| is_reported(object))
+        };
         self.findings.retain(concerns);
         self.exempted.retain(|(finding, _)| concerns(finding));
         self.baselined.retain(concerns);
         self.redundant.retain(concerns);
-        self.unchecked.retain(|unchecked| is_reported(&unchecked.object));
+        self.unchecked
+            .retain(|unchecked| is_reported(&unchecked.object));
     }
 
     /// What a new baseline must hold. A redundant finding is among them, since it shows once its cause is mended.
     pub fn to_tolerate(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().chain(&self.baselined).chain(&self.redundant)
+        self.findings
+            .iter()
+            .chain(&self.baselined)
+            .chain(&self.redundant)
     }
 
     /// How many errors the mode turned into warnings.
     pub fn softened(&self) -> usize {
-        self.findings.iter().filter(|finding| finding.downgraded == Some(Downgrade::Mode)).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.downgraded == Some(Downgrade::Mode))
+            .count()
     }
 
     pub fn merge(mut self, other: Results) -> Results {

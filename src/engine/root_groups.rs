@@ -30,18 +30,25 @@ impl Grouped {
         for (position, source) in sources.iter().enumerate() {
             let objects = match (&source.cluster, &source.root) {
                 (Some(cluster), _) => by_name.entry((cluster, None)).or_default(),
-                (None, Some(root)) if !source.context => by_name.entry((root, Some(position))).or_default(),
+                (None, Some(root)) if !source.context => {
+                    by_name.entry((root, Some(position))).or_default()
+                }
                 _ => &mut plain,
             };
             objects.extend(source.objects.iter().cloned());
         }
         omitted_namespaces::pair(&mut plain);
-        let groups = by_name.into_iter().map(|((name, position), objects)| RootGroup {
-            name: name.clone(),
-            is_cluster: position.is_none(),
-            objects,
-        });
-        Grouped { plain, groups: groups.collect() }
+        let groups = by_name
+            .into_iter()
+            .map(|((name, position), objects)| RootGroup {
+                name: name.clone(),
+                is_cluster: position.is_none(),
+                objects,
+            });
+        Grouped {
+            plain,
+            groups: groups.collect(),
+        }
     }
 
     /// The objects of the plain files, then those of each group.

@@ -32,7 +32,13 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// These objects and no others.
     pub fn of(objects: &'a [Arc<Object>]) -> Scope<'a> {
-        Scope { name: "", below: None, objects, paths: &[], skip: &|_| false }
+        Scope {
+            name: "",
+            below: None,
+            objects,
+            paths: &[],
+            skip: &|_| false,
+        }
     }
 }
 
@@ -51,7 +57,13 @@ impl Checker<'_> {
             .reduce(Results::default, Results::merge)
     }
 
-    fn check_each_definition(&self, view: &View, id: &Id, duplicates: &Duplicates, root: &str) -> Results {
+    fn check_each_definition(
+        &self,
+        view: &View,
+        id: &Id,
+        duplicates: &Duplicates,
+        root: &str,
+    ) -> Results {
         let effective = self.effective(view, id);
         let mut reported = Reported::default();
         match duplicates.layers(view, id) {

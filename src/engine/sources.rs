@@ -27,12 +27,22 @@ impl Checker<'_> {
     pub fn check_sources(&self, sources: &[LoadedSource], paths: &[&Path]) -> Results {
         let grouped = Grouped::of(sources);
         let mut results = if grouped.groups.is_empty() {
-            self.check_scope(&Scope { paths, ..Scope::of(&grouped.plain) })
+            self.check_scope(&Scope {
+                paths,
+                ..Scope::of(&grouped.plain)
+            })
         } else {
-            self.check_groups(&grouped, paths).merge(self.check_budgets(&grouped, paths))
+            self.check_groups(&grouped, paths)
+                .merge(self.check_budgets(&grouped, paths))
         };
         if sources.iter().any(|source| source.context) {
-            results.retain(|object| object.meta.origin.0.is_some_and(|origin| !sources[origin.source as usize].context));
+            results.retain(|object| {
+                object
+                    .meta
+                    .origin
+                    .0
+                    .is_some_and(|origin| !sources[origin.source as usize].context)
+            });
         }
         results
     }
@@ -56,10 +66,19 @@ impl Checker<'_> {
             let mut objects = neighbours.of_group(position);
             objects.extend(group.objects.iter().cloned());
             omitted_namespaces::pair(&mut objects);
-            let scope = Scope { name: &group.name, below: Some(&shared), objects: &objects, paths, skip: &is_budget };
+            let scope = Scope {
+                name: &group.name,
+                below: Some(&shared),
+                objects: &objects,
+                paths,
+                skip: &is_budget,
+            };
             results = results.merge(self.check_scope(&scope));
             for budget in shared_budgets_claimed(group, &objects, &shared, &budgets) {
-                claiming_roots.entry(budget).or_default().insert(&group.name);
+                claiming_roots
+                    .entry(budget)
+                    .or_default()
+                    .insert(&group.name);
             }
         }
 
@@ -81,8 +100,16 @@ impl Checker<'_> {
         let everything = View::of(&everything);
         let mut results = Results::default();
         for objects in grouped.sets() {
-            let budgets: Vec<_> = objects.iter().filter(|object| is_budget(object)).cloned().collect();
-            let scope = Scope { below: Some(&everything), paths, ..Scope::of(&budgets) };
+            let budgets: Vec<_> = objects
+                .iter()
+                .filter(|object| is_budget(object))
+                .cloned()
+                .collect();
+            let scope = Scope {
+                below: Some(&everything),
+                paths,
+                ..Scope::of(&budgets)
+            };
             results = results.merge(self.check_scope(&scope));
         }
         results
@@ -92,7 +119,10 @@ impl Checker<'_> {
 /// The budgets that the roots define, smallest first. Of several with one name, an index keeps the last, so a root that has
 /// none of its own gets the largest. That cannot give a false error.
 fn budgets_of_roots(groups: &[RootGroup]) -> Vec<Arc<Object>> {
-    let objects = groups.iter().filter(|group| !group.is_cluster).flat_map(|group| &group.objects);
+    let objects = groups
+        .iter()
+        .filter(|group| !group.is_cluster)
+        .flat_map(|group| &group.objects);
     let mut budgets: Vec<_> = objects.filter_map(Typed::<Budget>::of).collect();
     budgets.sort_by_key(|budget| budget.available());
     budgets.iter().map(|budget| budget.object.clone()).collect()
@@ -114,9 +144,13 @@ fn shared_budgets_claimed<'a>(
     let mut names = Vec::new();
     for workload in root.objects.iter().filter(|object| object.is_scalable()) {
         for name in view.budgets_claimed(&view.scale_target(&workload.meta.id)) {
-            let Some(budget) = shared.budget(name) else { continue };
+            let Some(budget) = shared.budget(name) else {
+                continue;
+            };
             // Where several roots define the budget, each of them means its own.
-            let definitions = budgets_of_roots.iter().filter(|other| other.meta.id == *budget.id());
+            let definitions = budgets_of_roots
+                .iter()
+                .filter(|other| other.meta.id == *budget.id());
             if layer.get(budget.id()).is_none() || definitions.count() == 1 {
                 names.push(&budget.id().name);
             }
@@ -131,5 +165,9 @@ fn spans_roots(budget: Typed<Budget>, roots: usize) -> Unchecked {
          to sum them, group the roots under `clusters` in the policy",
         budget.id().name
     );
-    Unchecked { rule: budget_exceeded::RULE.id.clone(), object: budget.object.clone(), reason: reason.into() }
+    Unchecked {
+        rule: budget_exceeded::RULE.id.clone(),
+        object: budget.object.clone(),
+        reason: reason.into(),
+    }
 }

@@ -75,10 +75,14 @@ impl PodState {
             None => (Class::Unready, "no start time or Ready condition"),
             Some((started, ready)) if now < started + CPU_INITIALIZATION => match ready {
                 Readiness { is_false: true, .. } => (Class::Unready, "starting, and not ready"),
-                _ if (sample.at as f64) < ready.since as f64 + sample.window => (Class::Unready, "sampled before it was ready"),
+                _ if (sample.at as f64) < ready.since as f64 + sample.window => {
+                    (Class::Unready, "sampled before it was ready")
+                }
                 _ => (Class::Counted, ""),
             },
-            Some((started, ready)) if ready.is_false && ready.since < started + INITIAL_READINESS_DELAY => {
+            Some((started, ready))
+                if ready.is_false && ready.since < started + INITIAL_READINESS_DELAY =>
+            {
                 (Class::Unready, "never became ready")
             }
             _ => (Class::Counted, ""),
@@ -99,8 +103,13 @@ pub struct Scale {
 fn measure(target: Target, entries: &[(Milli, Milli)]) -> Option<(i64, f64)> {
     let usage: Milli = entries.iter().map(|(usage, _)| *usage).sum();
     let (reading, wanted) = match target {
-        Target::Utilization(percent) => (utilization(usage, entries.iter().map(|(_, request)| *request).sum())?, percent),
-        Target::AverageValue(value) | Target::Value(value) => (usage.0.checked_div(entries.len() as i64)?, value.0),
+        Target::Utilization(percent) => (
+            utilization(usage, entries.iter().map(|(_, request)| *request).sum())?,
+            percent,
+        ),
+        Target::AverageValue(value) | Target::Value(value) => {
+            (usage.0.checked_div(entries.len() as i64)?, value.0)
+        }
         Target::Threshold => return None,
     };
     Some((reading, reading as f64 / wanted as f64))
@@ -108,40 +117,73 @@ fn measure(target: Target, entries: &[(Milli, Milli)]) -> Option<(i64, f64)> {
 
 impl Scale {
     /// For a Resource, ContainerResource or Pods metric.
-    pub fn per_pod(self, target: Target, is_cpu: bool, pods: &[PodState]) -> Result<Proposal, &'static str> {
+    pub fn per_pod(
+        self,
+        target: Target,
+        is_cpu: bool,
+        pods: &[PodState],
+    ) -> Result<Proposal, &'static str> {
         if pods.is_empty() {
             return Err("the selector matches no pods");
         }
-        if matches!(target, Target::Utilization(_)) && pods.iter().any(|pod| pod.request.is_none()) {
+        if matches!(target, Target::Utilization(_)) && pods.iter().any(|pod| pod.request.is_none())
+        {
             return Err("a selected pod lacks the request");
         }
-        let of = |class| pods.iter().filter(move |pod| pod.class(is_cpu, self.now).0 == class);
+        let of = |class| {
+            pods.iter()
+                .filter(move |pod| pod.class(is_cpu, self.now).0 == class)
+        };
         let request = |pod: &PodState| pod.request.unwrap_or_default();
-        let mut entries: Vec<_> = of(Class::Counted).filter_map(|pod| Some((pod.sample?.value, request(pod)))).collect();
+        let mut entries: Vec<_> = of(Class::Counted)
+            .filter_map(|pod| Some((pod.sample?.value, request(pod))))
+            .collect();
         let counted = entries.len();
         let (reading, ratio) = measure(target, &entries).ok_or(if counted == 0 {
             "no ready pod has a sample"
         } else {
             "the requests add up to zero"
         })?;
-        let hold = |filled, why| Proposal { replicas: self.current, ratio, reading, counted, filled, held: Some(why) };
+        let hold = |filled, why| Proposal {
+            replicas: self.current,
+            ratio,
+            reading,
+            counted,
+            filled,
+            held: Some(why),
+        };
 
         let unready_count = ratio > 1.0 && of(Class::Unready).next().is_some();
         if !unready_count && of(Class::Missing).next().is_none() {
-            let moved = Proposal { replicas: (ratio * counted as f64).ceil() as Replicas, held: None, ..hold(None, "") };
-            return Ok(if self.tolerance.holds(ratio) { hold(None, IN_TOLERANCE) } else { moved });
+            let moved = Proposal {
+                replicas: (ratio * counted as f64).ceil() as Replicas,
+                held: None,
+                ..hold(None, "")
+            };
+            return Ok(if self.tolerance.holds(ratio) {
+                hold(None, IN_TOLERANCE)
+            } else {
+                moved
+            });
         }
         // A pod without a usable sample is assumed to lean against the change.
         let assumed = |pod: &PodState| match target {
             _ if ratio > 1.0 => Milli(0),
-            Target::Utilization(percent) => Milli((i128::from(request(pod).0) * i128::from(percent.max(100)) / 100) as i64),
+            Target::Utilization(percent) => {
+                Milli((i128::from(request(pod).0) * i128::from(percent.max(100)) / 100) as i64)
+            }
             Target::AverageValue(value) | Target::Value(value) => value,
             Target::Threshold => Milli(0),
         };
-        let fill = of(Class::Missing).filter(|_| ratio != 1.0).chain(of(Class::Unready).filter(|_| unready_count));
+        let fill = of(Class::Missing)
+            .filter(|_| ratio != 1.0)
+            .chain(of(Class::Unready).filter(|_| unready_count));
         entries.extend(fill.map(|pod| (assumed(pod), request(pod))));
         let (_, second) = measure(target, &entries).ok_or("the requests add up to zero")?;
-        let (filled, replicas) = (Some((second, entries.len())), (second * entries.len() as f64).ceil() as Replicas);
+        let (filled, replicas) = (
+            Some((second, entries.len())),
+            (second * entries.len() as f64).ceil() as Replicas,
+        );
         Ok(if self.tolerance.holds(second) {
             hold(filled, IN_TOLERANCE)
         } else if (ratio < 1.0 && second > 1.0)
@@ -149,27 +191,56 @@ impl Scale {
             || (second < 1.0 && replicas > self.current)
             || (second > 1.0 && replicas < self.current)
         {
-            hold(filled, "the pods without a usable sample would reverse the direction")
+            hold(
+                filled,
+                "the pods without a usable sample would reverse the direction",
+            )
         } else {
-            Proposal { replicas, held: None, ..hold(filled, "") }
+            Proposal {
+                replicas,
+                held: None,
+                ..hold(filled, "")
+            }
         })
     }
 
     /// For an Object or External metric. `running` is `status.replicas`, and `ready` the pods that are Running and Ready.
-    pub fn whole(self, target: Target, value: Milli, running: Replicas, ready: Replicas) -> Result<Proposal, &'static str> {
+    pub fn whole(
+        self,
+        target: Target,
+        value: Milli,
+        running: Replicas,
+        ready: Replicas,
+    ) -> Result<Proposal, &'static str> {
         let (ratio, unchanged, moved, pods) = match target {
-            Target::AverageValue(each) => {
-                (value.0 as f64 / (each.0 as f64 * running as f64), running, value.0 as f64 / each.0 as f64, running)
-            }
+            Target::AverageValue(each) => (
+                value.0 as f64 / (each.0 as f64 * running as f64),
+                running,
+                value.0 as f64 / each.0 as f64,
+                running,
+            ),
             Target::Value(wanted) => {
                 let ratio = value.0 as f64 / wanted.0 as f64;
-                (ratio, self.current, if self.current == 0 { ratio } else { ratio * ready as f64 }, ready)
+                (
+                    ratio,
+                    self.current,
+                    if self.current == 0 {
+                        ratio
+                    } else {
+                        ratio * ready as f64
+                    },
+                    ready,
+                )
             }
             _ => return Err("the target is kept by KEDA's scaler"),
         };
         let held = (self.current > 0 && self.tolerance.holds(ratio)).then_some(IN_TOLERANCE);
         Ok(Proposal {
-            replicas: if held.is_some() { unchanged } else { moved.ceil() as Replicas },
+            replicas: if held.is_some() {
+                unchanged
+            } else {
+                moved.ceil() as Replicas
+            },
             ratio,
             reading: value.0,
             counted: pods as usize,
@@ -181,7 +252,12 @@ impl Scale {
 
 /// The largest proposal. A failed metric (`None`) permits a scale-up and blocks a scale-down.
 pub fn winner(proposals: &[Option<Replicas>], current: Replicas) -> Option<Replicas> {
-    proposals.iter().flatten().copied().max().filter(|best| *best >= current || !proposals.contains(&None))
+    proposals
+        .iter()
+        .flatten()
+        .copied()
+        .max()
+        .filter(|best| *best >= current || !proposals.contains(&None))
 }
 
 #[cfg(test)]
@@ -192,10 +268,24 @@ mod tests {
     fn floats_round_as_the_controllers_do() {
         let pod = PodState {
             request: Some(Milli(100)),
-            sample: Some(Sample { value: Milli(56), at: 0, window: 0.0 }),
+            sample: Some(Sample {
+                value: Milli(56),
+                at: 0,
+                window: 0.0,
+            }),
             ..PodState::default()
         };
-        let scale = Scale { current: 25, tolerance: Tolerance { down: 0.1, up: 0.1 }, now: 0 };
-        assert_eq!(scale.per_pod(Target::Utilization(50), false, &[pod; 25]).unwrap().replicas, 29);
+        let scale = Scale {
+            current: 25,
+            tolerance: Tolerance { down: 0.1, up: 0.1 },
+            now: 0,
+        };
+        assert_eq!(
+            scale
+                .per_pod(Target::Utilization(50), false, &[pod; 25])
+                .unwrap()
+                .replicas,
+            29
+        );
     }
 }

@@ -12,9 +12,16 @@ pub struct Tolerance {
 
 impl Tolerance {
     pub fn of(autoscaler: &Autoscaler, cluster: f64) -> Tolerance {
-        let (down, up) =
-            autoscaler.behavior.as_ref().map_or((None, None), |behavior| (behavior.down.tolerance, behavior.up.tolerance));
-        Tolerance { down: down.unwrap_or(cluster), up: up.unwrap_or(cluster) }
+        let (down, up) = autoscaler
+            .behavior
+            .as_ref()
+            .map_or((None, None), |behavior| {
+                (behavior.down.tolerance, behavior.up.tolerance)
+            });
+        Tolerance {
+            down: down.unwrap_or(cluster),
+            up: up.unwrap_or(cluster),
+        }
     }
 
     pub fn holds(self, ratio: f64) -> bool {

@@ -34,22 +34,43 @@ impl<'a> View<'a> {
 
     /// The names of the budgets that `target` claims, whether or not they exist.
     pub fn budgets_claimed(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
-        let annotated = target.declarers().flat_map(|member| &member.meta.declared.uses).map(|(name, _)| name);
-        let ids = [Some(target.id.clone()), kinds::of(&target.id).is_none().then(|| in_any_group(&target.id))];
-        let declaring = ids.into_iter().flatten().flat_map(|id| self.linked::<Budget>(&IndexKey::Naming(id)));
-        annotated.chain(declaring.map(|budget| &budget.id().name)).collect()
+        let annotated = target
+            .declarers()
+            .flat_map(|member| &member.meta.declared.uses)
+            .map(|(name, _)| name);
+        let ids = [
+            Some(target.id.clone()),
+            kinds::of(&target.id)
+                .is_none()
+                .then(|| in_any_group(&target.id)),
+        ];
+        let declaring = ids
+            .into_iter()
+            .flatten()
+            .flat_map(|id| self.linked::<Budget>(&IndexKey::Naming(id)));
+        annotated
+            .chain(declaring.map(|budget| &budget.id().name))
+            .collect()
     }
 
     /// The largest claim of `target` on the budget of this name.
     pub fn claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
         target.members().next()?;
-        let annotated = target
-            .declarers()
-            .filter_map(|member| Some(Claim { per_replica: member.meta.declared.claim_on(name)?, declared_by: member }));
-        let declared = self.budget(name).and_then(|budget| {
-            Some(Claim { per_replica: budget.declared_for(&target.id)?.per_replica, declared_by: budget.object })
+        let annotated = target.declarers().filter_map(|member| {
+            Some(Claim {
+                per_replica: member.meta.declared.claim_on(name)?,
+                declared_by: member,
+            })
         });
-        annotated.chain(declared).max_by_key(|claim| claim.per_replica)
+        let declared = self.budget(name).and_then(|budget| {
+            Some(Claim {
+                per_replica: budget.declared_for(&target.id)?.per_replica,
+                declared_by: budget.object,
+            })
+        });
+        annotated
+            .chain(declared)
+            .max_by_key(|claim| claim.per_replica)
     }
 
     /// The scale targets that a budget's `consumers` entry stands for.
@@ -57,16 +78,29 @@ impl<'a> View<'a> {
         if declared.group != ANY_GROUP {
             return vec![declared.clone()];
         }
-        let kinds = [declared.kind.as_str(), kinds::HPA.name, kinds::SCALED_OBJECT.name];
-        let nearby = kinds
-            .into_iter()
-            .flat_map(|kind| self.objects(&IndexKey::All { kind: kind.into(), namespace: declared.namespace.clone() }));
-        nearby.filter_map(|object| object.target()).filter(|id| in_any_group(id) == *declared).cloned().collect()
+        let kinds = [
+            declared.kind.as_str(),
+            kinds::HPA.name,
+            kinds::SCALED_OBJECT.name,
+        ];
+        let nearby = kinds.into_iter().flat_map(|kind| {
+            self.objects(&IndexKey::All {
+                kind: kind.into(),
+                namespace: declared.namespace.clone(),
+            })
+        });
+        nearby
+            .filter_map(|object| object.target())
+            .filter(|id| in_any_group(id) == *declared)
+            .cloned()
+            .collect()
     }
 
     pub fn consumers(&self, name: &Text) -> BTreeSet<Id> {
-        let claiming =
-            self.objects(&IndexKey::Claiming(name.clone())).into_iter().flat_map(|object| self.targets_affected_by(object));
+        let claiming = self
+            .objects(&IndexKey::Claiming(name.clone()))
+            .into_iter()
+            .flat_map(|object| self.targets_affected_by(object));
         let declared = self
             .budget(name)
             .into_iter()
@@ -95,23 +129,40 @@ impl<'a> View<'a> {
 
     /// What all the consumers that the budget of this name admits can draw from it.
     pub fn budget_total(&self, name: &Text) -> Arc<BudgetTotal> {
-        self.total(&kinds::BUDGET.id("", name), &|view| view.consumers(name), &|view, id| view.demand_of(name, id))
+        self.total(
+            &kinds::BUDGET.id("", name),
+            &|view| view.consumers(name),
+            &|view, id| view.demand_of(name, id),
+        )
     }
 
     /// What `reservations` hold on the budget beyond what their consumers are known to draw.
     pub fn held(&self, name: &str, reservations: &[Reservation]) -> i128 {
         let mut consumers = BTreeMap::<_, (i64, Replicas)>::new();
-        for reservation in reservations.iter().filter(|reservation| reservation.budget == name) {
+        for reservation in reservations
+            .iter()
+            .filter(|reservation| reservation.budget == name)
+        {
             // Two writes to one consumer may each raise one factor.
-            let (per_replica, replicas) = consumers.entry(&reservation.consumer).or_insert_with(|| {
-                let target = self.scale_target(&reservation.consumer);
-                (self.claim(&target, name).map_or(0, |claim| claim.per_replica), target.most_replicas().unwrap_or(0))
-            });
-            (*per_replica, *replicas) = (reservation.per_replica.max(*per_replica), reservation.replicas.max(*replicas));
+            let (per_replica, replicas) =
+                consumers.entry(&reservation.consumer).or_insert_with(|| {
+                    let target = self.scale_target(&reservation.consumer);
+                    (
+                        self.claim(&target, name)
+                            .map_or(0, |claim| claim.per_replica),
+                        target.most_replicas().unwrap_or(0),
+                    )
+                });
+            (*per_replica, *replicas) = (
+                reservation.per_replica.max(*per_replica),
+                reservation.replicas.max(*replicas),
+            );
         }
         consumers
             .into_iter()
-            .map(|(id, (per_replica, replicas))| i128::from(per_replica) * i128::from(replicas) - self.share(name, id))
+            .map(|(id, (per_replica, replicas))| {
+                i128::from(per_replica) * i128::from(replicas) - self.share(name, id)
+            })
             .sum()
     }
 }

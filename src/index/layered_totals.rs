@@ -16,7 +16,11 @@ impl View<'_> {
         members: &dyn Fn(&View) -> BTreeSet<Id>,
         share: &dyn Fn(&View, &Id) -> Option<T::Share>,
     ) -> Arc<T> {
-        let known = T::known(if self.below.is_some() { &self.totals } else { &self.top.totals });
+        let known = T::known(if self.below.is_some() {
+            &self.totals
+        } else {
+            &self.top.totals
+        });
         if let Some(total) = known.lock().get(key) {
             return total.clone();
         }
@@ -41,7 +45,11 @@ impl View<'_> {
                 total.add(target, new);
             }
         }
-        known.lock().entry(key.clone()).or_insert(Arc::new(total)).clone()
+        known
+            .lock()
+            .entry(key.clone())
+            .or_insert(Arc::new(total))
+            .clone()
     }
 
     /// The scale targets that the top layer changes. `None` if it changes something that any of them may depend on.

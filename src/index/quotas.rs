@@ -32,8 +32,10 @@ impl View<'_> {
 
     /// What all the scale targets of the quota's namespace are charged.
     pub fn quota_total(&self, quota: &Id) -> Arc<QuotaTotal> {
-        self.total(quota, &|view| view.selected(&quota.namespace, &Selector::default()), &|view, id| {
-            view.quota_share(view.get(quota)?, id)
-        })
+        self.total(
+            quota,
+            &|view| view.selected(&quota.namespace, &Selector::default()),
+            &|view, id| view.quota_share(view.get(quota)?, id),
+        )
     }
 }

@@ -30,18 +30,27 @@ impl Index {
     pub fn insert(&mut self, object: Arc<Object>) {
         self.remove(&object.meta.id);
         // The least used anchor keeps a label that every workload shares from gathering them all.
-        let anchor = keys::anchors(&object).into_iter().min_by_key(|key| self.linked.get(key).map_or(0, Vec::len));
+        let anchor = keys::anchors(&object)
+            .into_iter()
+            .min_by_key(|key| self.linked.get(key).map_or(0, Vec::len));
         for key in keys::of(&object).into_iter().chain(anchor) {
-            self.linked.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(object.clone());
+            self.linked
+                .entry(key)
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(object.clone());
         }
         self.objects.insert(object.meta.id.clone(), Some(object));
     }
 
     pub fn remove(&mut self, id: &Id) {
         self.totals.clear();
-        let Some(Some(object)) = self.objects.remove(id) else { return };
+        let Some(Some(object)) = self.objects.remove(id) else {
+            return;
+        };
         for key in keys::of(&object).into_iter().chain(keys::anchors(&object)) {
-            let Some(bucket) = self.linked.get_mut(&key) else { continue };
+            let Some(bucket) = self.linked.get_mut(&key) else {
+                continue;
+            };
             bucket.retain(|other| !Arc::ptr_eq(other, &object));
             if bucket.is_empty() {
                 self.linked.remove(&key);
@@ -62,7 +71,11 @@ impl Index {
 
     /// Puts `objects` in the place of all those under `key`.
     pub fn replace(&mut self, key: &IndexKey, objects: impl Iterator<Item = Arc<Object>>) {
-        self.linked.remove(key).iter().flatten().for_each(|old| self.remove(&old.meta.id));
+        self.linked
+            .remove(key)
+            .iter()
+            .flatten()
+            .for_each(|old| self.remove(&old.meta.id));
         objects.for_each(|object| self.insert(object));
     }
 

@@ -75,7 +75,9 @@ impl Total for BudgetTotal {
             self.unknown += 1;
         }
         // Among equal amounts, the ids decide the order.
-        let rank = self.largest.partition_point(|(other, larger)| (*larger, target) > (amount, other));
+        let rank = self
+            .largest
+            .partition_point(|(other, larger)| (*larger, target) > (amount, other));
         if rank < LARGEST_KEPT {
             self.largest.insert(rank, (target.clone(), amount));
             self.largest.truncate(LARGEST_KEPT);

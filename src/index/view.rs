@@ -18,14 +18,26 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn of(index: &'a Index) -> View<'a> {
-        View { top: index, below: None, totals: KnownTotals::default() }
+        View {
+            top: index,
+            below: None,
+            totals: KnownTotals::default(),
+        }
     }
 
     /// This view with the objects of `top` in place of its own.
     pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
         match top.is_empty() {
-            true => View { top: self.top, below: self.below, totals: KnownTotals::default() },
-            false => View { top, below: Some(self), totals: KnownTotals::default() },
+            true => View {
+                top: self.top,
+                below: self.below,
+                totals: KnownTotals::default(),
+            },
+            false => View {
+                top,
+                below: Some(self),
+                totals: KnownTotals::default(),
+            },
         }
     }
 
@@ -50,18 +62,26 @@ impl<'a> View<'a> {
 
     /// An upper bound on the objects under `key`, which costs nothing to take.
     pub fn at_most(&self, key: &IndexKey) -> usize {
-        self.top.linked.get(key).map_or(0, Vec::len) + self.below.map_or(0, |below| below.at_most(key))
+        self.top.linked.get(key).map_or(0, Vec::len)
+            + self.below.map_or(0, |below| below.at_most(key))
     }
 
     /// The objects of one type under `key`, by id.
     pub fn linked<T: Variant>(&self, key: &IndexKey) -> Vec<Typed<'a, T>> {
-        let mut found: Vec<Typed<T>> = self.objects(key).into_iter().filter_map(Typed::of).collect();
+        let mut found: Vec<Typed<T>> = self
+            .objects(key)
+            .into_iter()
+            .filter_map(Typed::of)
+            .collect();
         found.sort_unstable_by_key(|typed| typed.id());
         found
     }
 
     pub fn all<T: Variant>(&self, kind: &Kind, namespace: &str) -> Vec<Typed<'a, T>> {
-        self.linked(&IndexKey::All { kind: kind.name.into(), namespace: namespace.into() })
+        self.linked(&IndexKey::All {
+            kind: kind.name.into(),
+            namespace: namespace.into(),
+        })
     }
 
     pub fn namespace(&self, name: &str) -> Option<Typed<'a, Namespace>> {

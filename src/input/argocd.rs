@@ -35,7 +35,10 @@ pub fn root(
     }
     let renderer = if is_chart {
         let release = source.helm.release_name.as_ref().unwrap_or(&id.name);
-        Renderer::Helm { release: release.to_string(), values: values(&source.helm, &folder, checkout)? }
+        Renderer::Helm {
+            release: release.to_string(),
+            values: values(&source.helm, &folder, checkout)?,
+        }
     } else {
         Renderer::Kustomize
     };
@@ -47,8 +50,15 @@ pub fn root(
     }))
 }
 
-fn values(helm: &HelmOptions, chart: &Path, checkout: &Checkout) -> Result<HelmValues, NotRendered> {
-    let mut values = HelmValues { inline: helm.inline_values.clone(), ..HelmValues::default() };
+fn values(
+    helm: &HelmOptions,
+    chart: &Path,
+    checkout: &Checkout,
+) -> Result<HelmValues, NotRendered> {
+    let mut values = HelmValues {
+        inline: helm.inline_values.clone(),
+        ..HelmValues::default()
+    };
     for name in &helm.value_files {
         match values_file(name, chart, checkout) {
             Some(file) => values.files.push(file),
@@ -57,9 +67,17 @@ fn values(helm: &HelmOptions, chart: &Path, checkout: &Checkout) -> Result<HelmV
         }
     }
     for parameter in &helm.parameters {
-        let list = if parameter.force_string { &mut values.set_string } else { &mut values.set };
+        let list = if parameter.force_string {
+            &mut values.set_string
+        } else {
+            &mut values.set
+        };
         // Helm would read a bare comma as the start of another value.
-        list.push(format!("{}={}", parameter.name, parameter.value.replace(',', r"\,")));
+        list.push(format!(
+            "{}={}",
+            parameter.name,
+            parameter.value.replace(',', r"\,")
+        ));
     }
     Ok(values)
 }
@@ -72,5 +90,9 @@ fn values_file(name: &str, chart: &Path, checkout: &Checkout) -> Option<PathBuf>
         return checkout.find(rest).ok();
     }
     let file = joined(chart, name);
-    if file.is_file() && checkout.holds(&file) { Some(file) } else { None }
+    if file.is_file() && checkout.holds(&file) {
+        Some(file)
+    } else {
+        None
+    }
 }

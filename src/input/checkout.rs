@@ -37,18 +37,30 @@ impl Checkout {
     pub fn around(paths: &[PathBuf]) -> Checkout {
         let mut tops = Vec::new();
         for path in paths {
-            let folder = if path.is_dir() { path.clone() } else { joined(path, "..") };
+            let folder = if path.is_dir() {
+                path.clone()
+            } else {
+                joined(path, "..")
+            };
             tops.extend(git_top(&folder));
             tops.push(folder);
         }
         tops.push(".".into());
-        Checkout { remotes: remotes(&tops[0]), tops }
+        Checkout {
+            remotes: remotes(&tops[0]),
+            tops,
+        }
     }
 
     /// The file or folder at `relative`, which may not lead out of the repository.
     pub fn find(&self, relative: &str) -> Result<PathBuf, NotRendered> {
-        let mut candidates = self.tops.iter().map(|top| joined(top, relative.trim_start_matches('/')));
-        candidates.find(|path| path.exists() && self.holds(path)).ok_or_else(|| NotRendered::MissingSource(relative.into()))
+        let mut candidates = self
+            .tops
+            .iter()
+            .map(|top| joined(top, relative.trim_start_matches('/')));
+        candidates
+            .find(|path| path.exists() && self.holds(path))
+            .ok_or_else(|| NotRendered::MissingSource(relative.into()))
     }
 
     /// Whether `url` is certainly not this repository's. With no remote to compare with, it may be.
@@ -57,22 +69,39 @@ impl Checkout {
     }
 
     pub fn holds(&self, path: &Path) -> bool {
-        self.tops.iter().any(|top| real(path).starts_with(real(top)))
+        self.tops
+            .iter()
+            .any(|top| real(path).starts_with(real(top)))
     }
 }
 
 fn git_top(folder: &Path) -> Option<PathBuf> {
     let depth = real(folder).components().count();
-    (0..depth).map(|up| joined(folder, &"../".repeat(up))).find(|top| top.join(".git").exists())
+    (0..depth)
+        .map(|up| joined(folder, &"../".repeat(up)))
+        .find(|top| top.join(".git").exists())
 }
 
 fn remotes(folder: &Path) -> Vec<String> {
     let mut git = Command::new("git");
-    git.arg("-C").arg(folder).args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
-    let Ok(output) = git.output() else { return Vec::new() };
-    String::from_utf8_lossy(&output.stdout).lines().map(repository_name).collect()
+    git.arg("-C")
+        .arg(folder)
+        .args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
+    let Ok(output) = git.output() else {
+        return Vec::new();
+    };
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .map(repository_name)
+        .collect()
 }
 
 fn repository_name(url: &str) -> String {
-    url.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default().to_lowercase()
+    url.trim()
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .rsplit(['/', ':'])
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
 }

@@ -35,15 +35,26 @@ pub fn root(
         return Err(NotRendered::UnsupportedField(field));
     }
     let values = HelmValues {
-        files: release.values_files.iter().map(|file| checkout.find(file)).collect::<Result<_, _>>()?,
+        files: release
+            .values_files
+            .iter()
+            .map(|file| checkout.find(file))
+            .collect::<Result<_, _>>()?,
         inline: release.inline_values.clone(),
         ..HelmValues::default()
     };
     Ok(Root {
         name: format!("{}/{}", id.kind, id.name),
         folder,
-        namespace: release.target_namespace.as_ref().unwrap_or(&id.namespace).to_string(),
-        renderer: Renderer::Helm { release: release_name(id, release), values },
+        namespace: release
+            .target_namespace
+            .as_ref()
+            .unwrap_or(&id.namespace)
+            .to_string(),
+        renderer: Renderer::Helm {
+            release: release_name(id, release),
+            values,
+        },
     })
 }
 
@@ -58,6 +69,8 @@ fn release_name(id: &Id, release: &HelmRelease) -> String {
 /// The address of the GitRepository of this name, if that is among the manifests.
 fn git_url<'a>(name: &str, sources: &'a [LoadedSource]) -> Option<&'a Text> {
     let objects = sources.iter().flat_map(|source| &source.objects);
-    let repository = objects.filter_map(Typed::<GitRepository>::of).find(|repository| repository.id().name == name)?;
+    let repository = objects
+        .filter_map(Typed::<GitRepository>::of)
+        .find(|repository| repository.id().name == name)?;
     Some(&repository.spec().url)
 }

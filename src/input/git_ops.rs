@@ -25,7 +25,10 @@ pub fn find(sources: &[LoadedSource], paths: &[PathBuf]) -> Deployed {
     let checkout = std::cell::LazyCell::new(|| Checkout::around(paths));
     let mut seen = BTreeSet::new();
     for object in sources.iter().flat_map(|source| &source.objects) {
-        let deploys = matches!(object.spec, Spec::Application(_) | Spec::ApplicationSet | Spec::HelmRelease(_));
+        let deploys = matches!(
+            object.spec,
+            Spec::Application(_) | Spec::ApplicationSet | Spec::HelmRelease(_)
+        );
         // Several overlays may render the very same Application.
         if !deploys || !seen.insert(object.meta.origin.0.map(|origin| origin.digest)) {
             continue;
@@ -34,10 +37,13 @@ pub fn find(sources: &[LoadedSource], paths: &[PathBuf]) -> Deployed {
         let folders = &mut deployed.folders;
         let roots = match &object.spec {
             Spec::Application(application) => {
-                let root = |source| argocd::root(id, application, source, &checkout, folders).transpose();
+                let root =
+                    |source| argocd::root(id, application, source, &checkout, folders).transpose();
                 application.sources.iter().filter_map(root).collect()
             }
-            Spec::HelmRelease(release) => vec![flux::root(id, release, sources, &checkout, folders)],
+            Spec::HelmRelease(release) => {
+                vec![flux::root(id, release, sources, &checkout, folders)]
+            }
             _ => vec![Err(NotRendered::Generators)],
         };
         for root in roots {

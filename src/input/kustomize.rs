@@ -13,7 +13,10 @@ pub fn is_file(path: &Path) -> bool {
 }
 
 pub fn file_in(folder: &Path) -> Option<PathBuf> {
-    NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+    NAMES
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|file| file.is_file())
 }
 
 pub struct Kustomization {
@@ -32,11 +35,17 @@ pub fn joined(folder: &Path, relative: &str) -> PathBuf {
     for component in folder.join(relative).components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir if path.file_name().is_some() && !path.is_symlink() => drop(path.pop()),
+            Component::ParentDir if path.file_name().is_some() && !path.is_symlink() => {
+                drop(path.pop())
+            }
             other => path.push(other),
         }
     }
-    if path.as_os_str().is_empty() { ".".into() } else { path }
+    if path.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        path
+    }
 }
 
 impl Kustomization {
@@ -49,7 +58,11 @@ impl Kustomization {
         let paths = |keys: &[&str]| {
             let items = keys.iter().flat_map(|key| root.get(key).items());
             let written = items
-                .flat_map(|item| [item, item.get("path"), item.get("valuesFile")].into_iter().chain(item.get("files").items()))
+                .flat_map(|item| {
+                    [item, item.get("path"), item.get("valuesFile")]
+                        .into_iter()
+                        .chain(item.get("files").items())
+                })
                 .filter_map(Value::as_str);
             // A generator's file may be written as `key=path`.
             written
@@ -61,7 +74,14 @@ impl Kustomization {
         Ok(Kustomization {
             folder: folder.into(),
             is_component: root.get("kind").as_str() == Some("Component"),
-            manifests: paths(&["patches", "patchesStrategicMerge", "patchesJson6902", "components", "resources", "bases"]),
+            manifests: paths(&[
+                "patches",
+                "patchesStrategicMerge",
+                "patchesJson6902",
+                "components",
+                "resources",
+                "bases",
+            ]),
             inputs: paths(&[
                 "transformers",
                 "generators",
@@ -84,11 +104,19 @@ impl Kustomization {
 
 /// Every file that the output of `folder` may come from: its own kustomization first, then from overlay down to base.
 pub fn render_inputs(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut seen, mut next) = (Vec::new(), std::collections::BTreeSet::new(), vec![folder.to_owned()]);
+    let (mut files, mut seen, mut next) = (
+        Vec::new(),
+        std::collections::BTreeSet::new(),
+        vec![folder.to_owned()],
+    );
     while let Some(path) = next.pop() {
         if path.is_file() {
             files.push(path);
-        } else if let Some(own) = seen.insert(real(&path)).then(|| Kustomization::read(&path).ok()).flatten() {
+        } else if let Some(own) = seen
+            .insert(real(&path))
+            .then(|| Kustomization::read(&path).ok())
+            .flatten()
+        {
             files.push(own.file);
             next.extend(own.manifests.into_iter().rev());
         }

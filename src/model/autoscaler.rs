@@ -136,9 +136,17 @@ impl Default for Behavior {
     /// What the API server makes of `behavior: {}`.
     fn default() -> Behavior {
         let every_sync = |step| RatePolicy { step, period: 15 };
-        let scaling = |window, policies| Scaling { window, select: Select::Max, policies, tolerance: None };
+        let scaling = |window, policies| Scaling {
+            window,
+            select: Select::Max,
+            policies,
+            tolerance: None,
+        };
         Behavior {
-            up: scaling(Some(0), vec![every_sync(Step::Pods(4)), every_sync(Step::Percent(100))]),
+            up: scaling(
+                Some(0),
+                vec![every_sync(Step::Pods(4)), every_sync(Step::Percent(100))],
+            ),
             down: scaling(None, vec![every_sync(Step::Percent(100))]),
         }
     }
@@ -147,8 +155,15 @@ impl Default for Behavior {
 impl Metric {
     /// The field that names a custom or external metric, or the nearest to it.
     pub fn name_at(&self) -> PointerBuf {
-        let block = self.at.parent().filter(|parent| parent.as_str().ends_with("/target")).and_then(|target| target.parent());
-        block.map_or_else(|| self.at.clone(), |block| block.concat(&field::pointer("metric/name")))
+        let block = self
+            .at
+            .parent()
+            .filter(|parent| parent.as_str().ends_with("/target"))
+            .and_then(|target| target.parent());
+        block.map_or_else(
+            || self.at.clone(),
+            |block| block.concat(&field::pointer("metric/name")),
+        )
     }
 }
 
@@ -169,7 +184,9 @@ impl Autoscaler {
     }
 
     pub fn never_scales_down(&self) -> bool {
-        self.behavior.as_ref().is_some_and(|behavior| behavior.down.select == Select::Disabled)
+        self.behavior
+            .as_ref()
+            .is_some_and(|behavior| behavior.down.select == Select::Disabled)
     }
 
     /// The pointer to a field below `behavior`, such as `scaleDown/policies`.
@@ -177,23 +194,34 @@ impl Autoscaler {
         match (&self.window_at, &self.kind) {
             (None, _) => field::annotation(BEHAVIOR_ANNOTATION),
             (_, AutoscalerKind::Hpa { .. }) => field::pointer(&format!("spec/behavior/{path}")),
-            _ => field::pointer(&format!("spec/advanced/horizontalPodAutoscalerConfig/behavior/{path}")),
+            _ => field::pointer(&format!(
+                "spec/advanced/horizontalPodAutoscalerConfig/behavior/{path}"
+            )),
         }
     }
 
     /// The CPU and memory metrics.
     pub fn resource_metrics(&self) -> impl Iterator<Item = ResourceMetric<'_>> {
-        self.metrics.iter().filter_map(|metric| match &metric.source {
-            Source::Resource { name, container } => {
-                Some(ResourceMetric { resource: name, container: container.as_deref(), target: metric.target, at: &metric.at })
-            }
-            _ => None,
-        })
+        self.metrics
+            .iter()
+            .filter_map(|metric| match &metric.source {
+                Source::Resource { name, container } => Some(ResourceMetric {
+                    resource: name,
+                    container: container.as_deref(),
+                    target: metric.target,
+                    at: &metric.at,
+                }),
+                _ => None,
+            })
     }
 
     /// The metrics that divide by a request for `resource`.
-    pub fn utilization_metrics<'a>(&'a self, resource: &'a str) -> impl Iterator<Item = ResourceMetric<'a>> {
-        self.resource_metrics().filter(move |metric| metric.resource == resource && metric.percent().is_some())
+    pub fn utilization_metrics<'a>(
+        &'a self,
+        resource: &'a str,
+    ) -> impl Iterator<Item = ResourceMetric<'a>> {
+        self.resource_metrics()
+            .filter(move |metric| metric.resource == resource && metric.percent().is_some())
     }
 }
 
@@ -207,12 +235,19 @@ pub struct ResourceMetric<'a> {
 
 impl ResourceMetric<'_> {
     pub fn percent(&self) -> Option<i64> {
-        if let Target::Utilization(percent) = self.target { Some(percent) } else { None }
+        if let Target::Utilization(percent) = self.target {
+            Some(percent)
+        } else {
+            None
+        }
     }
 
     /// What tells this metric from its neighbours, wherever it stands in the list: `cpu`, `memory/app`.
     pub fn subject(&self) -> Text {
-        self.container.map_or_else(|| self.resource.into(), |container| format!("{}/{container}", self.resource).into())
+        self.container.map_or_else(
+            || self.resource.into(),
+            |container| format!("{}/{container}", self.resource).into(),
+        )
     }
 
     /// `60%` or `300m`.
@@ -229,7 +264,8 @@ impl ResourceMetric<'_> {
 impl fmt::Display for ResourceMetric<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(resource_word(self.resource))?;
-        self.container.map_or(Ok(()), |container| write!(f, " of container {container}"))
+        self.container
+            .map_or(Ok(()), |container| write!(f, " of container {container}"))
     }
 }
 

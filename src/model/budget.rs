@@ -36,16 +36,27 @@ impl Budget {
 
     /// A claim whose manifest omits its namespace may come from anywhere, so it is admitted.
     pub fn admits(&self, namespace: &str) -> bool {
-        self.namespaces.is_empty() || namespace.is_empty() || self.namespaces.iter().any(|pattern| fits(pattern, namespace))
+        self.namespaces.is_empty()
+            || namespace.is_empty()
+            || self
+                .namespaces
+                .iter()
+                .any(|pattern| fits(pattern, namespace))
     }
 
     pub fn declared_for(&self, consumer: &Id) -> Option<Declared> {
-        self.consumers.get(consumer).or_else(|| self.consumers.get(&in_any_group(consumer))).copied()
+        self.consumers
+            .get(consumer)
+            .or_else(|| self.consumers.get(&in_any_group(consumer)))
+            .copied()
     }
 }
 
 pub fn in_any_group(id: &Id) -> Id {
-    Id { group: ANY_GROUP.into(), ..id.clone() }
+    Id {
+        group: ANY_GROUP.into(),
+        ..id.clone()
+    }
 }
 
 /// How long capacity stays reserved for a write that may never be stored.

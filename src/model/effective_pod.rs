@@ -18,52 +18,81 @@ pub struct EffectivePod<'a> {
 
 impl EffectivePod<'_> {
     pub fn request(&self, resources: &Resources, resource: &str) -> Option<Milli> {
-        resources.own_request(resource).or_else(|| self.ranges.iter().find_map(|range| range.defaults.requests.get(resource)))
+        resources.own_request(resource).or_else(|| {
+            self.ranges
+                .iter()
+                .find_map(|range| range.defaults.requests.get(resource))
+        })
     }
 
     pub fn limit(&self, resources: &Resources, resource: &str) -> Option<Milli> {
-        resources.limits.get(resource).or_else(|| self.ranges.iter().find_map(|range| range.defaults.limits.get(resource)))
+        resources.limits.get(resource).or_else(|| {
+            self.ranges
+                .iter()
+                .find_map(|range| range.defaults.limits.get(resource))
+        })
     }
 
     /// Whether LimitRanges that disagree could each supply a default. Kubernetes promises no order among them.
     pub fn is_ambiguous(&self, resource: &str) -> bool {
         let disagree = |pick: fn(&Resources) -> &Amounts| {
-            let mut defaults = self.ranges.iter().filter_map(|range| pick(&range.defaults).get(resource));
-            defaults.next().is_some_and(|first| defaults.any(|other| other != first))
+            let mut defaults = self
+                .ranges
+                .iter()
+                .filter_map(|range| pick(&range.defaults).get(resource));
+            defaults
+                .next()
+                .is_some_and(|first| defaults.any(|other| other != first))
         };
         self.pod.counted().any(|container| {
-            (container.resources.own_request(resource).is_none() && disagree(|defaults| &defaults.requests))
-                || (container.resources.limits.get(resource).is_none() && disagree(|defaults| &defaults.limits))
+            (container.resources.own_request(resource).is_none()
+                && disagree(|defaults| &defaults.requests))
+                || (container.resources.limits.get(resource).is_none()
+                    && disagree(|defaults| &defaults.limits))
         })
     }
 
     /// The pod-level request, after the defaulting that a pod-level limit sets off.
     fn pod_level_request(&self, resource: &str) -> Option<Milli> {
         let own = &self.pod.resources;
-        let defaulted = || self.pod.aggregate(|container| container.resources.own_request(resource)).or(own.limits.get(resource));
-        own.requests.get(resource).or_else(|| if own.limits.0.is_empty() { None } else { defaulted() })
+        let defaulted = || {
+            self.pod
+                .aggregate(|container| container.resources.own_request(resource))
+                .or(own.limits.get(resource))
+        };
+        own.requests.get(resource).or_else(|| {
+            if own.limits.0.is_empty() {
+                None
+            } else {
+                defaulted()
+            }
+        })
     }
 
     /// Whether the pod's own resources stand in for its containers' requests.
     pub fn has_pod_level_requests(&self) -> bool {
-        ["cpu", "memory"].iter().any(|resource| self.pod_level_request(resource).is_some())
+        ["cpu", "memory"]
+            .iter()
+            .any(|resource| self.pod_level_request(resource).is_some())
     }
 
     /// What the scheduler and quotas charge one pod.
     pub fn pod_request(&self, resource: &str) -> Option<Milli> {
-        let request = self
-            .pod_level_request(resource)
-            .or_else(|| self.pod.aggregate(|container| self.request(&container.resources, resource)));
-        [request, self.pod.overhead.get(resource)].into_iter().flatten().reduce(|request, overhead| request + overhead)
+        let request = self.pod_level_request(resource).or_else(|| {
+            self.pod
+                .aggregate(|container| self.request(&container.resources, resource))
+        });
+        [request, self.pod.overhead.get(resource)]
+            .into_iter()
+            .flatten()
+            .reduce(|request, overhead| request + overhead)
     }
 
     pub fn pod_limit(&self, resource: &str) -> Option<Milli> {
-        let limit = self
-            .pod
-            .resources
-            .limits
-            .get(resource)
-            .or_else(|| self.pod.aggregate(|container| self.limit(&container.resources, resource)))?;
+        let limit = self.pod.resources.limits.get(resource).or_else(|| {
+            self.pod
+                .aggregate(|container| self.limit(&container.resources, resource))
+        })?;
         Some(limit + self.pod.overhead.get(resource).unwrap_or_default())
     }
 
@@ -72,18 +101,35 @@ impl EffectivePod<'_> {
         match container {
             Some(name) => self.request(&self.pod.container(name)?.resources, resource),
             None if self.has_pod_level_requests() => self.pod_request(resource),
-            None => self.pod.counted().map(|container| self.request(&container.resources, resource)).sum(),
+            None => self
+                .pod
+                .counted()
+                .map(|container| self.request(&container.resources, resource))
+                .sum(),
         }
     }
 
     /// The most that one container or the whole pod can use. `None` if nothing caps it.
     pub fn ceiling(&self, resource: &str, container: Option<&str>) -> Option<Milli> {
         // A limit of zero is no limit.
-        let cap = |container: &Container| self.limit(&container.resources, resource).filter(|limit| limit.0 > 0);
+        let cap = |container: &Container| {
+            self.limit(&container.resources, resource)
+                .filter(|limit| limit.0 > 0)
+        };
         let containers = match container {
             Some(name) => cap(self.pod.container(name)?),
             None => self.pod.counted().map(cap).sum(),
         };
-        [containers, self.pod.resources.limits.get(resource).filter(|limit| limit.0 > 0)].into_iter().flatten().min()
+        [
+            containers,
+            self.pod
+                .resources
+                .limits
+                .get(resource)
+                .filter(|limit| limit.0 > 0),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 }

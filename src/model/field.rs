@@ -27,7 +27,10 @@ impl FieldPath {
             *node = node.get(key).present()?;
             Some(())
         });
-        FieldPath { path, present: nodes.count() as u8 }
+        FieldPath {
+            path,
+            present: nodes.count() as u8,
+        }
     }
 
     pub fn is_written(&self) -> bool {
@@ -44,11 +47,16 @@ impl FieldPath {
 
     /// The edit that gives the field `value`, adding any parents that are missing.
     pub fn set(&self, value: impl Into<Json>) -> Edit {
-        let (path, below) = self.path.split_at(self.path.len().min(usize::from(self.present) + 1));
+        let (path, below) = self
+            .path
+            .split_at(self.path.len().min(usize::from(self.present) + 1));
         Edit {
             op: if self.is_written() { "replace" } else { "add" },
             path: PointerBuf::from_tokens(path.iter().copied()),
-            value: below.iter().rev().fold(value.into(), |inner, key| json!({ *key: inner })),
+            value: below
+                .iter()
+                .rev()
+                .fold(value.into(), |inner, key| json!({ *key: inner })),
         }
     }
 }

@@ -20,16 +20,28 @@ pub fn group_of(api_version: &str) -> &str {
 
 impl Id {
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Id {
-        Id { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+        Id {
+            group: group.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     pub fn in_namespace(&self, namespace: &Text) -> Id {
-        Id { namespace: namespace.clone(), ..self.clone() }
+        Id {
+            namespace: namespace.clone(),
+            ..self.clone()
+        }
     }
 
     /// `namespace/name`, or the name alone where there is no namespace.
     pub fn path(&self) -> String {
-        if self.namespace.is_empty() { self.name.to_string() } else { format!("{}/{}", self.namespace, self.name) }
+        if self.namespace.is_empty() {
+            self.name.to_string()
+        } else {
+            format!("{}/{}", self.namespace, self.name)
+        }
     }
 }
 

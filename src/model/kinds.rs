@@ -199,7 +199,11 @@ pub const USAGE: Kind = Kind {
     plural: "workloadusages",
     namespaced: true,
     decoder: Decoder::Usage,
-    watched: Watched::ForRules(&["usage-above-target", "usage-exceeds-max", "usage-far-below-target"]),
+    watched: Watched::ForRules(&[
+        "usage-above-target",
+        "usage-exceeds-max",
+        "usage-far-below-target",
+    ]),
 };
 
 pub const VPA: Kind = Kind {
@@ -356,7 +360,12 @@ pub const ALL: &[&Kind] = &[
 ];
 
 /// The built-in kinds that have a `/scale` subresource.
-pub const SCALABLE: &[&Kind] = &[&DEPLOYMENT, &STATEFUL_SET, &REPLICA_SET, &REPLICATION_CONTROLLER];
+pub const SCALABLE: &[&Kind] = &[
+    &DEPLOYMENT,
+    &STATEFUL_SET,
+    &REPLICA_SET,
+    &REPLICATION_CONTROLLER,
+];
 
 impl Kind {
     pub fn is(&self, id: &Id) -> bool {
@@ -380,7 +389,11 @@ impl Kind {
     }
 
     pub fn api_version(&self) -> String {
-        if self.group.is_empty() { self.version.into() } else { format!("{}/{}", self.group, self.version) }
+        if self.group.is_empty() {
+            self.version.into()
+        } else {
+            format!("{}/{}", self.group, self.version)
+        }
     }
 }
 
@@ -390,7 +403,9 @@ pub fn of(id: &Id) -> Option<&'static Kind> {
 
 /// The kind that a name alone stands for. The GitOps kinds are left out, since many projects have an `Application`.
 pub fn named(name: &str) -> Option<&'static Kind> {
-    ALL.iter().copied().find(|kind| kind.name == name && kind.is_read_by_rules())
+    ALL.iter()
+        .copied()
+        .find(|kind| kind.name == name && kind.is_read_by_rules())
 }
 
 /// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.
@@ -398,7 +413,9 @@ pub fn referenced(api_version: &str, kind: &str, namespace: &str, name: &str) ->
     let group = group_of(api_version);
     // The API server also accepts a kind that is written all in lower case.
     if !kind.contains(char::is_uppercase)
-        && let Some(known) = ALL.iter().find(|known| known.name.eq_ignore_ascii_case(kind))
+        && let Some(known) = ALL
+            .iter()
+            .find(|known| known.name.eq_ignore_ascii_case(kind))
     {
         return Id::new(group, known.name, namespace, name);
     }
@@ -407,7 +424,17 @@ pub fn referenced(api_version: &str, kind: &str, namespace: &str, name: &str) ->
 
 /// Whether Kubernetes itself owns `group`. A custom resource's group must hold a dot.
 pub fn is_built_in(group: &str) -> bool {
-    let dotted =
-        ["rbac.authorization", "networking", "storage", "apiextensions", "admissionregistration", "scheduling", "coordination"];
-    !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| dotted.contains(&name))
+    let dotted = [
+        "rbac.authorization",
+        "networking",
+        "storage",
+        "apiextensions",
+        "admissionregistration",
+        "scheduling",
+        "coordination",
+    ];
+    !group.contains('.')
+        || group
+            .strip_suffix(".k8s.io")
+            .is_some_and(|name| dotted.contains(&name))
 }

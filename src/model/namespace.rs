@@ -26,9 +26,13 @@ impl<'a> Charge<'a> {
     pub fn of(key: &'a str) -> Option<Charge<'a>> {
         match key.split_once('.') {
             _ if key == "pods" || key == "count/pods" => Some(Charge::Pods),
-            Some(("requests", resource)) if resource != "storage" => Some(Charge::Request(resource)),
+            Some(("requests", resource)) if resource != "storage" => {
+                Some(Charge::Request(resource))
+            }
             Some(("limits", resource)) => Some(Charge::Limit(resource)),
-            None if ["cpu", "memory", "ephemeral-storage"].contains(&key) || key.starts_with("hugepages-") => {
+            None if ["cpu", "memory", "ephemeral-storage"].contains(&key)
+                || key.starts_with("hugepages-") =>
+            {
                 Some(Charge::Request(key))
             }
             _ => None,
@@ -46,14 +50,19 @@ impl<'a> Charge<'a> {
 
 impl Quota {
     pub fn covers(&self, effective_pod: &EffectivePod) -> bool {
-        let best_effort =
-            || ["cpu", "memory"].iter().all(|resource| effective_pod.pod_request(resource).unwrap_or_default().0 == 0);
+        let best_effort = || {
+            ["cpu", "memory"]
+                .iter()
+                .all(|resource| effective_pod.pod_request(resource).unwrap_or_default().0 == 0)
+        };
         self.scopes.iter().all(|scope| match scope.key.as_str() {
             "Terminating" => effective_pod.pod.has_deadline,
             "NotTerminating" => !effective_pod.pod.has_deadline,
             "BestEffort" => best_effort(),
             "NotBestEffort" => !best_effort(),
-            "PriorityClass" => scope.holds_for(Some(effective_pod.pod.priority_class.as_str()).filter(|class| !class.is_empty())),
+            "PriorityClass" => scope.holds_for(
+                Some(effective_pod.pod.priority_class.as_str()).filter(|class| !class.is_empty()),
+            ),
             _ => false,
         })
     }

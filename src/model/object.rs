@@ -123,7 +123,10 @@ impl<T> Deref for Typed<'_, T> {
 
 impl<'a, T: Variant> Typed<'a, T> {
     pub fn of(object: &'a Arc<Object>) -> Option<Self> {
-        Some(Typed { object, spec: T::pick(&object.spec)? })
+        Some(Typed {
+            object,
+            spec: T::pick(&object.spec)?,
+        })
     }
 
     pub fn spec(self) -> &'a T {
@@ -222,7 +225,11 @@ impl Object {
             Spec::Workload(workload) => workload.template_from.as_deref_mut().into_iter().collect(),
             _ => vec![],
         };
-        for id in references.into_iter().chain([&mut moved.meta.id]).chain(&mut moved.meta.owner) {
+        for id in references
+            .into_iter()
+            .chain([&mut moved.meta.id])
+            .chain(&mut moved.meta.owner)
+        {
             id.namespace = namespace.clone();
         }
         moved

@@ -61,13 +61,19 @@ impl Pod {
     }
 
     pub fn container_at(&self, container: &Container, path: &str) -> PointerBuf {
-        let list = if container.role == Role::Main { "containers" } else { "initContainers" };
+        let list = if container.role == Role::Main {
+            "containers"
+        } else {
+            "initContainers"
+        };
         self.at(&format!("spec/{list}/{}/{path}", container.index))
     }
 
     /// The containers whose usage and requests the HPA controller adds up.
     pub fn counted(&self) -> impl Iterator<Item = &Container> {
-        self.containers.iter().filter(|container| container.role != Role::Init)
+        self.containers
+            .iter()
+            .filter(|container| container.role != Role::Init)
     }
 
     pub fn container(&self, name: &str) -> Option<&Container> {
@@ -78,9 +84,15 @@ impl Pod {
     pub fn aggregate(&self, amount: impl Fn(&Container) -> Option<Milli>) -> Option<Milli> {
         let (mut running, mut heaviest) = (None::<Milli>, None);
         for container in &self.containers {
-            let Some(own) = amount(container) else { continue };
+            let Some(own) = amount(container) else {
+                continue;
+            };
             let together = Some(running.unwrap_or_default() + own);
-            if container.role == Role::Init { heaviest = heaviest.max(together) } else { running = together }
+            if container.role == Role::Init {
+                heaviest = heaviest.max(together)
+            } else {
+                running = together
+            }
         }
         running.max(heaviest)
     }
@@ -89,6 +101,8 @@ impl Pod {
 impl Resources {
     /// A limit without a request becomes the request.
     pub fn own_request(&self, resource: &str) -> Option<Milli> {
-        self.requests.get(resource).or_else(|| self.limits.get(resource))
+        self.requests
+            .get(resource)
+            .or_else(|| self.limits.get(resource))
     }
 }

@@ -28,14 +28,31 @@ const LARGEST: i128 = i64::MAX as i128 * NANO;
 
 /// The power of ten and the power of two that a suffix stands for.
 fn scale(suffix: &str) -> Option<(i64, u32)> {
-    let decimal = [("n", -9), ("u", -6), ("m", -3), ("", 0), ("k", 3), ("M", 6), ("G", 9), ("T", 12), ("P", 15), ("E", 18)];
+    let decimal = [
+        ("n", -9),
+        ("u", -6),
+        ("m", -3),
+        ("", 0),
+        ("k", 3),
+        ("M", 6),
+        ("G", 9),
+        ("T", 12),
+        ("P", 15),
+        ("E", 18),
+    ];
     if let Some((_, power)) = decimal.iter().find(|(name, _)| *name == suffix) {
         return Some((*power, 0));
     }
-    if let Some(step) = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].iter().position(|name| *name == suffix) {
+    if let Some(step) = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
+        .iter()
+        .position(|name| *name == suffix)
+    {
         return Some((0, 10 * (step as u32 + 1)));
     }
-    Some((suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into(), 0))
+    Some((
+        suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into(),
+        0,
+    ))
 }
 
 impl FromStr for Quantity {
@@ -46,26 +63,40 @@ impl FromStr for Quantity {
         let refuse = || NotAQuantity {
             text: text::clip(written, 60).into(),
             hint: match text {
-                _ if text.contains("{{") || text.contains("${") => "a template that was not rendered",
+                _ if text.contains("{{") || text.contains("${") => {
+                    "a template that was not rendered"
+                }
                 _ if text.contains(',') => "write decimals with a point, as in 0.5",
                 _ => "write it like 500m, 2, 512Mi or 1G",
             },
         };
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) =
-            unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
+        let (number, suffix) = unsigned.split_at(
+            unsigned
+                .find(|c: char| !c.is_ascii_digit() && c != '.')
+                .unwrap_or(unsigned.len()),
+        );
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let (tens, twos) = scale(suffix).filter(|_| !text.is_empty() && !fraction.contains('.')).ok_or_else(refuse)?;
+        let (tens, twos) = scale(suffix)
+            .filter(|_| !text.is_empty() && !fraction.contains('.'))
+            .ok_or_else(refuse)?;
 
         // Long multiplication by the power of two, from the last digit up, keeps any number of digits exact.
-        let mut digits = whole.bytes().chain(fraction.bytes()).rev().map(|digit| i128::from(digit - b'0'));
+        let mut digits = whole
+            .bytes()
+            .chain(fraction.bytes())
+            .rev()
+            .map(|digit| i128::from(digit - b'0'));
         let mut power = tens + 9 - fraction.len() as i64;
         let (mut nanos, mut carry, mut inexact) = (0i128, 0i128, false);
         while let Some(digit) = digits.next().or((carry > 0).then_some(0)) {
             let product = (digit << twos) + carry;
             carry = product / 10;
             match u32::try_from(power) {
-                Ok(power) => nanos = nanos.saturating_add(10i128.saturating_pow(power).saturating_mul(product % 10)),
+                Ok(power) => {
+                    nanos = nanos
+                        .saturating_add(10i128.saturating_pow(power).saturating_mul(product % 10))
+                }
                 Err(_) => inexact |= product % 10 != 0,
             }
             power += 1;
@@ -78,7 +109,11 @@ impl FromStr for Quantity {
 impl Quantity {
     pub fn read(node: &Value) -> Read<'_, Option<Quantity>> {
         node.present()
-            .map(|node| node.to_text().parse().map_err(|error: NotAQuantity| node.mismatch(error.to_string())))
+            .map(|node| {
+                node.to_text()
+                    .parse()
+                    .map_err(|error: NotAQuantity| node.mismatch(error.to_string()))
+            })
             .transpose()
     }
 
@@ -91,7 +126,10 @@ impl Quantity {
     /// The float that Kubernetes makes of the stored form: mantissa times a power of ten.
     pub fn as_f64(self) -> f64 {
         let steps = [(NANO, 1.0), (1_000_000, 1e-3), (1_000, 1e-6)];
-        let (size, factor) = steps.into_iter().find(|(size, _)| self.0 % size == 0).unwrap_or((1, 1e-9));
+        let (size, factor) = steps
+            .into_iter()
+            .find(|(size, _)| self.0 % size == 0)
+            .unwrap_or((1, 1e-9));
         (self.0 / size) as f64 * factor
     }
 }
@@ -103,10 +141,18 @@ impl Milli {
 
     /// The amount as a manifest would give it for `resource`. Bytes round up to a readable unit.
     pub fn of(self, resource: &str) -> String {
-        let in_bytes = ["memory", "storage", "hugepages"].iter().any(|word| resource.contains(word));
+        let in_bytes = ["memory", "storage", "hugepages"]
+            .iter()
+            .any(|word| resource.contains(word));
         let bytes = self.0 / 1000;
-        let unit = |(shift, _): &(u32, &str)| bytes >= 16 << shift || (bytes > 0 && bytes % (1 << shift) == 0);
-        match [(30, "Gi"), (20, "Mi"), (10, "Ki")].into_iter().find(unit).filter(|_| in_bytes) {
+        let unit = |(shift, _): &(u32, &str)| {
+            bytes >= 16 << shift || (bytes > 0 && bytes % (1 << shift) == 0)
+        };
+        match [(30, "Gi"), (20, "Mi"), (10, "Ki")]
+            .into_iter()
+            .find(unit)
+            .filter(|_| in_bytes)
+        {
             Some((shift, name)) => format!("{}{name}", bytes.unsigned_abs().div_ceil(1 << shift)),
             None => self.to_string(),
         }
@@ -142,13 +188,19 @@ pub struct Amounts(pub Vec<(Text, Milli)>);
 
 impl Amounts {
     pub fn read(node: &Value) -> Read<'_, Amounts> {
-        let amounts =
-            node.map()?.entries().iter().map(|(name, amount)| Ok((name.clone(), Milli::read(amount)?.unwrap_or_default())));
+        let amounts = node
+            .map()?
+            .entries()
+            .iter()
+            .map(|(name, amount)| Ok((name.clone(), Milli::read(amount)?.unwrap_or_default())));
         amounts.collect::<Read<_>>().map(Amounts)
     }
 
     pub fn get(&self, resource: &str) -> Option<Milli> {
-        self.0.iter().find(|(name, _)| name == resource).map(|(_, amount)| *amount)
+        self.0
+            .iter()
+            .find(|(name, _)| name == resource)
+            .map(|(_, amount)| *amount)
     }
 }
 
@@ -157,7 +209,9 @@ mod tests {
     use super::*;
 
     fn milli(text: &str) -> Option<i64> {
-        text.parse::<Quantity>().ok().map(|quantity| quantity.milli().0)
+        text.parse::<Quantity>()
+            .ok()
+            .map(|quantity| quantity.milli().0)
     }
 
     #[test]
@@ -187,7 +241,9 @@ mod tests {
 
     #[test]
     fn refuses_what_kubernetes_refuses() {
-        for text in ["", "1K", "1KB", "1mi", "1 Gi", "1e3m", "0,5", "1.2.3", "--1", "１"] {
+        for text in [
+            "", "1K", "1KB", "1mi", "1 Gi", "1e3m", "0,5", "1.2.3", "--1", "１",
+        ] {
             assert_eq!(milli(text), None, "{text}");
         }
     }

@@ -28,7 +28,12 @@ pub struct DecodeError(pub String);
 
 impl RawObject {
     pub fn id(&self, kind: &Kind) -> Id {
-        let text = |key| self.node.at(&["metadata", key]).as_str().unwrap_or_default();
+        let text = |key| {
+            self.node
+                .at(&["metadata", key])
+                .as_str()
+                .unwrap_or_default()
+        };
         kind.id(text("namespace"), text("name"))
     }
 
@@ -47,8 +52,17 @@ impl RawObject {
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<RawObject, D::Error> {
         let node = Value::deserialize(deserializer)?;
-        let resource_version = node.at(&["metadata", "resourceVersion"]).as_str().map(String::from);
-        Ok(RawObject { node, meta: Box::new(ObjectMeta { resource_version, ..ObjectMeta::default() }) })
+        let resource_version = node
+            .at(&["metadata", "resourceVersion"])
+            .as_str()
+            .map(String::from);
+        Ok(RawObject {
+            node,
+            meta: Box::new(ObjectMeta {
+                resource_version,
+                ..ObjectMeta::default()
+            }),
+        })
     }
 }
 

@@ -37,7 +37,10 @@ impl Placement {
                     && (own.effect.is_empty() || own.effect == taint.effect)
             })
         };
-        self.node_selector.0.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+        self.node_selector
+            .0
+            .iter()
+            .all(|(key, value)| node.labels.get(key) == Some(value))
             && (self.terms.is_empty() || self.terms.iter().any(|term| term.matches(&node.labels)))
             && node.taints.iter().all(tolerates)
     }

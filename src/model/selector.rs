@@ -13,11 +13,20 @@ impl Labels {
     }
 
     pub fn read_some(node: &Value, keep: impl Fn(&str) -> bool) -> Labels {
-        Labels(node.entries().iter().filter(|(key, _)| keep(key)).map(|(key, value)| (key.clone(), value.to_text())).collect())
+        Labels(
+            node.entries()
+                .iter()
+                .filter(|(key, _)| keep(key))
+                .map(|(key, value)| (key.clone(), value.to_text()))
+                .collect(),
+        )
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value.as_str())
     }
 }
 
@@ -53,13 +62,25 @@ impl Requirement {
         Ok(Requirement {
             key: node.get(key_field).to_text(),
             operator,
-            values: node.get("values").list()?.iter().map(Value::to_text).collect(),
+            values: node
+                .get("values")
+                .list()?
+                .iter()
+                .map(Value::to_text)
+                .collect(),
         })
     }
 
     pub fn holds_for(&self, value: Option<&str>) -> bool {
         let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
-        let order = || Some(value?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
+        let order = || {
+            Some(
+                value?
+                    .parse::<i64>()
+                    .ok()?
+                    .cmp(&self.values.first()?.parse().ok()?),
+            )
+        };
         match self.operator {
             Operator::In => listed(),
             Operator::NotIn => !listed(),
@@ -79,19 +100,37 @@ pub struct Selector {
 
 impl Selector {
     pub fn read(node: &Value) -> Read<'_, Selector> {
-        let expressions = node.map()?.get("matchExpressions").list()?.iter().map(|item| Requirement::read(item, "key"));
-        Ok(Selector { labels: Labels::read(node.get("matchLabels").map()?), expressions: expressions.collect::<Read<_>>()? })
+        let expressions = node
+            .map()?
+            .get("matchExpressions")
+            .list()?
+            .iter()
+            .map(|item| Requirement::read(item, "key"));
+        Ok(Selector {
+            labels: Labels::read(node.get("matchLabels").map()?),
+            expressions: expressions.collect::<Read<_>>()?,
+        })
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.labels.0.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.expressions.iter().all(|requirement| requirement.holds_for(labels.get(&requirement.key)))
+        self.labels
+            .0
+            .iter()
+            .all(|(key, value)| labels.get(key) == Some(value))
+            && self
+                .expressions
+                .iter()
+                .all(|requirement| requirement.holds_for(labels.get(&requirement.key)))
     }
 }
 
 impl From<&Selector> for kube::core::Selector {
     fn from(selector: &Selector) -> Self {
-        let labels = selector.labels.0.iter().map(|(key, value)| Expression::Equal(key.to_string(), value.to_string()));
+        let labels = selector
+            .labels
+            .0
+            .iter()
+            .map(|(key, value)| Expression::Equal(key.to_string(), value.to_string()));
         let expressions = selector.expressions.iter().map(|requirement| {
             let key = requirement.key.to_string();
             let values = requirement.values.iter().map(Text::to_string).collect();
@@ -109,10 +148,19 @@ impl From<&Selector> for kube::core::Selector {
 
 /// Whether `name` fits `pattern`, in which `*` stands for any run of characters.
 pub fn fits(pattern: &str, name: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == name };
+    let Some((head, tail)) = pattern.split_once('*') else {
+        return pattern == name;
+    };
     let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let inner = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
-    inner.is_some_and(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)).is_some())
+    let inner = name
+        .strip_prefix(head)
+        .and_then(|rest| rest.strip_suffix(end));
+    inner.is_some_and(|inner| {
+        middle
+            .split('*')
+            .try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
+            .is_some()
+    })
 }
 
 #[cfg(test)]

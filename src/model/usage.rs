@@ -76,7 +76,10 @@ impl Usage {
 
 impl Observed {
     pub fn container(&self, name: &str) -> Option<Series> {
-        self.containers.iter().find(|(other, _)| other == name).map(|(_, series)| *series)
+        self.containers
+            .iter()
+            .find(|(other, _)| other == name)
+            .map(|(_, series)| *series)
     }
 }
 
@@ -91,6 +94,9 @@ impl std::ops::Add for Series {
             p95: a.p95 + b.p95,
             p99: a.p99 + b.p99,
         };
-        Series { per_pod: add(self.per_pod, other.per_pod), total: add(self.total, other.total) }
+        Series {
+            per_pod: add(self.per_pod, other.per_pod),
+            total: add(self.total, other.total),
+        }
     }
 }

@@ -22,14 +22,27 @@ pub struct ContainerPolicy {
 impl Vpa {
     /// An exact name beats `*`, and the two are not merged.
     fn policy(&self, container: &str) -> Option<&ContainerPolicy> {
-        [container, "*"].iter().find_map(|name| self.policies.iter().find(|policy| policy.container == *name))
+        [container, "*"].iter().find_map(|name| {
+            self.policies
+                .iter()
+                .find(|policy| policy.container == *name)
+        })
     }
 
     pub fn controls(&self, container: &str, resource: &str) -> bool {
-        self.active && self.policy(container).is_none_or(|policy| policy.controls.iter().any(|controlled| controlled == resource))
+        self.active
+            && self.policy(container).is_none_or(|policy| {
+                policy
+                    .controls
+                    .iter()
+                    .any(|controlled| controlled == resource)
+            })
     }
 
     pub fn is_unbounded(&self, container: &str) -> bool {
-        self.active && self.policy(container).is_none_or(|policy| !policy.controls.is_empty() && !policy.has_maximum)
+        self.active
+            && self
+                .policy(container)
+                .is_none_or(|policy| !policy.controls.is_empty() && !policy.has_maximum)
     }
 }

@@ -46,18 +46,28 @@ pub enum IntOrPercent {
 
 impl IntOrPercent {
     pub fn read(node: &Value) -> Read<'_, Option<IntOrPercent>> {
-        let Some(text) = node.as_str() else { return Ok(node.int()?.map(IntOrPercent::Pods)) };
-        let percent = text.strip_suffix('%').and_then(|number| number.parse::<u32>().ok());
+        let Some(text) = node.as_str() else {
+            return Ok(node.int()?.map(IntOrPercent::Pods));
+        };
+        let percent = text
+            .strip_suffix('%')
+            .and_then(|number| number.parse::<u32>().ok());
         percent
             .map(|percent| Some(IntOrPercent::Percent(percent.into())))
-            .ok_or_else(|| node.mismatch(format!("must be a whole number or a percentage, not {node}")))
+            .ok_or_else(|| {
+                node.mismatch(format!(
+                    "must be a whole number or a percentage, not {node}"
+                ))
+            })
     }
 
     /// The share of `replicas`, rounded up.
     pub fn of(self, replicas: Replicas) -> Replicas {
         match self {
             IntOrPercent::Pods(pods) => pods.max(0),
-            IntOrPercent::Percent(percent) => replicas.saturating_mul(percent).saturating_add(99) / 100,
+            IntOrPercent::Percent(percent) => {
+                replicas.saturating_mul(percent).saturating_add(99) / 100
+            }
         }
     }
 }
@@ -75,7 +85,9 @@ impl Surge {
 
 /// Identifies a pod template as the Deployment controller does when it looks for a ReplicaSet to return to.
 pub fn revision(workload: &Value) -> u64 {
-    workload.at(&["spec", "template"]).digest("pod-template-hash")
+    workload
+        .at(&["spec", "template"])
+        .digest("pod-template-hash")
 }
 
 /// An object of a kind that scaleguard does not know, with no pod template. An autoscaler may still target it.

@@ -22,7 +22,9 @@ impl KnownFindings {
 
     /// Whether `finding` is neither new nor worse.
     pub fn covers(&self, finding: &Finding) -> bool {
-        self.0.get(&finding.identity()).is_some_and(|known| finding.magnitude <= *known)
+        self.0
+            .get(&finding.identity())
+            .is_some_and(|known| finding.magnitude <= *known)
     }
 }
 
@@ -68,9 +70,22 @@ impl Baseline {
         }
         let mut baseline = Baseline::default();
         for entry in file.findings {
-            let owner = Id { namespace: entry.namespace, name: entry.name, kind: entry.kind, group: entry.api_group };
-            let identity = Identity { rule: entry.rule, owner, subject: entry.subject };
-            baseline.0.entry(entry.root).or_default().add(identity, entry.magnitude);
+            let owner = Id {
+                namespace: entry.namespace,
+                name: entry.name,
+                kind: entry.kind,
+                group: entry.api_group,
+            };
+            let identity = Identity {
+                rule: entry.rule,
+                owner,
+                subject: entry.subject,
+            };
+            baseline
+                .0
+                .entry(entry.root)
+                .or_default()
+                .add(identity, entry.magnitude);
         }
         Ok(baseline)
     }
@@ -87,14 +102,20 @@ impl Baseline {
             subject: finding.subject.clone(),
             magnitude: finding.magnitude,
         });
-        let file = BaselineFile { version: VERSION, findings: entries.collect() };
+        let file = BaselineFile {
+            version: VERSION,
+            findings: entries.collect(),
+        };
         Ok(serde_json::to_string_pretty(&file)? + "\n")
     }
 
     /// Whether an entry for the finding's own root, or for all roots, covers it.
     pub fn covers_in_its_root(&self, finding: &Finding) -> bool {
         let roots = [finding.root.as_str(), ""];
-        roots.iter().filter_map(|root| self.0.get(*root)).any(|known| known.covers(finding))
+        roots
+            .iter()
+            .filter_map(|root| self.0.get(*root))
+            .any(|known| known.covers(finding))
     }
 
     /// A cluster does not know which root an object came from.

@@ -53,17 +53,39 @@ pub struct User {
 impl Policy {
     pub fn read(root: &Value) -> Read<'_, Policy> {
         let rules = RuleSet::built_in();
-        let PolicyFile { changes, overrides, git_ops, clusters } = parse::policy_file(root, &rules)?;
-        let mut base = EffectivePolicy { mode: Mode::Enforce, settings: rules.default_settings() };
+        let PolicyFile {
+            changes,
+            overrides,
+            git_ops,
+            clusters,
+        } = parse::policy_file(root, &rules)?;
+        let mut base = EffectivePolicy {
+            mode: Mode::Enforce,
+            settings: rules.default_settings(),
+        };
         base.apply(&changes);
-        Ok(Policy { rules, base, overrides, git_ops, clusters, baseline: Baseline::default() })
+        Ok(Policy {
+            rules,
+            base,
+            overrides,
+            git_ops,
+            clusters,
+            baseline: Baseline::default(),
+        })
     }
 
     /// What applies in `namespace`. `labels` are its labels, where the Namespace is known.
-    pub fn effective(&self, namespace: &str, labels: Option<&Labels>, user: Option<&User>) -> Cow<'_, EffectivePolicy> {
+    pub fn effective(
+        &self,
+        namespace: &str,
+        labels: Option<&Labels>,
+        user: Option<&User>,
+    ) -> Cow<'_, EffectivePolicy> {
         let mut effective = Cow::Borrowed(&self.base);
         for entry in &self.overrides {
-            if matches_namespace(&entry.matches, namespace, labels) && matches_user(&entry.matches, user) {
+            if matches_namespace(&entry.matches, namespace, labels)
+                && matches_user(&entry.matches, user)
+            {
                 effective.to_mut().apply(&entry.changes);
             }
         }
@@ -77,7 +99,9 @@ impl Policy {
     /// The first group with a glob that matches `path` or a folder above it.
     pub fn cluster_of(&self, path: &Path) -> Option<Text> {
         let holds_path = |globs: &GlobSet| {
-            let mut ancestors = path.ancestors().filter(|ancestor| !ancestor.as_os_str().is_empty());
+            let mut ancestors = path
+                .ancestors()
+                .filter(|ancestor| !ancestor.as_os_str().is_empty());
             ancestors.any(|ancestor| globs.is_match(ancestor) || globs.is_match(ancestor.join("")))
         };
         let (name, _) = self.clusters.iter().find(|(_, globs)| holds_path(globs))?;
@@ -89,8 +113,16 @@ impl Policy {
         if self.base.settings.rule(rule).severity != Severity::Off {
             return true;
         }
-        let mut changes = self.overrides.iter().flat_map(|entry| &entry.changes.rules.0);
-        changes.any(|(id, change)| id == rule && change.severity.is_some_and(|severity| severity != Severity::Off))
+        let mut changes = self
+            .overrides
+            .iter()
+            .flat_map(|entry| &entry.changes.rules.0);
+        changes.any(|(id, change)| {
+            id == rule
+                && change
+                    .severity
+                    .is_some_and(|severity| severity != Severity::Off)
+        })
     }
 
     /// The kinds to read from a cluster.
@@ -105,12 +137,20 @@ impl Policy {
 
     /// Whether an error denies anywhere.
     pub fn enforces(&self) -> bool {
-        self.base.mode == Mode::Enforce || self.overrides.iter().any(|entry| entry.changes.mode == Some(Mode::Enforce))
+        self.base.mode == Mode::Enforce
+            || self
+                .overrides
+                .iter()
+                .any(|entry| entry.changes.mode == Some(Mode::Enforce))
     }
 
     /// Applies the webhook's `--mode`: `warn` and `audit` cap every override, and `enforce` replaces only the top-level mode.
     pub fn set_mode(&mut self, mode: Mode) {
-        self.base.mode = if mode == Mode::Enforce { mode } else { self.base.mode.min(mode) };
+        self.base.mode = if mode == Mode::Enforce {
+            mode
+        } else {
+            self.base.mode.min(mode)
+        };
         for entry in &mut self.overrides {
             entry.changes.mode = entry.changes.mode.map(|own| own.min(mode));
         }
@@ -130,10 +170,18 @@ impl EffectivePolicy {
         self.mode = changes.mode.unwrap_or(self.mode);
         let cluster = &mut self.settings.cluster;
         cluster.tolerance = changes.cluster.tolerance.unwrap_or(cluster.tolerance);
-        cluster.default_window = changes.cluster.default_window_seconds.unwrap_or(cluster.default_window);
-        cluster.requests_injected = changes.cluster.requests_injected.unwrap_or(cluster.requests_injected);
+        cluster.default_window = changes
+            .cluster
+            .default_window_seconds
+            .unwrap_or(cluster.default_window);
+        cluster.requests_injected = changes
+            .cluster
+            .requests_injected
+            .unwrap_or(cluster.requests_injected);
         for (id, change) in &changes.rules.0 {
-            let Some(rule) = self.settings.rules.get_mut(id) else { continue };
+            let Some(rule) = self.settings.rules.get_mut(id) else {
+                continue;
+            };
             rule.severity = change.severity.unwrap_or(rule.severity);
             rule.exemptable = change.exemptable.unwrap_or(rule.exemptable);
             rule.params.extend(change.params.iter().copied());
@@ -146,14 +194,23 @@ fn any_fits(patterns: &[String], name: &str) -> bool {
 }
 
 fn matches_namespace(matches: &Match, namespace: &str, labels: Option<&Labels>) -> bool {
-    if matches.namespaces.as_ref().is_some_and(|patterns| !any_fits(patterns, namespace)) {
+    if matches
+        .namespaces
+        .as_ref()
+        .is_some_and(|patterns| !any_fits(patterns, namespace))
+    {
         return false;
     }
-    let Some(selector) = &matches.namespace_selector else { return true };
+    let Some(selector) = &matches.namespace_selector else {
+        return true;
+    };
     match labels {
         Some(labels) => selector.matches(labels),
         // The API server gives every Namespace this label.
-        None => selector.matches(&Labels(vec![("kubernetes.io/metadata.name".into(), namespace.into())])),
+        None => selector.matches(&Labels(vec![(
+            "kubernetes.io/metadata.name".into(),
+            namespace.into(),
+        )])),
     }
 }
 
@@ -161,6 +218,11 @@ fn matches_user(matches: &Match, user: Option<&User>) -> bool {
     let Some(user) = user else {
         return matches.users.is_none() && matches.groups.is_none();
     };
-    let in_a_group = |patterns: &Vec<String>| user.groups.iter().any(|group| any_fits(patterns, group));
-    matches.users.as_ref().is_none_or(|patterns| any_fits(patterns, &user.name)) && matches.groups.as_ref().is_none_or(in_a_group)
+    let in_a_group =
+        |patterns: &Vec<String>| user.groups.iter().any(|group| any_fits(patterns, group));
+    matches
+        .users
+        .as_ref()
+        .is_none_or(|patterns| any_fits(patterns, &user.name))
+        && matches.groups.as_ref().is_none_or(in_a_group)
 }

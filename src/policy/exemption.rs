@@ -22,7 +22,9 @@ enum Refusal {
 pub fn apply(finding: &mut Finding, settings: &Settings, now: Timestamp) -> Option<Text> {
     let mut last_refusal = None;
     for object in &finding.exemptable_on {
-        let Some(ignore) = &object.meta.declared.ignore else { continue };
+        let Some(ignore) = &object.meta.declared.ignore else {
+            continue;
+        };
         if !ignore.rules.contains(&finding.rule) {
             continue;
         }
@@ -37,7 +39,12 @@ pub fn apply(finding: &mut Finding, settings: &Settings, now: Timestamp) -> Opti
     None
 }
 
-fn check(ignore: &Ignore, finding: &Finding, settings: &Settings, now: Timestamp) -> Result<(), Refusal> {
+fn check(
+    ignore: &Ignore,
+    finding: &Finding,
+    settings: &Settings,
+    now: Timestamp,
+) -> Result<(), Refusal> {
     if !settings.rule(&finding.rule).exemptable {
         return Err(Refusal::NotExemptable);
     }

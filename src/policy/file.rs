@@ -117,8 +117,16 @@ pub enum WorkloadEdits {
 
 impl Default for GitOps {
     fn default() -> GitOps {
-        let managers = ["kustomize-controller", "helm-controller", "argocd-controller", "argocd-application-controller"];
-        GitOps { field_managers: managers.map(String::from).into(), workload_edits: WorkloadEdits::Enforce }
+        let managers = [
+            "kustomize-controller",
+            "helm-controller",
+            "argocd-controller",
+            "argocd-application-controller",
+        ];
+        GitOps {
+            field_managers: managers.map(String::from).into(),
+            workload_edits: WorkloadEdits::Enforce,
+        }
     }
 }
 
@@ -130,7 +138,10 @@ impl JsonSchema for RuleChanges {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let rules = RuleSet::built_in();
-        let properties: serde_json::Value = rules.iter().map(|rule| (rule.id.to_string(), rule_schema(rule))).collect();
+        let properties: serde_json::Value = rules
+            .iter()
+            .map(|rule| (rule.id.to_string(), rule_schema(rule)))
+            .collect();
         json_schema!({"type": "object", "additionalProperties": false, "properties": properties})
     }
 }
@@ -171,8 +182,12 @@ fn add_type_fields(schema: &mut Schema) {
 
 /// The JSON Schema of a policy file, for editors.
 pub fn schema() -> &'static serde_json::Value {
-    static SCHEMA: LazyLock<serde_json::Value> =
-        LazyLock::new(|| SchemaSettings::draft07().into_generator().into_root_schema_for::<PolicyFile>().into());
+    static SCHEMA: LazyLock<serde_json::Value> = LazyLock::new(|| {
+        SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<PolicyFile>()
+            .into()
+    });
     &SCHEMA
 }
 
@@ -180,7 +195,9 @@ pub fn schema() -> &'static serde_json::Value {
 pub fn keys_of<T: JsonSchema>() -> Vec<&'static str> {
     let root = schema();
     // Every type but the root's own is among the definitions.
-    let own = root["definitions"].get(T::schema_name().as_ref()).unwrap_or(root);
+    let own = root["definitions"]
+        .get(T::schema_name().as_ref())
+        .unwrap_or(root);
     let properties = own["properties"].as_object().into_iter().flatten();
     properties.map(|(key, _)| key.as_str()).collect()
 }

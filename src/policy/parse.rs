@@ -3,8 +3,8 @@
 use globset::{Glob, GlobSet};
 
 use super::file::{
-    API_VERSION, Changes, ClusterChanges, GitOps, KIND, LONGEST_DEFAULT_WINDOW, Match, Mode, Override, PolicyFile, RuleChange,
-    RuleChanges, WorkloadEdits, keys_of,
+    API_VERSION, Changes, ClusterChanges, GitOps, KIND, LONGEST_DEFAULT_WINDOW, Match, Mode,
+    Override, PolicyFile, RuleChange, RuleChanges, WorkloadEdits, keys_of,
 };
 use crate::document::{Read, Value};
 use crate::model::decode::only_keys;
@@ -26,7 +26,12 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
     for (name, patterns) in root.get("clusters").map()?.entries() {
         clusters.push((name.clone(), globs(patterns)?));
     }
-    Ok(PolicyFile { overrides, clusters, git_ops: git_ops(root.get("gitOps"))?, changes: changes(root, rules)? })
+    Ok(PolicyFile {
+        overrides,
+        clusters,
+        git_ops: git_ops(root.get("gitOps"))?,
+        changes: changes(root, rules)?,
+    })
 }
 
 /// The meaning of one of a few words. `None` if the field is absent.
@@ -39,7 +44,10 @@ fn choice<'a, T: Copy>(value: &'a Value, choices: &[(&str, T)]) -> Read<'a, Opti
         return Ok(Some(*meaning));
     }
     let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
-    Err(value.mismatch(format!("cannot be {value}; {}", text::suggest(&written, &words))))
+    Err(value.mismatch(format!(
+        "cannot be {value}; {}",
+        text::suggest(&written, &words)
+    )))
 }
 
 fn strings(list: &Value) -> Read<'_, Option<Vec<String>>> {
@@ -51,14 +59,22 @@ fn strings(list: &Value) -> Read<'_, Option<Vec<String>>> {
 
 fn globs(list: &Value) -> Read<'_, GlobSet> {
     let patterns = list.texts()?;
-    let globs: Result<Vec<_>, _> = patterns.iter().map(|pattern| Glob::new(pattern.trim_start_matches("./"))).collect();
-    globs.and_then(GlobSet::new).map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
+    let globs: Result<Vec<_>, _> = patterns
+        .iter()
+        .map(|pattern| Glob::new(pattern.trim_start_matches("./")))
+        .collect();
+    globs
+        .and_then(GlobSet::new)
+        .map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
 }
 
 fn git_ops(map: &Value) -> Read<'_, GitOps> {
     only_keys(map, &keys_of::<GitOps>())?;
     let default = GitOps::default();
-    let edits = [("enforce", WorkloadEdits::Enforce), ("warn", WorkloadEdits::Warn)];
+    let edits = [
+        ("enforce", WorkloadEdits::Enforce),
+        ("warn", WorkloadEdits::Warn),
+    ];
     Ok(GitOps {
         field_managers: strings(map.get("fieldManagers"))?.unwrap_or(default.field_managers),
         workload_edits: choice(map.get("workloadEdits"), &edits)?.unwrap_or(default.workload_edits),
@@ -69,9 +85,14 @@ fn read_override<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Override> {
     only_keys(map, &keys_of::<Override>())?;
     let matches = only_keys(map.get("match"), &keys_of::<Match>())?;
     if matches.entries().iter().all(|(_, value)| value.is_null()) {
-        return Err(map.mismatch("needs a match with namespaces, namespaceSelector, users or groups"));
+        return Err(
+            map.mismatch("needs a match with namespaces, namespaceSelector, users or groups")
+        );
     }
-    let selector = only_keys(matches.get("namespaceSelector"), &["matchLabels", "matchExpressions"])?;
+    let selector = only_keys(
+        matches.get("namespaceSelector"),
+        &["matchLabels", "matchExpressions"],
+    )?;
     Ok(Override {
         matches: Match {
             namespaces: strings(matches.get("namespaces"))?,
@@ -85,35 +106,59 @@ fn read_override<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Override> {
 
 fn changes<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Changes> {
     let cluster = cluster_changes(map.get("cluster"))?;
-    let mode = choice(map.get("mode"), &[("enforce", Mode::Enforce), ("warn", Mode::Warn), ("audit", Mode::Audit)])?;
+    let mode = choice(
+        map.get("mode"),
+        &[
+            ("enforce", Mode::Enforce),
+            ("warn", Mode::Warn),
+            ("audit", Mode::Audit),
+        ],
+    )?;
     let mut changed = Vec::new();
     for (id, settings) in map.get("rules").map()?.entries() {
-        let rule = rules.find(id).map_err(|advice| settings.mismatch(format!("is not a rule; {advice}")))?;
+        let rule = rules
+            .find(id)
+            .map_err(|advice| settings.mismatch(format!("is not a rule; {advice}")))?;
         changed.push((id.clone(), rule_change(rule, settings)?));
     }
-    Ok(Changes { mode, rules: RuleChanges(changed), cluster })
+    Ok(Changes {
+        mode,
+        rules: RuleChanges(changed),
+        cluster,
+    })
 }
 
 fn cluster_changes(map: &Value) -> Read<'_, ClusterChanges> {
     only_keys(map, &keys_of::<ClusterChanges>())?;
     let tolerance = map.get("tolerance").number()?;
     if tolerance.is_some_and(|tolerance| !(0.0..1.0).contains(&tolerance)) {
-        return Err(map.get("tolerance").mismatch("must be at least 0 and below 1, as in 0.1 for 10%"));
+        return Err(map
+            .get("tolerance")
+            .mismatch("must be at least 0 and below 1, as in 0.1 for 10%"));
     }
     let window = map.get("defaultWindowSeconds");
     let default_window_seconds = window.int()?;
-    if default_window_seconds.is_some_and(|seconds| !(0..=LONGEST_DEFAULT_WINDOW).contains(&seconds)) {
+    if default_window_seconds
+        .is_some_and(|seconds| !(0..=LONGEST_DEFAULT_WINDOW).contains(&seconds))
+    {
         return Err(window.mismatch(format!("must be from 0 to {LONGEST_DEFAULT_WINDOW}")));
     }
-    Ok(ClusterChanges { tolerance, default_window_seconds, requests_injected: map.get("requestsInjected").bool()? })
+    Ok(ClusterChanges {
+        tolerance,
+        default_window_seconds,
+        requests_injected: map.get("requestsInjected").bool()?,
+    })
 }
 
 fn rule_change<'a>(rule: &Rule, map: &'a Value) -> Read<'a, RuleChange> {
     let mut keys = vec!["severity", "exemptable"];
     keys.extend(rule.params.iter().map(AnyParam::name));
     only_keys(map, &keys)?;
-    let mut change =
-        RuleChange { severity: severity(map.get("severity"))?, exemptable: map.get("exemptable").bool()?, params: Vec::new() };
+    let mut change = RuleChange {
+        severity: severity(map.get("severity"))?,
+        exemptable: map.get("exemptable").bool()?,
+        params: Vec::new(),
+    };
     for param in rule.params {
         if let Some(value) = param_value(param, map.get(param.name()))? {
             change.params.push((param.name(), value));
@@ -143,7 +188,9 @@ fn param_value<'a>(param: &AnyParam, value: &'a Value) -> Read<'a, Option<ParamV
         },
         AnyParam::Duration(_) => match text::parse_duration(&value.to_text()) {
             Some(seconds) => Ok(Some(ParamValue::Duration(seconds))),
-            None => Err(value.mismatch(format!("must be a duration such as 90s, 24h or 7d, not {value}"))),
+            None => Err(value.mismatch(format!(
+                "must be a duration such as 90s, 24h or 7d, not {value}"
+            ))),
         },
     }
 }

@@ -20,9 +20,22 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             .at
             .location
             .as_ref()
-            .map(|at| format!("file={},line={},col={},", property(&at.file), at.line, at.column))
+            .map(|at| {
+                format!(
+                    "file={},line={},col={},",
+                    property(&at.file),
+                    at.line,
+                    at.column
+                )
+            })
             .unwrap_or_default();
-        writeln!(out, "::{} {place}title={}::{}", entry.severity.word(), entry.rule, data(&entry.in_a_line()))?;
+        writeln!(
+            out,
+            "::{} {place}title={}::{}",
+            entry.severity.word(),
+            entry.rule,
+            data(&entry.in_a_line())
+        )?;
     }
     for error in &report.errors {
         writeln!(

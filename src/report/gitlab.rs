@@ -6,13 +6,28 @@ use super::resolve::{Report, fingerprint};
 use crate::rules::finding::Severity;
 
 pub fn issues(report: &Report) -> Vec<Value> {
-    let issue = |check: &str, description: String, severity: &str, fingerprint: &str, path: &str, line: u32| json!({"check_name": check, "description": description, "severity": severity, "fingerprint": fingerprint, "location": {"path": path, "lines": {"begin": line}}});
+    let issue = |check: &str,
+                 description: String,
+                 severity: &str,
+                 fingerprint: &str,
+                 path: &str,
+                 line: u32| json!({"check_name": check, "description": description, "severity": severity, "fingerprint": fingerprint, "location": {"path": path, "lines": {"begin": line}}});
     let findings = report.findings.iter().map(|entry| {
-        let (path, line) = entry.at.location.as_ref().map_or((entry.at.object.to_string(), 1), |at| (at.file.clone(), at.line));
+        let (path, line) = entry
+            .at
+            .location
+            .as_ref()
+            .map_or((entry.at.object.to_string(), 1), |at| {
+                (at.file.clone(), at.line)
+            });
         issue(
             entry.rule.as_str(),
             entry.in_a_line(),
-            if entry.severity == Severity::Error { "major" } else { "minor" },
+            if entry.severity == Severity::Error {
+                "major"
+            } else {
+                "minor"
+            },
             &entry.fingerprint,
             &path,
             line,

@@ -10,26 +10,61 @@ use crate::text::one_line;
 fn plain(text: &str) -> String {
     let escaped: String = one_line(text)
         .chars()
-        .map(|c| if r"\`*_[]<>|&!#~$@".contains(c) { format!("&#{};", u32::from(c)) } else { c.into() })
+        .map(|c| {
+            if r"\`*_[]<>|&!#~$@".contains(c) {
+                format!("&#{};", u32::from(c))
+            } else {
+                c.into()
+            }
+        })
         .collect();
     escaped.replace("://", "&#58;//")
 }
 
 pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "## scaleguard\n\n{}", terminal::summary(&report.summary))?;
-    let findings =
-        report.findings.iter().map(|entry| (entry.severity.word(), entry.rule.as_str(), entry.at.place(), entry.in_a_line()));
-    let errors = report.errors.iter().map(|error| ("error", "unreadable", error.file.clone(), error.to_string()));
+    writeln!(
+        out,
+        "## scaleguard\n\n{}",
+        terminal::summary(&report.summary)
+    )?;
+    let findings = report.findings.iter().map(|entry| {
+        (
+            entry.severity.word(),
+            entry.rule.as_str(),
+            entry.at.place(),
+            entry.in_a_line(),
+        )
+    });
+    let errors = report
+        .errors
+        .iter()
+        .map(|error| ("error", "unreadable", error.file.clone(), error.to_string()));
     let unchecked = report
         .unchecked
         .iter()
         .filter(|_| explain_unchecked)
-        .map(|entry| ("unchecked", entry.rule.as_str(), entry.object.to_string(), entry.reason.to_string()));
-    for (row, (severity, rule, place, text)) in findings.chain(errors).chain(unchecked).enumerate() {
+        .map(|entry| {
+            (
+                "unchecked",
+                entry.rule.as_str(),
+                entry.object.to_string(),
+                entry.reason.to_string(),
+            )
+        });
+    for (row, (severity, rule, place, text)) in findings.chain(errors).chain(unchecked).enumerate()
+    {
         if row == 0 {
-            writeln!(out, "\n| Severity | Rule | Where | Finding |\n|---|---|---|---|")?;
+            writeln!(
+                out,
+                "\n| Severity | Rule | Where | Finding |\n|---|---|---|---|"
+            )?;
         }
-        writeln!(out, "| {severity} | `{rule}` | {} | {} |", plain(&place), plain(&text))?;
+        writeln!(
+            out,
+            "| {severity} | `{rule}` | {} | {} |",
+            plain(&place),
+            plain(&text)
+        )?;
     }
     Ok(())
 }

@@ -96,31 +96,62 @@ pub struct Summary {
 impl Reference {
     pub fn to(object: &Object) -> Reference {
         let id = object.meta.id.clone();
-        Reference { api_version: object.meta.api_version.clone(), kind: id.kind, namespace: id.namespace, name: id.name }
+        Reference {
+            api_version: object.meta.api_version.clone(),
+            kind: id.kind,
+            namespace: id.namespace,
+            name: id.name,
+        }
     }
 }
 
 impl std::fmt::Display for Reference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}{}{}", self.kind, self.namespace, if self.namespace.is_empty() { "" } else { "/" }, self.name)
+        write!(
+            f,
+            "{} {}{}{}",
+            self.kind,
+            self.namespace,
+            if self.namespace.is_empty() { "" } else { "/" },
+            self.name
+        )
     }
 }
 
 impl ResolvedField {
     /// `file:line`, or the object where there is no file.
     pub fn place(&self) -> String {
-        self.location.as_ref().map_or_else(|| self.object.to_string(), |at| format!("{}:{}", at.file, at.line))
+        self.location.as_ref().map_or_else(
+            || self.object.to_string(),
+            |at| format!("{}:{}", at.file, at.line),
+        )
     }
 }
 
 impl Entry {
     pub fn roots_text(&self) -> Option<String> {
-        (!self.roots.is_empty()).then(|| format!("in {}", self.roots.iter().map(Text::as_str).collect::<Vec<_>>().join(", ")))
+        (!self.roots.is_empty()).then(|| {
+            format!(
+                "in {}",
+                self.roots
+                    .iter()
+                    .map(Text::as_str)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
+        })
     }
 
     /// The message and help, for formats that have one field for them.
     pub fn in_a_line(&self) -> String {
-        format!("{}{}; {}", self.message, self.roots_text().map(|roots| format!(" ({roots})")).unwrap_or_default(), self.help)
+        format!(
+            "{}{}; {}",
+            self.message,
+            self.roots_text()
+                .map(|roots| format!(" ({roots})"))
+                .unwrap_or_default(),
+            self.help
+        )
     }
 }
 
@@ -129,7 +160,9 @@ pub fn fingerprint(parts: &[&str]) -> String {
     let bytes = parts.iter().flat_map(|part| part.bytes().chain([0]));
     format!(
         "{:016x}",
-        bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+        bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash
+            ^ u64::from(byte))
+        .wrapping_mul(0x0100_0000_01b3))
     )
 }
 
@@ -140,23 +173,56 @@ fn entries<'a>(
     rules: &RuleSet,
 ) -> Vec<Entry> {
     let located = |field: &'a FieldRef| Some((field.object.meta.origin.0?, field.pointer.as_ptr()));
-    let locations = locate(sources, findings.clone().flat_map(|(finding, _)| finding.fields()).filter_map(located).collect());
+    let locations = locate(
+        sources,
+        findings
+            .clone()
+            .flat_map(|(finding, _)| finding.fields())
+            .filter_map(located)
+            .collect(),
+    );
     let resolve = |field: &'a FieldRef| ResolvedField {
         object: Reference::to(&field.object),
         pointer: field.pointer.clone(),
         location: located(field).and_then(|field| locations.get(&field).cloned()),
         label: field.label.clone(),
     };
-    let root = |object: &Object| Some(sources.get(object.meta.origin.0?.source as usize)?.rendered.as_ref()?.root.clone());
+    let root = |object: &Object| {
+        Some(
+            sources
+                .get(object.meta.origin.0?.source as usize)?
+                .rendered
+                .as_ref()?
+                .root
+                .clone(),
+        )
+    };
     let mut entries = BTreeMap::new();
     for (finding, reason) in findings {
         let (at, owner) = (resolve(&finding.at), &finding.owner);
-        let roots: BTreeSet<_> = finding.fields().filter_map(|field| root(&field.object)).collect();
+        let roots: BTreeSet<_> = finding
+            .fields()
+            .filter_map(|field| root(&field.object))
+            .collect();
         // Overlays rename what they share, so there the line alone says which object it is.
-        let by_line = root(&finding.at.object).is_some() && at.location.as_ref().is_some_and(|location| !location.approximate);
-        let line = at.location.as_ref().map(|location| (location.file.clone(), location.line, location.column));
+        let by_line = root(&finding.at.object).is_some()
+            && at
+                .location
+                .as_ref()
+                .is_some_and(|location| !location.approximate);
+        let line = at
+            .location
+            .as_ref()
+            .map(|location| (location.file.clone(), location.line, location.column));
         let file = line.as_ref().map_or("", |(file, ..)| file);
-        let fingerprint = fingerprint(&[&finding.rule, &owner.kind, &owner.namespace, &owner.name, &finding.subject, file]);
+        let fingerprint = fingerprint(&[
+            &finding.rule,
+            &owner.kind,
+            &owner.namespace,
+            &owner.name,
+            &finding.subject,
+            file,
+        ]);
         let key = (
             line,
             (!by_line).then(|| owner.clone()),
@@ -184,17 +250,40 @@ fn entries<'a>(
     let (mut entries, mut taken) = (Vec::from_iter(entries.into_values()), BTreeSet::new());
     for entry in &mut entries {
         while !taken.insert(entry.fingerprint.clone()) {
-            entry.fingerprint = fingerprint(&[&entry.fingerprint, entry.roots.first().map_or("", Text::as_str)]);
+            entry.fingerprint = fingerprint(&[
+                &entry.fingerprint,
+                entry.roots.first().map_or("", Text::as_str),
+            ]);
         }
     }
     entries
 }
 
 impl Report {
-    pub fn new(results: &Results, sources: &[Source], contents: &Contents, rules: &RuleSet) -> Report {
-        let findings = entries(results.findings.iter().map(|finding| (finding, None)), sources, rules);
-        let exempted = entries(results.exempted.iter().map(|(finding, reason)| (finding, Some(reason))), sources, rules);
-        let baselined = entries(results.baselined.iter().map(|finding| (finding, None)), sources, rules);
+    pub fn new(
+        results: &Results,
+        sources: &[Source],
+        contents: &Contents,
+        rules: &RuleSet,
+    ) -> Report {
+        let findings = entries(
+            results.findings.iter().map(|finding| (finding, None)),
+            sources,
+            rules,
+        );
+        let exempted = entries(
+            results
+                .exempted
+                .iter()
+                .map(|(finding, reason)| (finding, Some(reason))),
+            sources,
+            rules,
+        );
+        let baselined = entries(
+            results.baselined.iter().map(|finding| (finding, None)),
+            sources,
+            rules,
+        );
         let unchecked = results.unchecked.iter().map(|entry| UncheckedEntry {
             rule: entry.rule.clone(),
             object: Reference::to(&entry.object),
@@ -203,7 +292,10 @@ impl Report {
         let mut unchecked: Vec<_> = unchecked.collect();
         unchecked.sort();
         unchecked.dedup();
-        let errors = findings.iter().filter(|entry| entry.severity == Severity::Error).count();
+        let errors = findings
+            .iter()
+            .filter(|entry| entry.severity == Severity::Error)
+            .count();
         let summary = Summary {
             files: sources.len(),
             objects: contents.seen,
@@ -230,7 +322,11 @@ impl Report {
 
     /// Lists an object whose manifests no rule saw.
     pub fn add_unjudged(&mut self, object: &Object, reason: &str) {
-        self.unchecked.push(UncheckedEntry { rule: EVERY_RULE.into(), object: Reference::to(object), reason: reason.into() });
+        self.unchecked.push(UncheckedEntry {
+            rule: EVERY_RULE.into(),
+            object: Reference::to(object),
+            reason: reason.into(),
+        });
         self.summary.unchecked += 1;
     }
 }

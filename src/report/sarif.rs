@@ -12,7 +12,12 @@ fn message(text: &str) -> Value {
 }
 
 /// What a URI's path cannot hold as it is.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~')
+    .remove(b'/');
 
 fn uri(file: &str) -> String {
     utf8_percent_encode(&file.replace(std::path::MAIN_SEPARATOR, "/"), ESCAPED).to_string()
@@ -50,7 +55,9 @@ fn result(entry: &Entry, rules: &RuleSet) -> Value {
 
 pub fn log(report: &Report) -> Value {
     let rules = report.rules.iter().map(|rule| json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": page::page(rule), "markdown": page::page(rule)}}));
-    let errors = report.errors.iter().map(|error| json!({"level": "error", "message": message(&format!("cannot read {error}"))}));
+    let errors = report.errors.iter().map(
+        |error| json!({"level": "error", "message": message(&format!("cannot read {error}"))}),
+    );
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

@@ -32,12 +32,19 @@ pub struct Environment {
 
 impl Environment {
     pub fn offline() -> Environment {
-        Environment { now: Timestamp::now(), visible: None, pending: Vec::new(), rescaled: None }
+        Environment {
+            now: Timestamp::now(),
+            visible: None,
+            pending: Vec::new(),
+            rescaled: None,
+        }
     }
 
     /// Whether an absent `id` is really absent.
     pub fn sees(&self, id: &Id) -> bool {
-        self.visible.as_ref().is_none_or(|kinds| kinds.iter().any(|kind| kind.is(id)))
+        self.visible
+            .as_ref()
+            .is_none_or(|kinds| kinds.iter().any(|kind| kind.is(id)))
     }
 }
 
@@ -66,10 +73,18 @@ impl<'a> Context<'a> {
         let target = self.view.scale_target(id);
         let pods = match target.template() {
             Some((workload, pod)) => {
-                let mesh = Mesh::injecting(pod, self.view.namespace(&id.namespace).map(Typed::spec));
-                Ok(Pods { workload, effective_pod: self.view.effective_pod(&id.namespace, pod), mesh })
+                let mesh =
+                    Mesh::injecting(pod, self.view.namespace(&id.namespace).map(Typed::spec));
+                Ok(Pods {
+                    workload,
+                    effective_pod: self.view.effective_pod(&id.namespace, pod),
+                    mesh,
+                })
             }
-            None if let Some(template_source) = target.workload.and_then(|workload| workload.spec().template_from.as_ref()) => {
+            None if let Some(template_source) = target
+                .workload
+                .and_then(|workload| workload.spec().template_from.as_ref()) =>
+            {
                 Err(format!("the template of {template_source} was not found").into())
             }
             None if target.object.is_some() => Err(format!("{id} has no pod template").into()),
@@ -92,6 +107,13 @@ impl ResolvedTarget<'_> {
             .declarers()
             .filter_map(|member| Some((member.meta.declared.warm_up?, member)))
             .max_by_key(|(seconds, _)| *seconds)?;
-        Some((seconds, FieldRef::new(member, field::annotation(declarations::WARM_UP), "the declared warm-up")))
+        Some((
+            seconds,
+            FieldRef::new(
+                member,
+                field::annotation(declarations::WARM_UP),
+                "the declared warm-up",
+            ),
+        ))
     }
 }

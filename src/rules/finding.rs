@@ -39,7 +39,11 @@ pub struct FieldRef {
 
 impl FieldRef {
     pub fn new(object: &Arc<Object>, pointer: PointerBuf, label: impl Into<String>) -> FieldRef {
-        FieldRef { object: object.clone(), pointer, label: label.into() }
+        FieldRef {
+            object: object.clone(),
+            pointer,
+            label: label.into(),
+        }
     }
 
     pub fn id(&self) -> &Id {
@@ -49,7 +53,11 @@ impl FieldRef {
 
 /// Names the autoscaler in a finding that points elsewhere.
 pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> FieldRef {
-    FieldRef::new(autoscaler.object, field::pointer("spec/scaleTargetRef/name"), "scaled here")
+    FieldRef::new(
+        autoscaler.object,
+        field::pointer("spec/scaleTargetRef/name"),
+        "scaled here",
+    )
 }
 
 /// What makes two findings the same fault, whatever their text.
@@ -121,16 +129,28 @@ pub enum Downgrade {
 
 impl Finding {
     pub fn identity(&self) -> Identity {
-        Identity { rule: self.rule.clone(), owner: self.owner.clone(), subject: self.subject.clone() }
+        Identity {
+            rule: self.rule.clone(),
+            owner: self.owner.clone(),
+            subject: self.subject.clone(),
+        }
     }
 
     pub fn severity(&self) -> Severity {
-        if self.downgraded.is_some() { Severity::Warning } else { self.rule_severity }
+        if self.downgraded.is_some() {
+            Severity::Warning
+        } else {
+            self.rule_severity
+        }
     }
 
     /// The severity that it would have if the mode were `enforce`.
     pub fn severity_when_enforcing(&self) -> Severity {
-        if self.downgraded == Some(Downgrade::Mode) { self.rule_severity } else { self.severity() }
+        if self.downgraded == Some(Downgrade::Mode) {
+            self.rule_severity
+        } else {
+            self.severity()
+        }
     }
 
     /// Turns an error into a warning. The first reason stays, unless that was only the mode.

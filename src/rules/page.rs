@@ -14,12 +14,23 @@ fn default_of(param: &AnyParam) -> String {
 }
 
 pub fn page(rule: &Rule) -> String {
-    let mut page = format!("## {}\n\n{}. Default: {}.\n\n{}\n", rule.id, rule.summary, rule.severity.word(), rule.page.trim());
+    let mut page = format!(
+        "## {}\n\n{}. Default: {}.\n\n{}\n",
+        rule.id,
+        rule.summary,
+        rule.severity.word(),
+        rule.page.trim()
+    );
     if !rule.params.is_empty() {
         page += "\n| Parameter | Default | Meaning |\n|---|---|---|\n";
-        page.extend(
-            rule.params.iter().map(|param| format!("| `{}` | {} | {} |\n", param.name(), default_of(param), param.doc())),
-        );
+        page.extend(rule.params.iter().map(|param| {
+            format!(
+                "| `{}` | {} | {} |\n",
+                param.name(),
+                default_of(param),
+                param.doc()
+            )
+        }));
     }
     page
 }
@@ -33,7 +44,14 @@ pub fn reference(rules: &RuleSet) -> String {
          Admission and baselines tolerate a fault until it gets *worse*: a new container, metric, budget or rival has it,\n\
          or the figure that its page names grows.\n\n| Rule | Default | Fires when |\n|---|---|---|\n",
     );
-    text.extend(rules.iter().map(|rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, rule.severity.word(), rule.summary)));
+    text.extend(rules.iter().map(|rule| {
+        format!(
+            "| [`{0}`](#{0}) | {1} | {2} |\n",
+            rule.id,
+            rule.severity.word(),
+            rule.summary
+        )
+    }));
     text.extend(rules.iter().map(|rule| format!("\n{}", page(rule))));
     text
 }

@@ -52,21 +52,27 @@ pub trait ParamType: Copy {
 
 impl ParamType for bool {
     fn from_value(value: ParamValue) -> Option<Self> {
-        let ParamValue::Switch(on) = value else { return None };
+        let ParamValue::Switch(on) = value else {
+            return None;
+        };
         Some(on)
     }
 }
 
 impl ParamType for i64 {
     fn from_value(value: ParamValue) -> Option<Self> {
-        let ParamValue::Number(number) = value else { return None };
+        let ParamValue::Number(number) = value else {
+            return None;
+        };
         Some(number)
     }
 }
 
 impl ParamType for Option<Seconds> {
     fn from_value(value: ParamValue) -> Option<Self> {
-        let ParamValue::Duration(seconds) = value else { return None };
+        let ParamValue::Duration(seconds) = value else {
+            return None;
+        };
         Some(Some(seconds))
     }
 }

@@ -34,7 +34,12 @@ impl Reporter<'_> {
         self.rule_settings.param(param)
     }
 
-    pub fn report(&mut self, at: FieldRef, message: impl Into<String>, help: impl Into<String>) -> &mut Finding {
+    pub fn report(
+        &mut self,
+        at: FieldRef,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> &mut Finding {
         self.reported.findings.push_mut(Finding {
             rule: self.rule.clone(),
             owner: self.owner.clone(),
@@ -54,7 +59,11 @@ impl Reporter<'_> {
     }
 
     pub fn unchecked(&mut self, reason: impl Into<Text>) {
-        self.reported.unchecked.push(Unchecked { rule: self.rule.clone(), object: self.object.clone(), reason: reason.into() });
+        self.reported.unchecked.push(Unchecked {
+            rule: self.rule.clone(),
+            object: self.object.clone(),
+            reason: reason.into(),
+        });
     }
 
     /// The scale target's pods. If they are not known, the rule is unchecked.

@@ -22,7 +22,8 @@ impl RuleSet {
 
     /// As [`Self::get`], for an id that a user typed.
     pub fn find(&self, id: &str) -> Result<&Rule, UnknownRule> {
-        self.get(id).ok_or_else(|| UnknownRule::among(id, self.iter().map(|rule| rule.id.as_str())))
+        self.get(id)
+            .ok_or_else(|| UnknownRule::among(id, self.iter().map(|rule| rule.id.as_str())))
     }
 
     /// Where the rule comes in reports.
@@ -32,7 +33,12 @@ impl RuleSet {
 
     /// What applies before a policy changes anything.
     pub fn default_settings(&self) -> Settings {
-        let rules = self.iter().map(|rule| (rule.id.clone(), RuleSettings::with_severity(rule.severity)));
-        Settings { rules: rules.collect(), cluster: ClusterFacts::default() }
+        let rules = self
+            .iter()
+            .map(|rule| (rule.id.clone(), RuleSettings::with_severity(rule.severity)));
+        Settings {
+            rules: rules.collect(),
+            cluster: ClusterFacts::default(),
+        }
     }
 }

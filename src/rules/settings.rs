@@ -58,7 +58,11 @@ impl Settings {
 
 impl RuleSettings {
     pub const fn with_severity(severity: Severity) -> RuleSettings {
-        RuleSettings { severity, exemptable: true, params: BTreeMap::new() }
+        RuleSettings {
+            severity,
+            exemptable: true,
+            params: BTreeMap::new(),
+        }
     }
 
     pub fn param<T: ParamType>(&self, param: &Param<T>) -> T {
@@ -69,7 +73,11 @@ impl RuleSettings {
 
 impl Default for ClusterFacts {
     fn default() -> ClusterFacts {
-        ClusterFacts { tolerance: 0.1, default_window: 300, requests_injected: false }
+        ClusterFacts {
+            tolerance: 0.1,
+            default_window: 300,
+            requests_injected: false,
+        }
     }
 }
 

@@ -23,8 +23,16 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_CONNECTIONS: usize = 1024;
 
 /// Serves until `stop` completes, then lets the requests under way finish.
-pub async fn serve(listener: TcpListener, tls: Option<Arc<Tls>>, router: Router, stop: impl Future<Output = ()>) {
-    let (graceful, slots) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<Arc<Tls>>,
+    router: Router,
+    stop: impl Future<Output = ()>,
+) {
+    let (graceful, slots) = (
+        GracefulShutdown::new(),
+        Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+    );
     let accepting = async {
         while let Ok(slot) = slots.clone().acquire_owned().await {
             let (stream, peer) = match listener.accept().await {
@@ -41,8 +49,16 @@ pub async fn serve(listener: TcpListener, tls: Option<Arc<Tls>>, router: Router,
                     stream.set_nodelay(true)?;
                     match tls {
                         Some(tls) => {
-                            let handshake = tls.acceptor().context("there is no certificate yet")?.accept(stream);
-                            converse(timeout(HANDSHAKE_TIMEOUT, handshake).await??, router, watcher).await
+                            let handshake = tls
+                                .acceptor()
+                                .context("there is no certificate yet")?
+                                .accept(stream);
+                            converse(
+                                timeout(HANDSHAKE_TIMEOUT, handshake).await??,
+                                router,
+                                watcher,
+                            )
+                            .await
                         }
                         None => converse(stream, router, watcher).await,
                     }

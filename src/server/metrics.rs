@@ -54,21 +54,65 @@ impl Metrics {
     pub fn new() -> Metrics {
         let mut registry = Registry::with_prefix("scaleguard");
         let latency = Histogram::new(exponential_buckets(0.0001, 3.0, 11));
-        registry.register("review_duration_seconds", "Time to judge a review, live reads included", latency.clone());
+        registry.register(
+            "review_duration_seconds",
+            "Time to judge a review, live reads included",
+            latency.clone(),
+        );
         Metrics {
             reviews: add(&mut registry, "reviews", "Admission reviews, by verdict"),
-            findings: add(&mut registry, "review_findings", "Findings in admission reviews, by rule and what became of them"),
-            unchecked: add(&mut registry, "review_unchecked", "Rules that lacked their facts in a review"),
-            would_deny: add(&mut registry, "would_deny", "Writes admitted only because the mode does not enforce"),
-            bad_requests: add(&mut registry, "bad_requests", "Requests refused as malformed, oversized or too many"),
+            findings: add(
+                &mut registry,
+                "review_findings",
+                "Findings in admission reviews, by rule and what became of them",
+            ),
+            unchecked: add(
+                &mut registry,
+                "review_unchecked",
+                "Rules that lacked their facts in a review",
+            ),
+            would_deny: add(
+                &mut registry,
+                "would_deny",
+                "Writes admitted only because the mode does not enforce",
+            ),
+            bad_requests: add(
+                &mut registry,
+                "bad_requests",
+                "Requests refused as malformed, oversized or too many",
+            ),
             usage: Health {
-                up: add(&mut registry, "usage_source_up", "Whether the last refresh of observed usage gave evidence"),
-                failures: add(&mut registry, "usage_failures", "Refreshes of observed usage that gave none, by reason"),
+                up: add(
+                    &mut registry,
+                    "usage_source_up",
+                    "Whether the last refresh of observed usage gave evidence",
+                ),
+                failures: add(
+                    &mut registry,
+                    "usage_failures",
+                    "Refreshes of observed usage that gave none, by reason",
+                ),
             },
-            live_reads: add(&mut registry, "live_reads", "Reads from the API server on the admission path"),
-            enforcing: add(&mut registry, "enforcing", "Whether an error denies in any namespace"),
-            cache_age: add(&mut registry, "cache_age_seconds", "How long a watch has been broken; 0 while all are healthy"),
-            certificate_expiry: add(&mut registry, "certificate_expiry_timestamp_seconds", "When the served certificate expires"),
+            live_reads: add(
+                &mut registry,
+                "live_reads",
+                "Reads from the API server on the admission path",
+            ),
+            enforcing: add(
+                &mut registry,
+                "enforcing",
+                "Whether an error denies in any namespace",
+            ),
+            cache_age: add(
+                &mut registry,
+                "cache_age_seconds",
+                "How long a watch has been broken; 0 while all are healthy",
+            ),
+            certificate_expiry: add(
+                &mut registry,
+                "certificate_expiry_timestamp_seconds",
+                "When the served certificate expires",
+            ),
             leader: add(&mut registry, "leader", "Whether this replica audits"),
             reload_failed: add(
                 &mut registry,
@@ -80,8 +124,16 @@ impl Metrics {
                 "audit_findings",
                 "Findings of the last audit, with the severity that enforcing gives them",
             ),
-            audit_unchecked: add(&mut registry, "audit_unchecked", "Checks that lacked their facts in the last audit"),
-            audited: add(&mut registry, "audit_last_run_timestamp_seconds", "When this replica last audited"),
+            audit_unchecked: add(
+                &mut registry,
+                "audit_unchecked",
+                "Checks that lacked their facts in the last audit",
+            ),
+            audited: add(
+                &mut registry,
+                "audit_last_run_timestamp_seconds",
+                "When this replica last audited",
+            ),
             latency,
             namespaces: Mutex::default(),
             scraping: Mutex::default(),
@@ -91,13 +143,22 @@ impl Metrics {
 
     pub fn record(&self, namespace: &str, verdict: &Verdict, took: Duration) {
         let outcome = verdict.outcome();
-        self.reviews.get_or_create(&[("verdict", label(outcome))]).inc();
+        self.reviews
+            .get_or_create(&[("verdict", label(outcome))])
+            .inc();
         self.latency.observe(took.as_secs_f64());
         if outcome == Outcome::WouldDeny {
-            self.would_deny.get_or_create(&[("namespace", self.namespace_label(namespace))]).inc();
+            self.would_deny
+                .get_or_create(&[("namespace", self.namespace_label(namespace))])
+                .inc();
         }
         let count = |finding: &Finding, action: &str| {
-            self.findings.get_or_create(&[("rule", finding.rule.to_string()), ("verdict", action.into())]).inc();
+            self.findings
+                .get_or_create(&[
+                    ("rule", finding.rule.to_string()),
+                    ("verdict", action.into()),
+                ])
+                .inc();
         };
         for finding in verdict.errors() {
             count(finding, label(outcome));
@@ -109,7 +170,9 @@ impl Metrics {
             count(finding, "exempted");
         }
         for unchecked in &verdict.results.unchecked {
-            self.unchecked.get_or_create(&[("rule", unchecked.rule.to_string())]).inc();
+            self.unchecked
+                .get_or_create(&[("rule", unchecked.rule.to_string())])
+                .inc();
         }
     }
 
@@ -132,7 +195,9 @@ impl Metrics {
             self.audit_findings.get_or_create(&labels).inc();
         }
         for unchecked in &results.unchecked {
-            self.audit_unchecked.get_or_create(&[("rule", unchecked.rule.to_string())]).inc();
+            self.audit_unchecked
+                .get_or_create(&[("rule", unchecked.rule.to_string())])
+                .inc();
         }
         self.audited.set(jiff::Timestamp::now().as_second());
     }
@@ -142,11 +207,16 @@ impl Metrics {
         let mut known = self.namespaces.lock();
         if known.len() < MOST_NAMESPACES
             && namespace.len() <= 63
-            && namespace.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+            && namespace
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-')
         {
             known.insert(namespace.into());
         }
-        known.get(namespace).cloned().unwrap_or_else(|| "(other)".into())
+        known
+            .get(namespace)
+            .cloned()
+            .unwrap_or_else(|| "(other)".into())
     }
 
     pub fn encode(&self) -> Result<String, std::fmt::Error> {

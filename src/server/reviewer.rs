@@ -27,8 +27,18 @@ pub struct Reviewer {
 }
 
 impl Reviewer {
-    pub fn new(policy: Policy, cache: Arc<Cache>, live: Option<Live>, metrics: Metrics) -> Reviewer {
-        Reviewer { policy: RwLock::new(policy.into()), cache, live, metrics }
+    pub fn new(
+        policy: Policy,
+        cache: Arc<Cache>,
+        live: Option<Live>,
+        metrics: Metrics,
+    ) -> Reviewer {
+        Reviewer {
+            policy: RwLock::new(policy.into()),
+            cache,
+            live,
+            metrics,
+        }
     }
 
     pub fn policy(&self) -> Arc<Policy> {
@@ -47,14 +57,24 @@ impl Reviewer {
             Some(live) => answer(request, &policy, live, deadline).await,
             None => answer(request, &policy, &*self.cache, deadline).await,
         };
-        self.metrics.record(request.namespace.as_deref().unwrap_or_default(), &verdict, started.elapsed());
+        self.metrics.record(
+            request.namespace.as_deref().unwrap_or_default(),
+            &verdict,
+            started.elapsed(),
+        );
         log(request, &verdict);
         response
     }
 }
 
 fn log(request: &Request, verdict: &Verdict) {
-    let Request { uid, name, namespace, dry_run, .. } = request;
+    let Request {
+        uid,
+        name,
+        namespace,
+        dry_run,
+        ..
+    } = request;
     let kind = &request.kind.kind;
     let user = &request.user_info.username;
     if let Some(why) = &verdict.not_judged {
@@ -64,7 +84,20 @@ fn log(request: &Request, verdict: &Verdict) {
     let log_finding = |finding: &Finding, exempted: Option<&str>| {
         let rule = finding.rule.as_str();
         let severity = finding.severity_when_enforcing().word();
-        tracing::info!(uid, kind, namespace, name, user, dry_run, allowed, rule, severity, exempted, "{}", finding.message);
+        tracing::info!(
+            uid,
+            kind,
+            namespace,
+            name,
+            user,
+            dry_run,
+            allowed,
+            rule,
+            severity,
+            exempted,
+            "{}",
+            finding.message
+        );
     };
     for finding in &verdict.results.findings {
         log_finding(finding, None);

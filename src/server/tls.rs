@@ -14,7 +14,10 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::cluster::certificate;
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+)]
 pub fn provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
@@ -27,20 +30,28 @@ pub struct Tls {
 }
 
 fn certificates(pem: &[u8], what: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let all =
-        CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().with_context(|| format!("the {what} is not PEM"))?;
+    let all = CertificateDer::pem_slice_iter(pem)
+        .collect::<Result<Vec<_>, _>>()
+        .with_context(|| format!("the {what} is not PEM"))?;
     ensure!(!all.is_empty(), "the {what} file holds no PEM certificate");
     Ok(all)
 }
 
 impl Tls {
     pub fn new(client_ca: Option<PathBuf>, expiry: Gauge) -> Tls {
-        Tls { client_ca, expiry, current: RwLock::default() }
+        Tls {
+            client_ca,
+            expiry,
+            current: RwLock::default(),
+        }
     }
 
     /// `None` until a certificate is installed.
     pub fn acceptor(&self) -> Option<TlsAcceptor> {
-        self.current.read().as_ref().map(|(acceptor, _)| acceptor.clone())
+        self.current
+            .read()
+            .as_ref()
+            .map(|(acceptor, _)| acceptor.clone())
     }
 
     /// Serves this certificate to new connections. On an error, the old one stays.
@@ -48,10 +59,21 @@ impl Tls {
         let client_ca = self
             .client_ca
             .as_ref()
-            .map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())))
+            .map(|path| {
+                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+            })
             .transpose()?;
-        let material = [chain.to_vec(), key.to_vec(), client_ca.clone().unwrap_or_default()];
-        if self.current.read().as_ref().is_some_and(|(_, current)| *current == material) {
+        let material = [
+            chain.to_vec(),
+            key.to_vec(),
+            client_ca.clone().unwrap_or_default(),
+        ];
+        if self
+            .current
+            .read()
+            .as_ref()
+            .is_some_and(|(_, current)| *current == material)
+        {
             return Ok(());
         }
         let verifier = match client_ca {
@@ -71,9 +93,16 @@ impl Tls {
             certificates(chain, "certificate")?,
             PrivateKeyDer::from_pem_slice(key).context("the key file holds no PEM private key")?,
         );
-        let config = builder.with_single_cert(certificates, key).context("the key does not fit the certificate")?;
-        let expires = certificate::inspect(chain).context("the certificate is not valid X.509")?.expires;
-        ensure!(expires > jiff::Timestamp::now().as_second(), "the certificate has expired");
+        let config = builder
+            .with_single_cert(certificates, key)
+            .context("the key does not fit the certificate")?;
+        let expires = certificate::inspect(chain)
+            .context("the certificate is not valid X.509")?
+            .expires;
+        ensure!(
+            expires > jiff::Timestamp::now().as_second(),
+            "the certificate has expired"
+        );
         *self.current.write() = Some((TlsAcceptor::from(Arc::new(config)), material));
         self.expiry.set(expires);
         tracing::info!(expires, "serving a new certificate");

@@ -12,7 +12,11 @@ svg{width:100%}text{font-size:11px;fill:#556}td{padding:0 1.5em 0 0}pre{backgrou
 const PLOT: (f64, f64) = (480.0, 180.0);
 
 fn escaped(text: &str) -> String {
-    text::one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text::one_line(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 pub fn render(simulation: &Simulation) -> String {
@@ -22,22 +26,37 @@ pub fn render(simulation: &Simulation) -> String {
          <h1>{title}</h1><p>Replicas over time:<span class=\"key warm\"></span>warm pods<span class=\"key replicas\"></span>starting or Pending\
          <span class=\"key demand\"></span>demand, in replicas at the target</p>\n"
     );
-    html.extend(simulation.failures.iter().map(|failure| format!("<p class=\"failed\">Failed: {}</p>\n", escaped(failure))));
+    html.extend(
+        simulation
+            .failures
+            .iter()
+            .map(|failure| format!("<p class=\"failed\">Failed: {}</p>\n", escaped(failure))),
+    );
     if let Some(suggestion) = &simulation.suggestion {
         let yaml: Vec<_> = suggestion.yaml().lines().map(escaped).collect();
-        html += &format!("<h2>Suggestion</h2><p>{}</p>\n", escaped(&suggestion.summary));
+        html += &format!(
+            "<h2>Suggestion</h2><p>{}</p>\n",
+            escaped(&suggestion.summary)
+        );
         html.extend((!yaml.is_empty()).then(|| format!("<pre>{}</pre>\n", yaml.join("\n"))));
     }
     for runs in simulation.by_load() {
-        let top =
-            runs.iter().flat_map(|run| &run.timeline).map(|point| point.demand.max(point.replicas as f64)).fold(1.0, f64::max);
+        let top = runs
+            .iter()
+            .flat_map(|run| &run.timeline)
+            .map(|point| point.demand.max(point.replicas as f64))
+            .fold(1.0, f64::max);
         html += &format!("<h2>{}</h2><div class=\"runs\">\n", escaped(&runs[0].load));
         for run in runs {
             let figures: String = run
                 .figures()
                 .iter()
                 .map(|(name, value)| {
-                    let class = if value.ends_with(OVER_BUDGET) { " class=\"failed\"" } else { "" };
+                    let class = if value.ends_with(OVER_BUDGET) {
+                        " class=\"failed\""
+                    } else {
+                        ""
+                    };
                     format!("<tr{class}><td>{}<td>{}", escaped(name), escaped(value))
                 })
                 .collect();
@@ -49,7 +68,11 @@ pub fn render(simulation: &Simulation) -> String {
         }
         html += "</div>\n";
     }
-    let assumptions: String = simulation.assumptions.iter().map(|line| format!("<li>{}", escaped(line))).collect();
+    let assumptions: String = simulation
+        .assumptions
+        .iter()
+        .map(|line| format!("<li>{}", escaped(line)))
+        .collect();
     html + &format!(
         "<h2>What is exact, and what is assumed</h2><p>{}</p><p>Assumed:</p><ul>{assumptions}</ul></html>\n",
         escaped(EXACT)
@@ -57,14 +80,23 @@ pub fn render(simulation: &Simulation) -> String {
 }
 
 fn chart(run: &Run, top: f64) -> String {
-    let ((width, height), lasts) = (PLOT, run.timeline.last().map_or(1, |point| point.seconds.max(1)));
+    let ((width, height), lasts) = (
+        PLOT,
+        run.timeline.last().map_or(1, |point| point.seconds.max(1)),
+    );
     let steps = |value: fn(&Point) -> f64| {
         let mut changes = run.timeline.clone();
         changes.dedup_by(|a, b| value(a) == value(b));
         let moves = changes.iter().map(|point| {
-            format!("H{:.1}V{:.1}", point.seconds as f64 / lasts as f64 * width, height * (1.0 - value(point) / top))
+            format!(
+                "H{:.1}V{:.1}",
+                point.seconds as f64 / lasts as f64 * width,
+                height * (1.0 - value(point) / top)
+            )
         });
-        let start = changes.first().map_or(height, |point| height * (1.0 - value(point) / top));
+        let start = changes
+            .first()
+            .map_or(height, |point| height * (1.0 - value(point) / top));
         format!("M0 {start:.1}{}H{width}", moves.collect::<String>())
     };
     let axes = (0..=4).map(|tick| {

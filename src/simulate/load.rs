@@ -27,12 +27,21 @@ impl Load {
     }
 
     pub fn at(&self, seconds: Seconds, column: usize) -> (f64, bool) {
-        let row = self.rows.partition_point(|row| row.at <= seconds).saturating_sub(1);
-        self.rows.get(row).and_then(|row| row.cells.get(column)).copied().unwrap_or_default()
+        let row = self
+            .rows
+            .partition_point(|row| row.at <= seconds)
+            .saturating_sub(1);
+        self.rows
+            .get(row)
+            .and_then(|row| row.cells.get(column))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn column_of(&self, metric: &str) -> Option<usize> {
-        self.columns.iter().position(|column| column.eq_ignore_ascii_case(metric))
+        self.columns
+            .iter()
+            .position(|column| column.eq_ignore_ascii_case(metric))
     }
 
     /// One hour of the shape `name`, between the subject's quiet and peak demand.
@@ -48,10 +57,20 @@ impl Load {
         };
         let signal = subject.signals.first()?;
         let (min, max) = (subject.autoscaler.min as f64, subject.autoscaler.max as f64);
-        let [quiet, peak, _] =
-            signal.observed.unwrap_or([0.8 * min * signal.at_target, max.min(50.0 * min) * signal.at_target, 0.0]);
+        let [quiet, peak, _] = signal.observed.unwrap_or([
+            0.8 * min * signal.at_target,
+            max.min(50.0 * min) * signal.at_target,
+            0.0,
+        ]);
         let is_read = |at| name != "outage" || !(600..1500).contains(&at);
-        let rows = (0..=3600).step_by(15).map(|at| Row { at, cells: vec![(quiet + (peak - quiet) * shape(at), is_read(at))] });
-        Some(Load { name: name.into(), columns: vec![signal.name.to_string()], rows: rows.collect() })
+        let rows = (0..=3600).step_by(15).map(|at| Row {
+            at,
+            cells: vec![(quiet + (peak - quiet) * shape(at), is_read(at))],
+        });
+        Some(Load {
+            name: name.into(),
+            columns: vec![signal.name.to_string()],
+            rows: rows.collect(),
+        })
     }
 }

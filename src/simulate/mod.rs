@@ -25,8 +25,7 @@ pub struct Simulation {
 }
 
 const OVER_BUDGET: &str = ", over budget";
-pub const EXACT: &str =
-    "The controller's own: which pods count, the tolerance, the winning metric, windows, rate policies and bounds.";
+pub const EXACT: &str = "The controller's own: which pods count, the tolerance, the winning metric, windows, rate policies and bounds.";
 
 impl Simulation {
     pub fn by_load(&self) -> impl Iterator<Item = &[replay::Run]> {
@@ -45,9 +44,19 @@ impl replay::Run {
             ("peak Pending pods", self.peak_pending.to_string()),
         ];
         let budgets = self.budgets.iter().map(|budget| {
-            let verdict = if budget.is_exceeded() { OVER_BUDGET } else { "" };
-            (format!("peak use of {}", budget.name), format!("{} of {}{verdict}", budget.peak, budget.available))
+            let verdict = if budget.is_exceeded() {
+                OVER_BUDGET
+            } else {
+                ""
+            };
+            (
+                format!("peak use of {}", budget.name),
+                format!("{} of {}{verdict}", budget.peak, budget.available),
+            )
         });
-        own.into_iter().map(|(name, value)| (name.into(), value)).chain(budgets).collect()
+        own.into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .chain(budgets)
+            .collect()
     }
 }

@@ -68,7 +68,10 @@ struct World<'a> {
 impl World<'_> {
     fn resize(&mut self, replicas: Replicas, now: Seconds) {
         self.replicas = replicas;
-        self.started.resize(replicas.min(self.subject.knobs.max_pods.unwrap_or(replicas)) as usize, now);
+        self.started.resize(
+            replicas.min(self.subject.knobs.max_pods.unwrap_or(replicas)) as usize,
+            now,
+        );
     }
 
     fn older_than(&self, age: Seconds, now: Seconds) -> usize {
@@ -78,29 +81,50 @@ impl World<'_> {
     /// The total for `signal`, and whether it can be read.
     fn demand(&self, signal: &Signal, at: Seconds) -> (f64, bool) {
         let first = &self.subject.signals[0];
-        let (leading, is_read) = self.load.at(at, self.load.column_of(&first.name).unwrap_or(0));
+        let (leading, is_read) = self
+            .load
+            .at(at, self.load.column_of(&first.name).unwrap_or(0));
         match self.load.column_of(&signal.name) {
             Some(column) => self.load.at(at, column),
-            None if signal.name == "memory" && first.name != "memory" => {
-                (signal.observed.map_or(signal.at_target / 4.0, |[.., each]| each) * self.warm_at(at), is_read)
-            }
+            None if signal.name == "memory" && first.name != "memory" => (
+                signal
+                    .observed
+                    .map_or(signal.at_target / 4.0, |[.., each]| each)
+                    * self.warm_at(at),
+                is_read,
+            ),
             None => (leading * (signal.at_target / first.at_target), is_read),
         }
     }
 
     fn warm_at(&self, at: Seconds) -> f64 {
-        self.warm.get(at.max(0) as usize).map_or(1.0, |warm| f64::from(*warm).max(1.0))
+        self.warm
+            .get(at.max(0) as usize)
+            .map_or(1.0, |warm| f64::from(*warm).max(1.0))
     }
 
     fn pod(&self, signal: &Signal, started: Seconds, share: f64, now: Seconds) -> PodState {
         let (subject, read_at) = (self.subject, now - self.subject.knobs.metric_lag);
-        let cold = if signal.is_cpu() { subject.startup_cpu.0 as f64 } else { 0.0 };
-        let usage =
-            Milli(if read_at - started >= subject.warm_up || signal.name == "memory" { share } else { cold }.ceil() as i64);
+        let cold = if signal.is_cpu() {
+            subject.startup_cpu.0 as f64
+        } else {
+            0.0
+        };
+        let usage = Milli(
+            if read_at - started >= subject.warm_up || signal.name == "memory" {
+                share
+            } else {
+                cold
+            }
+            .ceil() as i64,
+        );
         let (ready_at, window) = (started + subject.ready_after, subject.knobs.sync_period);
         PodState {
             started: Some(started),
-            ready: Some(Readiness { is_false: now < ready_at, since: if now < ready_at { started } else { ready_at } }),
+            ready: Some(Readiness {
+                is_false: now < ready_at,
+                since: if now < ready_at { started } else { ready_at },
+            }),
             request: signal.request,
             // A pod has no sample until it has been scraped twice.
             sample: (read_at - started >= window).then(|| Sample {
@@ -116,16 +140,34 @@ impl World<'_> {
         let subject = self.subject;
         let read_at = now - subject.knobs.metric_lag;
         let (total, _) = Some(self.demand(signal, read_at)).filter(|(_, is_read)| *is_read)?;
-        let scale =
-            Scale { current: self.replicas, tolerance: Tolerance::of(&subject.autoscaler, subject.cluster.tolerance), now };
+        let scale = Scale {
+            current: self.replicas,
+            tolerance: Tolerance::of(&subject.autoscaler, subject.cluster.tolerance),
+            now,
+        };
         let share = total / self.warm_at(read_at);
         let proposal = if signal.per_pod {
-            let mut pods: Vec<_> = self.started.iter().map(|started| self.pod(signal, *started, share, now)).collect();
-            pods.resize(self.replicas as usize, PodState { pending: true, request: signal.request, ..PodState::default() });
+            let mut pods: Vec<_> = self
+                .started
+                .iter()
+                .map(|started| self.pod(signal, *started, share, now))
+                .collect();
+            pods.resize(
+                self.replicas as usize,
+                PodState {
+                    pending: true,
+                    request: signal.request,
+                    ..PodState::default()
+                },
+            );
             scale.per_pod(signal.target, signal.is_cpu(), &pods)
         } else {
             // A Value target, such as a latency, is taken to fall as pods are added.
-            let value = if matches!(signal.target, Target::Value(_)) { share } else { total };
+            let value = if matches!(signal.target, Target::Value(_)) {
+                share
+            } else {
+                total
+            };
             scale.whole(
                 signal.target,
                 Milli(value.ceil() as i64),
@@ -139,12 +181,20 @@ impl World<'_> {
 
 /// `subject` must have a signal.
 pub fn replay(subject: &Subject, load: &Load, variant: &str) -> Run {
-    let (first, mut controller) = (&subject.signals[0], Controller::new(&subject.autoscaler, subject.cluster.default_window));
-    let mut world = World { subject, load, started: Vec::new(), replicas: 0, warm: Vec::new() };
-    let initial = subject
-        .knobs
-        .replicas
-        .unwrap_or_else(|| controller.bounded((world.demand(first, 0).0 / first.at_target).ceil() as Replicas));
+    let (first, mut controller) = (
+        &subject.signals[0],
+        Controller::new(&subject.autoscaler, subject.cluster.default_window),
+    );
+    let mut world = World {
+        subject,
+        load,
+        started: Vec::new(),
+        replicas: 0,
+        warm: Vec::new(),
+    };
+    let initial = subject.knobs.replicas.unwrap_or_else(|| {
+        controller.bounded((world.demand(first, 0).0 / first.at_target).ceil() as Replicas)
+    });
     world.resize(initial, LONG_AGO);
     let (mut timeline, mut overloaded_seconds, mut pod_seconds) = (Vec::new(), 0, 0);
     for now in 0..=load.lasts() {
@@ -154,10 +204,21 @@ pub fn replay(subject: &Subject, load: &Load, variant: &str) -> Run {
         overloaded_seconds += Seconds::from(demand > warm as f64 * first.capacity());
         pod_seconds += world.started.len();
         if now % subject.knobs.sync_period == 0 {
-            let proposals: Vec<_> = subject.signals.iter().map(|signal| world.propose(signal, now)).collect();
-            world.resize(controller.sync(now, world.replicas, winner(&proposals, world.replicas)).replicas, now);
-            let (ready, pending) =
-                (world.older_than(subject.warm_up, now) as Replicas, world.replicas - world.started.len() as Replicas);
+            let proposals: Vec<_> = subject
+                .signals
+                .iter()
+                .map(|signal| world.propose(signal, now))
+                .collect();
+            world.resize(
+                controller
+                    .sync(now, world.replicas, winner(&proposals, world.replicas))
+                    .replicas,
+                now,
+            );
+            let (ready, pending) = (
+                world.older_than(subject.warm_up, now) as Replicas,
+                world.replicas - world.started.len() as Replicas,
+            );
             timeline.push(Point {
                 seconds: now,
                 demand: (100.0 * demand / first.at_target).round() / 100.0,
@@ -172,7 +233,11 @@ pub fn replay(subject: &Subject, load: &Load, variant: &str) -> Run {
     Run {
         load: load.name.clone(),
         variant: variant.into(),
-        reversals: reversals([initial].into_iter().chain(timeline.iter().map(|point| point.replicas))),
+        reversals: reversals(
+            [initial]
+                .into_iter()
+                .chain(timeline.iter().map(|point| point.replicas)),
+        ),
         peak_replicas: peak(|point| point.replicas),
         overloaded_seconds,
         pod_hours: (pod_seconds as f64 / 36.0).round() / 100.0,

@@ -71,23 +71,37 @@ impl Signal {
         let (name, per_pod, container) = match &metric.source {
             Source::Resource { name, container } => (name, true, container.as_deref()),
             Source::Pods { name } => (name, true, None),
-            Source::Object { name } | Source::External { name } | Source::Trigger { name, .. } => (name, false, None),
+            Source::Object { name } | Source::External { name } | Source::Trigger { name, .. } => {
+                (name, false, None)
+            }
         };
-        let request = effective_pod.and_then(|effective_pod| effective_pod.metric_request(name, container));
+        let request =
+            effective_pod.and_then(|effective_pod| effective_pod.metric_request(name, container));
         // A KEDA scaler's threshold counts as 1, so that its demand is in replicas.
-        let target = if metric.target == Target::Threshold { Target::AverageValue(Milli(1000)) } else { metric.target };
+        let target = if metric.target == Target::Threshold {
+            Target::AverageValue(Milli(1000))
+        } else {
+            metric.target
+        };
         let at_target = match target {
             Target::AverageValue(value) | Target::Value(value) => value.0 as f64,
             // With no request the metric fails, and any size serves to draw the load.
             Target::Utilization(percent) => {
-                request.filter(|request| request.0 > 0).unwrap_or(Milli(1000)).0 as f64 * percent as f64 / 100.0
+                request
+                    .filter(|request| request.0 > 0)
+                    .unwrap_or(Milli(1000))
+                    .0 as f64
+                    * percent as f64
+                    / 100.0
             }
             Target::Threshold => 1000.0,
         };
-        let series = usage
-            .and_then(|usage| usage.of(name))
-            .and_then(|observed| container.map_or(Some(observed.pod), |name| observed.container(name)));
-        let observed = series.map(|series| [series.total.p5, series.total.p99, series.per_pod.p50].map(|amount| amount.0 as f64));
+        let series = usage.and_then(|usage| usage.of(name)).and_then(|observed| {
+            container.map_or(Some(observed.pod), |name| observed.container(name))
+        });
+        let observed = series.map(|series| {
+            [series.total.p5, series.total.p99, series.per_pod.p50].map(|amount| amount.0 as f64)
+        });
         Signal {
             name: name.clone(),
             target,
@@ -105,35 +119,61 @@ impl Signal {
 
     /// The most that one warm pod carries.
     pub fn capacity(&self) -> f64 {
-        self.limit.map_or((self.at_target * HEADROOM).max(self.request.unwrap_or_default().0 as f64), |limit| limit.0 as f64)
+        self.limit.map_or(
+            (self.at_target * HEADROOM).max(self.request.unwrap_or_default().0 as f64),
+            |limit| limit.0 as f64,
+        )
     }
 }
 
 impl Subject {
     pub fn new<'a>(cx: &Context<'a>, autoscaler: Typed<'a, Autoscaler>, knobs: Knobs) -> Subject {
         let resolved = cx.resolve(&autoscaler.target);
-        let usage = cx.view.linked::<Usage>(&IndexKey::Naming(autoscaler.target.clone())).pop();
-        let mut signals: Vec<_> =
-            autoscaler.metrics.iter().map(|metric| Signal::of(metric, &resolved, usage.as_deref())).collect();
+        let usage = cx
+            .view
+            .linked::<Usage>(&IndexKey::Naming(autoscaler.target.clone()))
+            .pop();
+        let mut signals: Vec<_> = autoscaler
+            .metrics
+            .iter()
+            .map(|metric| Signal::of(metric, &resolved, usage.as_deref()))
+            .collect();
         signals.sort_by_key(|signal| (!signal.is_cpu(), signal.name == "memory"));
-        let any = |has: fn(&Container) -> bool| resolved.target.template().is_some_and(|(_, pod)| pod.counted().any(has));
+        let any = |has: fn(&Container) -> bool| {
+            resolved
+                .target
+                .template()
+                .is_some_and(|(_, pod)| pod.counted().any(has))
+        };
         let jvm = any(|container| container.jvm);
-        let warm_up = knobs.warm_up.or(resolved.warm_up().map(|(seconds, _)| seconds)).unwrap_or(if jvm {
-            JVM_WARM_UP
-        } else {
-            FIRST_PROBE
-        });
-        let ready_after = match (any(|container| container.startup_probe), any(|container| container.readiness_probe)) {
+        let warm_up = knobs
+            .warm_up
+            .or(resolved.warm_up().map(|(seconds, _)| seconds))
+            .unwrap_or(if jvm { JVM_WARM_UP } else { FIRST_PROBE });
+        let ready_after = match (
+            any(|container| container.startup_probe),
+            any(|container| container.readiness_probe),
+        ) {
             (true, _) => warm_up,
             (_, true) => warm_up.min(FIRST_PROBE),
             _ => 0,
         };
         let cpu = signals.iter().find(|signal| signal.is_cpu());
-        let request = cpu.map_or(Milli(0), |cpu| cpu.request.unwrap_or(Milli(cpu.at_target as i64)));
-        let burst = if jvm { cpu.and_then(|cpu| cpu.limit).unwrap_or(request + request) } else { request };
+        let request = cpu.map_or(Milli(0), |cpu| {
+            cpu.request.unwrap_or(Milli(cpu.at_target as i64))
+        });
+        let burst = if jvm {
+            cpu.and_then(|cpu| cpu.limit).unwrap_or(request + request)
+        } else {
+            request
+        };
         let dependency = |name: &Text| {
-            let (budget, claim) = (cx.view.budget(name)?, cx.view.claim(&resolved.target, name)?);
-            let others = cx.view.budget_total(name).demand - cx.view.share(name, &resolved.target.id);
+            let (budget, claim) = (
+                cx.view.budget(name)?,
+                cx.view.claim(&resolved.target, name)?,
+            );
+            let others =
+                cx.view.budget_total(name).demand - cx.view.share(name, &resolved.target.id);
             Some(Dependency {
                 name: name.clone(),
                 per_replica: claim.per_replica,
@@ -143,10 +183,18 @@ impl Subject {
         Subject {
             autoscaler: Autoscaler {
                 min: autoscaler.min.clamp(1, MOST_PODS),
-                max: autoscaler.max.clamp(autoscaler.min.max(1), Replicas::MAX).min(MOST_PODS),
+                max: autoscaler
+                    .max
+                    .clamp(autoscaler.min.max(1), Replicas::MAX)
+                    .min(MOST_PODS),
                 ..autoscaler.spec().clone()
             },
-            dependencies: cx.view.budgets_claimed(&resolved.target).into_iter().filter_map(dependency).collect(),
+            dependencies: cx
+                .view
+                .budgets_claimed(&resolved.target)
+                .into_iter()
+                .filter_map(dependency)
+                .collect(),
             startup_cpu: knobs.startup_cpu.unwrap_or(burst),
             cluster: cx.settings.cluster.clone(),
             signals,
@@ -157,9 +205,15 @@ impl Subject {
     }
 
     pub fn assumptions(&self) -> Vec<String> {
-        let Some(first) = self.signals.first() else { return Vec::new() };
+        let Some(first) = self.signals.first() else {
+            return Vec::new();
+        };
         let show = |amount: f64| Milli(amount as i64).of(&first.name);
-        let cpu = if first.is_cpu() { format!(", using {} CPU until then", self.startup_cpu) } else { String::new() };
+        let cpu = if first.is_cpu() {
+            format!(", using {} CPU until then", self.startup_cpu)
+        } else {
+            String::new()
+        };
         let mut lines = vec![
             format!(
                 "Demand is in {} and spreads evenly over warm pods; one is on target at {} and overloaded past {}.",
@@ -167,14 +221,21 @@ impl Subject {
                 show(first.at_target),
                 show(first.capacity())
             ),
-            format!("A new pod is ready after {} s and serves after {} s{cpu}.", self.ready_after, self.warm_up),
+            format!(
+                "A new pod is ready after {} s and serves after {} s{cpu}.",
+                self.ready_after, self.warm_up
+            ),
             format!(
                 "Metrics are read at one instant, {} s before each sync; syncs are {} s apart.",
                 self.knobs.metric_lag, self.knobs.sync_period
             ),
             format!(
                 "Built-in loads are scaled from {}.",
-                if first.observed.is_some() { "the observed usage (total p5 to p99)" } else { "the replica bounds" }
+                if first.observed.is_some() {
+                    "the observed usage (total p5 to p99)"
+                } else {
+                    "the replica bounds"
+                }
             ),
         ];
         let extras = [
@@ -189,7 +250,12 @@ impl Subject {
                 "No request is known for a Utilization metric, so it fails at every sync.".into(),
             ),
         ];
-        lines.extend(extras.into_iter().filter(|(applies, _)| *applies).map(|(_, line)| line));
+        lines.extend(
+            extras
+                .into_iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, line)| line),
+        );
         lines
     }
 }

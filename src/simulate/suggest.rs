@@ -28,10 +28,18 @@ fn flapping(runs: &[Run]) -> usize {
 }
 
 fn candidates(subject: &Subject) -> Vec<Behavior> {
-    let own = subject.autoscaler.behavior.as_deref().cloned().unwrap_or_default();
+    let own = subject
+        .autoscaler
+        .behavior
+        .as_deref()
+        .cloned()
+        .unwrap_or_default();
     let window = own.down.window.unwrap_or(subject.cluster.default_window);
     let longer = |own: Seconds, windows: &[Seconds]| {
-        [own].into_iter().chain(windows.iter().copied().filter(|window| *window > own)).collect::<Vec<_>>()
+        [own]
+            .into_iter()
+            .chain(windows.iter().copied().filter(|window| *window > own))
+            .collect::<Vec<_>>()
     };
     let throttled = DOWN_STEPS.map(|step| Scaling {
         policies: vec![RatePolicy { step, period: 60 }],
@@ -42,8 +50,14 @@ fn candidates(subject: &Subject) -> Vec<Behavior> {
     for up in longer(own.up.window.unwrap_or(0), &UP_WINDOWS) {
         for down in [&own.down].into_iter().chain(&throttled) {
             let with = |window| Behavior {
-                up: Scaling { window: Some(up), ..own.up.clone() },
-                down: Scaling { window: Some(window), ..down.clone() },
+                up: Scaling {
+                    window: Some(up),
+                    ..own.up.clone()
+                },
+                down: Scaling {
+                    window: Some(window),
+                    ..down.clone()
+                },
             };
             all.extend(longer(window, &DOWN_WINDOWS).into_iter().map(with));
         }
@@ -53,11 +67,22 @@ fn candidates(subject: &Subject) -> Vec<Behavior> {
 
 pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
     let run_all = |subject: &Subject| {
-        loads.iter().map(|load| Run { timeline: Vec::new(), ..replay(subject, load, "") }).collect::<Vec<_>>()
+        loads
+            .iter()
+            .map(|load| Run {
+                timeline: Vec::new(),
+                ..replay(subject, load, "")
+            })
+            .collect::<Vec<_>>()
     };
-    let (now, pod_hours) = (run_all(subject), |runs: &[Run]| runs.iter().map(|run| run.pod_hours).sum::<f64>());
+    let (now, pod_hours) = (run_all(subject), |runs: &[Run]| {
+        runs.iter().map(|run| run.pod_hours).sum::<f64>()
+    });
     if flapping(&now) == 0 {
-        return Suggestion { summary: "It does not flap under this load, so no change is needed.".into(), behavior: None };
+        return Suggestion {
+            summary: "It does not flap under this load, so no change is needed.".into(),
+            behavior: None,
+        };
     }
     let tried = candidates(subject).into_par_iter().map(|behavior| {
         let mut changed = subject.clone();
@@ -66,17 +91,35 @@ pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
     });
     let helps = |runs: &[Run]| {
         flapping(runs) < flapping(&now)
-            && runs.iter().zip(&now).all(|(new, old)| new.overloaded_seconds <= old.overloaded_seconds)
+            && runs
+                .iter()
+                .zip(&now)
+                .all(|(new, old)| new.overloaded_seconds <= old.overloaded_seconds)
     };
     // The mildest leaves scale-up alone, then the rate policies, and then costs the fewest pod-hours.
-    let own = subject.autoscaler.behavior.as_deref().cloned().unwrap_or_default();
-    let touches =
-        |new: &Behavior| (new.up.window.unwrap_or(0) != own.up.window.unwrap_or(0), new.down.policies != own.down.policies);
+    let own = subject
+        .autoscaler
+        .behavior
+        .as_deref()
+        .cloned()
+        .unwrap_or_default();
+    let touches = |new: &Behavior| {
+        (
+            new.up.window.unwrap_or(0) != own.up.window.unwrap_or(0),
+            new.down.policies != own.down.policies,
+        )
+    };
     let best = tried
         .collect::<Vec<_>>()
         .into_iter()
         .filter(|(runs, _)| helps(runs))
-        .min_by_key(|(runs, behavior)| (flapping(runs), touches(behavior), (pod_hours(runs) * 100.0) as i64));
+        .min_by_key(|(runs, behavior)| {
+            (
+                flapping(runs),
+                touches(behavior),
+                (pod_hours(runs) * 100.0) as i64,
+            )
+        });
     let Some((runs, behavior)) = best else {
         return Suggestion {
             summary: "No behavior that was tried lessens the flapping without more overload; raise the minimum instead.".into(),
@@ -84,7 +127,11 @@ pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
         };
     };
     let changes = |runs: &[Run]| runs.iter().map(|run| run.reversals).sum::<usize>();
-    let effect = if flapping(&runs) == 0 { "stops" } else { "lessens" };
+    let effect = if flapping(&runs) == 0 {
+        "stops"
+    } else {
+        "lessens"
+    };
     let summary = format!(
         "This {effect} the flapping ({}, from {}) with no more overload, for {:+.1} pod-hours.",
         count(changes(&runs), "direction change"),
@@ -92,7 +139,10 @@ pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
         pod_hours(&runs) - pod_hours(&now)
     );
     let default = Behavior::default();
-    let directions = [("scaleUp", &behavior.up, &default.up), ("scaleDown", &behavior.down, &default.down)];
+    let directions = [
+        ("scaleUp", &behavior.up, &default.up),
+        ("scaleDown", &behavior.down, &default.down),
+    ];
     Suggestion {
         summary,
         behavior: Some(
@@ -108,16 +158,32 @@ pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
 /// A direction as a manifest writes it, without its defaults.
 fn written(scaling: &Scaling, default: &Scaling) -> Value {
     let policies = scaling.policies.iter().map(|policy| match policy.step {
-        Step::Pods(value) => json!({"type": "Pods", "value": value, "periodSeconds": policy.period}),
-        Step::Percent(value) => json!({"type": "Percent", "value": value, "periodSeconds": policy.period}),
+        Step::Pods(value) => {
+            json!({"type": "Pods", "value": value, "periodSeconds": policy.period})
+        }
+        Step::Percent(value) => {
+            json!({"type": "Percent", "value": value, "periodSeconds": policy.period})
+        }
     });
     let fields = [
-        ("stabilizationWindowSeconds", scaling.window.map(Value::from)),
-        ("selectPolicy", (scaling.select != default.select).then(|| format!("{:?}", scaling.select).into())),
-        ("policies", (scaling.policies != default.policies).then(|| policies.collect())),
+        (
+            "stabilizationWindowSeconds",
+            scaling.window.map(Value::from),
+        ),
+        (
+            "selectPolicy",
+            (scaling.select != default.select).then(|| format!("{:?}", scaling.select).into()),
+        ),
+        (
+            "policies",
+            (scaling.policies != default.policies).then(|| policies.collect()),
+        ),
         ("tolerance", scaling.tolerance.map(Value::from)),
     ];
-    fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    fields
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
 }
 
 impl Suggestion {

@@ -14,8 +14,7 @@ use crate::rules::{Rule, RuleSet};
 fn sound_pair() -> Vec<Value> {
     let metadata = json!({"name": "api", "namespace": "shop"});
     let labels = json!({"app": "api"});
-    let container =
-        json!({"name": "app", "resources": {"requests": {"cpu": "500m"}}, "readinessProbe": {"tcpSocket": {"port": 80}}});
+    let container = json!({"name": "app", "resources": {"requests": {"cpu": "500m"}}, "readinessProbe": {"tcpSocket": {"port": 80}}});
     vec![
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {
             "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}}}}),
@@ -28,37 +27,77 @@ fn sound_pair() -> Vec<Value> {
 
 /// The manifests that an example stands for: a fragment without a name is merged into the sound pair.
 fn manifests(rule: &Rule, heading: &str) -> String {
-    let (_, rest) =
-        rule.page.split_once(&format!("{heading}:\n```yaml\n")).unwrap_or_else(|| panic!("{} has no {heading} example", rule.id));
-    let fragments: Vec<Value> = serde_saphyr::from_multiple(rest.split_once("```").unwrap().0).unwrap();
-    let changes = |fragment: &Value, base: &Value| fragment["kind"] == base["kind"] && fragment["metadata"]["name"].is_null();
-    let untouched = sound_pair().into_iter().filter(|base| !fragments.iter().any(|fragment| changes(fragment, base)));
+    let (_, rest) = rule
+        .page
+        .split_once(&format!("{heading}:\n```yaml\n"))
+        .unwrap_or_else(|| panic!("{} has no {heading} example", rule.id));
+    let fragments: Vec<Value> =
+        serde_saphyr::from_multiple(rest.split_once("```").unwrap().0).unwrap();
+    let changes = |fragment: &Value, base: &Value| {
+        fragment["kind"] == base["kind"] && fragment["metadata"]["name"].is_null()
+    };
+    let untouched = sound_pair()
+        .into_iter()
+        .filter(|base| !fragments.iter().any(|fragment| changes(fragment, base)));
     let merged = fragments.iter().map(|fragment| {
-        let mut object = sound_pair().into_iter().find(|base| changes(fragment, base)).unwrap_or(json!({}));
+        let mut object = sound_pair()
+            .into_iter()
+            .find(|base| changes(fragment, base))
+            .unwrap_or(json!({}));
         json_patch::merge(&mut object, fragment);
         object
     });
-    untouched.chain(merged).map(|object| format!("{object}\n")).collect()
+    untouched
+        .chain(merged)
+        .map(|object| format!("{object}\n"))
+        .collect()
 }
 
 fn fires(rule: &Rule, heading: &str) -> bool {
     let contents = Source::of("example", manifests(rule, heading)).contents(0, "shop");
     assert_eq!(contents.errors, [], "{}", rule.id);
-    let policy = policy_file::read(&Source::of("policy", format!("rules: {{{}: {{severity: error}}}}", rule.id))).unwrap();
-    let rescaled = contents.objects.iter().find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
+    let policy = policy_file::read(&Source::of(
+        "policy",
+        format!("rules: {{{}: {{severity: error}}}}", rule.id),
+    ))
+    .unwrap();
+    let rescaled = contents
+        .objects
+        .iter()
+        .find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
     let environment = Environment {
         visible: Some(kinds::ALL.into()),
         rescaled: rescaled.map(|object| object.meta.id.clone()),
         ..Environment::offline()
     };
-    let results = Checker { policy: &policy, environment: &environment, user: None }.check_scope(&Scope::of(&contents.objects));
-    assert!(results.findings.iter().all(|finding| !finding.help.is_empty()), "{} gives no help", rule.id);
-    results.findings.iter().any(|finding| finding.rule == rule.id)
+    let results = Checker {
+        policy: &policy,
+        environment: &environment,
+        user: None,
+    }
+    .check_scope(&Scope::of(&contents.objects));
+    assert!(
+        results
+            .findings
+            .iter()
+            .all(|finding| !finding.help.is_empty()),
+        "{} gives no help",
+        rule.id
+    );
+    results
+        .findings
+        .iter()
+        .any(|finding| finding.rule == rule.id)
 }
 
 #[test]
 fn each_rule_fires_on_its_bad_example_and_not_on_its_good_one() {
     for rule in RuleSet::built_in().iter() {
-        assert_eq!((fires(rule, "Bad"), fires(rule, "Good")), (true, false), "{}", rule.id);
+        assert_eq!(
+            (fires(rule, "Bad"), fires(rule, "Good")),
+            (true, false),
+            "{}",
+            rule.id
+        );
     }
 }

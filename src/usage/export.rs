@@ -7,20 +7,26 @@ use crate::model::quantity::Milli;
 use crate::model::usage::{Observed, Percentiles, Series, Usage};
 
 pub fn yaml(all: &[Usage]) -> anyhow::Result<String> {
-    all.iter().map(|usage| Ok(format!("---\n{}", serde_saphyr::to_string(&object(usage))?))).collect()
+    all.iter()
+        .map(|usage| Ok(format!("---\n{}", serde_saphyr::to_string(&object(usage))?)))
+        .collect()
 }
 
 fn object(usage: &Usage) -> Value {
     let target = &usage.target;
     let time = |at: jiff::Timestamp| at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    let api_version = kinds::of(target).map_or_else(|| format!("{}/v1", target.group), kinds::Kind::api_version);
+    let api_version =
+        kinds::of(target).map_or_else(|| format!("{}/v1", target.group), kinds::Kind::api_version);
     let mut spec = json!({
         "targetRef": {"apiVersion": api_version, "kind": target.kind, "name": target.name},
         "from": time(usage.from),
         "to": time(usage.to),
         "samples": usage.samples,
     });
-    for (resource, observed) in ["cpu", "memory"].into_iter().filter_map(|resource| Some((resource, usage.of(resource)?))) {
+    for (resource, observed) in ["cpu", "memory"]
+        .into_iter()
+        .filter_map(|resource| Some((resource, usage.of(resource)?)))
+    {
         spec[resource] = resource_object(resource, observed);
     }
     let name = format!("{}-{}", target.kind.to_lowercase(), target.name);
@@ -42,6 +48,9 @@ fn rounded(amount: Milli, resource: &str) -> String {
     };
     let value = amount.0 as f64 / unit as f64;
     let steps = (0..15).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
-    let step = steps.take_while(|step| *step <= value / 40.0).last().unwrap_or(1.0);
+    let step = steps
+        .take_while(|step| *step <= value / 40.0)
+        .last()
+        .unwrap_or(1.0);
     format!("{}{suffix}", (value / step).round() * step)
 }

@@ -19,6 +19,17 @@ const GATHERED: &str = "gathered.scaleguard.dev";
 /// Evidence in the form that an index holds.
 pub fn as_object(usage: Usage) -> Arc<Object> {
     let target = &usage.target;
-    let id = Id::new(GATHERED, "Usage", &target.namespace, &format!("{}/{}", target.kind, target.name));
-    Arc::new(Object { meta: Meta { id, ..Meta::default() }, spec: Spec::Usage(Box::new(usage)) })
+    let id = Id::new(
+        GATHERED,
+        "Usage",
+        &target.namespace,
+        &format!("{}/{}", target.kind, target.name),
+    );
+    Arc::new(Object {
+        meta: Meta {
+            id,
+            ..Meta::default()
+        },
+        spec: Spec::Usage(Box::new(usage)),
+    })
 }

@@ -10,16 +10,19 @@ const LONGEST_BASE: usize = 58;
 
 /// The characters of generated names. With no vowels, they spell no words.
 fn is_generated(text: &str) -> bool {
-    text.chars().all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
+    text.chars()
+        .all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
 }
 
 /// The name of the Deployment or Rollout behind `NAME-HASH-SUFFIX`.
 fn behind_replica_set(pod: &str) -> Option<&str> {
     let (rest, suffix) = pod.rsplit_once('-')?;
     let (name, hash) = rest.rsplit_once('-')?;
-    let mixed =
-        hash.contains(|c: char| c.is_ascii_digit()) && hash.contains(|c: char| c.is_ascii_alphabetic()) && hash.len() >= 8;
-    (suffix.len() == 5 && (5..=10).contains(&hash.len()) && (is_generated(hash) || mixed)).then_some(name)
+    let mixed = hash.contains(|c: char| c.is_ascii_digit())
+        && hash.contains(|c: char| c.is_ascii_alphabetic())
+        && hash.len() >= 8;
+    (suffix.len() == 5 && (5..=10).contains(&hash.len()) && (is_generated(hash) || mixed))
+        .then_some(name)
 }
 
 /// The name of the StatefulSet behind `NAME-ORDINAL`.
@@ -37,7 +40,9 @@ pub struct Owners<'a> {
 impl<'a> Owners<'a> {
     pub fn new(namespace: &'a str, workloads: &'a [Id]) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::default();
-        workloads.iter().for_each(|id| by_name.entry(id.name.as_str()).or_default().push(id));
+        workloads
+            .iter()
+            .for_each(|id| by_name.entry(id.name.as_str()).or_default().push(id));
         Owners { namespace, by_name }
     }
 
@@ -56,7 +61,10 @@ impl<'a> Owners<'a> {
         };
         let hashed = [&kinds::DEPLOYMENT, &kinds::ROLLOUT];
         // A DaemonSet or Job named `api-nfs4x` makes pods that look like those of the Deployment `api`.
-        if pod.rsplit_once('-').is_some_and(|(base, suffix)| suffix.len() == 5 && self.by_name.contains_key(base)) {
+        if pod
+            .rsplit_once('-')
+            .is_some_and(|(base, suffix)| suffix.len() == 5 && self.by_name.contains_key(base))
+        {
             return Vec::new();
         }
         if let Some(name) = behind_ordinal(pod) {
@@ -66,12 +74,23 @@ impl<'a> Owners<'a> {
             return named(name, &hashed);
         }
         // A long name loses part of its hash, or all of it. It counts only where one workload fits.
-        let base = pod.get(..LONGEST_BASE).filter(|_| pod.len() == LONGEST_BASE + 5).unwrap_or_default();
+        let base = pod
+            .get(..LONGEST_BASE)
+            .filter(|_| pod.len() == LONGEST_BASE + 5)
+            .unwrap_or_default();
         let fits = |name: &str| {
             format!("{name}-").starts_with(base)
-                || base.strip_prefix(name).and_then(|rest| rest.strip_prefix('-')).is_some_and(is_generated)
+                || base
+                    .strip_prefix(name)
+                    .and_then(|rest| rest.strip_prefix('-'))
+                    .is_some_and(is_generated)
         };
-        match self.by_name.keys().filter(|name| !base.is_empty() && fits(name)).collect::<Vec<_>>()[..] {
+        match self
+            .by_name
+            .keys()
+            .filter(|name| !base.is_empty() && fits(name))
+            .collect::<Vec<_>>()[..]
+        {
             [name] => named(name, &hashed),
             _ => Vec::new(),
         }
@@ -97,7 +116,11 @@ mod tests {
             (&cut, Some(&*long)),
         ];
         for (pod, owner) in cases {
-            assert_eq!(owners.of(pod).first().map(|id| id.name.as_str()), owner, "{pod}");
+            assert_eq!(
+                owners.of(pod).first().map(|id| id.name.as_str()),
+                owner,
+                "{pod}"
+            );
         }
     }
 }

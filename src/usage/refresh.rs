@@ -43,7 +43,10 @@ pub struct Refresher {
 pub fn workloads(index: &Index) -> BTreeMap<Text, Vec<Id>> {
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
     for object in index.objects().filter(|object| object.is_scalable()) {
-        by_namespace.entry(object.meta.id.namespace.clone()).or_default().push(object.meta.id.clone());
+        by_namespace
+            .entry(object.meta.id.namespace.clone())
+            .or_default()
+            .push(object.meta.id.clone());
     }
     by_namespace
 }
@@ -66,13 +69,22 @@ impl Refresher {
                     .map_err(|error| ("unavailable", format!("{error:#}")));
                 all_answered &= found.is_ok();
                 let fresh = found.and_then(|found| keep_fresh(found, is_current));
-                let fresh = fresh.unwrap_or_else(|failure| self.failed("prometheus", namespace, &failure, true));
+                let fresh = fresh
+                    .unwrap_or_else(|failure| self.failed("prometheus", namespace, &failure, true));
                 any_fresh |= !fresh.is_empty();
                 self.publish(namespace, fresh);
             }
             self.forget(|namespace| !by_namespace.contains_key(namespace));
-            self.health.up.get_or_create(&[("source", "prometheus")]).set((all_answered && any_fresh).into());
-            tokio::time::sleep(if all_answered && any_fresh { interval } else { interval.min(RETRY) }).await;
+            self.health
+                .up
+                .get_or_create(&[("source", "prometheus")])
+                .set((all_answered && any_fresh).into());
+            tokio::time::sleep(if all_answered && any_fresh {
+                interval
+            } else {
+                interval.min(RETRY)
+            })
+            .await;
         }
     }
 
@@ -81,39 +93,69 @@ impl Refresher {
         let (mut sampler, mut was_up) = (Sampler::new(DEFAULT_WINDOW), true);
         loop {
             let now = Timestamp::now();
-            let pods = metrics_api::read(&client, "").await.map_err(|error| ("unavailable", format!("{error:#}")));
+            let pods = metrics_api::read(&client, "")
+                .await
+                .map_err(|error| ("unavailable", format!("{error:#}")));
             let pods = pods
                 .and_then(|pods| keep_fresh(pods, |pod| pod.is_fresh(now)))
                 .unwrap_or_else(|failure| self.failed("metrics-api", "", &failure, was_up));
             was_up = !pods.is_empty();
             let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
             if was_up {
-                self.cache.with_state(|state| sampler.add(&View::of(&state.index), &pods, now));
-                sampler
-                    .usage()
-                    .into_iter()
-                    .for_each(|usage| by_namespace.entry(usage.target.namespace.clone()).or_default().push(usage));
+                self.cache
+                    .with_state(|state| sampler.add(&View::of(&state.index), &pods, now));
+                sampler.usage().into_iter().for_each(|usage| {
+                    by_namespace
+                        .entry(usage.target.namespace.clone())
+                        .or_default()
+                        .push(usage)
+                });
             }
             drop(pods);
             self.forget(|namespace| !by_namespace.contains_key(namespace));
-            by_namespace.into_iter().for_each(|(namespace, usage)| self.publish(&namespace, usage));
-            self.health.up.get_or_create(&[("source", "metrics-api")]).set(was_up.into());
+            by_namespace
+                .into_iter()
+                .for_each(|(namespace, usage)| self.publish(&namespace, usage));
+            self.health
+                .up
+                .get_or_create(&[("source", "metrics-api")])
+                .set(was_up.into());
             tokio::time::sleep(interval).await;
         }
     }
 
-    fn failed<T>(&self, source: &'static str, namespace: &str, (reason, detail): &Failure, is_news: bool) -> Vec<T> {
-        self.health.failures.get_or_create(&[("source", source), ("reason", reason)]).inc();
+    fn failed<T>(
+        &self,
+        source: &'static str,
+        namespace: &str,
+        (reason, detail): &Failure,
+        is_news: bool,
+    ) -> Vec<T> {
+        self.health
+            .failures
+            .get_or_create(&[("source", source), ("reason", reason)])
+            .inc();
         if is_news {
-            tracing::warn!(source, namespace, reason, detail, "no observed usage: the usage rules are unchecked");
+            tracing::warn!(
+                source,
+                namespace,
+                reason,
+                detail,
+                "no observed usage: the usage rules are unchecked"
+            );
         }
         Vec::new()
     }
 
     /// Replaces a namespace's gathered evidence.
     fn publish(&self, namespace: &Text, usage: Vec<Usage>) {
-        self.cache
-            .replace(&IndexKey::All { kind: "Usage".into(), namespace: namespace.clone() }, usage.into_iter().map(as_object));
+        self.cache.replace(
+            &IndexKey::All {
+                kind: "Usage".into(),
+                namespace: namespace.clone(),
+            },
+            usage.into_iter().map(as_object),
+        );
     }
 
     fn forget(&self, is_gone: impl Fn(&Text) -> bool) {
@@ -135,5 +177,9 @@ fn keep_fresh<T>(mut found: Vec<T>, is_fresh: impl Fn(&T) -> bool) -> Result<Vec
         return Err(("empty", "the source has no samples".into()));
     }
     found.retain(is_fresh);
-    if found.is_empty() { Err(("stale", "the source has no recent samples".into())) } else { Ok(found) }
+    if found.is_empty() {
+        Err(("stale", "the source has no recent samples".into()))
+    } else {
+        Ok(found)
+    }
 }

@@ -47,9 +47,18 @@ impl Histogram {
                 seen += u64::from(*count);
                 seen >= rank
             });
-            Milli(bucket.map_or(0.0, |(_, count, sum)| sum / f64::from(*count)).round() as i64)
+            Milli(
+                bucket
+                    .map_or(0.0, |(_, count, sum)| sum / f64::from(*count))
+                    .round() as i64,
+            )
         };
-        Percentiles { p5: at(5), p50: at(50), p95: at(95), p99: at(99) }
+        Percentiles {
+            p5: at(5),
+            p50: at(50),
+            p95: at(95),
+            p99: at(99),
+        }
     }
 }
 
@@ -71,9 +80,15 @@ impl Summary {
             .filter(|(pod, resource)| !pod.containers[*resource].is_empty())
         {
             let containers = &pod.containers[resource];
-            usage.entry((resource, None)).or_default().push((pod.starting, containers.iter().map(|(_, amount)| amount).sum()));
+            usage.entry((resource, None)).or_default().push((
+                pod.starting,
+                containers.iter().map(|(_, amount)| amount).sum(),
+            ));
             containers.iter().for_each(|(name, amount)| {
-                usage.entry((resource, Some(name.clone()))).or_default().push((pod.starting, *amount))
+                usage
+                    .entry((resource, Some(name.clone())))
+                    .or_default()
+                    .push((pod.starting, *amount))
             });
         }
         usage.retain(|_, pods| pods.iter().any(|(starting, _)| !starting));
@@ -82,11 +97,21 @@ impl Summary {
             self.samples += 1;
         }
         for (key, pods) in usage {
-            let settled: Vec<_> = pods.iter().filter(|(starting, _)| !starting).map(|(_, amount)| *amount).collect();
+            let settled: Vec<_> = pods
+                .iter()
+                .filter(|(starting, _)| !starting)
+                .map(|(_, amount)| *amount)
+                .collect();
             let mean = settled.iter().sum::<f64>() / settled.len() as f64;
             // A starting pod carries real load too, but what it uses beyond its neighbours is start-up work.
-            let total = pods.iter().map(|(starting, amount)| if *starting { amount.min(mean) } else { *amount }).sum();
-            if key.1.is_none() || self.series.len() < 2 * (MOST_CONTAINERS + 1) || self.series.contains_key(&key) {
+            let total = pods
+                .iter()
+                .map(|(starting, amount)| if *starting { amount.min(mean) } else { *amount })
+                .sum();
+            if key.1.is_none()
+                || self.series.len() < 2 * (MOST_CONTAINERS + 1)
+                || self.series.contains_key(&key)
+            {
                 let [per_pod, sum] = self.series.entry(key).or_default();
                 per_pod.add(1, mean);
                 sum.add(1, total);
@@ -96,25 +121,43 @@ impl Summary {
 
     /// This summary followed by a later one.
     pub fn followed_by(mut self, later: &Summary) -> Summary {
-        self.span = [self.span, later.span].into_iter().flatten().reduce(|(from, _), (_, to)| (from, to));
+        self.span = [self.span, later.span]
+            .into_iter()
+            .flatten()
+            .reduce(|(from, _), (_, to)| (from, to));
         self.samples += later.samples;
         for (key, histograms) in &later.series {
-            for (own, other) in self.series.entry(key.clone()).or_default().iter_mut().zip(histograms) {
-                other.0.iter().for_each(|(_, count, sum)| own.add(*count, *sum));
+            for (own, other) in self
+                .series
+                .entry(key.clone())
+                .or_default()
+                .iter_mut()
+                .zip(histograms)
+            {
+                other
+                    .0
+                    .iter()
+                    .for_each(|(_, count, sum)| own.add(*count, *sum));
             }
         }
         self
     }
 
     pub fn usage(&self, target: &Id, source: Source) -> Option<Usage> {
-        let series = |[per_pod, total]: &[Histogram; 2]| Series { per_pod: per_pod.percentiles(), total: total.percentiles() };
+        let series = |[per_pod, total]: &[Histogram; 2]| Series {
+            per_pod: per_pod.percentiles(),
+            total: total.percentiles(),
+        };
         let observed = |resource| {
             let containers = self
                 .series
                 .iter()
                 .filter(|((own, _), _)| *own == resource)
                 .filter_map(|((_, name), histograms)| Some((name.clone()?, series(histograms))));
-            Some(Observed { pod: series(self.series.get(&(resource, None))?), containers: containers.collect() })
+            Some(Observed {
+                pod: series(self.series.get(&(resource, None))?),
+                containers: containers.collect(),
+            })
         };
         let (from, to) = self.span?;
         Some(Usage {
@@ -134,17 +177,26 @@ mod tests {
     use super::*;
 
     fn pod(starting: bool, cpu: f64) -> PodSample {
-        PodSample { starting, containers: [vec![("app".into(), cpu)], Vec::new()] }
+        PodSample {
+            starting,
+            containers: [vec![("app".into(), cpu)], Vec::new()],
+        }
     }
 
     #[test]
     fn a_start_up_spike_counts_as_an_ordinary_pod() {
         let mut summary = Summary::default();
-        summary.add(Timestamp::UNIX_EPOCH, &[&pod(false, 80.0), &pod(true, 2000.0)]);
+        summary.add(
+            Timestamp::UNIX_EPOCH,
+            &[&pod(false, 80.0), &pod(true, 2000.0)],
+        );
         summary.add(Timestamp::UNIX_EPOCH, &[&pod(true, 2000.0)]);
         let usage = summary.usage(&Id::default(), Source::MetricsApi).unwrap();
         let series = usage.cpu.unwrap().pod;
-        assert_eq!((usage.samples, series.per_pod.p99, series.total.p99), (1, Milli(80), Milli(160)));
+        assert_eq!(
+            (usage.samples, series.per_pod.p99, series.total.p99),
+            (1, Milli(80), Milli(160))
+        );
     }
 
     #[test]
@@ -153,6 +205,9 @@ mod tests {
         (1..=100_000).for_each(|value| histogram.add(1, f64::from(value)));
         let Percentiles { p5, p99, .. } = histogram.percentiles();
         assert!(histogram.0.len() < 600);
-        assert!((4_900..=5_100).contains(&p5.0) && (97_000..=101_000).contains(&p99.0), "{p5} {p99}");
+        assert!(
+            (4_900..=5_100).contains(&p5.0) && (97_000..=101_000).contains(&p99.0),
+            "{p5} {p99}"
+        );
     }
 }

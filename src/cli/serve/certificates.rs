@@ -45,8 +45,15 @@ pub struct Certificates {
 
 impl Certificates {
     /// Starts keeping the certificate current. `cluster` is the client with the server's own namespace.
-    pub fn start(&self, cluster: Option<(&Client, &str)>, metrics: &Metrics) -> anyhow::Result<Arc<Tls>> {
-        let tls = Arc::new(Tls::new(self.client_ca.clone(), metrics.certificate_expiry.clone()));
+    pub fn start(
+        &self,
+        cluster: Option<(&Client, &str)>,
+        metrics: &Metrics,
+    ) -> anyhow::Result<Arc<Tls>> {
+        let tls = Arc::new(Tls::new(
+            self.client_ca.clone(),
+            metrics.certificate_expiry.clone(),
+        ));
         let (serving, failed) = (tls.clone(), metrics.reload_failed("certificate"));
         if let (Some(chain), Some(key)) = (self.tls_cert.clone(), self.tls_key.clone()) {
             install_files(&tls, &chain, &key)?;
@@ -64,13 +71,24 @@ impl Certificates {
                 hosts,
                 lifetime: self.tls_lifetime,
             });
-            tokio::spawn(keep_current("certificate", shared.period(), failed, move || {
-                install_shared(serving.clone(), shared.clone())
-            }));
+            tokio::spawn(keep_current(
+                "certificate",
+                shared.period(),
+                failed,
+                move || install_shared(serving.clone(), shared.clone()),
+            ));
         } else {
-            let issued = certificate::issue(&["localhost", "127.0.0.1", "::1"].map(String::from), self.tls_lifetime)?;
-            for (name, pem) in [("ca.crt", &issued.ca), ("tls.crt", &issued.certificate), ("tls.key", &issued.key)] {
-                write_private(name, pem).with_context(|| format!("cannot write {DEV_FOLDER}/{name}"))?;
+            let issued = certificate::issue(
+                &["localhost", "127.0.0.1", "::1"].map(String::from),
+                self.tls_lifetime,
+            )?;
+            for (name, pem) in [
+                ("ca.crt", &issued.ca),
+                ("tls.crt", &issued.certificate),
+                ("tls.key", &issued.key),
+            ] {
+                write_private(name, pem)
+                    .with_context(|| format!("cannot write {DEV_FOLDER}/{name}"))?;
             }
             tls.install(issued.certificate.as_bytes(), issued.key.as_bytes())?;
         }
@@ -79,12 +97,17 @@ impl Certificates {
 }
 
 fn install_files(tls: &Tls, chain: &Path, key: &Path) -> anyhow::Result<()> {
-    let read = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    tls.install(&read(chain)?, &read(key)?).with_context(|| format!("cannot use {} with {}", chain.display(), key.display()))
+    let read = |path: &Path| {
+        std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    tls.install(&read(chain)?, &read(key)?)
+        .with_context(|| format!("cannot use {} with {}", chain.display(), key.display()))
 }
 
 async fn install_shared(tls: Arc<Tls>, shared: Arc<SharedCertificate>) -> anyhow::Result<()> {
-    shared.reconcile().await?.map_or(Ok(()), |stored| tls.install(stored.certificate.as_bytes(), stored.key.as_bytes()))
+    shared.reconcile().await?.map_or(Ok(()), |stored| {
+        tls.install(stored.certificate.as_bytes(), stored.key.as_bytes())
+    })
 }
 
 /// Writes a file that only its owner can read.

@@ -79,26 +79,56 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube=error,kube_client=off".into());
-    tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(std::io::stderr).init();
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| "info,kube=error,kube_client=off".into());
+    tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .init();
     let (args, metrics) = (Arc::new(args), Metrics::new());
     let policy = args.load_policy()?;
     let uses_cluster = args.objects.is_empty() && (args.connection.is_named() || !args.dev);
-    let client = if uses_cluster { Some(args.connection.client().await?) } else { None };
-    let cluster = client.as_ref().map(|client| (client, args.namespace.as_deref().unwrap_or(client.default_namespace())));
+    let client = if uses_cluster {
+        Some(args.connection.client().await?)
+    } else {
+        None
+    };
+    let cluster = client.as_ref().map(|client| {
+        (
+            client,
+            args.namespace
+                .as_deref()
+                .unwrap_or(client.default_namespace()),
+        )
+    });
     let tls = args.certificates.start(cluster, &metrics)?;
 
-    let cache =
-        Arc::new(if uses_cluster { Cache::default() } else { Cache::of_files(repository::as_cluster(&args.objects, None)?) });
-    let live = client.clone().map(|client| Live::new(client, cache.clone(), metrics.live_reads.clone()));
+    let cache = Arc::new(if uses_cluster {
+        Cache::default()
+    } else {
+        Cache::of_files(repository::as_cluster(&args.objects, None)?)
+    });
+    let live = client
+        .clone()
+        .map(|client| Live::new(client, cache.clone(), metrics.live_reads.clone()));
     let reviewer = Arc::new(Reviewer::new(policy, cache, live, metrics));
     start_background_work(&args, &reviewer, cluster)?;
 
     let app = Arc::new(App::new(reviewer, tls.clone()));
-    let (https, health) = (args.bind(args.listen, 8443).await?, args.bind(args.health_listen, 8080).await?);
+    let (https, health) = (
+        args.bind(args.listen, 8443).await?,
+        args.bind(args.health_listen, 8080).await?,
+    );
     let terminated = terminated()?;
     tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
-    tokio::spawn(listener::serve(health, None, routes::health(app.clone()), std::future::pending()));
+    tokio::spawn(listener::serve(
+        health,
+        None,
+        routes::health(app.clone()),
+        std::future::pending(),
+    ));
     let stop = async {
         tokio::select! {
             () = terminated => {
@@ -113,23 +143,52 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     Ok(Status::Clean)
 }
 
-fn start_background_work(args: &Arc<Args>, reviewer: &Arc<Reviewer>, cluster: Option<(&Client, &str)>) -> anyhow::Result<()> {
-    let mut watches = cluster.map(|(client, _)| Watches::start(client, &reviewer.cache, &reviewer.policy().kinds_needed()));
+fn start_background_work(
+    args: &Arc<Args>,
+    reviewer: &Arc<Reviewer>,
+    cluster: Option<(&Client, &str)>,
+) -> anyhow::Result<()> {
+    let mut watches = cluster.map(|(client, _)| {
+        Watches::start(client, &reviewer.cache, &reviewer.policy().kinds_needed())
+    });
     if let Some((client, namespace)) = cluster {
-        let lease = args.lease.as_ref().map(|name| Election::new(client, namespace, name));
-        tokio::spawn(auditor::run(reviewer.clone(), client.clone(), lease, args.audit_interval));
+        let lease = args
+            .lease
+            .as_ref()
+            .map(|name| Election::new(client, namespace, name));
+        tokio::spawn(auditor::run(
+            reviewer.clone(),
+            client.clone(),
+            lease,
+            args.audit_interval,
+        ));
     }
-    let refresher = Refresher { cache: reviewer.cache.clone(), health: reviewer.metrics.usage.clone() };
+    let refresher = Refresher {
+        cache: reviewer.cache.clone(),
+        health: reviewer.metrics.usage.clone(),
+    };
     if let Some(prometheus) = args.prometheus.connect()? {
-        tokio::spawn(refresher.poll_prometheus(prometheus, args.usage_interval.unwrap_or(Duration::from_secs(3600))));
+        tokio::spawn(refresher.poll_prometheus(
+            prometheus,
+            args.usage_interval.unwrap_or(Duration::from_secs(3600)),
+        ));
     } else if let Some((client, _)) = cluster {
-        tokio::spawn(refresher.sample_metrics_api(client.clone(), args.usage_interval.unwrap_or(Duration::from_secs(60))));
+        tokio::spawn(refresher.sample_metrics_api(
+            client.clone(),
+            args.usage_interval.unwrap_or(Duration::from_secs(60)),
+        ));
     }
-    let (args, reviewer, failed) = (args.clone(), reviewer.clone(), reviewer.metrics.reload_failed("policy"));
+    let (args, reviewer, failed) = (
+        args.clone(),
+        reviewer.clone(),
+        reviewer.metrics.reload_failed("policy"),
+    );
     tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
         {
             std::future::ready(args.load_policy().map(|policy| {
-                watches.iter_mut().for_each(|watches| watches.keep_to(&policy.kinds_needed()));
+                watches
+                    .iter_mut()
+                    .for_each(|watches| watches.keep_to(&policy.kinds_needed()));
                 reviewer.set_policy(policy);
             }))
         }
@@ -151,7 +210,12 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 impl Args {
     fn load_policy(&self) -> anyhow::Result<Policy> {
         let mut policy = policy_file::load(&self.policy)?;
-        policy.baseline = self.baseline.as_deref().map(policy_file::load_baseline).transpose()?.unwrap_or_default();
+        policy.baseline = self
+            .baseline
+            .as_deref()
+            .map(policy_file::load_baseline)
+            .transpose()?
+            .unwrap_or_default();
         if let Some(mode) = self.mode {
             policy.set_mode(mode.into());
         }
@@ -159,7 +223,10 @@ impl Args {
     }
 
     async fn bind(&self, address: Option<SocketAddr>, port: u16) -> anyhow::Result<TcpListener> {
-        let address = address.unwrap_or((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+        let address =
+            address.unwrap_or((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
+        TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))
     }
 }

@@ -35,13 +35,32 @@ pub struct Location {
 impl Location {
     /// The location of `span` in the document that starts at byte `offset`.
     pub fn of(source: &Source, offset: usize, span: Span) -> Location {
-        let span = Span { start: span.start + offset as u32, end: span.end + offset as u32 };
+        let span = Span {
+            start: span.start + offset as u32,
+            end: span.end + offset as u32,
+        };
         let before = &source.text[..span.start as usize];
-        location(source, &source.text, before.rfind('\n').map_or(0, |newline| newline + 1), 1 + stream::newlines(before), span)
+        location(
+            source,
+            &source.text,
+            before.rfind('\n').map_or(0, |newline| newline + 1),
+            1 + stream::newlines(before),
+            span,
+        )
     }
 
     pub fn approximate(source: &Source, range: Range<usize>) -> Location {
-        Location { approximate: true, ..Location::of(source, range.start, Span { start: 0, end: range.len() as u32 }) }
+        Location {
+            approximate: true,
+            ..Location::of(
+                source,
+                range.start,
+                Span {
+                    start: 0,
+                    end: range.len() as u32,
+                },
+            )
+        }
     }
 }
 
@@ -54,29 +73,51 @@ pub fn locate<'a>(sources: &[Source], mut fields: Vec<Field<'a>>) -> HashMap<Fie
         .par_chunk_by(|(a, _), (b, _)| a.source == b.source)
         .filter_map(|fields| Some((sources.get(fields.first()?.0.source as usize)?, fields)));
     let located = by_source.flat_map(|(source, fields)| {
-        let render_inputs = source.rendered.as_ref().map(|rendered| rendered.render_inputs.parse()).unwrap_or_default();
+        let render_inputs = source
+            .rendered
+            .as_ref()
+            .map(|rendered| rendered.render_inputs.parse())
+            .unwrap_or_default();
         fields
             .par_chunk_by(|(a, _), (b, _)| a.start == b.start)
-            .flat_map_iter(move |fields| in_document(source, &render_inputs, fields).unwrap_or_default())
+            .flat_map_iter(move |fields| {
+                in_document(source, &render_inputs, fields).unwrap_or_default()
+            })
     });
     located.collect()
 }
 
-fn in_document<'a>(source: &Source, render_inputs: &[Parsed], fields: &[Field<'a>]) -> Option<Vec<(Field<'a>, Location)>> {
+fn in_document<'a>(
+    source: &Source,
+    render_inputs: &[Parsed],
+    fields: &[Field<'a>],
+) -> Option<Vec<(Field<'a>, Location)>> {
     let (first, _) = fields.first()?;
     let text = source.text.get(first.start as usize..first.end as usize)?;
     let roots = yaml::parse(text).ok()?;
     let items = stream::items(&roots);
-    let line_starts: Vec<_> = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let line_starts: Vec<_> = std::iter::once(0)
+        .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+        .collect();
     let located = fields.iter().filter_map(|&(origin, pointer)| {
         let object = items.get(origin.item as usize)?;
-        let found = match source.rendered.as_ref().map(|rendered| &rendered.render_inputs) {
+        let found = match source
+            .rendered
+            .as_ref()
+            .map(|rendered| &rendered.render_inputs)
+        {
             Some(RenderInputs::Chart) => trace::in_chart(&source.path, text, pointer)?,
             Some(RenderInputs::Files(_)) => trace::in_files(render_inputs, object, pointer)?,
             None => {
                 let span = object.nearest(pointer).span;
                 let line = line_starts.partition_point(|start| *start <= span.start as usize) - 1;
-                location(source, text, line_starts[line], origin.line + line as u32, span)
+                location(
+                    source,
+                    text,
+                    line_starts[line],
+                    origin.line + line as u32,
+                    span,
+                )
             }
         };
         Some(((origin, pointer), found))
@@ -87,7 +128,10 @@ fn in_document<'a>(source: &Source, render_inputs: &[Parsed], fields: &[Field<'a
 fn location(source: &Source, text: &str, line_start: usize, line: u32, span: Span) -> Location {
     let start = span.start as usize;
     let from = text.floor_char_boundary(line_start.max(start.saturating_sub(EXCERPT_REACH)));
-    let excerpt = text[from..text.floor_char_boundary(start + EXCERPT_REACH)].split(['\r', '\n']).next().unwrap_or_default();
+    let excerpt = text[from..text.floor_char_boundary(start + EXCERPT_REACH)]
+        .split(['\r', '\n'])
+        .next()
+        .unwrap_or_default();
     Location {
         file: source.name(),
         approximate: false,

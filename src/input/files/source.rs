@@ -33,7 +33,11 @@ pub struct Rendered {
 
 impl Source {
     pub fn of(path: impl Into<PathBuf>, text: impl Into<String>) -> Source {
-        Source { path: path.into(), text: text.into(), rendered: None }
+        Source {
+            path: path.into(),
+            text: text.into(),
+            rendered: None,
+        }
     }
 
     /// Every document as a tree, with lists opened.
@@ -52,7 +56,8 @@ impl Source {
         if path == Path::new("-") {
             return Source::read("<stdin>".into(), std::io::stdin().lock(), 0);
         }
-        let file = std::fs::File::open(path).map_err(|error| ReadError::in_file(path.display(), error))?;
+        let file =
+            std::fs::File::open(path).map_err(|error| ReadError::in_file(path.display(), error))?;
         let size = file.metadata().map_or(0, |metadata| metadata.len());
         Source::read(path.into(), file, size)
     }
@@ -61,10 +66,16 @@ impl Source {
         let mut bytes = Vec::new();
         if size <= MAX_BYTES {
             bytes.reserve_exact(size as usize);
-            reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| ReadError::in_file(path.display(), error))?;
+            reader
+                .take(MAX_BYTES + 1)
+                .read_to_end(&mut bytes)
+                .map_err(|error| ReadError::in_file(path.display(), error))?;
         }
         if size.max(bytes.len() as u64) > MAX_BYTES {
-            return Err(ReadError::in_file(path.display(), format!("is larger than the limit of {} MiB", MAX_BYTES >> 20)));
+            return Err(ReadError::in_file(
+                path.display(),
+                format!("is larger than the limit of {} MiB", MAX_BYTES >> 20),
+            ));
         }
         Ok(Source::of(path, encoding_rs::UTF_8.decode(&bytes).0))
     }
@@ -74,33 +85,52 @@ impl Source {
         let before = self.text.get(start..start + offset).unwrap_or_default();
         let line = line + newlines(before);
         match &self.rendered {
-            Some(rendered) => ReadError::in_file(&rendered.root, format!("on line {line} of its rendered output, {message}")),
-            None => ReadError { file: self.name(), line: Some(line), message },
+            Some(rendered) => ReadError::in_file(
+                &rendered.root,
+                format!("on line {line} of its rendered output, {message}"),
+            ),
+            None => ReadError {
+                file: self.name(),
+                line: Some(line),
+                message,
+            },
         }
     }
 
     /// The path as reports show it.
     pub fn name(&self) -> String {
-        self.path.strip_prefix(".").unwrap_or(&self.path).display().to_string()
+        self.path
+            .strip_prefix(".")
+            .unwrap_or(&self.path)
+            .display()
+            .to_string()
     }
 
     /// Decodes every document. `number` is this source's position in the run, and `namespace` stands in for an omitted one.
     pub fn contents(&self, number: usize, namespace: &str) -> Contents {
         let documents = stream::split(&self.text).into_par_iter();
-        documents.map(|document| self.document(&document, number, namespace)).reduce(Contents::default, Contents::merge)
+        documents
+            .map(|document| self.document(&document, number, namespace))
+            .reduce(Contents::default, Contents::merge)
     }
 
     fn document(&self, document: &Document, number: usize, namespace: &str) -> Contents {
         let mut contents = Contents::default();
-        let error_at = |offset, message| self.error_at(document.range.start, document.line, offset, message);
+        let error_at =
+            |offset, message| self.error_at(document.range.start, document.line, offset, message);
         let roots = yaml::parse(&self.text[document.range.clone()]).unwrap_or_else(|error| {
             contents.errors.push(error_at(error.offset, error.message));
             Vec::new()
         });
         for (item, node) in stream::items(&roots).into_iter().enumerate() {
-            let is_object =
-                node.get("kind").as_str().is_some() && node.get("apiVersion").as_str().is_some() && node.get("metadata").is_map();
-            *(if is_object { &mut contents.seen } else { &mut contents.skipped }) += 1;
+            let is_object = node.get("kind").as_str().is_some()
+                && node.get("apiVersion").as_str().is_some()
+                && node.get("metadata").is_map();
+            *(if is_object {
+                &mut contents.seen
+            } else {
+                &mut contents.skipped
+            }) += 1;
             match decode::object(node, namespace, Provenance::Manifest) {
                 Ok(Some(mut object)) => {
                     let (start, end) = (document.range.start as u32, document.range.end as u32);
@@ -115,7 +145,10 @@ impl Source {
                     contents.objects.push(Arc::new(object));
                 }
                 Ok(None) => {}
-                Err(mismatch) => contents.errors.push(error_at(mismatch.node.span.start as usize, mismatch.describe(node))),
+                Err(mismatch) => contents.errors.push(error_at(
+                    mismatch.node.span.start as usize,
+                    mismatch.describe(node),
+                )),
             }
         }
         contents

@@ -16,14 +16,19 @@ pub enum Provenance {
 
 /// Whether a manifest is the output of `kubectl get`.
 pub fn is_exported(root: &Value) -> bool {
-    ["resourceVersion", "uid"].iter().all(|key| !root.at(&["metadata", key]).is_null())
+    ["resourceVersion", "uid"]
+        .iter()
+        .all(|key| !root.at(&["metadata", key]).is_null())
 }
 
 pub fn has_condition(root: &Value, kind: &str) -> bool {
     root.at(&["status", "conditions"])
         .items()
         .iter()
-        .any(|condition| condition.get("type").as_str() == Some(kind) && condition.get("status").as_str() == Some("True"))
+        .any(|condition| {
+            condition.get("type").as_str() == Some(kind)
+                && condition.get("status").as_str() == Some("True")
+        })
 }
 
 /// The object that a map of `apiVersion`, `kind` and `name` refers to.
@@ -34,8 +39,15 @@ pub fn reference(node: &Value, namespace: &str) -> Id {
 
 /// Refuses a key that is not among `known`, so that a slip cannot pass for an absent field.
 pub fn only_keys<'a>(node: &'a Value, known: &[&str]) -> Read<'a, &'a Value> {
-    match node.map()?.entries().iter().find(|(key, _)| !known.contains(&key.as_str())) {
-        Some((key, value)) => Err(value.mismatch(format!("is not a known key; {}", text::suggest(key, known)))),
+    match node
+        .map()?
+        .entries()
+        .iter()
+        .find(|(key, _)| !known.contains(&key.as_str()))
+    {
+        Some((key, value)) => {
+            Err(value.mismatch(format!("is not a known key; {}", text::suggest(key, known))))
+        }
         None => Ok(node),
     }
 }

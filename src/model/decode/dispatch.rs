@@ -9,20 +9,34 @@ use crate::model::kinds::{self, Decoder, Kind};
 use crate::model::object::{Incidental, Meta, MetricsApi, Object, Spec};
 
 /// Decodes a document that names its own kind. `None` if it is no object that scaleguard reads.
-pub fn object<'a>(root: &'a Value, namespace: &str, provenance: Provenance) -> Read<'a, Option<Object>> {
-    let Some(kind) = root.get("kind").as_str() else { return Ok(None) };
+pub fn object<'a>(
+    root: &'a Value,
+    namespace: &str,
+    provenance: Provenance,
+) -> Read<'a, Option<Object>> {
+    let Some(kind) = root.get("kind").as_str() else {
+        return Ok(None);
+    };
     if let Some(api_version) = root.get("apiVersion").as_str() {
         return object_of(api_version, kind, root, namespace, provenance);
     }
     if kinds::named(kind).is_some() && root.get("metadata").is_map() {
-        return Err(root.get("kind").mismatch(format!("is {kind}, but the object has no apiVersion")));
+        return Err(root
+            .get("kind")
+            .mismatch(format!("is {kind}, but the object has no apiVersion")));
     }
     Ok(None)
 }
 
 /// Decodes an item of an API server's list, which omits the kind.
 pub fn listed<'a>(kind: &Kind, root: &'a Value) -> Read<'a, Option<Object>> {
-    object_of(&kind.api_version(), kind.name, root, "", Provenance::Cluster)
+    object_of(
+        &kind.api_version(),
+        kind.name,
+        root,
+        "",
+        Provenance::Cluster,
+    )
 }
 
 fn object_of<'a>(
@@ -36,8 +50,13 @@ fn object_of<'a>(
     let known = kinds::of(&id);
     if known.is_none() && kinds::is_built_in(&id.group) {
         // The API server would refuse a Deployment in `extensions`, so that must not pass unseen.
-        let Some(meant) = kinds::named(kind) else { return Ok(None) };
-        let problem = format!("is {api_version}, where Kubernetes serves no {kind}: use {}", meant.api_version());
+        let Some(meant) = kinds::named(kind) else {
+            return Ok(None);
+        };
+        let problem = format!(
+            "is {api_version}, where Kubernetes serves no {kind}: use {}",
+            meant.api_version()
+        );
         return Err(root.get("apiVersion").mismatch(problem));
     }
     let metadata = root.get("metadata");
@@ -45,14 +64,23 @@ fn object_of<'a>(
         return Ok(None);
     }
 
-    let name = metadata.map()?.get("name").text()?.or(metadata.get("generateName").text()?);
+    let name = metadata
+        .map()?
+        .get("name")
+        .text()?
+        .or(metadata.get("generateName").text()?);
     id.name = name.unwrap_or_default().into();
     if id.name.is_empty() {
         return Err(root.mismatch(format!("the {kind} has no metadata.name")));
     }
     if known.is_none_or(|kind| kind.namespaced) {
         let written = metadata.get("namespace").text()?.unwrap_or_default();
-        id.namespace = if written.is_empty() { namespace } else { written }.into();
+        id.namespace = if written.is_empty() {
+            namespace
+        } else {
+            written
+        }
+        .into();
     }
 
     let spec = match known {
@@ -62,7 +90,10 @@ fn object_of<'a>(
         None => Some(workload::decode_unknown_kind(root)),
     };
     let Some(spec) = spec else { return Ok(None) };
-    Ok(Some(Object { meta: meta(metadata, id, api_version)?, spec }))
+    Ok(Some(Object {
+        meta: meta(metadata, id, api_version)?,
+        spec,
+    }))
 }
 
 /// Of some kinds only a few names matter. Other projects' objects need a name to be objects at all.
@@ -76,7 +107,13 @@ fn is_of_interest(kind: Option<&Kind>, name: Option<&str>) -> bool {
 }
 
 /// `None` for a VPA or Canary that names no target.
-fn spec_of<'a>(kind: &Kind, api_version: &str, root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, Option<Spec>> {
+fn spec_of<'a>(
+    kind: &Kind,
+    api_version: &str,
+    root: &'a Value,
+    id: &Id,
+    provenance: Provenance,
+) -> Read<'a, Option<Spec>> {
     let spec = match kind.decoder {
         Decoder::Hpa => Spec::Autoscaler(hpa::decode(root, api_version, id, provenance)?),
         Decoder::ScaledObject => Spec::Autoscaler(keda::decode(root, id)?),
@@ -88,9 +125,13 @@ fn spec_of<'a>(kind: &Kind, api_version: &str, root: &'a Value, id: &Id, provena
         Decoder::Vpa => return Ok(ecosystem::vpa(root, id)?.map(Spec::Vpa)),
         Decoder::Canary => return Ok(ecosystem::canary(root, id)?.map(Spec::Canary)),
         Decoder::Quota => Spec::Quota(namespace::quota(root)?),
-        Decoder::DisruptionBudget => Spec::DisruptionBudget(namespace::disruption(root, api_version)?),
+        Decoder::DisruptionBudget => {
+            Spec::DisruptionBudget(namespace::disruption(root, api_version)?)
+        }
         Decoder::Node => Spec::Node(scheduling::node(root)?),
-        Decoder::MetricsApi => Spec::MetricsApi(MetricsApi { available: has_condition(root, "Available") }),
+        Decoder::MetricsApi => Spec::MetricsApi(MetricsApi {
+            available: has_condition(root, "Available"),
+        }),
         Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
         Decoder::GitOps(decoder) => git_ops::decode(decoder, root),
     };
@@ -99,7 +140,9 @@ fn spec_of<'a>(kind: &Kind, api_version: &str, root: &'a Value, id: &Id, provena
 
 fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
     let owners = metadata.get("ownerReferences").items();
-    let controller = owners.iter().find(|owner| owner.get("controller").is_true());
+    let controller = owners
+        .iter()
+        .find(|owner| owner.get("controller").is_true());
     Ok(Meta {
         owner: controller.map(|owner| reference(owner, &id.namespace)),
         id,

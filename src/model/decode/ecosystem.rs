@@ -25,28 +25,46 @@ fn target(node: &Value, id: &Id) -> Option<Id> {
 /// `None` for one with no `targetRef`.
 pub fn vpa<'a>(root: &'a Value, id: &Id) -> Read<'a, Option<Vpa>> {
     let spec = root.get("spec");
-    let policies = spec.at(&["resourcePolicy", "containerPolicies"]).list()?.iter().map(|policy| {
-        let controls = match policy.get("controlledResources").present() {
-            _ if is_off(policy.get("mode")) => Vec::new(),
-            Some(listed) => listed.texts()?,
-            None => vec!["cpu".into(), "memory".into()],
-        };
-        Ok(ContainerPolicy {
-            container: policy.get("containerName").to_text(),
-            controls,
-            has_maximum: !policy.get("maxAllowed").entries().is_empty(),
-        })
-    });
-    let (active, policies) = (!is_off(spec.at(&["updatePolicy", "updateMode"])), policies.collect::<Read<_>>()?);
-    Ok(target(spec.get("targetRef"), id).map(|target| Vpa { target, active, policies }))
+    let policies = spec
+        .at(&["resourcePolicy", "containerPolicies"])
+        .list()?
+        .iter()
+        .map(|policy| {
+            let controls = match policy.get("controlledResources").present() {
+                _ if is_off(policy.get("mode")) => Vec::new(),
+                Some(listed) => listed.texts()?,
+                None => vec!["cpu".into(), "memory".into()],
+            };
+            Ok(ContainerPolicy {
+                container: policy.get("containerName").to_text(),
+                controls,
+                has_maximum: !policy.get("maxAllowed").entries().is_empty(),
+            })
+        });
+    let (active, policies) = (
+        !is_off(spec.at(&["updatePolicy", "updateMode"])),
+        policies.collect::<Read<_>>()?,
+    );
+    Ok(target(spec.get("targetRef"), id).map(|target| Vpa {
+        target,
+        active,
+        policies,
+    }))
 }
 
 pub fn canary<'a>(root: &'a Value, id: &Id) -> Read<'a, Option<Canary>> {
-    const MAX: &[&str] = &["spec", "autoscalerRef", "primaryScalerReplicas", "maxReplicas"];
+    const MAX: &[&str] = &[
+        "spec",
+        "autoscalerRef",
+        "primaryScalerReplicas",
+        "maxReplicas",
+    ];
     let primary_max = root.at(MAX).int()?;
-    Ok(target(root.at(&["spec", "targetRef"]), id).map(|target| Canary {
-        target,
-        primary_max,
-        primary_max_at: FieldPath::find(root, MAX),
-    }))
+    Ok(
+        target(root.at(&["spec", "targetRef"]), id).map(|target| Canary {
+            target,
+            primary_max,
+            primary_max_at: FieldPath::find(root, MAX),
+        }),
+    )
 }

@@ -15,13 +15,22 @@ pub fn namespace(root: &Value, id: &Id) -> Namespace {
     const NAME: &str = "kubernetes.io/metadata.name";
     let mut labels = Labels::read_some(root.at(&["metadata", "labels"]), |key| key != NAME);
     labels.0.push((NAME.into(), id.name.clone()));
-    Namespace { labels, annotations: Labels::read_some(root.at(&["metadata", "annotations"]), mesh::reads) }
+    Namespace {
+        labels,
+        annotations: Labels::read_some(root.at(&["metadata", "annotations"]), mesh::reads),
+    }
 }
 
 pub fn limit_range(root: &Value) -> Read<'_, LimitRange> {
     let mut defaults = Resources::default();
     // `Amounts` answers with the first entry of a name, so the last item and the strongest field go first.
-    for item in root.at(&["spec", "limits"]).list()?.iter().rev().filter(|item| item.get("type").as_str() == Some("Container")) {
+    for item in root
+        .at(&["spec", "limits"])
+        .list()?
+        .iter()
+        .rev()
+        .filter(|item| item.get("type").as_str() == Some("Container"))
+    {
         for key in ["defaultRequest", "default", "max", "min"] {
             let amounts = Amounts::read(item.get(key))?.0;
             if key == "default" || key == "max" {
@@ -35,14 +44,22 @@ pub fn limit_range(root: &Value) -> Read<'_, LimitRange> {
 
 pub fn quota(root: &Value) -> Read<'_, Quota> {
     let spec = root.get("spec");
-    let named = spec
-        .get("scopes")
-        .texts()?
-        .into_iter()
-        .map(|key| Ok(Requirement { key, operator: Operator::Exists, values: Vec::new() }));
-    let selected =
-        spec.at(&["scopeSelector", "matchExpressions"]).list()?.iter().map(|item| Requirement::read(item, "scopeName"));
-    Ok(Quota { hard: Amounts::read(spec.get("hard"))?, scopes: named.chain(selected).collect::<Read<_>>()? })
+    let named = spec.get("scopes").texts()?.into_iter().map(|key| {
+        Ok(Requirement {
+            key,
+            operator: Operator::Exists,
+            values: Vec::new(),
+        })
+    });
+    let selected = spec
+        .at(&["scopeSelector", "matchExpressions"])
+        .list()?
+        .iter()
+        .map(|item| Requirement::read(item, "scopeName"));
+    Ok(Quota {
+        hard: Amounts::read(spec.get("hard"))?,
+        scopes: named.chain(selected).collect::<Read<_>>()?,
+    })
 }
 
 pub fn disruption<'a>(root: &'a Value, api_version: &str) -> Read<'a, DisruptionBudget> {

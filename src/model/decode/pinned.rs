@@ -28,16 +28,27 @@ pub fn is_pinned(root: &Value, provenance: Provenance) -> bool {
         let manager = entry.get("manager").as_str().unwrap_or_default();
         // An update also owns what was defaulted, which is 1.
         let wrote_it = entry.get("operation").as_str() == Some("Apply")
-            || (PATCHING_TOOLS.contains(&manager) && replicas.int().is_ok_and(|replicas| replicas != Some(1)));
+            || (PATCHING_TOOLS.contains(&manager)
+                && replicas.int().is_ok_and(|replicas| replicas != Some(1)));
         wrote_it
             && !manager.starts_with("handover")
             && entry.get("subresource").is_null()
             && entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map()
     };
     let last_applied = metadata
-        .at(&["annotations", "kubectl.kubernetes.io/last-applied-configuration"])
+        .at(&[
+            "annotations",
+            "kubectl.kubernetes.io/last-applied-configuration",
+        ])
         .as_str()
         .filter(|json| json.contains("\"replicas\""));
     metadata.get("managedFields").items().iter().any(applies_it)
-        || last_applied.and_then(|json| serde_json::from_str::<LastApplied>(json).ok()?.spec?.replicas).is_some()
+        || last_applied
+            .and_then(|json| {
+                serde_json::from_str::<LastApplied>(json)
+                    .ok()?
+                    .spec?
+                    .replicas
+            })
+            .is_some()
 }

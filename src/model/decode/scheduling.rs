@@ -6,8 +6,13 @@ use crate::model::scheduling::{Node, Placement, Taint};
 use crate::model::selector::{Labels, Requirement, Selector};
 
 fn taint(node: &Value) -> Taint {
-    let value = (node.get("operator").as_str() != Some("Exists")).then(|| node.get("value").to_text());
-    Taint { key: node.get("key").to_text(), value, effect: node.get("effect").to_text() }
+    let value =
+        (node.get("operator").as_str() != Some("Exists")).then(|| node.get("value").to_text());
+    Taint {
+        key: node.get("key").to_text(),
+        value,
+        effect: node.get("effect").to_text(),
+    }
 }
 
 pub fn node(root: &Value) -> Read<'_, Node> {
@@ -16,20 +21,39 @@ pub fn node(root: &Value) -> Read<'_, Node> {
     Ok(Node {
         labels: Labels::read(root.at(&["metadata", "labels"])),
         taints: taints
-            .filter(|taint| taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/"))
+            .filter(|taint| {
+                taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/")
+            })
             .collect(),
-        allocatable: Amounts::read(status.get("allocatable").present().unwrap_or(status.get("capacity")))?,
+        allocatable: Amounts::read(
+            status
+                .get("allocatable")
+                .present()
+                .unwrap_or(status.get("capacity")),
+        )?,
     })
 }
 
 pub fn placement(spec: &Value) -> Read<'_, Placement> {
     let terms = spec
-        .at(&["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"])
+        .at(&[
+            "affinity",
+            "nodeAffinity",
+            "requiredDuringSchedulingIgnoredDuringExecution",
+            "nodeSelectorTerms",
+        ])
         .list()?
         .iter()
         .map(|term| {
-            let expressions = term.get("matchExpressions").list()?.iter().map(|item| Requirement::read(item, "key"));
-            Ok(Selector { labels: Labels::default(), expressions: expressions.collect::<Read<_>>()? })
+            let expressions = term
+                .get("matchExpressions")
+                .list()?
+                .iter()
+                .map(|item| Requirement::read(item, "key"));
+            Ok(Selector {
+                labels: Labels::default(),
+                expressions: expressions.collect::<Read<_>>()?,
+            })
         });
     Ok(Placement {
         node_selector: Labels::read(spec.get("nodeSelector")),

@@ -18,7 +18,10 @@ pub struct SpecReader<'a> {
 
 impl<'a> SpecReader<'a> {
     pub fn new(root: &'a Value) -> Self {
-        SpecReader { root, found: Vec::new() }
+        SpecReader {
+            root,
+            found: Vec::new(),
+        }
     }
 
     pub fn pointer_to(&self, node: &Value) -> PointerBuf {
@@ -26,7 +29,11 @@ impl<'a> SpecReader<'a> {
     }
 
     pub fn note(&mut self, node: &Value, problem: impl Into<String>, help: impl Into<String>) {
-        self.found.push(SpecError { at: self.pointer_to(node), problem: problem.into(), help: help.into() });
+        self.found.push(SpecError {
+            at: self.pointer_to(node),
+            problem: problem.into(),
+            help: help.into(),
+        });
     }
 
     /// The field `key` of `parent`, noting its absence.
@@ -44,8 +51,19 @@ impl<'a> SpecReader<'a> {
 
     pub fn typed<T: Default>(&mut self, read: Read<'_, T>) -> T {
         read.unwrap_or_else(|mismatch| {
-            let quoted = mismatch.node.as_str().is_some_and(|text| text.parse::<i64>().is_ok());
-            self.note(mismatch.node, mismatch.problem, if quoted { "remove the quotes" } else { "give it a value of that type" });
+            let quoted = mismatch
+                .node
+                .as_str()
+                .is_some_and(|text| text.parse::<i64>().is_ok());
+            self.note(
+                mismatch.node,
+                mismatch.problem,
+                if quoted {
+                    "remove the quotes"
+                } else {
+                    "give it a value of that type"
+                },
+            );
             T::default()
         })
     }
@@ -68,7 +86,11 @@ impl<'a> SpecReader<'a> {
         let text = self.typed(node.text()).filter(|text| !text.is_empty())?;
         let chosen = choices.iter().copied().find(|choice| *choice == text);
         if chosen.is_none() {
-            self.note(node, format!("cannot be \"{}\"", text::clip(text, 60)), text::suggest(text, choices));
+            self.note(
+                node,
+                format!("cannot be \"{}\"", text::clip(text, 60)),
+                text::suggest(text, choices),
+            );
         }
         chosen
     }
@@ -76,7 +98,11 @@ impl<'a> SpecReader<'a> {
     /// Notes each key of the map `node` that is not among `known`.
     pub fn keys<'n>(&mut self, node: &'n Value, known: &[&str]) -> &'n Value {
         self.typed(node.map().map(drop));
-        for (key, value) in node.entries().iter().filter(|(key, _)| !known.contains(&key.as_str())) {
+        for (key, value) in node
+            .entries()
+            .iter()
+            .filter(|(key, _)| !known.contains(&key.as_str()))
+        {
             self.note(value, "is not a known field", text::suggest(key, known));
         }
         node

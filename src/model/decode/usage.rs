@@ -11,10 +11,15 @@ use crate::model::usage::{Observed, Percentiles, Series, Source, Usage};
 pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, Usage> {
     let spec = required(root, "spec")?;
     if provenance == Provenance::Manifest {
-        only_keys(spec, &["targetRef", "from", "to", "samples", "cpu", "memory"])?;
+        only_keys(
+            spec,
+            &["targetRef", "from", "to", "samples", "cpu", "memory"],
+        )?;
     }
     let target = required(spec, "targetRef")?;
-    ["apiVersion", "kind", "name"].iter().try_for_each(|key| required(target, key).map(drop))?;
+    ["apiVersion", "kind", "name"]
+        .iter()
+        .try_for_each(|key| required(target, key).map(drop))?;
     let (from, to) = (time(required(spec, "from")?)?, time(required(spec, "to")?)?);
     if to < from {
         return Err(spec.get("to").mismatch("is before spec.from"));
@@ -31,27 +36,47 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
 }
 
 fn required<'a>(node: &'a Value, key: &str) -> Read<'a, &'a Value> {
-    node.map()?.get(key).present().ok_or_else(|| node.mismatch(format!("has no {key}")))
+    node.map()?
+        .get(key)
+        .present()
+        .ok_or_else(|| node.mismatch(format!("has no {key}")))
 }
 
 fn time(node: &Value) -> Read<'_, Timestamp> {
-    node.to_text()
-        .parse()
-        .map_err(|_| node.mismatch(format!("must be an RFC 3339 time such as 2026-12-01T00:00:00Z, not {node}")))
+    node.to_text().parse().map_err(|_| {
+        node.mismatch(format!(
+            "must be an RFC 3339 time such as 2026-12-01T00:00:00Z, not {node}"
+        ))
+    })
 }
 
 fn observed(node: &Value) -> Read<'_, Observed> {
-    let containers = node.get("containers").list()?.iter().map(|item| Ok((required(item, "name")?.to_text(), series(item)?)));
-    Ok(Observed { pod: series(node)?, containers: containers.collect::<Read<_>>()? })
+    let containers = node
+        .get("containers")
+        .list()?
+        .iter()
+        .map(|item| Ok((required(item, "name")?.to_text(), series(item)?)));
+    Ok(Observed {
+        pod: series(node)?,
+        containers: containers.collect::<Read<_>>()?,
+    })
 }
 
 fn series(node: &Value) -> Read<'_, Series> {
-    Ok(Series { per_pod: percentiles(required(node, "perPod")?)?, total: percentiles(required(node, "total")?)? })
+    Ok(Series {
+        per_pod: percentiles(required(node, "perPod")?)?,
+        total: percentiles(required(node, "total")?)?,
+    })
 }
 
 fn percentiles(node: &Value) -> Read<'_, Percentiles> {
     let amount = |key| Ok(Milli::read(required(node, key)?)?.unwrap_or_default());
-    let read = Percentiles { p5: amount("p5")?, p50: amount("p50")?, p95: amount("p95")?, p99: amount("p99")? };
+    let read = Percentiles {
+        p5: amount("p5")?,
+        p50: amount("p50")?,
+        p95: amount("p95")?,
+        p99: amount("p99")?,
+    };
     if [Milli(0), read.p5, read.p50, read.p95, read.p99].is_sorted() {
         Ok(read)
     } else {

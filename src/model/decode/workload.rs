@@ -17,13 +17,22 @@ use crate::model::{declarations, mesh};
 const REPLICAS: &[&str] = &["spec", "replicas"];
 const TEMPLATE: &str = "spec/template";
 
-pub fn decode<'a>(root: &'a Value, kind: &Kind, id: &Id, provenance: Provenance) -> Read<'a, Workload> {
+pub fn decode<'a>(
+    root: &'a Value,
+    kind: &Kind,
+    id: &Id,
+    provenance: Provenance,
+) -> Read<'a, Workload> {
     let replicas_path: &'static [&str] = match *kind {
         kinds::JOB => &["spec", "parallelism"],
         kinds::CRON_JOB => &["spec", "jobTemplate", "spec", "parallelism"],
         _ => REPLICAS,
     };
-    let template_path = if *kind == kinds::CRON_JOB { "spec/jobTemplate/spec/template" } else { TEMPLATE };
+    let template_path = if *kind == kinds::CRON_JOB {
+        "spec/jobTemplate/spec/template"
+    } else {
+        TEMPLATE
+    };
     let template = template_path.split('/').fold(root, Value::get);
     let replicas = match *kind {
         kinds::DAEMON_SET => None,
@@ -49,17 +58,27 @@ pub fn decode<'a>(root: &'a Value, kind: &Kind, id: &Id, provenance: Provenance)
 /// An object of an unknown kind is a workload only if it has a pod template. Its schema is another project's, so a field that does not
 /// read as ours is absent, and no error.
 pub fn decode_unknown_kind(root: &Value) -> Spec {
-    let replicas = root.at(REPLICAS).int().ok().flatten().map(|replicas| replicas.max(0));
+    let replicas = root
+        .at(REPLICAS)
+        .int()
+        .ok()
+        .flatten()
+        .map(|replicas| replicas.max(0));
     let replicas_at = FieldPath::find(root, REPLICAS);
     let template = root.at(&["spec", "template"]);
     let Ok(Some(pod)) = pod(template, TEMPLATE) else {
-        return Spec::CustomResource(CustomResource { replicas, replicas_at });
+        return Spec::CustomResource(CustomResource {
+            replicas,
+            replicas_at,
+        });
     };
     Spec::Workload(Workload {
         replicas,
         replicas_at,
         pod: Some(pod),
-        selector: Selector::read(root.at(&["spec", "selector"])).ok().and_then(unless_empty),
+        selector: Selector::read(root.at(&["spec", "selector"]))
+            .ok()
+            .and_then(unless_empty),
         surge: Surge::None,
         template_from: None,
         // A custom resource often has no default for `spec.replicas`, and so must set it.
@@ -71,11 +90,16 @@ pub fn decode_unknown_kind(root: &Value) -> Spec {
 
 fn runs_a_node_autoscaler(template: &Value) -> bool {
     let containers = template.at(&["spec", "containers"]).items();
-    containers.iter().any(|container| image_has(container, &["cluster-autoscaler", "karpenter"]))
+    containers
+        .iter()
+        .any(|container| image_has(container, &["cluster-autoscaler", "karpenter"]))
 }
 
 fn selector<'a>(written: &'a Value, kind: &Kind, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
-    if !matches!(*kind, kinds::REPLICATION_CONTROLLER | kinds::DEPLOYMENT_CONFIG) {
+    if !matches!(
+        *kind,
+        kinds::REPLICATION_CONTROLLER | kinds::DEPLOYMENT_CONFIG
+    ) {
         return Selector::read(written).map(unless_empty);
     }
     // These two take a plain map, which defaults to the template's labels.
@@ -83,11 +107,18 @@ fn selector<'a>(written: &'a Value, kind: &Kind, pod: Option<&Pod>) -> Read<'a, 
         Some(pod) if written.is_null() => pod.labels.clone(),
         _ => Labels::read(written),
     };
-    Ok(unless_empty(Selector { labels, expressions: Vec::new() }))
+    Ok(unless_empty(Selector {
+        labels,
+        expressions: Vec::new(),
+    }))
 }
 
 fn unless_empty(selector: Selector) -> Option<Selector> {
-    if selector == Selector::default() { None } else { Some(selector) }
+    if selector == Selector::default() {
+        None
+    } else {
+        Some(selector)
+    }
 }
 
 fn surge<'a>(strategy: &'a Value, kind: &Kind) -> Read<'a, Surge> {
@@ -96,10 +127,13 @@ fn surge<'a>(strategy: &'a Value, kind: &Kind) -> Read<'a, Surge> {
     }
     let rolling = |key| {
         let max_surge = IntOrPercent::read(strategy.get(key).get("maxSurge"))?;
-        Ok(Surge::Rolling(max_surge.unwrap_or(IntOrPercent::Percent(25))))
+        Ok(Surge::Rolling(
+            max_surge.unwrap_or(IntOrPercent::Percent(25)),
+        ))
     };
     let canary = strategy.get("canary");
-    let keeps_stable_pods = canary.get("trafficRouting").is_map() && !canary.get("dynamicStableScale").is_true();
+    let keeps_stable_pods =
+        canary.get("trafficRouting").is_map() && !canary.get("dynamicStableScale").is_true();
     match *kind {
         kinds::DEPLOYMENT => rolling("rollingUpdate"),
         kinds::DEPLOYMENT_CONFIG => rolling("rollingParams"),
@@ -113,13 +147,20 @@ fn surge<'a>(strategy: &'a Value, kind: &Kind) -> Read<'a, Surge> {
 /// Reads a pod template or a Pod. `None` if it has no containers.
 pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<Pod>>> {
     let spec = template.get("spec");
-    let (init, main) = (spec.get("initContainers").list()?, spec.get("containers").list()?);
+    let (init, main) = (
+        spec.get("initContainers").list()?,
+        spec.get("containers").list()?,
+    );
     if main.is_empty() {
         return Ok(None);
     }
     let mut containers = Vec::with_capacity(init.len() + main.len());
     for (index, node) in init.iter().enumerate() {
-        let role = if node.get("restartPolicy").as_str() == Some("Always") { Role::Sidecar } else { Role::Init };
+        let role = if node.get("restartPolicy").as_str() == Some("Always") {
+            Role::Sidecar
+        } else {
+            Role::Init
+        };
         containers.push(container(node, role, index)?);
     }
     for (index, node) in main.iter().enumerate() {
@@ -156,7 +197,10 @@ fn container(node: &Value, role: Role, index: usize) -> Read<'_, Container> {
 }
 
 fn image_has(container: &Value, words: &[&str]) -> bool {
-    container.get("image").as_str().is_some_and(|image| words.iter().any(|word| image.contains(word)))
+    container
+        .get("image")
+        .as_str()
+        .is_some_and(|image| words.iter().any(|word| image.contains(word)))
 }
 
 fn is_jvm(container: &Value) -> bool {
@@ -170,17 +214,34 @@ fn is_jvm(container: &Value) -> bool {
         "CATALINA_OPTS",
         "SPRING_PROFILES_ACTIVE",
     ];
-    let mut variables = container.get("env").items().iter().filter_map(|variable| variable.get("name").as_str());
+    let mut variables = container
+        .get("env")
+        .items()
+        .iter()
+        .filter_map(|variable| variable.get("name").as_str());
     let mut words = ["command", "args"]
         .into_iter()
         .flat_map(|key| container.get(key).items())
         .filter_map(Value::as_str)
         .flat_map(str::split_whitespace);
     variables.any(|name| endings.iter().any(|ending| name.ends_with(ending)))
-        || words.any(|word| word == "java" || word.ends_with("/bin/java") || word.starts_with("-Xmx") || word.starts_with("-XX:"))
-        || image_has(container, &["openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk"])
+        || words.any(|word| {
+            word == "java"
+                || word.ends_with("/bin/java")
+                || word.starts_with("-Xmx")
+                || word.starts_with("-XX:")
+        })
+        || image_has(
+            container,
+            &[
+                "openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk",
+            ],
+        )
 }
 
 fn resources(node: &Value) -> Read<'_, Resources> {
-    Ok(Resources { requests: Amounts::read(node.map()?.get("requests"))?, limits: Amounts::read(node.get("limits"))? })
+    Ok(Resources {
+        requests: Amounts::read(node.map()?.get("requests"))?,
+        limits: Amounts::read(node.get("limits"))?,
+    })
 }

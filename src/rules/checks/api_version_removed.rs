@@ -41,12 +41,23 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
     } else {
         "write each target as target: {type: Utilization, averageUtilization: N} or its like"
     };
-    let at = FieldRef::new(autoscaler.object, field::pointer("apiVersion"), format!("removed in {release}"));
-    let fix = same_fields.then(|| Edit { op: "replace", path: at.pointer.clone(), value: "autoscaling/v2".into() });
+    let at = FieldRef::new(
+        autoscaler.object,
+        field::pointer("apiVersion"),
+        format!("removed in {release}"),
+    );
+    let fix = same_fields.then(|| Edit {
+        op: "replace",
+        path: at.pointer.clone(),
+        value: "autoscaling/v2".into(),
+    });
     reporter
         .report(
             at,
-            format!("{} uses {version}, which Kubernetes {release} removed", autoscaler.id()),
+            format!(
+                "{} uses {version}, which Kubernetes {release} removed",
+                autoscaler.id()
+            ),
             format!("use autoscaling/v2; {rest}"),
         )
         .fix(fix);

@@ -43,39 +43,64 @@ spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}], advanced: {horizo
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let target = &resolved.target;
     let is_rival = |rival: &&Typed<Autoscaler>| {
-        rival.id() < autoscaler.id() && !agree_to_share(&autoscaler, rival) && !agree_to_share(rival, &autoscaler)
+        rival.id() < autoscaler.id()
+            && !agree_to_share(&autoscaler, rival)
+            && !agree_to_share(rival, &autoscaler)
     };
     for rival in target.autoscalers.iter().filter(is_rival).take(MOST_RIVALS) {
         let help = format!(
             "keep one and give it all the metrics; to move from one to the other, annotate the new one with {REPLACES}: KIND/OLD-NAME"
         );
-        report(autoscaler, *rival, format!("both scale {}", target.id), help, reporter);
+        report(
+            autoscaler,
+            *rival,
+            format!("both scale {}", target.id),
+            help,
+            reporter,
+        );
     }
     for other in cx.view.overlapping(target) {
         for rival in other.autoscalers.iter().filter(is_rival).take(MOST_RIVALS) {
-            let help = "give the two workloads a label that differs, and select on it in both".into();
+            let help =
+                "give the two workloads a label that differs, and select on it in both".into();
             let finding = report(
                 autoscaler,
                 *rival,
-                format!("select the same pods, since the selectors of {} and {} overlap", other.id, target.id),
+                format!(
+                    "select the same pods, since the selectors of {} and {} overlap",
+                    other.id, target.id
+                ),
                 help,
                 reporter,
             );
-            finding.exemptable_on.extend(other.workload.map(|workload| workload.object.clone()));
-            finding.add_related(
-                [target, &other]
-                    .into_iter()
-                    .filter_map(|target| Some(FieldRef::new(target.selector()?.0, field::pointer("spec/selector"), "overlaps"))),
-            );
+            finding
+                .exemptable_on
+                .extend(other.workload.map(|workload| workload.object.clone()));
+            finding.add_related([target, &other].into_iter().filter_map(|target| {
+                Some(FieldRef::new(
+                    target.selector()?.0,
+                    field::pointer("spec/selector"),
+                    "overlaps",
+                ))
+            }));
         }
     }
 }
 
 fn agree_to_share(hpa: &Autoscaler, other: &Autoscaler) -> bool {
-    hpa.kind == AutoscalerKind::Hpa { shared_with_keda: true } && other.keda().is_some()
+    hpa.kind
+        == AutoscalerKind::Hpa {
+            shared_with_keda: true,
+        }
+        && other.keda().is_some()
 }
 
 fn report<'s>(
@@ -86,14 +111,22 @@ fn report<'s>(
     reporter: &'s mut Reporter,
 ) -> &'s mut Finding {
     let target_at = |autoscaler: Typed<Autoscaler>, label| {
-        FieldRef::new(autoscaler.object, field::pointer("spec/scaleTargetRef/name"), label)
+        FieldRef::new(
+            autoscaler.object,
+            field::pointer("spec/scaleTargetRef/name"),
+            label,
+        )
     };
     let paused = autoscaler.is_paused() || rival.is_paused();
     let message = format!(
         "{} and {} {clash}, so neither {}",
         rival.id(),
         autoscaler.id(),
-        if paused { "will work once KEDA resumes" } else { "works" }
+        if paused {
+            "will work once KEDA resumes"
+        } else {
+            "works"
+        }
     );
     let finding = reporter.report(target_at(autoscaler, "a second owner"), message, help);
     // Resuming a paused ScaledObject makes the fault worse.
@@ -103,5 +136,7 @@ fn report<'s>(
         finding.magnitude(1);
     }
     finding.exemptable_on.push(rival.object.clone());
-    finding.subject(format!("{}/{}", rival.id().kind, rival.id().name)).add_related([target_at(rival, "also scales these pods")])
+    finding
+        .subject(format!("{}/{}", rival.id().kind, rival.id().name))
+        .add_related([target_at(rival, "also scales these pods")])
 }

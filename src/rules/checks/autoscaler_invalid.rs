@@ -31,11 +31,25 @@ spec: {minReplicas: 2, maxReplicas: 6}
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     for fault in &autoscaler.errors {
-        let message = format!("{} is invalid: {} {}", autoscaler.id(), text::path(&fault.at), fault.problem);
+        let message = format!(
+            "{} is invalid: {} {}",
+            autoscaler.id(),
+            text::path(&fault.at),
+            fault.problem
+        );
         // Without its indexes, a fault keeps its identity when a list is reordered.
-        let keys: Vec<_> = fault.at.as_str().split('/').filter(|key| key.parse::<usize>().is_err()).collect();
+        let keys: Vec<_> = fault
+            .at
+            .as_str()
+            .split('/')
+            .filter(|key| key.parse::<usize>().is_err())
+            .collect();
         reporter
-            .report(FieldRef::new(autoscaler.object, fault.at.clone(), "invalid"), message, &fault.help)
+            .report(
+                FieldRef::new(autoscaler.object, fault.at.clone(), "invalid"),
+                message,
+                &fault.help,
+            )
             .subject(keys.join("/"));
     }
 }

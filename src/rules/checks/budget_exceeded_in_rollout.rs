@@ -42,17 +42,34 @@ spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
     for share in budget_share::of(cx, target, reporter) {
-        let Some(workload) = target.object else { return reporter.unchecked(format!("{} was not found", target.id)) };
+        let Some(workload) = target.object else {
+            return reporter.unchecked(format!("{} was not found", target.id));
+        };
         let peak = target.peak(share.replicas);
         let demand = share.claim.at(peak);
-        if !share.budget.admits(&target.id.namespace) || share.own() > share.room() || demand <= share.room() {
+        if !share.budget.admits(&target.id.namespace)
+            || share.own() > share.room()
+            || demand <= share.room()
+        {
             continue;
         }
-        let Some((at, field)) = replicas_at(target, format!("in a rollout, {}", share.product(peak, "pod"))) else { continue };
+        let Some((at, field)) = replicas_at(
+            target,
+            format!("in a rollout, {}", share.product(peak, "pod")),
+        ) else {
+            continue;
+        };
         let spare = share.pods_that_fit() - share.replicas;
         let surge = match target.workload.map(|workload| workload.surge) {
             Some(surge @ Surge::Rolling(_)) if peak == surge.peak(share.replicas) => {
-                format!("roll out with maxSurge: {spare}{}", if spare == 0 { " and maxUnavailable: 1" } else { "" })
+                format!(
+                    "roll out with maxSurge: {spare}{}",
+                    if spare == 0 {
+                        " and maxUnavailable: 1"
+                    } else {
+                        ""
+                    }
+                )
             }
             _ => "use a strategy that does not run two full copies".into(),
         };
@@ -62,7 +79,10 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
         };
         let finding = reporter.report(at, share.overspent(demand, " during a rollout"), help);
         finding.basis(Basis::SharedLimit);
-        finding.subject(share.budget.id().name.clone()).magnitude(demand).add_related(share.fields());
+        finding
+            .subject(share.budget.id().name.clone())
+            .magnitude(demand)
+            .add_related(share.fields());
         finding.add_related([FieldRef::new(
             workload,
             field::pointer("spec/strategy"),

@@ -30,13 +30,21 @@ spec: {maxReplicas: 10}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let target = &resolved.target;
     if ceilings(cx, target).next().is_some() || !cx.view.budgets_claimed(target).is_empty() {
         return;
     }
     if target.object.is_none() {
-        return reporter.unchecked(format!("{} was not found, and may declare the budget", target.id));
+        return reporter.unchecked(format!(
+            "{} was not found, and may declare the budget",
+            target.id
+        ));
     }
     let message = format!(
         "{} may scale to {}, and no budget says whether that is safe",
@@ -48,6 +56,14 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
         autoscaler.max
     );
     reporter
-        .report(FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), "checked against nothing"), message, help)
+        .report(
+            FieldRef::new(
+                autoscaler.object,
+                autoscaler.max_at.pointer(),
+                "checked against nothing",
+            ),
+            message,
+            help,
+        )
         .basis(Basis::MissingObject);
 }

@@ -42,7 +42,13 @@ spec: {capacity: 120}
 
 fn claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
     for member in resolved.target.members() {
-        for (name, _) in member.meta.declared.uses.iter().filter(|(name, _)| cx.view.budget(name).is_none()) {
+        for (name, _) in member
+            .meta
+            .declared
+            .uses
+            .iter()
+            .filter(|(name, _)| cx.view.budget(name).is_none())
+        {
             if !cx.environment.sees(&kinds::BUDGET.id("", name)) {
                 return reporter.unchecked("budgets could not be read");
             }
@@ -50,9 +56,16 @@ fn claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
                 Some(nearest) => format!("did you mean \"{nearest}\"?"),
                 None => format!("create the DownstreamBudget {name}, or correct the name"),
             };
-            let message = format!("{} claims budget {name}, which was not found", member.meta.id);
+            let message = format!(
+                "{} claims budget {name}, which was not found",
+                member.meta.id
+            );
             reporter
-                .report(FieldRef::new(member, field::annotation(USES), "no such budget"), message, help)
+                .report(
+                    FieldRef::new(member, field::annotation(USES), "no such budget"),
+                    message,
+                    help,
+                )
                 .subject(name.clone())
                 .basis(Basis::MissingObject);
         }
@@ -60,14 +73,13 @@ fn claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
 }
 
 fn consumers(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
-    let Some(budget) = Typed::<Budget>::of(object) else { return };
+    let Some(budget) = Typed::<Budget>::of(object) else {
+        return;
+    };
     for (id, declared) in &budget.consumers {
-        if cx
-            .view
-            .declared_consumers(id)
-            .iter()
-            .any(|id| cx.view.object(id).is_some() || !cx.view.scale_target(id).autoscalers.is_empty())
-        {
+        if cx.view.declared_consumers(id).iter().any(|id| {
+            cx.view.object(id).is_some() || !cx.view.scale_target(id).autoscalers.is_empty()
+        }) {
             continue;
         }
         if !cx.environment.sees(id) {
@@ -75,9 +87,23 @@ fn consumers(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
             continue;
         }
         let help = nearest_name(cx, id)
-            .map_or("correct the entry, or remove it".into(), |nearest| format!("did you mean \"{nearest}\"?"));
-        let at = FieldRef::new(object, field::pointer(&format!("spec/consumers/{}/name", declared.index)), "no such consumer");
-        let message = format!("budget {} names the consumer {} {}, which was not found", budget.id().name, id.kind, id.path());
-        reporter.report(at, message, help).subject(format!("{}/{}", id.kind, id.path())).basis(Basis::MissingObject);
+            .map_or("correct the entry, or remove it".into(), |nearest| {
+                format!("did you mean \"{nearest}\"?")
+            });
+        let at = FieldRef::new(
+            object,
+            field::pointer(&format!("spec/consumers/{}/name", declared.index)),
+            "no such consumer",
+        );
+        let message = format!(
+            "budget {} names the consumer {} {}, which was not found",
+            budget.id().name,
+            id.kind,
+            id.path()
+        );
+        reporter
+            .report(at, message, help)
+            .subject(format!("{}/{}", id.kind, id.path()))
+            .basis(Basis::MissingObject);
     }
 }

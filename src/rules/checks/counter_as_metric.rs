@@ -30,24 +30,40 @@ spec: {metrics: [{type: Pods, pods: {metric: {name: http_requests_per_second}, t
 };
 
 /// Functions whose result does not grow with the counter.
-const RATES: [&str; 10] = ["rate", "irate", "increase", "delta", "idelta", "deriv", "changes", "resets", "count", "offset"];
+const RATES: [&str; 10] = [
+    "rate", "irate", "increase", "delta", "idelta", "deriv", "changes", "resets", "count", "offset",
+];
 
 /// The counter that a PromQL query reads without taking its rate.
 fn bare_counter(query: &str) -> Option<&str> {
     let outside_quotes = query.split(['"', '\'', '`']).step_by(2);
-    let mut names =
-        outside_quotes.clone().flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':'));
+    let mut names = outside_quotes
+        .clone()
+        .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':'));
     // A difference of two counters is a backlog.
-    let is_difference = names.clone().filter(|name| name.ends_with("_total")).count() > 1
+    let is_difference = names
+        .clone()
+        .filter(|name| name.ends_with("_total"))
+        .count()
+        > 1
         && outside_quotes.clone().any(|part| part.contains('-'));
     let has_rate = names.clone().any(|name| RATES.contains(&name));
-    names.find(|name| name.ends_with("_total")).filter(|_| !has_rate && !is_difference)
+    names
+        .find(|name| name.ends_with("_total"))
+        .filter(|_| !has_rate && !is_difference)
 }
 
-fn check<'a>(_: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    _: &Context<'a>,
+    _: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for metric in &autoscaler.metrics {
         let (counter, pointer) = match &metric.source {
-            Source::Pods { name } | Source::Object { name } | Source::External { name } if name.ends_with("_total") => {
+            Source::Pods { name } | Source::Object { name } | Source::External { name }
+                if name.ends_with("_total") =>
+            {
                 (name.as_str(), metric.name_at())
             }
             Source::Trigger { query, .. } => match bare_counter(query) {

@@ -3,8 +3,11 @@
 use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
-const ALL_WORKLOADS: Param<bool> =
-    Param { name: "allWorkloads", default: false, doc: "Ask every workload for CPU requests, however it is scaled" };
+const ALL_WORKLOADS: Param<bool> = Param {
+    name: "allWorkloads",
+    default: false,
+    doc: "Ask every workload for CPU requests, however it is scaled",
+};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("cpu-request-missing"),
@@ -40,7 +43,9 @@ spec:
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
-        Check::Autoscaler(|cx, resolved, autoscaler, reporter| requests::check("cpu", cx, resolved, autoscaler, reporter)),
+        Check::Autoscaler(|cx, resolved, autoscaler, reporter| {
+            requests::check("cpu", cx, resolved, autoscaler, reporter)
+        }),
         Check::ScaleTarget(any_workload),
     ],
 };
@@ -58,9 +63,16 @@ fn any_workload(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter
             "container {} of {} has no CPU request, which the policy asks of every workload",
             container.name, pods.workload.meta.id
         );
-        let help = format!("set resources.requests.cpu on {} to what it uses under normal load (such as 100m)", container.name);
+        let help = format!(
+            "set resources.requests.cpu on {} to what it uses under normal load (such as 100m)",
+            container.name
+        );
         reporter
-            .report(requests::request_at(pods, container, "cpu", "no CPU request"), message, help)
+            .report(
+                requests::request_at(pods, container, "cpu", "no CPU request"),
+                message,
+                help,
+            )
             .subject(container.name.clone());
     }
 }

@@ -33,8 +33,15 @@ spec: {selector: {matchLabels: {app: api}}, maxUnavailable: 1}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    let Some((_, pod)) = resolved.target.template() else { return };
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let Some((_, pod)) = resolved.target.template() else {
+        return;
+    };
     let (namespace, min) = (&resolved.target.id.namespace, autoscaler.min.max(1));
     for budget in cx
         .view
@@ -48,13 +55,23 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             .iter()
             .flat_map(|selector| cx.view.selected(namespace, selector))
             .filter(|id| *id != resolved.target.id);
-        let others: i64 = covered.filter_map(|id| cx.view.scale_target(&id).fewest_replicas()).fold(0, i64::saturating_add);
+        let others: i64 = covered
+            .filter_map(|id| cx.view.scale_target(&id).fewest_replicas())
+            .fold(0, i64::saturating_add);
         if budget.allows_eviction(min.saturating_add(others)) {
             continue;
         }
-        let enough = (min..=autoscaler.max).take(1000).find(|replicas| budget.allows_eviction(replicas.saturating_add(others)));
-        let raise = enough.map(|replicas| format!(", or raise {} to {replicas}", autoscaler.min_at.name())).unwrap_or_default();
-        let field = if budget.min_available.is_some() { "spec/minAvailable" } else { "spec/maxUnavailable" };
+        let enough = (min..=autoscaler.max)
+            .take(1000)
+            .find(|replicas| budget.allows_eviction(replicas.saturating_add(others)));
+        let raise = enough
+            .map(|replicas| format!(", or raise {} to {replicas}", autoscaler.min_at.name()))
+            .unwrap_or_default();
+        let field = if budget.min_available.is_some() {
+            "spec/minAvailable"
+        } else {
+            "spec/maxUnavailable"
+        };
         let message = format!(
             "{} allows no eviction while {} is at {}, so node drains hang",
             budget.id(),
@@ -68,6 +85,10 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
                 format!("use maxUnavailable: 1 in the budget{raise}"),
             )
             .subject(budget.id().name.clone())
-            .add_related([FieldRef::new(autoscaler.object, autoscaler.min_at.pointer(), "the minimum")]);
+            .add_related([FieldRef::new(
+                autoscaler.object,
+                autoscaler.min_at.pointer(),
+                "the minimum",
+            )]);
     }
 }

@@ -34,17 +34,30 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
     if cx.environment.rescaled.as_ref() != Some(&target.id) {
         return;
     }
-    let Some(workload) = target.object else { return };
+    let Some(workload) = target.object else {
+        return;
+    };
     let replicas = workload.replicas().map_or(0, |(replicas, _)| replicas);
     let at = || FieldRef::new(workload, field::pointer("spec/replicas"), "set by hand");
-    if let Some(autoscaler) = target.largest_autoscaler().filter(|autoscaler| !autoscaler.is_paused()) {
+    if let Some(autoscaler) = target
+        .largest_autoscaler()
+        .filter(|autoscaler| !autoscaler.is_paused())
+    {
         let (message, help) = match replicas {
             0 if autoscaler.keda().is_none() => (
-                format!("at 0 replicas, {} stops scaling {}", autoscaler.id(), target.id),
+                format!(
+                    "at 0 replicas, {} stops scaling {}",
+                    autoscaler.id(),
+                    target.id
+                ),
                 "scale it to 1 or more to switch it on again".into(),
             ),
             _ => (
-                format!("{} owns the replicas of {}, and will undo this scale to {replicas}", autoscaler.id(), target.id),
+                format!(
+                    "{} owns the replicas of {}, and will undo this scale to {replicas}",
+                    autoscaler.id(),
+                    target.id
+                ),
                 format!(
                     "to hold a count, change its {} and {} (now {} to {})",
                     autoscaler.min_at.name(),
@@ -54,12 +67,22 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
                 ),
             ),
         };
-        reporter.report(at(), message, help).add_related([autoscaler_at(autoscaler)]).downgrade(Downgrade::Uncertain);
+        reporter
+            .report(at(), message, help)
+            .add_related([autoscaler_at(autoscaler)])
+            .downgrade(Downgrade::Uncertain);
     }
     if let Some(allowed) = most_allowed(cx, target).filter(|allowed| replicas > *allowed) {
-        let message = format!("{replicas} replicas of {} break its declared budget, which has room for {allowed}", target.id);
+        let message = format!(
+            "{replicas} replicas of {} break its declared budget, which has room for {allowed}",
+            target.id
+        );
         reporter
-            .report(at(), message, format!("scale back to {allowed} or less as soon as you can"))
+            .report(
+                at(),
+                message,
+                format!("scale back to {allowed} or less as soon as you can"),
+            )
             .subject("budget")
             .downgrade(Downgrade::Uncertain);
     }

@@ -31,13 +31,23 @@ spec: {template: {spec: {containers: [{name: app, command: [java, -jar, app.jar]
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    for metric in autoscaler.resource_metrics().filter(|metric| metric.resource == "memory") {
-        let Some(pods) = reporter.pods(resolved) else { return };
+fn check<'a>(
+    _: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    for metric in autoscaler
+        .resource_metrics()
+        .filter(|metric| metric.resource == "memory")
+    {
+        let Some(pods) = reporter.pods(resolved) else {
+            return;
+        };
         let pod = pods.effective_pod.pod;
-        let Some(jvm) =
-            pod.counted().find(|container| container.jvm && metric.container.is_none_or(|name| container.name == name))
-        else {
+        let Some(jvm) = pod.counted().find(|container| {
+            container.jvm && metric.container.is_none_or(|name| container.name == name)
+        }) else {
             continue;
         };
         let message = format!(
@@ -52,6 +62,10 @@ fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'
                 "scale on CPU, request rate or queue length instead",
             )
             .subject(metric.subject())
-            .add_related([FieldRef::new(pods.workload, pod.container_at(jvm, "name"), "a JVM")]);
+            .add_related([FieldRef::new(
+                pods.workload,
+                pod.container_at(jvm, "name"),
+                "a JVM",
+            )]);
     }
 }

@@ -37,30 +37,58 @@ status: {conditions: [{type: Available, status: "True"}]}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    if !cx.environment.visible.as_ref().is_some_and(|visible| visible.contains(&&kinds::API_SERVICE)) {
+fn check<'a>(
+    cx: &Context<'a>,
+    _: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    if !cx
+        .environment
+        .visible
+        .as_ref()
+        .is_some_and(|visible| visible.contains(&&kinds::API_SERVICE))
+    {
         return reporter.unchecked(Text::new_static("needs a live cluster"));
     }
     let needed = autoscaler.metrics.iter().map(|metric| match metric.source {
         Source::Resource { .. } => ("metrics.k8s.io", ("metrics-server", metric)),
-        Source::Pods { .. } | Source::Object { .. } => {
-            ("custom.metrics.k8s.io", ("an adapter such as prometheus-adapter", metric))
-        }
-        Source::External { .. } | Source::Trigger { .. } => {
-            ("external.metrics.k8s.io", ("KEDA's metrics server or another adapter", metric))
-        }
+        Source::Pods { .. } | Source::Object { .. } => (
+            "custom.metrics.k8s.io",
+            ("an adapter such as prometheus-adapter", metric),
+        ),
+        Source::External { .. } | Source::Trigger { .. } => (
+            "external.metrics.k8s.io",
+            ("KEDA's metrics server or another adapter", metric),
+        ),
     });
     let services = cx.view.all::<MetricsApi>(&kinds::API_SERVICE, "");
     for (group, (provider, metric)) in needed.collect::<BTreeMap<_, _>>() {
-        let versions = services.iter().filter(|service| service.id().name.split_once('.').is_some_and(|(_, own)| own == group));
+        let versions = services.iter().filter(|service| {
+            service
+                .id()
+                .name
+                .split_once('.')
+                .is_some_and(|(_, own)| own == group)
+        });
         let (state, help) = match versions.max_by_key(|service| service.available) {
             Some(service) if service.available => continue,
-            Some(service) => ("not available", format!("`kubectl describe apiservice {}` says why", service.id().name)),
+            Some(service) => (
+                "not available",
+                format!(
+                    "`kubectl describe apiservice {}` says why",
+                    service.id().name
+                ),
+            ),
             None => ("not installed", format!("install {provider}")),
         };
         let at = FieldRef::new(autoscaler.object, metric.at.clone(), "cannot be read");
         reporter
-            .report(at, format!("{} needs {group}, which is {state}", autoscaler.id()), help)
+            .report(
+                at,
+                format!("{} needs {group}, which is {state}", autoscaler.id()),
+                help,
+            )
             .subject(group)
             .basis(Basis::MissingObject);
     }

@@ -2,7 +2,11 @@
 
 use crate::rules::prelude::*;
 
-const MIN: Param<i64> = Param { name: "min", default: 2, doc: "The lowest minimum" };
+const MIN: Param<i64> = Param {
+    name: "min",
+    default: 2,
+    doc: "The lowest minimum",
+};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("min-replicas-low"),
@@ -29,7 +33,12 @@ spec: {minReplicas: 2}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(_: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    _: &Context<'a>,
+    _: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let wanted = reporter.param(&MIN);
     if autoscaler.min >= wanted {
         return;
@@ -46,5 +55,8 @@ fn check<'a>(_: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Auto
             format!("set {} to {wanted}", autoscaler.min_at.name()),
         )
         .magnitude(wanted - autoscaler.min)
-        .fix((wanted <= autoscaler.max && autoscaler.errors.is_empty()).then(|| autoscaler.min_at.set(wanted)));
+        .fix(
+            (wanted <= autoscaler.max && autoscaler.errors.is_empty())
+                .then(|| autoscaler.min_at.set(wanted)),
+        );
 }

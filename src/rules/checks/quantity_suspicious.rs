@@ -37,20 +37,32 @@ const TOO_MANY_CORES: Milli = Milli(256_000);
 fn slip(resource: &str, amount: Milli) -> Option<(String, String)> {
     match resource {
         "memory" if amount.0 > 0 && amount < ONE_MIB => {
-            let meant = if amount.0 % 1000 == 0 { amount.0 / 1000 } else { amount.0 };
+            let meant = if amount.0 % 1000 == 0 {
+                amount.0 / 1000
+            } else {
+                amount.0
+            };
             Some((
                 format!("{} bytes", amount.0 as f64 / 1000.0),
-                format!("write a unit of size, as in {meant}Mi; a bare number is bytes, and m is thousandths of one"),
+                format!(
+                    "write a unit of size, as in {meant}Mi; a bare number is bytes, and m is thousandths of one"
+                ),
             ))
         }
-        "cpu" if amount >= TOO_MANY_CORES => {
-            Some((format!("{amount} cores"), format!("write {}m for millicores", amount.0 / 1000)))
-        }
+        "cpu" if amount >= TOO_MANY_CORES => Some((
+            format!("{amount} cores"),
+            format!("write {}m for millicores", amount.0 / 1000),
+        )),
         _ => None,
     }
 }
 
-fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    _: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for metric in autoscaler.resource_metrics() {
         if let Target::AverageValue(amount) = metric.target
             && let Some((means, help)) = slip(metric.resource, amount)
@@ -65,20 +77,40 @@ fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'
                 .subject(metric.subject());
         }
     }
-    let Some((workload, pod)) = resolved.target.template() else { return };
-    let containers = pod.containers.iter().map(|container| (Some(container), &container.resources));
+    let Some((workload, pod)) = resolved.target.template() else {
+        return;
+    };
+    let containers = pod
+        .containers
+        .iter()
+        .map(|container| (Some(container), &container.resources));
     for (container, resources) in containers.chain([(None, &pod.resources)]) {
         for (list, amounts, resource) in [
             ("requests", &resources.requests, "cpu"),
             ("requests", &resources.requests, "memory"),
             ("limits", &resources.limits, "memory"),
         ] {
-            let Some((means, help)) = amounts.get(resource).and_then(|amount| slip(resource, amount)) else { continue };
-            let (path, name) = (format!("resources/{list}/{resource}"), container.map_or("the pod", |container| &container.name));
-            let pointer =
-                container.map_or_else(|| pod.at(&format!("spec/{path}")), |container| pod.container_at(container, &path));
-            let message = format!("{list}.{resource} of {name} in {} is {means}", workload.meta.id);
-            reporter.report(FieldRef::new(workload, pointer, means), message, help).subject(format!("{name}/{list}.{resource}"));
+            let Some((means, help)) = amounts
+                .get(resource)
+                .and_then(|amount| slip(resource, amount))
+            else {
+                continue;
+            };
+            let (path, name) = (
+                format!("resources/{list}/{resource}"),
+                container.map_or("the pod", |container| &container.name),
+            );
+            let pointer = container.map_or_else(
+                || pod.at(&format!("spec/{path}")),
+                |container| pod.container_at(container, &path),
+            );
+            let message = format!(
+                "{list}.{resource} of {name} in {} is {means}",
+                workload.meta.id
+            );
+            reporter
+                .report(FieldRef::new(workload, pointer, means), message, help)
+                .subject(format!("{name}/{list}.{resource}"));
         }
     }
 }

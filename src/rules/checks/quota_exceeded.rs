@@ -46,20 +46,37 @@ fn unset<'a>(key: &str, effective_pod: &EffectivePod<'a>) -> Option<&'a Containe
         .iter()
         .filter(|container| !container.placeholder && !effective_pod.has_pod_level_requests())
         .find(|container| match Charge::of(key) {
-            Some(Charge::Request(resource @ ("cpu" | "memory"))) => {
-                effective_pod.request(&container.resources, resource).is_none()
-            }
-            Some(Charge::Limit(resource @ ("cpu" | "memory"))) => effective_pod.limit(&container.resources, resource).is_none(),
+            Some(Charge::Request(resource @ ("cpu" | "memory"))) => effective_pod
+                .request(&container.resources, resource)
+                .is_none(),
+            Some(Charge::Limit(resource @ ("cpu" | "memory"))) => effective_pod
+                .limit(&container.resources, resource)
+                .is_none(),
             _ => false,
         })
 }
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let namespace = &resolved.target.id.namespace;
     for quota in cx.view.all::<Quota>(&kinds::QUOTA, namespace) {
-        let Some(pods) = reporter.pods(resolved) else { return };
-        let Some(own) = cx.view.quota_share(quota, &resolved.target.id) else { continue };
-        let entry_at = |key: &str| FieldRef::new(quota.object, field::pointer("spec/hard").with_trailing_token(key), "the quota");
+        let Some(pods) = reporter.pods(resolved) else {
+            return;
+        };
+        let Some(own) = cx.view.quota_share(quota, &resolved.target.id) else {
+            continue;
+        };
+        let entry_at = |key: &str| {
+            FieldRef::new(
+                quota.object,
+                field::pointer("spec/hard").with_trailing_token(key),
+                "the quota",
+            )
+        };
         let refused = quota
             .hard
             .0
@@ -73,9 +90,20 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
                 resolved.target.id,
                 container.name
             );
-            let at = FieldRef::new(pods.workload, pods.effective_pod.pod.container_at(container, "resources"), "incomplete");
+            let at = FieldRef::new(
+                pods.workload,
+                pods.effective_pod.pod.container_at(container, "resources"),
+                "incomplete",
+            );
             reporter
-                .report(at, message, format!("set {key} on {}, or give the namespace a LimitRange", container.name))
+                .report(
+                    at,
+                    message,
+                    format!(
+                        "set {key} on {}, or give the namespace a LimitRange",
+                        container.name
+                    ),
+                )
                 .subject(quota.id().name.clone())
                 .add_related([entry_at(key), autoscaler_at(autoscaler)]);
             continue;
@@ -86,7 +114,9 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             let room = i128::from(hard.0) - total.get(key) + own.get(key);
             (each > 0).then(|| (room.max(0) / each, key, *hard))
         });
-        let Some((fit, key, hard)) = fits.min_by_key(|(fit, ..)| *fit) else { continue };
+        let Some((fit, key, hard)) = fits.min_by_key(|(fit, ..)| *fit) else {
+            continue;
+        };
         if fit >= autoscaler.max.into() {
             continue;
         }
@@ -107,7 +137,11 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
         };
         reporter
             .report(
-                FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), format!("only {fit} fit")),
+                FieldRef::new(
+                    autoscaler.object,
+                    autoscaler.max_at.pointer(),
+                    format!("only {fit} fit"),
+                ),
                 message,
                 format!("raise {key} to {}, or {lower}", show(total.get(key))),
             )
@@ -115,7 +149,11 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             .magnitude(own.get(key))
             .add_related([
                 entry_at(key),
-                FieldRef::new(pods.workload, pods.effective_pod.pod.at("spec/containers"), "the pods' size"),
+                FieldRef::new(
+                    pods.workload,
+                    pods.effective_pod.pod.at("spec/containers"),
+                    "the pods' size",
+                ),
             ]);
     }
 }

@@ -35,11 +35,30 @@ spec: {replicas: null}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    let Some(workload) = resolved.target.workload.filter(|workload| workload.pinned) else { return };
-    let message = format!("{} sets spec.replicas, so each apply undoes what {} did", workload.id(), autoscaler.id());
+fn check<'a>(
+    _: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let Some(workload) = resolved.target.workload.filter(|workload| workload.pinned) else {
+        return;
+    };
+    let message = format!(
+        "{} sets spec.replicas, so each apply undoes what {} did",
+        workload.id(),
+        autoscaler.id()
+    );
     let help = "delete the line; to avoid a drop to 1, first run `kubectl apply set-last-applied -f FILE` on the new file (server-side apply: see `scaleguard rules replicas-pinned`)";
     reporter
-        .report(FieldRef::new(workload.object, workload.replicas_at.pointer(), "resets the count"), message, help)
+        .report(
+            FieldRef::new(
+                workload.object,
+                workload.replicas_at.pointer(),
+                "resets the count",
+            ),
+            message,
+            help,
+        )
         .add_related([autoscaler_at(autoscaler)]);
 }

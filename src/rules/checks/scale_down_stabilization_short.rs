@@ -31,21 +31,42 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let (required, warm_up) = required(cx, resolved);
-    let window = autoscaler.scale_down_window().unwrap_or(cx.settings.cluster.default_window);
+    let window = autoscaler
+        .scale_down_window()
+        .unwrap_or(cx.settings.cluster.default_window);
     if window >= required || autoscaler.never_scales_down() {
         return;
     }
-    let whose = if autoscaler.scale_down_window().is_some() { "" } else { " (the cluster's default)" };
+    let whose = if autoscaler.scale_down_window().is_some() {
+        ""
+    } else {
+        " (the cluster's default)"
+    };
     let need = match warm_up {
-        Some(_) => format!("a pod of {} takes {required} s to warm up", resolved.target.id.name),
+        Some(_) => format!(
+            "a pod of {} takes {required} s to warm up",
+            resolved.target.id.name
+        ),
         None => format!("the policy asks for at least {required} s"),
     };
-    let message = format!("{} removes pods after {window} s of low demand{whose}, but {need}", autoscaler.id());
+    let message = format!(
+        "{} removes pods after {window} s of low demand{whose}, but {need}",
+        autoscaler.id()
+    );
     let help = format!("set behavior.scaleDown.stabilizationWindowSeconds to {required} or more");
     reporter
-        .report(window_at(autoscaler, format!("{window} s is less than {required} s")), message, help)
+        .report(
+            window_at(autoscaler, format!("{window} s is less than {required} s")),
+            message,
+            help,
+        )
         .magnitude(required - window)
         .add_related(warm_up)
         .fix(window_fix(&autoscaler, required));

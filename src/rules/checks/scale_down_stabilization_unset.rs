@@ -31,19 +31,35 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     if autoscaler.scale_down_window().is_some() || autoscaler.never_scales_down() {
         return;
     }
     let default = cx.settings.cluster.default_window;
     let advised = default.max(required(cx, resolved).0);
-    let message = format!("{} sets no scale-down window, so the cluster's default of {default} s applies", autoscaler.id());
+    let message = format!(
+        "{} sets no scale-down window, so the cluster's default of {default} s applies",
+        autoscaler.id()
+    );
     let help = match &autoscaler.window_at {
-        None => format!("move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"),
+        None => format!(
+            "move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"
+        ),
         Some(field) => {
-            let aside = if autoscaler.keda().is_some() { " (cooldownPeriod governs only the step to zero)" } else { "" };
+            let aside = if autoscaler.keda().is_some() {
+                " (cooldownPeriod governs only the step to zero)"
+            } else {
+                ""
+            };
             format!("set {}: {advised}{aside}", text::path(&field.pointer()))
         }
     };
-    reporter.report(window_at(autoscaler, "no scale-down window"), message, help).fix(window_fix(&autoscaler, advised));
+    reporter
+        .report(window_at(autoscaler, "no scale-down window"), message, help)
+        .fix(window_fix(&autoscaler, advised));
 }

@@ -32,12 +32,21 @@ spec: {behavior: {scaleDown: {policies: [{type: Pods, value: 1, periodSeconds: 6
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    let Some((seconds, warm_up)) = resolved.warm_up().filter(|(seconds, _)| *seconds > 0) else { return };
+fn check<'a>(
+    _: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let Some((seconds, warm_up)) = resolved.warm_up().filter(|(seconds, _)| *seconds > 0) else {
+        return;
+    };
     let left = autoscaler
         .behavior
         .as_ref()
-        .map_or(0, |behavior| after_a_minute(&behavior.down, Direction::Down, autoscaler.max))
+        .map_or(0, |behavior| {
+            after_a_minute(&behavior.down, Direction::Down, autoscaler.max)
+        })
         .max(autoscaler.min.max(1));
     if left >= autoscaler.max / 2 {
         return;
@@ -47,10 +56,17 @@ fn check<'a>(_: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'
         autoscaler.id(),
         autoscaler.max
     );
-    let help =
-        "set behavior.scaleDown.policies: [{type: Pods, value: 1, periodSeconds: 60}], or a Percent of at most 50 a minute";
+    let help = "set behavior.scaleDown.policies: [{type: Pods, value: 1, periodSeconds: 60}], or a Percent of at most 50 a minute";
     reporter
-        .report(FieldRef::new(autoscaler.object, autoscaler.behavior_at("scaleDown/policies"), "too fast"), message, help)
+        .report(
+            FieldRef::new(
+                autoscaler.object,
+                autoscaler.behavior_at("scaleDown/policies"),
+                "too fast",
+            ),
+            message,
+            help,
+        )
         .magnitude(autoscaler.max - left)
         .add_related([warm_up]);
 }

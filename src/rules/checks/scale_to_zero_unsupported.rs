@@ -28,18 +28,45 @@ spec: {minReplicas: 1}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(_: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    if autoscaler.min > 0 || autoscaler.metrics.is_empty() || autoscaler.resource_metrics().count() < autoscaler.metrics.len() {
+fn check<'a>(
+    _: &Context<'a>,
+    _: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    if autoscaler.min > 0
+        || autoscaler.metrics.is_empty()
+        || autoscaler.resource_metrics().count() < autoscaler.metrics.len()
+    {
         return;
     }
-    let default = if autoscaler.min_at.is_written() { "" } else { " (KEDA's default)" };
-    let message =
-        format!("{} has a minimum of 0{default}, but CPU and memory cannot wake a workload that has no pods", autoscaler.id());
+    let default = if autoscaler.min_at.is_written() {
+        ""
+    } else {
+        " (KEDA's default)"
+    };
+    let message = format!(
+        "{} has a minimum of 0{default}, but CPU and memory cannot wake a workload that has no pods",
+        autoscaler.id()
+    );
     let help = format!(
         "set {} to 1 or more, or add a metric that exists without pods, such as a queue's length",
         autoscaler.min_at.name()
     );
     reporter
-        .report(FieldRef::new(autoscaler.object, autoscaler.min_at.pointer(), "no pods, no signal"), message, help)
-        .fix(autoscaler.errors.is_empty().then(|| autoscaler.min_at.set(1)));
+        .report(
+            FieldRef::new(
+                autoscaler.object,
+                autoscaler.min_at.pointer(),
+                "no pods, no signal",
+            ),
+            message,
+            help,
+        )
+        .fix(
+            autoscaler
+                .errors
+                .is_empty()
+                .then(|| autoscaler.min_at.set(1)),
+        );
 }

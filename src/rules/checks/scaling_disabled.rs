@@ -28,18 +28,53 @@ spec: {minReplicas: 4, maxReplicas: 8}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(_: &Context<'a>, _: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    _: &Context<'a>,
+    _: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let idles = autoscaler.keda().is_some_and(|keda| keda.idles);
     if autoscaler.min == autoscaler.max && autoscaler.max > 0 && !idles {
-        let message = format!("{} can never scale: its minimum and maximum are both {}", autoscaler.id(), autoscaler.max);
-        let help = format!("raise {}, or remove the autoscaler and set spec.replicas", autoscaler.max_at.name());
-        reporter.report(FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), "equals the minimum"), message, help);
-    } else if autoscaler.behavior.as_ref().is_some_and(|behavior| behavior.up.select == Select::Disabled) {
-        let paused = if autoscaler.keda().is_some() { ", or the autoscaling.keda.sh/paused-scale-out annotation" } else { "" };
-        let at = FieldRef::new(autoscaler.object, autoscaler.behavior_at("scaleUp/selectPolicy"), "never adds pods");
+        let message = format!(
+            "{} can never scale: its minimum and maximum are both {}",
+            autoscaler.id(),
+            autoscaler.max
+        );
+        let help = format!(
+            "raise {}, or remove the autoscaler and set spec.replicas",
+            autoscaler.max_at.name()
+        );
+        reporter.report(
+            FieldRef::new(
+                autoscaler.object,
+                autoscaler.max_at.pointer(),
+                "equals the minimum",
+            ),
+            message,
+            help,
+        );
+    } else if autoscaler
+        .behavior
+        .as_ref()
+        .is_some_and(|behavior| behavior.up.select == Select::Disabled)
+    {
+        let paused = if autoscaler.keda().is_some() {
+            ", or the autoscaling.keda.sh/paused-scale-out annotation"
+        } else {
+            ""
+        };
+        let at = FieldRef::new(
+            autoscaler.object,
+            autoscaler.behavior_at("scaleUp/selectPolicy"),
+            "never adds pods",
+        );
         reporter.report(
             at,
-            format!("{} can never add pods: scale-up is disabled", autoscaler.id()),
+            format!(
+                "{} can never add pods: scale-up is disabled",
+                autoscaler.id()
+            ),
             format!("remove selectPolicy: Disabled from scaleUp{paused}"),
         );
     }

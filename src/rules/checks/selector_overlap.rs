@@ -37,12 +37,28 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
-    let reads_pods =
-        autoscaler.metrics.iter().any(|metric| matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }));
-    let Some((workload, _)) = resolved.target.selector().filter(|_| reads_pods) else { return };
-    for other in cx.view.counted_with(&resolved.target).iter().filter(|other| other.autoscalers.is_empty()) {
-        let Some((its_workload, pod)) = other.template() else { continue };
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let reads_pods = autoscaler
+        .metrics
+        .iter()
+        .any(|metric| matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }));
+    let Some((workload, _)) = resolved.target.selector().filter(|_| reads_pods) else {
+        return;
+    };
+    for other in cx
+        .view
+        .counted_with(&resolved.target)
+        .iter()
+        .filter(|other| other.autoscalers.is_empty())
+    {
+        let Some((its_workload, pod)) = other.template() else {
+            continue;
+        };
         let message = format!(
             "the selector of {} also matches the pods of {}, so {} averages them in",
             resolved.target.id,
@@ -54,8 +70,15 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             resolved.target.id.name
         );
         reporter
-            .report(FieldRef::new(workload, field::pointer("spec/selector"), "matches both"), message, help)
+            .report(
+                FieldRef::new(workload, field::pointer("spec/selector"), "matches both"),
+                message,
+                help,
+            )
             .subject(format!("{}/{}", other.id.kind, other.id.name))
-            .add_related([FieldRef::new(its_workload, pod.at("metadata/labels"), "matched too"), autoscaler_at(autoscaler)]);
+            .add_related([
+                FieldRef::new(its_workload, pod.at("metadata/labels"), "matched too"),
+                autoscaler_at(autoscaler),
+            ]);
     }
 }

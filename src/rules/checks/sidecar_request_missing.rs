@@ -32,17 +32,37 @@ spec: {template: {metadata: {annotations: {linkerd.io/inject: enabled, config.li
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let Ok(pods) = &resolved.pods else { return };
-    let (Some(mesh), effective_pod) = (pods.mesh, &pods.effective_pod) else { return };
-    let namespace = cx.view.namespace(&resolved.target.id.namespace).map(Typed::spec);
-    let reads_proxy =
-        |container: Option<&str>| container.map_or(!effective_pod.has_pod_level_requests(), |name| name == mesh.proxy());
-    for metric in autoscaler.resource_metrics().filter(|metric| metric.percent().is_some() && reads_proxy(metric.container)) {
-        let customised =
-            effective_pod.pod.container(mesh.proxy()).map_or_else(Resources::default, |container| container.resources.clone());
+    let (Some(mesh), effective_pod) = (pods.mesh, &pods.effective_pod) else {
+        return;
+    };
+    let namespace = cx
+        .view
+        .namespace(&resolved.target.id.namespace)
+        .map(Typed::spec);
+    let reads_proxy = |container: Option<&str>| {
+        container.map_or(!effective_pod.has_pod_level_requests(), |name| {
+            name == mesh.proxy()
+        })
+    };
+    for metric in autoscaler
+        .resource_metrics()
+        .filter(|metric| metric.percent().is_some() && reads_proxy(metric.container))
+    {
+        let customised = effective_pod
+            .pod
+            .container(mesh.proxy())
+            .map_or_else(Resources::default, |container| container.resources.clone());
         if mesh.proxy_requests(metric.resource, effective_pod.pod, namespace)
-            || effective_pod.request(&customised, metric.resource).is_some()
+            || effective_pod
+                .request(&customised, metric.resource)
+                .is_some()
         {
             continue;
         }
@@ -63,11 +83,19 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
         );
         reporter
             .report(
-                FieldRef::new(pods.workload, effective_pod.pod.at("metadata/annotations"), "gives the proxy no request"),
+                FieldRef::new(
+                    pods.workload,
+                    effective_pod.pod.at("metadata/annotations"),
+                    "gives the proxy no request",
+                ),
                 message,
                 help,
             )
             .subject(metric.resource)
-            .add_related([FieldRef::new(autoscaler.object, metric.at.clone(), "counts the proxy")]);
+            .add_related([FieldRef::new(
+                autoscaler.object,
+                metric.at.clone(),
+                "counts the proxy",
+            )]);
     }
 }

@@ -30,7 +30,12 @@ spec: {scaleTargetRef: {name: api}}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let target = &autoscaler.target;
     if resolved.target.object.is_some()
         || target.name.is_empty()
@@ -40,20 +45,53 @@ fn check(cx: &Context, resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>,
         return;
     }
     if !cx.environment.sees(target) {
-        return reporter.unchecked(format!("{} objects are not read from the cluster", target.kind));
+        return reporter.unchecked(format!(
+            "{} objects are not read from the cluster",
+            target.kind
+        ));
     }
     let other_kind = kinds::SCALABLE
         .iter()
         .chain([&&kinds::ROLLOUT])
-        .find(|kind| cx.view.object(&kind.id(&target.namespace, &target.name)).is_some());
+        .find(|kind| {
+            cx.view
+                .object(&kind.id(&target.namespace, &target.name))
+                .is_some()
+        });
     let (field, help) = match (other_kind, nearest_name(cx, target)) {
-        (Some(kind), _) => ("kind", format!("did you mean kind: {} with apiVersion: {}?", kind.name, kind.api_version())),
+        (Some(kind), _) => (
+            "kind",
+            format!(
+                "did you mean kind: {} with apiVersion: {}?",
+                kind.name,
+                kind.api_version()
+            ),
+        ),
         (None, Some(nearest)) => ("name", format!("did you mean \"{nearest}\"?")),
-        (None, None) => ("name", "check the name and the namespace; if the target is defined elsewhere, include it".into()),
+        (None, None) => (
+            "name",
+            "check the name and the namespace; if the target is defined elsewhere, include it"
+                .into(),
+        ),
     };
-    let place = if target.namespace.is_empty() { String::new() } else { format!(" in namespace {}", target.namespace) };
-    let at = FieldRef::new(autoscaler.object, field::pointer(&format!("spec/scaleTargetRef/{field}")), "not found");
+    let place = if target.namespace.is_empty() {
+        String::new()
+    } else {
+        format!(" in namespace {}", target.namespace)
+    };
+    let at = FieldRef::new(
+        autoscaler.object,
+        field::pointer(&format!("spec/scaleTargetRef/{field}")),
+        "not found",
+    );
     reporter
-        .report(at, format!("{} scales {target}, which was not found{place}", autoscaler.id()), help)
+        .report(
+            at,
+            format!(
+                "{} scales {target}, which was not found{place}",
+                autoscaler.id()
+            ),
+            help,
+        )
         .basis(Basis::MissingObject);
 }

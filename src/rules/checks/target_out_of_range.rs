@@ -33,18 +33,32 @@ fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, report
     let (min, max) = target_range::range(cx).into_inner();
     for metric in autoscaler.utilization_metrics("cpu") {
         let (distance, bound, effect) = match metric.percent() {
-            Some(target) if target < min => (min - target, format!("below {min}%"), "most of what it requests sits idle"),
-            Some(target) if target > max => {
-                (target - max, format!("above {max}%"), "pods have little room left while new ones start")
-            }
+            Some(target) if target < min => (
+                min - target,
+                format!("below {min}%"),
+                "most of what it requests sits idle",
+            ),
+            Some(target) if target > max => (
+                target - max,
+                format!("above {max}%"),
+                "pods have little room left while new ones start",
+            ),
             _ => continue,
         };
-        let message = format!("{} targets {} {metric}, {bound}: {effect}", autoscaler.id(), metric.target_text());
+        let message = format!(
+            "{} targets {} {metric}, {bound}: {effect}",
+            autoscaler.id(),
+            metric.target_text()
+        );
         let help = format!(
             "set the target between {min} and {max}, and size the request so that this share of it is a pod's normal load"
         );
         reporter
-            .report(FieldRef::new(autoscaler.object, metric.at.clone(), bound), message, help)
+            .report(
+                FieldRef::new(autoscaler.object, metric.at.clone(), bound),
+                message,
+                help,
+            )
             .subject(metric.subject())
             .magnitude(distance);
     }

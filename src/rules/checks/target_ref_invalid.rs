@@ -31,7 +31,21 @@ spec: {scaleTargetRef: {apiVersion: apps/v1}}
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    let Some((field, why, help)) = invalid_target_ref(&autoscaler.target) else { return };
-    let at = FieldRef::new(autoscaler.object, field::pointer(&format!("spec/scaleTargetRef/{field}")), "never resolves");
-    reporter.report(at, format!("{} can never scale {}: {why}", autoscaler.id(), autoscaler.target), help);
+    let Some((field, why, help)) = invalid_target_ref(&autoscaler.target) else {
+        return;
+    };
+    let at = FieldRef::new(
+        autoscaler.object,
+        field::pointer(&format!("spec/scaleTargetRef/{field}")),
+        "never resolves",
+    );
+    reporter.report(
+        at,
+        format!(
+            "{} can never scale {}: {why}",
+            autoscaler.id(),
+            autoscaler.target
+        ),
+        help,
+    );
 }

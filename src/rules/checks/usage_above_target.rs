@@ -55,18 +55,34 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 70
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
-        let (metric, each, total) = (evidence.metric, evidence.series.per_pod.p5, evidence.series.total.p5);
+        let (metric, each, total) = (
+            evidence.metric,
+            evidence.series.per_pod.p5,
+            evidence.series.total.p5,
+        );
         let wanted = evidence.replicas_for(total);
         if wanted <= autoscaler.min.max(1)
-            || !ratio(metric.target, each, evidence.request).is_some_and(|ratio| cx.tolerance(&autoscaler).scales_up(ratio))
+            || !ratio(metric.target, each, evidence.request)
+                .is_some_and(|ratio| cx.tolerance(&autoscaler).scales_up(ratio))
         {
             continue;
         }
         let share = evidence
             .request
-            .and_then(|request| Some(format!(" ({}% of {})", utilization(each, request)?, evidence.show(request))))
+            .and_then(|request| {
+                Some(format!(
+                    " ({}% of {})",
+                    utilization(each, request)?,
+                    evidence.show(request)
+                ))
+            })
             .unwrap_or_default();
         let message = format!(
             "at rest a pod of {} uses {} {metric}{share}, above the {} target; {} in all asks for {wanted} replicas, not {}",
@@ -77,6 +93,8 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             autoscaler.min
         );
         let ways = evidence.ways_to_settle_at(cx, each.0 as f64);
-        evidence.report(None, message, &ways, reporter).magnitude(wanted);
+        evidence
+            .report(None, message, &ways, reporter)
+            .magnitude(wanted);
     }
 }

@@ -55,7 +55,12 @@ spec: {maxReplicas: 8}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
         let (peak, max) = (evidence.series.total.p99, autoscaler.max);
         let wanted = evidence.replicas_for(peak);
@@ -73,9 +78,17 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
         if most_allowed(cx, &resolved.target).is_none_or(|allowed| wanted <= allowed) {
             ways.insert(0, format!("set {} to {wanted}", autoscaler.max_at.name()));
         } else {
-            ways.push("get a larger budget: the declared one has no room for enough replicas".into());
+            ways.push(
+                "get a larger budget: the declared one has no room for enough replicas".into(),
+            );
         }
-        let at = FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), format!("the peak needs {wanted}"));
-        evidence.report(Some(at), message, &ways, reporter).magnitude(wanted - max);
+        let at = FieldRef::new(
+            autoscaler.object,
+            autoscaler.max_at.pointer(),
+            format!("the peak needs {wanted}"),
+        );
+        evidence
+            .report(Some(at), message, &ways, reporter)
+            .magnitude(wanted - max);
     }
 }

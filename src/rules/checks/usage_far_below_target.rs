@@ -54,7 +54,12 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 10
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
         let (peak, min) = (evidence.series.total.p99, autoscaler.min.max(1));
         let each = peak.0 as f64 / min as f64;
@@ -72,6 +77,8 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             evidence.target_text()
         );
         let ways = evidence.ways_to_settle_at(cx, each);
-        evidence.report(None, message, &ways, reporter).magnitude(100 - (share * 100.0) as i64);
+        evidence
+            .report(None, message, &ways, reporter)
+            .magnitude(100 - (share * 100.0) as i64);
     }
 }

@@ -38,16 +38,31 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for vpa in cx.view.vpas(&resolved.target) {
         let names_containers = vpa.policies.iter().any(|policy| policy.container != "*");
         for metric in autoscaler.resource_metrics() {
-            if (vpa.active && names_containers && metric.container.is_none() && reporter.pods(resolved).is_none())
+            if (vpa.active
+                && names_containers
+                && metric.container.is_none()
+                && reporter.pods(resolved).is_none())
                 || !moves_request(&vpa, metric, resolved)
             {
                 continue;
             }
-            let (word, other) = (resource_word(metric.resource), if metric.resource == "cpu" { "memory" } else { "cpu" });
+            let (word, other) = (
+                resource_word(metric.resource),
+                if metric.resource == "cpu" {
+                    "memory"
+                } else {
+                    "cpu"
+                },
+            );
             let message = format!(
                 "{} changes the {word} request of {}, which {} divides by, so each undoes the other",
                 vpa.id(),
@@ -59,9 +74,15 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             } else {
                 String::new()
             };
-            let help = format!("set the VPA's updateMode to \"Off\"{limit}, or scale on an AverageValue or custom metric");
+            let help = format!(
+                "set the VPA's updateMode to \"Off\"{limit}, or scale on an AverageValue or custom metric"
+            );
             let finding = reporter.report(
-                FieldRef::new(vpa.object, field::pointer("spec/updatePolicy/updateMode"), "active"),
+                FieldRef::new(
+                    vpa.object,
+                    field::pointer("spec/updatePolicy/updateMode"),
+                    "active",
+                ),
                 message,
                 help,
             );
@@ -72,11 +93,13 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
                 finding.magnitude(1);
             }
             finding.exemptable_on.push(vpa.object.clone());
-            finding.subject(format!("{}/{}", vpa.id().name, metric.subject())).add_related([FieldRef::new(
-                autoscaler.object,
-                metric.at.clone(),
-                "a share of that request",
-            )]);
+            finding
+                .subject(format!("{}/{}", vpa.id().name, metric.subject()))
+                .add_related([FieldRef::new(
+                    autoscaler.object,
+                    metric.at.clone(),
+                    "a share of that request",
+                )]);
         }
     }
 }

@@ -36,14 +36,25 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<'a, Autoscaler>, reporter: &mut Reporter) {
+fn check<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    reporter: &mut Reporter,
+) {
     for vpa in cx.view.vpas(&resolved.target) {
-        if autoscaler.resource_metrics().any(|metric| moves_request(&vpa, metric, resolved))
-            || !container_names(resolved).iter().any(|name| vpa.is_unbounded(name))
+        if autoscaler
+            .resource_metrics()
+            .any(|metric| moves_request(&vpa, metric, resolved))
+            || !container_names(resolved)
+                .iter()
+                .any(|name| vpa.is_unbounded(name))
         {
             continue;
         }
-        if vpa.policies.iter().any(|policy| policy.container != "*") && reporter.pods(resolved).is_none() {
+        if vpa.policies.iter().any(|policy| policy.container != "*")
+            && reporter.pods(resolved).is_none()
+        {
             continue;
         }
         let message = format!(
@@ -52,15 +63,23 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, autoscaler: Typed<
             vpa.target,
             text::count(autoscaler.max, "replica")
         );
-        let help =
-            "set maxAllowed in resourcePolicy.containerPolicies; an entry for a named container inherits nothing from \"*\"";
-        let finding =
-            reporter.report(FieldRef::new(vpa.object, field::pointer("spec/resourcePolicy"), "no maxAllowed"), message, help);
+        let help = "set maxAllowed in resourcePolicy.containerPolicies; an entry for a named container inherits nothing from \"*\"";
+        let finding = reporter.report(
+            FieldRef::new(
+                vpa.object,
+                field::pointer("spec/resourcePolicy"),
+                "no maxAllowed",
+            ),
+            message,
+            help,
+        );
         finding.exemptable_on.push(vpa.object.clone());
-        finding.subject(vpa.id().name.clone()).add_related([FieldRef::new(
-            autoscaler.object,
-            autoscaler.max_at.pointer(),
-            "replicas grow too",
-        )]);
+        finding
+            .subject(vpa.id().name.clone())
+            .add_related([FieldRef::new(
+                autoscaler.object,
+                autoscaler.max_at.pointer(),
+                "replicas grow too",
+            )]);
     }
 }

@@ -21,8 +21,15 @@ pub struct BudgetShare<'s, 'a> {
 }
 
 /// The scale target's claim on the budget `name`, or why it cannot be counted. `None` if it claims nothing.
-pub fn on<'s, 'a>(cx: &Context<'a>, target: &'s ScaleTarget<'a>, name: &Text) -> Option<Result<BudgetShare<'s, 'a>, String>> {
-    let claim = cx.view.claim(target, name).filter(|claim| claim.per_replica > 0)?;
+pub fn on<'s, 'a>(
+    cx: &Context<'a>,
+    target: &'s ScaleTarget<'a>,
+    name: &Text,
+) -> Option<Result<BudgetShare<'s, 'a>, String>> {
+    let claim = cx
+        .view
+        .claim(target, name)
+        .filter(|claim| claim.per_replica > 0)?;
     Some(match (cx.view.budget(name), target.most_replicas()) {
         (Some(budget), Some(replicas)) => Ok(BudgetShare {
             target,
@@ -33,23 +40,42 @@ pub fn on<'s, 'a>(cx: &Context<'a>, target: &'s ScaleTarget<'a>, name: &Text) ->
             held: cx.view.held(name, &cx.environment.pending),
         }),
         (None, _) => Err(format!("budget {name} was not found")),
-        (_, None) => Err(format!("no manifest tells how many pods {} runs", target.id)),
+        (_, None) => Err(format!(
+            "no manifest tells how many pods {} runs",
+            target.id
+        )),
     })
 }
 
 /// All the scale target's claims. One that cannot be counted is unchecked.
-pub fn of<'s, 'a>(cx: &Context<'a>, target: &'s ScaleTarget<'a>, reporter: &mut Reporter) -> Vec<BudgetShare<'s, 'a>> {
+pub fn of<'s, 'a>(
+    cx: &Context<'a>,
+    target: &'s ScaleTarget<'a>,
+    reporter: &mut Reporter,
+) -> Vec<BudgetShare<'s, 'a>> {
     let counted = cx
         .view
         .budgets_claimed(target)
         .into_iter()
-        .filter_map(|name| on(cx, target, name)?.map_err(|reason| reporter.unchecked(reason)).ok());
+        .filter_map(|name| {
+            on(cx, target, name)?
+                .map_err(|reason| reporter.unchecked(reason))
+                .ok()
+        });
     counted.filter(|share| share.replicas > 0).collect()
 }
 
 /// The field that sets the scale target's most replicas, with its name.
-pub fn replicas_at(target: &ScaleTarget, label: impl Into<String>) -> Option<(FieldRef, &'static str)> {
-    target.bound().map(|bound| (FieldRef::new(bound.object, bound.field.pointer(), label), bound.field.name()))
+pub fn replicas_at(
+    target: &ScaleTarget,
+    label: impl Into<String>,
+) -> Option<(FieldRef, &'static str)> {
+    target.bound().map(|bound| {
+        (
+            FieldRef::new(bound.object, bound.field.pointer(), label),
+            bound.field.name(),
+        )
+    })
 }
 
 impl BudgetShare<'_, '_> {
@@ -77,14 +103,24 @@ impl BudgetShare<'_, '_> {
         let (mut fits, mut too_many) = (0, pods.saturating_add(1));
         while too_many - fits > 1 {
             let middle = fits + (too_many - fits) / 2;
-            if self.target.peak(middle) <= pods { fits = middle } else { too_many = middle }
+            if self.target.peak(middle) <= pods {
+                fits = middle
+            } else {
+                too_many = middle
+            }
         }
         fits
     }
 
     /// `12 replicas x 20 connections = 240`.
     pub fn product(&self, count: Replicas, noun: &str) -> String {
-        format!("{} x {} {} = {}", text::count(count, noun), self.claim.per_replica, self.budget.unit, self.claim.at(count))
+        format!(
+            "{} x {} {} = {}",
+            text::count(count, noun),
+            self.claim.per_replica,
+            self.budget.unit,
+            self.claim.at(count)
+        )
     }
 
     /// `api can open 240 connections, but orders-db allows 120`, with the other consumers' part where there is one.
@@ -95,8 +131,11 @@ impl BudgetShare<'_, '_> {
             0 => String::new(),
             others => format!(" and other consumers {others}, {} in all", own + others),
         };
-        let reserved =
-            if budget.reserved > 0 { format!(" ({} less {} reserved)", budget.capacity, budget.reserved) } else { String::new() };
+        let reserved = if budget.reserved > 0 {
+            format!(" ({} less {} reserved)", budget.capacity, budget.reserved)
+        } else {
+            String::new()
+        };
         format!(
             "{} can {verb} {own} {unit}{when}{others}, but {} allows {}{reserved}",
             self.target.id.name,
@@ -106,15 +145,31 @@ impl BudgetShare<'_, '_> {
     }
 
     pub fn claim_at(&self) -> FieldRef {
-        let pointer =
-            match self.budget.declared_for(&self.target.id).filter(|_| Arc::ptr_eq(self.claim.declared_by, self.budget.object)) {
-                Some(declared) => field::pointer(&format!("spec/consumers/{}/perReplica", declared.index)),
-                None => field::annotation(USES),
-            };
-        FieldRef::new(self.claim.declared_by, pointer, format!("{} a replica", self.claim.per_replica))
+        let pointer = match self
+            .budget
+            .declared_for(&self.target.id)
+            .filter(|_| Arc::ptr_eq(self.claim.declared_by, self.budget.object))
+        {
+            Some(declared) => {
+                field::pointer(&format!("spec/consumers/{}/perReplica", declared.index))
+            }
+            None => field::annotation(USES),
+        };
+        FieldRef::new(
+            self.claim.declared_by,
+            pointer,
+            format!("{} a replica", self.claim.per_replica),
+        )
     }
 
     pub fn fields(&self) -> [FieldRef; 2] {
-        [self.claim_at(), FieldRef::new(self.budget.object, field::pointer("spec/capacity"), "declared here")]
+        [
+            self.claim_at(),
+            FieldRef::new(
+                self.budget.object,
+                field::pointer("spec/capacity"),
+                "declared here",
+            ),
+        ]
     }
 }

@@ -14,11 +14,18 @@ use crate::rules::prelude::*;
 const FEWEST_SAMPLES: i64 = 12;
 
 pub const fn min_history(default: Seconds) -> Param<Option<Seconds>> {
-    Param { name: "minHistory", default: Some(default), doc: "With less evidence than this, the rule is unchecked" }
+    Param {
+        name: "minHistory",
+        default: Some(default),
+        doc: "With less evidence than this, the rule is unchecked",
+    }
 }
 
-pub const MAX_AGE: Param<Option<Seconds>> =
-    Param { name: "maxAge", default: None, doc: "With evidence that ended longer ago than this, the rule is unchecked" };
+pub const MAX_AGE: Param<Option<Seconds>> = Param {
+    name: "maxAge",
+    default: None,
+    doc: "With evidence that ended longer ago than this, the rule is unchecked",
+};
 
 pub struct Evidence<'a> {
     pub metric: ResourceMetric<'a>,
@@ -48,19 +55,38 @@ pub fn gather<'a>(
         let age = cx.environment.now.as_second() - usage.to.as_second();
         match usage.of(resource) {
             None => Err(format!("the observed usage has no {resource}").into()),
-            _ if usage.window() < min_history || usage.samples < min_history.clamp(2, FEWEST_SAMPLES) => {
-                Err(format!("too little evidence ({}); minHistory is {}", cite(usage), text::duration(min_history)).into())
+            _ if usage.window() < min_history
+                || usage.samples < min_history.clamp(2, FEWEST_SAMPLES) =>
+            {
+                Err(format!(
+                    "too little evidence ({}); minHistory is {}",
+                    cite(usage),
+                    text::duration(min_history)
+                )
+                .into())
             }
-            _ if max_age.is_some_and(|max_age| age > max_age) => {
-                Err(format!("the evidence ended {} ago, which is past maxAge", text::duration(age)).into())
-            }
+            _ if max_age.is_some_and(|max_age| age > max_age) => Err(format!(
+                "the evidence ended {} ago, which is past maxAge",
+                text::duration(age)
+            )
+            .into()),
             _ => Ok(()),
         }
     };
-    let mut candidates = cx.view.linked::<Usage>(&IndexKey::Naming(resolved.target.id.clone()));
-    candidates.sort_by_key(|usage| (usage.source == Source::MetricsApi, std::cmp::Reverse(usage.to)));
+    let mut candidates = cx
+        .view
+        .linked::<Usage>(&IndexKey::Naming(resolved.target.id.clone()));
+    candidates.sort_by_key(|usage| {
+        (
+            usage.source == Source::MetricsApi,
+            std::cmp::Reverse(usage.to),
+        )
+    });
     let for_metric = |metric: ResourceMetric<'a>| {
-        let best = candidates.iter().find(|usage| adequate(usage, metric.resource).is_ok()).or(candidates.first());
+        let best = candidates
+            .iter()
+            .find(|usage| adequate(usage, metric.resource).is_ok())
+            .or(candidates.first());
         let usage = *best.ok_or(Text::new_static("no observed usage"))?;
         adequate(&usage, metric.resource)?;
         evidence(cx, resolved, autoscaler, metric, usage)
@@ -68,12 +94,21 @@ pub fn gather<'a>(
     autoscaler
         .spec()
         .resource_metrics()
-        .filter_map(|metric| for_metric(metric).map_err(|reason| reporter.unchecked(reason)).ok())
+        .filter_map(|metric| {
+            for_metric(metric)
+                .map_err(|reason| reporter.unchecked(reason))
+                .ok()
+        })
         .collect()
 }
 
 fn cite(usage: &Usage) -> String {
-    format!("{}, {}, {}", usage.source.name(), text::duration(usage.window()), text::count(usage.samples, "sample"))
+    format!(
+        "{}, {}, {}",
+        usage.source.name(),
+        text::duration(usage.window()),
+        text::count(usage.samples, "sample")
+    )
 }
 
 fn evidence<'a>(
@@ -85,16 +120,30 @@ fn evidence<'a>(
 ) -> Result<Evidence<'a>, Text> {
     let observed = usage.of(metric.resource).ok_or("no observed usage")?;
     let series = match metric.container {
-        Some(name) => observed.container(name).ok_or_else(|| format!("the observed usage does not list container {name}"))?,
+        Some(name) => observed
+            .container(name)
+            .ok_or_else(|| format!("the observed usage does not list container {name}"))?,
         None => observed.pod,
     };
-    let mut evidence =
-        Evidence { metric, series, request: None, at_target: 0.0, usage, autoscaler, requests: Vec::new(), partial: false };
+    let mut evidence = Evidence {
+        metric,
+        series,
+        request: None,
+        at_target: 0.0,
+        usage,
+        autoscaler,
+        requests: Vec::new(),
+        partial: false,
+    };
     match metric.target {
-        Target::Utilization(_) if cx.settings.cluster.requests_injected => return Err(requests::INJECTED.into()),
+        Target::Utilization(_) if cx.settings.cluster.requests_injected => {
+            return Err(requests::INJECTED.into());
+        }
         Target::Utilization(percent) => {
-            let request = evidence.match_containers(resolved.pods.as_ref().map_err(Text::clone)?, observed)?;
-            (evidence.request, evidence.at_target) = (Some(request), request.0 as f64 * percent as f64 / 100.0);
+            let request = evidence
+                .match_containers(resolved.pods.as_ref().map_err(Text::clone)?, observed)?;
+            (evidence.request, evidence.at_target) =
+                (Some(request), request.0 as f64 * percent as f64 / 100.0);
         }
         Target::AverageValue(value) | Target::Value(value) => evidence.at_target = value.0 as f64,
         Target::Threshold => return Err("the metric has no target".into()),
@@ -110,7 +159,11 @@ impl Evidence<'_> {
         let mut counted: Vec<_> = effective_pod
             .pod
             .counted()
-            .filter(|container| self.metric.container.is_none_or(|name| container.name == name))
+            .filter(|container| {
+                self.metric
+                    .container
+                    .is_none_or(|name| container.name == name)
+            })
             .collect();
         if self.metric.container.is_none() && !effective_pod.has_pod_level_requests() {
             if observed.containers.is_empty() && pods.mesh.is_some() {
@@ -119,17 +172,31 @@ impl Evidence<'_> {
             let all = counted.len();
             counted.retain(|container| {
                 observed.containers.is_empty()
-                    || (observed.container(&container.name).is_some() && !pods.mesh.is_some_and(|mesh| mesh.completes(container)))
+                    || (observed.container(&container.name).is_some()
+                        && !pods.mesh.is_some_and(|mesh| mesh.completes(container)))
             });
-            self.partial = pods.mesh.is_some() || counted.len() < all.max(observed.containers.len());
+            self.partial =
+                pods.mesh.is_some() || counted.len() < all.max(observed.containers.len());
             if self.partial {
-                let shared = counted.iter().filter_map(|container| observed.container(&container.name)).reduce(|a, b| a + b);
-                self.series = shared.ok_or("the observed usage lists none of the template's containers")?;
-                request = counted.iter().map(|container| effective_pod.request(&container.resources, resource)).sum();
+                let shared = counted
+                    .iter()
+                    .filter_map(|container| observed.container(&container.name))
+                    .reduce(|a, b| a + b);
+                self.series =
+                    shared.ok_or("the observed usage lists none of the template's containers")?;
+                request = counted
+                    .iter()
+                    .map(|container| effective_pod.request(&container.resources, resource))
+                    .sum();
             }
         }
-        self.requests = counted.iter().map(|container| requests::request_at(pods, container, resource, "the request")).collect();
-        request.filter(|request| request.0 > 0).ok_or_else(|| format!("there is no {resource} request to compare with").into())
+        self.requests = counted
+            .iter()
+            .map(|container| requests::request_at(pods, container, resource, "the request"))
+            .collect();
+        request
+            .filter(|request| request.0 > 0)
+            .ok_or_else(|| format!("there is no {resource} request to compare with").into())
     }
 
     pub fn show(&self, amount: Milli) -> String {
@@ -152,15 +219,28 @@ impl Evidence<'_> {
     /// The request or target at which a pod that uses `each` is on target.
     pub fn ways_to_settle_at(&self, cx: &Context, each: f64) -> Vec<String> {
         let (Some(request), Some(percent)) = (self.request, self.metric.percent()) else {
-            return vec![format!("target {}", self.show(Milli(each.ceil().max(1.0) as i64)))];
+            return vec![format!(
+                "target {}",
+                self.show(Milli(each.ceil().max(1.0) as i64))
+            )];
         };
         let target = (each * 100.0 / request.0 as f64).ceil() as i64;
-        let retarget = target_range::range(cx).contains(&target).then(|| format!("target {target}%"));
+        let retarget = target_range::range(cx)
+            .contains(&target)
+            .then(|| format!("target {target}%"));
         let request = Milli((each * 100.0 / percent as f64).ceil().max(1.0) as i64);
-        [format!("request {}{}", self.show(request), if self.requests.len() > 1 { " in all" } else { "" })]
-            .into_iter()
-            .chain(retarget)
-            .collect()
+        [format!(
+            "request {}{}",
+            self.show(request),
+            if self.requests.len() > 1 {
+                " in all"
+            } else {
+                ""
+            }
+        )]
+        .into_iter()
+        .chain(retarget)
+        .collect()
     }
 
     /// Reports at `at`, or at the metric's target, and cites the evidence.
@@ -174,19 +254,34 @@ impl Evidence<'_> {
         let target = FieldRef::new(
             self.autoscaler.object,
             self.metric.at.clone(),
-            format!("a pod is on target at {}", self.show(Milli(self.at_target as i64))),
+            format!(
+                "a pod is on target at {}",
+                self.show(Milli(self.at_target as i64))
+            ),
         );
         let (at, target) = match at {
             Some(at) => (at, Some(target)),
             None => (target, None),
         };
         let observed = (self.usage.source == Source::Object).then(|| {
-            FieldRef::new(self.usage.object, field::pointer(&format!("spec/{}", self.metric.resource)), "the observed usage")
+            FieldRef::new(
+                self.usage.object,
+                field::pointer(&format!("spec/{}", self.metric.resource)),
+                "the observed usage",
+            )
         });
-        let finding = reporter.report(at, format!("{message} ({})", cite(&self.usage)), ways.join(", or "));
+        let finding = reporter.report(
+            at,
+            format!("{message} ({})", cite(&self.usage)),
+            ways.join(", or "),
+        );
         if self.partial || self.usage.source == Source::MetricsApi {
             finding.downgrade(Downgrade::Uncertain);
         }
-        finding.subject(self.metric.subject()).add_related(target).add_related(self.requests).add_related(observed)
+        finding
+            .subject(self.metric.subject())
+            .add_related(target)
+            .add_related(self.requests)
+            .add_related(observed)
     }
 }

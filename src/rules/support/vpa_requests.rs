@@ -6,7 +6,11 @@ use crate::rules::prelude::*;
 
 /// The containers that a VPA may act on. With no template, `*` stands for them all.
 pub fn container_names<'a>(resolved: &ResolvedTarget<'a>) -> Vec<&'a str> {
-    resolved.target.template().map_or(vec!["*"], |(_, pod)| pod.counted().map(|container| container.name.as_str()).collect())
+    resolved.target.template().map_or(vec!["*"], |(_, pod)| {
+        pod.counted()
+            .map(|container| container.name.as_str())
+            .collect()
+    })
 }
 
 pub fn moves_request(vpa: &Vpa, metric: ResourceMetric, resolved: &ResolvedTarget) -> bool {
