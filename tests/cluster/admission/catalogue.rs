@@ -1,0 +1,206 @@
+//! The rules that rest on what only a live cluster shows: `/scale`, field ownership, APIServices and other projects' kinds.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::IMAGE;
+use crate::harness::cluster::Cluster;
+use crate::harness::metrics_api::MetricsApi;
+use crate::harness::namespace::Scene;
+use crate::harness::verdict::Verdict::{Clean, Denied, Warned};
+use crate::support::objects::{Vary, deployment, hpa};
+use crate::support::process::Scratch;
+use crate::support::server::Server;
+use crate::support::wait::wait_until;
+
+const REPLICAS: &str = "/spec/replicas";
+
+#[test]
+fn scaling_by_hand_succeeds_and_warns_only_under_an_autoscaler() {
+    let ns = "by-hand";
+    let Some(scene) = Scene::start(
+        ns,
+        &[
+            &deployment(ns, "api"),
+            &hpa(ns, "api"),
+            &deployment(ns, "fixed"),
+        ],
+    ) else {
+        return;
+    };
+    scene.write(
+        &["scale", "deployment/api", "--replicas=20"],
+        Warned("manual-scale", &["api", "20"]),
+    );
+    assert_eq!(scene.field("deployment/api", REPLICAS), 20);
+    scene.write(
+        &["scale", "deployment/api", "--replicas=0"],
+        Warned("manual-scale", &["0", "stops"]),
+    );
+    scene.write(&["scale", "deployment/fixed", "--replicas=20"], Clean);
+}
+
+#[test]
+fn a_new_vpa_is_denied_until_it_leaves_the_cpu_request_alone() {
+    let ns = "vertical";
+    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else {
+        return;
+    };
+    let vpa = json!({
+        "apiVersion": "autoscaling.k8s.io/v1",
+        "kind": "VerticalPodAutoscaler",
+        "metadata": {"name": "sizer", "namespace": ns},
+        "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}},
+    });
+    scene.apply(&vpa, Denied("vpa-conflict", &["sizer", "api"]));
+    assert_eq!(scene.get("verticalpodautoscaler/sizer"), None);
+    scene.apply(&vpa.with("/spec/updatePolicy/updateMode", "Off"), Clean);
+    scene.apply(&vpa, Denied("vpa-conflict", &["sizer", "api"]));
+}
+
+#[test]
+fn a_disruption_budget_and_a_quota_are_admitted_with_a_warning() {
+    let ns = "advised";
+    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else {
+        return;
+    };
+    let object = |version: &str, kind: &str, spec: Value| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "api", "namespace": ns}, "spec": spec});
+    let budget = object(
+        "policy/v1",
+        "PodDisruptionBudget",
+        json!({"minAvailable": 2, "selector": {"matchLabels": {"app": "api"}}}),
+    );
+    scene.apply(&budget, Warned("disruption-budget-blocks", &["api"]));
+    scene.apply(
+        &object("v1", "ResourceQuota", json!({"hard": {"pods": "3"}})),
+        Warned("quota-exceeded", &["api"]),
+    );
+}
+
+fn replicas_are_pinned_only_while_the_manifest_sets_them(ns: &str, apply: &[&str]) {
+    let Some(scene) = Scene::start(ns, &[&hpa(ns, "free"), &hpa(ns, "pinned")]) else {
+        return;
+    };
+    let cluster = Cluster::shared().unwrap();
+    let send = |object: &Value, expected| {
+        scene.settle(apply, expected, |args| cluster.kubectl.send(args, object))
+    };
+    let (free, pinned) = (
+        deployment(ns, "free"),
+        deployment(ns, "pinned").with(REPLICAS, 3),
+    );
+    let warned = Warned("replicas-pinned", &["pinned"]);
+    send(&free, Clean);
+    send(&pinned, warned);
+
+    // The write that the HPA controller makes.
+    for name in ["free", "pinned"] {
+        let scale = format!(
+            "/apis/apps/v1/namespaces/{ns}/deployments/{name}/scale?fieldManager=kube-controller-manager"
+        );
+        let (status, answer) = cluster.request(
+            Method::PATCH,
+            &scale,
+            Some(&json!({"spec": {"replicas": 5}})),
+        );
+        assert!(status.is_success(), "{answer}");
+    }
+    send(&free.with(IMAGE, "registry.example/app:2"), Clean);
+    assert_eq!(scene.field("deployment/free", REPLICAS), 5);
+    send(&pinned.with(IMAGE, "registry.example/app:2"), warned);
+    assert_eq!(scene.field("deployment/pinned", REPLICAS), 3);
+
+    // Deleting the line drops the workload to 1, once.
+    send(&pinned.without(REPLICAS), Warned("manual-scale", &["1"]));
+    send(
+        &pinned
+            .without(REPLICAS)
+            .with(IMAGE, "registry.example/app:3"),
+        Clean,
+    );
+}
+
+#[test]
+fn client_side_apply_pins_replicas_only_with_the_field() {
+    replicas_are_pinned_only_while_the_manifest_sets_them("client-side", &["apply"]);
+}
+
+#[test]
+fn server_side_apply_pins_replicas_only_with_the_field() {
+    replicas_are_pinned_only_while_the_manifest_sets_them(
+        "server-side",
+        &["apply", "--server-side", "--force-conflicts"],
+    );
+}
+
+#[test]
+fn an_hpa_draws_a_warning_until_its_metrics_api_is_served() {
+    let Some(cluster) = Cluster::start() else {
+        return;
+    };
+    let ns = "no-metrics";
+    let scene = Scene::start_in(
+        &cluster,
+        ns,
+        &[],
+        &[&deployment(ns, "api"), &deployment(ns, "web")],
+    );
+    scene.apply(
+        &hpa(ns, "api"),
+        Warned("metrics-api-missing", &["installed", "metrics-server"]),
+    );
+    let _metrics = MetricsApi::start(&cluster, Vec::new());
+    scene.apply(&hpa(ns, "web"), Clean);
+}
+
+#[test]
+fn an_extra_kind_is_watched_only_while_a_rule_needs_it() {
+    let Some(cluster) = Cluster::shared() else {
+        return;
+    };
+    let folder = Scratch::create();
+    let (file, draft) = (
+        folder.path().join("policy.yaml"),
+        folder.path().join("draft"),
+    );
+    let set = |severity: &str| {
+        let policy = json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "Policy", "rules": {"quota-exceeded": {"severity": severity}}});
+        fs::write(&draft, policy.to_string()).unwrap();
+        fs::rename(&draft, &file).unwrap();
+    };
+    set("off");
+    let server = Server::start(&[
+        "--kubeconfig",
+        cluster.kubeconfig(),
+        "--policy",
+        file.to_str().unwrap(),
+    ]);
+    let watched = || -> BTreeSet<String> {
+        let lines = server
+            .logs()
+            .lines()
+            .filter_map(|line| line.parse().ok())
+            .collect::<Vec<Value>>();
+        lines
+            .iter()
+            .filter(|line| line["message"] == "watching")
+            .map(|line| line["kind"].as_str().unwrap().into())
+            .collect()
+    };
+    // A ready server has listed every kind that it watches.
+    assert!(
+        watched().contains("PodDisruptionBudget") && !watched().contains("ResourceQuota"),
+        "{:?}",
+        watched()
+    );
+    set("warning");
+    wait_until("quotas are watched", || {
+        watched()
+            .contains("ResourceQuota")
+            .then_some(())
+            .ok_or_else(|| server.logs())
+    });
+}

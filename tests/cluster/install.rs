@@ -1,0 +1,129 @@
+//! The chart and the plain manifests, installed into a real API server. No pod ever runs here.
+
+use serde_json::{Value, json};
+
+use crate::harness::cluster::Cluster;
+use crate::support::helm::{CHART, Helm, ROOT, pod};
+use crate::support::tools::run;
+use crate::support::wait::wait_until;
+
+const ACCOUNT: &str = "--as=system:serviceaccount:scaleguard:scaleguard";
+
+#[test]
+fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
+    let (Some(helm), Some(cluster)) = (Helm::find(), Cluster::start()) else {
+        return;
+    };
+    let kubectl = |args: &[&str]| {
+        cluster
+            .kubectl
+            .run(&[&["--namespace=scaleguard"], args].concat())
+    };
+    let release = |args: &[&str]| {
+        run(helm
+            .command()
+            .args(["--kubeconfig", cluster.kubeconfig()])
+            .args(args))
+    };
+    let installed = || {
+        let kinds = "deploy,svc,sa,cm,secret,lease,pdb,role,rolebinding,clusterrole,clusterrolebinding,validatingwebhookconfigurations,crd";
+        let names = kubectl(&["get", kinds, "--output=name"])
+            .assert_success()
+            .stdout;
+        names
+            .lines()
+            .filter(|name| name.contains("scaleguard"))
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
+
+    release(&["install", "scaleguard", CHART, "--create-namespace"]);
+    let by_helm: Vec<_> = installed()
+        .into_iter()
+        .filter(|name| !name.contains("sh.helm.release"))
+        .collect();
+    // What the replicas write must outlast an upgrade.
+    let certificate = json!({"data": {"ca.crt": "UEVN"}}).to_string();
+    kubectl(&["patch", "secret/scaleguard-tls", "--patch", &certificate]).assert_success();
+    let bundle = json!({"webhooks": [{"name": "validate.scaleguard.dev", "clientConfig": {"caBundle": "UEVN"}}]}).to_string();
+    kubectl(&[
+        "patch",
+        "validatingwebhookconfigurations/scaleguard",
+        "--patch",
+        &bundle,
+    ])
+    .assert_success();
+    release(&["upgrade", "scaleguard", CHART, "--set=mode=enforce"]);
+    for object in [
+        "secret/scaleguard-tls",
+        "validatingwebhookconfigurations/scaleguard",
+    ] {
+        assert!(
+            kubectl(&["get", object, "--output=jsonpath={.data}{.webhooks}"])
+                .stdout
+                .contains("UEVN"),
+            "{object}"
+        );
+    }
+
+    release(&["uninstall", "scaleguard"]);
+    let crd =
+        |plural| format!("customresourcedefinition.apiextensions.k8s.io/{plural}.scaleguard.dev");
+    assert_eq!(
+        installed(),
+        ["downstreambudgets", "workloadusages"].map(crd)
+    );
+
+    cluster
+        .kubectl
+        .run(&["apply", "-k", &format!("{ROOT}/manifests")])
+        .assert_success();
+    assert_eq!(installed(), by_helm);
+
+    let may = |args: &[&str]| {
+        kubectl(&[&["auth", "can-i", ACCOUNT], args].concat())
+            .stdout
+            .trim()
+            == "yes"
+    };
+    wait_until("the Role is in force", || {
+        may(&["patch", "secret/scaleguard-tls"])
+            .then_some(())
+            .ok_or("not yet".into())
+    });
+    for right in [
+        ["get", "secret/other"],
+        ["list", "secrets"],
+        ["patch", "deployments"],
+        ["patch", "downstreambudgets"],
+    ] {
+        assert!(!may(&right), "{right:?}");
+    }
+
+    let status = [
+        "get",
+        "configmaps",
+        "--all-namespaces",
+        "--field-selector=metadata.name=cluster-autoscaler-status",
+        ACCOUNT,
+    ];
+    kubectl(&status).assert_success();
+    assert!(!may(&["list", "configmaps"]) && !may(&["get", "configmap/other"]));
+
+    let mut spec = pod(&helm.render(&json!({}))).clone();
+    let create = |spec: &Value| {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "replica"}, "spec": spec});
+        cluster.kubectl.send(
+            &["create", "--namespace=scaleguard", "--dry-run=server"],
+            &pod,
+        )
+    };
+    create(&spec).assert_success();
+    // Shows that the restricted level was in force.
+    spec["securityContext"].take();
+    let refused = create(&spec);
+    assert!(
+        !refused.status.success() && refused.stderr.contains("restricted"),
+        "{refused}"
+    );
+}

@@ -1,0 +1,12 @@
+//! Tests against a real kube-apiserver, HPA controller or Prometheus. They run one at a time: see
+//! [`harness::serial`].
+
+mod admission;
+mod controller;
+mod harness;
+mod install;
+mod model;
+mod production;
+#[path = "../support/mod.rs"]
+mod support;
+mod usage;

@@ -1,0 +1,149 @@
+//! `scaleguard audit`, and the audit that `serve` runs in the background.
+
+use super::installation::{Installation, path, unreviewed};
+use super::{SHORT_WINDOW, WINDOW, wait_for};
+use crate::support::binary::Run;
+use crate::support::binary::scaleguard;
+use crate::support::json::{items, text};
+use crate::support::objects::{Vary, deployment, hpa};
+
+fn store_app(site: &Installation, namespace: &str, name: &str, window: u32) {
+    site.store(&unreviewed(&deployment(namespace, name)));
+    site.store(&unreviewed(&hpa(namespace, name).with(WINDOW, window)));
+}
+
+#[test]
+fn the_command_reads_every_page_and_keeps_to_its_scope() {
+    let Some(site) = Installation::start(&[]) else {
+        return;
+    };
+    for (namespace, apps, window) in [
+        ("audit-large", 210, 0),
+        ("audit-small", 1, 0),
+        ("audit-sound", 1, 300),
+    ] {
+        site.add_namespace(namespace);
+        (0..apps).for_each(|index| store_app(&site, namespace, &format!("app-{index}"), window));
+    }
+    let audit = |args: &[&str]| {
+        Run::of(
+            scaleguard()
+                .args(["audit", "--kubeconfig", site.cluster().kubeconfig()])
+                .args(args),
+            "",
+        )
+    };
+    let counts = |scope: &[&str]| {
+        let run = audit(&[scope, &["--format=json"]].concat());
+        let report = run.json();
+        assert!(items(&report["errors"]).is_empty(), "{}", report["errors"]);
+        let within = |namespace| {
+            items(&report["findings"])
+                .iter()
+                .filter(|found| found["object"]["namespace"] == namespace)
+                .count()
+        };
+        (
+            run.status,
+            ["audit-large", "audit-small", "audit-sound"].map(within),
+        )
+    };
+    assert_eq!(counts(&["-A"]), (1, [210, 1, 0]));
+    assert_eq!(counts(&["-n", "audit-large"]), (1, [210, 0, 0]));
+    assert_eq!(counts(&["-n", "audit-sound"]), (0, [0, 0, 0]));
+    assert_eq!(
+        counts(&["-n", "audit-small", "--fail-on=never"]),
+        (0, [0, 1, 0])
+    );
+
+    let run = audit(&["-n", "audit-small"]);
+    assert!(
+        run.status == 1 && run.stdout.contains(&format!("error[{SHORT_WINDOW}]")),
+        "{run:?}"
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let baseline = format!(
+        "--baseline={}",
+        folder.path().join("baseline.json").display()
+    );
+    assert_eq!(
+        audit(&["-n", "audit-small", &baseline, "--write-baseline"]).status,
+        0
+    );
+    assert_eq!(counts(&["-A", &baseline]), (1, [210, 0, 0]));
+
+    let run = audit(&["-n", "audit-absent"]);
+    assert!(
+        run.status == 2 && run.stderr.contains("audit-absent"),
+        "{run:?}"
+    );
+}
+
+/// The reasons of the namespace's Events, sorted.
+fn events(site: &Installation) -> Vec<String> {
+    let mut reasons = Vec::new();
+    for event in items(&site.get("/api/v1/namespaces/announced/events")["items"]) {
+        assert!(text(&event["message"]).starts_with(SHORT_WINDOW), "{event}");
+        assert!(
+            event["source"]["component"] == "scaleguard"
+                && event["involvedObject"]["name"] == "api",
+            "{event}"
+        );
+        reasons.push(text(&event["reason"]).to_owned());
+    }
+    reasons.sort();
+    reasons
+}
+
+#[test]
+fn one_replica_audits_with_gauges_and_one_event_for_each_change() {
+    const FAULT: &str = "AutoscalingFault";
+    const RESOLVED: &str = "AutoscalingFaultResolved";
+    let Some(mut site) = Installation::start(&["--audit-interval=1s"]) else {
+        return;
+    };
+    wait_for("a replica leads", 1, || site.metric("leader").iter().sum());
+    site.replicas
+        .sort_by_key(|replica| replica.metric("leader"));
+    let gauge = format!(
+        r#"audit_findings{{rule="{SHORT_WINDOW}",severity="error",namespace="announced"}}"#
+    );
+    let settles_at = |site: &Installation, findings: &[i64], reasons: &[&str]| {
+        wait_for("the gauges show it", findings.to_vec(), || {
+            site.metric(&gauge)
+        });
+        wait_for("the Events show it", reasons.join(" "), || {
+            events(site).join(" ")
+        });
+        let last_run = || {
+            site.replicas
+                .last()
+                .unwrap()
+                .metric("audit_last_run_timestamp_seconds")
+        };
+        let seen = last_run();
+        wait_for("it audits again", true, || last_run() >= seen + 2);
+        assert_eq!(events(site), reasons);
+    };
+    let set_window = |site: &Installation, seconds: u32| {
+        let autoscaler = hpa("announced", "api").with(WINDOW, seconds);
+        site.patch(&path(&autoscaler), &autoscaler);
+    };
+
+    site.add_namespace("announced");
+    store_app(&site, "announced", "api", 0);
+    settles_at(&site, &[0, 1], &[FAULT]);
+    set_window(&site, 300);
+    settles_at(&site, &[0, 0], &[FAULT, RESOLVED]);
+    set_window(&site, 0);
+    settles_at(&site, &[0, 1], &[FAULT, FAULT, RESOLVED]);
+    assert_eq!(site.metric("leader"), [0, 1]);
+    assert_eq!(
+        site.replicas[0].metric("audit_last_run_timestamp_seconds"),
+        0
+    );
+
+    // The other replica takes over from a dead leader, and repeats nothing.
+    site.replicas.pop();
+    settles_at(&site, &[1], &[FAULT, FAULT, RESOLVED]);
+}

@@ -1,0 +1,5 @@
+//! Observed usage, from each source to the verdict.
+
+mod metrics_api;
+mod prometheus;
+mod prometheus_week;

@@ -1,0 +1,115 @@
+//! Faults that are tolerated until they get worse.
+
+use serde_json::json;
+
+use super::*;
+use crate::serve::Webhook;
+use crate::support::objects::{Vary, deployment, hpa};
+use crate::support::review::create;
+
+const WRITE: &str = ". --baseline known.json --write-baseline";
+const READ: &str = ". --baseline known.json";
+
+#[test]
+fn only_new_or_worse_findings_fail() {
+    let repository = Repository::broken();
+    assert_eq!(repository.lint(WRITE).status, 0);
+    fs::remove_file(repository.path("hpa.yaml")).unwrap();
+    for max in [9, 8] {
+        let report = repository
+            .write("moved.yaml", format!("# moved\n\n{}", hpa_up_to(max)))
+            .report(READ, 0);
+        assert_eq!(
+            (
+                &report["findings"],
+                text(&only(&report["baselined"])["rule"])
+            ),
+            (&json!([]), "budget-exceeded")
+        );
+    }
+    let worse = repository
+        .write("moved.yaml", hpa_up_to(10))
+        .report(READ, 1);
+    assert_eq!(only(&worse["findings"])["rule"], "budget-exceeded");
+    let new = repository
+        .write("moved.yaml", hpa_up_to(9).replace("300", "5"))
+        .report(READ, 1);
+    assert_eq!(
+        only(&new["findings"])["rule"],
+        "scale-down-stabilization-short"
+    );
+}
+
+#[test]
+fn a_fault_tolerated_in_one_root_is_new_in_another() {
+    let Some(fleet) = Repository::fleet() else {
+        return;
+    };
+    let broken = "resources: [../../base]\ncommonAnnotations: {scaleguard.dev/max-replicas: '3'}";
+    assert_eq!(
+        fleet
+            .write("overlays/staging/kustomization.yaml", broken)
+            .lint(WRITE)
+            .status,
+        0
+    );
+    let report = fleet
+        .write("overlays/prod/kustomization.yaml", broken)
+        .report(READ, 1);
+    assert_eq!(only(&report["findings"])["roots"], json!(["overlays/prod"]));
+}
+
+#[test]
+fn a_baseline_is_neither_guessed_nor_written_from_partial_input() {
+    let repository = Repository::broken();
+    for contents in [None, Some("[]"), Some(r#"{"version": 2}"#)] {
+        if let Some(contents) = contents {
+            repository.write("known.json", contents);
+        }
+        let run = repository.lint(READ);
+        assert!(
+            run.status == 2 && run.stderr.contains("known.json"),
+            "{run:?}"
+        );
+    }
+    assert_eq!(
+        repository
+            .write("known.json", "{}")
+            .write("torn.yaml", "kind: [")
+            .lint(WRITE)
+            .status,
+        2
+    );
+    assert_eq!(repository.read("known.json"), "{}");
+    assert_eq!(repository.lint("hpa.yaml --write-baseline").status, 2);
+}
+
+#[test]
+fn serve_admits_the_restore_of_a_tolerated_fault() {
+    let (workload, broken) = (
+        deployment("shop", "api"),
+        hpa("shop", "api").annotated("scaleguard.dev/max-replicas", "4"),
+    );
+    let repository = Repository::of(&[("app.yaml", &format!("{workload}\n---\n{broken}"))]);
+    assert_eq!(repository.lint(WRITE).status, 0);
+    let objects = [workload];
+    assert!(
+        !Webhook::start(&objects, "", &[])
+            .ask(&create(&broken))
+            .allowed()
+    );
+    let webhook = Webhook::start(
+        &objects,
+        "",
+        &[
+            "--baseline",
+            repository.path("known.json").to_str().unwrap(),
+        ],
+    );
+    assert!(webhook.ask(&create(&broken)).allowed());
+    assert!(
+        !webhook
+            .ask(&create(&broken.with("/spec/maxReplicas", 7)))
+            .allowed()
+    );
+}

@@ -1,0 +1,223 @@
+//! The chart, the plain manifests and the release workflow, through the real tools. No pod ever runs here.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::binary::scaleguard;
+use crate::support::helm::{Helm, ROOT, first, parse, pod};
+use crate::support::tools::{run, tool};
+
+const CONFIGURATION: &str = "ValidatingWebhookConfiguration";
+
+#[test]
+fn the_plain_install_is_what_the_chart_renders() {
+    let Some(helm) = Helm::find() else { return };
+    let shipped = parse(&fs::read_to_string(format!("{ROOT}/manifests/install.yaml")).unwrap());
+    let rendered = helm.render(&json!({}));
+    // Helm's releases differ in the order of kinds.
+    assert!(
+        shipped.len() == rendered.len() && rendered.iter().all(|object| shipped.contains(object)),
+        "run: helm template scaleguard manifests/chart --namespace scaleguard > manifests/install.yaml"
+    );
+    assert_eq!(
+        helm.template(&json!({})).stdout,
+        helm.template(&json!({})).stdout
+    );
+    assert!(
+        pod(&shipped)["containers"][0]["image"]
+            .as_str()
+            .unwrap()
+            .ends_with(concat!(":", env!("CARGO_PKG_VERSION")))
+    );
+}
+
+#[test]
+fn it_starts_by_warning_and_one_value_enforces() {
+    let Some(helm) = Helm::find() else { return };
+    let in_shop =
+        json!({"policy": {"overrides": [{"match": {"namespaces": ["shop"]}, "mode": "enforce"}]}});
+    for (values, status) in [
+        (json!({}), 0),
+        (json!({"mode": "enforce"}), 1),
+        (in_shop, 1),
+    ] {
+        let (objects, policy) = (helm.render(&values), helm.home.path().join("policy.yaml"));
+        fs::write(
+            &policy,
+            first(&objects, "ConfigMap")["data"]["policy.yaml"]
+                .as_str()
+                .unwrap(),
+        )
+        .unwrap();
+        let linted = scaleguard()
+            .args(["lint", "examples/shop/broken", "--policy"])
+            .arg(policy)
+            .output()
+            .unwrap();
+        assert_eq!(linted.status.code(), Some(status), "{values}: {linted:?}");
+    }
+}
+
+#[test]
+fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values() {
+    let Some(helm) = Helm::find() else { return };
+    let objects =
+        helm.render(&json!({"webhook": {"failurePolicy": "Fail", "excludedNamespaces": []}}));
+    let webhooks = first(&objects, CONFIGURATION)["webhooks"]
+        .as_array()
+        .unwrap();
+    assert_eq!(
+        webhooks
+            .iter()
+            .map(|webhook| &webhook["failurePolicy"])
+            .collect::<Vec<_>>(),
+        ["Fail", "Ignore", "Ignore"]
+    );
+    for webhook in webhooks {
+        assert_eq!(
+            webhook["namespaceSelector"]["matchExpressions"][0]["values"],
+            json!(["scaleguard"])
+        );
+    }
+}
+
+#[test]
+fn each_certificate_source_renders() {
+    let Some(helm) = Helm::find() else { return };
+    let bundle = |objects: &[Value]| {
+        first(objects, CONFIGURATION)["webhooks"][0]["clientConfig"]["caBundle"].clone()
+    };
+    let mounted = |objects: &[Value]| pod(objects)["volumes"][1]["secret"]["secretName"].clone();
+
+    let managed = helm.render(&json!({}));
+    assert!(bundle(&managed).is_null() && first(&managed, "Secret")["data"].is_null());
+
+    let issued = helm.render(&json!({"certificates": {"source": "cert-manager"}}));
+    assert_eq!(
+        first(&issued, CONFIGURATION)["metadata"]["annotations"]["cert-manager.io/inject-ca-from"],
+        "scaleguard/scaleguard"
+    );
+    let leaf = issued
+        .iter()
+        .find(|object| object["spec"]["dnsNames"] == json!(["scaleguard.scaleguard.svc"]))
+        .unwrap();
+    assert_eq!(leaf["spec"]["secretName"], mounted(&issued));
+
+    let own = json!({"source": "secret", "secretName": "mine", "caBundle": "PEM", "clientCaConfigMap": "callers"});
+    let own = helm.render(&json!({"certificates": own}));
+    assert_eq!(
+        (bundle(&own), mounted(&own)),
+        (json!("UEVN"), json!("mine"))
+    );
+    assert_eq!(pod(&own)["volumes"][2]["configMap"]["name"], "callers");
+
+    for objects in [&issued, &own] {
+        let rights = format!(
+            "{}{}",
+            first(objects, "Role"),
+            first(objects, "ClusterRole")
+        );
+        assert!(
+            !rights.contains("secrets") && !rights.contains("validatingwebhook"),
+            "{rights}"
+        );
+    }
+}
+
+#[test]
+fn bad_values_are_refused_by_name() {
+    let Some(helm) = Helm::find() else { return };
+    for (values, named) in [
+        (json!({"mode": "deny"}), "mode"),
+        (json!({"policy": {"mode": "enforce"}}), "policy"),
+        (
+            json!({"certificates": {"source": "secret", "secretName": "mine"}}),
+            "certificates.caBundle",
+        ),
+    ] {
+        let output = helm.template(&values);
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains(named),
+            "{values}: {output:?}"
+        );
+    }
+}
+
+#[test]
+fn the_alerts_parse_and_tell_flapping_from_a_ramp() {
+    let (Some(helm), Some(promtool)) = (Helm::find(), tool("promtool")) else {
+        return;
+    };
+    let monitoring =
+        json!({"serviceMonitor": true, "alerts": true, "labels": {"release": "metrics"}});
+    let objects = helm.render(&json!({"mode": "enforce", "monitoring": monitoring}));
+    assert_eq!(
+        first(&objects, "ServiceMonitor")["metadata"]["labels"]["release"],
+        "metrics"
+    );
+
+    let desired = |name: &str, values: &str| json!({"series": format!("kube_horizontalpodautoscaler_status_desired_replicas{{hpa='{name}'}}"), "values": values});
+    let fires = |alert: &str, labels: Value| {
+        let series = format!("count by (hpa) (ALERTS{{alertname='{alert}', alertstate='firing'}})");
+        json!({"expr": series, "eval_time": "90m", "exp_samples": [{"labels": labels, "value": 1}]})
+    };
+    let cases = json!({"rule_files": ["rules.json"], "tests": [{
+        "interval": "5m",
+        "input_series": [
+            desired("flaps", &["2 8"; 10].join(" ")),
+            desired("rises", "2+1x20"),
+            desired("falls", "30-1x20"),
+            {"series": "scaleguard_enforcing{job='scaleguard'}", "values": "0+0x20"},
+        ],
+        "promql_expr_test": [fires("HorizontalPodAutoscalerFlapping", json!("{hpa='flaps'}")), fires("ScaleguardNotEnforcing", json!("{}"))],
+    }]});
+    fs::write(
+        helm.home.path().join("rules.json"),
+        first(&objects, "PrometheusRule")["spec"].to_string(),
+    )
+    .unwrap();
+    fs::write(helm.home.path().join("cases.json"), cases.to_string()).unwrap();
+    run(Command::new(promtool)
+        .current_dir(helm.home.path())
+        .args(["test", "rules", "cases.json"]));
+}
+
+#[test]
+fn our_manifests_pass_our_strict_policy() {
+    let linted = scaleguard()
+        .args([
+            "lint",
+            "--policy=strict",
+            "--format=json",
+            "manifests/install.yaml",
+        ])
+        .output()
+        .unwrap();
+    assert!(linted.status.success(), "{linted:?}");
+    assert_eq!(
+        serde_json::from_slice::<Value>(&linted.stdout).unwrap()["findings"],
+        json!([])
+    );
+}
+
+#[test]
+fn actionlint_accepts_the_release_workflow() {
+    let (Some(actionlint), Some(shellcheck)) = (tool("actionlint"), tool("shellcheck")) else {
+        return;
+    };
+    let mut command = Command::new(actionlint);
+    let output = command
+        .current_dir(ROOT)
+        .arg("-shellcheck")
+        .arg(shellcheck)
+        .arg(".github/workflows/release.yaml")
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stdout)
+    );
+}

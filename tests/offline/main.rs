@@ -1,0 +1,13 @@
+//! Tests of the built program that need no cluster. They run in parallel, so each keeps to its own
+//! folders and ports.
+
+mod diagnose;
+mod gitops;
+mod install;
+mod lint;
+mod parity;
+mod serve;
+mod simulate;
+#[path = "../support/mod.rs"]
+mod support;
+mod usage;

@@ -1,4 +1,0 @@
-//! Observed usage, from each source to the verdict.
-
-mod metrics_api;
-mod prometheus;

@@ -1,0 +1,15 @@
+//! What the offline and the cluster tests share: the program, sample objects and a running server.
+
+pub mod binary;
+pub mod certificates;
+pub mod helm;
+pub mod input;
+pub mod json;
+pub mod objects;
+pub mod process;
+pub mod reload;
+pub mod review;
+pub mod server;
+pub mod tools;
+pub mod usage;
+pub mod wait;
