@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::cluster::Cluster;
 use crate::support::helm::{CHART, Helm, ROOT, pod};
 use crate::support::tools::run;
-use crate::support::wait::wait_until;
+use crate::support::wait::wait_for;
 
 const ACCOUNT: &str = "--as=system:serviceaccount:scaleguard:scaleguard";
 
@@ -86,10 +86,8 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
             .trim()
             == "yes"
     };
-    wait_until("the Role is in force", || {
+    wait_for("the Role is in force", true, || {
         may(&["patch", "secret/scaleguard-tls"])
-            .then_some(())
-            .ok_or("not yet".into())
     });
     for right in [
         ["get", "secret/other"],

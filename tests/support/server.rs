@@ -115,6 +115,22 @@ impl Server {
         self.process.log()
     }
 
+    /// The log lines so far that have this message.
+    pub fn logged(&self, message: &str) -> Vec<Value> {
+        self.logs()
+            .lines()
+            .filter_map(|line| line.parse::<Value>().ok())
+            .filter(|line| line["message"] == message)
+            .collect()
+    }
+
+    /// How often the server has listed a kind: once for each start of its watch.
+    #[allow(dead_code, reason = "only the cluster tests have watches")]
+    pub fn times_listed(&self, kind: &str) -> usize {
+        let lists = self.logged("watching");
+        lists.iter().filter(|line| line["kind"] == kind).count()
+    }
+
     pub fn health(&self, path: &str) -> reqwest::Result<String> {
         self.client
             .get(format!("{}{path}", self.health_url))

@@ -1,6 +1,5 @@
 //! The rules that rest on what only a live cluster shows: `/scale`, field ownership, APIServices and other projects' kinds.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use reqwest::Method;
@@ -14,7 +13,7 @@ use crate::harness::verdict::Verdict::{Clean, Denied, Warned};
 use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::process::Scratch;
 use crate::support::server::Server;
-use crate::support::wait::wait_until;
+use crate::support::wait::wait_for;
 
 const REPLICAS: &str = "/spec/replicas";
 
@@ -85,9 +84,7 @@ fn replicas_are_pinned_only_while_the_manifest_sets_them(ns: &str, apply: &[&str
         return;
     };
     let cluster = Cluster::shared().unwrap();
-    let send = |object: &Value, expected| {
-        scene.settle(apply, expected, |args| cluster.kubectl.send(args, object))
-    };
+    let send = |object: &Value, expected| scene.send(apply, object, expected);
     let (free, pinned) = (
         deployment(ns, "free"),
         deployment(ns, "pinned").with(REPLICAS, 3),
@@ -145,14 +142,23 @@ fn an_hpa_draws_a_warning_until_its_metrics_api_is_served() {
     let scene = Scene::start_in(
         &cluster,
         ns,
-        &[],
+        &["--audit-interval=1s"],
         &[&deployment(ns, "api"), &deployment(ns, "web")],
     );
     scene.apply(
         &hpa(ns, "api"),
         Warned("metrics-api-missing", &["installed", "metrics-server"]),
     );
+
+    // APIServices reach the server only through a watch. Its audit of `api` shows what it has seen.
+    let audited = || {
+        scene
+            .server
+            .metric(r#"audit_findings{rule="metrics-api-missing""#)
+    };
+    wait_for("the audit finds no metrics API", 1, audited);
     let _metrics = MetricsApi::start(&cluster, Vec::new());
+    wait_for("the audit finds the metrics API", 0, audited);
     scene.apply(&hpa(ns, "web"), Clean);
 }
 
@@ -178,29 +184,13 @@ fn an_extra_kind_is_watched_only_while_a_rule_needs_it() {
         "--policy",
         file.to_str().unwrap(),
     ]);
-    let watched = || -> BTreeSet<String> {
-        let lines = server
-            .logs()
-            .lines()
-            .filter_map(|line| line.parse().ok())
-            .collect::<Vec<Value>>();
-        lines
-            .iter()
-            .filter(|line| line["message"] == "watching")
-            .map(|line| line["kind"].as_str().unwrap().into())
-            .collect()
-    };
+    let is_watched = |kind| server.times_listed(kind) > 0;
     // A ready server has listed every kind that it watches.
     assert!(
-        watched().contains("PodDisruptionBudget") && !watched().contains("ResourceQuota"),
-        "{:?}",
-        watched()
+        is_watched("PodDisruptionBudget") && !is_watched("ResourceQuota"),
+        "{}",
+        server.logs()
     );
     set("warning");
-    wait_until("quotas are watched", || {
-        watched()
-            .contains("ResourceQuota")
-            .then_some(())
-            .ok_or_else(|| server.logs())
-    });
+    wait_for("quotas are watched", true, || is_watched("ResourceQuota"));
 }

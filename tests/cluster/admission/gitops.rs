@@ -33,9 +33,7 @@ fn a_fix_that_spans_two_objects_passes_the_dry_run_and_the_apply() {
 
     // Anyone else's dry run gets the real verdict, as does Flux's real write.
     let denied = Denied("cpu-request-missing", &["app"]);
-    scene.settle(&["apply", "--server-side"], denied, |args| {
-        kubectl.send(args, &autoscaler)
-    });
+    scene.send(&["apply", "--server-side"], &autoscaler, denied);
     denied.assert(&kubectl.send(FLUX, &autoscaler));
 
     Clean.assert(&kubectl.send(FLUX_DRY_RUN, &mended));
@@ -43,7 +41,7 @@ fn a_fix_that_spans_two_objects_passes_the_dry_run_and_the_apply() {
     assert_eq!(scene.get("hpa/api"), None);
 
     Clean.assert(&kubectl.send(FLUX, &mended));
-    scene.settle(FLUX, Clean, |args| kubectl.send(args, &autoscaler));
+    scene.send(FLUX, &autoscaler, Clean);
     assert!(scene.get("hpa/api").is_some());
 }
 

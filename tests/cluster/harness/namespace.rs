@@ -76,7 +76,13 @@ impl<'a> Scene<'a> {
 
     #[track_caller]
     pub fn apply(&self, object: &Value, expected: Verdict) -> Outcome {
-        self.settle(&["apply"], expected, |args| {
+        self.send(&["apply"], object, expected)
+    }
+
+    /// Runs `kubectl ARGS -f -` with the object on standard input.
+    #[track_caller]
+    pub fn send(&self, args: &[&str], object: &Value, expected: Verdict) -> Outcome {
+        self.assert_verdict(args, expected, |args| {
             self.cluster.kubectl.send(args, object)
         })
     }
@@ -84,21 +90,21 @@ impl<'a> Scene<'a> {
     /// Any kubectl command that writes, in this namespace.
     #[track_caller]
     pub fn write(&self, args: &[&str], expected: Verdict) -> Outcome {
-        self.settle(args, expected, |args| self.kubectl(args))
+        self.assert_verdict(args, expected, |args| self.kubectl(args))
     }
 
-    /// The server learns of earlier writes through a watch, a moment late. So this dry-runs the command until
-    /// the verdict is the expected one, then runs it for real, which must give the same.
+    /// Runs a command once as a dry run and once for real. Both must get the verdict.
+    ///
+    /// A write that changes a judged field reads its neighbours live, so it needs no wait. A test
+    /// whose verdict rests on a watch or on sampled usage waits for that first.
     #[track_caller]
-    pub fn settle(
+    fn assert_verdict(
         &self,
         args: &[&str],
         expected: Verdict,
         run: impl Fn(&[&str]) -> Outcome,
     ) -> Outcome {
-        wait_until("a dry run gets the verdict", || {
-            expected.check(&run(&[args, &["--dry-run=server"]].concat()))
-        });
+        expected.assert(&run(&[args, &["--dry-run=server"]].concat()));
         let outcome = run(args);
         expected.assert(&outcome);
         outcome

@@ -15,7 +15,8 @@ pub enum Verdict<'a> {
 }
 
 impl Verdict<'_> {
-    pub fn check(self, outcome: &Outcome) -> Result<(), String> {
+    #[track_caller]
+    pub fn assert(self, outcome: &Outcome) {
         let admitted = outcome.status.success();
         let holds = match self {
             Self::Clean => admitted && findings_warned(outcome).next().is_none(),
@@ -30,18 +31,7 @@ impl Verdict<'_> {
                 !admitted && outcome.stderr.contains("(Forbidden)") && explained
             }
         };
-        if holds {
-            Ok(())
-        } else {
-            Err(format!("expected {self:?}, but {outcome}"))
-        }
-    }
-
-    #[track_caller]
-    pub fn assert(self, outcome: &Outcome) {
-        if let Err(mismatch) = self.check(outcome) {
-            panic!("{mismatch}");
-        }
+        assert!(holds, "expected {self:?}, but {outcome}");
     }
 }
 

@@ -9,10 +9,11 @@ use k8s_openapi::ByteString;
 use serde_json::Value;
 
 use super::installation::{CONFIGURATION, Installation, path, unreviewed};
-use super::{CONFLICT, SHORT_WINDOW, hpa_with_window, policy, review_of, wait_for};
+use super::{CONFLICT, SHORT_WINDOW, hpa_with_window, review_of, wait_for};
 use crate::support::certificates::client_trusting;
 use crate::support::json::items;
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};
+use crate::support::reload::{marked_policy, wait_for_marked_policy};
 use crate::support::wait::wait_until;
 
 type Request = fn(&Installation) -> Result<(), String>;
@@ -82,14 +83,12 @@ fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
         let finish = Finish(&finished);
         let load = requests.map(|request| scope.spawn(move || repeat(request)));
 
-        site.mount_policy(&policy(120));
-        let admits = |replica: usize| {
-            replicas[replica].review(&review_of(&hpa_with_window(90)))["response"]["allowed"]
-                == true
-        };
-        wait_for("both replicas use the new policy", [false; 2], || {
-            [0, 1].map(admits)
-        });
+        site.mount_policy(&marked_policy(120));
+        for replica in &replicas {
+            wait_for_marked_policy(replica);
+            let answer = replica.review(&review_of(&hpa_with_window(90)));
+            assert_eq!(answer["response"]["allowed"], false, "{answer}");
+        }
 
         wait_for("both replicas serve a renewed certificate", true, || {
             replicas.iter().all(|replica| {
@@ -157,47 +156,57 @@ fn after_an_api_server_restart_the_index_catches_up_with_deletions_too() {
         return;
     };
     site.add_namespace("restart");
-    let autoscalers = ["mended", "broken"].map(|name| {
+    let [mended, broken, probe] = ["mended", "broken", "probe"].map(|name| {
         site.store(&deployment("restart", name));
         site.store(&hpa("restart", name));
         hpa("restart", name)
     });
     let conflicts = |site: &Installation| {
-        autoscalers
-            .iter()
+        [&mended, &broken]
+            .into_iter()
             .flat_map(|each| cached_conflicts(site, each))
             .collect::<Vec<_>>()
     };
     site.store(&unreviewed(&scaled_object("restart", "mended")));
+    // A watch delivers in order, so a cache that holds this rival holds the one before.
+    site.store(&unreviewed(&scaled_object("restart", "probe")));
     wait_for(
-        "the caches hold the first rival",
-        vec![true, true, false, false],
-        || conflicts(&site),
+        "the caches hold the probe's rival",
+        vec![true, true],
+        || cached_conflicts(&site, &probe),
     );
+    assert_eq!(conflicts(&site), [true, true, false, false]);
 
     // The second restart empties the API server's history, so no watch can replay these writes.
     site.network.refuse_connections(true);
     site.installed.cluster.restart_api_server();
     site.delete(&scaled_object("restart", "mended"));
-    wait_until("the second rival is stored", || {
-        site.create(&unreviewed(&scaled_object("restart", "broken")))
-            .admitted()
+    let second_rival = unreviewed(&scaled_object("restart", "broken"));
+    wait_until("the API server takes writes", || {
+        site.dry_run(&second_rival).admitted()
     });
+    site.store(&second_rival);
     site.installed.cluster.restart_api_server();
     wait_for("the replicas report a stale cache", true, || {
         site.metric("cache_age_seconds").iter().all(|age| *age > 0)
     });
+    let reads = site.metric("live_reads_total");
+    let lists: Vec<_> = site
+        .replicas
+        .iter()
+        .map(|replica| replica.times_listed("ScaledObject"))
+        .collect();
     site.network.refuse_connections(false);
 
-    let reads = site.metric("live_reads_total");
-    wait_for(
-        "the caches catch up",
-        vec![false, false, true, true],
-        || conflicts(&site),
-    );
-    assert_eq!(site.metric("live_reads_total"), reads);
+    for (replica, before) in site.replicas.iter().zip(lists) {
+        wait_for("it lists ScaledObjects again", true, || {
+            replica.times_listed("ScaledObject") > before
+        });
+    }
     wait_for("every watch is healthy", vec![0, 0], || {
         site.metric("cache_age_seconds")
     });
+    assert_eq!(conflicts(&site), [false, false, true, true]);
+    assert_eq!(site.metric("live_reads_total"), reads);
     site.wait_until_called();
 }

@@ -13,7 +13,7 @@ use crate::support::binary::scaleguard;
 use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::process::Scratch;
 use crate::support::server::Server;
-use crate::support::wait::wait_until;
+use crate::support::wait::{wait_for, wait_until};
 
 const RULE: &str = "usage-above-target";
 const CPU_REQUEST: &str = "/spec/template/spec/containers/0/resources/requests/cpu";
@@ -27,7 +27,8 @@ fn sampled_usage_warns_but_never_denies() {
         return;
     };
     let _api = MetricsApi::start(&cluster, at_rest(ns));
-    let scene = sampling_scene(&cluster, ns);
+    let scene = sampled_namespace(&cluster, ns);
+    wait_for_samples(&cluster, &scene.server, ns);
 
     let outcome = scene.apply(
         &hpa(ns, "api"),
@@ -49,16 +50,15 @@ fn a_failing_metrics_api_leaves_the_rule_unchecked() {
         return;
     };
     let api = MetricsApi::start(&cluster, at_rest(ns));
-    let scene = sampling_scene(&cluster, ns);
+    let scene = sampled_namespace(&cluster, ns);
     let dry_run = || {
         cluster
             .kubectl
             .send(&["apply", "--dry-run=server"], &hpa(ns, "api"))
     };
-    let wait_until_judged = || {
-        wait_until("samples reach the verdict", || {
-            Warned(RULE, &["80m"]).check(&dry_run())
-        })
+    let assert_judged = || {
+        wait_for_samples(&cluster, &scene.server, ns);
+        Warned(RULE, &["80m"]).assert(&dry_run());
     };
     let assert_unchecked = |reason: &str| {
         let failures =
@@ -92,12 +92,12 @@ fn a_failing_metrics_api_leaves_the_rule_unchecked() {
         .iter()
         .map(|pod| pod.with("/timestamp", an_hour_ago.as_str()))
         .collect();
-    wait_until_judged();
+    assert_judged();
     for (reason, pods) in [("empty", Vec::new()), ("stale", stale)] {
         api.set(pods);
         assert_unchecked(reason);
         api.set(at_rest(ns));
-        wait_until_judged();
+        assert_judged();
     }
     drop(api);
     assert_unchecked("unavailable");
@@ -290,7 +290,7 @@ fn steady(amount: &str) -> Value {
 }
 
 /// `api` requests 100m, and the rule is an error that needs only seconds of evidence.
-fn sampling_scene<'a>(cluster: &'a Cluster, namespace: &'a str) -> Scene<'a> {
+fn sampled_namespace<'a>(cluster: &'a Cluster, ns: &'a str) -> Scene<'a> {
     let rules = json!({RULE: {"severity": "error", "minHistory": "3s"}});
     let folder = Scratch::create();
     let policy = folder.path().join("policy.json");
@@ -308,13 +308,23 @@ fn sampling_scene<'a>(cluster: &'a Cluster, namespace: &'a str) -> Scene<'a> {
     ];
     Scene::start_in(
         cluster,
-        namespace,
+        ns,
         &arguments,
-        &[
-            &requesting(namespace, "100m"),
-            &deployment(namespace, "api-worker"),
-        ],
+        &[&requesting(ns, "100m"), &deployment(ns, "api-worker")],
     )
+}
+
+/// Waits until the rule is no longer unchecked for `api-worker`, which is sampled along with `api`.
+fn wait_for_samples(cluster: &Cluster, server: &Server, ns: &str) {
+    let probe = hpa(ns, "api-worker");
+    wait_for("the server has enough samples", true, || {
+        let before = metric(server, UNCHECKED);
+        cluster
+            .kubectl
+            .send(&["create", "--dry-run=server"], &probe)
+            .assert_success();
+        metric(server, UNCHECKED) == before
+    });
 }
 
 /// The value of one series, given with its labels.

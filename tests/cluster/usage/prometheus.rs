@@ -15,7 +15,7 @@ use crate::support::input::{folder, lint_stdin};
 use crate::support::json::{has_rule, items, text};
 use crate::support::objects::deployment;
 use crate::support::usage::{RULE, api_requesting, autoscaler, documents, usage};
-use crate::support::wait::wait_until;
+use crate::support::wait::{wait_for, wait_until};
 
 const PROD: &str = "--prometheus-label=cluster=prod";
 
@@ -203,6 +203,11 @@ fn strict_denies_a_target_that_pods_exceed_at_rest() {
         &args,
         &[&api_requesting(FLAT_NAMESPACE, "100m")],
     );
+    wait_for("the server has read Prometheus", 1, || {
+        scene
+            .server
+            .metric(r#"usage_source_up{source="prometheus"}"#)
+    });
     scene.apply(
         &autoscaler(FLAT_NAMESPACE),
         Verdict::Denied(RULE, &["100m", "80m", "60", "Prometheus"]),

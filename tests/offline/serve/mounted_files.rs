@@ -10,7 +10,9 @@ use crate::support::binary::scaleguard;
 use crate::support::certificates::{Certificates, client_trusting};
 use crate::support::objects::deployment;
 use crate::support::process::Scratch;
-use crate::support::reload::{hpa_with_window, mount, policy};
+use crate::support::reload::{
+    hpa_with_window, marked_policy, mount, policy, wait_for_marked_policy,
+};
 use crate::support::review::review_of;
 use crate::support::server::Server;
 use crate::support::wait::wait_for;
@@ -70,8 +72,9 @@ fn a_policy_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
     let failed = || server.metric(r#"reload_failed{file="policy"}"#);
     assert!(admits());
 
-    mount_policy(&policy(120));
-    wait_for("the new policy denies", false, admits);
+    mount_policy(&marked_policy(120));
+    wait_for_marked_policy(&server);
+    assert!(!admits());
 
     mount_policy(&policy(60).replace("minSeconds", "minSecs"));
     wait_for("the failure shows", 1, failed);
@@ -93,7 +96,10 @@ fn a_certificate_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
     assert!(!is_served(&second));
 
     mount_certificate(folder.path(), &second);
-    wait_for("the new certificate is served", true, || is_served(&second));
+    wait_for("a second certificate is loaded", 2, || {
+        server.logged("serving a new certificate").len()
+    });
+    assert!(is_served(&second));
 
     mount_certificate(
         folder.path(),
