@@ -19,9 +19,12 @@ pub fn mix(fleet: &Fleet) -> Vec<Review> {
     let sound: Vec<App> = fleet.apps().filter(|app| app.fault.is_none()).collect();
     let count = size::count(1000).max(50);
     let review = |number: usize| {
-        let (old, fault) = (&sound[number * sound.len() / count], Fault::of(number));
+        let old = &sound[number * sound.len() / count];
+        let fault = Fault::of(number);
         let mut new = old.clone();
-        (new.fault, new.release, new.max_replicas) = (fault, 1, 8);
+        new.fault = fault;
+        new.release = 1;
+        new.max_replicas = 8;
         let bump = fault.map_or((number + number / 10).is_multiple_of(2), |fault| {
             fault == Fault::NoRequest
         });
@@ -82,7 +85,8 @@ fn stored(manifest: &Value, running: bool) -> Value {
         json!(format!("{manifest}\n"));
 
     let entry = |manager: &str, owned: Value| {
-        let (version, fields) = (&manifest["apiVersion"], fields(&owned));
+        let version = &manifest["apiVersion"];
+        let fields = fields(&owned);
         json!({"manager": manager, "operation": "Update", "apiVersion": version, "time": TIME,
             "fieldsType": "FieldsV1", "fieldsV1": fields})
     };

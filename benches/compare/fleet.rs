@@ -206,7 +206,9 @@ impl Fleet {
 
     /// As many applications as fill one file of this many bytes.
     pub fn write_stream(bytes: usize) -> (Self, Manifests) {
-        let (mut fleet, mut text, folder) = (Self::of(0), String::new(), Scratch::create());
+        let mut fleet = Self::of(0);
+        let mut text = String::new();
+        let folder = Scratch::create();
         while text.len() < bytes {
             text += &fleet.app(fleet.size).yaml();
             fleet.size += 1;

@@ -41,10 +41,8 @@ async fn allow(body: Bytes) -> Result<Json<Value>, StatusCode> {
 }
 
 pub fn serve(address: &str, cert: &str, key: &str) -> ! {
-    let (chain, key) = (
-        vec![CertificateDer::from_pem_file(cert).unwrap()],
-        PrivateKeyDer::from_pem_file(key).unwrap(),
-    );
+    let chain = vec![CertificateDer::from_pem_file(cert).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(key).unwrap();
     #[allow(deprecated, reason = "ring is the only provider in the build")]
     let config =
         ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
@@ -61,7 +59,8 @@ pub fn serve(address: &str, cert: &str, key: &str) -> ! {
         loop {
             let (stream, _) = listener.accept().await.unwrap();
             stream.set_nodelay(true).unwrap();
-            let (acceptor, service) = (acceptor.clone(), TowerToHyperService::new(router.clone()));
+            let acceptor = acceptor.clone();
+            let service = TowerToHyperService::new(router.clone());
             tokio::spawn(async move {
                 if let Ok(stream) = acceptor.accept(stream).await {
                     // A client that hangs up is no concern here: the client counts failures.

@@ -32,7 +32,7 @@ pub struct Webhook {
 }
 
 /// What a server needs before it starts.
-struct Site {
+struct Endpoint {
     address: String,
     certificates: Certificates,
     folder: Scratch,
@@ -55,7 +55,7 @@ fn silenced(program: &Path) -> Command {
     command
 }
 
-impl Site {
+impl Endpoint {
     fn new() -> Self {
         let folder = Scratch::create();
         Self {
@@ -98,16 +98,14 @@ impl Site {
 impl Webhook {
     /// `source` is `--objects` or `--kubeconfig`. The policy and the logging are the defaults.
     pub fn scaleguard(source: &str, path: impl AsRef<OsStr>) -> Self {
-        let (site, health, mut command) = (
-            Site::new(),
-            free_address(),
-            silenced(&programs::scaleguard()),
-        );
+        let endpoint = Endpoint::new();
+        let health = free_address();
+        let mut command = silenced(&programs::scaleguard());
         command
             .args([
                 "serve",
                 "--listen",
-                &site.address,
+                &endpoint.address,
                 "--health-listen",
                 &health,
                 source,
@@ -115,10 +113,10 @@ impl Webhook {
             .arg(path);
         command
             .arg("--tls-cert")
-            .arg(&site.certificates.cert)
+            .arg(&endpoint.certificates.cert)
             .arg("--tls-key")
-            .arg(&site.certificates.key);
-        site.start(
+            .arg(&endpoint.certificates.key);
+        endpoint.start(
             &mut command,
             "/validate",
             Some(format!("http://{health}/readyz")),
@@ -127,18 +125,17 @@ impl Webhook {
 
     /// It holds only the Deployments and HPAs, and logs no requests.
     pub fn opa(fleet: &Fleet) -> Self {
-        let (site, mut state, mut command) =
-            (Site::new(), json!({}), silenced(&programs::peer("opa")));
+        let endpoint = Endpoint::new();
+        let mut state = json!({});
+        let mut command = silenced(&programs::peer("opa"));
         for app in fleet.apps() {
             for object in app.scaling_objects() {
-                let (resource, name) = (
-                    plural(&object),
-                    object["metadata"]["name"].as_str().unwrap().to_owned(),
-                );
+                let resource = plural(&object);
+                let name = object["metadata"]["name"].as_str().unwrap().to_owned();
                 state["kubernetes"][resource][&app.namespace][name] = object;
             }
         }
-        let data = site.folder.path().join("data.json");
+        let data = endpoint.folder.path().join("data.json");
         fs::write(&data, state.to_string()).unwrap();
         command.args([
             "run",
@@ -146,26 +143,27 @@ impl Webhook {
             "--skip-version-check",
             "--log-level=error",
             "--addr",
-            &site.address,
+            &endpoint.address,
         ]);
         command
             .arg("--tls-cert-file")
-            .arg(&site.certificates.cert)
+            .arg(&endpoint.certificates.cert)
             .arg("--tls-private-key-file")
-            .arg(&site.certificates.key);
+            .arg(&endpoint.certificates.key);
         command
             .args(["rego/checks.rego", "rego/admission.rego"].map(programs::asset))
             .arg(data);
-        site.start(&mut command, "/", None)
+        endpoint.start(&mut command, "/", None)
     }
 
     pub fn do_nothing() -> Self {
-        let (site, mut command) = (Site::new(), silenced(&env::current_exe().unwrap()));
+        let endpoint = Endpoint::new();
+        let mut command = silenced(&env::current_exe().unwrap());
         command
-            .args([idle::COMMAND, &site.address])
-            .arg(&site.certificates.cert)
-            .arg(&site.certificates.key);
-        site.start(&mut command, "/validate", None)
+            .args([idle::COMMAND, &endpoint.address])
+            .arg(&endpoint.certificates.cert)
+            .arg(&endpoint.certificates.key);
+        endpoint.start(&mut command, "/validate", None)
     }
 
     /// Each fault must be denied by its rule, and all else allowed without a warning.

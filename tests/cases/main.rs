@@ -130,8 +130,8 @@ fn mismatches(path: &Path, programs: &OsStr) -> Vec<String> {
             .unwrap_or_default()
             .split_whitespace()
     };
-    let (expect, forbid): (BTreeSet<_>, BTreeSet<_>) =
-        (words("expect").collect(), words("forbid").collect());
+    let expect: BTreeSet<_> = words("expect").collect();
+    let forbid: BTreeSet<_> = words("forbid").collect();
     let severity = |rule: &str| {
         header
             .get("severity")
@@ -166,9 +166,11 @@ fn mismatches(path: &Path, programs: &OsStr) -> Vec<String> {
         );
     }
 
-    let (mut said, mut lines) = (String::new(), Vec::new());
+    let mut said = String::new();
+    let mut lines = Vec::new();
     for finding in items(&report["findings"]) {
-        let (rule, message) = (text(&finding["rule"]), text(&finding["message"]));
+        let rule = text(&finding["rule"]);
+        let message = text(&finding["message"]);
         if text(&finding["location"]["file"]).is_empty() {
             mismatches.push(format!("{rule} has no location"));
         }
@@ -229,7 +231,8 @@ fn holds_word(text: &str, word: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
     text.match_indices(word).any(|(start, _)| {
-        let (before, after) = (&text[..start], &text[start + word.len()..]);
+        let before = &text[..start];
+        let after = &text[start + word.len()..];
         let runs_on = if is_number {
             before.ends_with('.')
                 || after

@@ -11,7 +11,10 @@ const ACCOUNT: &str = "--as=system:serviceaccount:scaleguard:scaleguard";
 
 #[test]
 fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
-    let (Some(helm), Some(cluster)) = (Helm::find(), Cluster::start()) else {
+    let Some(helm) = Helm::find() else {
+        return;
+    };
+    let Some(cluster) = Cluster::start() else {
         return;
     };
     let kubectl = |args: &[&str]| {

@@ -82,7 +82,7 @@ fn pods(count: usize, cpu: &str) -> Vec<Value> {
 }
 
 /// The HPA, then its Deployment at 4 replicas, then the pods. 300m is on target.
-fn scene(cpu: &str) -> Vec<Value> {
+fn running_app(cpu: &str) -> Vec<Value> {
     [
         vec![
             live(hpa("shop", "api")),
@@ -194,9 +194,9 @@ fn the_evidence_tells_the_causes_of_a_contradiction_apart() {
 
 #[test]
 fn on_target_or_scaling_within_bounds_is_healthy() {
-    decides(&scene("310m"), "healthy", "cpu wins with 4");
+    decides(&running_app("310m"), "healthy", "cpu wins with 4");
     decides(
-        &plus(scene("440m"), [rescale(0, 6), rescale(20, 4)]),
+        &plus(running_app("440m"), [rescale(0, 6), rescale(20, 4)]),
         "healthy",
         "cpu wins with 6",
     );
@@ -205,7 +205,7 @@ fn on_target_or_scaling_within_bounds_is_healthy() {
 #[test]
 fn an_injected_container_with_no_request_breaks_the_signal() {
     let objects = changed(
-        scene("300m"),
+        running_app("300m"),
         2,
         "/spec/containers/-",
         json!({"name": "proxy", "image": "proxy"}),
@@ -220,7 +220,7 @@ fn an_injected_container_with_no_request_breaks_the_signal() {
 #[test]
 fn a_target_that_the_limit_hides_needs_recalibrating() {
     let limited = changed(
-        scene("500m"),
+        running_app("500m"),
         1,
         "/spec/template/spec/containers/0/resources/limits/cpu",
         "500m",
@@ -237,7 +237,7 @@ fn a_target_that_the_limit_hides_needs_recalibrating() {
 #[test]
 fn cycles_in_the_events_call_for_damping() {
     let objects = plus(
-        scene("300m"),
+        running_app("300m"),
         [
             rescale(30, 4),
             rescale(0, 6),
@@ -251,7 +251,7 @@ fn cycles_in_the_events_call_for_damping() {
 #[test]
 fn unschedulable_pods_need_nodes_before_a_higher_bound() {
     let objects = plus(
-        changed(scene("900m"), 1, "/spec/replicas", 6),
+        changed(running_app("900m"), 1, "/spec/replicas", 6),
         [unschedulable(4), unschedulable(5)],
     );
     decides(&objects, "add-node-capacity", "Insufficient cpu");
@@ -262,7 +262,7 @@ fn a_second_writer_is_named() {
     let owned_by = |manager: &str| {
         let fields = json!([{"manager": manager, "operation": "Update", "fieldsV1": {"f:spec": {"f:replicas": {}}}}]);
         plus(
-            changed(scene("300m"), 1, "/metadata/managedFields", fields),
+            changed(running_app("300m"), 1, "/metadata/managedFields", fields),
             [rescale(0, 6)],
         )
     };
@@ -279,11 +279,11 @@ fn a_bound_is_raised_only_as_far_as_the_budget_allows() {
     let with_budget = |capacity| {
         let claim = json!({"scaleguard.dev/uses": "db=10"});
         plus(
-            changed(scene("750m"), 0, "/metadata/annotations", claim),
+            changed(running_app("750m"), 0, "/metadata/annotations", claim),
             [budget("db", capacity)],
         )
     };
-    decides(&scene("750m"), "raise-bound", "no budget is declared");
+    decides(&running_app("750m"), "raise-bound", "no budget is declared");
     decides(&with_budget(500), "raise-bound", "maximum to 10");
     decides(&with_budget(80), "raise-bound", "maximum to 8");
     decides(&with_budget(60), "recalibrate-requests", "no room");
@@ -300,7 +300,7 @@ fn a_broken_newest_revision_is_rolled_back() {
             json!([{"name": "app", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]),
         );
     decides(
-        &plus(scene("300m"), [crashing]),
+        &plus(running_app("300m"), [crashing]),
         "roll-back",
         "CrashLoopBackOff",
     );
@@ -326,9 +326,11 @@ fn many_metrics() -> Vec<Value> {
     });
     let queues = ["25", "35"]
         .map(|value| json!({"metricName": "queue", "metricLabels": {"shard": value}, "timestamp": at, "value": value}));
-    let objects = metrics.into_iter().fold(scene("300m"), |objects, metric| {
-        changed(objects, 0, "/spec/metrics/-", metric)
-    });
+    let objects = metrics
+        .into_iter()
+        .fold(running_app("300m"), |objects, metric| {
+            changed(objects, 0, "/spec/metrics/-", metric)
+        });
     plus(
         objects,
         sessions
@@ -353,12 +355,12 @@ fn custom_and_external_metrics_propose_and_the_largest_wins() {
 #[test]
 fn a_failed_metric_blocks_scale_down() {
     let objects = changed(
-        scene("50m"),
+        running_app("50m"),
         0,
         "/spec/metrics/-",
         many_metrics()[0]["spec"]["metrics"][3].clone(),
     );
-    assert_eq!(report(&scene("50m"), &["api"])["expectedReplicas"], 2);
+    assert_eq!(report(&running_app("50m"), &["api"])["expectedReplicas"], 2);
     assert_eq!(report(&objects, &["api"])["expectedReplicas"], 4);
     decides(&objects, "fix-signal", "queue fails");
 }
@@ -366,7 +368,7 @@ fn a_failed_metric_blocks_scale_down() {
 #[test]
 fn a_namespace_picks_among_namesakes() {
     let objects = plus(
-        scene("300m"),
+        running_app("300m"),
         [
             hpa("test", "api"),
             deployment("test", "api").with("/spec/replicas", 3),

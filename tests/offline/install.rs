@@ -43,7 +43,8 @@ fn it_starts_by_warning_and_one_value_enforces() {
         (json!({"mode": "enforce"}), 1),
         (in_shop, 1),
     ] {
-        let (objects, policy) = (helm.render(&values), helm.home.path().join("policy.yaml"));
+        let objects = helm.render(&values);
+        let policy = helm.home.path().join("policy.yaml");
         fs::write(
             &policy,
             first(&objects, "ConfigMap")["data"]["policy.yaml"]
@@ -147,7 +148,10 @@ fn bad_values_are_refused_by_name() {
 
 #[test]
 fn the_alerts_parse_and_tell_flapping_from_a_ramp() {
-    let (Some(helm), Some(promtool)) = (Helm::find(), tool("promtool")) else {
+    let Some(helm) = Helm::find() else {
+        return;
+    };
+    let Some(promtool) = tool("promtool") else {
         return;
     };
     let monitoring =
@@ -204,7 +208,10 @@ fn our_manifests_pass_our_strict_policy() {
 
 #[test]
 fn actionlint_accepts_the_release_workflow() {
-    let (Some(actionlint), Some(shellcheck)) = (tool("actionlint"), tool("shellcheck")) else {
+    let Some(actionlint) = tool("actionlint") else {
+        return;
+    };
+    let Some(shellcheck) = tool("shellcheck") else {
         return;
     };
     let mut command = Command::new(actionlint);

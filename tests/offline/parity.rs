@@ -16,7 +16,7 @@ const SEED: u64 = 20_261_225;
 const NAMESPACES: usize = 300;
 
 /// One namespace: what the cluster holds, and the autoscaler that is then created.
-struct Scene {
+struct Case {
     namespace: String,
     existing: Vec<Value>,
     autoscaler: Value,
@@ -27,19 +27,19 @@ struct Scene {
 #[test]
 fn lint_and_the_webhook_agree() {
     let mut rng = Rng::with_seed(SEED);
-    let scenes: Vec<_> = (0..NAMESPACES)
-        .map(|n| scene(&mut rng, format!("team-{n}")))
+    let cases: Vec<_> = (0..NAMESPACES)
+        .map(|n| case(&mut rng, format!("team-{n}")))
         .collect();
-    let existing: Vec<_> = scenes
+    let existing: Vec<_> = cases
         .iter()
-        .flat_map(|scene| scene.existing.clone())
+        .flat_map(|case| case.existing.clone())
         .collect();
     let before = lint_stdin(list(&existing), &[]).json();
     let after = lint_stdin(
         list(
             existing
                 .iter()
-                .chain(scenes.iter().map(|scene| &scene.autoscaler)),
+                .chain(cases.iter().map(|case| &case.autoscaler)),
         ),
         &[],
     )
@@ -48,15 +48,15 @@ fn lint_and_the_webhook_agree() {
     let webhook = Webhook::start(&existing, "", &[]);
 
     let (mut reached, mut denials, mut old_faults) = (BTreeSet::new(), 0, 0);
-    for scene in &scenes {
-        let reply = webhook.ask(&create(&scene.autoscaler));
-        let context = format!("{reply:?}\n{}\n{}", scene.autoscaler, json!(scene.existing));
-        let (found, old) = (findings(&after, scene), findings(&before, scene));
+    for case in &cases {
+        let reply = webhook.ask(&create(&case.autoscaler));
+        let context = format!("{reply:?}\n{}\n{}", case.autoscaler, json!(case.existing));
+        let (found, old) = (findings(&after, case), findings(&before, case));
         let (mut errors, mut warnings) = (reply.errors(), reply.warnings());
         assert_eq!(reply.allowed(), errors.is_empty(), "{context}");
         for finding in found {
             let (rule, message) = (text(&finding["rule"]), text(&finding["message"]));
-            let is_old = !scene.grows && old.iter().any(|old| identity(old) == identity(finding));
+            let is_old = !case.grows && old.iter().any(|old| identity(old) == identity(finding));
             let is_error = finding["severity"] == "error";
             let lines = if is_error && !is_old {
                 &mut errors
@@ -86,9 +86,9 @@ fn lint_and_the_webhook_agree() {
     );
 }
 
-fn findings<'a>(report: &'a Value, scene: &Scene) -> Vec<&'a Value> {
-    let in_scene = |finding: &&Value| finding["object"]["namespace"] == scene.namespace;
-    items(&report["findings"]).iter().filter(in_scene).collect()
+fn findings<'a>(report: &'a Value, case: &Case) -> Vec<&'a Value> {
+    let in_case = |finding: &&Value| finding["object"]["namespace"] == case.namespace;
+    items(&report["findings"]).iter().filter(in_case).collect()
 }
 
 /// Only a budget can be broken before the autoscaler exists, so the rule and the kind of budget tell findings apart.
@@ -109,7 +109,7 @@ fn one_in(rng: &mut Rng, n: u8) -> bool {
     rng.u8(..n) == 0
 }
 
-fn scene(rng: &mut Rng, namespace: String) -> Scene {
+fn case(rng: &mut Rng, namespace: String) -> Case {
     let (replicas, max) = (pick(rng, &[1, 2, 12]), rng.u32(3..=12));
     let mut existing = vec![budget(&namespace, pick(rng, &[100, 200, 1000]))];
     let mut autoscaler = autoscaler(rng, &namespace, max);
@@ -146,7 +146,7 @@ fn scene(rng: &mut Rng, namespace: String) -> Scene {
         ),
         _ => {}
     }
-    // A rival keeps to a scene with no other fault, since its own findings are not the new autoscaler's.
+    // A rival keeps to a case with no other fault, since its own findings are not the new autoscaler's.
     if existing
         .last()
         .is_some_and(|last| last["metadata"]["name"] == "rival")
@@ -161,7 +161,7 @@ fn scene(rng: &mut Rng, namespace: String) -> Scene {
     } else {
         existing.push(workload);
     }
-    Scene {
+    Case {
         namespace,
         existing,
         autoscaler,

@@ -87,7 +87,8 @@ impl Files {
 #[test]
 fn a_short_window_swings_and_a_long_one_still_overruns_the_budget() {
     let runs = &report(&format!("{SWINGS} --against examples/swings/damped"))["runs"];
-    let (before, damped) = (&runs[0], &runs[1]);
+    let before = &runs[0];
+    let damped = &runs[1];
     let extremes: Vec<_> = sizes(before)
         .into_iter()
         .filter(|size| [4, 12].contains(size))
@@ -327,7 +328,8 @@ fn the_terminal_report_has_a_chart_figures_and_assumptions() {
 
 #[test]
 fn the_html_report_is_one_file_in_which_names_stay_text() {
-    let (files, name) = (Files::new(), "<script>\"&");
+    let files = Files::new();
+    let name = "<script>\"&";
     let autoscaler = hpa("shop", "api").with(
         "/spec/metrics/0",
         json!({"type": "Pods", "pods": {"metric": {"name": name}, "target": {"type": "AverageValue", "averageValue": "1"}}}),
@@ -336,10 +338,8 @@ fn the_html_report_is_one_file_in_which_names_stay_text() {
         &format!("{name}.yaml"),
         format!("{}\n---\n{autoscaler}", deployment("shop", "api")),
     );
-    let (load, output) = (
-        files.write(&format!("{name}.csv"), "0,1\n60,5\n600,5\n"),
-        files.write("report.html", ""),
-    );
+    let load = files.write(&format!("{name}.csv"), "0,1\n60,5\n600,5\n");
+    let output = files.write("report.html", "");
     let gated = run(&format!(
         "{path} --load {load} --load calm --max-replicas 1 --format html --output {output}"
     ));

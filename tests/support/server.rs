@@ -103,7 +103,8 @@ impl Server {
 
     /// The sum of the series that start with `scaleguard_{prefix}`; 0 if there are none.
     pub fn metric(&self, prefix: &str) -> i64 {
-        let (metrics, prefix) = (self.metrics(), format!("scaleguard_{prefix}"));
+        let metrics = self.metrics();
+        let prefix = format!("scaleguard_{prefix}");
         let series = metrics.lines().filter(|line| line.starts_with(&prefix));
         series
             .map(|line| line.rsplit(' ').next().unwrap().parse::<i64>().unwrap())

@@ -121,7 +121,8 @@ fn unpack_deb(package: &str, prefix: &Path) -> Option<()> {
         "unpacking {package} from apt into {}",
         prefix.display()
     ));
-    let (downloads, lists) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let downloads = tempfile::tempdir().unwrap();
+    let lists = tempfile::tempdir().unwrap();
     let apt = |options: &[&str], args: &[&str]| {
         let mut command = Command::new(&apt_get);
         command

@@ -31,10 +31,8 @@ pub fn run() {
     create_namespace(&cluster, IDLE_NAMESPACE);
     create(&cluster, &twin);
 
-    let (scaleguard, idle) = (
-        Webhook::scaleguard("--kubeconfig", cluster.kubeconfig()),
-        Webhook::do_nothing(),
-    );
+    let scaleguard = Webhook::scaleguard("--kubeconfig", cluster.kubeconfig());
+    let idle = Webhook::do_nothing();
     let method = format!(
         "A real etcd and kube-apiserver hold the Deployments and HPAs of {} applications.",
         fleet.size
@@ -90,7 +88,8 @@ fn create(cluster: &Cluster, app: &App) {
 
 /// Works through the numbers below `end` on several threads until the time is up, and returns how many were done.
 fn concurrently(threads: usize, end: usize, time: Duration, work: impl Fn(usize) + Sync) -> usize {
-    let (next, deadline) = (AtomicUsize::new(0), Instant::now() + time);
+    let next = AtomicUsize::new(0);
+    let deadline = Instant::now() + time;
     thread::scope(|scope| {
         for _ in 0..threads {
             scope.spawn(|| {
@@ -164,14 +163,16 @@ fn register(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook, idle: &Webho
 
 /// `apps` are the one behind scaleguard and its twin. They take turns at going first.
 fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
-    let (warm_up, deadline) = (5, Instant::now() + BUMPING_TIME);
+    let warm_up = 5;
+    let deadline = Instant::now() + BUMPING_TIME;
     let mut samples = [Vec::new(), Vec::new()];
     for round in (0..warm_up + size::count(500))
         .take_while(|round| *round <= warm_up || Instant::now() < deadline)
     {
         for which in [round % 2, 1 - round % 2] {
             apps[which].release += 1;
-            let (deployment, started) = (apps[which].deployment(), Instant::now());
+            let deployment = apps[which].deployment();
+            let started = Instant::now();
             change(cluster, Method::PATCH, &deployment);
             if round >= warm_up {
                 samples[which].push(started.elapsed().as_secs_f64() * 1e3);
@@ -195,7 +196,9 @@ fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
 
 /// Each cycle creates an application under a name never seen before, changes both its objects, and deletes them.
 fn soak(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook) {
-    let (step, mut cycles, mut resident) = (size::seconds(5), 0, Vec::new());
+    let step = size::seconds(5);
+    let mut cycles = 0;
+    let mut resident = Vec::new();
     report::table(&[
         "Soak: applications created, updated and deleted",
         "Resident memory (MB)",
@@ -204,9 +207,11 @@ fn soak(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook) {
     for steps in 1..=6 {
         cycles += concurrently(4, usize::MAX, Duration::from_secs(step), |number| {
             let mut app = fleet.app((cycles + number) * fleet.per_namespace % fleet.size);
-            (app.name, app.fault) = (format!("churn-{}", cycles + number), None);
+            app.name = format!("churn-{}", cycles + number);
+            app.fault = None;
             create(cluster, &app);
-            (app.release, app.max_replicas) = (1, 8);
+            app.release = 1;
+            app.max_replicas = 8;
             let objects = app.scaling_objects();
             objects
                 .iter()

@@ -6,10 +6,8 @@ use crate::{linters, programs, report, size};
 pub fn run() {
     let fleet = Fleet::of(size::count(2500));
     let manifests = fleet.write();
-    let (scaleguard, conftest) = (
-        linters::scaleguard(&fleet, &manifests),
-        linters::conftest(&manifests),
-    );
+    let scaleguard = linters::scaleguard(&fleet, &manifests);
+    let conftest = linters::conftest(&manifests);
     let disputed: Vec<_> = scaleguard
         .flagged
         .symmetric_difference(&conftest.flagged)

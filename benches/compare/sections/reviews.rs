@@ -10,7 +10,8 @@ const SECONDS: u64 = 4;
 
 pub fn run() {
     let fleet = Fleet::of(size::count(5000));
-    let (manifests, reviews) = (fleet.write(), admission::mix(&fleet));
+    let manifests = fleet.write();
+    let reviews = admission::mix(&fleet);
     let webhooks = [
         Webhook::scaleguard("--objects", &manifests.path),
         Webhook::opa(&fleet),

@@ -17,8 +17,11 @@ pub fn run() {
         "Review median (ms)",
         "Review p99 (ms)",
     ]);
-    let (few, many, consumers) = (size::count(500), size::count(5000), size::count(2000));
-    let (small, large) = (measure("", Fleet::of(few)), measure("", Fleet::of(many)));
+    let few = size::count(500);
+    let many = size::count(5000);
+    let consumers = size::count(2000);
+    let small = measure("", Fleet::of(few));
+    let large = measure("", Fleet::of(many));
     report::ratios(&format!("{many} / {few}"), &large, &small);
     let crowded = measure(
         " in one namespace",
@@ -48,7 +51,8 @@ pub fn run() {
 
 /// Prints a row, and returns its figures.
 fn measure(shape: &str, fleet: Fleet) -> [f64; 5] {
-    let (manifests, reviews) = (fleet.write(), admission::mix(&fleet));
+    let manifests = fleet.write();
+    let reviews = admission::mix(&fleet);
     let lint = linters::scaleguard(&fleet, &manifests);
     let webhook = Webhook::scaleguard("--objects", &manifests.path);
     // The first fifty hold every kind of review.

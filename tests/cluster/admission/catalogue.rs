@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::IMAGE;
 use crate::harness::cluster::Cluster;
 use crate::harness::metrics_api::MetricsApi;
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Clean, Denied, Warned};
 use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::process::Scratch;
@@ -20,7 +20,7 @@ const REPLICAS: &str = "/spec/replicas";
 #[test]
 fn scaling_by_hand_succeeds_and_warns_only_under_an_autoscaler() {
     let ns = "by-hand";
-    let Some(scene) = Scene::start(
+    let Some(namespace) = TestNamespace::start(
         ns,
         &[
             &deployment(ns, "api"),
@@ -30,22 +30,23 @@ fn scaling_by_hand_succeeds_and_warns_only_under_an_autoscaler() {
     ) else {
         return;
     };
-    scene.write(
+    namespace.write(
         &["scale", "deployment/api", "--replicas=20"],
         Warned("manual-scale", &["api", "20"]),
     );
-    assert_eq!(scene.field("deployment/api", REPLICAS), 20);
-    scene.write(
+    assert_eq!(namespace.field("deployment/api", REPLICAS), 20);
+    namespace.write(
         &["scale", "deployment/api", "--replicas=0"],
         Warned("manual-scale", &["0", "stops"]),
     );
-    scene.write(&["scale", "deployment/fixed", "--replicas=20"], Clean);
+    namespace.write(&["scale", "deployment/fixed", "--replicas=20"], Clean);
 }
 
 #[test]
 fn a_new_vpa_is_denied_until_it_leaves_the_cpu_request_alone() {
     let ns = "vertical";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")])
+    else {
         return;
     };
     let vpa = json!({
@@ -54,16 +55,17 @@ fn a_new_vpa_is_denied_until_it_leaves_the_cpu_request_alone() {
         "metadata": {"name": "sizer", "namespace": ns},
         "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}},
     });
-    scene.apply(&vpa, Denied("vpa-conflict", &["sizer", "api"]));
-    assert_eq!(scene.get("verticalpodautoscaler/sizer"), None);
-    scene.apply(&vpa.with("/spec/updatePolicy/updateMode", "Off"), Clean);
-    scene.apply(&vpa, Denied("vpa-conflict", &["sizer", "api"]));
+    namespace.apply(&vpa, Denied("vpa-conflict", &["sizer", "api"]));
+    assert_eq!(namespace.get("verticalpodautoscaler/sizer"), None);
+    namespace.apply(&vpa.with("/spec/updatePolicy/updateMode", "Off"), Clean);
+    namespace.apply(&vpa, Denied("vpa-conflict", &["sizer", "api"]));
 }
 
 #[test]
 fn a_disruption_budget_and_a_quota_are_admitted_with_a_warning() {
     let ns = "advised";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api"), &hpa(ns, "api")])
+    else {
         return;
     };
     let object = |version: &str, kind: &str, spec: Value| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "api", "namespace": ns}, "spec": spec});
@@ -72,23 +74,21 @@ fn a_disruption_budget_and_a_quota_are_admitted_with_a_warning() {
         "PodDisruptionBudget",
         json!({"minAvailable": 2, "selector": {"matchLabels": {"app": "api"}}}),
     );
-    scene.apply(&budget, Warned("disruption-budget-blocks", &["api"]));
-    scene.apply(
+    namespace.apply(&budget, Warned("disruption-budget-blocks", &["api"]));
+    namespace.apply(
         &object("v1", "ResourceQuota", json!({"hard": {"pods": "3"}})),
         Warned("quota-exceeded", &["api"]),
     );
 }
 
 fn replicas_are_pinned_only_while_the_manifest_sets_them(ns: &str, apply: &[&str]) {
-    let Some(scene) = Scene::start(ns, &[&hpa(ns, "free"), &hpa(ns, "pinned")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&hpa(ns, "free"), &hpa(ns, "pinned")]) else {
         return;
     };
     let cluster = Cluster::shared().unwrap();
-    let send = |object: &Value, expected| scene.send(apply, object, expected);
-    let (free, pinned) = (
-        deployment(ns, "free"),
-        deployment(ns, "pinned").with(REPLICAS, 3),
-    );
+    let send = |object: &Value, expected| namespace.send(apply, object, expected);
+    let free = deployment(ns, "free");
+    let pinned = deployment(ns, "pinned").with(REPLICAS, 3);
     let warned = Warned("replicas-pinned", &["pinned"]);
     send(&free, Clean);
     send(&pinned, warned);
@@ -106,9 +106,9 @@ fn replicas_are_pinned_only_while_the_manifest_sets_them(ns: &str, apply: &[&str
         assert!(status.is_success(), "{answer}");
     }
     send(&free.with(IMAGE, "registry.example/app:2"), Clean);
-    assert_eq!(scene.field("deployment/free", REPLICAS), 5);
+    assert_eq!(namespace.field("deployment/free", REPLICAS), 5);
     send(&pinned.with(IMAGE, "registry.example/app:2"), warned);
-    assert_eq!(scene.field("deployment/pinned", REPLICAS), 3);
+    assert_eq!(namespace.field("deployment/pinned", REPLICAS), 3);
 
     // Deleting the line drops the workload to 1, once.
     send(&pinned.without(REPLICAS), Warned("manual-scale", &["1"]));
@@ -139,27 +139,27 @@ fn an_hpa_draws_a_warning_until_its_metrics_api_is_served() {
         return;
     };
     let ns = "no-metrics";
-    let scene = Scene::start_in(
+    let namespace = TestNamespace::start_in(
         &cluster,
         ns,
         &["--audit-interval=1s"],
         &[&deployment(ns, "api"), &deployment(ns, "web")],
     );
-    scene.apply(
+    namespace.apply(
         &hpa(ns, "api"),
         Warned("metrics-api-missing", &["installed", "metrics-server"]),
     );
 
     // APIServices reach the server only through a watch. Its audit of `api` shows what it has seen.
     let audited = || {
-        scene
+        namespace
             .server
             .metric(r#"audit_findings{rule="metrics-api-missing""#)
     };
     wait_for("the audit finds no metrics API", 1, audited);
     let _metrics = MetricsApi::start(&cluster, Vec::new());
     wait_for("the audit finds the metrics API", 0, audited);
-    scene.apply(&hpa(ns, "web"), Clean);
+    namespace.apply(&hpa(ns, "web"), Clean);
 }
 
 #[test]
@@ -168,10 +168,8 @@ fn an_extra_kind_is_watched_only_while_a_rule_needs_it() {
         return;
     };
     let folder = Scratch::create();
-    let (file, draft) = (
-        folder.path().join("policy.yaml"),
-        folder.path().join("draft"),
-    );
+    let file = folder.path().join("policy.yaml");
+    let draft = folder.path().join("draft");
     let set = |severity: &str| {
         let policy = json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "Policy", "rules": {"quota-exceeded": {"severity": severity}}});
         fs::write(&draft, policy.to_string()).unwrap();

@@ -2,7 +2,7 @@
 
 use super::{CONTAINER_RESOURCES, WINDOW};
 use crate::harness::cluster::Cluster;
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Clean, Denied, Warned};
 use crate::support::objects::{Vary, deployment, hpa};
 
@@ -24,25 +24,27 @@ fn a_fix_that_spans_two_objects_passes_the_dry_run_and_the_apply() {
     let Some(cluster) = Cluster::shared() else {
         return;
     };
-    let (kubectl, scene) = (&cluster.kubectl, Scene::start_in(cluster, ns, &[], &[]));
+    let kubectl = &cluster.kubectl;
+    let namespace = TestNamespace::start_in(cluster, ns, &[], &[]);
     // The commit adds a CPU request, and the HPA that needs it.
-    let (mended, autoscaler) = (deployment(ns, "api"), hpa(ns, "api"));
+    let mended = deployment(ns, "api");
+    let autoscaler = hpa(ns, "api");
     kubectl
         .send(FLUX, &mended.without(CONTAINER_RESOURCES))
         .assert_success();
 
     // Anyone else's dry run gets the real verdict, as does Flux's real write.
     let denied = Denied("cpu-request-missing", &["app"]);
-    scene.send(&["apply", "--server-side"], &autoscaler, denied);
+    namespace.send(&["apply", "--server-side"], &autoscaler, denied);
     denied.assert(&kubectl.send(FLUX, &autoscaler));
 
     Clean.assert(&kubectl.send(FLUX_DRY_RUN, &mended));
     Warned("cpu-request-missing", &["app"]).assert(&kubectl.send(FLUX_DRY_RUN, &autoscaler));
-    assert_eq!(scene.get("hpa/api"), None);
+    assert_eq!(namespace.get("hpa/api"), None);
 
     Clean.assert(&kubectl.send(FLUX, &mended));
-    scene.send(FLUX, &autoscaler, Clean);
-    assert!(scene.get("hpa/api").is_some());
+    namespace.send(FLUX, &autoscaler, Clean);
+    assert!(namespace.get("hpa/api").is_some());
 }
 
 #[test]
@@ -51,7 +53,7 @@ fn a_dry_run_by_flux_is_still_denied_for_a_fault_in_one_object() {
     let Some(cluster) = Cluster::shared() else {
         return;
     };
-    let _scene = Scene::start_in(cluster, ns, &[], &[&deployment(ns, "api")]);
+    let _namespace = TestNamespace::start_in(cluster, ns, &[], &[&deployment(ns, "api")]);
     let outcome = cluster
         .kubectl
         .send(FLUX_DRY_RUN, &hpa(ns, "api").with(WINDOW, 0));

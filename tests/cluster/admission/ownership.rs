@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::MAX_REPLICAS;
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Admitted, Clean, Denied, Warned};
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};
 
@@ -12,11 +12,11 @@ const CONFLICT: &str = "autoscaler-conflict";
 #[test]
 fn a_scaled_object_after_an_hpa_is_denied() {
     let ns = "hpa-first";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api")]) else {
         return;
     };
-    scene.apply(&hpa(ns, "api").with("/metadata/name", "first"), Clean);
-    scene.apply(
+    namespace.apply(&hpa(ns, "api").with("/metadata/name", "first"), Clean);
+    namespace.apply(
         &scaled_object(ns, "api"),
         Denied(CONFLICT, &["HPA", "first"]),
     );
@@ -25,14 +25,14 @@ fn a_scaled_object_after_an_hpa_is_denied() {
 #[test]
 fn an_hpa_after_a_scaled_object_is_denied() {
     let ns = "keda-first";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api")]) else {
         return;
     };
-    scene.apply(
+    namespace.apply(
         &scaled_object(ns, "api").with("/metadata/name", "first"),
         Clean,
     );
-    scene.apply(
+    namespace.apply(
         &hpa(ns, "api"),
         Denied(CONFLICT, &["ScaledObject", "first"]),
     );
@@ -42,14 +42,14 @@ fn an_hpa_after_a_scaled_object_is_denied() {
 fn a_move_from_an_hpa_to_keda_and_its_revert_are_admitted() {
     let ns = "move";
     let old = hpa(ns, "api").with("/metadata/name", "old");
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &old]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api"), &old]) else {
         return;
     };
     let new = scaled_object(ns, "api").with("/metadata/name", "new");
-    scene.apply(&new, Denied(CONFLICT, &["old", "replaces"]));
+    namespace.apply(&new, Denied(CONFLICT, &["old", "replaces"]));
 
     // Helm and Argo CD create the new object before they delete the old one.
-    scene.apply(
+    namespace.apply(
         &new.annotated("scaleguard.dev/replaces", "HorizontalPodAutoscaler/old"),
         Warned(CONFLICT, &["old", "new"]),
     );
@@ -57,24 +57,24 @@ fn a_move_from_an_hpa_to_keda_and_its_revert_are_admitted() {
         "apiVersion": "keda.sh/v1alpha1",
         "kind": "ScaledObject",
         "name": "new",
-        "uid": scene.field("scaledobject/new", "/metadata/uid"),
+        "uid": namespace.field("scaledobject/new", "/metadata/uid"),
         "controller": true,
     }]);
-    scene.apply(
+    namespace.apply(
         &old.with("/metadata/name", "keda-hpa-new")
             .with("/metadata/ownerReferences", owner),
         Admitted,
     );
-    scene.write(&["delete", "hpa/old"], Clean);
+    namespace.write(&["delete", "hpa/old"], Clean);
 
     // The annotation excuses one rival, not any.
-    scene.apply(
+    namespace.apply(
         &old.with("/metadata/name", "stranger"),
         Denied(CONFLICT, &["new", "stranger"]),
     );
 
     // The revert brings the HPA back as it was, with no annotation.
-    scene.apply(&old, Warned(CONFLICT, &["old", "new"]));
-    scene.write(&["delete", "scaledobject/new", "hpa/keda-hpa-new"], Clean);
-    scene.apply(&old.with(MAX_REPLICAS, 7), Clean);
+    namespace.apply(&old, Warned(CONFLICT, &["old", "new"]));
+    namespace.write(&["delete", "scaledobject/new", "hpa/keda-hpa-new"], Clean);
+    namespace.apply(&old.with(MAX_REPLICAS, 7), Clean);
 }

@@ -1,7 +1,7 @@
 //! An autoscaler and its workload are judged together, whichever of the two is written.
 
 use super::{CONTAINER_RESOURCES, WINDOW};
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Admitted, Clean, Denied, Warned};
 use crate::support::objects::{Vary, deployment, hpa};
 
@@ -9,47 +9,47 @@ use crate::support::objects::{Vary, deployment, hpa};
 fn dropping_the_request_under_an_hpa_is_denied() {
     let ns = "dropped-request";
     let api = deployment(ns, "api");
-    let Some(scene) = Scene::start(ns, &[&api, &hpa(ns, "api")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&api, &hpa(ns, "api")]) else {
         return;
     };
     let bare = api.without(CONTAINER_RESOURCES);
-    scene.apply(&bare, Denied("cpu-request-missing", &["HPA", "app"]));
+    namespace.apply(&bare, Denied("cpu-request-missing", &["HPA", "app"]));
     assert_eq!(
-        scene.field(
+        namespace.field(
             "deployment/api",
             &format!("{CONTAINER_RESOURCES}/requests/cpu")
         ),
         "500m"
     );
 
-    scene.write(&["delete", "hpa/api"], Clean);
-    scene.apply(&bare, Clean);
+    namespace.write(&["delete", "hpa/api"], Clean);
+    namespace.apply(&bare, Clean);
 }
 
 #[test]
 fn an_hpa_may_come_before_its_target() {
     let ns = "early-hpa";
-    let Some(scene) = Scene::start(ns, &[]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[]) else {
         return;
     };
-    scene.apply(
+    namespace.apply(
         &hpa(ns, "api").with(WINDOW, 0),
         Denied("scale-down-stabilization-short", &["0", "60"]),
     );
-    scene.apply(&hpa(ns, "api"), Warned("target-not-found", &["api"]));
-    scene.apply(
+    namespace.apply(&hpa(ns, "api"), Warned("target-not-found", &["api"]));
+    namespace.apply(
         &deployment(ns, "api").without(CONTAINER_RESOURCES),
         Denied("cpu-request-missing", &["app"]),
     );
-    scene.apply(&deployment(ns, "api"), Clean);
+    namespace.apply(&deployment(ns, "api"), Clean);
 }
 
 #[test]
 fn a_late_workload_is_not_denied_for_the_faults_of_its_hpa() {
     let ns = "late-workload";
-    let Some(scene) = Scene::start(ns, &[&hpa(ns, "api").with(WINDOW, 0)]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&hpa(ns, "api").with(WINDOW, 0)]) else {
         return;
     };
-    let outcome = scene.apply(&deployment(ns, "api"), Admitted);
+    let outcome = namespace.apply(&deployment(ns, "api"), Admitted);
     assert!(outcome.stdout.contains("created"), "{outcome}");
 }

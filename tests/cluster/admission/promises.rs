@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{CONTAINER_RESOURCES, MAX_REPLICAS, TARGET, USES, WINDOW};
 use crate::harness::cluster::Cluster;
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{self, Clean, Denied, Warned};
 use crate::support::objects::{Vary, budget, deployment, hpa, scaled_object};
 
@@ -13,18 +13,18 @@ type Breach = (Value, &'static str, &'static [&'static str]);
 
 /// Tries each HPA, and checks that it is stored exactly when it is admitted.
 fn try_each(
-    scene: &Scene,
+    namespace: &TestNamespace,
     breaches: &[Breach],
     verdict: fn(&'static str, &'static [&'static str]) -> Verdict<'static>,
 ) {
     for (autoscaler, rule, facts) in breaches {
-        let admitted = scene
+        let admitted = namespace
             .apply(autoscaler, verdict(rule, facts))
             .status
             .success();
         let name = autoscaler["metadata"]["name"].as_str().unwrap();
         assert_eq!(
-            scene.get(&format!("hpa/{name}")).is_some(),
+            namespace.get(&format!("hpa/{name}")).is_some(),
             admitted,
             "{rule}"
         );
@@ -48,7 +48,7 @@ fn break_each_promise(
         &deployment(ns, "checkout"),
         &budget(ns, 120),
     ];
-    let scene = Scene::start_in(cluster, ns, serve_args, &existing);
+    let namespace = TestNamespace::start_in(cluster, ns, serve_args, &existing);
     let greedy = hpa(ns, "checkout")
         .with(MAX_REPLICAS, 12)
         .annotated(USES, &format!("{ns}=20"));
@@ -71,7 +71,7 @@ fn break_each_promise(
         ),
         (greedy, "budget-exceeded", &["240", "120"]),
     ];
-    try_each(&scene, &breaches, verdict);
+    try_each(&namespace, &breaches, verdict);
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn strict_denies_what_the_default_policy_lets_through() {
     let Some(cluster) = Cluster::shared() else {
         return;
     };
-    let scene = Scene::start_in(
+    let namespace = TestNamespace::start_in(
         cluster,
         ns,
         &["--policy", "strict"],
@@ -106,40 +106,41 @@ fn strict_denies_what_the_default_policy_lets_through() {
         ),
         (hpa(ns, "api"), "budget-undeclared", &["api"]),
     ];
-    try_each(&scene, &breaches, Denied);
-    scene.apply(
+    try_each(&namespace, &breaches, Denied);
+    namespace.apply(
         &deployment(ns, "unscaled").without(CONTAINER_RESOURCES),
         Denied("cpu-request-missing", &["app"]),
     );
-    scene.apply(&sound, Clean);
+    namespace.apply(&sound, Clean);
 }
 
 #[test]
 fn sound_objects_are_admitted_in_silence() {
     let ns = "sound";
-    let Some(scene) = Scene::start(ns, &[]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[]) else {
         return;
     };
-    scene.apply(&budget(ns, 200), Clean);
-    scene.apply(&deployment(ns, "api"), Clean);
-    scene.apply(&hpa(ns, "api").annotated(USES, &format!("{ns}=20")), Clean);
-    scene.apply(&deployment(ns, "worker"), Clean);
-    scene.apply(&scaled_object(ns, "worker"), Clean);
+    namespace.apply(&budget(ns, 200), Clean);
+    namespace.apply(&deployment(ns, "api"), Clean);
+    namespace.apply(&hpa(ns, "api").annotated(USES, &format!("{ns}=20")), Clean);
+    namespace.apply(&deployment(ns, "worker"), Clean);
+    namespace.apply(&scaled_object(ns, "worker"), Clean);
 }
 
 #[test]
 fn a_denial_lists_every_error_and_the_values_that_pass() {
     let ns = "two-faults";
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &budget(ns, 150)]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api"), &budget(ns, 150)])
+    else {
         return;
     };
     let claiming = hpa(ns, "api").annotated(USES, &format!("{ns}=20"));
-    let outcome = scene.apply(
+    let outcome = namespace.apply(
         &claiming.with(MAX_REPLICAS, 12).with(WINDOW, 15),
         Denied("budget-exceeded", &["240", "150", "7"]),
     );
     Denied("scale-down-stabilization-short", &["15", "60"]).assert(&outcome);
-    scene.apply(
+    namespace.apply(
         &claiming.with(MAX_REPLICAS, 7).with(WINDOW, 60),
         Warned("budget-exceeded-in-rollout", &["180", "150"]),
     );
@@ -148,7 +149,7 @@ fn a_denial_lists_every_error_and_the_values_that_pass() {
 #[test]
 fn a_v1_hpa_is_judged_like_any_other() {
     let ns = "version-one";
-    let Some(scene) = Scene::start(
+    let Some(namespace) = TestNamespace::start(
         ns,
         &[
             &deployment(ns, "bare").without(CONTAINER_RESOURCES),
@@ -164,13 +165,13 @@ fn a_v1_hpa_is_judged_like_any_other() {
             .without("/spec/behavior")
     };
     let with_target = |name| v1(name).with("/spec/targetCPUUtilizationPercentage", 60);
-    scene.apply(
+    namespace.apply(
         &with_target("bare"),
         Denied("cpu-request-missing", &["app"]),
     );
     // With no target at all, the controller scales on 80% CPU.
-    scene.apply(&v1("bare"), Denied("cpu-request-missing", &["app"]));
-    scene.apply(
+    namespace.apply(&v1("bare"), Denied("cpu-request-missing", &["app"]));
+    namespace.apply(
         &with_target("api"),
         Warned("scale-down-stabilization-unset", &["300"]),
     );

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{CONTAINER_RESOURCES, IMAGE, MAX_REPLICAS, USES, WINDOW};
 use crate::harness::cluster::Cluster;
 use crate::harness::kubectl::Outcome;
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Admitted, Denied, Warned};
 use crate::harness::verdict::denial;
 use crate::support::objects::{Vary, budget, deployment, hpa};
@@ -15,10 +15,10 @@ use crate::support::wait::wait_until;
 fn an_image_bump_on_a_broken_workload_only_warns() {
     let ns = "image-bump";
     let bare = deployment(ns, "api").without(CONTAINER_RESOURCES);
-    let Some(scene) = Scene::start(ns, &[&bare, &hpa(ns, "api")]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&bare, &hpa(ns, "api")]) else {
         return;
     };
-    scene.write(
+    namespace.write(
         &[
             "set",
             "image",
@@ -28,13 +28,13 @@ fn an_image_bump_on_a_broken_workload_only_warns() {
         Warned("cpu-request-missing", &["app"]),
     );
     assert_eq!(
-        scene.field("deployment/api", IMAGE),
+        namespace.field("deployment/api", IMAGE),
         "registry.example/app:2"
     );
 
     // The old fault is no cover for a new one.
     let sidecar = json!({"name": "logger", "image": "registry.example/logger:1"});
-    scene.apply(
+    namespace.apply(
         &bare.with("/spec/template/spec/containers/-", sidecar),
         Denied("cpu-request-missing", &["logger"]),
     );
@@ -47,7 +47,7 @@ fn a_broken_hpa_can_lose_its_finalizer_and_go() {
         "/metadata/finalizers",
         json!(["example.com/a", "example.com/b"]),
     );
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &broken]) else {
+    let Some(namespace) = TestNamespace::start(ns, &[&deployment(ns, "api"), &broken]) else {
         return;
     };
     let remove_one = [
@@ -56,18 +56,18 @@ fn a_broken_hpa_can_lose_its_finalizer_and_go() {
         "--type=json",
         r#"--patch=[{"op": "remove", "path": "/metadata/finalizers/0"}]"#,
     ];
-    scene.write(
+    namespace.write(
         &remove_one,
         Warned("scale-down-stabilization-short", &["0", "60"]),
     );
-    scene.write(&["delete", "hpa/api", "--wait=false"], Admitted);
+    namespace.write(&["delete", "hpa/api", "--wait=false"], Admitted);
     assert!(
-        scene
+        namespace
             .field("hpa/api", "/metadata/deletionTimestamp")
             .is_string()
     );
-    scene.write(&remove_one, Admitted);
-    assert_eq!(scene.get("hpa/api"), None);
+    namespace.write(&remove_one, Admitted);
+    assert_eq!(namespace.get("hpa/api"), None);
 }
 
 #[test]
@@ -76,30 +76,33 @@ fn a_maximum_over_budget_may_fall_but_not_rise() {
     let greedy = hpa(ns, "api")
         .with(MAX_REPLICAS, 12)
         .annotated(USES, &format!("{ns}=20"));
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &budget(ns, 120), &greedy]) else {
+    let Some(namespace) =
+        TestNamespace::start(ns, &[&deployment(ns, "api"), &budget(ns, 120), &greedy])
+    else {
         return;
     };
-    scene.apply(
+    namespace.apply(
         &greedy.with(MAX_REPLICAS, 10),
         Warned("budget-exceeded", &["200", "120"]),
     );
-    scene.apply(
+    namespace.apply(
         &greedy.with(MAX_REPLICAS, 11),
         Denied("budget-exceeded", &["220", "120"]),
     );
-    assert_eq!(scene.field("hpa/api", MAX_REPLICAS), 10);
+    assert_eq!(namespace.field("hpa/api", MAX_REPLICAS), 10);
 }
 
 #[test]
 fn a_budget_may_shrink_below_what_already_runs() {
     let ns = "smaller-budget";
     let claiming = hpa(ns, "api").annotated(USES, &format!("{ns}=20"));
-    let Some(scene) = Scene::start(ns, &[&deployment(ns, "api"), &budget(ns, 200), &claiming])
+    let Some(namespace) =
+        TestNamespace::start(ns, &[&deployment(ns, "api"), &budget(ns, 200), &claiming])
     else {
         return;
     };
-    scene.apply(&budget(ns, 50), Admitted);
-    scene.apply(
+    namespace.apply(&budget(ns, 50), Admitted);
+    namespace.apply(
         &claiming.with(MAX_REPLICAS, 7),
         Denied("budget-exceeded", &["140", "50"]),
     );
@@ -116,10 +119,10 @@ fn rollout_undo_may_return_to_a_template_with_no_request() {
     };
     let mended = deployment(ns, "api");
     let bare = mended.without(CONTAINER_RESOURCES);
-    let scene = Scene::start_in(&cluster, ns, &[], &[&bare]);
+    let namespace = TestNamespace::start_in(&cluster, ns, &[], &[&bare]);
     let wait_for_revision = |wanted: &str| {
         wait_until("the controller records the revision", || {
-            let revision = scene.field(
+            let revision = namespace.field(
                 "deployment/api",
                 "/metadata/annotations/deployment.kubernetes.io~1revision",
             );
@@ -131,22 +134,22 @@ fn rollout_undo_may_return_to_a_template_with_no_request() {
         });
     };
     wait_for_revision("1");
-    scene.apply(&mended, Admitted);
+    namespace.apply(&mended, Admitted);
     wait_for_revision("2");
-    scene.apply(&hpa(ns, "api"), Admitted);
+    namespace.apply(&hpa(ns, "api"), Admitted);
 
     // The same fault in a template that never ran is no rollback.
-    scene.apply(
+    namespace.apply(
         &bare.with(IMAGE, "registry.example/app:2"),
         Denied("cpu-request-missing", &["app"]),
     );
-    scene.write(
+    namespace.write(
         &["rollout", "undo", "deployment/api"],
         Warned("cpu-request-missing", &["app"]),
     );
     wait_for_revision("3");
     assert_eq!(
-        scene.field("deployment/api", CONTAINER_RESOURCES),
+        namespace.field("deployment/api", CONTAINER_RESOURCES),
         json!({})
     );
 }
@@ -167,7 +170,7 @@ fn the_printed_override_lets_an_update_through() {
         return;
     };
     let claiming = hpa(ns, "api").annotated(USES, &format!("{ns}=20"));
-    let scene = Scene::start_in(
+    let namespace = TestNamespace::start_in(
         cluster,
         ns,
         &[],
@@ -176,13 +179,14 @@ fn the_printed_override_lets_an_update_through() {
     let urgent = claiming.with(MAX_REPLICAS, 12).with(WINDOW, 0);
     paste_override(
         cluster,
-        &scene.apply(&urgent, Denied("budget-exceeded", &["240", "120"])),
+        &namespace.apply(&urgent, Denied("budget-exceeded", &["240", "120"])),
     );
-    scene.apply(&urgent, Admitted);
-    assert_eq!(scene.field("hpa/api", MAX_REPLICAS), 12);
+    namespace.apply(&urgent, Admitted);
+    assert_eq!(namespace.field("hpa/api", MAX_REPLICAS), 12);
 
-    let expiries = ["hpa/api", "deployment/api"]
-        .map(|object| scene.field(object, "/metadata/annotations/scaleguard.dev~1ignore-until"));
+    let expiries = ["hpa/api", "deployment/api"].map(|object| {
+        namespace.field(object, "/metadata/annotations/scaleguard.dev~1ignore-until")
+    });
     let expiry: jiff::Timestamp = expiries
         .iter()
         .find_map(|until| until.as_str())
@@ -202,7 +206,7 @@ fn the_printed_override_lets_a_new_hpa_through() {
     let Some(cluster) = Cluster::shared() else {
         return;
     };
-    let scene = Scene::start_in(
+    let namespace = TestNamespace::start_in(
         cluster,
         ns,
         &[],
@@ -210,14 +214,14 @@ fn the_printed_override_lets_a_new_hpa_through() {
     );
     paste_override(
         cluster,
-        &scene.apply(&hpa(ns, "api"), Denied("cpu-request-missing", &["app"])),
+        &namespace.apply(&hpa(ns, "api"), Denied("cpu-request-missing", &["app"])),
     );
     // It waives the rule that denied, and no other.
-    scene.apply(
+    namespace.apply(
         &hpa(ns, "api").with(WINDOW, 0),
         Denied("scale-down-stabilization-short", &["0", "60"]),
     );
-    scene.apply(&hpa(ns, "api"), Admitted);
+    namespace.apply(&hpa(ns, "api"), Admitted);
 }
 
 #[test]
@@ -226,13 +230,13 @@ fn the_printed_override_lets_a_new_workload_through() {
     let Some(cluster) = Cluster::shared() else {
         return;
     };
-    let scene = Scene::start_in(cluster, ns, &[], &[&hpa(ns, "api")]);
+    let namespace = TestNamespace::start_in(cluster, ns, &[], &[&hpa(ns, "api")]);
     let bare = deployment(ns, "api").without(CONTAINER_RESOURCES);
     paste_override(
         cluster,
-        &scene.apply(&bare, Denied("cpu-request-missing", &["app"])),
+        &namespace.apply(&bare, Denied("cpu-request-missing", &["app"])),
     );
-    scene.apply(&bare, Admitted);
+    namespace.apply(&bare, Admitted);
 }
 
 #[test]
@@ -241,11 +245,11 @@ fn the_printed_override_applies_the_manifest_when_nothing_is_stored() {
     let Some(cluster) = Cluster::shared() else {
         return;
     };
-    let scene = Scene::start_in(cluster, ns, &[], &[]);
+    let namespace = TestNamespace::start_in(cluster, ns, &[], &[]);
     let hasty = hpa(ns, "api").with(WINDOW, 0);
     let manifest = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&manifest, hasty.to_string()).unwrap();
-    let denied = scene.apply(
+    let denied = namespace.apply(
         &hasty,
         Denied("scale-down-stabilization-short", &["MANIFEST"]),
     );
@@ -257,5 +261,5 @@ fn the_printed_override_applies_the_manifest_when_nothing_is_stored() {
             manifest.path().display()
         ))
         .assert_success();
-    assert_eq!(scene.field("hpa/api", WINDOW), 0);
+    assert_eq!(namespace.field("hpa/api", WINDOW), 0);
 }

@@ -80,8 +80,9 @@ impl Cluster {
     /// A control plane of the test's own, with only the built-in kinds. `None` is a skip: see [`tool`].
     pub fn start() -> Option<Self> {
         run_alone();
-        let (etcd, api_server, kubectl) =
-            (tool("etcd")?, tool("kube-apiserver")?, tool("kubectl")?);
+        let etcd = tool("etcd")?;
+        let api_server = tool("kube-apiserver")?;
+        let kubectl = tool("kubectl")?;
         let folder = Scratch::create();
         let home = folder.path();
         let certificates = Certificates::write(home);

@@ -1,4 +1,4 @@
-//! One test's part of a cluster: a namespace, a server, and a webhook configuration that joins only those two.
+//! One test's namespace, with a server of its own that reviews the writes to it and no others.
 
 use std::fs;
 
@@ -17,13 +17,13 @@ use crate::support::wait::wait_until;
 const CONFIGURATIONS: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 
-pub struct Scene<'a> {
+pub struct TestNamespace<'a> {
     cluster: &'a Cluster,
-    namespace: &'a str,
+    name: &'a str,
     pub server: Server,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> TestNamespace<'a> {
     /// The default policy in the shared cluster. `None` is a skip.
     pub fn start(namespace: &'a str, existing: &[&Value]) -> Option<Self> {
         Some(Self::start_in(Cluster::shared()?, namespace, &[], existing))
@@ -69,7 +69,7 @@ impl<'a> Scene<'a> {
         });
         Self {
             cluster,
-            namespace,
+            name: namespace,
             server,
         }
     }
@@ -113,7 +113,7 @@ impl<'a> Scene<'a> {
     pub fn kubectl(&self, args: &[&str]) -> Outcome {
         self.cluster
             .kubectl
-            .run(&[&["--namespace", self.namespace], args].concat())
+            .run(&[&["--namespace", self.name], args].concat())
     }
 
     /// The stored object, such as `hpa/api`.
@@ -136,12 +136,12 @@ impl<'a> Scene<'a> {
     }
 }
 
-impl Drop for Scene<'_> {
+impl Drop for TestNamespace<'_> {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.cluster.request(
                 Method::DELETE,
-                &format!("{CONFIGURATIONS}/{}", self.namespace),
+                &format!("{CONFIGURATIONS}/{}", self.name),
                 None,
             );
         }

@@ -12,7 +12,7 @@ use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{EXTERNAL_ROUTE, Site, external_metric, external_values, patch, report, seeded};
+use super::{EXTERNAL_ROUTE, ScaleTarget, external_metric, external_values, patch, report, seeded};
 use crate::controller::{decisions, run_pod, start_controller};
 use crate::harness::cluster::Cluster;
 use crate::harness::metrics_api::{MetricsApi, pod_metrics};
@@ -74,7 +74,7 @@ fn populate<'a>(
     namespace: &str,
     level: u64,
     samples: &mut Vec<Value>,
-) -> (Site<'a>, Readings) {
+) -> (ScaleTarget<'a>, Readings) {
     let replicas = rng.u64(4..9);
     let proxy = json!({"name": "proxy", "image": "registry.example/proxy:1", "resources": {"requests": {"cpu": "100m"}}});
     let workload = deployment(namespace, "api")
@@ -91,7 +91,7 @@ fn populate<'a>(
         "kubectl.kubernetes.io/last-applied-configuration",
         &workload.to_string(),
     );
-    let site = Site::create(cluster, namespace, &applied);
+    let target = ScaleTarget::create(cluster, namespace, &applied);
 
     let ago = |seconds| {
         format!(
@@ -130,7 +130,7 @@ fn populate<'a>(
     }
     let mut near = |level: u64| [(); 2].map(|()| level * rng.u64(80..121) / 100);
     (
-        site,
+        target,
         Readings {
             queue: near(level),
             hits: near(level),
@@ -186,13 +186,13 @@ async fn custom(
 }
 
 /// The live diagnosis, once its saved bundle has proved to give the same answer and to hold nothing private.
-fn diagnose(site: &Site) -> Value {
+fn diagnose(target: &ScaleTarget) -> Value {
     let folder = Scratch::create();
-    let command = ["diagnose", "api", "-n", &site.namespace];
+    let command = ["diagnose", "api", "-n", &target.namespace];
     let live = report(
         scaleguard()
             .args(command)
-            .args(["--kubeconfig", site.cluster.kubeconfig(), "--save"])
+            .args(["--kubeconfig", target.cluster.kubeconfig(), "--save"])
             .arg(folder.path()),
     );
     let saved = report(scaleguard().args(command).arg("--from").arg(folder.path()));
@@ -201,7 +201,7 @@ fn diagnose(site: &Site) -> Value {
             Some(live.pointer(field).unwrap()),
             saved.pointer(field),
             "{field} of {}",
-            site.namespace
+            target.namespace
         );
     }
     let text: String = fs::read_dir(folder.path())
@@ -222,21 +222,21 @@ fn diagnose_predicts_the_controller_live_and_from_a_saved_bundle() {
     };
     // With no window and no rate limit, the controller goes to the expected count in one sync and stays there.
     let free = json!({"stabilizationWindowSeconds": 0, "policies": [{"type": "Pods", "value": 100, "periodSeconds": 1}]});
-    let (mut rng, mut sites, mut samples, mut readings) =
+    let (mut rng, mut targets, mut samples, mut readings) =
         (seeded(), Vec::new(), Vec::new(), HashMap::new());
     for (set, metrics) in metric_sets().into_iter().enumerate() {
         for (round, level) in [40..160, 260..380, 500..1200].into_iter().enumerate() {
             let (namespace, level) = (format!("set-{set}-{round}"), rng.u64(level));
-            let (site, own) = populate(&cluster, &mut rng, &namespace, level, &mut samples);
+            let (target, own) = populate(&cluster, &mut rng, &namespace, level, &mut samples);
             let hpa = hpa(&namespace, "api")
                 .with("/spec/maxReplicas", 20)
                 .with("/spec/metrics", metrics.clone());
-            site.autoscale(&hpa.with(
+            target.autoscale(&hpa.with(
                 "/spec/behavior",
                 json!({"scaleUp": free, "scaleDown": free}),
             ));
             readings.insert(namespace, own);
-            sites.push(site);
+            targets.push(target);
         }
     }
     let routes = Router::new()
@@ -246,31 +246,34 @@ fn diagnose_predicts_the_controller_live_and_from_a_saved_bundle() {
     metrics.add_external(&cluster);
     metrics.add_custom(&cluster);
 
-    let predictions: Vec<_> = sites
+    let predictions: Vec<_> = targets
         .iter()
-        .map(|site| (site.replicas(), diagnose(site)))
+        .map(|target| (target.replicas(), diagnose(target)))
         .collect();
     let Some(controller) = start_controller(&cluster, 2) else {
         return;
     };
-    assert_eq!(decisions(&cluster).len(), sites.len());
+    assert_eq!(decisions(&cluster).len(), targets.len());
     drop(controller);
 
     let (mut moves, mut wrong) = (BTreeMap::<_, usize>::new(), Vec::new());
-    for (site, (before, prediction)) in sites.iter().zip(&predictions) {
-        let real = site.replicas();
+    for (target, (before, prediction)) in targets.iter().zip(&predictions) {
+        let real = target.replicas();
         *moves.entry(real.cmp(before)).or_default() += 1;
         // The second diagnosis has the controller's status and events to read.
-        for (when, diagnosis) in [("before", prediction), ("after", &diagnose(site))] {
+        for (when, diagnosis) in [("before", prediction), ("after", &diagnose(target))] {
             if diagnosis["expectedReplicas"] != real {
                 wrong.push(format!(
                     "{} went from {before} to {real}, but {when} that: {}",
-                    site.namespace, diagnosis["metrics"]
+                    target.namespace, diagnosis["metrics"]
                 ));
             }
         }
     }
-    println!("{} HPAs, against their first count: {moves:?}", sites.len());
+    println!(
+        "{} HPAs, against their first count: {moves:?}",
+        targets.len()
+    );
     assert!(
         wrong.is_empty(),
         "{} diagnoses differ:\n{}",

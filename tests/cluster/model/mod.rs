@@ -55,12 +55,12 @@ fn patch(cluster: &Cluster, path: &str, change: &Value) {
 }
 
 /// The Deployment `api` and its HPA, in a namespace of their own.
-struct Site<'a> {
+struct ScaleTarget<'a> {
     cluster: &'a Cluster,
     namespace: String,
 }
 
-impl<'a> Site<'a> {
+impl<'a> ScaleTarget<'a> {
     fn create(cluster: &'a Cluster, namespace: &str, workload: &Value) -> Self {
         cluster.create(
             "/api/v1/namespaces",
@@ -70,12 +70,12 @@ impl<'a> Site<'a> {
             &format!("/apis/apps/v1/namespaces/{namespace}/deployments"),
             workload,
         );
-        let site = Self {
+        let target = Self {
             cluster,
             namespace: namespace.into(),
         };
-        site.set_running(site.replicas());
-        site
+        target.set_running(target.replicas());
+        target
     }
 
     fn autoscale(&self, hpa: &Value) {

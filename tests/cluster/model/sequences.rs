@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{EXTERNAL_ROUTE, Site, external_metric, external_values, report, seeded};
+use super::{EXTERNAL_ROUTE, ScaleTarget, external_metric, external_values, report, seeded};
 use crate::harness::cluster::Cluster;
 use crate::harness::metrics_api::MetricsApi;
 use crate::support::binary::scaleguard;
@@ -225,19 +225,19 @@ impl Case {
         cluster: &'a Cluster,
         listeners: &Listeners,
         namespace: &str,
-    ) -> (Site<'a>, Receiver<Ask>, Instant) {
+    ) -> (ScaleTarget<'a>, Receiver<Ask>, Instant) {
         let (sender, asks) = channel();
         listeners.lock().insert(namespace.into(), sender);
         let [workload, hpa] = self.objects(namespace);
-        let site = Site::create(cluster, namespace, &workload);
+        let target = ScaleTarget::create(cluster, namespace, &workload);
         let origin = Instant::now();
-        site.autoscale(&hpa);
-        (site, asks, origin)
+        target.autoscale(&hpa);
+        (target, asks, origin)
     }
 
     /// The count after each sync, up to the first that was late.
     fn observe(&self, cluster: &Cluster, listeners: &Listeners, namespace: &str) -> Vec<u64> {
-        let (site, asks, origin) = self.start(cluster, listeners, namespace);
+        let (target, asks, origin) = self.start(cluster, listeners, namespace);
         let next = || {
             asks.recv_timeout(PATIENCE)
                 .expect("the controller asks for the metric")
@@ -257,27 +257,28 @@ impl Case {
             if due.elapsed() >= SLACK * self.stretch {
                 break;
             }
-            let replicas = site.replicas();
+            let replicas = target.replicas();
             if replicas != *counts.last().unwrap_or(&self.replicas) {
                 // The waiting sync has read the old `status.replicas`, so it is made to fail.
-                site.set_running(replicas);
+                target.set_running(replicas);
                 drop(ask);
                 ask = next();
             }
             counts.push(replicas);
         }
-        retire(&site);
+        retire(&target);
         counts
     }
 }
 
-fn retire(site: &Site) {
+fn retire(target: &ScaleTarget) {
     let path = format!(
         "/apis/autoscaling/v2/namespaces/{}/horizontalpodautoscalers/api",
-        site.namespace
+        target.namespace
     );
     assert!(
-        site.cluster
+        target
+            .cluster
             .request(reqwest::Method::DELETE, &path, None)
             .0
             .is_success()

@@ -7,14 +7,14 @@ use crate::support::binary::scaleguard;
 use crate::support::json::{items, text};
 use crate::support::objects::{Vary, deployment, hpa};
 
-fn store_app(site: &Installation, namespace: &str, name: &str, window: u32) {
-    site.store(&unreviewed(&deployment(namespace, name)));
-    site.store(&unreviewed(&hpa(namespace, name).with(WINDOW, window)));
+fn store_app(installation: &Installation, namespace: &str, name: &str, window: u32) {
+    installation.store(&unreviewed(&deployment(namespace, name)));
+    installation.store(&unreviewed(&hpa(namespace, name).with(WINDOW, window)));
 }
 
 #[test]
 fn the_command_reads_every_page_and_keeps_to_its_scope() {
-    let Some(site) = Installation::start(&[]) else {
+    let Some(installation) = Installation::start(&[]) else {
         return;
     };
     for (namespace, apps, window) in [
@@ -22,13 +22,14 @@ fn the_command_reads_every_page_and_keeps_to_its_scope() {
         ("audit-small", 1, 0),
         ("audit-sound", 1, 300),
     ] {
-        site.add_namespace(namespace);
-        (0..apps).for_each(|index| store_app(&site, namespace, &format!("app-{index}"), window));
+        installation.add_namespace(namespace);
+        (0..apps)
+            .for_each(|index| store_app(&installation, namespace, &format!("app-{index}"), window));
     }
     let audit = |args: &[&str]| {
         Run::of(
             scaleguard()
-                .args(["audit", "--kubeconfig", site.cluster().kubeconfig()])
+                .args(["audit", "--kubeconfig", installation.cluster().kubeconfig()])
                 .args(args),
             "",
         )
@@ -80,9 +81,9 @@ fn the_command_reads_every_page_and_keeps_to_its_scope() {
 }
 
 /// The reasons of the namespace's Events, sorted.
-fn events(site: &Installation) -> Vec<String> {
+fn events(installation: &Installation) -> Vec<String> {
     let mut reasons = Vec::new();
-    for event in items(&site.get("/api/v1/namespaces/announced/events")["items"]) {
+    for event in items(&installation.get("/api/v1/namespaces/announced/events")["items"]) {
         assert!(text(&event["message"]).starts_with(SHORT_WINDOW), "{event}");
         assert!(
             event["source"]["component"] == "scaleguard"
@@ -99,51 +100,55 @@ fn events(site: &Installation) -> Vec<String> {
 fn one_replica_audits_with_gauges_and_one_event_for_each_change() {
     const FAULT: &str = "AutoscalingFault";
     const RESOLVED: &str = "AutoscalingFaultResolved";
-    let Some(mut site) = Installation::start(&["--audit-interval=1s"]) else {
+    let Some(mut installation) = Installation::start(&["--audit-interval=1s"]) else {
         return;
     };
-    wait_for("a replica leads", 1, || site.metric("leader").iter().sum());
-    site.replicas
+    wait_for("a replica leads", 1, || {
+        installation.metric("leader").iter().sum()
+    });
+    installation
+        .replicas
         .sort_by_key(|replica| replica.metric("leader"));
     let gauge = format!(
         r#"audit_findings{{rule="{SHORT_WINDOW}",severity="error",namespace="announced"}}"#
     );
-    let settles_at = |site: &Installation, findings: &[i64], reasons: &[&str]| {
+    let settles_at = |installation: &Installation, findings: &[i64], reasons: &[&str]| {
         wait_for("the gauges show it", findings.to_vec(), || {
-            site.metric(&gauge)
+            installation.metric(&gauge)
         });
         wait_for("the Events show it", reasons.join(" "), || {
-            events(site).join(" ")
+            events(installation).join(" ")
         });
         let last_run = || {
-            site.replicas
+            installation
+                .replicas
                 .last()
                 .unwrap()
                 .metric("audit_last_run_timestamp_seconds")
         };
         let seen = last_run();
         wait_for("it audits again", true, || last_run() >= seen + 2);
-        assert_eq!(events(site), reasons);
+        assert_eq!(events(installation), reasons);
     };
-    let set_window = |site: &Installation, seconds: u32| {
+    let set_window = |installation: &Installation, seconds: u32| {
         let autoscaler = hpa("announced", "api").with(WINDOW, seconds);
-        site.patch(&path(&autoscaler), &autoscaler);
+        installation.patch(&path(&autoscaler), &autoscaler);
     };
 
-    site.add_namespace("announced");
-    store_app(&site, "announced", "api", 0);
-    settles_at(&site, &[0, 1], &[FAULT]);
-    set_window(&site, 300);
-    settles_at(&site, &[0, 0], &[FAULT, RESOLVED]);
-    set_window(&site, 0);
-    settles_at(&site, &[0, 1], &[FAULT, FAULT, RESOLVED]);
-    assert_eq!(site.metric("leader"), [0, 1]);
+    installation.add_namespace("announced");
+    store_app(&installation, "announced", "api", 0);
+    settles_at(&installation, &[0, 1], &[FAULT]);
+    set_window(&installation, 300);
+    settles_at(&installation, &[0, 0], &[FAULT, RESOLVED]);
+    set_window(&installation, 0);
+    settles_at(&installation, &[0, 1], &[FAULT, FAULT, RESOLVED]);
+    assert_eq!(installation.metric("leader"), [0, 1]);
     assert_eq!(
-        site.replicas[0].metric("audit_last_run_timestamp_seconds"),
+        installation.replicas[0].metric("audit_last_run_timestamp_seconds"),
         0
     );
 
     // The other replica takes over from a dead leader, and repeats nothing.
-    site.replicas.pop();
-    settles_at(&site, &[1], &[FAULT, FAULT, RESOLVED]);
+    installation.replicas.pop();
+    settles_at(&installation, &[1], &[FAULT, FAULT, RESOLVED]);
 }

@@ -18,11 +18,11 @@ use crate::support::wait::wait_until;
 
 type Request = fn(&Installation) -> Result<(), String>;
 
-fn bundles(site: &Installation) -> Vec<Option<ByteString>> {
+fn bundles(installation: &Installation) -> Vec<Option<ByteString>> {
     let bundle = |webhook: &Value| {
         serde_json::from_value(webhook["clientConfig"]["caBundle"].clone()).unwrap()
     };
-    items(&site.get(CONFIGURATION)["webhooks"])
+    items(&installation.get(CONFIGURATION)["webhooks"])
         .iter()
         .map(bundle)
         .collect()
@@ -38,10 +38,15 @@ impl Drop for Finish<'_> {
 }
 
 /// The API server keeps its connections, so this makes the handshake that it would make if it needed a new one now.
-fn review_on_a_new_connection(site: &Installation) -> Result<(), String> {
-    let client = client_trusting(&bundles(site).remove(0).ok_or("there is no caBundle")?.0);
+fn review_on_a_new_connection(installation: &Installation) -> Result<(), String> {
+    let client = client_trusting(
+        &bundles(installation)
+            .remove(0)
+            .ok_or("there is no caBundle")?
+            .0,
+    );
     let sent = client
-        .post(format!("https://{}/validate", site.service.address))
+        .post(format!("https://{}/validate", installation.service.address))
         .json(&review_of(&hpa_with_window(0)))
         .send();
     let answer: Value = sent
@@ -56,15 +61,22 @@ fn review_on_a_new_connection(site: &Installation) -> Result<(), String> {
 
 #[test]
 fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
-    let Some(mut site) = Installation::start(&["--tls-lifetime=30s"]) else {
+    let Some(mut installation) = Installation::start(&["--tls-lifetime=30s"]) else {
         return;
     };
-    let first_expiry = site.metric("certificate_expiry_timestamp_seconds")[0];
-    let (mut replicas, finished) = (std::mem::take(&mut site.replicas), AtomicBool::new(false));
+    let first_expiry = installation.metric("certificate_expiry_timestamp_seconds")[0];
+    let mut replicas = std::mem::take(&mut installation.replicas);
+    let finished = AtomicBool::new(false);
     let requests: [Request; 3] = [
-        |site| site.dry_run(&hpa_with_window(300)).admitted().map(drop),
-        |site| {
-            site.dry_run(&hpa_with_window(0))
+        |installation| {
+            installation
+                .dry_run(&hpa_with_window(300))
+                .admitted()
+                .map(drop)
+        },
+        |installation| {
+            installation
+                .dry_run(&hpa_with_window(0))
                 .denied_for(SHORT_WINDOW)
                 .map(drop)
         },
@@ -73,7 +85,7 @@ fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
     let repeat = |request: Request| {
         let mut outcomes = Vec::new();
         while !finished.load(SeqCst) {
-            outcomes.push(request(&site));
+            outcomes.push(request(&installation));
             thread::sleep(Duration::from_millis(20));
         }
         outcomes
@@ -83,7 +95,7 @@ fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
         let finish = Finish(&finished);
         let load = requests.map(|request| scope.spawn(move || repeat(request)));
 
-        site.mount_policy(&marked_policy(120));
+        installation.mount_policy(&marked_policy(120));
         for replica in &replicas {
             wait_for_marked_policy(replica);
             let answer = replica.review(&review_of(&hpa_with_window(90)));
@@ -97,7 +109,7 @@ fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
         });
 
         for _ in 0..2 {
-            replicas.extend(site.start_replicas(1));
+            replicas.extend(installation.start_replicas(1));
             let mut old = replicas.remove(0);
             old.process.terminate();
             assert!(old.process.wait_for_exit().success());
@@ -120,27 +132,28 @@ fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
 
 #[test]
 fn a_wiped_ca_bundle_is_restored() {
-    let Some(site) = Installation::start(&[]) else {
+    let Some(installation) = Installation::start(&[]) else {
         return;
     };
-    let bundle = site.secret_bundle();
-    site.configure_webhooks(None);
+    let bundle = installation.secret_bundle();
+    installation.configure_webhooks(None);
     wait_for("every entry has the bundle", true, || {
-        bundles(&site)
+        bundles(&installation)
             .iter()
             .all(|found| found.as_ref() == Some(&bundle))
     });
-    site.wait_until_called();
+    installation.wait_until_called();
 }
 
 /// Whether each replica's cache holds a rival of this HPA. An update that changes nothing is judged from the cache alone.
-fn cached_conflicts(site: &Installation, autoscaler: &Value) -> Vec<bool> {
-    let stored = site.get(&path(autoscaler));
+fn cached_conflicts(installation: &Installation, autoscaler: &Value) -> Vec<bool> {
+    let stored = installation.get(&path(autoscaler));
     let update = review_of(&stored).with("/request/operation", "UPDATE");
     let update = update
         .with("/request/object", stored.clone())
         .with("/request/oldObject", stored);
-    site.replicas
+    installation
+        .replicas
         .iter()
         .map(|replica| {
             replica.review(&update)["response"]["warnings"]
@@ -152,61 +165,64 @@ fn cached_conflicts(site: &Installation, autoscaler: &Value) -> Vec<bool> {
 
 #[test]
 fn after_an_api_server_restart_the_index_catches_up_with_deletions_too() {
-    let Some(mut site) = Installation::start(&[]) else {
+    let Some(mut installation) = Installation::start(&[]) else {
         return;
     };
-    site.add_namespace("restart");
+    installation.add_namespace("restart");
     let [mended, broken, probe] = ["mended", "broken", "probe"].map(|name| {
-        site.store(&deployment("restart", name));
-        site.store(&hpa("restart", name));
+        installation.store(&deployment("restart", name));
+        installation.store(&hpa("restart", name));
         hpa("restart", name)
     });
-    let conflicts = |site: &Installation| {
+    let conflicts = |installation: &Installation| {
         [&mended, &broken]
             .into_iter()
-            .flat_map(|each| cached_conflicts(site, each))
+            .flat_map(|each| cached_conflicts(installation, each))
             .collect::<Vec<_>>()
     };
-    site.store(&unreviewed(&scaled_object("restart", "mended")));
+    installation.store(&unreviewed(&scaled_object("restart", "mended")));
     // A watch delivers in order, so a cache that holds this rival holds the one before.
-    site.store(&unreviewed(&scaled_object("restart", "probe")));
+    installation.store(&unreviewed(&scaled_object("restart", "probe")));
     wait_for(
         "the caches hold the probe's rival",
         vec![true, true],
-        || cached_conflicts(&site, &probe),
+        || cached_conflicts(&installation, &probe),
     );
-    assert_eq!(conflicts(&site), [true, true, false, false]);
+    assert_eq!(conflicts(&installation), [true, true, false, false]);
 
     // The second restart empties the API server's history, so no watch can replay these writes.
-    site.network.refuse_connections(true);
-    site.installed.cluster.restart_api_server();
-    site.delete(&scaled_object("restart", "mended"));
+    installation.network.refuse_connections(true);
+    installation.installed.cluster.restart_api_server();
+    installation.delete(&scaled_object("restart", "mended"));
     let second_rival = unreviewed(&scaled_object("restart", "broken"));
     wait_until("the API server takes writes", || {
-        site.dry_run(&second_rival).admitted()
+        installation.dry_run(&second_rival).admitted()
     });
-    site.store(&second_rival);
-    site.installed.cluster.restart_api_server();
+    installation.store(&second_rival);
+    installation.installed.cluster.restart_api_server();
     wait_for("the replicas report a stale cache", true, || {
-        site.metric("cache_age_seconds").iter().all(|age| *age > 0)
+        installation
+            .metric("cache_age_seconds")
+            .iter()
+            .all(|age| *age > 0)
     });
-    let reads = site.metric("live_reads_total");
-    let lists: Vec<_> = site
+    let reads = installation.metric("live_reads_total");
+    let lists: Vec<_> = installation
         .replicas
         .iter()
         .map(|replica| replica.times_listed("ScaledObject"))
         .collect();
-    site.network.refuse_connections(false);
+    installation.network.refuse_connections(false);
 
-    for (replica, before) in site.replicas.iter().zip(lists) {
+    for (replica, before) in installation.replicas.iter().zip(lists) {
         wait_for("it lists ScaledObjects again", true, || {
             replica.times_listed("ScaledObject") > before
         });
     }
     wait_for("every watch is healthy", vec![0, 0], || {
-        site.metric("cache_age_seconds")
+        installation.metric("cache_age_seconds")
     });
-    assert_eq!(conflicts(&site), [false, false, true, true]);
-    assert_eq!(site.metric("live_reads_total"), reads);
-    site.wait_until_called();
+    assert_eq!(conflicts(&installation), [false, false, true, true]);
+    assert_eq!(installation.metric("live_reads_total"), reads);
+    installation.wait_until_called();
 }

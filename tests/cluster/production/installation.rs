@@ -85,7 +85,8 @@ impl Installed {
                 .nth(1)
                 .unwrap()
         };
-        let (secret, lease) = (flag("--tls-secret").to_owned(), flag("--lease").to_owned());
+        let secret = flag("--tls-secret").to_owned();
+        let lease = flag("--lease").to_owned();
         Self {
             webhooks: items(&get(CONFIGURATION)["webhooks"]).to_vec(),
             secret,
@@ -117,7 +118,8 @@ impl Installation {
     /// Starts two enforcing replicas with these further arguments, on an empty Secret and Lease. `None` is a skip.
     /// The objects of earlier tests remain, so each test keeps to its own namespaces.
     pub fn start(args: &'static [&'static str]) -> Option<Self> {
-        let (installed, folder) = (Installed::lock()?, Scratch::create());
+        let installed = Installed::lock()?;
+        let folder = Scratch::create();
         let admin: Value = fs::read_to_string(installed.cluster.kubeconfig())
             .unwrap()
             .parse()
@@ -137,10 +139,9 @@ impl Installation {
         fs::write(folder.path().join("kubeconfig"), kubeconfig.to_string()).unwrap();
 
         let endpoints = Arc::new(Mutex::new(Vec::<(SocketAddr, String)>::new()));
-        let (listed, prober) = (
-            endpoints.clone(),
-            client_trusting(&fs::read(installed.cluster.kubectl.home.join("ca.crt")).unwrap()),
-        );
+        let listed = endpoints.clone();
+        let prober =
+            client_trusting(&fs::read(installed.cluster.kubectl.home.join("ca.crt")).unwrap());
         let service = Relay::start(move || {
             let mut listed = listed.lock();
             let is_ready = |url: &str| {
@@ -385,12 +386,14 @@ impl Answer {
 
     /// The denial's text, if it names this rule.
     pub fn denied_for(&self, rule: &str) -> Result<String, String> {
-        let message = self.body["message"]
-            .as_str()
-            .filter(|message| message.contains(&format!("[{rule}]")));
-        let message = message.filter(|_| self.status == StatusCode::FORBIDDEN);
-        message
-            .map(String::from)
-            .ok_or_else(|| format!("not denied for {rule}: {} {}", self.status, self.body))
+        let message = text(&self.body["message"]);
+        if self.status == StatusCode::FORBIDDEN && message.contains(&format!("[{rule}]")) {
+            Ok(message.to_owned())
+        } else {
+            Err(format!(
+                "not denied for {rule}: {} {}",
+                self.status, self.body
+            ))
+        }
     }
 }

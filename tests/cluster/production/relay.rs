@@ -36,11 +36,13 @@ impl Relay {
         };
         let state = relay.state.clone();
         thread::spawn(move || {
-            let clients = listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !state.closed.load(SeqCst));
-            for client in clients.filter(|_| !state.refusing.load(SeqCst)) {
+            for client in listener.incoming().flatten() {
+                if state.closed.load(SeqCst) {
+                    break;
+                }
+                if state.refusing.load(SeqCst) {
+                    continue;
+                }
                 if let Some(backend) = choose().and_then(|address| TcpStream::connect(address).ok())
                 {
                     join(client, backend, state.clone());
@@ -89,7 +91,8 @@ fn join(client: TcpStream, backend: TcpStream, state: Arc<State>) {
 }
 
 fn forward(from: &TcpStream, to: &TcpStream, before_each_write: impl Fn() + Send + 'static) {
-    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+    let mut from = from.try_clone().unwrap();
+    let mut to = to.try_clone().unwrap();
     let _ = to.set_nodelay(true);
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::cluster::Cluster;
 use crate::harness::metrics_api::{MetricsApi, pod_metrics};
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Admitted, Clean, Denied, Warned};
 use crate::support::binary::scaleguard;
 use crate::support::objects::{Vary, deployment, hpa};
@@ -27,10 +27,10 @@ fn sampled_usage_warns_but_never_denies() {
         return;
     };
     let _api = MetricsApi::start(&cluster, at_rest(ns));
-    let scene = sampled_namespace(&cluster, ns);
-    wait_for_samples(&cluster, &scene.server, ns);
+    let namespace = sampled_namespace(&cluster, ns);
+    wait_for_samples(&cluster, &namespace.server, ns);
 
-    let outcome = scene.apply(
+    let outcome = namespace.apply(
         &hpa(ns, "api"),
         Warned(RULE, &["80m", "100m", "80", "60", "320m"]),
     );
@@ -38,9 +38,9 @@ fn sampled_usage_warns_but_never_denies() {
         outcome.stderr.contains("metrics API"),
         "the warning names no source: {outcome}"
     );
-    assert_eq!(metric(&scene.server, UP), Some(1.0));
-    scene.apply(&requesting(ns, "200m"), Clean);
-    scene.apply(&requesting(ns, "50m"), Warned(RULE, &["80m", "50m", "160"]));
+    assert_eq!(metric(&namespace.server, UP), Some(1.0));
+    namespace.apply(&requesting(ns, "200m"), Clean);
+    namespace.apply(&requesting(ns, "50m"), Warned(RULE, &["80m", "50m", "160"]));
 }
 
 #[test]
@@ -50,40 +50,40 @@ fn a_failing_metrics_api_leaves_the_rule_unchecked() {
         return;
     };
     let api = MetricsApi::start(&cluster, at_rest(ns));
-    let scene = sampled_namespace(&cluster, ns);
+    let namespace = sampled_namespace(&cluster, ns);
     let dry_run = || {
         cluster
             .kubectl
             .send(&["apply", "--dry-run=server"], &hpa(ns, "api"))
     };
     let assert_judged = || {
-        wait_for_samples(&cluster, &scene.server, ns);
+        wait_for_samples(&cluster, &namespace.server, ns);
         Warned(RULE, &["80m"]).assert(&dry_run());
     };
     let assert_unchecked = |reason: &str| {
         let failures =
             format!(r#"scaleguard_usage_failures_total{{source="metrics-api",reason="{reason}"}}"#);
         wait_until(&format!("the source counts as {reason}"), || {
-            let is_down = metric(&scene.server, &failures) >= Some(1.0)
-                && metric(&scene.server, UP) == Some(0.0);
+            let is_down = metric(&namespace.server, &failures) >= Some(1.0)
+                && metric(&namespace.server, UP) == Some(0.0);
             if is_down {
                 Ok(())
             } else {
-                Err(scene.server.metrics())
+                Err(namespace.server.metrics())
             }
         });
-        let logs = scene.server.logs();
+        let logs = namespace.server.logs();
         let mut lines = logs.lines().filter_map(|line| line.parse::<Value>().ok());
         assert!(
             lines.any(|line| line["source"] == "metrics-api" && line["reason"] == reason),
             "no {reason} in {logs}"
         );
-        let before = metric(&scene.server, UNCHECKED);
+        let before = metric(&namespace.server, UNCHECKED);
         Clean.assert(&dry_run());
         assert!(
-            metric(&scene.server, UNCHECKED) > before,
+            metric(&namespace.server, UNCHECKED) > before,
             "{}",
-            scene.server.metrics()
+            namespace.server.metrics()
         );
     };
 
@@ -229,7 +229,7 @@ fn strict_denies_from_both_sides_on_a_workload_usage() {
             "cpu": {"perPod": steady("80m"), "total": steady("320m")},
         },
     });
-    let scene = Scene::start_in(
+    let namespace = TestNamespace::start_in(
         &cluster,
         ns,
         &["--policy", "strict"],
@@ -237,23 +237,23 @@ fn strict_denies_from_both_sides_on_a_workload_usage() {
     );
     let autoscaler = hpa(ns, "api").annotated("scaleguard.dev/max-replicas", "6");
 
-    scene.apply(
+    namespace.apply(
         &autoscaler,
         Denied(RULE, &["80m", "100m", "60", "WorkloadUsage", "134m"]),
     );
-    assert_eq!(scene.get("hpa/api"), None);
-    scene.apply(&requesting(ns, "134m"), Admitted);
-    scene.apply(&autoscaler, Clean);
-    scene.apply(
+    assert_eq!(namespace.get("hpa/api"), None);
+    namespace.apply(&requesting(ns, "134m"), Admitted);
+    namespace.apply(&autoscaler, Clean);
+    namespace.apply(
         &requesting(ns, "100m"),
         Denied(RULE, &["80m", "100m", "60"]),
     );
-    assert_eq!(scene.field("deployment/api", CPU_REQUEST), "134m");
+    assert_eq!(namespace.field("deployment/api", CPU_REQUEST), "134m");
 
-    scene
+    namespace
         .kubectl(&["delete", "workloadusage", "api"])
         .assert_success();
-    scene.apply(&requesting(ns, "100m"), Clean);
+    namespace.apply(&requesting(ns, "100m"), Clean);
 }
 
 /// Applies the CRD that the project ships, and waits until it is served.
@@ -290,7 +290,7 @@ fn steady(amount: &str) -> Value {
 }
 
 /// `api` requests 100m, and the rule is an error that needs only seconds of evidence.
-fn sampled_namespace<'a>(cluster: &'a Cluster, ns: &'a str) -> Scene<'a> {
+fn sampled_namespace<'a>(cluster: &'a Cluster, ns: &'a str) -> TestNamespace<'a> {
     let rules = json!({RULE: {"severity": "error", "minHistory": "3s"}});
     let folder = Scratch::create();
     let policy = folder.path().join("policy.json");
@@ -306,7 +306,7 @@ fn sampled_namespace<'a>(cluster: &'a Cluster, ns: &'a str) -> Scene<'a> {
         "--usage-interval",
         "1s",
     ];
-    Scene::start_in(
+    TestNamespace::start_in(
         cluster,
         ns,
         &arguments,

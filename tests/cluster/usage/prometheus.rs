@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::prometheus_week::{FLAT_NAMESPACE, Week};
 use crate::harness::cluster::Cluster;
-use crate::harness::namespace::Scene;
+use crate::harness::namespace::TestNamespace;
 use crate::harness::prometheus::Prometheus;
 use crate::harness::verdict::Verdict;
 use crate::support::input::list;
@@ -59,7 +59,8 @@ fn every_percentile_is_within_five_percent_of_the_truth() {
 
     let mut errors = Vec::new();
     for (document, containers) in found.iter().zip([&["app", "proxy"][..], &["app"], &["db"]]) {
-        let (name, spec) = (text(&document["metadata"]["name"]), &document["spec"]);
+        let name = text(&document["metadata"]["name"]);
+        let spec = &document["spec"];
         assert!(
             (2000..=2016).contains(&spec["samples"].as_i64().unwrap()),
             "{document}"
@@ -103,9 +104,8 @@ fn the_output_is_the_same_twice_and_lint_judges_by_it() {
     };
     let step = || Timestamp::now().as_second() / 300;
     let (first, second) = wait_until("two runs read the same week", || {
-        let (began, read) = (step(), || {
-            usage(&prometheus.url, &["-n", FLAT_NAMESPACE, PROD])
-        });
+        let began = step();
+        let read = || usage(&prometheus.url, &["-n", FLAT_NAMESPACE, PROD]);
         let runs = (read(), read());
         if began == step() {
             Ok(runs)
@@ -187,7 +187,10 @@ fn prometheus_reads_a_quote_as_part_of_the_name() {
 
 #[test]
 fn strict_denies_a_target_that_pods_exceed_at_rest() {
-    let (Some((prometheus, _)), Some(cluster)) = (shared(), Cluster::shared()) else {
+    let Some((prometheus, _)) = shared() else {
+        return;
+    };
+    let Some(cluster) = Cluster::shared() else {
         return;
     };
     let args = [
@@ -197,26 +200,26 @@ fn strict_denies_a_target_that_pods_exceed_at_rest() {
         &prometheus.url,
         PROD,
     ];
-    let scene = Scene::start_in(
+    let namespace = TestNamespace::start_in(
         cluster,
         FLAT_NAMESPACE,
         &args,
         &[&api_requesting(FLAT_NAMESPACE, "100m")],
     );
     wait_for("the server has read Prometheus", 1, || {
-        scene
+        namespace
             .server
             .metric(r#"usage_source_up{source="prometheus"}"#)
     });
-    scene.apply(
+    namespace.apply(
         &autoscaler(FLAT_NAMESPACE),
         Verdict::Denied(RULE, &["100m", "80m", "60", "Prometheus"]),
     );
-    assert_eq!(scene.get("hpa/api"), None);
+    assert_eq!(namespace.get("hpa/api"), None);
 
-    scene.apply(&api_requesting(FLAT_NAMESPACE, "200m"), Verdict::Admitted);
-    scene.apply(&autoscaler(FLAT_NAMESPACE), Verdict::Admitted);
-    scene.apply(
+    namespace.apply(&api_requesting(FLAT_NAMESPACE, "200m"), Verdict::Admitted);
+    namespace.apply(&autoscaler(FLAT_NAMESPACE), Verdict::Admitted);
+    namespace.apply(
         &api_requesting(FLAT_NAMESPACE, "100m"),
         Verdict::Denied(RULE, &["100m", "80m"]),
     );

@@ -66,7 +66,8 @@ fn api_pods() -> Vec<Pod> {
         },
     ];
     for (day, letter) in "bcdfghj".chars().enumerate() {
-        let (hash, midnight) = (if day < 3 { "7d9f8b6c5" } else { "5c6b7d8f9" }, day * DAY);
+        let hash = if day < 3 { "7d9f8b6c5" } else { "5c6b7d8f9" };
+        let midnight = day * DAY;
         pods.push(pod(
             &format!("api-{hash}-{letter}2222"),
             midnight + 400..midnight + 1100,
@@ -170,17 +171,17 @@ impl Week {
                     let count = pods.iter().filter(|pod| pod.life.contains(&at)).count() as f64;
                     let amounts =
                         usage(at, count).map(|amount| amount * (0.98 + 0.04 * self.rng.f64()));
-                    for key in ["", container]
-                        .into_iter()
-                        .filter(|_| cluster == "prod" && at >= END - 7 * DAY)
-                    {
-                        let (pods, total) = self
-                            .truth
-                            .entry((name.into(), key.into()))
-                            .or_default()
-                            .entry(at)
-                            .or_default();
-                        (*pods, *total) = (count, sum(*total, amounts));
+                    if cluster == "prod" && at >= END - 7 * DAY {
+                        for key in ["", container] {
+                            let (pods, total) = self
+                                .truth
+                                .entry((name.into(), key.into()))
+                                .or_default()
+                                .entry(at)
+                                .or_default();
+                            *pods = count;
+                            *total = sum(*total, amounts);
+                        }
                     }
                     let starting = own
                         .restarts

@@ -86,10 +86,8 @@ fn a_baseline_is_neither_guessed_nor_written_from_partial_input() {
 
 #[test]
 fn serve_admits_the_restore_of_a_tolerated_fault() {
-    let (workload, broken) = (
-        deployment("shop", "api"),
-        hpa("shop", "api").annotated("scaleguard.dev/max-replicas", "4"),
-    );
+    let workload = deployment("shop", "api");
+    let broken = hpa("shop", "api").annotated("scaleguard.dev/max-replicas", "4");
     let repository = Repository::of(&[("app.yaml", &format!("{workload}\n---\n{broken}"))]);
     assert_eq!(repository.lint(WRITE).status, 0);
     let objects = [workload];

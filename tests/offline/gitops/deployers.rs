@@ -74,10 +74,8 @@ fn a_source_elsewhere_is_unchecked() {
             .current_dir(chart.top.path())
             .args(args));
     }
-    let (argo, flux) = (
-        application("shop", json!({"values": "max: 9"})),
-        release("shop", 9),
-    );
+    let argo = application("shop", json!({"values": "max: 9"}));
+    let flux = release("shop", 9);
     assert_eq!(
         chart.write("app.yaml", argo.to_string()).lint(".").status,
         1

@@ -44,7 +44,8 @@ fn quantity(rng: &mut Rng) -> (String, u128) {
             &[("Ki", 0, 1 << 10), ("Mi", 0, 1 << 20), ("Gi", 0, 1 << 30)],
         ),
     };
-    let (length, places) = (rng.u32(1..19), rng.usize(..13));
+    let length = rng.u32(1..19);
+    let places = rng.usize(..13);
     let digits = rng.u128(..10u128.pow(length));
     let padded = format!("{digits:0places$}");
     let (whole, fraction) = padded.split_at(padded.len() - places);
@@ -70,10 +71,8 @@ fn quantities_agree_with_exact_arithmetic() {
         .filter(|(_, milli)| *milli < 1 << 62)
         .collect();
     let objects = cases.iter().enumerate().flat_map(|(number, (written, _))| {
-        let (namespace, request) = (
-            format!("n{number}"),
-            "/spec/template/spec/containers/0/resources/requests/cpu",
-        );
+        let namespace = format!("n{number}");
+        let request = "/spec/template/spec/containers/0/resources/requests/cpu";
         [
             deployment(&namespace, "api").with(request, written.as_str()),
             hpa(&namespace, "api"),
@@ -105,8 +104,9 @@ fn quantities_agree_with_exact_arithmetic() {
 }
 
 /// A workload, its autoscaler and a budget, with any mix of the faults that have a fix.
-fn scene(rng: &mut Rng, namespace: &str) -> Vec<Value> {
-    let (min, max) = (rng.u32(..5), rng.u32(4..20));
+fn random_objects(rng: &mut Rng, namespace: &str) -> Vec<Value> {
+    let min = rng.u32(..5);
+    let max = rng.u32(4..20);
     let (mut scaler, behavior) = if rng.u8(..3) == 0 {
         let keda = scaled_object(namespace, "api")
             .with("/spec/minReplicaCount", min)
@@ -150,8 +150,10 @@ fn scene(rng: &mut Rng, namespace: &str) -> Vec<Value> {
         ("max-replicas", rng.u32(1..12).to_string()),
         ("uses", format!("{namespace}={}", rng.u32(1..40))),
     ];
-    for (key, value) in declarations.iter().filter(|_| rng.bool()) {
-        workload = workload.annotated(&format!("scaleguard.dev/{key}"), value);
+    for (key, value) in &declarations {
+        if rng.bool() {
+            workload = workload.annotated(&format!("scaleguard.dev/{key}"), value);
+        }
     }
     vec![workload, scaler, budget(namespace, rng.u64(20..200))]
 }
@@ -174,7 +176,7 @@ fn a_fix_removes_its_finding_and_adds_no_error() {
         }
         found
     };
-    let seeded = |seed: u64| scene(&mut Rng::with_seed(seed), &format!("n{seed}"));
+    let seeded = |seed: u64| random_objects(&mut Rng::with_seed(seed), &format!("n{seed}"));
     let before = by_namespace((0..300).flat_map(seeded).collect());
     let fixable = |seed: u64| {
         before
@@ -184,7 +186,7 @@ fn a_fix_removes_its_finding_and_adds_no_error() {
             .filter(|found| found["fix"] != json!([]))
     };
 
-    // Each round applies one more of every scene's fixes, alone.
+    // Each round applies one more of every case's fixes, alone.
     let mut rules = BTreeSet::new();
     for round in 0..(0..300).map(|seed| fixable(seed).count()).max().unwrap() {
         let chosen: Vec<_> = (0..300)

@@ -89,7 +89,10 @@ fn a_chart_takes_values_and_is_traced_to_its_template() {
 
 #[test]
 fn a_missing_tool_is_an_error_and_kubectl_stands_in_for_kustomize() {
-    let (Some(mut fleet), Some(kubectl)) = (Repository::fleet(), tool("kubectl")) else {
+    let Some(mut fleet) = Repository::fleet() else {
+        return;
+    };
+    let Some(kubectl) = tool("kubectl") else {
         return;
     };
     fleet.programs = vec![fleet.path("bin")];

@@ -87,10 +87,8 @@ fn an_object_that_cannot_be_judged_is_admitted_with_a_warning() {
 
 #[test]
 fn dev_writes_its_certificates_and_denies_the_example_review() {
-    let (cwd, examples) = (
-        folder(&[]),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/examples"),
-    );
+    let cwd = folder(&[]);
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
     let certs = cwd.path().join("certs-dev");
     let example = fs::read_to_string(format!("{examples}/review.json"))
         .unwrap()

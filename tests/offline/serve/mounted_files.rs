@@ -92,7 +92,8 @@ fn a_certificate_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
     let server = serve(folder.path(), &[]);
     let failed = || server.metric(r#"reload_failed{file="certificate"}"#);
     let is_served = |[ca, ..]: &[String; 3]| answers(&server, &client_trusting(ca.as_bytes()));
-    let (second, third) = (issue(), issue());
+    let second = issue();
+    let third = issue();
     assert!(!is_served(&second));
 
     mount_certificate(folder.path(), &second);
@@ -115,7 +116,8 @@ fn a_certificate_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
 
 #[test]
 fn a_client_ca_admits_only_clients_that_it_signed() {
-    let (folder, trusted) = (Scratch::create(), issue());
+    let folder = Scratch::create();
+    let trusted = issue();
     fs::write(folder.path().join("clients.crt"), &trusted[0]).unwrap();
     let server = serve(folder.path(), &["--client-ca=clients.crt"]);
     let presenting = |[_, certificate, key]: &[String; 3]| {

@@ -80,10 +80,8 @@ fn tls_config(files: &Certificates) -> Arc<ServerConfig> {
     let builder = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .unwrap();
-    let (cert, key) = (
-        CertificateDer::from_pem_file(&files.cert).unwrap(),
-        PrivateKeyDer::from_pem_file(&files.key).unwrap(),
-    );
+    let cert = CertificateDer::from_pem_file(&files.cert).unwrap();
+    let key = PrivateKeyDer::from_pem_file(&files.key).unwrap();
     Arc::new(
         builder
             .with_no_client_auth()

@@ -118,10 +118,8 @@ fn queries_grow_with_namespaces_and_not_with_workloads() {
             .iter()
             .flat_map(|namespace| names.iter().map(|name| deployment(namespace, name)))
             .collect();
-        let (files, mock) = (
-            folder(&[("objects.json", &list(&objects))]),
-            Mock::start(None, healthy),
-        );
+        let files = folder(&[("objects.json", &list(&objects))]);
+        let mock = Mock::start(None, healthy);
         assert_eq!(
             documents(&usage(
                 &mock.url,
