@@ -7,6 +7,7 @@ mod harness;
 mod install;
 mod model;
 mod production;
+mod released;
 #[path = "../support/mod.rs"]
 mod support;
 mod usage;

@@ -6,6 +6,7 @@ mod gitops;
 mod install;
 mod lint;
 mod parity;
+mod released;
 mod serve;
 mod simulate;
 #[path = "../support/mod.rs"]

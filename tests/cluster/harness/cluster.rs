@@ -252,14 +252,22 @@ impl Cluster {
         self.wait_until_served(&format!("{plural}.{group}"));
     }
 
-    /// Applies the CRD that the project ships, and waits until it is served.
     pub fn register_budgets(&self) {
-        let file = concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/manifests/crds/downstreambudgets.yaml"
+        self.register_shipped("downstreambudgets");
+    }
+
+    pub fn register_usages(&self) {
+        self.register_shipped("workloadusages");
+    }
+
+    /// Applies a CRD that the project ships, and waits until it is served.
+    fn register_shipped(&self, plural: &str) {
+        let file = format!(
+            "{}/manifests/crds/{plural}.yaml",
+            env!("CARGO_MANIFEST_DIR")
         );
-        self.kubectl.run(&["apply", "-f", file]).assert_success();
-        self.wait_until_served("downstreambudgets.scaleguard.dev");
+        self.kubectl.run(&["apply", "-f", &file]).assert_success();
+        self.wait_until_served(&format!("{plural}.scaleguard.dev"));
     }
 
     /// Asks kubectl, which needs discovery as well as storage to know the kind.

@@ -109,7 +109,7 @@ fn printed_usage_applies_as_a_workload_usage() {
     let Some(cluster) = Cluster::start() else {
         return;
     };
-    register_usages(&cluster);
+    cluster.register_usages();
     let pod = |name, cpu| {
         pod_metrics(
             ns,
@@ -216,7 +216,7 @@ fn strict_denies_from_both_sides_on_a_workload_usage() {
         return;
     };
     let _metrics = MetricsApi::start(&cluster, Vec::new());
-    register_usages(&cluster);
+    cluster.register_usages();
     let usage = json!({
         "apiVersion": "scaleguard.dev/v1alpha1",
         "kind": "WorkloadUsage",
@@ -254,16 +254,6 @@ fn strict_denies_from_both_sides_on_a_workload_usage() {
         .kubectl(&["delete", "workloadusage", "api"])
         .assert_success();
     namespace.apply(&requesting(ns, "100m"), Clean);
-}
-
-/// Applies the CRD that the project ships, and waits until it is served.
-fn register_usages(cluster: &Cluster) {
-    let file = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/manifests/crds/workloadusages.yaml"
-    );
-    cluster.kubectl.run(&["apply", "-f", file]).assert_success();
-    cluster.wait_until_served("workloadusages.scaleguard.dev");
 }
 
 /// Four pods of `api` at 80m, and an idle neighbour that would pull their mean under the target.
