@@ -9,6 +9,7 @@ mod parity;
 mod released;
 mod serve;
 mod simulate;
+mod snapshots;
 #[path = "../support/mod.rs"]
 mod support;
 mod usage;
