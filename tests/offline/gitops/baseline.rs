@@ -42,7 +42,7 @@ fn only_new_or_worse_findings_fail() {
 
 #[test]
 fn a_fault_tolerated_in_one_root_is_new_in_another() {
-    let Some(fleet) = Repository::fleet() else {
+    let Some(fleet) = Repository::overlays() else {
         return;
     };
     let broken = "resources: [../../base]\ncommonAnnotations: {scaleguard.dev/max-replicas: '3'}";

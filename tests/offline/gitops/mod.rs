@@ -116,6 +116,13 @@ impl Repository {
         Some(repository)
     }
 
+    /// The base and the overlays alone. Each run of `helm` would cost a tenth of a second.
+    fn overlays() -> Option<Repository> {
+        let repository = Repository::fleet()?;
+        fs::remove_dir_all(repository.path("charts")).unwrap();
+        Some(repository)
+    }
+
     fn overlay(&self, name: &str, more: &str) -> &Self {
         self.write(
             &format!("overlays/{name}/kustomization.yaml"),

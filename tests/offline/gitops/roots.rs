@@ -33,7 +33,7 @@ fn only_the_broken_overlay_is_reported_at_its_patch() {
 
 #[test]
 fn a_fault_in_the_base_is_shown_once() {
-    let Some(fleet) = Repository::fleet() else {
+    let Some(fleet) = Repository::overlays() else {
         return;
     };
     fleet
@@ -50,7 +50,7 @@ fn a_fault_in_the_base_is_shown_once() {
 
 #[test]
 fn a_component_is_judged_only_where_it_is_used() {
-    let Some(fleet) = Repository::fleet() else {
+    let Some(fleet) = Repository::overlays() else {
         return;
     };
     let component = "{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, patches: [{path: max.yaml}]}";
@@ -150,7 +150,7 @@ fn kustomizations_that_include_each_other_are_no_pass() {
 
 #[test]
 fn an_exec_function_is_not_run() {
-    let Some(fleet) = Repository::fleet() else {
+    let Some(fleet) = Repository::overlays() else {
         return;
     };
     let function = json!({"apiVersion": "example.com/v1", "kind": "Function", "metadata": {
@@ -177,7 +177,7 @@ fn an_exec_function_is_not_run() {
 
 #[test]
 fn clusters_sum_a_budget_over_their_own_roots() {
-    let Some(fleet) = Repository::fleet() else {
+    let Some(fleet) = Repository::overlays() else {
         return;
     };
     // Each overlay takes 60 of 100.

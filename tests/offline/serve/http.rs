@@ -60,11 +60,11 @@ fn bad_requests_get_a_reason_and_the_server_lives() {
 #[test]
 fn a_review_of_two_very_large_objects_is_judged() {
     let webhook = Webhook::start(&[api(), api_hpa()], "", &[]);
-    let large = api().with(
-        "/spec/template/spec/containers/0/args",
-        json!(["x".repeat(13 * MIB / 4)]),
-    );
-    let body = review(&update(&large, &large.without(RESOURCES))).to_string();
+    let large = api().with("/spec/template/spec/containers/0/args", json!(["PADDING"]));
+    // A debug build takes a second to serialize this much, so the padding goes in afterwards.
+    let body = review(&update(&large, &large.without(RESOURCES)))
+        .to_string()
+        .replace("PADDING", &"x".repeat(13 * MIB / 4));
     let (status, answer) = post(&webhook, "application/json; charset=utf-8", body);
     assert!(
         status == 200 && answer.contains("[cpu-request-missing]"),

@@ -137,7 +137,7 @@ fn a_client_ca_admits_only_clients_that_it_signed() {
 #[test]
 fn sigterm_makes_it_unready_while_it_still_serves_and_then_it_exits_cleanly() {
     let folder = Scratch::create();
-    let mut server = serve(folder.path(), &["--shutdown-delay=4s"]);
+    let mut server = serve(folder.path(), &["--shutdown-delay=2s"]);
     server.process.terminate();
     wait_for("it is unready", Some(503), || {
         server.health("/readyz").err()?.status().map(u16::from)
