@@ -39,10 +39,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let (policy, prometheus) = (
-        args.policy.load()?.with_baseline(args.report.baseline()?),
-        args.prometheus.connect()?,
-    );
+    let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
+    let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
     let (mut contents, visible) = read(&client, &policy.kinds_needed(), &namespace).await?;
@@ -51,12 +49,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             || object.meta.id.namespace == namespace
             || object.meta.id == kinds::NAMESPACE.id("", &namespace)
     };
-    if !namespace.is_empty() {
-        anyhow::ensure!(
-            !visible.contains(&&kinds::NAMESPACE)
-                || contents.objects.iter().any(|object| is_reported(object)),
-            "there is no namespace {namespace}"
-        );
+    if !namespace.is_empty() && visible.contains(&&kinds::NAMESPACE) {
+        let exists = contents.objects.iter().any(|object| is_reported(object));
+        anyhow::ensure!(exists, "there is no namespace {namespace}");
     }
     if let Some(prometheus) = prometheus {
         add_usage(&prometheus, &mut contents.objects).await;
@@ -106,7 +101,8 @@ async fn read(
     kinds: &[&'static Kind],
     namespace: &str,
 ) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
-    let (mut contents, mut visible) = (Contents::default(), Vec::new());
+    let mut contents = Contents::default();
+    let mut visible = Vec::new();
     for kind in progress(kinds.len(), "kinds").wrap_iter(kinds.iter()) {
         match list::read(client, kind, namespace, &mut contents).await {
             Ok(()) => visible.push(*kind),

@@ -52,11 +52,13 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         exclude: args.exclude.clone(),
         objects_only: false,
     };
-    let (mut loaded, progress) = (Loaded::default(), progress(0, "files and roots"));
+    let mut loaded = Loaded::default();
+    let progress = progress(0, "files and roots");
     loaded.add(&args.paths, &options, false, &progress);
-    if loaded.contents.seen + loaded.contents.skipped + loaded.contents.errors.len() == 0
-        && loaded.parts.iter().all(|part| part.root.is_none())
-    {
+    let contents = &loaded.contents;
+    let has_documents = contents.seen + contents.skipped + contents.errors.len() > 0;
+    let has_roots = loaded.parts.iter().any(|source| source.root.is_some());
+    if !has_documents && !has_roots {
         let paths: Vec<_> = args
             .paths
             .iter()
@@ -78,10 +80,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     }
     .check_sources(&loaded.parts, &loaded.paths());
     let mut report = Report::new(&results, &loaded.sources, &loaded.contents, &policy.rules);
-    loaded
-        .unrendered
-        .iter()
-        .for_each(|(object, reason)| report.add_unjudged(object, &reason.to_string()));
+    for (object, reason) in &loaded.unrendered {
+        report.add_unjudged(object, &reason.to_string());
+    }
     let status = args.report.finish(&results, &report);
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((loaded, results, report));
@@ -91,6 +92,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 impl Args {
     /// A glob may start from the policy's folder, the working folder, or a path that was given.
     fn assign_clusters(&self, policy: &Policy, loaded: &mut Loaded) {
+        if policy.clusters.is_empty() {
+            return;
+        }
         let policy_file = self.policy.path();
         let starts = policy_file
             .parent()
@@ -100,19 +104,15 @@ impl Args {
         let starts: Vec<_> = starts
             .filter_map(|start| start.canonicalize().ok())
             .collect();
-        for part in loaded
-            .parts
-            .iter_mut()
-            .filter(|_| !policy.clusters.is_empty())
-        {
-            let real = part.path.canonicalize().unwrap_or_default();
+        for source in &mut loaded.parts {
+            let real = source.path.canonicalize().unwrap_or_default();
             let relative = starts
                 .iter()
                 .filter_map(|start| real.strip_prefix(start).ok())
                 .chain([real.as_path()]);
             // An Application is placed by its name too, since many may share one chart.
-            let names: Vec<_> = part.root.iter().map(Path::new).chain(relative).collect();
-            part.cluster = names.iter().find_map(|name| policy.cluster_of(name));
+            let names: Vec<_> = source.root.iter().map(Path::new).chain(relative).collect();
+            source.cluster = names.iter().find_map(|name| policy.cluster_of(name));
         }
     }
 }

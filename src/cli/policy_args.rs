@@ -9,6 +9,7 @@ use super::mode_arg::ModeArg;
 use super::policy_file;
 use crate::index::{Index, View};
 use crate::model::autoscaler::Autoscaler;
+use crate::model::id::Id;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::text;
@@ -31,7 +32,8 @@ fn project_policy() -> Option<PathBuf> {
     let last = here
         .ancestors()
         .find(|folder| folder.join(PROJECT_POLICY).exists() || folder.join(".git").exists())?;
-    Some(last.join(PROJECT_POLICY)).filter(|file| file.exists())
+    let file = last.join(PROJECT_POLICY);
+    if file.exists() { Some(file) } else { None }
 }
 
 impl PolicyArgs {
@@ -57,51 +59,50 @@ pub fn pick_autoscaler<'a>(
     name: Option<&str>,
     namespace: Option<&str>,
 ) -> anyhow::Result<Typed<'a, Autoscaler>> {
-    let view = View::of(index);
-    let all: Vec<_> = index
+    let mut all: Vec<_> = index
         .objects()
         .filter_map(Typed::<Autoscaler>::of)
-        .filter(|autoscaler| {
-            namespace.is_none_or(|namespace| autoscaler.id().namespace == namespace)
-        })
         .collect();
-    let named = all.iter().filter(|autoscaler| {
-        name.is_none_or(|name| {
-            autoscaler.id().name == name
-                || format!("{}/{}", autoscaler.id().kind, autoscaler.id().name)
-                    .eq_ignore_ascii_case(name)
-        })
-    });
-    let found: BTreeMap<_, _> = named
-        .map(|autoscaler| view.generator(*autoscaler).unwrap_or(*autoscaler))
-        .map(|autoscaler| (autoscaler.id(), autoscaler))
-        .collect();
-    match (Vec::from_iter(found.values()).as_slice(), name) {
-        ([only], _) => Ok(**only),
-        ([], None) => bail!("found no autoscaler"),
-        ([], Some(name)) => {
-            let nearest = text::nearest(
-                name,
-                all.iter().map(|autoscaler| autoscaler.id().name.as_str()),
-            );
-            bail!(
-                "found no autoscaler named {name}{}",
-                nearest
-                    .map(|nearest| format!("; did you mean \"{nearest}\"?"))
-                    .unwrap_or_default()
-            )
-        }
-        _ => {
-            let choices: Vec<_> = found
-                .keys()
-                .take(10)
-                .map(|id| format!("{}/{} in {}", id.kind, id.name, id.namespace))
-                .collect();
-            bail!(
-                "found {} autoscalers; choose one by name and with -n: {}",
-                found.len(),
-                choices.join(", ")
-            )
+    if let Some(namespace) = namespace {
+        all.retain(|autoscaler| autoscaler.id().namespace == namespace);
+    }
+    let view = View::of(index);
+    let mut found = BTreeMap::new();
+    for autoscaler in &all {
+        if name.is_none_or(|name| is_named(autoscaler.id(), name)) {
+            let chosen = view.generator(*autoscaler).unwrap_or(*autoscaler);
+            found.insert(chosen.id(), chosen);
         }
     }
+
+    if found.len() > 1 {
+        let choices: Vec<_> = found
+            .keys()
+            .take(10)
+            .map(|id| format!("{}/{} in {}", id.kind, id.name, id.namespace))
+            .collect();
+        bail!(
+            "found {} autoscalers; choose one by name and with -n: {}",
+            found.len(),
+            choices.join(", ")
+        );
+    }
+    if let Some(only) = found.into_values().next() {
+        return Ok(only);
+    }
+    let Some(name) = name else {
+        bail!("found no autoscaler")
+    };
+    match text::nearest(
+        name,
+        all.iter().map(|autoscaler| autoscaler.id().name.as_str()),
+    ) {
+        Some(nearest) => bail!("found no autoscaler named {name}; did you mean \"{nearest}\"?"),
+        None => bail!("found no autoscaler named {name}"),
+    }
+}
+
+/// `name` is a bare name, or `KIND/NAME`.
+fn is_named(id: &Id, name: &str) -> bool {
+    id.name == name || format!("{}/{}", id.kind, id.name).eq_ignore_ascii_case(name)
 }

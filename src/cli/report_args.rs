@@ -1,7 +1,7 @@
 //! The flags of every command that prints a report, and the exit status that it earns.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
@@ -83,69 +83,80 @@ fn rule_id(id: &str) -> anyhow::Result<String> {
 }
 
 impl ReportArgs {
+    /// The baseline to judge by. One that is about to be replaced tolerates nothing.
     pub fn baseline(&self) -> anyhow::Result<Baseline> {
-        Ok(self
-            .baseline
-            .as_deref()
-            .filter(|_| !self.write_baseline)
-            .map(policy_file::load_baseline)
-            .transpose()?
-            .unwrap_or_default())
+        match &self.baseline {
+            Some(path) if !self.write_baseline => Ok(policy_file::load_baseline(path)?),
+            _ => Ok(Baseline::default()),
+        }
     }
 
+    /// Writes the report, and the baseline if that was asked for.
     pub fn finish(&self, results: &Results, report: &Report) -> anyhow::Result<Status> {
         let fail_on = match self.fail_on {
             FailOn::Error => Some(Severity::Error),
             FailOn::Warning => Some(Severity::Warning),
             FailOn::Never => None,
         };
-        let is_named = |rule: &str| {
-            self.fail_on_unchecked
-                .iter()
-                .any(|named| [rule, EVERY_RULE].contains(&named.as_str()) || rule == EVERY_RULE)
-        };
-        let fails_unchecked = report.unchecked.iter().any(|entry| is_named(&entry.rule));
+        let fails_unchecked = report
+            .unchecked
+            .iter()
+            .any(|entry| self.fails_if_unchecked(&entry.rule));
         let style = Style {
             format: self.format.into(),
             fail_on,
             explain_unchecked: self.explain_unchecked || fails_unchecked,
         };
         match &self.output {
-            Some(path) => {
-                let mut text = anstream::StripStream::new(Vec::new());
-                report
-                    .write(style, &mut text)
-                    .and_then(|()| text.flush())
-                    .and_then(|()| std::fs::write(path, text.into_inner()))
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-            }
+            Some(path) => write_file(report, style, path)
+                .with_context(|| format!("cannot write {}", path.display()))?,
             None => print(|out| report.write(style, out))?,
         }
-        if let Some(path) = self.baseline.as_ref().filter(|_| self.write_baseline) {
-            // It would lose the entries of whatever could not be read.
-            anyhow::ensure!(
-                report.errors.is_empty(),
-                "{} was not written, since some input could not be read",
-                path.display()
-            );
-            std::fs::write(path, Baseline::text(results.to_tolerate())?)
-                .with_context(|| format!("cannot write {}", path.display()))?;
-            note(&format!(
-                "{} now tolerates {}",
-                path.display(),
-                count(report.findings.len(), "finding")
-            ));
+
+        if self.write_baseline
+            && let Some(path) = &self.baseline
+        {
+            write_baseline(results, report, path)?;
             return Ok(Status::Clean);
         }
-        let fails = fails_unchecked
-            || report
-                .findings
-                .iter()
-                .any(|entry| fail_on.is_some_and(|lowest| entry.severity >= lowest));
-        Ok(match report.errors.is_empty() {
-            false => Status::Trouble,
-            true if fails => Status::Findings,
-            true => Status::Clean,
-        })
+        let has_failing_finding = fail_on
+            .is_some_and(|lowest| report.findings.iter().any(|entry| entry.severity >= lowest));
+        if !report.errors.is_empty() {
+            Ok(Status::Trouble)
+        } else if has_failing_finding || fails_unchecked {
+            Ok(Status::Findings)
+        } else {
+            Ok(Status::Clean)
+        }
     }
+
+    fn fails_if_unchecked(&self, rule: &str) -> bool {
+        self.fail_on_unchecked
+            .iter()
+            .any(|named| named == rule || named == EVERY_RULE || rule == EVERY_RULE)
+    }
+}
+
+fn write_file(report: &Report, style: Style, path: &Path) -> std::io::Result<()> {
+    let mut text = anstream::StripStream::new(Vec::new());
+    report.write(style, &mut text)?;
+    text.flush()?;
+    std::fs::write(path, text.into_inner())
+}
+
+fn write_baseline(results: &Results, report: &Report, path: &Path) -> anyhow::Result<()> {
+    // It would lose the entries of whatever could not be read.
+    anyhow::ensure!(
+        report.errors.is_empty(),
+        "{} was not written, since some input could not be read",
+        path.display()
+    );
+    let text = Baseline::text(results.to_tolerate())?;
+    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    note(&format!(
+        "{} now tolerates {}",
+        path.display(),
+        count(report.findings.len(), "finding")
+    ));
+    Ok(())
 }

@@ -27,8 +27,8 @@ pub fn issue(hosts: &[String], lifetime: Duration) -> Result<Issued, rcgen::Erro
     let params = |hosts: &[String], name: &str| {
         let mut params = CertificateParams::new(hosts)?;
         params.distinguished_name.push(DnType::CommonName, name);
-        (params.not_before, params.not_after) =
-            ((now - CLOCK_SKEW).into(), (now + lifetime).into());
+        params.not_before = (now - CLOCK_SKEW).into();
+        params.not_after = (now + lifetime).into();
         Ok::<_, rcgen::Error>(params)
     };
     // Two CAs share a bundle during a renewal, and must not share a name.
@@ -61,11 +61,10 @@ pub fn inspect(pem: &[u8]) -> Option<Facts> {
         .map_while(Result::ok)
         .find(|block| block.label == "CERTIFICATE")?;
     let certificate = block.parse_x509().ok()?;
-    let names = certificate
-        .subject_alternative_name()
-        .ok()?
-        .map(|names| names.value.general_names.clone())
-        .unwrap_or_default();
+    let names = match certificate.subject_alternative_name().ok()? {
+        Some(extension) => extension.value.general_names.as_slice(),
+        None => &[],
+    };
     let host = |name: &GeneralName| match *name {
         GeneralName::DNSName(name) => Some(name.to_string()),
         GeneralName::IPAddress(bytes) => <[u8; 4]>::try_from(bytes)

@@ -22,14 +22,16 @@ pub async fn pages(
     mut params: ListParams,
     mut each: impl FnMut(RawObject),
 ) -> kube::Result<()> {
-    (params.limit, params.field_selector) =
-        (Some(PAGE), params.field_selector.or(kind.field_selector()));
+    params.limit = Some(PAGE);
+    params.field_selector = params.field_selector.or(kind.field_selector());
     loop {
         let page = match connection::api(client, kind, namespace).list(&params).await {
             Err(error) if is_status(&error, 404) => return Ok(()),
             page => page?,
         };
-        page.items.into_iter().for_each(&mut each);
+        for item in page.items {
+            each(item);
+        }
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             return Ok(());

@@ -35,10 +35,23 @@ pub struct Stored {
     bundle: String,
     pub certificate: String,
     pub key: String,
-    next: (String, String),
+    /// The certificate and key that are served once their CA is trusted.
+    next_certificate: String,
+    next_key: String,
 }
 
 impl Stored {
+    /// With no renewal under way.
+    fn serving(bundle: String, certificate: String, key: String) -> Stored {
+        Stored {
+            bundle,
+            certificate,
+            key,
+            next_certificate: String::new(),
+            next_key: String::new(),
+        }
+    }
+
     fn read(secret: &Secret) -> Stored {
         let text = |key| {
             secret
@@ -53,7 +66,8 @@ impl Stored {
             bundle,
             certificate,
             key,
-            next: (next_certificate, next_key),
+            next_certificate,
+            next_key,
         }
     }
 
@@ -63,8 +77,8 @@ impl Stored {
             &self.bundle,
             &self.certificate,
             &self.key,
-            &self.next.0,
-            &self.next.1,
+            &self.next_certificate,
+            &self.next_key,
         ];
         KEYS.into_iter()
             .zip(values.map(|pem| (!pem.is_empty()).then(|| ByteString(pem.clone().into()))))
@@ -93,143 +107,139 @@ impl SharedCertificate {
     }
 
     async fn step(&self) -> anyhow::Result<Stored> {
-        let (secrets, configs) = (
-            Api::<Secret>::namespaced(self.client.clone(), &self.namespace),
-            Api::<ValidatingWebhookConfiguration>::all(self.client.clone()),
-        );
         // Read in this order, a bundle from an older Secret can never overwrite a newer one: its version would be stale.
-        let config = match &self.webhook_config {
-            Some(name) => configs
-                .get_opt(name)
-                .await
-                .with_context(|| format!("cannot read the webhook configuration {name}"))?,
-            None => None,
-        };
-        let secret = match secrets
-            .get_opt(&self.secret)
-            .await
-            .with_context(|| format!("cannot read the Secret {}", self.secret))?
-        {
-            Some(secret) => secret,
-            None => {
-                let empty = Secret {
-                    metadata: ObjectMeta {
-                        name: Some(self.secret.clone()),
-                        ..Default::default()
-                    },
-                    ..Default::default()
-                };
-                secrets
-                    .create(&PostParams::default(), &empty)
-                    .await
-                    .with_context(|| {
-                        format!(
-                            "the Secret {} is missing: apply the manifests again",
-                            self.secret
-                        )
-                    })?
-            }
-        };
-        let webhooks = config
-            .iter()
-            .flat_map(|config| config.webhooks.iter().flatten());
-        let trusts = |bundle: &str| {
-            webhooks.clone().all(|webhook| {
-                webhook
-                    .client_config
-                    .ca_bundle
-                    .as_ref()
-                    .is_some_and(|trusted| trusted.0 == bundle.as_bytes())
-            })
-        };
+        let config = self.read_webhook_config().await?;
+        let secret = self.read_or_create_secret().await?;
 
         let old = Stored::read(&secret);
-        let new = self.advance(&old, trusts(&old.bundle))?;
+        let is_trusted = config
+            .as_ref()
+            .is_none_or(|config| trusts(config, &old.bundle));
+        let new = self.advance(&old, is_trusted)?;
         if new != old {
             let patch = json!({"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": new.data()});
-            secrets
+            self.secrets()
                 .patch(&self.secret, &PatchParams::default(), &Patch::Merge(patch))
                 .await
                 .context("cannot store the certificate")?;
         }
-        if let (Some(config), Some(name)) = (
-            config.as_ref().filter(|_| !trusts(&new.bundle)),
-            &self.webhook_config,
-        ) {
-            let entries: Vec<_> = webhooks
-                .clone()
-                .map(|webhook| json!({"name": webhook.name, "clientConfig": {"caBundle": ByteString(new.bundle.clone().into())}}))
-                .collect();
-            let patch = json!({"metadata": {"resourceVersion": config.metadata.resource_version}, "webhooks": entries});
-            configs
-                .patch(name, &PatchParams::default(), &Patch::Strategic(patch))
-                .await
-                .context("cannot set the caBundle")?;
-            tracing::info!(name, "set the caBundle");
+        if let Some(config) = config
+            && !trusts(&config, &new.bundle)
+        {
+            self.set_ca_bundle(&config, &new.bundle).await?;
         }
         Ok(new)
     }
 
-    fn advance(&self, old: &Stored, bundle_is_trusted: bool) -> anyhow::Result<Stored> {
-        let (now, lifetime) = (
-            jiff::Timestamp::now().as_second(),
-            self.lifetime.as_secs() as i64,
-        );
-        let usable = |pem: &str, key: &str| {
-            inspect(pem.as_bytes()).filter(|facts| {
-                facts.expires > now
-                    && !old.bundle.is_empty()
-                    && rcgen::KeyPair::from_pem(key).is_ok()
-            })
+    fn secrets(&self) -> Api<Secret> {
+        Api::namespaced(self.client.clone(), &self.namespace)
+    }
+
+    fn webhook_configs(&self) -> Api<ValidatingWebhookConfiguration> {
+        Api::all(self.client.clone())
+    }
+
+    async fn read_webhook_config(&self) -> anyhow::Result<Option<ValidatingWebhookConfiguration>> {
+        let Some(name) = &self.webhook_config else {
+            return Ok(None);
         };
-        let (current, next) = (
-            usable(&old.certificate, &old.key),
-            usable(&old.next.0, &old.next.1),
-        );
-        if let Some(next) = next {
-            let overlapped =
-                bundle_is_trusted && now - next.issued >= (lifetime / 10).clamp(1, LONGEST_OVERLAP);
-            let promoted = Stored {
-                bundle: old.bundle.clone(),
-                certificate: old.next.0.clone(),
-                key: old.next.1.clone(),
-                next: Default::default(),
-            };
-            return Ok(if overlapped || current.is_none() {
-                promoted
-            } else {
-                old.clone()
-            });
+        let config = self.webhook_configs().get_opt(name).await;
+        config.with_context(|| format!("cannot read the webhook configuration {name}"))
+    }
+
+    async fn read_or_create_secret(&self) -> anyhow::Result<Secret> {
+        let name = &self.secret;
+        let existing = self.secrets().get_opt(name).await;
+        if let Some(secret) = existing.with_context(|| format!("cannot read the Secret {name}"))? {
+            return Ok(secret);
         }
-        let hosts = BTreeSet::from_iter(self.hosts.iter().cloned());
-        if current.as_ref().is_some_and(|facts| {
-            facts.expires - now > (facts.expires - facts.issued) / 3
-                && facts.hosts.is_superset(&hosts)
-        }) {
-            return Ok(old.clone());
-        }
-        // Replicas of two releases may want different names at once, so a certificate keeps those that it had.
-        let hosts: Vec<_> = current
-            .iter()
-            .flat_map(|facts| facts.hosts.clone())
-            .chain(hosts)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
+        let empty = Secret {
+            metadata: ObjectMeta {
+                name: Some(name.clone()),
+                ..Default::default()
+            },
+            ..Default::default()
+        };
+        let created = self.secrets().create(&PostParams::default(), &empty).await;
+        created.with_context(|| format!("the Secret {name} is missing: apply the manifests again"))
+    }
+
+    async fn set_ca_bundle(
+        &self,
+        config: &ValidatingWebhookConfiguration,
+        bundle: &str,
+    ) -> anyhow::Result<()> {
+        let name = config.metadata.name.as_deref().unwrap_or_default();
+        let client_config = json!({"caBundle": ByteString(bundle.into())});
+        let webhooks = config.webhooks.iter().flatten();
+        let webhooks: Vec<_> = webhooks
+            .map(|webhook| json!({"name": webhook.name, "clientConfig": client_config}))
             .collect();
-        let issued = certificate::issue(&hosts, self.lifetime)?;
+        let patch = json!({"metadata": {"resourceVersion": config.metadata.resource_version}, "webhooks": webhooks});
+        self.webhook_configs()
+            .patch(name, &PatchParams::default(), &Patch::Strategic(patch))
+            .await
+            .context("cannot set the caBundle")?;
+        tracing::info!(name, "set the caBundle");
+        Ok(())
+    }
+
+    /// What the Secret should hold after this step.
+    fn advance(&self, old: &Stored, bundle_is_trusted: bool) -> anyhow::Result<Stored> {
+        let now = jiff::Timestamp::now().as_second();
+        let usable = |pem: &str, key: &str| {
+            if old.bundle.is_empty() || rcgen::KeyPair::from_pem(key).is_err() {
+                return None;
+            }
+            inspect(pem.as_bytes()).filter(|facts| facts.expires > now)
+        };
+        let current = usable(&old.certificate, &old.key);
+
+        if let Some(next) = usable(&old.next_certificate, &old.next_key) {
+            let overlap = (self.lifetime.as_secs() as i64 / 10).clamp(1, LONGEST_OVERLAP);
+            let has_overlapped = bundle_is_trusted && now - next.issued >= overlap;
+            if current.is_some() && !has_overlapped {
+                return Ok(old.clone());
+            }
+            return Ok(Stored::serving(
+                old.bundle.clone(),
+                old.next_certificate.clone(),
+                old.next_key.clone(),
+            ));
+        }
+
+        let mut hosts = BTreeSet::from_iter(self.hosts.iter().cloned());
+        if let Some(current) = &current {
+            let is_young = current.expires - now > (current.expires - current.issued) / 3;
+            if is_young && current.hosts.is_superset(&hosts) {
+                return Ok(old.clone());
+            }
+            // Replicas of two releases may want different names at once, so a certificate keeps those that it had.
+            hosts.extend(current.hosts.iter().cloned());
+        }
+        let issued = certificate::issue(&Vec::from_iter(hosts), self.lifetime)?;
         let bundle = certificate::unexpired(&old.bundle, now) + &issued.ca;
-        Ok(match current {
-            Some(_) => Stored {
-                bundle,
-                next: (issued.certificate, issued.key),
-                ..old.clone()
-            },
-            None => Stored {
-                bundle,
-                certificate: issued.certificate,
-                key: issued.key,
-                next: Default::default(),
-            },
+        if current.is_none() {
+            return Ok(Stored::serving(bundle, issued.certificate, issued.key));
+        }
+        Ok(Stored {
+            bundle,
+            next_certificate: issued.certificate,
+            next_key: issued.key,
+            ..old.clone()
         })
     }
+}
+
+fn trusts(config: &ValidatingWebhookConfiguration, bundle: &str) -> bool {
+    let mut bundles = config
+        .webhooks
+        .iter()
+        .flatten()
+        .map(|webhook| &webhook.client_config.ca_bundle);
+    bundles.all(|trusted| {
+        trusted
+            .as_ref()
+            .is_some_and(|trusted| trusted.0 == bundle.as_bytes())
+    })
 }

@@ -33,7 +33,8 @@ pub struct PolicyFile {
     pub clusters: Vec<(Text, GlobSet)>,
 }
 
-// What differs from the default policy. A doc comment here would describe the whole file in the schema.
+// What differs from the default policy. A doc comment here would end up in the schema, as the
+// description of each type that this is flattened into.
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(default)]
 pub struct Changes {

@@ -31,46 +31,61 @@ const RENEW: Duration = Duration::from_secs(3);
 pub async fn run(
     reviewer: Arc<Reviewer>,
     client: Client,
-    lease: Option<Election>,
+    election: Option<Election>,
     interval: Duration,
 ) {
     reviewer.cache.wait_until_ready().await;
-    let (elected, leads) = watch::channel(lease.is_none());
-    if let Some(lease) = lease {
-        tokio::spawn(campaign(lease, elected));
+    let (elected, is_leader) = watch::channel(election.is_none());
+    if let Some(election) = election {
+        tokio::spawn(campaign(election, elected));
     }
-    let leads = || *leads.borrow();
     loop {
-        reviewer.metrics.leader.set(leads().into());
-        let (mut event_writer, mut published, mut audited) =
-            (EventWriter::default(), HashMap::default(), None::<Instant>);
-        while leads() {
-            publish_totals(&reviewer, &client, &mut published).await;
-            if audited.is_none_or(|at| at.elapsed() >= interval) {
-                audited = Some(Instant::now());
-                let auditing = reviewer.clone();
-                if let Ok(results) = tokio::task::spawn_blocking(move || audit(&auditing)).await {
-                    reviewer.metrics.record_audit(Some(&results));
-                    event_writer.announce(&client, &results.findings).await;
-                }
-            }
+        if *is_leader.borrow() {
             reviewer.metrics.leader.set(1);
-            tokio::time::sleep(TICK).await;
+            lead(&reviewer, &client, &is_leader, interval).await;
+            reviewer.metrics.leader.set(0);
+            reviewer.metrics.record_audit(None);
         }
-        reviewer.metrics.record_audit(None);
         tokio::time::sleep(TICK).await;
     }
 }
 
-async fn campaign(mut lease: Election, elected: watch::Sender<bool>) {
+/// Does the leader's work for as long as this replica is the leader.
+async fn lead(
+    reviewer: &Arc<Reviewer>,
+    client: &Client,
+    is_leader: &watch::Receiver<bool>,
+    interval: Duration,
+) {
+    let mut event_writer = EventWriter::default();
+    let mut published = HashMap::default();
+    let mut next_audit = Instant::now();
+    while *is_leader.borrow() {
+        publish_totals(reviewer, client, &mut published).await;
+        if Instant::now() >= next_audit {
+            next_audit = Instant::now() + interval;
+            let auditing = reviewer.clone();
+            if let Ok(results) = tokio::task::spawn_blocking(move || audit(&auditing)).await {
+                reviewer.metrics.record_audit(Some(&results));
+                event_writer.announce(client, &results.findings).await;
+            }
+        }
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+async fn campaign(mut election: Election, elected: watch::Sender<bool>) {
     loop {
-        let held = tokio::time::timeout(RENEW, lease.hold())
-            .await
-            .unwrap_or(Ok(false));
-        elected.send_replace(
-            held.inspect_err(|error| tracing::warn!(%error, "cannot take the Lease"))
-                .unwrap_or(false),
-        );
+        let is_leader = match tokio::time::timeout(RENEW, election.hold()).await {
+            Ok(Ok(holds)) => holds,
+            Ok(Err(error)) => {
+                tracing::warn!(%error, "cannot take the Lease");
+                false
+            }
+            Err(_) => false,
+        };
+        elected.send_replace(is_leader);
+
         tokio::time::sleep(RENEW).await;
     }
 }
@@ -110,17 +125,14 @@ async fn publish_totals(
     });
     let previous = std::mem::take(published);
     for (budget, status) in totals {
-        let (name, uid) = (&budget.meta.id.name, &budget.meta.uid.0);
-        let written = if previous.get(uid) == Some(&status) {
-            Ok(())
-        } else {
-            ledger::publish(client, name, &status).await
-        };
-        match written {
-            Ok(()) => drop(published.insert(uid.clone(), status)),
-            Err(error) => {
-                tracing::warn!(budget = %name, %error, "cannot write the budget's status")
-            }
+        let name = &budget.meta.id.name;
+        let uid = &budget.meta.uid.0;
+        if previous.get(uid) != Some(&status)
+            && let Err(error) = ledger::publish(client, name, &status).await
+        {
+            tracing::warn!(budget = %name, %error, "cannot write the budget's status");
+            continue;
         }
+        published.insert(uid.clone(), status);
     }
 }

@@ -10,7 +10,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
@@ -29,10 +29,8 @@ pub async fn serve(
     router: Router,
     stop: impl Future<Output = ()>,
 ) {
-    let (graceful, slots) = (
-        GracefulShutdown::new(),
-        Arc::new(Semaphore::new(MOST_CONNECTIONS)),
-    );
+    let graceful = GracefulShutdown::new();
+    let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     let accepting = async {
         while let Ok(slot) = slots.clone().acquire_owned().await {
             let (stream, peer) = match listener.accept().await {
@@ -43,26 +41,8 @@ pub async fn serve(
                     continue;
                 }
             };
-            let (tls, router, watcher) = (tls.clone(), router.clone(), graceful.watcher());
+            let served = serve_connection(stream, tls.clone(), router.clone(), graceful.watcher());
             tokio::spawn(async move {
-                let served = async {
-                    stream.set_nodelay(true)?;
-                    match tls {
-                        Some(tls) => {
-                            let handshake = tls
-                                .acceptor()
-                                .context("there is no certificate yet")?
-                                .accept(stream);
-                            converse(
-                                timeout(HANDSHAKE_TIMEOUT, handshake).await??,
-                                router,
-                                watcher,
-                            )
-                            .await
-                        }
-                        None => converse(stream, router, watcher).await,
-                    }
-                };
                 if let Err(error) = served.await {
                     tracing::debug!(%peer, %error, "a connection failed");
                 }
@@ -80,7 +60,22 @@ pub async fn serve(
     }
 }
 
-async fn converse(
+async fn serve_connection(
+    stream: TcpStream,
+    tls: Option<Arc<Tls>>,
+    router: Router,
+    watcher: Watcher,
+) -> anyhow::Result<()> {
+    stream.set_nodelay(true)?;
+    let Some(tls) = tls else {
+        return serve_http(stream, router, watcher).await;
+    };
+    let acceptor = tls.acceptor().context("there is no certificate yet")?;
+    let stream = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await??;
+    serve_http(stream, router, watcher).await
+}
+
+async fn serve_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     router: Router,
     watcher: Watcher,

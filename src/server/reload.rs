@@ -16,10 +16,11 @@ pub async fn keep_current<F: Future<Output = anyhow::Result<()>>>(
     let mut last_failure = None;
     loop {
         let attempt = tokio::time::timeout(Duration::from_secs(10), reload()).await;
-        let failure = attempt
-            .unwrap_or_else(|timeout| Err(timeout.into()))
-            .err()
-            .map(|error| format!("{error:#}"));
+        let failure = match attempt {
+            Ok(Ok(())) => None,
+            Ok(Err(error)) => Some(format!("{error:#}")),
+            Err(timeout) => Some(timeout.to_string()),
+        };
         failed.set(failure.is_some().into());
         if failure.is_some() && failure != last_failure {
             tracing::error!(

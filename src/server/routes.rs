@@ -13,6 +13,7 @@ use axum::{Json, Router};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::core::admission::{AdmissionReview, META_API_VERSION_V1, META_KIND};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use super::reviewer::Reviewer;
 use super::tls::Tls;
@@ -25,7 +26,47 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_AT_ONCE: usize = 128;
 const QUEUE_TIMEOUT: Duration = Duration::from_millis(400);
 
-type Refusal = (StatusCode, String);
+/// Why a request is not reviewed at all.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("{MOST_AT_ONCE} reviews are under way already")]
+    Busy,
+    #[error("the Content-Type must be application/json")]
+    NotJson,
+    #[error("the body is larger than the limit of {} MiB", MAX_BODY >> 20)]
+    TooLarge,
+    #[error("the body did not arrive within {} s", BODY_TIMEOUT.as_secs())]
+    TooSlow,
+    #[error("cannot read the body: {0}")]
+    Unreadable(axum::BoxError),
+    #[error("not an {META_KIND} of {META_API_VERSION_V1}: {0}")]
+    NotAReview(axum::BoxError),
+}
+
+impl Refusal {
+    fn status(&self) -> StatusCode {
+        match self {
+            Refusal::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Refusal::NotJson => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Refusal::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Refusal::TooSlow => StatusCode::REQUEST_TIMEOUT,
+            Refusal::Unreadable(_) | Refusal::NotAReview(_) => StatusCode::BAD_REQUEST,
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = (self.status(), format!("{self}\n")).into_response();
+        // The API server retries a 429 that says when to.
+        if let Refusal::Busy = self {
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
+    }
+}
 
 pub struct App {
     reviewer: Arc<Reviewer>,
@@ -60,27 +101,10 @@ pub fn health(app: Arc<App>) -> Router {
 }
 
 async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) -> Response {
-    let (parts, body) = request.into_parts();
-    let reviewed = async {
-        let busy = |_| {
-            (
-                StatusCode::TOO_MANY_REQUESTS,
-                format!("{MOST_AT_ONCE} reviews are under way already"),
-            )
-        };
-        let _slot = tokio::time::timeout(QUEUE_TIMEOUT, app.slots.acquire())
-            .await
-            .map_err(busy)?;
-        let request = parse(&read_body(&parts.headers, body).await?)?;
-        Ok::<_, Refusal>(Json(app.reviewer.review(&request).await.into_review()).into_response())
-    };
-    let mut response = reviewed.await.unwrap_or_else(|(status, why)| {
+    let mut response = review(&app, request).await.unwrap_or_else(|refusal| {
         app.reviewer.metrics.bad_requests.inc();
-        tracing::warn!(status = status.as_u16(), why, "refused a request");
-        // The API server retries a 429 that says when to.
-        let retry =
-            (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
-        (status, retry, why + "\n").into_response()
+        tracing::warn!(status = refusal.status().as_u16(), why = %refusal, "refused a request");
+        refusal.into_response()
     });
     // The API server keeps its connections for as long as it may, so ask it to move to another replica.
     if app.draining.load(Ordering::Relaxed) {
@@ -91,99 +115,80 @@ async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) 
     response
 }
 
+async fn review(app: &App, request: axum::extract::Request) -> Result<Response, Refusal> {
+    let Ok(_slot) = timeout(QUEUE_TIMEOUT, app.slots.acquire()).await else {
+        return Err(Refusal::Busy);
+    };
+    let (parts, body) = request.into_parts();
+    let request = parse(&read_body(&parts.headers, body).await?)?;
+    let response = app.reviewer.review(&request).await;
+    Ok(Json(response.into_review()).into_response())
+}
+
 async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
-    let text = |name| {
+    let header_text = |name| {
         headers
             .get(name)
             .and_then(|value| value.to_str().ok())
             .unwrap_or_default()
     };
-    let too_large = || {
-        (
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!(
-                "the body is larger than the limit of {} MiB",
-                MAX_BODY >> 20
-            ),
-        )
-    };
-    if !text(header::CONTENT_TYPE)
+    let media_type = header_text(header::CONTENT_TYPE)
         .split(';')
         .next()
-        .is_some_and(|media| media.trim().eq_ignore_ascii_case("application/json"))
-    {
-        return Err((
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "the Content-Type must be application/json".into(),
-        ));
+        .unwrap_or_default();
+    if !media_type.trim().eq_ignore_ascii_case("application/json") {
+        return Err(Refusal::NotJson);
     }
-    // A client that is already sending cannot read an early answer, so only one that asked first, or a hopeless one, gets it.
+    // A client that is already sending cannot read an early answer. So only one that asked first, or whose body is far too
+    // large, is refused before the body is read.
     let refused_from = if headers.contains_key(header::EXPECT) {
         MAX_BODY
     } else {
         2 * MAX_BODY
     };
-    if text(header::CONTENT_LENGTH)
+    if header_text(header::CONTENT_LENGTH)
         .parse()
         .is_ok_and(|length: usize| length > refused_from)
     {
-        return Err(too_large());
+        return Err(Refusal::TooLarge);
     }
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, 2 * MAX_BODY).collect()).await {
-        Ok(Ok(body)) => Some(body.to_bytes())
-            .filter(|body| body.len() <= MAX_BODY)
-            .ok_or_else(too_large),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => Err((
-            StatusCode::BAD_REQUEST,
-            format!("cannot read the body: {error}"),
-        )),
-        Err(_) => Err((
-            StatusCode::REQUEST_TIMEOUT,
-            format!(
-                "the body did not arrive within {} s",
-                BODY_TIMEOUT.as_secs()
-            ),
-        )),
+    let body = match timeout(BODY_TIMEOUT, Limited::new(body, 2 * MAX_BODY).collect()).await {
+        Ok(Ok(body)) => body.to_bytes(),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(Refusal::TooLarge),
+        Ok(Err(error)) => return Err(Refusal::Unreadable(error)),
+        Err(_) => return Err(Refusal::TooSlow),
+    };
+    if body.len() > MAX_BODY {
+        return Err(Refusal::TooLarge);
     }
+    Ok(body)
 }
 
 fn parse(body: &[u8]) -> Result<Request, Refusal> {
-    let malformed = |why: &dyn std::fmt::Display| {
-        (
-            StatusCode::BAD_REQUEST,
-            format!("not an {META_KIND} of {META_API_VERSION_V1}: {why}"),
-        )
-    };
-    let text = std::str::from_utf8(body).map_err(|error| malformed(&error))?;
+    let text = std::str::from_utf8(body).map_err(|error| Refusal::NotAReview(error.into()))?;
     let review: AdmissionReview<RawObject> =
-        serde_json::from_str(text).map_err(|error| malformed(&error))?;
+        serde_json::from_str(text).map_err(|error| Refusal::NotAReview(error.into()))?;
     if review.types.api_version != META_API_VERSION_V1 || review.types.kind != META_KIND {
-        return Err(malformed(&"it has another apiVersion or kind"));
+        return Err(Refusal::NotAReview(
+            "it has another apiVersion or kind".into(),
+        ));
     }
     review
         .try_into()
-        .map_err(|_| malformed(&"it has no request"))
+        .map_err(|_| Refusal::NotAReview("it has no request".into()))
 }
 
 async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
-    let obstacles = [
-        (app.draining.load(Ordering::Relaxed), "shutting down\n"),
-        (
-            !app.reviewer.cache.is_ready(),
-            "the cluster's state is still being read\n",
-        ),
-        (
-            app.tls.acceptor().is_none(),
-            "there is no certificate yet\n",
-        ),
-    ];
-    obstacles
-        .into_iter()
-        .find(|(holds, _)| *holds)
-        .map_or((StatusCode::OK, "ok\n"), |(_, why)| {
-            (StatusCode::SERVICE_UNAVAILABLE, why)
-        })
+    let obstacle = if app.draining.load(Ordering::Relaxed) {
+        "shutting down\n"
+    } else if !app.reviewer.cache.is_ready() {
+        "the cluster's state is still being read\n"
+    } else if app.tls.acceptor().is_none() {
+        "there is no certificate yet\n"
+    } else {
+        return (StatusCode::OK, "ok\n");
+    };
+    (StatusCode::SERVICE_UNAVAILABLE, obstacle)
 }
 
 async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, StatusCode> {

@@ -25,8 +25,38 @@ pub fn provider() -> rustls::crypto::CryptoProvider {
 pub struct Tls {
     client_ca: Option<PathBuf>,
     expiry: Gauge,
-    /// With the certificate, key and client CA that it was made from.
-    current: RwLock<Option<(TlsAcceptor, [Vec<u8>; 3])>>,
+    current: RwLock<Option<(TlsAcceptor, Pem)>>,
+}
+
+/// What a TLS configuration is made from.
+#[derive(PartialEq)]
+struct Pem {
+    chain: Vec<u8>,
+    key: Vec<u8>,
+    client_ca: Option<Vec<u8>>,
+}
+
+impl Pem {
+    fn server_config(&self) -> anyhow::Result<ServerConfig> {
+        let verifier = match &self.client_ca {
+            Some(pem) => {
+                let mut roots = RootCertStore::empty();
+                roots.add_parsable_certificates(certificates(pem, "client CA")?);
+                let builder =
+                    WebPkiClientVerifier::builder_with_provider(roots.into(), provider().into());
+                builder.build().context("cannot use the client CA")?
+            }
+            None => WebPkiClientVerifier::no_client_auth(),
+        };
+        let chain = certificates(&self.chain, "certificate")?;
+        let key = PrivateKeyDer::from_pem_slice(&self.key)
+            .context("the key file holds no PEM private key")?;
+        ServerConfig::builder_with_provider(provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(chain, key)
+            .context("the key does not fit the certificate")
+    }
 }
 
 fn certificates(pem: &[u8], what: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
@@ -56,46 +86,26 @@ impl Tls {
 
     /// Serves this certificate to new connections. On an error, the old one stays.
     pub fn install(&self, chain: &[u8], key: &[u8]) -> anyhow::Result<()> {
-        let client_ca = self
-            .client_ca
-            .as_ref()
-            .map(|path| {
-                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-            })
-            .transpose()?;
-        let material = [
-            chain.to_vec(),
-            key.to_vec(),
-            client_ca.clone().unwrap_or_default(),
-        ];
+        let client_ca = match &self.client_ca {
+            Some(path) => Some(
+                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
+            ),
+            None => None,
+        };
+        let pem = Pem {
+            chain: chain.to_vec(),
+            key: key.to_vec(),
+            client_ca,
+        };
         if self
             .current
             .read()
             .as_ref()
-            .is_some_and(|(_, current)| *current == material)
+            .is_some_and(|(_, current)| *current == pem)
         {
             return Ok(());
         }
-        let verifier = match client_ca {
-            Some(pem) => {
-                let mut roots = RootCertStore::empty();
-                roots.add_parsable_certificates(certificates(&pem, "client CA")?);
-                WebPkiClientVerifier::builder_with_provider(roots.into(), provider().into())
-                    .build()
-                    .context("cannot use the client CA")?
-            }
-            None => WebPkiClientVerifier::no_client_auth(),
-        };
-        let builder = ServerConfig::builder_with_provider(provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_client_cert_verifier(verifier);
-        let (certificates, key) = (
-            certificates(chain, "certificate")?,
-            PrivateKeyDer::from_pem_slice(key).context("the key file holds no PEM private key")?,
-        );
-        let config = builder
-            .with_single_cert(certificates, key)
-            .context("the key does not fit the certificate")?;
+        let config = pem.server_config()?;
         let expires = certificate::inspect(chain)
             .context("the certificate is not valid X.509")?
             .expires;
@@ -103,7 +113,7 @@ impl Tls {
             expires > jiff::Timestamp::now().as_second(),
             "the certificate has expired"
         );
-        *self.current.write() = Some((TlsAcceptor::from(Arc::new(config)), material));
+        *self.current.write() = Some((TlsAcceptor::from(Arc::new(config)), pem));
         self.expiry.set(expires);
         tracing::info!(expires, "serving a new certificate");
         Ok(())

@@ -1,3 +1,9 @@
 //! Tests that span several layers, and run in process.
 
+mod failures;
+mod layers;
+#[path = "../../tests/support/objects.rs"]
+mod objects;
+mod reviews;
 mod rule_examples;
+mod verdicts;

@@ -54,7 +54,8 @@ impl Certificates {
             self.client_ca.clone(),
             metrics.certificate_expiry.clone(),
         ));
-        let (serving, failed) = (tls.clone(), metrics.reload_failed("certificate"));
+        let serving = tls.clone();
+        let failed = metrics.reload_failed("certificate");
         if let (Some(chain), Some(key)) = (self.tls_cert.clone(), self.tls_key.clone()) {
             install_files(&tls, &chain, &key)?;
             tokio::spawn(keep_current("certificate", FILE_POLL, failed, move || {
@@ -62,13 +63,13 @@ impl Certificates {
             }));
         } else if let Some(secret) = self.tls_secret.clone() {
             let (client, namespace) = cluster.context("--tls-secret needs a cluster")?;
-            let (webhook_config, hosts) = (self.webhook_config.clone(), self.tls_host.clone());
+
             let shared = Arc::new(SharedCertificate {
                 client: client.clone(),
                 namespace: namespace.into(),
                 secret,
-                webhook_config,
-                hosts,
+                webhook_config: self.webhook_config.clone(),
+                hosts: self.tls_host.clone(),
                 lifetime: self.tls_lifetime,
             });
             tokio::spawn(keep_current(
@@ -105,9 +106,10 @@ fn install_files(tls: &Tls, chain: &Path, key: &Path) -> anyhow::Result<()> {
 }
 
 async fn install_shared(tls: Arc<Tls>, shared: Arc<SharedCertificate>) -> anyhow::Result<()> {
-    shared.reconcile().await?.map_or(Ok(()), |stored| {
-        tls.install(stored.certificate.as_bytes(), stored.key.as_bytes())
-    })
+    let Some(stored) = shared.reconcile().await? else {
+        return Ok(());
+    };
+    tls.install(stored.certificate.as_bytes(), stored.key.as_bytes())
 }
 
 /// Writes a file that only its owner can read.

@@ -87,7 +87,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
         .init();
-    let (args, metrics) = (Arc::new(args), Metrics::new());
+    let args = Arc::new(args);
+    let metrics = Metrics::new();
     let policy = args.load_policy()?;
     let uses_cluster = args.objects.is_empty() && (args.connection.is_named() || !args.dev);
     let client = if uses_cluster {
@@ -117,10 +118,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     start_background_work(&args, &reviewer, cluster)?;
 
     let app = Arc::new(App::new(reviewer, tls.clone()));
-    let (https, health) = (
-        args.bind(args.listen, 8443).await?,
-        args.bind(args.health_listen, 8080).await?,
-    );
+    let https = args.bind(args.listen, 8443).await?;
+    let health = args.bind(args.health_listen, 8080).await?;
     let terminated = terminated()?;
     tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
     tokio::spawn(listener::serve(
@@ -178,20 +177,19 @@ fn start_background_work(
             args.usage_interval.unwrap_or(Duration::from_secs(60)),
         ));
     }
-    let (args, reviewer, failed) = (
-        args.clone(),
-        reviewer.clone(),
-        reviewer.metrics.reload_failed("policy"),
-    );
-    tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
-        {
-            std::future::ready(args.load_policy().map(|policy| {
-                watches
-                    .iter_mut()
-                    .for_each(|watches| watches.keep_to(&policy.kinds_needed()));
-                reviewer.set_policy(policy);
-            }))
+    let args = args.clone();
+    let reviewer = reviewer.clone();
+    let failed = reviewer.metrics.reload_failed("policy");
+    let mut reload = move || {
+        let policy = args.load_policy()?;
+        if let Some(watches) = &mut watches {
+            watches.keep_to(&policy.kinds_needed());
         }
+        reviewer.set_policy(policy);
+        Ok(())
+    };
+    tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
+        std::future::ready(reload())
     }));
     Ok(())
 }
@@ -210,12 +208,9 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 impl Args {
     fn load_policy(&self) -> anyhow::Result<Policy> {
         let mut policy = policy_file::load(&self.policy)?;
-        policy.baseline = self
-            .baseline
-            .as_deref()
-            .map(policy_file::load_baseline)
-            .transpose()?
-            .unwrap_or_default();
+        if let Some(path) = &self.baseline {
+            policy.baseline = policy_file::load_baseline(path)?;
+        }
         if let Some(mode) = self.mode {
             policy.set_mode(mode.into());
         }

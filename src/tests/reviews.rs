@@ -1,0 +1,87 @@
+//! Admission requests, and their answers from a cluster that is only a list of objects.
+
+use futures::executor::block_on;
+use kube::core::admission::AdmissionResponse;
+use serde_json::{Value, json};
+
+use super::objects::Vary;
+use crate::admission::answer::answer;
+use crate::admission::cluster::Cluster;
+use crate::admission::state::ClusterState;
+use crate::admission::write::Request;
+use crate::cli::policy_file;
+use crate::input::files::source::Source;
+use crate::policy::Policy;
+
+pub fn create(object: &Value) -> Value {
+    let api_version = object["apiVersion"].as_str().unwrap();
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let kind = object["kind"].as_str().unwrap();
+    let resource = format!("{}s", kind.to_lowercase());
+    json!({
+        "uid": "1",
+        "kind": {"group": group, "version": version, "kind": kind},
+        "resource": {"group": group, "version": version, "resource": resource},
+        "name": object["metadata"]["name"],
+        "namespace": object["metadata"]["namespace"],
+        "operation": "CREATE",
+        "userInfo": {"username": "admin", "groups": ["system:authenticated"]},
+        "object": object,
+        "dryRun": false,
+    })
+}
+
+pub fn update(old: &Value, new: &Value) -> Value {
+    create(new)
+        .with("/operation", "UPDATE")
+        .with("/oldObject", old.clone())
+}
+
+pub fn parse_request(request: &Value) -> Request {
+    serde_json::from_value(request.clone()).unwrap()
+}
+
+/// `body` is a policy file less its apiVersion.
+pub fn policy(body: &str) -> Policy {
+    policy_file::read(&Source::of("policy", format!("kind: Policy\n{body}"))).unwrap()
+}
+
+pub fn cluster_of(objects: &[Value]) -> ClusterState {
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let contents = Source::of("objects", list.to_string()).contents(0, "default");
+    assert_eq!(contents.errors, []);
+    ClusterState::of_files(contents.objects.into_iter().collect())
+}
+
+pub fn ask(cluster: &impl Cluster, policy: &Policy, request: &Value) -> Reply {
+    let no_deadline = std::future::pending::<()>();
+    let (_, response) = block_on(answer(
+        &parse_request(request),
+        policy,
+        cluster,
+        no_deadline,
+    ));
+    Reply(response)
+}
+
+#[derive(Debug)]
+pub struct Reply(pub AdmissionResponse);
+
+impl Reply {
+    pub fn warnings(&self) -> &[String] {
+        self.0.warnings.as_deref().unwrap_or_default()
+    }
+
+    pub fn denies(&self, rule: &str) -> bool {
+        let mut lines = self.0.result.message.lines();
+        !self.0.allowed && lines.any(|line| line.starts_with(&format!("[{rule}] ")))
+    }
+
+    pub fn only_warns(&self, rule: &str) -> bool {
+        self.0.allowed
+            && self
+                .warnings()
+                .iter()
+                .any(|line| line.starts_with(&format!("{rule}: ")))
+    }
+}
