@@ -9,6 +9,7 @@
 //! | `severity` | Of the expected findings, if not the rule's default |
 //! | `points` | Text on the line that an expected finding points at |
 //! | `says` | Words, split by `;`, in the message or help of the expected findings |
+//! | `omits` | Words that must not be there |
 //! | `flags` | More arguments for `lint` |
 //! | `exit` | The exit status, if not 1 for an expected error and 0 otherwise |
 //!
@@ -35,7 +36,7 @@ use crate::support::binary::{Run, lint_command, scaleguard};
 use crate::support::json::{has_rule, items, text};
 use crate::support::tools::tool;
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "expect",
     "forbid",
     "unchecked",
@@ -43,6 +44,7 @@ const KEYS: [&str; 9] = [
     "severity",
     "points",
     "says",
+    "omits",
     "flags",
     "exit",
 ];
@@ -198,6 +200,13 @@ fn mismatches(path: &Path, programs: &OsStr) -> Vec<String> {
         says.filter(|word| !word.is_empty() && !holds_word(&said, word))
             .map(|word| format!("no {word:?} in {said:?}")),
     );
+
+    if let Some(omits) = header.get("omits") {
+        let present = omits
+            .split(';')
+            .filter(|word| holds_word(&said, word.trim()));
+        mismatches.extend(present.map(|word| format!("{word:?} in {said:?}")));
+    }
 
     let fails = expect.iter().any(|rule| severity(rule) == "error");
     if run.status

@@ -1,10 +1,14 @@
-# The HPA is generated, so its owner is what must change.
+# The Deployment and the HPA are both generated, so the Deployment's owner is what must change.
 # expect: cpu-request-missing
 # forbid: *
-# says: PodAutoscaler;api-00001
+# says: Revision;api-00001
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: api, namespace: shop}
+metadata:
+  name: api
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: serving.knative.dev/v1, kind: Revision, name: api-00001, uid: u-2, controller: true}
 spec:
   selector:
     matchLabels: {app: api}

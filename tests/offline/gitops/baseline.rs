@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::serve::Webhook;
+use crate::support::input::list;
 use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::review::create;
 
@@ -109,5 +110,25 @@ fn serve_admits_the_restore_of_a_tolerated_fault() {
         !webhook
             .ask(&create(&broken.with("/spec/maxReplicas", 7)))
             .allowed()
+    );
+}
+
+#[test]
+fn a_written_baseline_leaves_out_the_faults_of_the_context() {
+    let repository = Repository::broken();
+    let sound = [deployment("shop", "web"), hpa("shop", "web")];
+    repository.write("own/web.json", list(&sound));
+    let run = repository.lint("own --with . --baseline known.json --write-baseline");
+    assert!(
+        run.stderr.contains("now tolerates 0 findings"),
+        "{}",
+        run.stderr
+    );
+    let written: Value = repository.read("known.json").parse().unwrap();
+    assert_eq!(written["findings"], json!([]));
+    assert_eq!(
+        repository.lint(READ).status,
+        1,
+        "the context's fault is still new"
     );
 }

@@ -118,3 +118,44 @@ fn a_source_elsewhere_is_unchecked() {
         );
     }
 }
+
+/// `serve --objects` loads its manifests through the same function as `simulate`.
+#[test]
+fn simulate_finds_the_roots_that_lint_finds() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    for args in [
+        &["init", "--quiet"][..],
+        &["remote", "add", "origin", REMOTE],
+    ] {
+        run(Command::new("git")
+            .env_remove("GIT_DIR")
+            .current_dir(chart.top.path())
+            .args(args));
+    }
+    chart.write("charts/api/values.yaml", "max: 4");
+    chart.write("app.yaml", release("shop", 9).to_string());
+    let folder = chart.top.path().to_str().unwrap();
+    // The release is rendered into `shop` only while its chart comes from this repository.
+    for (url, is_rendered) in [
+        (REMOTE, true),
+        ("https://git.example/acme/other.git", false),
+    ] {
+        let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "fleet"}, "spec": {"url": url}});
+        chart.write("source.yaml", source.to_string());
+        assert_eq!(chart.lint(".").status == 1, is_rendered, "lint, {url}");
+
+        let simulated = scaleguard()
+            .env("PATH", env::join_paths(&chart.programs).unwrap())
+            .args(["simulate", folder, "--load=calm", "--format=json"])
+            .output()
+            .unwrap();
+        let simulated: Value = serde_json::from_slice(&simulated.stdout).unwrap();
+        assert_eq!(
+            simulated["runs"][0]["peakReplicas"] == 9,
+            is_rendered,
+            "simulate, {url}"
+        );
+    }
+}

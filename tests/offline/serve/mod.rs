@@ -3,7 +3,6 @@
 mod http;
 mod mounted_files;
 mod replies;
-mod verdicts;
 
 use serde_json::{Value, json};
 
