@@ -1,4 +1,4 @@
-//! What a rule reads.
+//! What a rule reads: the objects, the settings, and the scale target with its pods.
 
 use std::sync::Arc;
 
@@ -15,10 +15,11 @@ use crate::model::id::Id;
 use crate::model::kinds::Kind;
 use crate::model::mesh::Mesh;
 use crate::model::object::{Object, Typed};
+use crate::model::pod::Container;
 use crate::model::{Seconds, declarations, field};
 use crate::text::Text;
 
-/// What is known beside the objects.
+/// What is known about this run, apart from the objects.
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub now: Timestamp,
@@ -40,7 +41,7 @@ impl Environment {
         }
     }
 
-    /// Whether an absent `id` is really absent.
+    /// Whether objects of `id`'s kind are read. If not, one that is missing here may still exist.
     pub fn sees(&self, id: &Id) -> bool {
         self.visible
             .as_ref()
@@ -48,6 +49,7 @@ impl Environment {
     }
 }
 
+/// What every check is given.
 pub struct Context<'a> {
     pub view: &'a View<'a>,
     pub environment: &'a Environment,
@@ -59,61 +61,117 @@ pub struct Pods<'a> {
     /// The object that holds the template.
     pub workload: &'a Arc<Object>,
     pub effective_pod: EffectivePod<'a>,
+    /// The service mesh that will inject a proxy.
     pub mesh: Option<Mesh>,
+}
+
+/// Why a scale target's pod template is not known.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum PodsUnknown {
+    /// The workload that a Rollout's `workloadRef` names.
+    #[error("the template of {0} was not found")]
+    TemplateSourceNotFound(Id),
+    #[error("{0} has no pod template")]
+    NoTemplate(Id),
+    #[error("{0} was not found")]
+    TargetNotFound(Id),
+    #[error("{0} objects are not read from the cluster")]
+    KindNotRead(Text),
 }
 
 /// A scale target with its pods, or the reason that they are not known.
 pub struct ResolvedTarget<'a> {
     pub target: ScaleTarget<'a>,
-    pub pods: Result<Pods<'a>, Text>,
+    pub pods: Result<Pods<'a>, PodsUnknown>,
 }
 
 impl<'a> Context<'a> {
     pub fn resolve(&self, id: &Id) -> ResolvedTarget<'a> {
         let target = self.view.scale_target(id);
-        let pods = match target.template() {
-            Some((workload, pod)) => {
-                let mesh =
-                    Mesh::injecting(pod, self.view.namespace(&id.namespace).map(Typed::spec));
-                Ok(Pods {
-                    workload,
-                    effective_pod: self.view.effective_pod(&id.namespace, pod),
-                    mesh,
-                })
-            }
-            None if let Some(template_source) = target
-                .workload
-                .and_then(|workload| workload.spec().template_from.as_ref()) =>
-            {
-                Err(format!("the template of {template_source} was not found").into())
-            }
-            None if target.object.is_some() => Err(format!("{id} has no pod template").into()),
-            None if self.environment.sees(id) => Err(format!("{id} was not found").into()),
-            None => Err(format!("{} objects are not read from the cluster", id.kind).into()),
-        };
+        let pods = self.pods_of(&target);
         ResolvedTarget { target, pods }
     }
 
+    fn pods_of(&self, target: &ScaleTarget<'a>) -> Result<Pods<'a>, PodsUnknown> {
+        let Some((workload, pod)) = target.template() else {
+            return Err(self.why_no_template(target));
+        };
+        let namespace = &target.id.namespace;
+        Ok(Pods {
+            workload,
+            effective_pod: self.view.effective_pod(namespace, pod),
+            mesh: Mesh::injecting(pod, self.view.namespace(namespace).map(Typed::spec)),
+        })
+    }
+
+    fn why_no_template(&self, target: &ScaleTarget) -> PodsUnknown {
+        if let Some(workload) = target.workload
+            && let Some(template_source) = workload.template_from.as_deref()
+        {
+            PodsUnknown::TemplateSourceNotFound(template_source.clone())
+        } else if target.object.is_some() {
+            PodsUnknown::NoTemplate(target.id.clone())
+        } else if self.environment.sees(&target.id) {
+            PodsUnknown::TargetNotFound(target.id.clone())
+        } else {
+            PodsUnknown::KindNotRead(target.id.kind.clone())
+        }
+    }
+
+    /// The autoscaler's own tolerance, or else the cluster's.
     pub fn tolerance(&self, autoscaler: &Autoscaler) -> Tolerance {
         Tolerance::of(autoscaler, self.settings.cluster.tolerance)
     }
 }
 
+impl<'a> Pods<'a> {
+    /// The containers that a metric reads: the one that it names, or all but ordinary init containers.
+    pub fn containers_read(&self, named: Option<&str>) -> impl Iterator<Item = &'a Container> {
+        let running = self.effective_pod.pod.counted();
+        running.filter(move |container| named.is_none_or(|name| container.name == name))
+    }
+
+    /// Whether `container` only customises the mesh's proxy, so that the injector fills in the rest.
+    pub fn is_mesh_proxy(&self, container: &Container) -> bool {
+        self.mesh.is_some_and(|mesh| mesh.completes(container))
+    }
+
+    /// A field of the pod template, such as `spec/containers`.
+    pub fn template_at(&self, path: &str, label: impl Into<String>) -> FieldRef {
+        FieldRef::new(self.workload, self.effective_pod.pod.at(path), label)
+    }
+
+    /// A field of one of the template's containers, such as `resources/limits/cpu`.
+    pub fn container_at(
+        &self,
+        container: &Container,
+        path: &str,
+        label: impl Into<String>,
+    ) -> FieldRef {
+        let pointer = self.effective_pod.pod.container_at(container, path);
+        FieldRef::new(self.workload, pointer, label)
+    }
+
+    pub fn request_at(
+        &self,
+        container: &Container,
+        resource: &str,
+        label: impl Into<String>,
+    ) -> FieldRef {
+        self.container_at(container, &format!("resources/requests/{resource}"), label)
+    }
+}
+
 impl ResolvedTarget<'_> {
-    /// The declared warm-up, with its place.
+    /// The longest warm-up that the workload or its autoscalers declare, and the annotation that declares it.
     pub fn warm_up(&self) -> Option<(Seconds, FieldRef)> {
-        let (seconds, member) = self
+        let (seconds, object) = self
             .target
             .declarers()
-            .filter_map(|member| Some((member.meta.declared.warm_up?, member)))
+            .filter_map(|object| Some((object.meta.declared.warm_up?, object)))
             .max_by_key(|(seconds, _)| *seconds)?;
-        Some((
-            seconds,
-            FieldRef::new(
-                member,
-                field::annotation(declarations::WARM_UP),
-                "the declared warm-up",
-            ),
-        ))
+        let annotation = field::annotation(declarations::WARM_UP);
+        let at = FieldRef::new(object, annotation, "the declared warm-up");
+        Some((seconds, at))
     }
 }

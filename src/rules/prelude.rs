@@ -1,6 +1,6 @@
 //! What nearly every rule file imports.
 
-pub use super::context::{Context, ResolvedTarget};
+pub use super::context::{Context, Pods, ResolvedTarget};
 pub use super::finding::{Basis, Downgrade, FieldRef, Severity, autoscaler_at};
 pub use super::params::{AnyParam, Param};
 pub use super::reporter::Reporter;

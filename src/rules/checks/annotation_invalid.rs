@@ -30,66 +30,61 @@ metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
     params: &[],
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
-    checks: &[Check::Object(check), Check::ScaleTarget(misplaced)],
+    checks: &[
+        Check::Object(check_values),
+        Check::Object(check_ignored_rules),
+        Check::ScaleTarget(check_pod_template),
+    ],
 };
 
-fn check(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
-    let (id, declared) = (&object.meta.id, &object.meta.declared);
-    for fault in &declared.errors {
-        let at = FieldRef::new(object, field::annotation(&fault.key), "declares nothing");
+fn check_values(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
+    for error in &object.meta.declared.errors {
+        let at = FieldRef::new(object, field::annotation(&error.key), "declares nothing");
+        let message = format!("{} on {} {}", error.key, object.meta.id, error.problem);
         reporter
-            .report(
-                at,
-                format!("{} on {id} {}", fault.key, fault.problem),
-                &fault.help,
-            )
-            .subject(fault.key.clone());
-    }
-    for rule in declared.ignore.iter().flat_map(|ignore| &ignore.rules) {
-        if let Err(unknown) = cx.settings.check_rule_exists(rule) {
-            let at = FieldRef::new(object, field::annotation(IGNORE), "no such rule");
-            reporter
-                .report(
-                    at,
-                    format!("{IGNORE} on {id} names {rule}, which is not a rule"),
-                    unknown.to_string(),
-                )
-                .subject(format!("{IGNORE}={rule}"));
-        }
+            .report(at, message, &error.help)
+            .subject(error.key.clone());
     }
 }
 
-fn misplaced(_: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
-    // A chart's common annotations land on both the workload and its template.
-    let Some((workload, pod)) = resolved
-        .target
-        .template()
-        .filter(|(workload, _)| workload.meta.declared == Declarations::default())
-    else {
+fn check_ignored_rules(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
+    let Some(ignore) = &object.meta.declared.ignore else {
         return;
     };
-    for (key, _) in pod
-        .annotations
-        .0
-        .iter()
-        .filter(|(key, _)| key.starts_with(PREFIX))
-    {
-        let at = FieldRef::new(
-            workload,
-            pod.at("metadata/annotations")
-                .with_trailing_token(key.as_str()),
-            "has no effect here",
-        );
-        let message = format!(
-            "{key} on the pod template of {} declares nothing",
-            workload.meta.id
-        );
+    let id = &object.meta.id;
+    for rule in &ignore.rules {
+        let Err(advice) = cx.settings.check_rule_exists(rule) else {
+            continue;
+        };
+        let at = FieldRef::new(object, field::annotation(IGNORE), "no such rule");
+        let message = format!("{IGNORE} on {id} names {rule}, which is not a rule");
         reporter
-            .report(
-                at,
-                message,
-                "move it to the workload's own metadata.annotations",
-            )
+            .report(at, message, advice.to_string())
+            .subject(format!("{IGNORE}={rule}"));
+    }
+}
+
+fn check_pod_template(_: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
+    let Some((workload, pod)) = resolved.target.template() else {
+        return;
+    };
+    // A chart's common annotations land on both the workload and its template, and that is harmless.
+    if workload.meta.declared != Declarations::default() {
+        return;
+    }
+    let id = &workload.meta.id;
+    for (key, _) in &pod.annotations.0 {
+        if !key.starts_with(PREFIX) {
+            continue;
+        }
+        let pointer = pod
+            .at("metadata/annotations")
+            .with_trailing_token(key.as_str());
+        let at = FieldRef::new(workload, pointer, "has no effect here");
+        let message = format!("{key} on the pod template of {id} declares nothing");
+        let help = "move it to the workload's own metadata.annotations";
+        reporter
+            .report(at, message, help)
             .subject(key.clone())
             .downgrade(Downgrade::Uncertain);
     }

@@ -1,6 +1,7 @@
 //! The HPA uses an API version that Kubernetes no longer serves.
 
 use crate::model::field::Edit;
+use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -30,35 +31,36 @@ kind: HorizontalPodAutoscaler
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    let version = &autoscaler.object.meta.api_version;
-    let (release, same_fields) = match version.as_str() {
-        "autoscaling/v2beta1" => ("1.25", false),
-        "autoscaling/v2beta2" => ("1.26", true),
-        _ => return,
-    };
-    let rest = if same_fields {
-        "nothing else changes"
-    } else {
-        "write each target as target: {type: Utilization, averageUtilization: N} or its like"
-    };
-    let at = FieldRef::new(
-        autoscaler.object,
-        field::pointer("apiVersion"),
-        format!("removed in {release}"),
+    match autoscaler.object.meta.api_version.as_str() {
+        "autoscaling/v2beta1" => {
+            let help = "use autoscaling/v2; write each target as target: {type: Utilization, averageUtilization: N} or its like";
+            report(autoscaler, "1.25", help, reporter);
+        }
+        "autoscaling/v2beta2" => {
+            let help = "use autoscaling/v2; nothing else changes";
+            let edit = Edit {
+                op: "replace",
+                path: field::pointer("apiVersion"),
+                value: "autoscaling/v2".into(),
+            };
+            report(autoscaler, "1.26", help, reporter).fix(Some(edit));
+        }
+        _ => {}
+    }
+}
+
+fn report<'r>(
+    autoscaler: Typed<Autoscaler>,
+    removed_in: &str,
+    help: &str,
+    reporter: &'r mut Reporter,
+) -> &'r mut Finding {
+    let label = format!("removed in {removed_in}");
+    let at = FieldRef::new(autoscaler.object, field::pointer("apiVersion"), label);
+    let message = format!(
+        "{} uses {}, which Kubernetes {removed_in} removed",
+        autoscaler.id(),
+        autoscaler.object.meta.api_version
     );
-    let fix = same_fields.then(|| Edit {
-        op: "replace",
-        path: at.pointer.clone(),
-        value: "autoscaling/v2".into(),
-    });
-    reporter
-        .report(
-            at,
-            format!(
-                "{} uses {version}, which Kubernetes {release} removed",
-                autoscaler.id()
-            ),
-            format!("use autoscaling/v2; {rest}"),
-        )
-        .fix(fix);
+    reporter.report(at, message, help)
 }

@@ -1,9 +1,11 @@
 //! Two autoscalers own one target.
 
+use crate::index::ScaleTarget;
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::REPLACES;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::target_ref_at;
 
 /// Each autoscaler is compared with this many others, which bounds the findings on a target that has hundreds.
 const MOST_RIVALS: usize = 8;
@@ -40,103 +42,112 @@ spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}], advanced: {horizo
     params: &[],
     symptom_of: &[],
     admission: AtAdmission::DenyNewRival,
-    checks: &[Check::Autoscaler(check)],
+    checks: &[
+        Check::Autoscaler(check_same_target),
+        Check::Autoscaler(check_overlapping_targets),
+    ],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check_same_target(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
     let target = &resolved.target;
-    let is_rival = |rival: &&Typed<Autoscaler>| {
-        rival.id() < autoscaler.id()
-            && !agree_to_share(&autoscaler, rival)
-            && !agree_to_share(rival, &autoscaler)
-    };
-    for rival in target.autoscalers.iter().filter(is_rival).take(MOST_RIVALS) {
+    for rival in rivals(autoscaler, target) {
+        let conflict = format!("both scale {}", target.id);
         let help = format!(
             "keep one and give it all the metrics; to move from one to the other, annotate the new one with {REPLACES}: KIND/OLD-NAME"
         );
-        report(
-            autoscaler,
-            *rival,
-            format!("both scale {}", target.id),
-            help,
-            reporter,
-        );
+        report(autoscaler, rival, &conflict, &help, reporter);
     }
+}
+
+fn check_overlapping_targets(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let target = &resolved.target;
     for other in cx.view.overlapping(target) {
-        for rival in other.autoscalers.iter().filter(is_rival).take(MOST_RIVALS) {
-            let help =
-                "give the two workloads a label that differs, and select on it in both".into();
-            let finding = report(
-                autoscaler,
-                *rival,
-                format!(
-                    "select the same pods, since the selectors of {} and {} overlap",
-                    other.id, target.id
-                ),
-                help,
-                reporter,
+        for rival in rivals(autoscaler, &other) {
+            let conflict = format!(
+                "select the same pods, since the selectors of {} and {} overlap",
+                other.id, target.id
             );
-            finding
-                .exemptable_on
-                .extend(other.workload.map(|workload| workload.object.clone()));
-            finding.add_related([target, &other].into_iter().filter_map(|target| {
-                Some(FieldRef::new(
-                    target.selector()?.0,
-                    field::pointer("spec/selector"),
-                    "overlaps",
-                ))
-            }));
+            let help = "give the two workloads a label that differs, and select on it in both";
+            let finding = report(autoscaler, rival, &conflict, help, reporter)
+                .add_related(selector_at(target))
+                .add_related(selector_at(&other));
+            if let Some(workload) = other.workload {
+                finding.exemptable_on.push(workload.object.clone());
+            }
         }
     }
 }
 
-fn agree_to_share(hpa: &Autoscaler, other: &Autoscaler) -> bool {
-    hpa.kind
-        == AutoscalerKind::Hpa {
-            shared_with_keda: true,
-        }
-        && other.keda().is_some()
+/// The autoscalers of `target` that conflict with `autoscaler`. Only those with a lower id count, so that each pair is reported once.
+fn rivals<'a>(
+    autoscaler: Typed<Autoscaler>,
+    target: &ScaleTarget<'a>,
+) -> impl Iterator<Item = Typed<'a, Autoscaler>> {
+    let is_rival = move |other: &Typed<Autoscaler>| {
+        other.id() < autoscaler.id()
+            && !shares_with_keda(&autoscaler, other)
+            && !shares_with_keda(other, &autoscaler)
+    };
+    target
+        .autoscalers
+        .iter()
+        .copied()
+        .filter(is_rival)
+        .take(MOST_RIVALS)
 }
 
-fn report<'s>(
+/// Whether `other` is a ScaledObject, and `hpa` is marked as allowed beside one.
+fn shares_with_keda(hpa: &Autoscaler, other: &Autoscaler) -> bool {
+    match hpa.kind {
+        AutoscalerKind::Hpa { shared_with_keda } => shared_with_keda && other.keda().is_some(),
+        AutoscalerKind::ScaledObject(_) => false,
+    }
+}
+
+fn selector_at(target: &ScaleTarget) -> Option<FieldRef> {
+    let (workload, _) = target.selector()?;
+    let pointer = field::pointer("spec/selector");
+    Some(FieldRef::new(workload, pointer, "overlaps"))
+}
+
+fn report<'r>(
     autoscaler: Typed<Autoscaler>,
     rival: Typed<Autoscaler>,
-    clash: String,
-    help: String,
-    reporter: &'s mut Reporter,
-) -> &'s mut Finding {
-    let target_at = |autoscaler: Typed<Autoscaler>, label| {
-        FieldRef::new(
-            autoscaler.object,
-            field::pointer("spec/scaleTargetRef/name"),
-            label,
-        )
-    };
-    let paused = autoscaler.is_paused() || rival.is_paused();
-    let message = format!(
-        "{} and {} {clash}, so neither {}",
-        rival.id(),
-        autoscaler.id(),
-        if paused {
-            "will work once KEDA resumes"
-        } else {
-            "works"
-        }
-    );
-    let finding = reporter.report(target_at(autoscaler, "a second owner"), message, help);
-    // Resuming a paused ScaledObject makes the fault worse.
-    if paused {
-        finding.downgrade(Downgrade::Uncertain);
+    conflict: &str,
+    help: &str,
+    reporter: &'r mut Reporter,
+) -> &'r mut Finding {
+    let is_paused = autoscaler.is_paused() || rival.is_paused();
+    let effect = if is_paused {
+        "neither will work once KEDA resumes"
     } else {
-        finding.magnitude(1);
-    }
-    finding.exemptable_on.push(rival.object.clone());
-    finding
+        "neither works"
+    };
+    let at = target_ref_at(autoscaler, "name", "a second owner");
+    let message = format!(
+        "{} and {} {conflict}, so {effect}",
+        rival.id(),
+        autoscaler.id()
+    );
+    let finding = reporter
+        .report(at, message, help)
         .subject(format!("{}/{}", rival.id().kind, rival.id().name))
-        .add_related([target_at(rival, "also scales these pods")])
+        .add_related([target_ref_at(rival, "name", "also scales these pods")]);
+    finding.exemptable_on.push(rival.object.clone());
+    // The magnitude stays 0 while a ScaledObject is paused, so that resuming it counts as worse.
+    if is_paused {
+        finding.downgrade(Downgrade::Uncertain)
+    } else {
+        finding.magnitude(1)
+    }
 }

@@ -1,5 +1,6 @@
 //! The autoscaler's spec is invalid.
 
+use crate::model::autoscaler::SpecError;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -30,26 +31,23 @@ spec: {minReplicas: 2, maxReplicas: 6}
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    for fault in &autoscaler.errors {
+    for error in &autoscaler.errors {
+        let at = FieldRef::new(autoscaler.object, error.at.clone(), "invalid");
         let message = format!(
             "{} is invalid: {} {}",
             autoscaler.id(),
-            text::path(&fault.at),
-            fault.problem
+            text::path(&error.at),
+            error.problem
         );
-        // Without its indexes, a fault keeps its identity when a list is reordered.
-        let keys: Vec<_> = fault
-            .at
-            .as_str()
-            .split('/')
-            .filter(|key| key.parse::<usize>().is_err())
-            .collect();
         reporter
-            .report(
-                FieldRef::new(autoscaler.object, fault.at.clone(), "invalid"),
-                message,
-                &fault.help,
-            )
-            .subject(keys.join("/"));
+            .report(at, message, &error.help)
+            .subject(path_without_indexes(error));
     }
+}
+
+/// A finding with this subject stays the same finding when a list is reordered.
+fn path_without_indexes(error: &SpecError) -> String {
+    let mut keys: Vec<_> = error.at.as_str().split('/').collect();
+    keys.retain(|key| key.parse::<usize>().is_err());
+    keys.join("/")
 }

@@ -1,4 +1,4 @@
-//! Maximum replicas break a declared budget.
+//! At its maximum replicas, a workload exceeds a DownstreamBudget or a `max-replicas` annotation.
 
 use crate::index::ScaleTarget;
 use crate::model::Replicas;
@@ -6,8 +6,8 @@ use crate::model::budget::RESERVATION_LASTS;
 use crate::model::declarations::MAX_REPLICAS;
 use crate::model::field::Edit;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::{self, BudgetShare, replicas_at};
-use crate::rules::support::replica_limits::ceilings;
+use crate::rules::support::budget_share::{self, BudgetShare, Exceeded, replicas_at};
+use crate::rules::support::replica_limits::annotated_limits;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-exceeded"),
@@ -48,16 +48,66 @@ spec: {maxReplicas: 4}
     params: &[],
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
-    checks: &[Check::ScaleTarget(check)],
+    checks: &[
+        Check::ScaleTarget(check_max_replicas),
+        Check::ScaleTarget(check_downstream_budgets),
+    ],
 };
 
-fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
-    check_ceiling(cx, &resolved.target, reporter);
-    for share in budget_share::of(cx, &resolved.target, reporter) {
-        if !share.budget.admits(&resolved.target.id.namespace) {
-            report_outsider(&share, reporter);
-        } else if share.own() > share.room() {
-            report_overspending(&share, reporter);
+/// How many of a budget's other consumers the help names.
+const MOST_CONSUMERS_NAMED: usize = 3;
+
+fn check_max_replicas<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    reporter: &mut Reporter,
+) {
+    let target = &resolved.target;
+    let Some(replicas) = target.most_replicas() else {
+        return;
+    };
+    let exceeded: Vec<_> = annotated_limits(cx, target)
+        .filter(|limit| replicas > limit.replicas)
+        .collect();
+    let Some(lowest) = exceeded.iter().min_by_key(|limit| limit.replicas) else {
+        return;
+    };
+    let allowed = lowest.replicas;
+    let label = format!("{replicas} is more than {allowed}");
+    let Some((at, field_name)) = replicas_at(target, label) else {
+        return;
+    };
+    let message = format!(
+        "{} can run {replicas} replicas, but {} allows {allowed}",
+        target.id.name, lowest.declared_by.meta.id
+    );
+    let help = format!("set {field_name} to {allowed} or less");
+    let annotation = field::annotation(MAX_REPLICAS);
+    let limit_at = FieldRef::new(lowest.declared_by, annotation, "declared here");
+    let finding = reporter
+        .report(at, message, help)
+        .subject(MAX_REPLICAS)
+        .magnitude(replicas)
+        .add_related([limit_at])
+        .fix(lower_maximum(target, allowed));
+    if exceeded
+        .iter()
+        .any(|limit| limit.declared_by.applies_to_many())
+    {
+        finding.basis(Basis::SharedLimit);
+    }
+}
+
+fn check_downstream_budgets<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    reporter: &mut Reporter,
+) {
+    for share in budget_share::all(cx, &resolved.target, reporter) {
+        if !share.is_admitted() {
+            report_namespace_not_admitted(&share, reporter);
+        } else if share.own_demand() > share.room() {
+            report_over_capacity(&share, reporter);
         } else if share.total.unknown > 0 {
             reporter.unchecked(format!(
                 "the sum for {} leaves out a consumer whose pods no manifest counts",
@@ -67,54 +117,9 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
     }
 }
 
-/// Lowering the maximum is plainly right only where one autoscaler sets it and stays valid.
-fn lower_to(target: &ScaleTarget, replicas: Replicas) -> Option<Edit> {
-    let [autoscaler] = target.autoscalers[..] else {
-        return None;
-    };
-    (replicas >= autoscaler.min.max(1)
-        && autoscaler.errors.is_empty()
-        && target.most_replicas() == Some(autoscaler.max))
-    .then(|| autoscaler.max_at.set(replicas))
-}
-
-fn check_ceiling<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, reporter: &mut Reporter) {
-    let Some(replicas) = target.most_replicas() else {
-        return;
-    };
-    let broken: Vec<_> = ceilings(cx, target)
-        .filter(|(limit, _)| replicas > *limit)
-        .collect();
-    let Some(&(limit, declarer)) = broken.iter().min_by_key(|(limit, _)| *limit) else {
-        return;
-    };
-    let Some((at, field)) = replicas_at(target, format!("{replicas} is more than {limit}")) else {
-        return;
-    };
-    let message = format!(
-        "{} can run {replicas} replicas, but {} allows {limit}",
-        target.id.name, declarer.meta.id
-    );
-    let finding = reporter.report(at, message, format!("set {field} to {limit} or less"));
-    if broken
-        .iter()
-        .any(|(_, declarer)| declarer.applies_to_many())
-    {
-        finding.basis(Basis::SharedLimit);
-    }
-    finding
-        .subject(MAX_REPLICAS)
-        .magnitude(replicas)
-        .add_related([FieldRef::new(
-            declarer,
-            field::annotation(MAX_REPLICAS),
-            "declared here",
-        )])
-        .fix(lower_to(target, limit));
-}
-
-fn report_outsider(share: &BudgetShare, reporter: &mut Reporter) {
-    let (id, budget) = (&share.target.id, share.budget);
+fn report_namespace_not_admitted(share: &BudgetShare, reporter: &mut Reporter) {
+    let id = &share.target.id;
+    let budget = share.budget;
     let message = format!(
         "{} claims {}, which does not admit namespace {}",
         id.name,
@@ -126,76 +131,97 @@ fn report_outsider(share: &BudgetShare, reporter: &mut Reporter) {
         id.namespace,
         budget.namespaces.join(", ")
     );
-    let finding = reporter.report(share.claim_at(), message, help);
-    finding.basis(Basis::SharedLimit);
-    finding
+    let pointer = field::pointer("spec/namespaces");
+    let namespaces_at = FieldRef::new(budget.object, pointer, "only these may claim");
+    let finding = reporter
+        .report(share.claim_at(), message, help)
+        .basis(Basis::SharedLimit)
         .subject(budget.id().name.clone())
-        .magnitude(share.own());
-    finding
-        .add_related([FieldRef::new(
-            budget.object,
-            field::pointer("spec/namespaces"),
-            "only these may claim",
-        )])
-        .add_related(replicas_at(share.target, "its replicas").map(|(at, _)| at));
+        .magnitude(share.own_demand())
+        .add_related([namespaces_at]);
+    if let Some((at, _)) = replicas_at(share.target, "its replicas") {
+        finding.add_related([at]);
+    }
 }
 
-fn report_overspending(share: &BudgetShare, reporter: &mut Reporter) {
-    let Some((at, field)) = replicas_at(share.target, share.product(share.replicas, "replica"))
-    else {
+fn report_over_capacity(share: &BudgetShare, reporter: &mut Reporter) {
+    let label = share.demand_text(share.replicas, "replica");
+    let Some((at, field_name)) = replicas_at(share.target, label) else {
         return;
     };
-    let (fit, in_rollout) = (share.pods_that_fit(), share.replicas_that_fit_a_rollout());
-    let (budget, mut ways) = (share.budget, Vec::new());
-    if fit > 0 {
-        let rollout = if (1..fit).contains(&in_rollout) {
-            format!(" ({in_rollout} to stay within it during a rollout)")
-        } else {
-            String::new()
-        };
-        let minimum = if share
-            .target
-            .largest_autoscaler()
-            .is_some_and(|autoscaler| autoscaler.min > fit)
-        {
-            " and lower the minimum with it"
-        } else {
-            ""
-        };
-        ways.push(format!("set {field} to {fit} or less{rollout}{minimum}"));
+    let message = share.exceeded_message(share.own_demand(), Exceeded::AtMaximum);
+    let help = remedies(share, field_name).join(", or ");
+    reporter
+        .report(at, message, help)
+        .basis(Basis::SharedLimit)
+        .subject(share.budget.id().name.clone())
+        .magnitude(share.own_demand())
+        .add_related([share.claim_at(), share.capacity_at()])
+        .fix(lower_maximum(share.target, share.pods_that_fit()));
+}
+
+/// What the user can do about an exceeded budget. `field_name` is the field that sets the most replicas.
+fn remedies(share: &BudgetShare, field_name: &str) -> Vec<String> {
+    let budget = share.budget;
+    let mut remedies = Vec::new();
+    if share.held > 0 {
+        remedies.push(format!("retry in {RESERVATION_LASTS} s ({} are reserved for writes that were admitted just now, and lapse if never stored)", share.held));
     }
-    if let each @ 1.. = share.room() / i128::from(share.replicas) {
-        ways.push(format!("use {each} {} a replica", budget.unit));
+    if share.pods_that_fit() > 0 {
+        remedies.push(fewer_replicas_remedy(share, field_name));
     }
-    let others = share
-        .total
-        .largest
-        .iter()
-        .filter(|(id, amount)| *id != share.target.id && *amount > 0)
-        .take(3);
-    let others: Vec<_> = others
-        .map(|(id, amount)| format!("{} has {amount}", id.path()))
-        .collect();
+    let per_replica = share.room() / i128::from(share.replicas);
+    if per_replica > 0 {
+        remedies.push(format!("use {per_replica} {} a replica", budget.unit));
+    }
+    let others = largest_other_consumers(share);
     if !others.is_empty() {
-        ways.push(format!(
+        remedies.push(format!(
             "lower another consumer first ({})",
             others.join(", ")
         ));
     }
-    if fit == 0 {
-        ways.push(format!(
-            "raise the capacity to {}",
-            share.own() + share.others() + i128::from(budget.reserved)
-        ));
+    if share.pods_that_fit() == 0 {
+        let needed = share.own_demand() + share.others_demand() + i128::from(budget.reserved);
+        remedies.push(format!("raise the capacity to {needed}"));
     }
-    if share.held > 0 {
-        ways.insert(0, format!("retry in {RESERVATION_LASTS} s ({} are reserved for writes that were admitted just now, and lapse if never stored)", share.held));
+    remedies
+}
+
+fn fewer_replicas_remedy(share: &BudgetShare, field_name: &str) -> String {
+    let fit = share.pods_that_fit();
+    let mut remedy = format!("set {field_name} to {fit} or less");
+    let fit_in_rollout = share.replicas_that_fit_a_rollout();
+    if (1..fit).contains(&fit_in_rollout) {
+        remedy += &format!(" ({fit_in_rollout} to stay within it during a rollout)");
     }
-    let finding = reporter.report(at, share.overspent(share.own(), ""), ways.join(", or "));
-    finding.basis(Basis::SharedLimit);
-    finding
-        .subject(budget.id().name.clone())
-        .magnitude(share.own())
-        .add_related(share.fields())
-        .fix(lower_to(share.target, fit));
+    if let Some(autoscaler) = share.target.largest_autoscaler()
+        && autoscaler.min > fit
+    {
+        remedy += " and lower the minimum with it";
+    }
+    remedy
+}
+
+/// Each as `shop/api has 240`.
+fn largest_other_consumers(share: &BudgetShare) -> Vec<String> {
+    let largest = share.total.largest.iter();
+    largest
+        .filter(|(id, demand)| *id != share.target.id && *demand > 0)
+        .take(MOST_CONSUMERS_NAMED)
+        .map(|(id, demand)| format!("{} has {demand}", id.path()))
+        .collect()
+}
+
+/// A fix is offered only if a single autoscaler sets the maximum, and is valid with the lower one.
+fn lower_maximum(target: &ScaleTarget, replicas: Replicas) -> Option<Edit> {
+    let [autoscaler] = target.autoscalers[..] else {
+        return None;
+    };
+    let sets_the_maximum = target.most_replicas() == Some(autoscaler.max);
+    let stays_valid = autoscaler.errors.is_empty() && replicas >= autoscaler.min.max(1);
+    if !sets_the_maximum || !stays_valid {
+        return None;
+    }
+    Some(autoscaler.max_at.set(replicas))
 }

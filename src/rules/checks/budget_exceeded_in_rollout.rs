@@ -1,8 +1,9 @@
-//! Only the rollout surge breaks a DownstreamBudget.
+//! A workload fits a DownstreamBudget, except for the extra pods of a rollout.
 
+use crate::model::Replicas;
 use crate::model::workload::Surge;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::{self, replicas_at};
+use crate::rules::support::budget_share::{self, BudgetShare, Exceeded, replicas_at};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-exceeded-in-rollout"),
@@ -41,52 +42,51 @@ spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
-    for share in budget_share::of(cx, target, reporter) {
+    for share in budget_share::all(cx, target, reporter) {
         let Some(workload) = target.object else {
             return reporter.unchecked(format!("{} was not found", target.id));
         };
-        let peak = target.peak(share.replicas);
-        let demand = share.claim.at(peak);
-        if !share.budget.admits(&target.id.namespace)
-            || share.own() > share.room()
-            || demand <= share.room()
-        {
+        // `budget-exceeded` reports these.
+        if !share.is_admitted() || share.own_demand() > share.room() {
             continue;
         }
-        let Some((at, field)) = replicas_at(
-            target,
-            format!("in a rollout, {}", share.product(peak, "pod")),
-        ) else {
+        let peak = target.peak(share.replicas);
+        let demand = share.claim.at(peak);
+        if demand <= share.room() {
+            continue;
+        }
+
+        let label = format!("in a rollout, {}", share.demand_text(peak, "pod"));
+        let Some((at, field_name)) = replicas_at(target, label) else {
             continue;
         };
-        let spare = share.pods_that_fit() - share.replicas;
-        let surge = match target.workload.map(|workload| workload.surge) {
-            Some(surge @ Surge::Rolling(_)) if peak == surge.peak(share.replicas) => {
-                format!(
-                    "roll out with maxSurge: {spare}{}",
-                    if spare == 0 {
-                        " and maxUnavailable: 1"
-                    } else {
-                        ""
-                    }
-                )
-            }
-            _ => "use a strategy that does not run two full copies".into(),
-        };
+        let message = share.exceeded_message(demand, Exceeded::InRollout);
+        let smaller_surge = smaller_surge_remedy(&share, peak);
         let help = match share.replicas_that_fit_a_rollout() {
-            0 => surge,
-            fit => format!("set {field} to {fit} or less, or {surge}"),
+            0 => smaller_surge,
+            fit => format!("set {field_name} to {fit} or less, or {smaller_surge}"),
         };
-        let finding = reporter.report(at, share.overspent(demand, " during a rollout"), help);
-        finding.basis(Basis::SharedLimit);
-        finding
+        let surge = format!("a surge of {}", text::count(peak - share.replicas, "pod"));
+        let strategy_at = FieldRef::new(workload, field::pointer("spec/strategy"), surge);
+        reporter
+            .report(at, message, help)
+            .basis(Basis::SharedLimit)
             .subject(share.budget.id().name.clone())
             .magnitude(demand)
-            .add_related(share.fields());
-        finding.add_related([FieldRef::new(
-            workload,
-            field::pointer("spec/strategy"),
-            format!("a surge of {}", text::count(peak - share.replicas, "pod")),
-        )]);
+            .add_related([share.claim_at(), share.capacity_at(), strategy_at]);
+    }
+}
+
+fn smaller_surge_remedy(share: &BudgetShare, peak: Replicas) -> String {
+    // Under Flagger the peak comes from the Canary, whatever the workload's own strategy is.
+    let peak_is_from_max_surge = share.target.workload.is_some_and(|workload| {
+        matches!(workload.surge, Surge::Rolling(_)) && workload.surge.peak(share.replicas) == peak
+    });
+    if !peak_is_from_max_surge {
+        return "use a strategy that does not run two full copies".into();
+    }
+    match share.pods_that_fit() - share.replicas {
+        0 => "roll out with maxSurge: 0 and maxUnavailable: 1".into(),
+        spare => format!("roll out with maxSurge: {spare}"),
     }
 }

@@ -1,8 +1,9 @@
-//! An autoscaler has no budget of either form.
+//! Neither a DownstreamBudget nor a `max-replicas` annotation limits an autoscaler.
 
 use crate::model::declarations::{MAX_REPLICAS, USES};
 use crate::rules::prelude::*;
-use crate::rules::support::replica_limits::ceilings;
+use crate::rules::support::autoscaler_fields::maximum_at;
+use crate::rules::support::replica_limits::annotated_limits;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-undeclared"),
@@ -33,19 +34,19 @@ spec: {maxReplicas: 10}
 fn check<'a>(
     cx: &Context<'a>,
     resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<Autoscaler>,
+    autoscaler: Typed<'a, Autoscaler>,
     reporter: &mut Reporter,
 ) {
     let target = &resolved.target;
-    if ceilings(cx, target).next().is_some() || !cx.view.budgets_claimed(target).is_empty() {
+    let has_limit = annotated_limits(cx, target).next().is_some();
+    if has_limit || !cx.view.budgets_claimed(target).is_empty() {
         return;
     }
     if target.object.is_none() {
-        return reporter.unchecked(format!(
-            "{} was not found, and may declare the budget",
-            target.id
-        ));
+        let reason = format!("{} was not found, and may declare the budget", target.id);
+        return reporter.unchecked(reason);
     }
+    let at = maximum_at(autoscaler, "checked against nothing");
     let message = format!(
         "{} may scale to {}, and no budget says whether that is safe",
         autoscaler.id(),
@@ -56,14 +57,6 @@ fn check<'a>(
         autoscaler.max
     );
     reporter
-        .report(
-            FieldRef::new(
-                autoscaler.object,
-                autoscaler.max_at.pointer(),
-                "checked against nothing",
-            ),
-            message,
-            help,
-        )
+        .report(at, message, help)
         .basis(Basis::MissingObject);
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
+use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
-use crate::rules::support::references::nearest_name;
+use crate::rules::support::references::did_you_mean;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-unknown"),
@@ -37,73 +38,68 @@ spec: {capacity: 120}
     params: &[],
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
-    checks: &[Check::ScaleTarget(claims), Check::Object(consumers)],
+    checks: &[
+        Check::ScaleTarget(check_claims),
+        Check::Object(check_consumers),
+    ],
 };
 
-fn claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
-    for member in resolved.target.members() {
-        for (name, _) in member
-            .meta
-            .declared
-            .uses
-            .iter()
-            .filter(|(name, _)| cx.view.budget(name).is_none())
-        {
-            if !cx.environment.sees(&kinds::BUDGET.id("", name)) {
+fn check_claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
+    for object in resolved.target.members() {
+        for (name, _) in &object.meta.declared.uses {
+            if cx.view.budget(name).is_some() {
+                continue;
+            }
+            let budget_id = kinds::BUDGET.id("", name);
+            if !cx.environment.sees(&budget_id) {
                 return reporter.unchecked("budgets could not be read");
             }
-            let help = match nearest_name(cx, &kinds::BUDGET.id("", name)) {
-                Some(nearest) => format!("did you mean \"{nearest}\"?"),
-                None => format!("create the DownstreamBudget {name}, or correct the name"),
-            };
-            let message = format!(
-                "{} claims budget {name}, which was not found",
-                member.meta.id
-            );
+            let at = FieldRef::new(object, field::annotation(USES), "no such budget");
+            let id = &object.meta.id;
+            let message = format!("{id} claims budget {name}, which was not found");
+            let help = did_you_mean(cx, &budget_id).unwrap_or_else(|| {
+                format!("create the DownstreamBudget {name}, or correct the name")
+            });
             reporter
-                .report(
-                    FieldRef::new(member, field::annotation(USES), "no such budget"),
-                    message,
-                    help,
-                )
+                .report(at, message, help)
                 .subject(name.clone())
                 .basis(Basis::MissingObject);
         }
     }
 }
 
-fn consumers(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
+fn check_consumers(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
     let Some(budget) = Typed::<Budget>::of(object) else {
         return;
     };
-    for (id, declared) in &budget.consumers {
-        if cx.view.declared_consumers(id).iter().any(|id| {
-            cx.view.object(id).is_some() || !cx.view.scale_target(id).autoscalers.is_empty()
-        }) {
+    for (id, entry) in &budget.consumers {
+        if consumer_exists(cx, id) {
             continue;
         }
         if !cx.environment.sees(id) {
             reporter.unchecked(format!("{} objects are not read from the cluster", id.kind));
             continue;
         }
-        let help = nearest_name(cx, id)
-            .map_or("correct the entry, or remove it".into(), |nearest| {
-                format!("did you mean \"{nearest}\"?")
-            });
-        let at = FieldRef::new(
-            object,
-            field::pointer(&format!("spec/consumers/{}/name", declared.index)),
-            "no such consumer",
-        );
+        let pointer = field::pointer(&format!("spec/consumers/{}/name", entry.index));
+        let at = FieldRef::new(object, pointer, "no such consumer");
         let message = format!(
             "budget {} names the consumer {} {}, which was not found",
             budget.id().name,
             id.kind,
             id.path()
         );
+        let help = did_you_mean(cx, id).unwrap_or_else(|| "correct the entry, or remove it".into());
         reporter
             .report(at, message, help)
             .subject(format!("{}/{}", id.kind, id.path()))
             .basis(Basis::MissingObject);
     }
+}
+
+/// An autoscaler that targets the consumer is enough, since its maximum is what the budget counts.
+fn consumer_exists(cx: &Context, consumer: &Id) -> bool {
+    let candidates = cx.view.declared_consumers(consumer);
+    candidates
+        .iter()
+        .any(|id| cx.view.object(id).is_some() || !cx.view.scale_target(id).autoscalers.is_empty())
 }

@@ -1,4 +1,6 @@
-//! The metric only ever grows.
+//! The metric is a counter, which only ever grows.
+
+use jsonptr::PointerBuf;
 
 use crate::model::autoscaler::Source;
 use crate::rules::prelude::*;
@@ -29,59 +31,67 @@ spec: {metrics: [{type: Pods, pods: {metric: {name: http_requests_per_second}, t
     checks: &[Check::Autoscaler(check)],
 };
 
-/// Functions whose result does not grow with the counter.
+/// How the name of a Prometheus counter ends, by convention.
+const COUNTER_SUFFIX: &str = "_total";
+
+/// PromQL functions and modifiers whose result does not grow with the counter.
 const RATES: [&str; 10] = [
     "rate", "irate", "increase", "delta", "idelta", "deriv", "changes", "resets", "count", "offset",
 ];
 
-/// The counter that a PromQL query reads without taking its rate.
-fn bare_counter(query: &str) -> Option<&str> {
-    let outside_quotes = query.split(['"', '\'', '`']).step_by(2);
-    let mut names = outside_quotes
-        .clone()
-        .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':'));
-    // A difference of two counters is a backlog.
-    let is_difference = names
-        .clone()
-        .filter(|name| name.ends_with("_total"))
-        .count()
-        > 1
-        && outside_quotes.clone().any(|part| part.contains('-'));
-    let has_rate = names.clone().any(|name| RATES.contains(&name));
-    names
-        .find(|name| name.ends_with("_total"))
-        .filter(|_| !has_rate && !is_difference)
+fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    for metric in &autoscaler.metrics {
+        match &metric.source {
+            Source::Pods { name } | Source::Object { name } | Source::External { name } => {
+                if name.ends_with(COUNTER_SUFFIX) {
+                    report(autoscaler, name, metric.name_at(), reporter);
+                }
+            }
+            Source::Trigger { query, .. } => {
+                if let Some(counter) = counter_without_rate(query) {
+                    let pointer = metric.at.concat(&field::pointer("metadata/query"));
+                    report(autoscaler, counter, pointer, reporter);
+                }
+            }
+            Source::Resource { .. } => {}
+        }
+    }
 }
 
-fn check<'a>(
-    _: &Context<'a>,
-    _: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+/// The counter that a PromQL query reads without taking its rate.
+fn counter_without_rate(query: &str) -> Option<&str> {
+    let mut counters = Vec::new();
+    let mut subtracts = false;
+    let outside_quotes = query.split(['"', '\'', '`']).step_by(2);
+    for part in outside_quotes {
+        subtracts |= part.contains('-');
+        for name in part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':') {
+            if RATES.contains(&name) {
+                return None;
+            }
+            if name.ends_with(COUNTER_SUFFIX) {
+                counters.push(name);
+            }
+        }
+    }
+    // The difference of two counters is a backlog, which can fall.
+    if subtracts && counters.len() > 1 {
+        return None;
+    }
+    counters.first().copied()
+}
+
+fn report(
+    autoscaler: Typed<Autoscaler>,
+    counter: &str,
+    pointer: PointerBuf,
     reporter: &mut Reporter,
 ) {
-    for metric in &autoscaler.metrics {
-        let (counter, pointer) = match &metric.source {
-            Source::Pods { name } | Source::Object { name } | Source::External { name }
-                if name.ends_with("_total") =>
-            {
-                (name.as_str(), metric.name_at())
-            }
-            Source::Trigger { query, .. } => match bare_counter(query) {
-                Some(counter) => (counter, metric.at.concat(&field::pointer("metadata/query"))),
-                None => continue,
-            },
-            _ => continue,
-        };
-        let message = format!(
-            "{} scales on {counter}, a counter that only grows, so it will climb to its maximum and stay",
-            autoscaler.id()
-        );
-        reporter
-            .report(
-                FieldRef::new(autoscaler.object, pointer, "cumulative"),
-                message,
-                format!("scale on its rate, such as rate({counter}[2m])"),
-            )
-            .subject(counter);
-    }
+    let at = FieldRef::new(autoscaler.object, pointer, "cumulative");
+    let message = format!(
+        "{} scales on {counter}, a counter that only grows, so it will climb to its maximum and stay",
+        autoscaler.id()
+    );
+    let help = format!("scale on its rate, such as rate({counter}[2m])");
+    reporter.report(at, message, help).subject(counter);
 }

@@ -43,22 +43,32 @@ spec:
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
-        Check::Autoscaler(|cx, resolved, autoscaler, reporter| {
-            requests::check("cpu", cx, resolved, autoscaler, reporter)
-        }),
-        Check::ScaleTarget(any_workload),
+        Check::Autoscaler(check_metrics),
+        Check::ScaleTarget(check_all_workloads),
     ],
 };
 
-fn any_workload(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
+fn check_metrics(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    requests::check("cpu", cx, resolved, autoscaler, reporter);
+}
+
+fn check_all_workloads(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
     if !reporter.param(&ALL_WORKLOADS) {
         return;
     }
-    let Ok(pods) = &resolved.pods else { return };
+    let Ok(pods) = &resolved.pods else {
+        return;
+    };
     if cx.settings.cluster.requests_injected {
         return reporter.unchecked(requests::INJECTED);
     }
-    for container in requests::lacking(pods, "cpu", None) {
+    for container in requests::containers_without_request(pods, "cpu", None) {
+        let at = pods.request_at(container, "cpu", "no CPU request");
         let message = format!(
             "container {} of {} has no CPU request, which the policy asks of every workload",
             container.name, pods.workload.meta.id
@@ -68,11 +78,7 @@ fn any_workload(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter
             container.name
         );
         reporter
-            .report(
-                requests::request_at(pods, container, "cpu", "no CPU request"),
-                message,
-                help,
-            )
+            .report(at, message, help)
             .subject(container.name.clone());
     }
 }

@@ -1,7 +1,10 @@
-//! At its minimum, the workload cannot be evicted.
+//! At the autoscaler's minimum, a PodDisruptionBudget lets no pod be evicted.
 
+use crate::model::Replicas;
+use crate::model::id::Id;
 use crate::model::namespace::DisruptionBudget;
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::minimum_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("disruption-budget-blocks"),
@@ -33,62 +36,72 @@ spec: {selector: {matchLabels: {app: api}}, maxUnavailable: 1}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+/// How many replica counts are tried in the search for a minimum that allows an eviction.
+const MOST_COUNTS_TRIED: usize = 1000;
+
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
     let Some((_, pod)) = resolved.target.template() else {
         return;
     };
-    let (namespace, min) = (&resolved.target.id.namespace, autoscaler.min.max(1));
-    for budget in cx
-        .view
-        .selecting(namespace, &pod.labels)
-        .into_iter()
-        .filter_map(Typed::<DisruptionBudget>::of)
-        .filter(|budget| !budget.allows_eviction(min))
-    {
-        let covered = budget
-            .selector
-            .iter()
-            .flat_map(|selector| cx.view.selected(namespace, selector))
-            .filter(|id| *id != resolved.target.id);
-        let others: i64 = covered
-            .filter_map(|id| cx.view.scale_target(&id).fewest_replicas())
-            .fold(0, i64::saturating_add);
-        if budget.allows_eviction(min.saturating_add(others)) {
+    let id = &resolved.target.id;
+    let min = autoscaler.min.max(1);
+    for object in cx.view.selecting(&id.namespace, &pod.labels) {
+        let Some(budget) = Typed::<DisruptionBudget>::of(object) else {
+            continue;
+        };
+        if budget.allows_eviction(min) {
             continue;
         }
-        let enough = (min..=autoscaler.max)
-            .take(1000)
-            .find(|replicas| budget.allows_eviction(replicas.saturating_add(others)));
-        let raise = enough
-            .map(|replicas| format!(", or raise {} to {replicas}", autoscaler.min_at.name()))
-            .unwrap_or_default();
-        let field = if budget.min_available.is_some() {
-            "spec/minAvailable"
-        } else {
-            "spec/maxUnavailable"
-        };
+        let others = pods_of_other_workloads(cx, &budget, id);
+        let allows_eviction =
+            |replicas: Replicas| budget.allows_eviction(replicas.saturating_add(others));
+        if allows_eviction(min) {
+            continue;
+        }
+
         let message = format!(
-            "{} allows no eviction while {} is at {}, so node drains hang",
+            "{} allows no eviction while {id} is at {}, so node drains hang",
             budget.id(),
-            resolved.target.id,
             text::count(min, "replica")
         );
+        let mut help = String::from("use maxUnavailable: 1 in the budget");
+        let mut counts = (min..=autoscaler.max).take(MOST_COUNTS_TRIED);
+        if let Some(enough) = counts.find(|replicas| allows_eviction(*replicas)) {
+            help += &format!(", or raise {} to {enough}", autoscaler.min_at.name());
+        }
         reporter
-            .report(
-                FieldRef::new(budget.object, field::pointer(field), "keeps every pod"),
-                message,
-                format!("use maxUnavailable: 1 in the budget{raise}"),
-            )
+            .report(threshold_at(budget), message, help)
             .subject(budget.id().name.clone())
-            .add_related([FieldRef::new(
-                autoscaler.object,
-                autoscaler.min_at.pointer(),
-                "the minimum",
-            )]);
+            .add_related([minimum_at(autoscaler, "the minimum")]);
     }
+}
+
+/// The fewest pods that the budget covers apart from those of `workload`.
+fn pods_of_other_workloads(cx: &Context, budget: &DisruptionBudget, workload: &Id) -> Replicas {
+    let Some(selector) = &budget.selector else {
+        return 0;
+    };
+    let mut pods: Replicas = 0;
+    for id in cx.view.selected(&workload.namespace, selector) {
+        if id != *workload
+            && let Some(replicas) = cx.view.scale_target(&id).fewest_replicas()
+        {
+            pods = pods.saturating_add(replicas);
+        }
+    }
+    pods
+}
+
+fn threshold_at(budget: Typed<DisruptionBudget>) -> FieldRef {
+    let path = if budget.min_available.is_some() {
+        "spec/minAvailable"
+    } else {
+        "spec/maxUnavailable"
+    };
+    FieldRef::new(budget.object, field::pointer(path), "keeps every pod")
 }

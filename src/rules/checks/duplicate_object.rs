@@ -37,15 +37,10 @@ spec: {maxReplicas: 8}
 
 pub fn report(first: &Arc<Object>, again: &Arc<Object>, reporter: &mut Reporter) {
     let name_at = |object, label| FieldRef::new(object, field::pointer("metadata/name"), label);
-    let message = format!(
-        "{} is defined more than once, with different content",
-        again.meta.id
-    );
+    let id = &again.meta.id;
+    let message = format!("{id} is defined more than once, with different content");
+    let help = "keep one definition, or lint each environment on its own";
     reporter
-        .report(
-            name_at(again, "defined again"),
-            message,
-            "keep one definition, or lint each environment on its own",
-        )
+        .report(name_at(again, "defined again"), message, help)
         .add_related([name_at(first, "first defined here")]);
 }

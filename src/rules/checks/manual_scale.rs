@@ -1,5 +1,7 @@
 //! Someone sets the replicas by hand.
 
+use crate::model::Replicas;
+use crate::model::id::Id;
 use crate::rules::prelude::*;
 use crate::rules::support::replica_limits::most_allowed;
 
@@ -38,52 +40,55 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
         return;
     };
     let replicas = workload.replicas().map_or(0, |(replicas, _)| replicas);
-    let at = || FieldRef::new(workload, field::pointer("spec/replicas"), "set by hand");
-    if let Some(autoscaler) = target
-        .largest_autoscaler()
-        .filter(|autoscaler| !autoscaler.is_paused())
+    let at = FieldRef::new(workload, field::pointer("spec/replicas"), "set by hand");
+    if let Some(autoscaler) = target.largest_autoscaler()
+        && !autoscaler.is_paused()
     {
-        let (message, help) = match replicas {
-            0 if autoscaler.keda().is_none() => (
-                format!(
-                    "at 0 replicas, {} stops scaling {}",
-                    autoscaler.id(),
-                    target.id
-                ),
-                "scale it to 1 or more to switch it on again".into(),
-            ),
-            _ => (
-                format!(
-                    "{} owns the replicas of {}, and will undo this scale to {replicas}",
-                    autoscaler.id(),
-                    target.id
-                ),
-                format!(
-                    "to hold a count, change its {} and {} (now {} to {})",
-                    autoscaler.min_at.name(),
-                    autoscaler.max_at.name(),
-                    autoscaler.min,
-                    autoscaler.max
-                ),
-            ),
-        };
-        reporter
-            .report(at(), message, help)
-            .add_related([autoscaler_at(autoscaler)])
-            .downgrade(Downgrade::Uncertain);
+        report_autoscaled(at.clone(), &target.id, replicas, autoscaler, reporter);
     }
-    if let Some(allowed) = most_allowed(cx, target).filter(|allowed| replicas > *allowed) {
+    if let Some(allowed) = most_allowed(cx, target)
+        && replicas > allowed
+    {
         let message = format!(
             "{replicas} replicas of {} break its declared budget, which has room for {allowed}",
             target.id
         );
+        let help = format!("scale back to {allowed} or less as soon as you can");
         reporter
-            .report(
-                at(),
-                message,
-                format!("scale back to {allowed} or less as soon as you can"),
-            )
+            .report(at, message, help)
             .subject("budget")
             .downgrade(Downgrade::Uncertain);
     }
+}
+
+fn report_autoscaled(
+    at: FieldRef,
+    workload: &Id,
+    replicas: Replicas,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let finding = if replicas == 0 && autoscaler.keda().is_none() {
+        let message = format!(
+            "at 0 replicas, {} stops scaling {workload}",
+            autoscaler.id()
+        );
+        reporter.report(at, message, "scale it to 1 or more to switch it on again")
+    } else {
+        let message = format!(
+            "{} owns the replicas of {workload}, and will undo this scale to {replicas}",
+            autoscaler.id()
+        );
+        let help = format!(
+            "to hold a count, change its {} and {} (now {} to {})",
+            autoscaler.min_at.name(),
+            autoscaler.max_at.name(),
+            autoscaler.min,
+            autoscaler.max
+        );
+        reporter.report(at, message, help)
+    };
+    finding
+        .add_related([autoscaler_at(autoscaler)])
+        .downgrade(Downgrade::Uncertain);
 }

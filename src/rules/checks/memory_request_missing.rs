@@ -28,7 +28,14 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 50
     params: &[],
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
-    checks: &[Check::Autoscaler(|cx, resolved, autoscaler, reporter| {
-        requests::check("memory", cx, resolved, autoscaler, reporter)
-    })],
+    checks: &[Check::Autoscaler(check)],
 };
+
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    requests::check("memory", cx, resolved, autoscaler, reporter);
+}

@@ -1,6 +1,7 @@
 //! A JVM is scaled on memory.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::metric_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("memory-scaling-jvm"),
@@ -31,41 +32,33 @@ spec: {template: {spec: {containers: [{name: app, command: [java, -jar, app.jar]
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    _: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    for metric in autoscaler
-        .resource_metrics()
-        .filter(|metric| metric.resource == "memory")
-    {
+    for metric in autoscaler.resource_metrics() {
+        if metric.resource != "memory" {
+            continue;
+        }
         let Some(pods) = reporter.pods(resolved) else {
             return;
         };
-        let pod = pods.effective_pod.pod;
-        let Some(jvm) = pod.counted().find(|container| {
-            container.jvm && metric.container.is_none_or(|name| container.name == name)
-        }) else {
+        let mut containers = pods.containers_read(metric.container);
+        let Some(jvm) = containers.find(|container| container.jvm) else {
             continue;
         };
+        let at = metric_at(autoscaler, metric, "rises and stays");
         let message = format!(
             "{} scales on memory, but container {} runs a JVM, which keeps its heap when load falls",
             autoscaler.id(),
             jvm.name
         );
+        let help = "scale on CPU, request rate or queue length instead";
         reporter
-            .report(
-                FieldRef::new(autoscaler.object, metric.at.clone(), "rises and stays"),
-                message,
-                "scale on CPU, request rate or queue length instead",
-            )
+            .report(at, message, help)
             .subject(metric.subject())
-            .add_related([FieldRef::new(
-                pods.workload,
-                pod.container_at(jvm, "name"),
-                "a JVM",
-            )]);
+            .add_related([pods.container_at(jvm, "name", "a JVM")]);
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::autoscaler::Source;
+use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::MetricsApi;
 use crate::rules::prelude::*;
@@ -37,59 +38,68 @@ status: {conditions: [{type: Available, status: "True"}]}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    _: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
-    reporter: &mut Reporter,
-) {
-    if !cx
-        .environment
-        .visible
-        .as_ref()
-        .is_some_and(|visible| visible.contains(&&kinds::API_SERVICE))
-    {
+/// One of the three metrics APIs.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Api {
+    group: &'static str,
+    /// What to install to get it.
+    provider: &'static str,
+}
+
+fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    // Files may hold some of a cluster's APIServices, but they never show that one is absent.
+    let live_kinds = cx.environment.visible.as_deref().unwrap_or_default();
+    if !live_kinds.contains(&&kinds::API_SERVICE) {
         return reporter.unchecked(Text::new_static("needs a live cluster"));
     }
-    let needed = autoscaler.metrics.iter().map(|metric| match metric.source {
-        Source::Resource { .. } => ("metrics.k8s.io", ("metrics-server", metric)),
-        Source::Pods { .. } | Source::Object { .. } => (
-            "custom.metrics.k8s.io",
-            ("an adapter such as prometheus-adapter", metric),
-        ),
-        Source::External { .. } | Source::Trigger { .. } => (
-            "external.metrics.k8s.io",
-            ("KEDA's metrics server or another adapter", metric),
-        ),
-    });
+    // Each API is reported once, at the last metric that needs it.
+    let mut needed = BTreeMap::new();
+    for metric in &autoscaler.metrics {
+        needed.insert(api_for(&metric.source), metric);
+    }
     let services = cx.view.all::<MetricsApi>(&kinds::API_SERVICE, "");
-    for (group, (provider, metric)) in needed.collect::<BTreeMap<_, _>>() {
-        let versions = services.iter().filter(|service| {
-            service
-                .id()
-                .name
-                .split_once('.')
-                .is_some_and(|(_, own)| own == group)
-        });
-        let (state, help) = match versions.max_by_key(|service| service.available) {
+    for (Api { group, provider }, metric) in needed {
+        let best_version = services
+            .iter()
+            .filter(|service| group_of(service.id()) == Some(group))
+            .max_by_key(|service| service.available);
+        let (state, help) = match best_version {
             Some(service) if service.available => continue,
-            Some(service) => (
-                "not available",
-                format!(
-                    "`kubectl describe apiservice {}` says why",
-                    service.id().name
-                ),
-            ),
+            Some(service) => {
+                let name = &service.id().name;
+                let help = format!("`kubectl describe apiservice {name}` says why");
+                ("not available", help)
+            }
             None => ("not installed", format!("install {provider}")),
         };
         let at = FieldRef::new(autoscaler.object, metric.at.clone(), "cannot be read");
+        let message = format!("{} needs {group}, which is {state}", autoscaler.id());
         reporter
-            .report(
-                at,
-                format!("{} needs {group}, which is {state}", autoscaler.id()),
-                help,
-            )
+            .report(at, message, help)
             .subject(group)
             .basis(Basis::MissingObject);
     }
+}
+
+fn api_for(source: &Source) -> Api {
+    match source {
+        Source::Resource { .. } => Api {
+            group: "metrics.k8s.io",
+            provider: "metrics-server",
+        },
+        Source::Pods { .. } | Source::Object { .. } => Api {
+            group: "custom.metrics.k8s.io",
+            provider: "an adapter such as prometheus-adapter",
+        },
+        Source::External { .. } | Source::Trigger { .. } => Api {
+            group: "external.metrics.k8s.io",
+            provider: "KEDA's metrics server or another adapter",
+        },
+    }
+}
+
+/// An APIService is named `VERSION.GROUP`.
+fn group_of(service: &Id) -> Option<&str> {
+    let (_version, group) = service.name.split_once('.')?;
+    Some(group)
 }

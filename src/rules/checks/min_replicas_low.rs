@@ -1,11 +1,12 @@
-//! The minimum leaves no spare pod.
+//! The minimum replicas are fewer than the policy asks for.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::minimum_at;
 
 const MIN: Param<i64> = Param {
     name: "min",
     default: 2,
-    doc: "The lowest minimum",
+    doc: "The lowest minimum that passes",
 };
 
 pub static RULE: Rule = Rule {
@@ -33,12 +34,7 @@ spec: {minReplicas: 2}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    _: &Context<'a>,
-    _: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
-    reporter: &mut Reporter,
-) {
+fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     let wanted = reporter.param(&MIN);
     if autoscaler.min >= wanted {
         return;
@@ -48,15 +44,11 @@ fn check<'a>(
         autoscaler.id(),
         text::count(autoscaler.min, "replica")
     );
-    reporter
-        .report(
-            FieldRef::new(autoscaler.object, autoscaler.min_at.pointer(), "too few"),
-            message,
-            format!("set {} to {wanted}", autoscaler.min_at.name()),
-        )
-        .magnitude(wanted - autoscaler.min)
-        .fix(
-            (wanted <= autoscaler.max && autoscaler.errors.is_empty())
-                .then(|| autoscaler.min_at.set(wanted)),
-        );
+    let help = format!("set {} to {wanted}", autoscaler.min_at.name());
+    let finding = reporter
+        .report(minimum_at(autoscaler, "too few"), message, help)
+        .magnitude(wanted - autoscaler.min);
+    if wanted <= autoscaler.max && autoscaler.errors.is_empty() {
+        finding.fix(Some(autoscaler.min_at.set(wanted)));
+    }
 }

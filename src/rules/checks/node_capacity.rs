@@ -1,11 +1,15 @@
 //! The nodes cannot hold the pods.
 
+use std::collections::BTreeSet;
+
 use crate::index::IndexKey;
 use crate::model::effective_pod::EffectivePod;
+use crate::model::id::Id;
 use crate::model::quantity::Milli;
 use crate::model::scheduling::Node;
 use crate::model::{Replicas, kinds};
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::maximum_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("node-capacity"),
@@ -39,51 +43,26 @@ status: {allocatable: {cpu: 8, memory: 16Gi, pods: 110}}
     checks: &[Check::Autoscaler(check)],
 };
 
-/// What one pod takes of a node, by resource.
-fn needs<'a>(effective_pod: &EffectivePod<'a>) -> Vec<(&'a str, Milli)> {
-    let named = effective_pod.pod.containers.iter().flat_map(|container| {
-        container
-            .resources
-            .requests
-            .0
-            .iter()
-            .chain(&container.resources.limits.0)
-    });
-    let resources: std::collections::BTreeSet<_> = named
-        .map(|(name, _)| name.as_str())
-        .chain(["cpu", "memory"])
-        .collect();
-    resources
-        .into_iter()
-        .filter_map(|name| {
-            Some((
-                name,
-                effective_pod
-                    .pod_request(name)
-                    .filter(|amount| amount.0 > 0)?,
-            ))
-        })
-        .chain([("pods", Milli(1000))])
-        .collect()
+/// How much of one resource a pod takes on a node.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Request<'a> {
+    resource: &'a str,
+    amount: Milli,
 }
 
-/// How many pods fit on an empty `node`, and the need that limits them. A node that omits a standard resource is not limited by it.
-fn room<'a>(node: &Node, needs: &[(&'a str, Milli)]) -> Option<(Replicas, (&'a str, Milli))> {
-    let has = |name: &str| {
-        node.allocatable
-            .get(name)
-            .or(name.contains('/').then_some(Milli(0)))
-    };
-    needs
-        .iter()
-        .filter_map(|need| Some((has(need.0)?.0 / need.1.0, *need)))
-        .min()
+/// How many pods fit on an empty node.
+struct NodeFit<'a> {
+    pods: Replicas,
+    /// The request for the resource that runs out first.
+    limited_by: Request<'a>,
+    /// How much of that resource the node has.
+    allocatable: Milli,
 }
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
     let nodes = cx.view.objects(&IndexKey::All {
@@ -96,80 +75,153 @@ fn check<'a>(
     let Some(pods) = reporter.pods(resolved) else {
         return;
     };
-    let (needs, mut total, mut eligible) = (needs(&pods.effective_pod), 0 as Replicas, Vec::new());
-    for node in nodes
-        .into_iter()
-        .filter_map(Typed::<Node>::of)
-        .filter(|node| pods.effective_pod.pod.placement.allows(node))
-    {
-        let Some((fit, need)) = room(&node, &needs) else {
+
+    let requests = requests_of(&pods.effective_pod);
+    let mut fits = Vec::new();
+    let mut total: Replicas = 0;
+    for node in nodes.into_iter().filter_map(Typed::<Node>::of) {
+        if !pods.effective_pod.pod.placement.allows(&node) {
+            continue;
+        }
+        // A node that states no limit may hold any number of pods.
+        let Some(fit) = fit_on(&node, &requests) else {
             return;
         };
-        total = total.saturating_add(fit);
+        total = total.saturating_add(fit.pods);
         if total >= autoscaler.max {
             return;
         }
-        eligible.push((need, node.allocatable.get(need.0).unwrap_or_default()));
+        fits.push(fit);
     }
-    let (id, nodes_grow) = (
-        &resolved.target.id,
-        cx.view.at_most(&IndexKey::AddingNodes) > 0,
-    );
-    let template_at = |label| {
-        FieldRef::new(
-            pods.workload,
-            pods.effective_pod.pod.at("spec/containers"),
-            label,
-        )
+
+    let shortage = Shortage {
+        workload: &resolved.target.id,
+        pods,
+        autoscaler,
+        replicas_that_fit: total,
     };
-    let max_at = FieldRef::new(
-        autoscaler.object,
-        autoscaler.max_at.pointer(),
-        format!("{total} fit"),
-    );
-    let finding = match eligible.iter().max() {
-        Some(((resource, wanted), has)) if total == 0 => {
-            let message = format!(
-                "a pod of {id} requests {} of {resource}, but the nodes that it may run on have at most {}",
-                wanted.of(resource),
-                has.of(resource)
-            );
-            reporter
-                .report(
-                    template_at("fits no node"),
-                    message,
-                    format!(
-                        "request less than {}, or add larger nodes",
-                        has.of(resource)
-                    ),
-                )
-                .add_related([max_at])
+    let largest = fits
+        .iter()
+        .max_by_key(|fit| (fit.limited_by, fit.allocatable));
+    // More nodes of the same size would not help, so this is reported even if something adds nodes.
+    if total == 0
+        && let Some(largest) = largest
+    {
+        return shortage.report_pod_too_large(largest, reporter);
+    }
+    if cx.view.at_most(&IndexKey::AddingNodes) > 0 {
+        return;
+    }
+    if fits.is_empty() {
+        shortage.report_no_node_allowed(reporter);
+    } else {
+        shortage.report_too_few_nodes(fits.len(), reporter);
+    }
+}
+
+/// All that one pod takes on a node, including one of the node's `pods`.
+fn requests_of<'a>(effective_pod: &EffectivePod<'a>) -> Vec<Request<'a>> {
+    let mut resources = BTreeSet::from(["cpu", "memory"]);
+    for container in &effective_pod.pod.containers {
+        for amounts in [&container.resources.requests, &container.resources.limits] {
+            resources.extend(amounts.0.iter().map(|(name, _)| name.as_str()));
         }
-        _ if nodes_grow => return,
-        None => reporter
-            .report(
-                template_at("may run on no node"),
-                format!("the pods of {id} may run on none of the nodes"),
-                "check its nodeSelector, affinity and tolerations",
-            )
-            .add_related([max_at]),
-        Some(_) => {
-            let message = format!(
-                "even empty, the {} that {id} may run on hold {total} of its {} replicas, and nothing adds nodes",
-                text::count(eligible.len(), "node"),
-                autoscaler.max
-            );
-            reporter
-                .report(
-                    max_at,
-                    message,
-                    format!(
-                        "add nodes or a node autoscaler, or set {} to {total} or less",
-                        autoscaler.max_at.name()
-                    ),
-                )
-                .add_related([template_at("the pods' size")])
+    }
+    let mut requests = vec![Request {
+        resource: "pods",
+        amount: Milli(1000),
+    }];
+    for resource in resources {
+        if let Some(amount) = effective_pod.pod_request(resource)
+            && amount.0 > 0
+        {
+            requests.push(Request { resource, amount });
         }
-    };
-    finding.magnitude(autoscaler.max - total);
+    }
+    requests
+}
+
+/// `None` if the node states no amount for any of the resources.
+fn fit_on<'a>(node: &Node, requests: &[Request<'a>]) -> Option<NodeFit<'a>> {
+    let by_resource = requests.iter().filter_map(|request| {
+        let allocatable = allocatable(node, request.resource)?;
+        Some(NodeFit {
+            pods: allocatable.0 / request.amount.0,
+            limited_by: *request,
+            allocatable,
+        })
+    });
+    by_resource.min_by_key(|fit| (fit.pods, fit.limited_by))
+}
+
+/// A node that omits an extended resource, such as `nvidia.com/gpu`, has none. One that omits a standard resource is not limited by it.
+fn allocatable(node: &Node, resource: &str) -> Option<Milli> {
+    match node.allocatable.get(resource) {
+        None if resource.contains('/') => Some(Milli(0)),
+        stated => stated,
+    }
+}
+
+/// A workload whose maximum replicas do not fit on the nodes.
+struct Shortage<'a> {
+    workload: &'a Id,
+    pods: &'a Pods<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    replicas_that_fit: Replicas,
+}
+
+impl Shortage<'_> {
+    fn report_pod_too_large(&self, largest: &NodeFit, reporter: &mut Reporter) {
+        let Request { resource, amount } = largest.limited_by;
+        let allocatable = largest.allocatable.of(resource);
+        let message = format!(
+            "a pod of {} requests {} of {resource}, but the nodes that it may run on have at most {allocatable}",
+            self.workload,
+            amount.of(resource)
+        );
+        let help = format!("request less than {allocatable}, or add larger nodes");
+        reporter
+            .report(self.containers_at("fits no node"), message, help)
+            .magnitude(self.replicas_left_over())
+            .add_related([self.maximum_at()]);
+    }
+
+    fn report_no_node_allowed(&self, reporter: &mut Reporter) {
+        let message = format!("the pods of {} may run on none of the nodes", self.workload);
+        let help = "check its nodeSelector, affinity and tolerations";
+        reporter
+            .report(self.containers_at("may run on no node"), message, help)
+            .magnitude(self.replicas_left_over())
+            .add_related([self.maximum_at()]);
+    }
+
+    fn report_too_few_nodes(&self, nodes: usize, reporter: &mut Reporter) {
+        let fit = self.replicas_that_fit;
+        let message = format!(
+            "even empty, the {} that {} may run on hold {fit} of its {} replicas, and nothing adds nodes",
+            text::count(nodes, "node"),
+            self.workload,
+            self.autoscaler.max
+        );
+        let help = format!(
+            "add nodes or a node autoscaler, or set {} to {fit} or less",
+            self.autoscaler.max_at.name()
+        );
+        reporter
+            .report(self.maximum_at(), message, help)
+            .magnitude(self.replicas_left_over())
+            .add_related([self.containers_at("the pods' size")]);
+    }
+
+    fn replicas_left_over(&self) -> Replicas {
+        self.autoscaler.max - self.replicas_that_fit
+    }
+
+    fn maximum_at(&self) -> FieldRef {
+        maximum_at(self.autoscaler, format!("{} fit", self.replicas_that_fit))
+    }
+
+    fn containers_at(&self, label: &str) -> FieldRef {
+        self.pods.template_at("spec/containers", label)
+    }
 }

@@ -1,8 +1,13 @@
-//! A quantity has lost or mistaken its unit.
+//! A quantity has the wrong unit, or none.
+
+use std::sync::Arc;
 
 use crate::model::autoscaler::Target;
-use crate::model::quantity::Milli;
+use crate::model::object::Object;
+use crate::model::pod::{Container, Pod};
+use crate::model::quantity::{Amounts, Milli};
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::metric_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("quantity-suspicious"),
@@ -27,90 +32,111 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 50
     params: &[],
     symptom_of: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
-    checks: &[Check::Autoscaler(check)],
+    checks: &[
+        Check::Autoscaler(check_targets),
+        Check::Autoscaler(check_template),
+    ],
 };
 
 const ONE_MIB: Milli = Milli(1000 << 20);
 const TOO_MANY_CORES: Milli = Milli(256_000);
 
-/// What the amount really means, and what was probably meant.
-fn slip(resource: &str, amount: Milli) -> Option<(String, String)> {
+struct UnitMistake {
+    /// What Kubernetes takes the quantity for, such as `0.512 bytes`.
+    read_as: String,
+    help: String,
+}
+
+fn check_targets(
+    _: &Context,
+    _: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    for metric in autoscaler.resource_metrics() {
+        let Target::AverageValue(amount) = metric.target else {
+            continue;
+        };
+        let Some(UnitMistake { read_as, help }) = unit_mistake(metric.resource, amount) else {
+            continue;
+        };
+        let message = format!("the {metric} target of {} is {read_as}", autoscaler.id());
+        let help = format!("{help}; for a percentage, use a Utilization target");
+        reporter
+            .report(metric_at(autoscaler, metric, read_as), message, help)
+            .subject(metric.subject());
+    }
+}
+
+fn check_template(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    _: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let Some((workload, pod)) = resolved.target.template() else {
+        return;
+    };
+    for container in &pod.containers {
+        check_resources(workload, pod, Some(container), reporter);
+    }
+    check_resources(workload, pod, None, reporter);
+}
+
+/// Checks the `resources` of `container`, or without one the pod-level `resources`.
+fn check_resources(
+    workload: &Arc<Object>,
+    pod: &Pod,
+    container: Option<&Container>,
+    reporter: &mut Reporter,
+) {
+    let (name, resources) = match container {
+        Some(container) => (container.name.as_str(), &container.resources),
+        None => ("the pod", &pod.resources),
+    };
+    let mut check = |list: &str, amounts: &Amounts, resource: &str| {
+        let Some(amount) = amounts.get(resource) else {
+            return;
+        };
+        let Some(UnitMistake { read_as, help }) = unit_mistake(resource, amount) else {
+            return;
+        };
+        let path = format!("resources/{list}/{resource}");
+        let pointer = match container {
+            Some(container) => pod.container_at(container, &path),
+            None => pod.at(&format!("spec/{path}")),
+        };
+        let id = &workload.meta.id;
+        let message = format!("{list}.{resource} of {name} in {id} is {read_as}");
+        reporter
+            .report(FieldRef::new(workload, pointer, read_as), message, help)
+            .subject(format!("{name}/{list}.{resource}"));
+    };
+    check("requests", &resources.requests, "cpu");
+    check("requests", &resources.requests, "memory");
+    check("limits", &resources.limits, "memory");
+}
+
+fn unit_mistake(resource: &str, amount: Milli) -> Option<UnitMistake> {
     match resource {
         "memory" if amount.0 > 0 && amount < ONE_MIB => {
-            let meant = if amount.0 % 1000 == 0 {
+            // The number that the author wrote: 80 for `80`, and 512 for `512m`.
+            let written = if amount.0 % 1000 == 0 {
                 amount.0 / 1000
             } else {
                 amount.0
             };
-            Some((
-                format!("{} bytes", amount.0 as f64 / 1000.0),
-                format!(
-                    "write a unit of size, as in {meant}Mi; a bare number is bytes, and m is thousandths of one"
+            Some(UnitMistake {
+                read_as: format!("{} bytes", amount.0 as f64 / 1000.0),
+                help: format!(
+                    "write a unit of size, as in {written}Mi; a bare number is bytes, and m is thousandths of one"
                 ),
-            ))
+            })
         }
-        "cpu" if amount >= TOO_MANY_CORES => Some((
-            format!("{amount} cores"),
-            format!("write {}m for millicores", amount.0 / 1000),
-        )),
+        "cpu" if amount >= TOO_MANY_CORES => Some(UnitMistake {
+            read_as: format!("{amount} cores"),
+            help: format!("write {}m for millicores", amount.0 / 1000),
+        }),
         _ => None,
-    }
-}
-
-fn check<'a>(
-    _: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
-    reporter: &mut Reporter,
-) {
-    for metric in autoscaler.resource_metrics() {
-        if let Target::AverageValue(amount) = metric.target
-            && let Some((means, help)) = slip(metric.resource, amount)
-        {
-            let message = format!("the {metric} target of {} is {means}", autoscaler.id());
-            reporter
-                .report(
-                    FieldRef::new(autoscaler.object, metric.at.clone(), means),
-                    message,
-                    format!("{help}; for a percentage, use a Utilization target"),
-                )
-                .subject(metric.subject());
-        }
-    }
-    let Some((workload, pod)) = resolved.target.template() else {
-        return;
-    };
-    let containers = pod
-        .containers
-        .iter()
-        .map(|container| (Some(container), &container.resources));
-    for (container, resources) in containers.chain([(None, &pod.resources)]) {
-        for (list, amounts, resource) in [
-            ("requests", &resources.requests, "cpu"),
-            ("requests", &resources.requests, "memory"),
-            ("limits", &resources.limits, "memory"),
-        ] {
-            let Some((means, help)) = amounts
-                .get(resource)
-                .and_then(|amount| slip(resource, amount))
-            else {
-                continue;
-            };
-            let (path, name) = (
-                format!("resources/{list}/{resource}"),
-                container.map_or("the pod", |container| &container.name),
-            );
-            let pointer = container.map_or_else(
-                || pod.at(&format!("spec/{path}")),
-                |container| pod.container_at(container, &path),
-            );
-            let message = format!(
-                "{list}.{resource} of {name} in {} is {means}",
-                workload.meta.id
-            );
-            reporter
-                .report(FieldRef::new(workload, pointer, means), message, help)
-                .subject(format!("{name}/{list}.{resource}"));
-        }
     }
 }

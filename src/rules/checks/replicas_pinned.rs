@@ -1,4 +1,4 @@
-//! The manifest sets the field that the autoscaler owns.
+//! The manifest sets `spec.replicas`, which the autoscaler owns.
 
 use crate::rules::prelude::*;
 
@@ -35,15 +35,20 @@ spec: {replicas: null}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    _: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    let Some(workload) = resolved.target.workload.filter(|workload| workload.pinned) else {
+    let Some(workload) = resolved.target.workload else {
         return;
     };
+    if !workload.pinned {
+        return;
+    }
+    let pointer = workload.replicas_at.pointer();
+    let at = FieldRef::new(workload.object, pointer, "resets the count");
     let message = format!(
         "{} sets spec.replicas, so each apply undoes what {} did",
         workload.id(),
@@ -51,14 +56,6 @@ fn check<'a>(
     );
     let help = "delete the line; to avoid a drop to 1, first run `kubectl apply set-last-applied -f FILE` on the new file (server-side apply: see `scaleguard rules replicas-pinned`)";
     reporter
-        .report(
-            FieldRef::new(
-                workload.object,
-                workload.replicas_at.pointer(),
-                "resets the count",
-            ),
-            message,
-            help,
-        )
+        .report(at, message, help)
         .add_related([autoscaler_at(autoscaler)]);
 }

@@ -1,7 +1,9 @@
 //! The scale-down window is too short.
 
 use crate::rules::prelude::*;
-use crate::rules::support::window::{MIN_SECONDS, required, window_at, window_fix};
+use crate::rules::support::window::{
+    MIN_SECONDS, RequiredWindow, required_window, window_at, window_fix,
+};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-down-stabilization-short"),
@@ -37,37 +39,33 @@ fn check(
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    let (required, warm_up) = required(cx, resolved);
-    let window = autoscaler
-        .scale_down_window()
-        .unwrap_or(cx.settings.cluster.default_window);
+    let RequiredWindow {
+        seconds: required,
+        warm_up_at,
+    } = required_window(cx, resolved);
+    let own_window = autoscaler.scale_down_window();
+    let window = own_window.unwrap_or(cx.settings.cluster.default_window);
     if window >= required || autoscaler.never_scales_down() {
         return;
     }
-    let whose = if autoscaler.scale_down_window().is_some() {
-        ""
-    } else {
-        " (the cluster's default)"
-    };
-    let need = match warm_up {
-        Some(_) => format!(
-            "a pod of {} takes {required} s to warm up",
-            resolved.target.id.name
-        ),
-        None => format!("the policy asks for at least {required} s"),
-    };
-    let message = format!(
-        "{} removes pods after {window} s of low demand{whose}, but {need}",
+    let at = window_at(autoscaler, format!("{window} s is less than {required} s"));
+    let mut message = format!(
+        "{} removes pods after {window} s of low demand",
         autoscaler.id()
     );
+    if own_window.is_none() {
+        message += " (the cluster's default)";
+    }
+    if warm_up_at.is_some() {
+        let name = &resolved.target.id.name;
+        message += &format!(", but a pod of {name} takes {required} s to warm up");
+    } else {
+        message += &format!(", but the policy asks for at least {required} s");
+    }
     let help = format!("set behavior.scaleDown.stabilizationWindowSeconds to {required} or more");
     reporter
-        .report(
-            window_at(autoscaler, format!("{window} s is less than {required} s")),
-            message,
-            help,
-        )
+        .report(at, message, help)
         .magnitude(required - window)
-        .add_related(warm_up)
+        .add_related(warm_up_at)
         .fix(window_fix(&autoscaler, required));
 }

@@ -1,8 +1,8 @@
 //! No scale-down window is set.
 
+use crate::model::Seconds;
 use crate::rules::prelude::*;
-
-use crate::rules::support::window::{required, window_at, window_fix};
+use crate::rules::support::window::{required_window, window_at, window_fix};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-down-stabilization-unset"),
@@ -41,25 +41,26 @@ fn check(
         return;
     }
     let default = cx.settings.cluster.default_window;
-    let advised = default.max(required(cx, resolved).0);
+    let advised = default.max(required_window(cx, resolved).seconds);
+    let at = window_at(autoscaler, "no scale-down window");
     let message = format!(
         "{} sets no scale-down window, so the cluster's default of {default} s applies",
         autoscaler.id()
     );
-    let help = match &autoscaler.window_at {
-        None => format!(
-            "move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"
-        ),
-        Some(field) => {
-            let aside = if autoscaler.keda().is_some() {
-                " (cooldownPeriod governs only the step to zero)"
-            } else {
-                ""
-            };
-            format!("set {}: {advised}{aside}", text::path(&field.pointer()))
-        }
-    };
     reporter
-        .report(window_at(autoscaler, "no scale-down window"), message, help)
+        .report(at, message, help(&autoscaler, advised))
         .fix(window_fix(&autoscaler, advised));
+}
+
+fn help(autoscaler: &Autoscaler, advised: Seconds) -> String {
+    let Some(window) = &autoscaler.window_at else {
+        return format!(
+            "move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"
+        );
+    };
+    let mut help = format!("set {}: {advised}", text::path(&window.pointer()));
+    if autoscaler.keda().is_some() {
+        help += " (cooldownPeriod governs only the step to zero)";
+    }
+    help
 }

@@ -1,6 +1,7 @@
-//! A slow starter may lose most of its pods at once.
+//! A workload whose pods are slow to warm up may lose most of them at once.
 
 use crate::hpa::rate::{Direction, after_a_minute};
+use crate::model::Replicas;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -32,41 +33,40 @@ spec: {behavior: {scaleDown: {policies: [{type: Pods, value: 1, periodSeconds: 6
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    _: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    let Some((seconds, warm_up)) = resolved.warm_up().filter(|(seconds, _)| *seconds > 0) else {
+    let Some((warm_up, warm_up_at)) = resolved.warm_up() else {
         return;
     };
-    let left = autoscaler
-        .behavior
-        .as_ref()
-        .map_or(0, |behavior| {
-            after_a_minute(&behavior.down, Direction::Down, autoscaler.max)
-        })
-        .max(autoscaler.min.max(1));
+    if warm_up <= 0 {
+        return;
+    }
+    let left = fewest_a_minute_after_the_maximum(&autoscaler);
     if left >= autoscaler.max / 2 {
         return;
     }
+    let pointer = autoscaler.behavior_at("scaleDown/policies");
+    let at = FieldRef::new(autoscaler.object, pointer, "too fast");
     let message = format!(
-        "{} may go from {} pods to {left} within a minute, and each takes {seconds} s to come back",
+        "{} may go from {} pods to {left} within a minute, and each takes {warm_up} s to come back",
         autoscaler.id(),
         autoscaler.max
     );
     let help = "set behavior.scaleDown.policies: [{type: Pods, value: 1, periodSeconds: 60}], or a Percent of at most 50 a minute";
     reporter
-        .report(
-            FieldRef::new(
-                autoscaler.object,
-                autoscaler.behavior_at("scaleDown/policies"),
-                "too fast",
-            ),
-            message,
-            help,
-        )
+        .report(at, message, help)
         .magnitude(autoscaler.max - left)
-        .add_related([warm_up]);
+        .add_related([warm_up_at]);
+}
+
+fn fewest_a_minute_after_the_maximum(autoscaler: &Autoscaler) -> Replicas {
+    let min = autoscaler.min.max(1);
+    match &autoscaler.behavior {
+        Some(behavior) => after_a_minute(&behavior.down, Direction::Down, autoscaler.max).max(min),
+        None => min,
+    }
 }

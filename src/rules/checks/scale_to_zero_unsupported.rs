@@ -1,6 +1,7 @@
 //! Nothing could wake the workload from zero.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::minimum_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-to-zero-unsupported"),
@@ -28,45 +29,30 @@ spec: {minReplicas: 1}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    _: &Context<'a>,
-    _: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
-    reporter: &mut Reporter,
-) {
-    if autoscaler.min > 0
-        || autoscaler.metrics.is_empty()
-        || autoscaler.resource_metrics().count() < autoscaler.metrics.len()
-    {
+fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    if autoscaler.min > 0 || autoscaler.metrics.is_empty() {
         return;
     }
-    let default = if autoscaler.min_at.is_written() {
-        ""
+    let has_other_metric = autoscaler.resource_metrics().count() < autoscaler.metrics.len();
+    if has_other_metric {
+        return;
+    }
+    let minimum = if autoscaler.min_at.is_written() {
+        "0"
     } else {
-        " (KEDA's default)"
+        "0 (KEDA's default)"
     };
+    let at = minimum_at(autoscaler, "no pods, no signal");
     let message = format!(
-        "{} has a minimum of 0{default}, but CPU and memory cannot wake a workload that has no pods",
+        "{} has a minimum of {minimum}, but CPU and memory cannot wake a workload that has no pods",
         autoscaler.id()
     );
     let help = format!(
         "set {} to 1 or more, or add a metric that exists without pods, such as a queue's length",
         autoscaler.min_at.name()
     );
-    reporter
-        .report(
-            FieldRef::new(
-                autoscaler.object,
-                autoscaler.min_at.pointer(),
-                "no pods, no signal",
-            ),
-            message,
-            help,
-        )
-        .fix(
-            autoscaler
-                .errors
-                .is_empty()
-                .then(|| autoscaler.min_at.set(1)),
-        );
+    let finding = reporter.report(at, message, help);
+    if autoscaler.errors.is_empty() {
+        finding.fix(Some(autoscaler.min_at.set(1)));
+    }
 }

@@ -2,6 +2,7 @@
 
 use crate::model::autoscaler::Select;
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::maximum_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scaling-disabled"),
@@ -28,54 +29,39 @@ spec: {minReplicas: 4, maxReplicas: 8}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    _: &Context<'a>,
-    _: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
-    reporter: &mut Reporter,
-) {
+fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    // With `idleReplicaCount`, KEDA still scales between that count and the minimum.
     let idles = autoscaler.keda().is_some_and(|keda| keda.idles);
     if autoscaler.min == autoscaler.max && autoscaler.max > 0 && !idles {
-        let message = format!(
-            "{} can never scale: its minimum and maximum are both {}",
-            autoscaler.id(),
-            autoscaler.max
-        );
-        let help = format!(
-            "raise {}, or remove the autoscaler and set spec.replicas",
-            autoscaler.max_at.name()
-        );
-        reporter.report(
-            FieldRef::new(
-                autoscaler.object,
-                autoscaler.max_at.pointer(),
-                "equals the minimum",
-            ),
-            message,
-            help,
-        );
-    } else if autoscaler
-        .behavior
-        .as_ref()
-        .is_some_and(|behavior| behavior.up.select == Select::Disabled)
+        report_equal_bounds(autoscaler, reporter);
+    } else if let Some(behavior) = &autoscaler.behavior
+        && behavior.up.select == Select::Disabled
     {
-        let paused = if autoscaler.keda().is_some() {
-            ", or the autoscaling.keda.sh/paused-scale-out annotation"
-        } else {
-            ""
-        };
-        let at = FieldRef::new(
-            autoscaler.object,
-            autoscaler.behavior_at("scaleUp/selectPolicy"),
-            "never adds pods",
-        );
-        reporter.report(
-            at,
-            format!(
-                "{} can never add pods: scale-up is disabled",
-                autoscaler.id()
-            ),
-            format!("remove selectPolicy: Disabled from scaleUp{paused}"),
-        );
+        report_scale_up_disabled(autoscaler, reporter);
     }
+}
+
+fn report_equal_bounds(autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    let message = format!(
+        "{} can never scale: its minimum and maximum are both {}",
+        autoscaler.id(),
+        autoscaler.max
+    );
+    let help = format!(
+        "raise {}, or remove the autoscaler and set spec.replicas",
+        autoscaler.max_at.name()
+    );
+    reporter.report(maximum_at(autoscaler, "equals the minimum"), message, help);
+}
+
+fn report_scale_up_disabled(autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    let pointer = autoscaler.behavior_at("scaleUp/selectPolicy");
+    let at = FieldRef::new(autoscaler.object, pointer, "never adds pods");
+    let id = autoscaler.id();
+    let message = format!("{id} can never add pods: scale-up is disabled");
+    let mut help = String::from("remove selectPolicy: Disabled from scaleUp");
+    if autoscaler.keda().is_some() {
+        help += ", or the autoscaling.keda.sh/paused-scale-out annotation";
+    }
+    reporter.report(at, message, help);
 }

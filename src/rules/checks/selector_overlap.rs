@@ -37,48 +37,47 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
     let reads_pods = autoscaler
         .metrics
         .iter()
         .any(|metric| matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }));
-    let Some((workload, _)) = resolved.target.selector().filter(|_| reads_pods) else {
+    if !reads_pods {
+        return;
+    }
+    let target = &resolved.target;
+    let Some((workload, _)) = target.selector() else {
         return;
     };
-    for other in cx
-        .view
-        .counted_with(&resolved.target)
-        .iter()
-        .filter(|other| other.autoscalers.is_empty())
-    {
-        let Some((its_workload, pod)) = other.template() else {
+    for other in cx.view.counted_with(target) {
+        // `autoscaler-conflict` reports these.
+        if !other.autoscalers.is_empty() {
+            continue;
+        }
+        let Some((other_workload, other_pod)) = other.template() else {
             continue;
         };
+        let at = FieldRef::new(workload, field::pointer("spec/selector"), "matches both");
         let message = format!(
             "the selector of {} also matches the pods of {}, so {} averages them in",
-            resolved.target.id,
+            target.id,
             other.id,
             autoscaler.id()
         );
         let help = format!(
             "give the two a label that differs, and select on it; a selector cannot be edited, so {} must be created anew",
-            resolved.target.id.name
+            target.id.name
         );
+        let labels = other_pod.at("metadata/labels");
+        let labels_at = FieldRef::new(other_workload, labels, "matched too");
         reporter
-            .report(
-                FieldRef::new(workload, field::pointer("spec/selector"), "matches both"),
-                message,
-                help,
-            )
+            .report(at, message, help)
             .subject(format!("{}/{}", other.id.kind, other.id.name))
-            .add_related([
-                FieldRef::new(its_workload, pod.at("metadata/labels"), "matched too"),
-                autoscaler_at(autoscaler),
-            ]);
+            .add_related([labels_at, autoscaler_at(autoscaler)]);
     }
 }

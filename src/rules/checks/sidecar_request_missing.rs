@@ -1,9 +1,11 @@
 //! An injected proxy will lack the request that a metric needs.
 
-use crate::model::autoscaler::resource_word;
+use crate::model::autoscaler::{ResourceMetric, resource_word};
+use crate::model::mesh::Mesh;
 use crate::model::pod::Resources;
 use crate::rules::prelude::*;
-use crate::rules::support::requests::INJECTED;
+use crate::rules::support::autoscaler_fields::metric_at;
+use crate::rules::support::requests;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("sidecar-request-missing"),
@@ -32,70 +34,65 @@ spec: {template: {metadata: {annotations: {linkerd.io/inject: enabled, config.li
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    let Ok(pods) = &resolved.pods else { return };
-    let (Some(mesh), effective_pod) = (pods.mesh, &pods.effective_pod) else {
+    let Ok(pods) = &resolved.pods else {
         return;
     };
-    let namespace = cx
-        .view
-        .namespace(&resolved.target.id.namespace)
-        .map(Typed::spec);
-    let reads_proxy = |container: Option<&str>| {
-        container.map_or(!effective_pod.has_pod_level_requests(), |name| {
-            name == mesh.proxy()
-        })
+    let Some(mesh) = pods.mesh else {
+        return;
     };
-    for metric in autoscaler
-        .resource_metrics()
-        .filter(|metric| metric.percent().is_some() && reads_proxy(metric.container))
-    {
-        let customised = effective_pod
-            .pod
-            .container(mesh.proxy())
-            .map_or_else(Resources::default, |container| container.resources.clone());
-        if mesh.proxy_requests(metric.resource, effective_pod.pod, namespace)
-            || effective_pod
-                .request(&customised, metric.resource)
-                .is_some()
+    let workload = &resolved.target.id;
+    let namespace = cx.view.namespace(&workload.namespace).map(Typed::spec);
+    for metric in autoscaler.resource_metrics() {
+        if !needs_proxy_request(metric, mesh, pods)
+            || mesh.proxy_requests(metric.resource, pods.effective_pod.pod, namespace)
+            || has_request_apart_from_the_mesh(metric.resource, mesh, pods)
         {
             continue;
         }
         if cx.settings.cluster.requests_injected {
-            return reporter.unchecked(INJECTED);
+            return reporter.unchecked(requests::INJECTED);
         }
+        let at = pods.template_at("metadata/annotations", "gives the proxy no request");
         let word = resource_word(metric.resource);
         let message = format!(
-            "{} will inject {} into {} with no {word} request, so {} cannot compute {word} utilization",
+            "{} will inject {} into {workload} with no {word} request, so {} cannot compute {word} utilization",
             mesh.name(),
             mesh.proxy(),
-            resolved.target.id,
             autoscaler.id()
         );
+        let [request_annotation, _] = mesh.annotations(metric.resource);
         let help = format!(
-            "annotate the pod template with {}, or scale on your own container with a ContainerResource metric",
-            mesh.annotations(metric.resource)[0]
+            "annotate the pod template with {request_annotation}, or scale on your own container with a ContainerResource metric"
         );
         reporter
-            .report(
-                FieldRef::new(
-                    pods.workload,
-                    effective_pod.pod.at("metadata/annotations"),
-                    "gives the proxy no request",
-                ),
-                message,
-                help,
-            )
+            .report(at, message, help)
             .subject(metric.resource)
-            .add_related([FieldRef::new(
-                autoscaler.object,
-                metric.at.clone(),
-                "counts the proxy",
-            )]);
+            .add_related([metric_at(autoscaler, metric, "counts the proxy")]);
     }
+}
+
+fn needs_proxy_request(metric: ResourceMetric, mesh: Mesh, pods: &Pods) -> bool {
+    if metric.percent().is_none() {
+        return false;
+    }
+    match metric.container {
+        Some(name) => name == mesh.proxy(),
+        None => !pods.effective_pod.has_pod_level_requests(),
+    }
+}
+
+/// Whether the proxy gets a request from a container of its name in the template, or from a LimitRange.
+fn has_request_apart_from_the_mesh(resource: &str, mesh: Mesh, pods: &Pods) -> bool {
+    let effective_pod = &pods.effective_pod;
+    let resources = match effective_pod.pod.container(mesh.proxy()) {
+        Some(container) => &container.resources,
+        None => &Resources::default(),
+    };
+    effective_pod.request(resources, resource).is_some()
 }

@@ -1,8 +1,10 @@
-//! The target is not there.
+//! The workload that an autoscaler names does not exist.
 
-use crate::model::kinds;
+use crate::model::id::Id;
+use crate::model::kinds::{self, Kind};
 use crate::rules::prelude::*;
-use crate::rules::support::references::{invalid_target_ref, nearest_name};
+use crate::rules::support::autoscaler_fields::target_ref_at;
+use crate::rules::support::references::{did_you_mean, invalid_target_ref};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("target-not-found"),
@@ -36,62 +38,47 @@ fn check(
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
+    if resolved.target.object.is_some() {
+        return;
+    }
     let target = &autoscaler.target;
-    if resolved.target.object.is_some()
-        || target.name.is_empty()
-        || target.kind.is_empty()
-        || invalid_target_ref(target).is_some()
-    {
+    // `autoscaler-invalid` and `target-ref-invalid` report these.
+    if target.name.is_empty() || target.kind.is_empty() || invalid_target_ref(target).is_some() {
         return;
     }
     if !cx.environment.sees(target) {
-        return reporter.unchecked(format!(
-            "{} objects are not read from the cluster",
-            target.kind
-        ));
+        let reason = format!("{} objects are not read from the cluster", target.kind);
+        return reporter.unchecked(reason);
     }
-    let other_kind = kinds::SCALABLE
-        .iter()
-        .chain([&&kinds::ROLLOUT])
-        .find(|kind| {
-            cx.view
-                .object(&kind.id(&target.namespace, &target.name))
-                .is_some()
-        });
-    let (field, help) = match (other_kind, nearest_name(cx, target)) {
-        (Some(kind), _) => (
-            "kind",
-            format!(
-                "did you mean kind: {} with apiVersion: {}?",
-                kind.name,
-                kind.api_version()
-            ),
-        ),
-        (None, Some(nearest)) => ("name", format!("did you mean \"{nearest}\"?")),
-        (None, None) => (
-            "name",
-            "check the name and the namespace; if the target is defined elsewhere, include it"
-                .into(),
-        ),
-    };
-    let place = if target.namespace.is_empty() {
-        String::new()
+
+    let mut message = format!("{} scales {target}, which was not found", autoscaler.id());
+    if !target.namespace.is_empty() {
+        message += &format!(" in namespace {}", target.namespace);
+    }
+    let (key, help) = if let Some(kind) = kind_with_the_same_name(cx, target) {
+        let help = format!(
+            "did you mean kind: {} with apiVersion: {}?",
+            kind.name,
+            kind.api_version()
+        );
+        ("kind", help)
+    } else if let Some(help) = did_you_mean(cx, target) {
+        ("name", help)
     } else {
-        format!(" in namespace {}", target.namespace)
+        let help =
+            "check the name and the namespace; if the target is defined elsewhere, include it";
+        ("name", help.into())
     };
-    let at = FieldRef::new(
-        autoscaler.object,
-        field::pointer(&format!("spec/scaleTargetRef/{field}")),
-        "not found",
-    );
     reporter
-        .report(
-            at,
-            format!(
-                "{} scales {target}, which was not found{place}",
-                autoscaler.id()
-            ),
-            help,
-        )
+        .report(target_ref_at(autoscaler, key, "not found"), message, help)
         .basis(Basis::MissingObject);
+}
+
+/// The kind of a scalable workload that has the target's name and namespace.
+fn kind_with_the_same_name(cx: &Context, target: &Id) -> Option<&'static Kind> {
+    let mut scalable = kinds::SCALABLE.iter().copied().chain([&kinds::ROLLOUT]);
+    scalable.find(|kind| {
+        let id = kind.id(&target.namespace, &target.name);
+        cx.view.object(&id).is_some()
+    })
 }

@@ -1,6 +1,7 @@
 //! A CPU Utilization target is outside the usual range.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::metric_at;
 use crate::rules::support::target_range::{self, MAX, MIN};
 
 pub static RULE: Rule = Rule {
@@ -32,34 +33,31 @@ spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilizati
 fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     let (min, max) = target_range::range(cx).into_inner();
     for metric in autoscaler.utilization_metrics("cpu") {
-        let (distance, bound, effect) = match metric.percent() {
-            Some(target) if target < min => (
-                min - target,
-                format!("below {min}%"),
-                "most of what it requests sits idle",
-            ),
-            Some(target) if target > max => (
-                target - max,
-                format!("above {max}%"),
-                "pods have little room left while new ones start",
-            ),
-            _ => continue,
+        let Some(percent) = metric.percent() else {
+            continue;
         };
-        let message = format!(
-            "{} targets {} {metric}, {bound}: {effect}",
-            autoscaler.id(),
-            metric.target_text()
-        );
-        let help = format!(
-            "set the target between {min} and {max}, and size the request so that this share of it is a pod's normal load"
-        );
-        reporter
-            .report(
-                FieldRef::new(autoscaler.object, metric.at.clone(), bound),
-                message,
-                help,
-            )
-            .subject(metric.subject())
-            .magnitude(distance);
+        let mut report = |side: &str, bound: i64, effect: &str| {
+            let at = metric_at(autoscaler, metric, format!("{side} {bound}%"));
+            let message = format!(
+                "{} targets {percent}% {metric}, {side} {bound}%: {effect}",
+                autoscaler.id()
+            );
+            let help = format!(
+                "set the target between {min} and {max}, and size the request so that this share of it is a pod's normal load"
+            );
+            reporter
+                .report(at, message, help)
+                .subject(metric.subject())
+                .magnitude(percent.abs_diff(bound));
+        };
+        if percent < min {
+            report("below", min, "most of what it requests sits idle");
+        } else if percent > max {
+            report(
+                "above",
+                max,
+                "pods have little room left while new ones start",
+            );
+        }
     }
 }

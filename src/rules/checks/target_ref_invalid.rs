@@ -1,6 +1,7 @@
 //! The target reference can never resolve.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::target_ref_at;
 use crate::rules::support::references::invalid_target_ref;
 
 pub static RULE: Rule = Rule {
@@ -31,21 +32,15 @@ spec: {scaleTargetRef: {apiVersion: apps/v1}}
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    let Some((field, why, help)) = invalid_target_ref(&autoscaler.target) else {
+    let Some(invalid) = invalid_target_ref(&autoscaler.target) else {
         return;
     };
-    let at = FieldRef::new(
-        autoscaler.object,
-        field::pointer(&format!("spec/scaleTargetRef/{field}")),
-        "never resolves",
+    let at = target_ref_at(autoscaler, invalid.key, "never resolves");
+    let message = format!(
+        "{} can never scale {}: {}",
+        autoscaler.id(),
+        autoscaler.target,
+        invalid.problem
     );
-    reporter.report(
-        at,
-        format!(
-            "{} can never scale {}: {why}",
-            autoscaler.id(),
-            autoscaler.target
-        ),
-        help,
-    );
+    reporter.report(at, message, invalid.help);
 }

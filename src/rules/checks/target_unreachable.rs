@@ -1,10 +1,10 @@
 //! Limits keep usage from ever passing the target.
 
 use crate::hpa::ratio::{Tolerance, ratio, utilization};
-use crate::model::autoscaler::ResourceMetric;
+use crate::model::autoscaler::{ResourceMetric, Target};
 use crate::model::quantity::Milli;
-use crate::rules::context::Pods;
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::metric_at;
 use crate::rules::support::requests;
 
 pub static RULE: Rule = Rule {
@@ -43,6 +43,10 @@ spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilizati
     checks: &[Check::Autoscaler(check)],
 };
 
+/// Advice keeps a little distance from the exact threshold, so that rounding cannot undo it.
+const ADVISED_TARGET_MARGIN: f64 = 0.99;
+const ADVISED_LIMIT_MARGIN: f64 = 1.02;
+
 fn check(
     cx: &Context,
     resolved: &ResolvedTarget,
@@ -53,113 +57,130 @@ fn check(
         let Some(pods) = reporter.pods(resolved) else {
             return;
         };
-        if let Some(mesh) = pods
-            .mesh
-            .filter(|mesh| metric.container.is_none_or(|name| name == mesh.proxy()))
+        if let Some(mesh) = pods.mesh
+            && metric.container.is_none_or(|name| name == mesh.proxy())
         {
+            let mesh = mesh.name();
             reporter.unchecked(format!(
-                "{} injects a proxy, so the template is not the whole pod",
-                mesh.name()
+                "{mesh} injects a proxy, so the template is not the whole pod"
             ));
         } else if cx.settings.cluster.requests_injected {
             reporter.unchecked(requests::INJECTED);
         } else if pods.effective_pod.is_ambiguous(metric.resource) {
             reporter.unchecked("LimitRanges with different defaults apply in no fixed order");
-        } else if let Some(ceiling) = pods
-            .effective_pod
-            .ceiling(metric.resource, metric.container)
+        } else if let Some(at_limit) = AtLimit::of(metric, pods, cx.tolerance(&autoscaler))
+            && !at_limit.scales_up()
         {
-            check_ceiling(
-                metric,
-                ceiling,
-                cx.tolerance(&autoscaler),
-                pods,
-                autoscaler,
-                reporter,
-            );
+            report(&at_limit, pods, autoscaler, reporter);
         }
     }
 }
 
-fn check_ceiling(
-    metric: ResourceMetric,
-    ceiling: Milli,
-    tolerance: Tolerance,
-    pods: &Pods,
-    autoscaler: Typed<Autoscaler>,
-    reporter: &mut Reporter,
-) {
-    let request = pods
-        .effective_pod
-        .metric_request(metric.resource, metric.container);
-    let Some(saturated) =
-        ratio(metric.target, ceiling, request).filter(|ratio| !tolerance.scales_up(*ratio))
-    else {
-        return;
-    };
-    let show = |amount: Milli| amount.of(metric.resource);
-    let (reach, highest) = match request
-        .filter(|_| metric.percent().is_some())
-        .and_then(|request| Some((request, utilization(ceiling, request)?)))
-    {
-        Some((request, percent)) => {
-            let estimate = (percent as f64 / (1.0 + tolerance.up)) as i64;
-            let highest = (1..=estimate.saturating_add(1))
-                .rev()
-                .find(|target| tolerance.scales_up(percent as f64 / *target as f64));
-            (
-                format!(
-                    "{percent}% ({} limit / {} request)",
-                    show(ceiling),
-                    show(request)
-                ),
-                highest.map(|target| format!("to {target} or less")),
-            )
-        }
-        None => (
-            show(ceiling),
-            Some(format!(
-                "to {} or less",
-                show(Milli(
-                    (ceiling.0 as f64 * 0.99 / (1.0 + tolerance.up)) as i64
-                ))
-            )),
-        ),
-    };
-    let needed = Milli(
-        (ceiling.0 as f64 * (1.0 + tolerance.up) * 1.02 / saturated.max(0.001)).ceil() as i64,
-    );
+fn report(at_limit: &AtLimit, pods: &Pods, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    let metric = at_limit.metric;
+    let usage = at_limit.usage_text();
+    let at = metric_at(autoscaler, metric, format!("usage stops at {usage}"));
     let message = format!(
-        "{} can never scale up on {metric}: limits stop usage at {reach}, which does not pass the target of {} plus {:.0}% tolerance",
+        "{} can never scale up on {metric}: limits stop usage at {usage}, which does not pass the target of {} plus {:.0}% tolerance",
         autoscaler.id(),
         metric.target_text(),
-        tolerance.up * 100.0
+        at_limit.tolerance.up * 100.0
     );
-    let lower = highest
-        .map(|highest| format!("lower the target {highest}, or "))
-        .unwrap_or_default();
-    let pod = pods.effective_pod.pod;
-    let read = pod
-        .counted()
-        .filter(|container| metric.container.is_none_or(|name| container.name == name));
-    let limits = read.map(|container| {
-        FieldRef::new(
-            pods.workload,
-            pod.container_at(container, &format!("resources/limits/{}", metric.resource)),
-            "the limit",
-        )
-    });
+    let limit = at_limit.limit_needed().of(metric.resource);
+    let help = match at_limit.highest_reachable_target() {
+        Some(target) => {
+            format!("lower the target to {target} or less, or raise the limit to {limit}")
+        }
+        None => format!("raise the limit to {limit}"),
+    };
+    let path = format!("resources/limits/{}", metric.resource);
+    let limits_at = pods
+        .containers_read(metric.container)
+        .map(|container| pods.container_at(container, &path, "the limit"));
     reporter
-        .report(
-            FieldRef::new(
-                autoscaler.object,
-                metric.at.clone(),
-                format!("usage stops at {reach}"),
-            ),
-            message,
-            format!("{lower}raise the limit to {}", show(needed)),
-        )
+        .report(at, message, help)
         .subject(metric.subject())
-        .magnitude((1000.0 * (1.0 + tolerance.up) / saturated.max(1e-9)) as i128)
-        .add_related(limits);
+        .magnitude(at_limit.magnitude())
+        .add_related(limits_at);
+}
+
+/// What a metric reads when the pods use all that their limits allow.
+struct AtLimit<'a> {
+    metric: ResourceMetric<'a>,
+    tolerance: Tolerance,
+    limit: Milli,
+    request: Option<Milli>,
+    /// That usage divided by the target.
+    ratio: f64,
+}
+
+impl<'a> AtLimit<'a> {
+    /// `None` if nothing limits the usage, or the controller cannot compute the metric.
+    fn of(metric: ResourceMetric<'a>, pods: &Pods, tolerance: Tolerance) -> Option<AtLimit<'a>> {
+        let effective_pod = &pods.effective_pod;
+        let limit = effective_pod.ceiling(metric.resource, metric.container)?;
+        let request = effective_pod.metric_request(metric.resource, metric.container);
+        Some(AtLimit {
+            metric,
+            tolerance,
+            limit,
+            request,
+            ratio: ratio(metric.target, limit, request)?,
+        })
+    }
+
+    fn scales_up(&self) -> bool {
+        self.tolerance.scales_up(self.ratio)
+    }
+
+    /// The ratio above which the controller adds pods.
+    fn threshold(&self) -> f64 {
+        1.0 + self.tolerance.up
+    }
+
+    /// The limit as a percentage of the request. `None` unless the target is a percentage too.
+    fn utilization(&self) -> Option<i64> {
+        match self.metric.target {
+            Target::Utilization(_) => utilization(self.limit, self.request?),
+            _ => None,
+        }
+    }
+
+    /// `100% (500m limit / 500m request)`, or `500m`.
+    fn usage_text(&self) -> String {
+        let limit = self.limit.of(self.metric.resource);
+        if let Some(percent) = self.utilization()
+            && let Some(request) = self.request
+        {
+            let request = request.of(self.metric.resource);
+            return format!("{percent}% ({limit} limit / {request} request)");
+        }
+        limit
+    }
+
+    /// As a manifest would write it: `90`, or `450m`. `None` if even a target of 1% is out of reach.
+    fn highest_reachable_target(&self) -> Option<String> {
+        let Some(percent) = self.utilization() else {
+            let amount = self.limit.0 as f64 * ADVISED_TARGET_MARGIN / self.threshold();
+            return Some(Milli(amount as i64).of(self.metric.resource));
+        };
+        // Floating-point division can be off by one, so candidates are tested as the controller would test them.
+        let estimate = (percent as f64 / self.threshold()) as i64;
+        let mut candidates = (1..=estimate.saturating_add(1)).rev();
+        let highest =
+            candidates.find(|target| self.tolerance.scales_up(percent as f64 / *target as f64))?;
+        Some(highest.to_string())
+    }
+
+    /// A limit at which the present target can be passed.
+    fn limit_needed(&self) -> Milli {
+        let needed =
+            self.limit.0 as f64 * self.threshold() * ADVISED_LIMIT_MARGIN / self.ratio.max(0.001);
+        Milli(needed.ceil() as i64)
+    }
+
+    /// The usage that would add pods, in thousandths of the limit.
+    fn magnitude(&self) -> i128 {
+        (1000.0 * self.threshold() / self.ratio.max(1e-9)) as i128
+    }
 }

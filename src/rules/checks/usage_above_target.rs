@@ -3,9 +3,10 @@
 use crate::hpa::ratio::{ratio, utilization};
 use crate::model::Seconds;
 use crate::rules::prelude::*;
-use crate::rules::support::evidence::{self, MAX_AGE};
+use crate::rules::support::evidence;
+use crate::rules::support::usage_history::{self, MAX_AGE};
 
-const MIN_HISTORY: Param<Option<Seconds>> = evidence::min_history(3600);
+const MIN_HISTORY: Param<Option<Seconds>> = usage_history::min_history(3600);
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("usage-above-target"),
@@ -61,40 +62,35 @@ fn check<'a>(
     autoscaler: Typed<'a, Autoscaler>,
     reporter: &mut Reporter,
 ) {
+    let tolerance = cx.tolerance(&autoscaler);
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
-        let (metric, each, total) = (
-            evidence.metric,
-            evidence.series.per_pod.p5,
-            evidence.series.total.p5,
-        );
-        let wanted = evidence.replicas_for(total);
-        if wanted <= autoscaler.min.max(1)
-            || !ratio(metric.target, each, evidence.request)
-                .is_some_and(|ratio| cx.tolerance(&autoscaler).scales_up(ratio))
-        {
+        let metric = evidence.metric;
+        let quiet_per_pod = evidence.series.per_pod.p5;
+        let quiet_total = evidence.series.total.p5;
+        let needed = evidence.replicas_for(quiet_total);
+        let is_above_target = ratio(metric.target, quiet_per_pod, evidence.request)
+            .is_some_and(|ratio| tolerance.scales_up(ratio));
+        if !is_above_target || needed <= autoscaler.min.max(1) {
             continue;
         }
-        let share = evidence
-            .request
-            .and_then(|request| {
-                Some(format!(
-                    " ({}% of {})",
-                    utilization(each, request)?,
-                    evidence.show(request)
-                ))
-            })
-            .unwrap_or_default();
+
+        let mut usage = format!("{} {metric}", evidence.show(quiet_per_pod));
+        if let Some(request) = evidence.request
+            && let Some(percent) = utilization(quiet_per_pod, request)
+        {
+            usage += &format!(" ({percent}% of {})", evidence.show(request));
+        }
         let message = format!(
-            "at rest a pod of {} uses {} {metric}{share}, above the {} target; {} in all asks for {wanted} replicas, not {}",
+            "at rest a pod of {} uses {usage}, above the {} target; {} in all asks for {needed} replicas, not {}",
             resolved.target.id.name,
-            evidence.show(each),
             metric.target_text(),
-            evidence.show(total),
+            evidence.show(quiet_total),
             autoscaler.min
         );
-        let ways = evidence.ways_to_settle_at(cx, each.0 as f64);
+        let remedies = evidence.remedies_for(cx, quiet_per_pod.0 as f64);
+        let at = evidence.target_at();
         evidence
-            .report(None, message, &ways, reporter)
-            .magnitude(wanted);
+            .report(at, None, message, &remedies, reporter)
+            .magnitude(needed);
     }
 }

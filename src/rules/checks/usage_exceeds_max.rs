@@ -2,10 +2,12 @@
 
 use crate::model::Seconds;
 use crate::rules::prelude::*;
-use crate::rules::support::evidence::{self, MAX_AGE};
+use crate::rules::support::autoscaler_fields::maximum_at;
+use crate::rules::support::evidence;
 use crate::rules::support::replica_limits::most_allowed;
+use crate::rules::support::usage_history::{self, MAX_AGE};
 
-const MIN_HISTORY: Param<Option<Seconds>> = evidence::min_history(3600);
+const MIN_HISTORY: Param<Option<Seconds>> = usage_history::min_history(3600);
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("usage-exceeds-max"),
@@ -61,34 +63,32 @@ fn check<'a>(
     autoscaler: Typed<'a, Autoscaler>,
     reporter: &mut Reporter,
 ) {
+    let max = autoscaler.max;
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
-        let (peak, max) = (evidence.series.total.p99, autoscaler.max);
-        let wanted = evidence.replicas_for(peak);
-        if wanted <= max || max == 0 {
+        let peak = evidence.series.total.p99;
+        let needed = evidence.replicas_for(peak);
+        if needed <= max || max == 0 {
             continue;
         }
         let message = format!(
-            "{} peaks at {} {}, which at {} needs {wanted} replicas, but the maximum is {max}",
+            "{} peaks at {} {}, which at {} needs {needed} replicas, but the maximum is {max}",
             resolved.target.id.name,
             evidence.show(peak),
             evidence.metric,
             evidence.target_text()
         );
-        let mut ways = evidence.ways_to_settle_at(cx, peak.0 as f64 / max as f64);
-        if most_allowed(cx, &resolved.target).is_none_or(|allowed| wanted <= allowed) {
-            ways.insert(0, format!("set {} to {wanted}", autoscaler.max_at.name()));
+        let mut remedies = evidence.remedies_for(cx, peak.0 as f64 / max as f64);
+        if most_allowed(cx, &resolved.target).is_none_or(|allowed| needed <= allowed) {
+            remedies.insert(0, format!("set {} to {needed}", autoscaler.max_at.name()));
         } else {
-            ways.push(
+            remedies.push(
                 "get a larger budget: the declared one has no room for enough replicas".into(),
             );
         }
-        let at = FieldRef::new(
-            autoscaler.object,
-            autoscaler.max_at.pointer(),
-            format!("the peak needs {wanted}"),
-        );
+        let at = maximum_at(autoscaler, format!("the peak needs {needed}"));
+        let target_at = evidence.target_at();
         evidence
-            .report(Some(at), message, &ways, reporter)
-            .magnitude(wanted - max);
+            .report(at, Some(target_at), message, &remedies, reporter)
+            .magnitude(needed - max);
     }
 }

@@ -3,9 +3,10 @@
 use crate::model::Seconds;
 use crate::model::quantity::Milli;
 use crate::rules::prelude::*;
-use crate::rules::support::evidence::{self, MAX_AGE};
+use crate::rules::support::evidence;
+use crate::rules::support::usage_history::{self, MAX_AGE};
 
-const MIN_HISTORY: Param<Option<Seconds>> = evidence::min_history(86_400);
+const MIN_HISTORY: Param<Option<Seconds>> = usage_history::min_history(86_400);
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("usage-far-below-target"),
@@ -60,11 +61,12 @@ fn check<'a>(
     autoscaler: Typed<'a, Autoscaler>,
     reporter: &mut Reporter,
 ) {
+    let min = autoscaler.min.max(1);
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
-        let (peak, min) = (evidence.series.total.p99, autoscaler.min.max(1));
-        let each = peak.0 as f64 / min as f64;
-        let share = each / evidence.at_target;
-        if share >= 0.5 {
+        let peak = evidence.series.total.p99;
+        let peak_per_pod = peak.0 as f64 / min as f64;
+        let share_of_target = peak_per_pod / evidence.at_target;
+        if share_of_target >= 0.5 {
             continue;
         }
         let message = format!(
@@ -72,13 +74,15 @@ fn check<'a>(
             resolved.target.id.name,
             evidence.show(peak),
             evidence.metric,
-            evidence.show(Milli(each.ceil() as i64)),
+            evidence.show(Milli(peak_per_pod.ceil() as i64)),
             text::count(min, "replica"),
             evidence.target_text()
         );
-        let ways = evidence.ways_to_settle_at(cx, each);
+        let remedies = evidence.remedies_for(cx, peak_per_pod);
+        let percent_unused = 100 - (share_of_target * 100.0) as i64;
+        let at = evidence.target_at();
         evidence
-            .report(None, message, &ways, reporter)
-            .magnitude(100 - (share * 100.0) as i64);
+            .report(at, None, message, &remedies, reporter)
+            .magnitude(percent_unused);
     }
 }

@@ -1,8 +1,10 @@
-//! A VPA moves the request that a Utilization metric divides by.
+//! A VPA changes the request that a Utilization metric divides by.
 
-use crate::model::autoscaler::resource_word;
+use crate::model::autoscaler::{ResourceMetric, resource_word};
+use crate::model::vpa::Vpa;
 use crate::rules::prelude::*;
-use crate::rules::support::vpa_requests::moves_request;
+use crate::rules::support::autoscaler_fields::metric_at;
+use crate::rules::support::vpa_requests::{changes_request, has_policy_for_a_named_container};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("vpa-conflict"),
@@ -38,68 +40,66 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
     for vpa in cx.view.vpas(&resolved.target) {
-        let names_containers = vpa.policies.iter().any(|policy| policy.container != "*");
+        if !vpa.active {
+            continue;
+        }
         for metric in autoscaler.resource_metrics() {
-            if (vpa.active
-                && names_containers
-                && metric.container.is_none()
-                && reporter.pods(resolved).is_none())
-                || !moves_request(&vpa, metric, resolved)
-            {
+            let needs_template =
+                metric.container.is_none() && has_policy_for_a_named_container(&vpa);
+            if needs_template && reporter.pods(resolved).is_none() {
                 continue;
             }
-            let (word, other) = (
-                resource_word(metric.resource),
-                if metric.resource == "cpu" {
-                    "memory"
-                } else {
-                    "cpu"
-                },
-            );
-            let message = format!(
-                "{} changes the {word} request of {}, which {} divides by, so each undoes the other",
-                vpa.id(),
-                vpa.target,
-                autoscaler.id()
-            );
-            let limit = if autoscaler.utilization_metrics(other).next().is_none() {
-                format!(", limit it to controlledResources: [{other}]")
-            } else {
-                String::new()
-            };
-            let help = format!(
-                "set the VPA's updateMode to \"Off\"{limit}, or scale on an AverageValue or custom metric"
-            );
-            let finding = reporter.report(
-                FieldRef::new(
-                    vpa.object,
-                    field::pointer("spec/updatePolicy/updateMode"),
-                    "active",
-                ),
-                message,
-                help,
-            );
-            // Resuming a paused ScaledObject makes the fault worse.
-            if autoscaler.is_paused() {
-                finding.downgrade(Downgrade::Uncertain);
-            } else {
-                finding.magnitude(1);
+            if changes_request(&vpa, metric, resolved) {
+                report(vpa, metric, autoscaler, reporter);
             }
-            finding.exemptable_on.push(vpa.object.clone());
-            finding
-                .subject(format!("{}/{}", vpa.id().name, metric.subject()))
-                .add_related([FieldRef::new(
-                    autoscaler.object,
-                    metric.at.clone(),
-                    "a share of that request",
-                )]);
         }
     }
+}
+
+fn report(
+    vpa: Typed<Vpa>,
+    metric: ResourceMetric,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let pointer = field::pointer("spec/updatePolicy/updateMode");
+    let at = FieldRef::new(vpa.object, pointer, "active");
+    let message = format!(
+        "{} changes the {} request of {}, which {} divides by, so each undoes the other",
+        vpa.id(),
+        resource_word(metric.resource),
+        vpa.target,
+        autoscaler.id()
+    );
+    let finding = reporter
+        .report(at, message, help(metric, &autoscaler))
+        .subject(format!("{}/{}", vpa.id().name, metric.subject()))
+        .add_related([metric_at(autoscaler, metric, "a share of that request")]);
+    finding.exemptable_on.push(vpa.object.clone());
+    // The magnitude stays 0 while a ScaledObject is paused, so that resuming it counts as worse.
+    if autoscaler.is_paused() {
+        finding.downgrade(Downgrade::Uncertain);
+    } else {
+        finding.magnitude(1);
+    }
+}
+
+fn help(metric: ResourceMetric, autoscaler: &Autoscaler) -> String {
+    let mut help = String::from("set the VPA's updateMode to \"Off\"");
+    let other_resource = match metric.resource {
+        "cpu" => "memory",
+        _ => "cpu",
+    };
+    let scales_on_both = autoscaler.utilization_metrics(other_resource).count() > 0;
+    if !scales_on_both {
+        help += &format!(", limit it to controlledResources: [{other_resource}]");
+    }
+    help + ", or scale on an AverageValue or custom metric"
 }

@@ -1,7 +1,11 @@
 //! A VPA beside an autoscaler has no upper bound.
 
+use crate::model::vpa::Vpa;
 use crate::rules::prelude::*;
-use crate::rules::support::vpa_requests::{container_names, moves_request};
+use crate::rules::support::autoscaler_fields::maximum_at;
+use crate::rules::support::vpa_requests::{
+    changes_request, container_names, has_policy_for_a_named_container,
+};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("vpa-unbounded"),
@@ -36,50 +40,42 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check<'a>(
-    cx: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
     for vpa in cx.view.vpas(&resolved.target) {
-        if autoscaler
-            .resource_metrics()
-            .any(|metric| moves_request(&vpa, metric, resolved))
-            || !container_names(resolved)
-                .iter()
-                .any(|name| vpa.is_unbounded(name))
-        {
+        // `vpa-conflict` reports these.
+        let mut metrics = autoscaler.resource_metrics();
+        if metrics.any(|metric| changes_request(&vpa, metric, resolved)) {
             continue;
         }
-        if vpa.policies.iter().any(|policy| policy.container != "*")
-            && reporter.pods(resolved).is_none()
-        {
+        let containers = container_names(resolved);
+        if !containers.iter().any(|name| vpa.is_unbounded(name)) {
             continue;
         }
-        let message = format!(
-            "{} may raise the requests of {} without limit, on each of up to {}",
-            vpa.id(),
-            vpa.target,
-            text::count(autoscaler.max, "replica")
-        );
-        let help = "set maxAllowed in resourcePolicy.containerPolicies; an entry for a named container inherits nothing from \"*\"";
-        let finding = reporter.report(
-            FieldRef::new(
-                vpa.object,
-                field::pointer("spec/resourcePolicy"),
-                "no maxAllowed",
-            ),
-            message,
-            help,
-        );
-        finding.exemptable_on.push(vpa.object.clone());
-        finding
-            .subject(vpa.id().name.clone())
-            .add_related([FieldRef::new(
-                autoscaler.object,
-                autoscaler.max_at.pointer(),
-                "replicas grow too",
-            )]);
+        if has_policy_for_a_named_container(&vpa) && reporter.pods(resolved).is_none() {
+            continue;
+        }
+        report(vpa, autoscaler, reporter);
     }
+}
+
+fn report(vpa: Typed<Vpa>, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+    let pointer = field::pointer("spec/resourcePolicy");
+    let at = FieldRef::new(vpa.object, pointer, "no maxAllowed");
+    let message = format!(
+        "{} may raise the requests of {} without limit, on each of up to {}",
+        vpa.id(),
+        vpa.target,
+        text::count(autoscaler.max, "replica")
+    );
+    let help = "set maxAllowed in resourcePolicy.containerPolicies; an entry for a named container inherits nothing from \"*\"";
+    let finding = reporter
+        .report(at, message, help)
+        .subject(vpa.id().name.clone())
+        .add_related([maximum_at(autoscaler, "replicas grow too")]);
+    finding.exemptable_on.push(vpa.object.clone());
 }

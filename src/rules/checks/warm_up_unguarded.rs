@@ -1,7 +1,10 @@
-//! Start-up CPU will read as load.
+//! The CPU that new pods use to start up will be taken for load.
 
 use crate::hpa::rate::{Direction, after_a_minute};
-use crate::model::pod::Role;
+use crate::model::Seconds;
+use crate::model::autoscaler::LONGEST_WINDOW;
+use crate::model::id::Id;
+use crate::model::pod::{Container, Pod, Role};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -34,82 +37,116 @@ spec: {behavior: {scaleUp: {stabilizationWindowSeconds: 90}}}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn is_damped(autoscaler: &Autoscaler) -> bool {
-    let from = autoscaler.min.max(1);
-    autoscaler.behavior.as_ref().is_some_and(|behavior| {
-        behavior.up.window >= Some(30)
-            || after_a_minute(&behavior.up, Direction::Up, from) <= (2 * from).max(from + 4)
-    })
+/// A scale-up window of this length or more counts as a slow scale-up.
+const SHORTEST_USEFUL_WINDOW: Seconds = 30;
+
+/// The scale-up window that is advised for a JVM with no declared warm-up.
+const JVM_WINDOW: Seconds = 120;
+
+/// Why start-up CPU reaches the controller.
+enum Cause {
+    /// A pod with no probe is ready at once.
+    NoProbe,
+    /// A pod may be ready before this declared warm-up is over.
+    WarmUp(Seconds),
+    /// A JVM may be ready while it is still compiling.
+    Jvm,
 }
 
-fn check<'a>(
-    _: &Context<'a>,
-    resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<'a, Autoscaler>,
+fn check(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    if autoscaler.min >= autoscaler.max
-        || !autoscaler
-            .resource_metrics()
-            .any(|metric| metric.resource == "cpu")
-    {
+    let scales_on_cpu = autoscaler
+        .resource_metrics()
+        .any(|metric| metric.resource == "cpu");
+    if !scales_on_cpu || autoscaler.min >= autoscaler.max {
         return;
     }
     let Some(pods) = reporter.pods(resolved) else {
         return;
     };
     let pod = pods.effective_pod.pod;
-    let jvm = pod.counted().find(|container| container.jvm);
-    // An injector brings the probes of a container that it completes.
-    let Some(main) = jvm
-        .or(pod.counted().find(|container| container.role == Role::Main))
-        .filter(|container| !container.placeholder)
-    else {
+    let Some(main) = main_container(pod) else {
         return;
     };
-    if pod.counted().any(|container| container.startup_probe) {
+    // Istio's injector gives a placeholder its probes.
+    if main.placeholder || pod.counted().any(|container| container.startup_probe) {
         return;
     }
-    let (id, warm_up) = (
-        &resolved.target.id,
-        resolved.warm_up().filter(|(seconds, _)| *seconds > 0),
-    );
-    let slow = warm_up
-        .as_ref()
-        .map(|(seconds, _)| format!("warms up for {seconds} s"))
-        .or(jvm.map(|_| "runs a JVM".into()));
-    let (message, help) = match slow {
-        _ if !pod.counted().any(|container| container.readiness_probe) => (
-            format!(
-                "{id} has no readiness or startup probe, so {} counts start-up CPU as load",
-                autoscaler.id()
-            ),
-            "add a readinessProbe or startupProbe that passes once start-up is over".into(),
-        ),
-        Some(slow) if !is_damped(&autoscaler) => (
-            format!(
-                "{id} {slow} with no startup probe, so its start-up CPU can make {} add more cold pods",
-                autoscaler.id()
-            ),
-            format!(
-                "add a startupProbe that passes once it is warm, or set behavior.scaleUp.stabilizationWindowSeconds: {}",
-                warm_up
-                    .as_ref()
-                    .map_or(120, |(seconds, _)| (*seconds).clamp(30, 3600))
-            ),
-        ),
-        _ => return,
+    let (warm_up, warm_up_at) = resolved
+        .warm_up()
+        .filter(|(seconds, _)| *seconds > 0)
+        .unzip();
+
+    let cause = if !pod.counted().any(|container| container.readiness_probe) {
+        Cause::NoProbe
+    } else if let Some(seconds) = warm_up {
+        Cause::WarmUp(seconds)
+    } else if main.jvm {
+        Cause::Jvm
+    } else {
+        return;
     };
+    // A slow scale-up makes up for a probe that passes early, but not for having no probe.
+    if !matches!(cause, Cause::NoProbe) && scales_up_slowly(&autoscaler) {
+        return;
+    }
+    let at = pods.container_at(main, "startupProbe", "no startup probe");
+    let message = cause.message(&resolved.target.id, autoscaler.id());
     reporter
-        .report(
-            FieldRef::new(
-                pods.workload,
-                pod.container_at(main, "startupProbe"),
-                "no startup probe",
-            ),
-            message,
-            help,
-        )
+        .report(at, message, cause.help())
         .add_related([autoscaler_at(autoscaler)])
-        .add_related(warm_up.map(|(_, place)| place));
+        .add_related(warm_up_at);
+}
+
+/// The container that most needs a startup probe: a JVM, or else the first in `containers`.
+fn main_container(pod: &Pod) -> Option<&Container> {
+    let jvm = pod.counted().find(|container| container.jvm);
+    jvm.or_else(|| pod.counted().find(|container| container.role == Role::Main))
+}
+
+fn scales_up_slowly(autoscaler: &Autoscaler) -> bool {
+    let Some(behavior) = &autoscaler.behavior else {
+        return false;
+    };
+    if behavior.up.window.unwrap_or(0) >= SHORTEST_USEFUL_WINDOW {
+        return true;
+    }
+    let min = autoscaler.min.max(1);
+    let doubled_or_four_more = (2 * min).max(min + 4);
+    after_a_minute(&behavior.up, Direction::Up, min) <= doubled_or_four_more
+}
+
+impl Cause {
+    fn message(&self, workload: &Id, autoscaler: &Id) -> String {
+        let slow_start = match self {
+            Cause::NoProbe => {
+                return format!(
+                    "{workload} has no readiness or startup probe, so {autoscaler} counts start-up CPU as load"
+                );
+            }
+            Cause::WarmUp(seconds) => format!("warms up for {seconds} s"),
+            Cause::Jvm => "runs a JVM".into(),
+        };
+        format!(
+            "{workload} {slow_start} with no startup probe, so its start-up CPU can make {autoscaler} add more cold pods"
+        )
+    }
+
+    fn help(&self) -> String {
+        let window = match *self {
+            Cause::NoProbe => {
+                return "add a readinessProbe or startupProbe that passes once start-up is over"
+                    .into();
+            }
+            Cause::WarmUp(seconds) => seconds.clamp(SHORTEST_USEFUL_WINDOW, LONGEST_WINDOW),
+            Cause::Jvm => JVM_WINDOW,
+        };
+        format!(
+            "add a startupProbe that passes once it is warm, or set behavior.scaleUp.stabilizationWindowSeconds: {window}"
+        )
+    }
 }

@@ -1,4 +1,4 @@
-//! One consumer's share of one DownstreamBudget, as the two budget rules see it.
+//! How much of one DownstreamBudget one workload can use, and how much the other workloads leave it.
 
 use std::sync::Arc;
 
@@ -8,112 +8,133 @@ use crate::index::totals::BudgetTotal;
 use crate::model::Replicas;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
+use crate::model::id::Id;
 use crate::rules::prelude::*;
 
 pub struct BudgetShare<'s, 'a> {
     pub target: &'s ScaleTarget<'a>,
     pub budget: Typed<'a, Budget>,
     pub claim: Claim<'a>,
+    /// The most replicas that the target runs outside a rollout.
     pub replicas: Replicas,
+    /// The demand of all the budget's consumers, including this one.
     pub total: Arc<BudgetTotal>,
     /// Reserved for other writes that are not known to be stored.
     pub held: i128,
 }
 
-/// The scale target's claim on the budget `name`, or why it cannot be counted. `None` if it claims nothing.
+/// Why a claim cannot be compared with its budget.
+#[derive(Debug, thiserror::Error)]
+pub enum ShareUnknown {
+    #[error("budget {0} was not found")]
+    BudgetNotFound(Text),
+    #[error("no manifest tells how many pods {0} runs")]
+    ReplicasUnknown(Id),
+}
+
+/// When a workload exceeds a budget.
+#[derive(Clone, Copy)]
+pub enum Exceeded {
+    AtMaximum,
+    InRollout,
+}
+
+/// The scale target's share of the budget `name`. `None` if it claims none of it.
 pub fn on<'s, 'a>(
     cx: &Context<'a>,
     target: &'s ScaleTarget<'a>,
     name: &Text,
-) -> Option<Result<BudgetShare<'s, 'a>, String>> {
-    let claim = cx
-        .view
-        .claim(target, name)
-        .filter(|claim| claim.per_replica > 0)?;
-    Some(match (cx.view.budget(name), target.most_replicas()) {
-        (Some(budget), Some(replicas)) => Ok(BudgetShare {
-            target,
-            budget,
-            claim,
-            replicas,
-            total: cx.view.budget_total(name),
-            held: cx.view.held(name, &cx.environment.pending),
-        }),
-        (None, _) => Err(format!("budget {name} was not found")),
-        (_, None) => Err(format!(
-            "no manifest tells how many pods {} runs",
-            target.id
-        )),
-    })
+) -> Result<Option<BudgetShare<'s, 'a>>, ShareUnknown> {
+    let claim = match cx.view.claim(target, name) {
+        Some(claim) if claim.per_replica > 0 => claim,
+        _ => return Ok(None),
+    };
+    let Some(budget) = cx.view.budget(name) else {
+        return Err(ShareUnknown::BudgetNotFound(name.clone()));
+    };
+    let Some(replicas) = target.most_replicas() else {
+        return Err(ShareUnknown::ReplicasUnknown(target.id.clone()));
+    };
+    Ok(Some(BudgetShare {
+        target,
+        budget,
+        claim,
+        replicas,
+        total: cx.view.budget_total(name),
+        held: cx.view.held(name, &cx.environment.pending),
+    }))
 }
 
-/// All the scale target's claims. One that cannot be counted is unchecked.
-pub fn of<'s, 'a>(
+/// The scale target's share of each budget that it uses. One that is not known is reported as unchecked.
+pub fn all<'s, 'a>(
     cx: &Context<'a>,
     target: &'s ScaleTarget<'a>,
     reporter: &mut Reporter,
 ) -> Vec<BudgetShare<'s, 'a>> {
-    let counted = cx
-        .view
-        .budgets_claimed(target)
-        .into_iter()
-        .filter_map(|name| {
-            on(cx, target, name)?
-                .map_err(|reason| reporter.unchecked(reason))
-                .ok()
-        });
-    counted.filter(|share| share.replicas > 0).collect()
+    let mut shares = Vec::new();
+    for name in cx.view.budgets_claimed(target) {
+        match on(cx, target, name) {
+            Ok(Some(share)) if share.replicas > 0 => shares.push(share),
+            Ok(_) => {}
+            Err(reason) => reporter.unchecked(reason.to_string()),
+        }
+    }
+    shares
 }
 
-/// The field that sets the scale target's most replicas, with its name.
+/// The field that sets the scale target's most replicas, and its name, such as `maxReplicas`.
 pub fn replicas_at(
     target: &ScaleTarget,
     label: impl Into<String>,
 ) -> Option<(FieldRef, &'static str)> {
-    target.bound().map(|bound| {
-        (
-            FieldRef::new(bound.object, bound.field.pointer(), label),
-            bound.field.name(),
-        )
-    })
+    let bound = target.bound()?;
+    let at = FieldRef::new(bound.object, bound.field.pointer(), label);
+    Some((at, bound.field.name()))
 }
 
 impl BudgetShare<'_, '_> {
-    pub fn own(&self) -> i128 {
+    /// Whether the budget accepts claims from the target's namespace.
+    pub fn is_admitted(&self) -> bool {
+        self.budget.admits(&self.target.id.namespace)
+    }
+
+    /// What the target uses at its most replicas.
+    pub fn own_demand(&self) -> i128 {
         self.claim.at(self.replicas)
     }
 
-    pub fn others(&self) -> i128 {
-        self.total.demand - self.own() + self.held
+    pub fn others_demand(&self) -> i128 {
+        self.total.demand - self.own_demand() + self.held
     }
 
-    /// What the other consumers leave.
+    /// What the other consumers leave. It is negative if they exceed the budget on their own.
     pub fn room(&self) -> i128 {
-        i128::from(self.budget.available()) - self.others()
+        i128::from(self.budget.available()) - self.others_demand()
     }
 
-    /// The most pods that fit the room.
     pub fn pods_that_fit(&self) -> Replicas {
         (self.room().max(0) / i128::from(self.claim.per_replica)) as Replicas
     }
 
-    /// The most replicas that fit the room during a rollout.
+    /// The most replicas that still fit with a rollout's extra pods on top.
     pub fn replicas_that_fit_a_rollout(&self) -> Replicas {
+        // Each rollout strategy adds pods in its own way, so this is a binary search and not a formula.
         let pods = self.pods_that_fit();
-        let (mut fits, mut too_many) = (0, pods.saturating_add(1));
+        let mut fits = 0;
+        let mut too_many = pods.saturating_add(1);
         while too_many - fits > 1 {
             let middle = fits + (too_many - fits) / 2;
             if self.target.peak(middle) <= pods {
-                fits = middle
+                fits = middle;
             } else {
-                too_many = middle
+                too_many = middle;
             }
         }
         fits
     }
 
     /// `12 replicas x 20 connections = 240`.
-    pub fn product(&self, count: Replicas, noun: &str) -> String {
+    pub fn demand_text(&self, count: Replicas, noun: &str) -> String {
         format!(
             "{} x {} {} = {}",
             text::count(count, noun),
@@ -123,53 +144,41 @@ impl BudgetShare<'_, '_> {
         )
     }
 
-    /// `api can open 240 connections, but orders-db allows 120`, with the other consumers' part where there is one.
-    pub fn overspent(&self, own: i128, when: &str) -> String {
-        let (budget, unit) = (self.budget, &self.budget.unit);
+    /// `api can open 240 connections, but orders-db allows 120`, with the other consumers' demand if they have any.
+    pub fn exceeded_message(&self, demand: i128, when: Exceeded) -> String {
+        let budget = self.budget;
+        let unit = &budget.unit;
         let verb = if unit == "connections" { "open" } else { "use" };
-        let others = match self.others() {
-            0 => String::new(),
-            others => format!(" and other consumers {others}, {} in all", own + others),
-        };
-        let reserved = if budget.reserved > 0 {
-            format!(" ({} less {} reserved)", budget.capacity, budget.reserved)
-        } else {
-            String::new()
-        };
-        format!(
-            "{} can {verb} {own} {unit}{when}{others}, but {} allows {}{reserved}",
-            self.target.id.name,
-            budget.id().name,
-            budget.available()
-        )
+        let mut message = format!("{} can {verb} {demand} {unit}", self.target.id.name);
+        if let Exceeded::InRollout = when {
+            message += " during a rollout";
+        }
+        let others = self.others_demand();
+        if others != 0 {
+            message += &format!(" and other consumers {others}, {} in all", demand + others);
+        }
+        message += &format!(", but {} allows {}", budget.id().name, budget.available());
+        if budget.reserved > 0 {
+            message += &format!(" ({} less {} reserved)", budget.capacity, budget.reserved);
+        }
+        message
     }
 
+    /// Where the claim is declared: in the budget's `consumers`, or in an annotation.
     pub fn claim_at(&self) -> FieldRef {
-        let pointer = match self
-            .budget
-            .declared_for(&self.target.id)
-            .filter(|_| Arc::ptr_eq(self.claim.declared_by, self.budget.object))
+        let pointer = if Arc::ptr_eq(self.claim.declared_by, self.budget.object)
+            && let Some(entry) = self.budget.declared_for(&self.target.id)
         {
-            Some(declared) => {
-                field::pointer(&format!("spec/consumers/{}/perReplica", declared.index))
-            }
-            None => field::annotation(USES),
+            field::pointer(&format!("spec/consumers/{}/perReplica", entry.index))
+        } else {
+            field::annotation(USES)
         };
-        FieldRef::new(
-            self.claim.declared_by,
-            pointer,
-            format!("{} a replica", self.claim.per_replica),
-        )
+        let label = format!("{} a replica", self.claim.per_replica);
+        FieldRef::new(self.claim.declared_by, pointer, label)
     }
 
-    pub fn fields(&self) -> [FieldRef; 2] {
-        [
-            self.claim_at(),
-            FieldRef::new(
-                self.budget.object,
-                field::pointer("spec/capacity"),
-                "declared here",
-            ),
-        ]
+    pub fn capacity_at(&self) -> FieldRef {
+        let pointer = field::pointer("spec/capacity");
+        FieldRef::new(self.budget.object, pointer, "declared here")
     }
 }

@@ -1,47 +1,53 @@
 //! Pairs a metric with the observed usage that the three usage rules judge it by.
 
+use smol_str::ToSmolStr;
+
+use super::autoscaler_fields::metric_at;
+use super::usage_containers::{Unmatched, match_containers};
+use super::usage_history::{self, History, MAX_AGE, NoHistory};
 use super::{requests, target_range};
-use crate::index::IndexKey;
 use crate::model::autoscaler::{ResourceMetric, Target};
 use crate::model::quantity::Milli;
-use crate::model::usage::{Observed, Series, Source, Usage};
+use crate::model::usage::{Series, Source, Usage};
 use crate::model::{Replicas, Seconds};
-use crate::rules::context::Pods;
+use crate::rules::context::PodsUnknown;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 
-/// Fewer samples than this are snapshots, however far apart they lie.
-const FEWEST_SAMPLES: i64 = 12;
-
-pub const fn min_history(default: Seconds) -> Param<Option<Seconds>> {
-    Param {
-        name: "minHistory",
-        default: Some(default),
-        doc: "With less evidence than this, the rule is unchecked",
-    }
-}
-
-pub const MAX_AGE: Param<Option<Seconds>> = Param {
-    name: "maxAge",
-    default: None,
-    doc: "With evidence that ended longer ago than this, the rule is unchecked",
-};
-
+/// One CPU or memory metric, with what the pods were seen to use.
 pub struct Evidence<'a> {
     pub metric: ResourceMetric<'a>,
     pub series: Series,
-    /// What a Utilization target is a share of.
+    /// What a Utilization target is a percentage of. `None` for other targets.
     pub request: Option<Milli>,
-    /// The usage of one pod at the target, in milli-units.
+    /// What one pod uses when it is exactly on target, in thousandths of a core or byte.
     pub at_target: f64,
     usage: Typed<'a, Usage>,
     autoscaler: Typed<'a, Autoscaler>,
-    requests: Vec<FieldRef>,
-    /// The controller counts containers that this leaves out.
-    partial: bool,
+    /// The fields that add up to `request`.
+    requests_at: Vec<FieldRef>,
+    /// Whether the HPA controller also counts containers that `series` and `request` leave out.
+    omits_containers: bool,
 }
 
-/// The evidence for each of the autoscaler's CPU and memory metrics. A metric without any is unchecked.
+/// Why a metric cannot be compared with observed usage.
+#[derive(Debug, thiserror::Error)]
+enum NoEvidence {
+    #[error(transparent)]
+    History(#[from] NoHistory),
+    #[error("the observed usage does not list container {0}")]
+    ContainerNotObserved(Text),
+    #[error("{}", requests::INJECTED)]
+    RequestsInjected,
+    #[error(transparent)]
+    Pods(#[from] PodsUnknown),
+    #[error(transparent)]
+    Containers(#[from] Unmatched),
+    #[error("the metric has no target")]
+    NoTarget,
+}
+
+/// The evidence for each of the autoscaler's CPU and memory metrics. A metric without any is reported as unchecked.
 pub fn gather<'a>(
     cx: &Context<'a>,
     resolved: &ResolvedTarget<'a>,
@@ -51,237 +57,137 @@ pub fn gather<'a>(
 ) -> Vec<Evidence<'a>> {
     let min_history = reporter.param(min_history).unwrap_or(0);
     let max_age = reporter.param(&MAX_AGE);
-    let adequate = |usage: &Usage, resource: &str| -> Result<(), Text> {
-        let age = cx.environment.now.as_second() - usage.to.as_second();
-        match usage.of(resource) {
-            None => Err(format!("the observed usage has no {resource}").into()),
-            _ if usage.window() < min_history
-                || usage.samples < min_history.clamp(2, FEWEST_SAMPLES) =>
-            {
-                Err(format!(
-                    "too little evidence ({}); minHistory is {}",
-                    cite(usage),
-                    text::duration(min_history)
-                )
-                .into())
-            }
-            _ if max_age.is_some_and(|max_age| age > max_age) => Err(format!(
-                "the evidence ended {} ago, which is past maxAge",
-                text::duration(age)
-            )
-            .into()),
-            _ => Ok(()),
+    let history = History::of(cx, &resolved.target.id, min_history, max_age);
+    let mut gathered = Vec::new();
+    for metric in autoscaler.spec().resource_metrics() {
+        match for_metric(cx, resolved, autoscaler, metric, &history) {
+            Ok(evidence) => gathered.push(evidence),
+            Err(reason) => reporter.unchecked(reason.to_smolstr()),
         }
-    };
-    let mut candidates = cx
-        .view
-        .linked::<Usage>(&IndexKey::Naming(resolved.target.id.clone()));
-    candidates.sort_by_key(|usage| {
-        (
-            usage.source == Source::MetricsApi,
-            std::cmp::Reverse(usage.to),
-        )
-    });
-    let for_metric = |metric: ResourceMetric<'a>| {
-        let best = candidates
-            .iter()
-            .find(|usage| adequate(usage, metric.resource).is_ok())
-            .or(candidates.first());
-        let usage = *best.ok_or(Text::new_static("no observed usage"))?;
-        adequate(&usage, metric.resource)?;
-        evidence(cx, resolved, autoscaler, metric, usage)
-    };
-    autoscaler
-        .spec()
-        .resource_metrics()
-        .filter_map(|metric| {
-            for_metric(metric)
-                .map_err(|reason| reporter.unchecked(reason))
-                .ok()
-        })
-        .collect()
+    }
+    gathered
 }
 
-fn cite(usage: &Usage) -> String {
-    format!(
-        "{}, {}, {}",
-        usage.source.name(),
-        text::duration(usage.window()),
-        text::count(usage.samples, "sample")
-    )
-}
-
-fn evidence<'a>(
+fn for_metric<'a>(
     cx: &Context,
     resolved: &ResolvedTarget,
     autoscaler: Typed<'a, Autoscaler>,
     metric: ResourceMetric<'a>,
-    usage: Typed<'a, Usage>,
-) -> Result<Evidence<'a>, Text> {
-    let observed = usage.of(metric.resource).ok_or("no observed usage")?;
+    history: &History<'a>,
+) -> Result<Evidence<'a>, NoEvidence> {
+    let (usage, observed) = history.best_for(metric.resource)?;
     let series = match metric.container {
         Some(name) => observed
             .container(name)
-            .ok_or_else(|| format!("the observed usage does not list container {name}"))?,
+            .ok_or_else(|| NoEvidence::ContainerNotObserved(name.into()))?,
         None => observed.pod,
     };
-    let mut evidence = Evidence {
-        metric,
-        series,
-        request: None,
-        at_target: 0.0,
-        usage,
-        autoscaler,
-        requests: Vec::new(),
-        partial: false,
-    };
     match metric.target {
-        Target::Utilization(_) if cx.settings.cluster.requests_injected => {
-            return Err(requests::INJECTED.into());
-        }
         Target::Utilization(percent) => {
-            let request = evidence
-                .match_containers(resolved.pods.as_ref().map_err(Text::clone)?, observed)?;
-            (evidence.request, evidence.at_target) =
-                (Some(request), request.0 as f64 * percent as f64 / 100.0);
+            if cx.settings.cluster.requests_injected {
+                return Err(NoEvidence::RequestsInjected);
+            }
+            let pods = resolved.pods.as_ref().map_err(PodsUnknown::clone)?;
+            let matched = match_containers(metric, pods, observed, series)?;
+            Ok(Evidence {
+                metric,
+                series: matched.series,
+                request: Some(matched.request),
+                at_target: matched.request.0 as f64 * percent as f64 / 100.0,
+                usage,
+                autoscaler,
+                requests_at: matched.requests_at,
+                omits_containers: matched.omits_containers,
+            })
         }
-        Target::AverageValue(value) | Target::Value(value) => evidence.at_target = value.0 as f64,
-        Target::Threshold => return Err("the metric has no target".into()),
+        Target::AverageValue(value) | Target::Value(value) => Ok(Evidence {
+            metric,
+            series,
+            request: None,
+            at_target: value.0 as f64,
+            usage,
+            autoscaler,
+            requests_at: Vec::new(),
+            omits_containers: false,
+        }),
+        Target::Threshold => Err(NoEvidence::NoTarget),
     }
-    Ok(evidence)
 }
 
 impl Evidence<'_> {
-    /// Narrows the usage to the containers that both it and the template have, and returns their request.
-    fn match_containers(&mut self, pods: &Pods, observed: &Observed) -> Result<Milli, Text> {
-        let (effective_pod, resource) = (&pods.effective_pod, self.metric.resource);
-        let mut request = effective_pod.metric_request(resource, self.metric.container);
-        let mut counted: Vec<_> = effective_pod
-            .pod
-            .counted()
-            .filter(|container| {
-                self.metric
-                    .container
-                    .is_none_or(|name| container.name == name)
-            })
-            .collect();
-        if self.metric.container.is_none() && !effective_pod.has_pod_level_requests() {
-            if observed.containers.is_empty() && pods.mesh.is_some() {
-                return Err("the observed usage includes a mesh proxy, and lists no containers to tell it apart".into());
-            }
-            let all = counted.len();
-            counted.retain(|container| {
-                observed.containers.is_empty()
-                    || (observed.container(&container.name).is_some()
-                        && !pods.mesh.is_some_and(|mesh| mesh.completes(container)))
-            });
-            self.partial =
-                pods.mesh.is_some() || counted.len() < all.max(observed.containers.len());
-            if self.partial {
-                let shared = counted
-                    .iter()
-                    .filter_map(|container| observed.container(&container.name))
-                    .reduce(|a, b| a + b);
-                self.series =
-                    shared.ok_or("the observed usage lists none of the template's containers")?;
-                request = counted
-                    .iter()
-                    .map(|container| effective_pod.request(&container.resources, resource))
-                    .sum();
-            }
-        }
-        self.requests = counted
-            .iter()
-            .map(|container| requests::request_at(pods, container, resource, "the request"))
-            .collect();
-        request
-            .filter(|request| request.0 > 0)
-            .ok_or_else(|| format!("there is no {resource} request to compare with").into())
-    }
-
+    /// An amount of the metric's resource, such as `300m` or `512Mi`.
     pub fn show(&self, amount: Milli) -> String {
         amount.of(self.metric.resource)
     }
 
-    /// The replicas that carry `total` at the target.
+    /// How many replicas it takes to carry `total` with each pod on target.
     pub fn replicas_for(&self, total: Milli) -> Replicas {
         (total.0 as f64 / self.at_target).ceil() as Replicas
     }
 
     /// `60% of 100m`, or `300m`.
     pub fn target_text(&self) -> String {
-        self.request.map_or_else(
-            || self.metric.target_text(),
-            |request| format!("{} of {}", self.metric.target_text(), self.show(request)),
-        )
+        let target = self.metric.target_text();
+        match self.request {
+            Some(request) => format!("{target} of {}", self.show(request)),
+            None => target,
+        }
     }
 
-    /// The request or target at which a pod that uses `each` is on target.
-    pub fn ways_to_settle_at(&self, cx: &Context, each: f64) -> Vec<String> {
+    /// Changes to the request or the target, any one of which puts a pod that uses `per_pod` on target.
+    pub fn remedies_for(&self, cx: &Context, per_pod: f64) -> Vec<String> {
         let (Some(request), Some(percent)) = (self.request, self.metric.percent()) else {
-            return vec![format!(
-                "target {}",
-                self.show(Milli(each.ceil().max(1.0) as i64))
-            )];
+            return vec![format!("target {}", self.show(round_up(per_pod)))];
         };
-        let target = (each * 100.0 / request.0 as f64).ceil() as i64;
-        let retarget = target_range::range(cx)
-            .contains(&target)
-            .then(|| format!("target {target}%"));
-        let request = Milli((each * 100.0 / percent as f64).ceil().max(1.0) as i64);
-        [format!(
-            "request {}{}",
-            self.show(request),
-            if self.requests.len() > 1 {
-                " in all"
-            } else {
-                ""
-            }
-        )]
-        .into_iter()
-        .chain(retarget)
-        .collect()
+        let new_request = self.show(round_up(per_pod * 100.0 / percent as f64));
+        let mut remedies = if self.requests_at.len() > 1 {
+            vec![format!("request {new_request} in all")]
+        } else {
+            vec![format!("request {new_request}")]
+        };
+        let new_target = (per_pod * 100.0 / request.0 as f64).ceil() as i64;
+        if target_range::range(cx).contains(&new_target) {
+            remedies.push(format!("target {new_target}%"));
+        }
+        remedies
     }
 
-    /// Reports at `at`, or at the metric's target, and cites the evidence.
-    pub fn report<'s>(
+    /// The field that holds the metric's target.
+    pub fn target_at(&self) -> FieldRef {
+        let at_target = self.show(Milli(self.at_target as i64));
+        let label = format!("a pod is on target at {at_target}");
+        metric_at(self.autoscaler, self.metric, label)
+    }
+
+    /// Reports a finding that cites this evidence. `related` comes before the evidence's own fields.
+    pub fn report<'r>(
         self,
-        at: Option<FieldRef>,
+        at: FieldRef,
+        related: Option<FieldRef>,
         message: String,
-        ways: &[String],
-        reporter: &'s mut Reporter,
-    ) -> &'s mut Finding {
-        let target = FieldRef::new(
-            self.autoscaler.object,
-            self.metric.at.clone(),
-            format!(
-                "a pod is on target at {}",
-                self.show(Milli(self.at_target as i64))
-            ),
-        );
-        let (at, target) = match at {
-            Some(at) => (at, Some(target)),
-            None => (target, None),
-        };
-        let observed = (self.usage.source == Source::Object).then(|| {
-            FieldRef::new(
-                self.usage.object,
-                field::pointer(&format!("spec/{}", self.metric.resource)),
-                "the observed usage",
-            )
-        });
-        let finding = reporter.report(
-            at,
-            format!("{message} ({})", cite(&self.usage)),
-            ways.join(", or "),
-        );
-        if self.partial || self.usage.source == Source::MetricsApi {
+        remedies: &[String],
+        reporter: &'r mut Reporter,
+    ) -> &'r mut Finding {
+        let message = format!("{message} ({})", usage_history::describe(&self.usage));
+        let finding = reporter
+            .report(at, message, remedies.join(", or "))
+            .subject(self.metric.subject())
+            .add_related(related)
+            .add_related(self.requests_at);
+        if self.usage.source == Source::Object {
+            let pointer = field::pointer(&format!("spec/{}", self.metric.resource));
+            let usage_at = FieldRef::new(self.usage.object, pointer, "the observed usage");
+            finding.add_related([usage_at]);
+        }
+        // Each replica of the webhook takes its own samples of the metrics API, and they could disagree.
+        if self.omits_containers || self.usage.source == Source::MetricsApi {
             finding.downgrade(Downgrade::Uncertain);
         }
         finding
-            .subject(self.metric.subject())
-            .add_related(target)
-            .add_related(self.requests)
-            .add_related(observed)
     }
+}
+
+/// Never zero, which is valid neither as a request to divide by nor as a target.
+fn round_up(amount: f64) -> Milli {
+    Milli(amount.ceil().max(1.0) as i64)
 }

@@ -1,10 +1,13 @@
 //! What several rules share. No rule imports another.
 
+pub mod autoscaler_fields;
 pub mod budget_share;
 pub mod evidence;
 pub mod references;
 pub mod replica_limits;
 pub mod requests;
 pub mod target_range;
+mod usage_containers;
+pub mod usage_history;
 pub mod vpa_requests;
 pub mod window;

@@ -8,33 +8,45 @@ use crate::model::Replicas;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
 
-/// Every `max-replicas` that binds the scale target. A Namespace's binds only autoscalers.
-pub fn ceilings<'a>(
-    cx: &Context<'a>,
-    target: &ScaleTarget<'a>,
-) -> impl Iterator<Item = (Replicas, &'a Arc<Object>)> {
-    let namespace = cx
-        .view
-        .namespace(&target.id.namespace)
-        .filter(|_| !target.autoscalers.is_empty());
-    target
-        .declarers()
-        .chain(namespace.map(|namespace| namespace.object))
-        .filter_map(|object| Some((object.meta.declared.max_replicas?, object)))
+/// The value of a `max-replicas` annotation.
+pub struct ReplicaLimit<'a> {
+    pub replicas: Replicas,
+    pub declared_by: &'a Arc<Object>,
 }
 
-/// The most replicas that every declared budget allows. One that was not found allows no more than there are.
+/// Every `max-replicas` annotation that applies to the scale target. One on a Namespace applies only if the target is autoscaled.
+pub fn annotated_limits<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+) -> impl Iterator<Item = ReplicaLimit<'a>> {
+    let namespace = if target.autoscalers.is_empty() {
+        None
+    } else {
+        cx.view.namespace(&target.id.namespace)
+    };
+    let objects = target
+        .declarers()
+        .chain(namespace.map(|namespace| namespace.object));
+    objects.filter_map(|object| {
+        Some(ReplicaLimit {
+            replicas: object.meta.declared.max_replicas?,
+            declared_by: object,
+        })
+    })
+}
+
+/// The most replicas that every annotation and DownstreamBudget allows. `None` if nothing limits them.
 pub fn most_allowed<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Replicas> {
-    let shares = cx
-        .view
-        .budgets_claimed(target)
-        .into_iter()
-        .filter_map(|name| match budget_share::on(cx, target, name)? {
-            Ok(share) if share.budget.admits(&target.id.namespace) => Some(share.pods_that_fit()),
-            _ => target.most_replicas(),
-        });
-    ceilings(cx, target)
-        .map(|(limit, _)| limit)
-        .chain(shares)
-        .min()
+    let mut limits: Vec<_> = annotated_limits(cx, target)
+        .map(|limit| limit.replicas)
+        .collect();
+    for name in cx.view.budgets_claimed(target) {
+        match budget_share::on(cx, target, name) {
+            Ok(None) => {}
+            Ok(Some(share)) if share.is_admitted() => limits.push(share.pods_that_fit()),
+            // A budget that is missing, or closed to this namespace, allows no growth.
+            Ok(Some(_)) | Err(_) => limits.extend(target.most_replicas()),
+        }
+    }
+    limits.into_iter().min()
 }

@@ -1,10 +1,12 @@
-//! The check that the two request rules share.
+//! The check that `cpu-request-missing` and `memory-request-missing` share.
 
+use super::autoscaler_fields::metric_at;
 use crate::model::autoscaler::{ResourceMetric, resource_word};
 use crate::model::pod::Container;
-use crate::rules::context::Pods;
+use crate::model::quantity::Milli;
 use crate::rules::prelude::*;
 
+/// Why a rule that reads requests is unchecked when the policy sets `cluster.requestsInjected`.
 pub const INJECTED: &str = "the policy says that a mutating webhook gives pods their requests";
 
 /// The subject of a finding about a total of zero. No container can have this name.
@@ -17,174 +19,175 @@ pub fn check(
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    // An AverageValue target needs no request, but it does need the container that it names.
-    let names_no_container = |metric: &ResourceMetric| {
-        let absent = |name| {
-            resolved
-                .target
-                .template()
-                .is_some_and(|(_, pod)| pod.container(name).is_none())
+    for metric in autoscaler.resource_metrics() {
+        if metric.resource != resource {
+            continue;
+        }
+        // An AverageValue target needs no request, but it does need the container that it names.
+        let missing_container = missing_container(metric, resolved);
+        if metric.percent().is_none() && missing_container.is_none() {
+            continue;
+        }
+        if cx.settings.cluster.requests_injected {
+            return reporter.unchecked(INJECTED);
+        }
+        let Some(pods) = reporter.pods(resolved) else {
+            return;
         };
-        metric.container.is_some_and(absent)
-    };
-    let of_resource = autoscaler
-        .resource_metrics()
-        .filter(|metric| metric.resource == resource);
-    let mut metrics = of_resource
-        .filter(|metric| metric.percent().is_some() || names_no_container(metric))
-        .peekable();
-    if metrics.peek().is_none() {
-        return;
-    }
-    if cx.settings.cluster.requests_injected {
-        return reporter.unchecked(INJECTED);
-    }
-    let Some(pods) = reporter.pods(resolved) else {
-        return;
-    };
-    for metric in metrics {
-        check_metric(metric, pods, autoscaler, reporter);
+        // The proxy is not in the template. `sidecar-request-missing` checks it.
+        if pods
+            .mesh
+            .is_some_and(|mesh| metric.container == Some(mesh.proxy()))
+        {
+            continue;
+        }
+        if let Some(name) = missing_container {
+            report_missing_container(name, metric, pods, autoscaler, reporter);
+            continue;
+        }
+        for container in containers_without_request(pods, resource, metric.container) {
+            report_missing_request(container, metric, pods, autoscaler, reporter);
+        }
+        check_zero_total(metric, pods, autoscaler, reporter);
     }
 }
 
-/// The containers that a metric on `container`, or on the whole pod, reads and that will have no request.
-pub fn lacking<'a>(pods: &'a Pods, resource: &str, container: Option<&str>) -> Vec<&'a Container> {
-    if pods
-        .effective_pod
-        .metric_request(resource, container)
-        .is_some()
-    {
+/// The containers that will have no request, among those that a metric on the `named` one, or on the whole pod, reads.
+pub fn containers_without_request<'a>(
+    pods: &Pods<'a>,
+    resource: &str,
+    named: Option<&str>,
+) -> Vec<&'a Container> {
+    let effective_pod = &pods.effective_pod;
+    if effective_pod.metric_request(resource, named).is_some() {
         return Vec::new();
     }
-    let read = pods
-        .effective_pod
-        .pod
-        .counted()
-        .filter(|candidate| container.is_none_or(|name| candidate.name == name));
-    let own = read.filter(|candidate| !pods.mesh.is_some_and(|mesh| mesh.completes(candidate)));
-    own.filter(|candidate| {
-        pods.effective_pod
-            .request(&candidate.resources, resource)
-            .is_none()
-    })
-    .collect()
+    pods.containers_read(named)
+        .filter(|container| !pods.is_mesh_proxy(container))
+        .filter(|container| {
+            effective_pod
+                .request(&container.resources, resource)
+                .is_none()
+        })
+        .collect()
 }
 
-pub fn request_at(
-    pods: &Pods,
-    container: &Container,
-    resource: &str,
-    label: impl Into<String>,
-) -> FieldRef {
-    FieldRef::new(
-        pods.workload,
-        pods.effective_pod
-            .pod
-            .container_at(container, &format!("resources/requests/{resource}")),
-        label,
-    )
+/// The container that the metric names, if the pod template is known and lacks it.
+fn missing_container<'a>(metric: ResourceMetric<'a>, resolved: &ResolvedTarget) -> Option<&'a str> {
+    let name = metric.container?;
+    let (_, pod) = resolved.target.template()?;
+    match pod.container(name) {
+        Some(_) => None,
+        None => Some(name),
+    }
 }
 
-fn check_metric(
+fn report_missing_container(
+    name: &str,
     metric: ResourceMetric,
     pods: &Pods,
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    let (resource, word) = (metric.resource, resource_word(metric.resource));
-    let (pod, scaler, workload) = (
-        pods.effective_pod.pod,
+    let at = metric_at(autoscaler, metric, "no such container");
+    let message = format!(
+        "{} scales on the {} of container {name}, which {} does not run",
         autoscaler.id(),
-        &pods.workload.meta.id,
+        resource_word(metric.resource),
+        pods.workload.meta.id
     );
-    if pods
-        .mesh
-        .is_some_and(|mesh| metric.container == Some(mesh.proxy()))
-    {
-        return;
-    }
-    let metric_at = |label: &str| FieldRef::new(autoscaler.object, metric.at.clone(), label);
-    let divides = || {
-        [metric_at(&format!(
-            "{} of the {word} request",
-            metric.target_text()
-        ))]
+    let containers = pods.effective_pod.pod.counted();
+    let names: Vec<_> = containers
+        .map(|container| container.name.as_str())
+        .collect();
+    reporter
+        .report(at, message, text::suggest(name, &names))
+        .subject(name)
+        .add_related([pods.template_at("spec/containers", "its containers")]);
+}
+
+fn report_missing_request(
+    container: &Container,
+    metric: ResourceMetric,
+    pods: &Pods,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    let resource = metric.resource;
+    let word = resource_word(resource);
+    let at = pods.request_at(container, resource, format!("no {word} request"));
+    let message = format!(
+        "{} cannot compute {word} utilization: container {} of {} has no {word} request",
+        autoscaler.id(),
+        container.name,
+        pods.workload.meta.id
+    );
+    let alternative = if reads_several_containers(metric, pods) {
+        "scale on one container with a ContainerResource metric"
+    } else {
+        "use an AverageValue target"
     };
-    if let Some(name) = metric
-        .container
-        .filter(|name| pod.container(name).is_none())
-    {
-        let names: Vec<_> = pod
-            .counted()
-            .map(|container| container.name.as_str())
-            .collect();
-        let message = format!(
-            "{scaler} scales on the {word} of container {name}, which {workload} does not run"
-        );
-        reporter
-            .report(
-                metric_at("no such container"),
-                message,
-                text::suggest(name, &names),
-            )
-            .subject(name)
-            .add_related([FieldRef::new(
-                pods.workload,
-                pod.at("spec/containers"),
-                "its containers",
-            )]);
+    let example = if resource == "cpu" { "100m" } else { "256Mi" };
+    let help = format!(
+        "set resources.requests.{resource} on {} to what it uses under normal load (such as {example}), or {alternative}",
+        container.name
+    );
+    reporter
+        .report(at, message, help)
+        .subject(container.name.clone())
+        .add_related([utilization_target_at(autoscaler, metric)]);
+}
+
+fn check_zero_total(
+    metric: ResourceMetric,
+    pods: &Pods,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
+    // An injected proxy may bring a request that lifts the pod's total above zero.
+    if pods.mesh.is_some() && metric.container.is_none() {
         return;
     }
-    for container in lacking(pods, resource, metric.container) {
-        let message = format!(
-            "{scaler} cannot compute {word} utilization: container {} of {workload} has no {word} request",
-            container.name
-        );
-        let other_way = if metric.container.is_none() && pod.counted().count() > 1 {
-            "scale on one container with a ContainerResource metric"
-        } else {
-            "use an AverageValue target"
-        };
-        let example = if resource == "cpu" { "100m" } else { "256Mi" };
-        let help = format!(
-            "set resources.requests.{resource} on {} to what it uses under normal load (such as {example}), or {other_way}",
-            container.name
-        );
-        reporter
-            .report(
-                request_at(pods, container, resource, format!("no {word} request")),
-                message,
-                help,
-            )
-            .subject(container.name.clone())
-            .add_related(divides());
+    let resource = metric.resource;
+    if pods
+        .effective_pod
+        .metric_request(resource, metric.container)
+        != Some(Milli(0))
+    {
+        return;
     }
-    let proxy_may_add = pods.mesh.is_some() && metric.container.is_none();
-    let first = metric
-        .container
-        .map_or_else(|| pod.counted().next(), |name| pod.container(name));
-    if let Some(container) = first.filter(|_| {
-        !proxy_may_add
-            && pods
-                .effective_pod
-                .metric_request(resource, metric.container)
-                .is_some_and(|total| total.0 == 0)
-    }) {
-        let message =
-            format!("{scaler} cannot compute {word} utilization: {workload} requests a total of 0");
-        let help = format!(
-            "set resources.requests.{resource} on {} above zero, or use an AverageValue target",
-            container.name
-        );
-        // Zero in place of nothing is the same fault, so a lone container keeps its identity.
-        let alone = metric.container.is_some() || pod.counted().count() == 1;
-        reporter
-            .report(
-                request_at(pods, container, resource, "nothing to divide by"),
-                message,
-                help,
-            )
-            .subject(if alone { &container.name } else { ZERO_TOTAL })
-            .add_related(divides());
-    }
+    let Some(container) = pods.containers_read(metric.container).next() else {
+        return;
+    };
+    let at = pods.request_at(container, resource, "nothing to divide by");
+    let message = format!(
+        "{} cannot compute {} utilization: {} requests a total of 0",
+        autoscaler.id(),
+        resource_word(resource),
+        pods.workload.meta.id
+    );
+    let help = format!(
+        "set resources.requests.{resource} on {} above zero, or use an AverageValue target",
+        container.name
+    );
+    // For a single container, a request of zero is the same problem as no request, so it has the same subject.
+    let subject = if reads_several_containers(metric, pods) {
+        ZERO_TOTAL
+    } else {
+        &container.name
+    };
+    reporter
+        .report(at, message, help)
+        .subject(subject)
+        .add_related([utilization_target_at(autoscaler, metric)]);
+}
+
+fn reads_several_containers(metric: ResourceMetric, pods: &Pods) -> bool {
+    metric.container.is_none() && pods.effective_pod.pod.counted().count() > 1
+}
+
+fn utilization_target_at(autoscaler: Typed<Autoscaler>, metric: ResourceMetric) -> FieldRef {
+    let word = resource_word(metric.resource);
+    let label = format!("{} of the {word} request", metric.target_text());
+    metric_at(autoscaler, metric, label)
 }

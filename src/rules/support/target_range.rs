@@ -16,6 +16,7 @@ pub const MAX: Param<i64> = Param {
     doc: "The highest target, in percent",
 };
 
+/// In percent, as the parameters of `target-out-of-range` set it.
 pub fn range(cx: &Context) -> RangeInclusive<i64> {
     let settings = cx.settings.rule("target-out-of-range");
     settings.param(&MIN)..=settings.param(&MAX)

@@ -4,20 +4,35 @@ use crate::model::autoscaler::ResourceMetric;
 use crate::model::vpa::Vpa;
 use crate::rules::prelude::*;
 
-/// The containers that a VPA may act on. With no template, `*` stands for them all.
+/// The `containerName` of a policy that applies to every container.
+const ANY_CONTAINER: &str = "*";
+
+/// The containers that a VPA may act on. If the pod template is not known, `*` stands for them all.
 pub fn container_names<'a>(resolved: &ResolvedTarget<'a>) -> Vec<&'a str> {
-    resolved.target.template().map_or(vec!["*"], |(_, pod)| {
-        pod.counted()
-            .map(|container| container.name.as_str())
-            .collect()
-    })
+    let Some((_, pod)) = resolved.target.template() else {
+        return vec![ANY_CONTAINER];
+    };
+    pod.counted()
+        .map(|container| container.name.as_str())
+        .collect()
 }
 
-pub fn moves_request(vpa: &Vpa, metric: ResourceMetric, resolved: &ResolvedTarget) -> bool {
-    metric.percent().is_some()
-        && metric
-            .container
-            .map_or_else(|| container_names(resolved), |name| vec![name])
+/// If so, only the pod template can tell which containers the VPA acts on.
+pub fn has_policy_for_a_named_container(vpa: &Vpa) -> bool {
+    vpa.policies
+        .iter()
+        .any(|policy| policy.container != ANY_CONTAINER)
+}
+
+/// Whether the VPA changes a request that `metric` divides by.
+pub fn changes_request(vpa: &Vpa, metric: ResourceMetric, resolved: &ResolvedTarget) -> bool {
+    if metric.percent().is_none() {
+        return false;
+    }
+    match metric.container {
+        Some(name) => vpa.controls(name, metric.resource),
+        None => container_names(resolved)
             .iter()
-            .any(|name| vpa.controls(name, metric.resource))
+            .any(|name| vpa.controls(name, metric.resource)),
+    }
 }

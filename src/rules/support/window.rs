@@ -1,4 +1,4 @@
-//! The scale-down stabilization window that the policy asks for, and where it is set.
+//! The scale-down stabilization window that an autoscaler needs, and the field that sets it.
 
 use crate::model::Seconds;
 use crate::model::autoscaler::LONGEST_WINDOW;
@@ -8,25 +8,34 @@ use crate::rules::prelude::*;
 pub const MIN_SECONDS: Param<i64> = Param {
     name: "minSeconds",
     default: 60,
-    doc: "The shortest window",
+    doc: "The shortest window that passes, in seconds",
 };
 
-/// The shortest window that passes, with the warm-up's place if that is what asks for it.
-pub fn required(cx: &Context, resolved: &ResolvedTarget) -> (Seconds, Option<FieldRef>) {
-    let minimum = cx
-        .settings
-        .rule("scale-down-stabilization-short")
-        .param(&MIN_SECONDS);
-    let (seconds, place) = resolved
-        .warm_up()
-        .filter(|(warm_up, _)| *warm_up > minimum)
-        .unzip();
-    (seconds.unwrap_or(minimum).min(LONGEST_WINDOW), place)
+/// The shortest window that passes.
+pub struct RequiredWindow {
+    pub seconds: Seconds,
+    /// The warm-up annotation, if it asks for more than the policy does.
+    pub warm_up_at: Option<FieldRef>,
+}
+
+pub fn required_window(cx: &Context, resolved: &ResolvedTarget) -> RequiredWindow {
+    let settings = cx.settings.rule("scale-down-stabilization-short");
+    let minimum = settings.param(&MIN_SECONDS);
+    match resolved.warm_up() {
+        Some((warm_up, at)) if warm_up > minimum => RequiredWindow {
+            seconds: warm_up.min(LONGEST_WINDOW),
+            warm_up_at: Some(at),
+        },
+        _ => RequiredWindow {
+            seconds: minimum.min(LONGEST_WINDOW),
+            warm_up_at: None,
+        },
+    }
 }
 
 pub fn window_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> FieldRef {
-    let in_annotation_only = autoscaler.window_at.is_none() && autoscaler.behavior.is_none();
-    let pointer = if in_annotation_only {
+    // Old API versions keep `behavior` in an annotation. Without that annotation there is no field to point at.
+    let pointer = if autoscaler.window_at.is_none() && autoscaler.behavior.is_none() {
         field::pointer("spec")
     } else {
         autoscaler.behavior_at("scaleDown/stabilizationWindowSeconds")
@@ -34,11 +43,11 @@ pub fn window_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> Fie
     FieldRef::new(autoscaler.object, pointer, label)
 }
 
-/// No fix is offered on an invalid spec, where the parent may not be a map.
+/// No fix is offered for an invalid spec, where the field's parent may not be a map.
 pub fn window_fix(autoscaler: &Autoscaler, seconds: Seconds) -> Option<Edit> {
-    autoscaler
-        .window_at
-        .as_ref()
-        .filter(|_| autoscaler.errors.is_empty())
-        .map(|field| field.set(seconds.min(LONGEST_WINDOW)))
+    if !autoscaler.errors.is_empty() {
+        return None;
+    }
+    let window = autoscaler.window_at.as_ref()?;
+    Some(window.set(seconds.min(LONGEST_WINDOW)))
 }
