@@ -11,9 +11,15 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A `scaleguard.dev/` annotation is malformed, misspelt, or lacks its companion",
     page: r#"
-An annotation that cannot be read declares nothing, so the limit or exemption that its author relies on is not there.
-`ignore` needs `ignore-reason`, and must name rules that exist. Spaces around items are fine. A reason or expiry left
-behind without `ignore` is harmless and not reported. An annotation on the pod template, where it has no effect, only warns.
+An annotation that scaleguard cannot read has no effect, so the limit or exemption that its author
+relies on is not there. For example, `scaleguard.dev/warm-up: "90"` lacks a unit.
+
+`scaleguard.dev/ignore` must name rules that exist, and must come with `ignore-reason`. Spaces
+around the items of a list are fine. An `ignore-reason` or `ignore-until` that is left behind
+without `ignore` is harmless, and is not reported.
+
+These annotations belong in the workload's own `metadata`. One on the pod template has no effect,
+and gets only a warning.
 
 Bad:
 ```yaml

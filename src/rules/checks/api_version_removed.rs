@@ -9,8 +9,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The HPA uses `autoscaling/v2beta1` or `v2beta2`",
     page: r#"
-Kubernetes stopped serving `v2beta1` in 1.25 and `v2beta2` in 1.26. `v2beta2` has the same fields as `v2`; `v2beta1` writes its
-targets differently. The other rules still run on such an HPA.
+Kubernetes stopped serving `autoscaling/v2beta1` in 1.25, and `v2beta2` in 1.26. `v2beta2` has the
+same fields as `v2`, so only the `apiVersion` needs to change. `v2beta1` writes its metric targets
+differently. The other rules still run on an HPA of either version.
 
 Bad:
 ```yaml

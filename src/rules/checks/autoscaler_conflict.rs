@@ -15,13 +15,22 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "Two autoscalers own one target",
     page: r#"
-When two HPAs select the same pods, the controller stops both with `AmbiguousSelector`. A ScaledObject runs an HPA of its own,
-so it conflicts in the same way. One autoscaler can hold all the metrics: the largest proposal wins.
-Two autoscaled workloads whose selectors overlap conflict too. A paused ScaledObject has no HPA, so it only warns. Worse: it resumes.
+When two HPAs select the same pods, the HPA controller stops both with `AmbiguousSelector`. That
+happens if they name the same workload, or two workloads whose selectors overlap. KEDA runs an HPA
+for each ScaledObject, so a ScaledObject conflicts in the same way. To scale on several metrics,
+put them all in one autoscaler: it follows whichever asks for the most replicas.
 
-The HPA that a ScaledObject generates is no rival. Nor is one that it takes over with
-`scaledobject.keda.sh/transfer-hpa-ownership`, or one marked `validations.keda.sh/hpa-ownership: "false"`.
-For a rename or a move to or from KEDA, annotate either one with `scaleguard.dev/replaces: KIND/NAME`: admission then only warns.
+These HPAs do not conflict with a ScaledObject:
+
+- The one that KEDA generates for it.
+- One that it takes over with `scaledobject.keda.sh/transfer-hpa-ownership`.
+- One marked `validations.keda.sh/hpa-ownership: "false"`.
+
+To rename an autoscaler, or to move to or from KEDA, annotate either of the two with
+`scaleguard.dev/replaces: KIND/NAME`, naming the other. The webhook then warns and does not deny.
+
+A paused ScaledObject has no HPA, so a conflict with one is only a warning. An existing finding
+counts as worse when the ScaledObject resumes.
 
 Bad:
 ```yaml
@@ -36,7 +45,10 @@ Good:
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: {name: api-events, annotations: {scaledobject.keda.sh/transfer-hpa-ownership: "true"}}
-spec: {scaleTargetRef: {name: api}, triggers: [{type: kafka}], advanced: {horizontalPodAutoscalerConfig: {name: api}}}
+spec:
+  scaleTargetRef: {name: api}
+  triggers: [{type: kafka}]
+  advanced: {horizontalPodAutoscalerConfig: {name: api}}
 ```
 "#,
     params: &[],

@@ -8,8 +8,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The spec is invalid in a way that no other rule names",
     page: r#"
-Bounds that cross, values out of range, wrong types, and unknown fields in an HPA's spec or a `behavior`. The API server would
-refuse such an HPA, or silently drop the field; KEDA may accept such a ScaledObject and then fail to run it.
+This rule reports a minimum above the maximum, a value that is out of range or of the wrong type,
+and an unknown field in an HPA's `spec` or in any `behavior`. The API server would refuse such an
+HPA, or silently drop the field. KEDA may accept such a ScaledObject and then fail to run it.
+
 An HPA that an API server has already validated is never reported.
 
 Bad:

@@ -14,12 +14,27 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "Maximum replicas break a declared budget",
     page: r#"
-Scaling out multiplies the load on whatever the pods call. A budget is a DownstreamBudget, which any number of workloads share,
-or `scaleguard.dev/max-replicas` on the autoscaler, workload or Namespace, where the lowest counts.
+Scaling out multiplies the load on whatever the pods call, such as a database. A *budget* says how
+much that can take, in one of two forms:
 
-A consumer's demand is its largest claim times its autoscaler's maximum (100 by default for KEDA), or times `spec.replicas`
-or a Job's parallelism where there is no autoscaler. A DaemonSet's claim is unchecked. A claim from a namespace that the
-budget does not list is reported, and takes no capacity. Worse: this consumer's own demand grows.
+- A DownstreamBudget object states a capacity, which any number of workloads share.
+- The annotation `scaleguard.dev/max-replicas` limits the replicas directly. It can go on the
+  autoscaler, the workload or the Namespace, and the lowest value applies.
+
+A workload's *claim* on a DownstreamBudget is how much one pod uses. If it is declared in several
+places, the largest counts. The workload's *demand* is its claim times its maximum replicas, and
+the demands of all workloads together must fit. In the bad example, 20 connections x 12 replicas =
+240, but the budget allows 120.
+
+The maximum replicas are the autoscaler's, which for KEDA is 100 by default. Without an autoscaler
+they are `spec.replicas`, or a Job's `parallelism`. No manifest says how many pods a DaemonSet
+runs, so its claim is *unchecked* (neither passed nor failed).
+
+A DownstreamBudget can list the namespaces that may use it. A claim from any other is reported,
+and takes none of the capacity.
+
+An existing finding counts as worse when this workload's own demand grows, or for `max-replicas`
+its maximum. Growth in the other workloads does not count.
 
 Bad:
 ```yaml

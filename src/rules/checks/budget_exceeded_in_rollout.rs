@@ -10,10 +10,17 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "The maximum fits a DownstreamBudget, but the rollout surge on top of it does not",
     page: r#"
-A rollout starts new pods before it stops old ones: 25% more by default, rounded up. If it happens at peak load, the extra pods
-draw on the budget too. A blue-green Rollout, a canary with traffic routing and a Flagger release double the pods.
-One consumer is taken to roll out at a time, with the others at their maximums.
-Worse: this consumer's own demand during a rollout grows.
+A rolling update starts new pods before it stops old ones: by default 25% more, rounded up. If
+that happens at peak load, the extra pods draw on the DownstreamBudget too. In the bad example, 6
+replicas with 20 connections each just fit a budget of 120. A rollout adds 2 pods, and 8 x 20 =
+160.
+
+Three strategies double the pods: a blue-green Argo Rollout, a canary with traffic routing, and a
+Flagger release. The rule assumes that one workload rolls out at a time, while the others that
+share the budget are at their maximum replicas.
+
+An existing finding counts as worse when this workload can use more of the budget during a
+rollout.
 
 Bad:
 ```yaml

@@ -10,7 +10,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Off,
     summary: "An autoscaler has no budget of either form",
     page: r#"
-Without a declared budget, nothing says whether the maximum is safe. Turn this on to make every team state one.
+A budget says how much load the things that the pods call can take. It is either a
+DownstreamBudget object that the workload uses, or a `scaleguard.dev/max-replicas` annotation.
+Without one, nothing says whether the autoscaler's maximum is safe. Turn this rule on to make
+every team declare a budget.
 
 Bad:
 ```yaml

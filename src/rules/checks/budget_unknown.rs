@@ -15,7 +15,13 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A claim names a budget that is not there, or a budget names a consumer that is not",
     page: r#"
-A claim on a misspelt budget protects nothing, and a misspelt consumer is never counted.
+A workload and a DownstreamBudget are linked by name, in either direction:
+
+- The annotation `scaleguard.dev/uses: orders-db=10` is a *claim*: each pod uses 10 of the budget
+  `orders-db`. If the budget's name is misspelt, the claim protects nothing.
+- A budget's `spec.consumers` lists workloads that use it. One whose name is misspelt is never
+  counted.
+
 `lint` sees only the files that it is given, so give it the budget's file too.
 
 Bad:

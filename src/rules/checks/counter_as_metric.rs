@@ -10,19 +10,30 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "The metric is a cumulative counter",
     page: r#"
-A counter measures age, not load, so it passes any target in the end and never falls. The rule goes by Prometheus' naming:
-a metric whose name ends in `_total`, or a KEDA Prometheus query of one with no rate function.
+A counter such as `http_requests_total` only grows, so it measures age and not load. In the end it
+passes any target, and it never falls back.
+
+The rule goes by Prometheus' naming convention. It reports a metric whose name ends in `_total`,
+and a KEDA Prometheus trigger that queries such a metric without a function like `rate`.
 
 Bad:
 ```yaml
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Pods, pods: {metric: {name: http_requests_total}, target: {type: AverageValue, averageValue: 100}}}]}
+spec:
+  metrics:
+    - type: Pods
+      pods: {metric: {name: http_requests_total}, target: {type: AverageValue, averageValue: 100}}
 ```
 
 Good:
 ```yaml
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Pods, pods: {metric: {name: http_requests_per_second}, target: {type: AverageValue, averageValue: 100}}}]}
+spec:
+  metrics:
+    - type: Pods
+      pods:
+        metric: {name: http_requests_per_second}
+        target: {type: AverageValue, averageValue: 100}
 ```
 "#,
     params: &[],

@@ -14,18 +14,25 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A CPU Utilization metric needs a request that a container will not have",
     page: r#"
-Utilization is usage divided by the request. If one counted container has none, or the total is zero, the controller
-cannot compute the metric: it never scales on it, and no other metric may scale down. An HPA with no metrics means CPU at 80%.
+Utilization is usage divided by the request. If any container that the metric reads has no CPU
+request, or the requests add up to zero, the HPA controller cannot compute it. The HPA then never
+scales on CPU, and no other metric may scale it down. An HPA that lists no metrics is affected
+too, because it defaults to CPU at 80%.
 
-Containers and native sidecars count; ordinary init containers do not. A limit, a LimitRange default or a pod-level
-request each stand in for a missing request. A ContainerResource metric needs only its own container, which must exist
-even for an AverageValue target.
-Where a mutating webhook adds requests, set `cluster.requestsInjected` in the policy.
+A Resource metric reads the pod's containers and native sidecars, but not its ordinary init
+containers. A ContainerResource metric reads only the container that it names. That container must
+exist, even for an AverageValue target, which needs no request.
+
+A container needs no request of its own if it has a CPU limit, if a LimitRange gives it a default,
+or if the pod has a pod-level request. If a mutating webhook adds the requests, set
+`cluster.requestsInjected` in the policy.
 
 Bad:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m}}}, {name: log-shipper}]}}}
+spec:
+  template:
+    spec: {containers: [{name: app, resources: {requests: {cpu: 500m}}}, {name: log-shipper}]}
 ```
 
 Good:

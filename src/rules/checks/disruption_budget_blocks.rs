@@ -11,8 +11,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "At the minimum replicas, a PodDisruptionBudget allows no eviction",
     page: r#"
-Node drains and upgrades then hang whenever load is low, which is when they are scheduled. Percentages round up:
-`minAvailable: 60%` of 2 pods is 2. Other workloads under the same budget count with their own minimums.
+If a PodDisruptionBudget needs every pod that runs at the autoscaler's minimum, no pod can be
+evicted while load is low. Node drains and upgrades then hang, and quiet times are just when they
+are scheduled.
+
+Percentages round up: with 2 pods, `minAvailable: 60%` needs both. If the PodDisruptionBudget also
+covers other workloads, each is counted at its own minimum.
 
 Bad:
 ```yaml

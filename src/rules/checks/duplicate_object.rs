@@ -10,8 +10,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "`lint` meets two different definitions of one object",
     page: r#"
-Whichever is applied last wins. Each definition is judged with its nearest neighbours (the same file, then the closest folder),
-and the object counts once in any sum. Identical copies are not reported.
+If two manifests define the same object differently, whichever is applied last wins. Identical
+copies are not reported.
+
+`lint` checks each definition together with the related objects that are nearest to it: those in
+the same file, or else in the closest folder. In a sum over several workloads, as for a budget or
+a quota, the object counts once.
 
 Bad:
 ```yaml

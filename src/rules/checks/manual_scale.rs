@@ -10,8 +10,15 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Admission only: someone scales an autoscaled workload, or scales a consumer past its budget",
     page: r#"
-The autoscaler undoes a manual count at its next sync or when its window ends; a count of 0 switches an HPA off instead.
-Scaling is how people recover from incidents, so it is never denied. The examples stand for `kubectl scale` to that count.
+The webhook warns of a change to a workload's replicas, as by `kubectl scale`, in two cases:
+
+- The workload has an autoscaler. That will undo the change at its next sync, or when its
+  stabilization window ends. Scaling to 0 is different: it switches an HPA off.
+- The new count is more than the workload's budget allows. A budget is a DownstreamBudget that the
+  workload uses, or a `scaleguard.dev/max-replicas` annotation.
+
+Scaling by hand is how people recover from incidents, so it is never denied. The bad example
+stands for `kubectl scale --replicas=20`. The good one holds that count by raising the minimum.
 
 Bad:
 ```yaml

@@ -8,22 +8,33 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A JVM workload scales on memory",
     page: r#"
-A JVM grows its heap and keeps it, whatever the load. More pods lower nothing, so the autoscaler climbs and stays there.
-A container counts as a JVM by its command, its image, or variables such as `JAVA_TOOL_OPTIONS`.
+A JVM grows its heap and keeps it, whatever the load. Adding pods does not lower the memory that
+each one uses, so the autoscaler scales up and never comes back down.
+
+The rule recognizes a JVM by the container's command, its image, or environment variables such as
+`JAVA_TOOL_OPTIONS`.
 
 Bad:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, command: [java, -jar, app.jar], resources: {requests: {cpu: 500m}}}]}}}
+spec:
+  template:
+    spec:
+      containers: [{name: app, command: [java, -jar, app.jar], resources: {requests: {cpu: 500m}}}]
 ---
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Gi}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Gi}}}
 ```
 
 Good:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, command: [java, -jar, app.jar], resources: {requests: {cpu: 500m}}}]}}}
+spec:
+  template:
+    spec:
+      containers: [{name: app, command: [java, -jar, app.jar], resources: {requests: {cpu: 500m}}}]
 ```
 "#,
     params: &[],

@@ -13,8 +13,14 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Live only: the metrics API that the autoscaler needs is not available",
     page: r#"
-CPU and memory come from `metrics.k8s.io`, Pods and Object metrics from `custom.metrics.k8s.io`, and External metrics and KEDA's
-triggers from `external.metrics.k8s.io`. Each needs an add-on. Files do not show which a cluster has, so `lint` leaves this unchecked.
+The HPA controller reads metrics from three APIs, and each needs an add-on to serve it:
+
+- `metrics.k8s.io` for CPU and memory.
+- `custom.metrics.k8s.io` for Pods and Object metrics.
+- `external.metrics.k8s.io` for External metrics and KEDA's triggers.
+
+Files do not show which of these a cluster has, so in `lint` this rule is *unchecked* (neither
+passed nor failed).
 
 Bad:
 ```yaml

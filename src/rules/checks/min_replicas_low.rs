@@ -14,7 +14,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Off,
     summary: "The minimum is below what the policy asks",
     page: r#"
-With one pod, any restart or eviction at a quiet time is an outage. Turn this on for the namespaces where that matters. Worse: a lower minimum.
+If a workload can scale down to one pod, any restart or eviction at a quiet time is an outage.
+Turn this rule on for the namespaces where that matters.
+
+An existing finding counts as worse when the minimum is lowered further.
 
 Bad:
 ```yaml

@@ -16,10 +16,18 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "One pod fits no node, or the maximum does not fit and nothing adds nodes",
     page: r#"
-More replicas create no capacity: the extra pods stay Pending. The rule takes the nodes that the pod's selector, required affinity
-and tolerations allow, as if they were empty, so what it reports is certain and it misses a cluster that is merely full.
-Cluster Autoscaler (its Deployment or status ConfigMap) and Karpenter (its Deployment, a NodePool or its nodes) are signs that nodes can grow.
-Worse: more replicas are without a place.
+More replicas do not create capacity: pods that fit on no node stay Pending. In the bad example,
+the only node has 1930m of CPU. That holds 3 pods of 500m, but the maximum is 6.
+
+The rule counts the nodes that the pod's `nodeSelector`, required affinity and tolerations allow,
+and treats them as empty. So a shortage that it reports is certain, but it misses a cluster that
+is merely full of other pods.
+
+If something adds nodes, the rule reports only a pod that is too large for every node. It
+recognizes Cluster Autoscaler by its Deployment or status ConfigMap, and Karpenter by its
+Deployment, a NodePool or its nodes.
+
+An existing finding counts as worse when more replicas are left without a node.
 
 Bad:
 ```yaml

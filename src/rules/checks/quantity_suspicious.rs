@@ -14,19 +14,25 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "A unit slip: memory under 1 MiB, or CPU of 256 cores or more",
     page: r#"
-`512m` of memory is half a byte, `80` is 80 bytes, and `500` CPUs are not `500m`. The rule goes by size, not spelling: the API server
-itself prints 1.2Gi as `1288490188800m`. It reads AverageValue targets, and the requests and memory limits of autoscaled workloads.
+A wrong or missing unit still makes a valid quantity. `512m` of memory is half a byte, `80` is 80
+bytes, and a CPU request of `500` is 500 cores, not `500m`.
+
+The rule goes by the amount and not by how it is written, because the API server itself prints
+1.2Gi as `1288490188800m`. It reads AverageValue targets, and the requests and memory limits of
+autoscaled workloads.
 
 Bad:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 512m}}}]}}}
+spec:
+  template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 512m}}}]}}
 ```
 
 Good:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 512Mi}}}]}}}
+spec:
+  template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 512Mi}}}]}}
 ```
 "#,
     params: &[],

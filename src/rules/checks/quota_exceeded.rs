@@ -15,9 +15,15 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "The namespace at its maximums does not fit a ResourceQuota",
     page: r#"
-A quota does not refuse the scale; it refuses the pods, so the autoscaler reports success while nothing starts. The sum takes every
-autoscaled workload at its maximum and every other at its replicas, with LimitRange defaults and the quota's scopes. It leaves out
-Jobs, DaemonSets, injected proxies and rollout surge. Worse: this workload asks for more.
+A ResourceQuota does not refuse a change of replicas. It refuses the new pods, so the autoscaler
+reports success while nothing starts. In the bad example, 6 replicas x 500m need 3 CPUs, but the
+quota allows 2.
+
+The rule adds up the namespace, with every autoscaled workload at its maximum and every other at
+its `spec.replicas`. It applies LimitRange defaults and the quota's scopes. It leaves out Jobs,
+DaemonSets, proxies that a service mesh injects, and the extra pods of a rollout.
+
+An existing finding counts as worse when this workload, at its maximum, needs more of the quota.
 
 Bad:
 ```yaml

@@ -7,15 +7,19 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "The manifest sets `spec.replicas` on an autoscaled workload",
     page: r#"
-Every apply or sync resets the autoscaler's work. Simply deleting the line has its own trap: the next apply drops the workload
-to 1 replica, once. Hand the field over first:
+If the manifest sets `spec.replicas`, every apply or GitOps sync resets the count that the
+autoscaler chose. Simply deleting the line has a trap of its own: the next apply drops the
+workload to 1 replica, once. How to avoid that depends on how you deploy:
 
-- Client-side apply and Argo CD: `kubectl apply set-last-applied -f FILE` with the line deleted, then apply.
-- Server-side apply and Flux: wait until the autoscaler has scaled once, or apply only `spec.replicas` with
-  `--server-side --field-manager=handover-to-hpa`. Then delete the line.
-- Helm 3: the upgrade that deletes the line drops to 1 until the next sync, so make it at a quiet time.
+- Client-side apply and Argo CD: delete the line, run `kubectl apply set-last-applied -f FILE`,
+  and then apply.
+- Server-side apply and Flux: wait until the autoscaler has scaled once, or apply only
+  `spec.replicas` with `--server-side --field-manager=handover-to-hpa`. Then delete the line.
+- Helm 3: the upgrade that deletes the line drops the workload to 1 replica until the autoscaler's
+  next sync, so make it at a quiet time.
 
-In a cluster the value is always there, so the rule reads managed fields and the last-applied annotation instead.
+In a live cluster `spec.replicas` always has a value. There the rule reads the managed fields and
+the last-applied annotation to tell whether a manifest set it.
 
 Bad:
 ```yaml

@@ -10,10 +10,18 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The scale-down window is below the minimum or the declared warm-up",
     page: r#"
-The window is how long demand must stay low before pods go. If it is short, a dip removes pods that the next burst needs;
-if it is shorter than `scaleguard.dev/warm-up`, pods go before they have been of use. An unset window counts as the
-cluster's default. No more than 3600 s is ever asked, the longest that Kubernetes accepts. The rule does not fire when
-scale-down is `Disabled`. Worse: more seconds are missing.
+The scale-down stabilization window is how long load must stay low before pods are removed. If it
+is short, a brief dip removes pods that the next burst needs.
+
+The window must be at least `minSeconds`. It must also be at least the workload's
+`scaleguard.dev/warm-up`, the time that a new pod needs to reach full speed. With a warm-up of
+90 s and a window of 60 s, a pod can be removed before it has been of any use. The rule never asks
+for more than 3600 s, the longest window that Kubernetes accepts.
+
+An autoscaler that sets no window is checked with the cluster's default. The rule does not fire
+when scale-down is `Disabled`.
+
+An existing finding counts as worse when the window falls short by more seconds.
 
 Bad:
 ```yaml

@@ -9,9 +9,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "No scale-down stabilization window is set",
     page: r#"
-Without a window of its own, an autoscaler takes the cluster's: usually 300 s, but a flag that no manifest shows and that
-differs between clusters. KEDA's `cooldownPeriod` is not a window; it governs only the last step to zero.
-The rule does not fire when scale-down is `Disabled`.
+The scale-down stabilization window is how long load must stay low before pods are removed. An
+autoscaler that sets none gets the cluster's default. That is usually 300 s, but it is a flag of
+the controller manager, which no manifest shows and which differs between clusters.
+
+KEDA's `cooldownPeriod` is not a substitute, because it governs only the last step to zero
+replicas. The rule does not fire when scale-down is `Disabled`.
 
 Bad:
 ```yaml

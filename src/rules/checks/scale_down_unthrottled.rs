@@ -9,8 +9,14 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A workload with a declared warm-up may lose more than half its pods in a minute",
     page: r#"
-When the window ends, the default policy removes every spare pod in 15 s. If load then returns, the rest carry it for a whole warm-up.
-The rule starts from the maximum. Worse: more pods can go in a minute.
+When the stabilization window ends, the default scale-down policy removes every spare pod within
+15 s. If load then returns, the remaining pods carry it alone until new ones have warmed up.
+
+The rule applies to a workload that declares its warm-up time with `scaleguard.dev/warm-up`. It
+starts at the maximum replicas, and works out how many the scale-down policies can remove in a
+minute. In the bad example, 6 pods can drop to 2, and each takes 90 s to come back.
+
+An existing finding counts as worse when more pods can be removed in a minute.
 
 Bad:
 ```yaml

@@ -8,8 +8,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The minimum is 0, with only CPU and memory metrics",
     page: r#"
-CPU and memory are measured on pods, so with none there is no signal. The API server refuses such an HPA, and KEDA's own webhook
-such a ScaledObject, whose minimum is 0 unless it says otherwise.
+CPU and memory are measured on pods. At zero replicas there is nothing to measure, so nothing can
+scale the workload up again.
+
+The API server refuses such an HPA, and KEDA's own webhook refuses such a ScaledObject. A
+ScaledObject's minimum is 0 unless it sets `minReplicaCount`.
 
 Bad:
 ```yaml

@@ -9,7 +9,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Scale-up is `Disabled`, or the minimum equals the maximum",
     page: r#"
-Such an autoscaler looks like protection and gives none. It is often left from an incident. KEDA's `paused-scale-out` has the same effect.
+An autoscaler that cannot add pods looks like protection against load, but gives none. The setting
+is often left over from an incident. KEDA's `autoscaling.keda.sh/paused-scale-out` annotation has
+the same effect as `selectPolicy: Disabled`.
 
 Bad:
 ```yaml

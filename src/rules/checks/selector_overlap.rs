@@ -8,8 +8,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "The target's selector also matches another workload's pods",
     page: r#"
-The controller picks pods by the selector, whoever owns them. The neighbour's usage is averaged in, and if one of its containers
-lacks a request the metric fails. If both workloads are autoscaled, this is an `autoscaler-conflict` instead.
+The HPA controller finds pods by the workload's selector, whoever owns them. In the bad example,
+the selector of `api` is `app: api`, which also matches the pods of `api-worker`. Their usage is
+averaged in, and if one of their containers lacks a request, the metric cannot be computed.
+
+If both workloads are autoscaled, `autoscaler-conflict` is reported instead.
 
 Bad:
 ```yaml

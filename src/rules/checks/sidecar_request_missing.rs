@@ -12,9 +12,14 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Istio or Linkerd will inject a proxy that lacks a request that a Utilization metric needs",
     page: r#"
-The proxy counts like any other container. Istio's has requests by default, but any one of the annotations `sidecar.istio.io/proxyCPU`,
-`proxyMemory`, `proxyCPULimit` and `proxyMemoryLimit` discards them all. Linkerd's has none unless its installation sets them,
-which no manifest shows; that is why this only warns.
+The HPA controller treats a service mesh's proxy like any other container. If the proxy has no
+request, the controller cannot compute the pod's utilization.
+
+- Istio's proxy has requests by default. But setting any one of the annotations
+  `sidecar.istio.io/proxyCPU`, `proxyMemory`, `proxyCPULimit` and `proxyMemoryLimit` discards all
+  the defaults. With only `proxyMemory`, for example, the proxy has no CPU request.
+- Linkerd's proxy has no requests unless Linkerd was installed with some. No manifest shows that,
+  which is why this rule is only a warning.
 
 Bad:
 ```yaml
@@ -25,7 +30,9 @@ spec: {template: {metadata: {annotations: {linkerd.io/inject: enabled}}}}
 Good:
 ```yaml
 kind: Deployment
-spec: {template: {metadata: {annotations: {linkerd.io/inject: enabled, config.linkerd.io/proxy-cpu-request: 100m}}}}
+spec:
+  template:
+    metadata: {annotations: {linkerd.io/inject: enabled, config.linkerd.io/proxy-cpu-request: 100m}}
 ```
 "#,
     params: &[],

@@ -11,8 +11,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "The autoscaler's target is not there",
     page: r#"
-An autoscaler with no target does nothing, and the rules that need the target are unchecked. The target may simply come later,
-so admission never denies for this, whatever the policy says.
+An autoscaler does nothing if the workload in its `scaleTargetRef` does not exist. The rules that
+need that workload are then *unchecked* (neither passed nor failed).
+
+The workload may simply be created later, so the webhook never denies a write for this rule,
+whatever the policy says.
 
 Bad:
 ```yaml

@@ -9,19 +9,27 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A CPU Utilization target is very low or very high",
     page: r#"
-A very low target pays for idle pods and scales on noise. A very high one leaves no room to serve while new pods start.
-A target above 100 is legal, and relies on CPU that the node never promised. Worse: further outside the range.
+With a very low target, you pay for idle pods and the autoscaler reacts to noise. With a very high
+one, the pods have no room to take more load while new ones start. A target above 100% is legal,
+but it relies on CPU beyond the request, which the node does not guarantee.
+
+An existing finding counts as worse when the target moves further outside the range from `min` to
+`max`.
 
 Bad:
 ```yaml
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 5}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 5}}}
 ```
 
 Good:
 ```yaml
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}
 ```
 "#,
     params: &[AnyParam::Number(MIN), AnyParam::Number(MAX)],

@@ -9,9 +9,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The target reference can never resolve",
     page: r#"
-The controller finds its target by group, kind and name, and ignores the version. So `apps/v1beta1` works, but
-`extensions/v1beta1`, `v1` or no `apiVersion` at all never find a Deployment. Among Kubernetes' own kinds only Deployment,
-StatefulSet, ReplicaSet and ReplicationController can be scaled.
+The HPA controller looks up `scaleTargetRef` by API group, kind and name, and ignores the version.
+So `apps/v1beta1` finds a Deployment, because the group is right. `extensions/v1beta1`, `v1` and a
+missing `apiVersion` never do.
+
+The kind must also be one that can be scaled. Among Kubernetes' own, those are Deployment,
+StatefulSet, ReplicaSet and ReplicationController.
 
 Bad:
 ```yaml

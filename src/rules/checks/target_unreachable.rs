@@ -12,29 +12,43 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "Limits keep usage from ever passing the target plus tolerance",
     page: r#"
-The controller adds pods only when usage exceeds the target by more than the tolerance (10%). With the limit equal to the
-request, a saturated pod reads 100%: a target of 90 scales up, and a target of 91 never does. The pods are throttled or
-killed instead. AverageValue targets are compared with the limit in the same way.
+The HPA controller adds pods only when usage exceeds the target by more than its tolerance, which
+is 10% by default. A limit can keep usage from ever getting that high, and the pods are then
+throttled or killed instead.
 
-A pod-wide metric is unchecked where a mesh injects a proxy, since the proxy's own limit raises the ceiling.
-Worse: the target grows against the limit.
+For example, if the limit equals the request, a pod can reach at most 100%. A target of 90 scales
+up above 99%, so it works. A target of 91 needs more than 100.1%, so it never scales up. An
+AverageValue target is compared with the limit in the same way.
+
+If a service mesh injects a proxy, the proxy's own limit adds to what the pod can use. A metric on
+the whole pod is then *unchecked* (neither passed nor failed).
+
+An existing finding counts as worse when the target rises relative to the limit.
 
 Bad:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m}, limits: {cpu: 500m}}}]}}}
+spec:
+  template:
+    spec: {containers: [{name: app, resources: {requests: {cpu: 500m}, limits: {cpu: 500m}}}]}
 ---
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 95}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 95}}}
 ```
 
 Good:
 ```yaml
 kind: Deployment
-spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m}, limits: {cpu: 500m}}}]}}}
+spec:
+  template:
+    spec: {containers: [{name: app, resources: {requests: {cpu: 500m}, limits: {cpu: 500m}}}]}
 ---
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
 ```
 "#,
     params: &[],

@@ -13,9 +13,22 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Even at its quietest, a pod runs above the target",
     page: r#"
-A target is a share of the request: a pod that requests 100m and uses 80m at rest already reads as 80%. The autoscaler then adds
-pods that relieve nothing, and never returns to its minimum. The rule fires when `perPod.p5` is above the target plus tolerance,
-and quiet-time demand (`total.p5`) asks for more than the minimum. Worse: quiet-time demand asks for more replicas.
+A Utilization target is a percentage of the request: a pod that requests 100m and uses 80m at rest
+already reads as 80%. If that is above the target, the autoscaler adds pods that relieve nothing,
+and never returns to its minimum.
+
+The rule fires when both of these hold at quiet times, which it takes to be the 5th percentile:
+
+- The average pod (`perPod.p5`) is above the target plus the HPA controller's tolerance of 10%.
+- All pods together (`total.p5`) use enough to need more than the minimum replicas.
+
+In the bad example, a pod is on target at 300m, which is 60% of 500m. It uses 400m, and the total
+of 1600m needs 6 replicas where the minimum is 2.
+
+The rule reads observed usage, from a WorkloadUsage object, Prometheus or the metrics API. Without
+enough of it, the rule is *unchecked* (neither passed nor failed).
+
+An existing finding counts as worse when the usage at quiet times needs more replicas.
 
 Bad:
 ```yaml

@@ -14,9 +14,18 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Peak demand needs more than the maximum replicas at this target",
     page: r#"
-A working autoscaler holds each pod near its target whatever the load, so only the sum over all pods shows demand.
-The rule divides peak demand (`total.p99`) by what one pod carries at the target. It never advises a maximum that a
-declared budget would refuse. Worse: more replicas are missing.
+A working autoscaler holds each pod near its target whatever the load, so only the sum over all
+pods shows the demand. The rule divides the peak of that sum (`total.p99`, its 99th percentile) by
+what one pod uses at the target.
+
+In the bad example, a pod is on target at 300m, which is 60% of 500m. The peak of 2400m needs 8
+replicas, but the maximum is 6. The rule never advises a maximum that a DownstreamBudget or a
+`scaleguard.dev/max-replicas` annotation would refuse.
+
+The rule reads observed usage, from a WorkloadUsage object, Prometheus or the metrics API. Without
+enough of it, the rule is *unchecked* (neither passed nor failed).
+
+An existing finding counts as worse when the maximum falls short by more replicas.
 
 Bad:
 ```yaml

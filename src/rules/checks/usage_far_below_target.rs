@@ -13,8 +13,17 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Peak demand on the minimum replicas stays under half the target",
     page: r#"
-If peak demand (`total.p99`), spread over the minimum, never comes near the target, the request is oversized: the cluster
-reserves what the pods do not use, and the metric never acts. Worse: the peak is a smaller share of the target.
+If the pods stay far below the target even at peak load, the request is too large. The cluster
+reserves resources that the pods do not use, and the metric never causes any scaling.
+
+The rule takes the peak usage of all pods together (`total.p99`, its 99th percentile), and spreads
+it over the minimum replicas. In the bad example, 100m over 2 pods is 50m each. That is under half
+of the target of 300m, which is 60% of 500m.
+
+The rule reads observed usage, from a WorkloadUsage object, Prometheus or the metrics API. Without
+enough of it, the rule is *unchecked* (neither passed nor failed).
+
+An existing finding counts as worse when the peak is a smaller share of the target.
 
 Bad:
 ```yaml

@@ -11,9 +11,16 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "An active VPA changes the request that a Utilization metric divides by",
     page: r#"
-The VPA raises the request because pods are busy, so utilization falls and the HPA removes pods; the rest get busier, and the VPA
-raises it again. A VPA with no `updateMode` is active. It is fine on another resource, with `updateMode: "Off"`,
-or beside an AverageValue, custom or external metric. A paused ScaledObject has no HPA, so it only warns. Worse: it resumes.
+A VerticalPodAutoscaler (VPA) and an HPA that act on the same resource undo each other. The VPA
+raises the request because the pods are busy. Utilization is usage divided by the request, so it
+falls, and the HPA removes pods. The rest get busier, and the VPA raises the request again.
+
+A VPA that sets no `updateMode` is active. There is no conflict if it has `updateMode: "Off"`, if
+it controls only another resource, or if the HPA scales on an AverageValue, custom or external
+metric.
+
+A paused ScaledObject has no HPA, so a conflict with one is only a warning. An existing finding
+counts as worse when the ScaledObject resumes.
 
 Bad:
 ```yaml

@@ -12,7 +12,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "An active VPA on an autoscaled workload has no `maxAllowed`",
     page: r#"
-Replicas and requests can then both grow, and their product has no limit that anyone chose. A pod may also outgrow every node.
+The autoscaler raises the number of pods, and the VerticalPodAutoscaler (VPA) raises the requests
+of each. Without `maxAllowed`, the workload's total requests have no limit that anyone chose. A
+single pod may also grow too large for every node.
 
 Bad:
 ```yaml
@@ -31,7 +33,9 @@ kind: VerticalPodAutoscaler
 metadata: {name: api}
 spec:
   targetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
-  resourcePolicy: {containerPolicies: [{containerName: "*", controlledResources: [memory], maxAllowed: {memory: 2Gi}}]}
+  resourcePolicy:
+    containerPolicies:
+      - {containerName: "*", controlledResources: [memory], maxAllowed: {memory: 2Gi}}
 ```
 "#,
     params: &[],

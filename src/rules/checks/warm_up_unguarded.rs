@@ -12,9 +12,20 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A CPU-scaled workload's start-up will read as load",
     page: r#"
-The controller ignores a new pod's CPU only until the pod is ready. With no probe, that is at once. A slow starter (a declared warm-up, or a JVM)
-that turns ready early then asks for more cold pods, and so on up to the maximum. A startup probe that passes when the warm-up is over prevents it.
-So does a damped scale-up: a window of 30 s or more, or policies that allow no more than doubling, or 4 pods, in a minute.
+New pods often use a lot of CPU while they start. The HPA controller ignores that only until a pod
+is ready. After that it looks like load, so the autoscaler adds more new pods, and so on up to the
+maximum. The rule reports two cases:
+
+- The pod has no readiness or startup probe, so it is ready at once.
+- The pod starts slowly and has no startup probe, so it may turn ready too early. It counts as
+  slow if it runs a JVM, or declares a warm-up time with `scaleguard.dev/warm-up`.
+
+A startup probe that passes when the warm-up is over prevents both. In the second case, either of
+these is also enough:
+
+- A scale-up stabilization window of 30 s or more.
+- Scale-up policies that in one minute allow no more than doubling, or adding 4 pods if that is
+  more. From a minimum of 2 replicas, that is at most 6.
 
 Bad:
 ```yaml
