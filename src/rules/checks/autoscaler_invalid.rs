@@ -1,5 +1,6 @@
 //! The autoscaler's spec is invalid.
 
+use crate::model::autoscaler::SpecError;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -7,8 +8,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The spec is invalid in a way that no other rule names",
     page: r#"
-Bounds that cross, values out of range, wrong types, and unknown fields in an HPA's spec or a `behavior`. The API server would
-refuse such an HPA, or silently drop the field; KEDA may accept such a ScaledObject and then fail to run it.
+This rule reports a minimum above the maximum, a value that is out of range or of the wrong type,
+and an unknown field in an HPA's `spec` or in any `behavior`. The API server would refuse such an
+HPA, or silently drop the field. KEDA may accept such a ScaledObject and then fail to run it.
+
 An HPA that an API server has already validated is never reported.
 
 Bad:
@@ -30,26 +33,23 @@ spec: {minReplicas: 2, maxReplicas: 6}
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    for fault in &autoscaler.errors {
+    for error in &autoscaler.errors {
+        let at = FieldRef::new(autoscaler.object, error.at.clone(), "invalid");
         let message = format!(
             "{} is invalid: {} {}",
             autoscaler.id(),
-            text::path(&fault.at),
-            fault.problem
+            text::path(&error.at),
+            error.problem
         );
-        // Without its indexes, a fault keeps its identity when a list is reordered.
-        let keys: Vec<_> = fault
-            .at
-            .as_str()
-            .split('/')
-            .filter(|key| key.parse::<usize>().is_err())
-            .collect();
         reporter
-            .report(
-                FieldRef::new(autoscaler.object, fault.at.clone(), "invalid"),
-                message,
-                &fault.help,
-            )
-            .subject(keys.join("/"));
+            .report(at, message, &error.help)
+            .subject(path_without_indexes(error));
     }
+}
+
+/// A finding with this subject stays the same finding when a list is reordered.
+fn path_without_indexes(error: &SpecError) -> String {
+    let mut keys: Vec<_> = error.at.as_str().split('/').collect();
+    keys.retain(|key| key.parse::<usize>().is_err());
+    keys.join("/")
 }

@@ -1,15 +1,19 @@
-//! An autoscaler has no budget of either form.
+//! Neither a DownstreamBudget nor a `max-replicas` annotation limits an autoscaler.
 
 use crate::model::declarations::{MAX_REPLICAS, USES};
 use crate::rules::prelude::*;
-use crate::rules::support::replica_limits::ceilings;
+use crate::rules::support::autoscaler_fields::maximum_at;
+use crate::rules::support::replica_limits::annotated_limits;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-undeclared"),
     severity: Severity::Off,
     summary: "An autoscaler has no budget of either form",
     page: r#"
-Without a declared budget, nothing says whether the maximum is safe. Turn this on to make every team state one.
+A budget says how much load the things that the pods call can take. It is either a
+DownstreamBudget object that the workload uses, or a `scaleguard.dev/max-replicas` annotation.
+Without one, nothing says whether the autoscaler's maximum is safe. Turn this rule on to make
+every team declare a budget.
 
 Bad:
 ```yaml
@@ -33,19 +37,19 @@ spec: {maxReplicas: 10}
 fn check<'a>(
     cx: &Context<'a>,
     resolved: &ResolvedTarget<'a>,
-    autoscaler: Typed<Autoscaler>,
+    autoscaler: Typed<'a, Autoscaler>,
     reporter: &mut Reporter,
 ) {
     let target = &resolved.target;
-    if ceilings(cx, target).next().is_some() || !cx.view.budgets_claimed(target).is_empty() {
+    let has_limit = annotated_limits(cx, target).next().is_some();
+    if has_limit || !cx.view.budgets_claimed(target).is_empty() {
         return;
     }
     if target.object.is_none() {
-        return reporter.unchecked(format!(
-            "{} was not found, and may declare the budget",
-            target.id
-        ));
+        let reason = format!("{} was not found, and may declare the budget", target.id);
+        return reporter.unchecked(reason);
     }
+    let at = maximum_at(autoscaler, "checked against nothing");
     let message = format!(
         "{} may scale to {}, and no budget says whether that is safe",
         autoscaler.id(),
@@ -56,14 +60,6 @@ fn check<'a>(
         autoscaler.max
     );
     reporter
-        .report(
-            FieldRef::new(
-                autoscaler.object,
-                autoscaler.max_at.pointer(),
-                "checked against nothing",
-            ),
-            message,
-            help,
-        )
+        .report(at, message, help)
         .basis(Basis::MissingObject);
 }

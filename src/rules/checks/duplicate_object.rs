@@ -10,8 +10,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "`lint` meets two different definitions of one object",
     page: r#"
-Whichever is applied last wins. Each definition is judged with its nearest neighbours (the same file, then the closest folder),
-and the object counts once in any sum. Identical copies are not reported.
+If two manifests define the same object differently, whichever is applied last wins. Identical
+copies are not reported.
+
+`lint` checks each definition together with the related objects that are nearest to it: those in
+the same file, or else in the closest folder. In a sum over several workloads, as for a budget or
+a quota, the object counts once.
 
 Bad:
 ```yaml
@@ -37,15 +41,10 @@ spec: {maxReplicas: 8}
 
 pub fn report(first: &Arc<Object>, again: &Arc<Object>, reporter: &mut Reporter) {
     let name_at = |object, label| FieldRef::new(object, field::pointer("metadata/name"), label);
-    let message = format!(
-        "{} is defined more than once, with different content",
-        again.meta.id
-    );
+    let id = &again.meta.id;
+    let message = format!("{id} is defined more than once, with different content");
+    let help = "keep one definition, or lint each environment on its own";
     reporter
-        .report(
-            name_at(again, "defined again"),
-            message,
-            "keep one definition, or lint each environment on its own",
-        )
+        .report(name_at(again, "defined again"), message, help)
         .add_related([name_at(first, "first defined here")]);
 }

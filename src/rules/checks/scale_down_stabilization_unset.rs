@@ -1,17 +1,20 @@
 //! No scale-down window is set.
 
+use crate::model::Seconds;
 use crate::rules::prelude::*;
-
-use crate::rules::support::window::{required, window_at, window_fix};
+use crate::rules::support::window::{required_window, window_at, window_fix};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-down-stabilization-unset"),
     severity: Severity::Warning,
     summary: "No scale-down stabilization window is set",
     page: r#"
-Without a window of its own, an autoscaler takes the cluster's: usually 300 s, but a flag that no manifest shows and that
-differs between clusters. KEDA's `cooldownPeriod` is not a window; it governs only the last step to zero.
-The rule does not fire when scale-down is `Disabled`.
+The scale-down stabilization window is how long load must stay low before pods are removed. An
+autoscaler that sets none gets the cluster's default. That is usually 300 s, but it is a flag of
+the controller manager, which no manifest shows and which differs between clusters.
+
+KEDA's `cooldownPeriod` is not a substitute, because it governs only the last step to zero
+replicas. The rule does not fire when scale-down is `Disabled`.
 
 Bad:
 ```yaml
@@ -41,25 +44,26 @@ fn check(
         return;
     }
     let default = cx.settings.cluster.default_window;
-    let advised = default.max(required(cx, resolved).0);
+    let advised = default.max(required_window(cx, resolved).seconds);
+    let at = window_at(autoscaler, "no scale-down window");
     let message = format!(
         "{} sets no scale-down window, so the cluster's default of {default} s applies",
         autoscaler.id()
     );
-    let help = match &autoscaler.window_at {
-        None => format!(
-            "move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"
-        ),
-        Some(field) => {
-            let aside = if autoscaler.keda().is_some() {
-                " (cooldownPeriod governs only the step to zero)"
-            } else {
-                ""
-            };
-            format!("set {}: {advised}{aside}", text::path(&field.pointer()))
-        }
-    };
     reporter
-        .report(window_at(autoscaler, "no scale-down window"), message, help)
+        .report(at, message, help(&autoscaler, advised))
         .fix(window_fix(&autoscaler, advised));
+}
+
+fn help(autoscaler: &Autoscaler, advised: Seconds) -> String {
+    let Some(window) = &autoscaler.window_at else {
+        return format!(
+            "move to autoscaling/v2 and set spec.behavior.scaleDown.stabilizationWindowSeconds: {advised}"
+        );
+    };
+    let mut help = format!("set {}: {advised}", text::path(&window.pointer()));
+    if autoscaler.keda().is_some() {
+        help += " (cooldownPeriod governs only the step to zero)";
+    }
+    help
 }

@@ -1,6 +1,7 @@
 //! A CPU Utilization target is outside the usual range.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::metric_at;
 use crate::rules::support::target_range::{self, MAX, MIN};
 
 pub static RULE: Rule = Rule {
@@ -8,19 +9,27 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "A CPU Utilization target is very low or very high",
     page: r#"
-A very low target pays for idle pods and scales on noise. A very high one leaves no room to serve while new pods start.
-A target above 100 is legal, and relies on CPU that the node never promised. Worse: further outside the range.
+With a very low target, you pay for idle pods and the autoscaler reacts to noise. With a very high
+one, the pods have no room to take more load while new ones start. A target above 100% is legal,
+but it relies on CPU beyond the request, which the node does not guarantee.
+
+An existing finding counts as worse when the target moves further outside the range from `min` to
+`max`.
 
 Bad:
 ```yaml
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 5}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 5}}}
 ```
 
 Good:
 ```yaml
 kind: HorizontalPodAutoscaler
-spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}
+spec:
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}
 ```
 "#,
     params: &[AnyParam::Number(MIN), AnyParam::Number(MAX)],
@@ -32,34 +41,31 @@ spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilizati
 fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     let (min, max) = target_range::range(cx).into_inner();
     for metric in autoscaler.utilization_metrics("cpu") {
-        let (distance, bound, effect) = match metric.percent() {
-            Some(target) if target < min => (
-                min - target,
-                format!("below {min}%"),
-                "most of what it requests sits idle",
-            ),
-            Some(target) if target > max => (
-                target - max,
-                format!("above {max}%"),
-                "pods have little room left while new ones start",
-            ),
-            _ => continue,
+        let Some(percent) = metric.percent() else {
+            continue;
         };
-        let message = format!(
-            "{} targets {} {metric}, {bound}: {effect}",
-            autoscaler.id(),
-            metric.target_text()
-        );
-        let help = format!(
-            "set the target between {min} and {max}, and size the request so that this share of it is a pod's normal load"
-        );
-        reporter
-            .report(
-                FieldRef::new(autoscaler.object, metric.at.clone(), bound),
-                message,
-                help,
-            )
-            .subject(metric.subject())
-            .magnitude(distance);
+        let mut report = |side: &str, bound: i64, effect: &str| {
+            let at = metric_at(autoscaler, metric, format!("{side} {bound}%"));
+            let message = format!(
+                "{} targets {percent}% {metric}, {side} {bound}%: {effect}",
+                autoscaler.id()
+            );
+            let help = format!(
+                "set the target between {min} and {max}, and size the request so that this share of it is a pod's normal load"
+            );
+            reporter
+                .report(at, message, help)
+                .subject(metric.subject())
+                .magnitude(percent.abs_diff(bound));
+        };
+        if percent < min {
+            report("below", min, "most of what it requests sits idle");
+        } else if percent > max {
+            report(
+                "above",
+                max,
+                "pods have little room left while new ones start",
+            );
+        }
     }
 }

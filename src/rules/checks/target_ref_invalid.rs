@@ -1,6 +1,7 @@
 //! The target reference can never resolve.
 
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::target_ref_at;
 use crate::rules::support::references::invalid_target_ref;
 
 pub static RULE: Rule = Rule {
@@ -8,9 +9,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The target reference can never resolve",
     page: r#"
-The controller finds its target by group, kind and name, and ignores the version. So `apps/v1beta1` works, but
-`extensions/v1beta1`, `v1` or no `apiVersion` at all never find a Deployment. Among Kubernetes' own kinds only Deployment,
-StatefulSet, ReplicaSet and ReplicationController can be scaled.
+The HPA controller looks up `scaleTargetRef` by API group, kind and name, and ignores the version.
+So `apps/v1beta1` finds a Deployment, because the group is right. `extensions/v1beta1`, `v1` and a
+missing `apiVersion` never do.
+
+The kind must also be one that can be scaled. Among Kubernetes' own, those are Deployment,
+StatefulSet, ReplicaSet and ReplicationController.
 
 Bad:
 ```yaml
@@ -31,21 +35,15 @@ spec: {scaleTargetRef: {apiVersion: apps/v1}}
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
-    let Some((field, why, help)) = invalid_target_ref(&autoscaler.target) else {
+    let Some(invalid) = invalid_target_ref(&autoscaler.target) else {
         return;
     };
-    let at = FieldRef::new(
-        autoscaler.object,
-        field::pointer(&format!("spec/scaleTargetRef/{field}")),
-        "never resolves",
+    let at = target_ref_at(autoscaler, invalid.key, "never resolves");
+    let message = format!(
+        "{} can never scale {}: {}",
+        autoscaler.id(),
+        autoscaler.target,
+        invalid.problem
     );
-    reporter.report(
-        at,
-        format!(
-            "{} can never scale {}: {why}",
-            autoscaler.id(),
-            autoscaler.target
-        ),
-        help,
-    );
+    reporter.report(at, message, invalid.help);
 }
