@@ -27,7 +27,7 @@ tolerating a problem when it gets worse, which can happen in two ways:
 
 - It spreads to another container, metric, budget or competing autoscaler.
 - It grows, as the rule's page describes. For `budget-exceeded`, a workload that could open 240
-  connections can now open 260. The JSON report gives this figure as `magnitude`.
+  connections can now open 260. A baseline file records this figure as `magnitude`.
 
 "#;
 
