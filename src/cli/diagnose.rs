@@ -1,32 +1,29 @@
 //! `scaleguard diagnose`.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, anyhow};
-use kube::api::ListParams;
+use anyhow::Context as _;
 
 use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, print_text};
 use super::policy_args::{PolicyArgs, pick_autoscaler};
 use super::rules::TextOrJson;
 use super::status::Status;
-use crate::diagnose::bundle::{Bundle, namespace_of};
-use crate::diagnose::{acting, diagnose, fetch, terminal};
-use crate::document::Value;
+use crate::diagnose::bundle::Bundle;
+use crate::diagnose::fetch::Fetcher;
+use crate::diagnose::{acting_hpa, diagnose, share, terminal};
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::index::View;
 use crate::input::files::source::Source;
 use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::decode::{self, Provenance};
-use crate::model::kinds::{self, Kind};
 use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
-use crate::report::Report;
+use crate::report::{Entry, Report};
 use crate::rules::context::{Context, Environment};
+use crate::text::Text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,208 +49,107 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let policy = args.policy.load()?;
-    let (bundle, visible) = if args.from.is_empty() {
-        (
-            args.fetch(&policy).await?,
-            Some(policy.kinds_needed().into()),
-        )
+    let is_live = args.from.is_empty();
+    let bundle = if is_live {
+        args.fetch(&policy).await?
     } else {
-        (args.read()?, None)
+        args.read_exports()?
     };
-    let index = bundle.index().map_err(|why| anyhow!(why))?;
-    let (view, environment) = (
-        View::of(&index),
-        Environment {
-            visible: visible.filter(|_| bundle.gaps.is_empty()),
-            ..Environment::offline()
-        },
-    );
+    let index = bundle.index()?;
+    let view = View::of(&index);
     let autoscaler = pick_autoscaler(&index, Some(&args.name), args.namespace.as_deref())?;
     if let Some(folder) = &args.save {
-        save(&bundle, &view, autoscaler, folder)
+        save(&share::scrubbed_list(&bundle, &view, autoscaler), folder)
             .with_context(|| format!("cannot write into {}", folder.display()))?;
+    }
+
+    let mut environment = Environment::offline();
+    // A bundle with gaps is not all that the cluster holds, so it is checked as files are.
+    if is_live && bundle.gaps.is_empty() {
+        environment.visible = Some(policy.kinds_needed().into());
     }
     let checker = Checker {
         policy: &policy,
         environment: &environment,
         user: None,
     };
-    let results = checker.check_scope(&Scope {
-        name: "",
-        below: Some(&view),
-        objects: std::slice::from_ref(autoscaler.object),
-        paths: &[],
-        skip: &|_| false,
-    });
+    let findings = findings(&checker, &view, autoscaler);
     let effective = checker.effective(&view, autoscaler.id());
     let cx = Context {
         view: &view,
         environment: &environment,
         settings: &effective.settings,
     };
-    let diagnosis = diagnose(
-        &cx,
-        &bundle,
-        autoscaler,
-        Report::new(&results, &[], &Contents::default(), &policy.rules).findings,
-    );
+    let diagnosis = diagnose(&cx, &bundle, autoscaler, findings);
     print_text(&match args.format {
         TextOrJson::Text => terminal::render(&diagnosis),
         TextOrJson::Json => serde_json::to_string_pretty(&diagnosis)? + "\n",
     })
 }
 
+/// What the rules report for the autoscaler.
+fn findings(checker: &Checker, view: &View, autoscaler: Typed<Autoscaler>) -> Vec<Entry> {
+    let results = checker.check_scope(&Scope {
+        name: "",
+        below: Some(view),
+        objects: std::slice::from_ref(autoscaler.object),
+        paths: &[],
+        skip: &|_| false,
+    });
+    Report::new(&results, &[], &Contents::default(), &checker.policy.rules).findings
+}
+
+fn save(list: &serde_json::Value, folder: &Path) -> anyhow::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let file = folder.join("bundle.json");
+    std::fs::write(&file, serde_json::to_string_pretty(list)? + "\n")?;
+    note(&format!("saved {}", file.display()));
+    Ok(())
+}
+
 impl Args {
-    fn read(&self) -> anyhow::Result<Bundle> {
-        let documents = repository::files(&self.from)?
-            .iter()
-            .map(|file| Source::open(file)?.nodes())
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(Bundle {
-            documents: documents.concat(),
-            ..Bundle::default()
-        })
+    fn read_exports(&self) -> anyhow::Result<Bundle> {
+        let mut bundle = Bundle::default();
+        for file in repository::files(&self.from)? {
+            bundle.documents.extend(Source::open(&file)?.nodes()?);
+        }
+        Ok(bundle)
     }
 
     async fn fetch(&self, policy: &Policy) -> anyhow::Result<Bundle> {
         let client = self.connection.client().await?;
+        let namespace = self.find_namespace(&client).await?;
+
+        let mut fetcher = Fetcher::new(&client);
+        fetcher
+            .add_objects(&policy.kinds_needed(), &namespace)
+            .await;
+        let index = fetcher.bundle.index()?;
+        let view = View::of(&index);
+        let autoscaler = pick_autoscaler(&index, Some(&self.name), Some(&namespace))?;
+        fetcher
+            .add_activity(&view, acting_hpa(&view, autoscaler))
+            .await;
+
+        Ok(Bundle {
+            fetched_at: Some(jiff::Timestamp::now().as_second()),
+            ..fetcher.bundle
+        })
+    }
+
+    /// The namespace of the autoscaler. Without `--namespace`, all are searched for its name.
+    async fn find_namespace(&self, client: &kube::Client) -> anyhow::Result<Text> {
         let scope = NamespaceArgs {
             namespace: self.namespace.clone(),
             all_namespaces: self.namespace.is_none(),
-        }
-        .resolve(&client)?;
-        let mut autoscalers = Bundle::default();
-        fetch::add(
-            &client,
-            &kinds::HPA,
-            &scope,
-            ListParams::default(),
-            &mut autoscalers,
-        )
-        .await
-        .context("cannot list HPAs; if you may read only one namespace, pass -n")?;
-        fetch::try_add(
-            &client,
-            &kinds::SCALED_OBJECT,
-            &scope,
-            ListParams::default(),
-            &mut autoscalers,
-        )
-        .await;
-        let namespace = pick_autoscaler(
-            &autoscalers.index().map_err(|why| anyhow!(why))?,
-            Some(&self.name),
-            self.namespace.as_deref(),
-        )?
-        .id()
-        .namespace
-        .clone();
-
-        let mut bundle = Bundle::default();
-        fetch::try_add(
-            &client,
-            &kinds::BUDGET,
-            "",
-            ListParams::default(),
-            &mut bundle,
-        )
-        .await;
-        // A budget's sum takes in its consumers everywhere.
-        let has_budgets = !bundle.documents.is_empty();
-        for kind in policy
-            .kinds_needed()
-            .into_iter()
-            .filter(|kind| **kind != kinds::BUDGET)
-        {
-            if !has_budgets
-                || fetch::add(&client, kind, "", ListParams::default(), &mut bundle)
-                    .await
-                    .is_err()
-            {
-                bundle.gaps.extend(
-                    has_budgets
-                        .then(|| {
-                            format!(
-                                "budget sums leave out the {} of other namespaces",
-                                kind.plural
-                            )
-                        })
-                        .filter(|_| kind.namespaced),
-                );
-                fetch::try_add(
-                    &client,
-                    kind,
-                    &namespace,
-                    ListParams::default(),
-                    &mut bundle,
-                )
-                .await;
-            }
-        }
-        let index = bundle.index().map_err(|why| anyhow!(why))?;
-        let view = View::of(&index);
-        let hpa = acting(
-            &view,
-            pick_autoscaler(&index, Some(&self.name), Some(&namespace))?,
-        );
-        let sources: Vec<_> = hpa
-            .metrics
-            .iter()
-            .map(|metric| metric.source.clone())
-            .collect();
-        fetch::add_runtime(
-            &client,
-            hpa.id(),
-            &sources,
-            view.scale_target(&hpa.target)
-                .selector()
-                .map(|(_, selector)| selector),
-            &mut bundle,
-        )
-        .await;
-        Ok(Bundle {
-            taken: Some(jiff::Timestamp::now().as_second()),
-            ..bundle
-        })
+        };
+        let mut fetcher = Fetcher::new(client);
+        fetcher
+            .add_autoscalers(&scope.resolve(client)?)
+            .await
+            .context("cannot list HPAs; if you may read only one namespace, pass -n")?;
+        let index = fetcher.bundle.index()?;
+        let autoscaler = pick_autoscaler(&index, Some(&self.name), self.namespace.as_deref())?;
+        Ok(autoscaler.id().namespace.clone())
     }
-}
-
-/// Keeps the autoscaler's namespace, the other consumers of its budgets, and nothing of a kind that no diagnosis reads.
-fn save(
-    bundle: &Bundle,
-    view: &View,
-    autoscaler: Typed<Autoscaler>,
-    folder: &Path,
-) -> anyhow::Result<()> {
-    let namespace = &autoscaler.id().namespace;
-    let consumers: BTreeSet<_> = view
-        .budgets_claimed(&view.scale_target(&autoscaler.target))
-        .into_iter()
-        .flat_map(|budget| view.consumers(budget))
-        .collect();
-    let keep = |document: &Value| match (
-        document.get("kind").as_str(),
-        decode::object(document, "default", Provenance::Manifest)
-            .ok()
-            .flatten(),
-    ) {
-        (Some("Pod" | "PodMetrics" | "Event"), _) => namespace_of(document) == namespace,
-        (_, Some(object)) => {
-            let (id, own) = (&object.meta.id, object.judged_under());
-            let is_near = id.namespace == *namespace
-                || (id.namespace.is_empty() && (!kinds::NAMESPACE.is(id) || id.name == *namespace));
-            (is_near
-                && (kinds::of(id).is_some_and(Kind::is_read_by_rules) || *own == autoscaler.target))
-                || consumers.contains(own)
-        }
-        _ => !document.get("timestamp").is_null() || !document.get("metricName").is_null(),
-    };
-    std::fs::create_dir_all(folder)?;
-    let file = folder.join("bundle.json");
-    std::fs::write(
-        &file,
-        serde_json::to_string_pretty(&bundle.shareable(keep))? + "\n",
-    )?;
-    note(&format!("saved {}", file.display()));
-    Ok(())
 }

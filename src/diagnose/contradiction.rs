@@ -1,9 +1,13 @@
 //! A status that reports high usage while the HPA adds nothing, and the evidence for each way that can come about.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::sum::{MetricSum, Sum};
-use super::{Case, status};
+use super::calculation::Calculation;
+use super::metric;
+use super::proposal::MetricProposal;
+use super::rescales::Direction;
+use super::state::AutoscalerState;
+use super::status::{Condition, HpaStatus};
 use crate::hpa::proposal::Class;
 use crate::model::Replicas;
 use crate::model::autoscaler::Target;
@@ -18,171 +22,232 @@ pub struct Contradiction {
 #[derive(Serialize)]
 pub struct Cause {
     pub cause: &'static str,
-    pub state: &'static str,
+    pub state: CauseState,
     pub evidence: String,
 }
 
-pub const SUPPORTED: &str = "supported";
+#[derive(Clone, Copy, PartialEq)]
+pub enum CauseState {
+    Supported,
+    RuledOut,
+    Unknown,
+}
 
-fn cause(cause: &'static str, finding: Option<(bool, String)>, lacking: &str) -> Cause {
-    match finding {
-        Some((holds, evidence)) => Cause {
-            cause,
-            state: if holds { SUPPORTED } else { "ruled-out" },
-            evidence,
-        },
-        None => Cause {
-            cause,
-            state: "unknown",
-            evidence: format!("needs {lacking}"),
-        },
+impl CauseState {
+    pub fn name(self) -> &'static str {
+        match self {
+            CauseState::Supported => "supported",
+            CauseState::RuledOut => "ruled-out",
+            CauseState::Unknown => "unknown",
+        }
     }
 }
 
-pub fn find(case: &Case, sum: &Sum) -> Option<Contradiction> {
-    let ratio = |own: &MetricSum| {
-        Some(own.reported? as f64 / own.metric.wanted() as f64)
-            .filter(|ratio| case.cx.tolerance(&case.hpa).scales_up(*ratio))
-    };
-    let (own, ratio) = sum
-        .metrics
-        .iter()
-        .filter(|own| own.metric.is_per_pod())
-        .find_map(|own| Some((own, ratio(own)?)))?;
-    let conditions = status::conditions(case.document);
-    let says = |reason: &str| {
-        conditions
-            .iter()
-            .any(|condition| condition.reason == reason && condition.status != "False")
-    };
-    let desired = case
-        .document
-        .at(&["status", "desiredReplicas"])
-        .int()
-        .ok()??;
-    if desired > case.current
-        || case.current >= case.hpa.max
-        || says("ScaleUpStabilized")
-        || says("ScaleUpLimit")
-    {
+impl Serialize for CauseState {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl Cause {
+    fn checked(cause: &'static str, holds: bool, evidence: String) -> Cause {
+        let state = if holds {
+            CauseState::Supported
+        } else {
+            CauseState::RuledOut
+        };
+        Cause {
+            cause,
+            state,
+            evidence,
+        }
+    }
+
+    fn unknown(cause: &'static str, needed: &str) -> Cause {
+        Cause {
+            cause,
+            state: CauseState::Unknown,
+            evidence: format!("needs {needed}"),
+        }
+    }
+}
+
+/// A per-pod metric that the HPA's status reports above its target.
+struct HighMetric<'a> {
+    proposal: &'a MetricProposal,
+    reported: i64,
+    ratio: f64,
+}
+
+pub fn find(state: &AutoscalerState, calculation: &Calculation) -> Option<Contradiction> {
+    let high = first_high_metric(state, calculation)?;
+    let desired = state.status.desired_replicas?;
+    let is_scaling_up = desired > state.current_replicas;
+    let is_held_by_spec = state.current_replicas >= state.hpa.max
+        || state.status.has_reason("ScaleUpStabilized")
+        || state.status.has_reason("ScaleUpLimit");
+    if is_scaling_up || is_held_by_spec {
         return None;
     }
-    let value = status::current(case.document, &own.metric)
-        .filter(|_| matches!(own.metric.target, Target::Utilization(_)))
-        .and_then(|current| current.get("averageValue").present());
-    let summary = format!(
-        "the status reports {}{} against a target of {}, so {} would give {}; yet it wants {desired}{}{}",
-        own.metric.show(own.reported?),
-        value
-            .map(|value| format!(" ({})", value.to_text()))
-            .unwrap_or_default(),
-        own.metric.show(own.metric.wanted()),
-        count(case.current, "counted pod"),
-        (ratio * case.current as f64).ceil() as Replicas,
-        if says("TooFewReplicas") {
-            ", and TooFewReplicas means that it computed less than the minimum"
-        } else {
-            ""
-        },
-        case.rescales
-            .last()
-            .filter(|last| last.reason.contains("below target"))
-            .map(|last| format!("; its last event, at {}, says \"{}\"", last.at, last.reason))
-            .unwrap_or_default(),
-    );
     Some(Contradiction {
-        summary,
-        causes: causes(case, sum, own),
+        summary: summary(state, &high, desired),
+        causes: vec![
+            too_few_pods(state, calculation, &high),
+            uncounted_pods(state, calculation, &high),
+            stale_reading(&high),
+            stopped_early(&state.status),
+            earlier_spec(&state.status),
+            Cause::unknown(
+                "the controller is not syncing this HPA",
+                "a second look a minute later, or kube-controller-manager's log",
+            ),
+        ],
     })
 }
 
-fn causes(case: &Case, sum: &Sum, own: &MetricSum) -> Vec<Cause> {
-    let of = |classes: &[Class]| {
-        sum.pods
-            .iter()
-            .filter(|pod| pod.metric == own.name && classes.contains(&pod.class))
-            .count() as Replicas
-    };
-    let (live, counted, worked) = (
-        of(&[Class::Counted, Class::Unready, Class::Missing]),
-        of(&[Class::Counted]),
-        own.worked.ok(),
+fn first_high_metric<'a>(
+    state: &AutoscalerState,
+    calculation: &'a Calculation,
+) -> Option<HighMetric<'a>> {
+    let tolerance = state.cx.tolerance(&state.hpa);
+    for proposal in &calculation.metrics {
+        let Some(reported) = proposal.reported else {
+            continue;
+        };
+        let ratio = reported as f64 / metric::target_reading(&proposal.metric) as f64;
+        if metric::is_per_pod(&proposal.metric) && tolerance.scales_up(ratio) {
+            return Some(HighMetric {
+                proposal,
+                reported,
+                ratio,
+            });
+        }
+    }
+    None
+}
+
+fn summary(state: &AutoscalerState, high: &HighMetric, desired: Replicas) -> String {
+    let metric = &high.proposal.metric;
+    let mut summary = format!("the status reports {}", metric::show(metric, high.reported));
+    if matches!(metric.target, Target::Utilization(_))
+        && let Some(current) = state.status.current_value(metric)
+        && let Some(average) = &current.average_value
+    {
+        summary += &format!(" ({})", average.0);
+    }
+    summary += &format!(
+        " against a target of {}, so {} would give {}; yet it wants {desired}",
+        metric::show(metric, metric::target_reading(metric)),
+        count(state.current_replicas, "counted pod"),
+        (high.ratio * state.current_replicas as f64).ceil() as Replicas,
     );
-    let holds_back = worked.is_none_or(|proposal| proposal.replicas <= case.current);
-    let reading = worked.zip(own.reported).map(|(proposal, reported)| {
-        (
-            status::differ(proposal.reading, reported),
-            format!(
-                "the metrics API gives {}",
-                own.metric.show(proposal.reading)
-            ),
-        )
-    });
-    let conditions = status::conditions(case.document);
-    let stopped = conditions
+    if state.status.has_reason("TooFewReplicas") {
+        summary += ", and TooFewReplicas means that it computed less than the minimum";
+    }
+    if let Some(last) = state.rescales.last()
+        && last.direction == Direction::Down
+    {
+        summary += &format!("; its last event, at {}, says \"{}\"", last.at, last.reason);
+    }
+    summary
+}
+
+struct PodCounts {
+    /// Those that are neither terminating nor failed.
+    live: Replicas,
+    counted: Replicas,
+}
+
+fn pod_counts(calculation: &Calculation, high: &HighMetric) -> PodCounts {
+    let mut counts = PodCounts {
+        live: 0,
+        counted: 0,
+    };
+    for pod in &calculation.pods {
+        if pod.metric != high.proposal.name {
+            continue;
+        }
+        if pod.class != Class::Ignored {
+            counts.live += 1;
+        }
+        if pod.class == Class::Counted {
+            counts.counted += 1;
+        }
+    }
+    counts
+}
+
+/// If the pods in the bundle ask for more replicas, then nothing about them explains why the HPA adds none.
+fn proposes_more(state: &AutoscalerState, high: &HighMetric) -> bool {
+    high.proposal
+        .replicas
+        .is_some_and(|replicas| replicas > state.current_replicas)
+}
+
+fn too_few_pods(state: &AutoscalerState, calculation: &Calculation, high: &HighMetric) -> Cause {
+    let cause = "fewer pods exist than replicas, and the ratio multiplies only those";
+    if state.pods.is_empty() {
+        return Cause::unknown(cause, "the pods");
+    }
+    let live = pod_counts(calculation, high).live;
+    let replicas = state.current_replicas;
+    Cause::checked(
+        cause,
+        live < replicas && !proposes_more(state, high),
+        format!("{} for {}", count(live, "pod"), count(replicas, "replica")),
+    )
+}
+
+fn uncounted_pods(state: &AutoscalerState, calculation: &Calculation, high: &HighMetric) -> Cause {
+    let cause = "pods that are unready or have no sample count as idle";
+    if high.proposal.replicas.is_none() {
+        return Cause::unknown(cause, "the pods and their PodMetrics");
+    }
+    let PodCounts { live, counted } = pod_counts(calculation, high);
+    Cause::checked(
+        cause,
+        counted < live && !proposes_more(state, high),
+        format!("{counted} of {} are counted", count(live, "pod")),
+    )
+}
+
+fn stale_reading(high: &HighMetric) -> Cause {
+    let cause = "the reading in the status is not the present one";
+    let Some(details) = high.proposal.details else {
+        return Cause::unknown(cause, "the pods and their PodMetrics");
+    };
+    let present = metric::show(&high.proposal.metric, details.reading);
+    Cause::checked(
+        cause,
+        metric::readings_differ(details.reading, high.reported),
+        format!("the metrics API gives {present}"),
+    )
+}
+
+fn stopped_early(status: &HpaStatus) -> Cause {
+    let cause = "the controller stopped early, and left the older conditions standing";
+    if !status.conditions.iter().any(Condition::is_needed_to_scale) {
+        return Cause::unknown(cause, "all three conditions");
+    }
+    let stopped = status
+        .conditions
         .iter()
-        .find(|condition| condition.kind != "ScalingLimited" && condition.status == "False");
-    let generations = [["metadata", "generation"], ["status", "observedGeneration"]]
-        .map(|path| case.document.at(&path).int().ok().flatten());
-    vec![
-        cause(
-            "fewer pods exist than replicas, and the ratio multiplies only those",
-            (!case.pods.is_empty()).then(|| {
-                (
-                    live < case.current && holds_back,
-                    format!(
-                        "{} for {}",
-                        count(live, "pod"),
-                        count(case.current, "replica")
-                    ),
-                )
-            }),
-            "the pods",
-        ),
-        cause(
-            "pods that are unready or have no sample count as idle",
-            worked.map(|_| {
-                (
-                    counted < live && holds_back,
-                    format!("{counted} of {} are counted", count(live, "pod")),
-                )
-            }),
-            "the pods and their PodMetrics",
-        ),
-        cause(
-            "the reading in the status is not the present one",
-            reading,
-            "the pods and their PodMetrics",
-        ),
-        cause(
-            "the controller stopped early, and left the older conditions standing",
-            (!conditions
-                .iter()
-                .all(|condition| condition.kind == "ScalingLimited"))
-            .then(|| {
-                stopped.map_or(
-                    (false, "AbleToScale and ScalingActive are not False".into()),
-                    |condition| {
-                        (
-                            true,
-                            format!("{} is False: {}", condition.kind, condition.reason),
-                        )
-                    },
-                )
-            }),
-            "all three conditions",
-        ),
-        cause(
-            "the status belongs to an earlier spec",
-            generations[0]
-                .zip(generations[1])
-                .map(|(spec, seen)| (seen < spec, format!("generation {spec}, observed {seen}"))),
-            "metadata.generation and status.observedGeneration",
-        ),
-        cause(
-            "the controller is not syncing this HPA",
-            None,
-            "a second look a minute later, or kube-controller-manager's log",
-        ),
-    ]
+        .find(|condition| condition.stops_scaling());
+    let evidence = match stopped {
+        Some(condition) => format!("{} is False: {}", condition.type_, condition.reason),
+        None => "AbleToScale and ScalingActive are not False".into(),
+    };
+    Cause::checked(cause, stopped.is_some(), evidence)
+}
+
+fn earlier_spec(status: &HpaStatus) -> Cause {
+    let cause = "the status belongs to an earlier spec";
+    let Some((generation, observed)) = status.generation.zip(status.observed_generation) else {
+        return Cause::unknown(cause, "metadata.generation and status.observedGeneration");
+    };
+    Cause::checked(
+        cause,
+        observed < generation,
+        format!("generation {generation}, observed {observed}"),
+    )
 }

@@ -1,357 +1,228 @@
-//! From the evidence to the one thing to do.
+//! Chooses the one action to recommend.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::bundle::time;
-use super::contradiction::{Contradiction, SUPPORTED};
-use super::pods::RunningPod;
-use super::sum::Sum;
-use super::{Case, status};
-use crate::hpa::controller::reversals;
-use crate::report::Entry;
+use super::calculation::Calculation;
+use super::contradiction::{CauseState, Contradiction};
+use super::state::AutoscalerState;
+use super::symptoms::Symptoms;
 use crate::rules::support::replica_limits::most_allowed;
-use crate::text::count;
-
-/// More than up, down and up again within what Events keep, which is about an hour.
-const FLAPPING_FROM: usize = 3;
-const CONTROLLERS: [&str; 3] = ["kube-controller-manager", "keda", "flagger"];
 
 #[derive(Serialize)]
 pub struct Decision {
-    pub action: &'static str,
+    pub action: Action,
     pub advice: String,
-    pub evidence: Vec<String>,
+    pub evidence: Vec<Evidence>,
 }
 
-/// Each list holds the evidence of one kind of trouble.
-pub struct Signs {
-    writers: Vec<String>,
-    bad_rollout: Vec<String>,
-    no_request: Vec<String>,
-    unschedulable: Vec<String>,
-    pending: Vec<String>,
-    flapping: Vec<String>,
-    wrong_size: Vec<String>,
-    wrong_signal: Vec<String>,
+#[derive(Clone, Copy)]
+pub enum Action {
+    RemoveSecondWriter,
+    RollBack,
+    FixSignal,
+    AddNodeCapacity,
+    RecalibrateRequests,
+    DampScaleDown,
+    RaiseBound,
+    Healthy,
 }
 
-/// The first container that lacks a request which a metric needs.
-fn lacks_request(case: &Case, pod: &RunningPod) -> Option<String> {
-    let effective_pod = pod.effective_pod();
-    let metric = case.hpa.resource_metrics().find(|metric| {
-        metric.percent().is_some()
-            && effective_pod
-                .metric_request(metric.resource, metric.container)
-                .is_none()
-    })?;
-    let lacking = pod.spec.counted().find(|container| {
-        effective_pod
-            .request(&container.resources, metric.resource)
-            .is_none()
-    });
-    let name = metric
-        .container
-        .or(lacking.map(|container| container.name.as_str()))?;
-    let injected = case
-        .resolved
-        .target
-        .template()
-        .is_some_and(|(_, template)| template.container(name).is_none());
-    Some(format!(
-        "container {name}{} of pod {} has no {} request",
-        if injected {
-            " (not in the template)"
-        } else {
-            ""
-        },
-        pod.name,
-        metric.resource
-    ))
-}
-
-/// A newest revision whose every pod is broken, beside an older one that works.
-fn bad_rollout(case: &Case) -> Option<String> {
-    let revision = |pod: &RunningPod| {
-        [
-            "pod-template-hash",
-            "controller-revision-hash",
-            "rollouts-pod-template-hash",
-        ]
-        .iter()
-        .find_map(|key| pod.spec.labels.get(key))
-        .map(String::from)
-    };
-    let born = |pod: &RunningPod| {
-        time(pod.document.at(&["metadata", "creationTimestamp"]))
-            .or(time(pod.document.at(&["status", "startTime"])))
-    };
-    let first_born = |own: &Option<String>| {
-        case.pods
-            .iter()
-            .filter(|pod| revision(pod) == *own)
-            .filter_map(born)
-            .min()
-    };
-    let newest = case
-        .pods
-        .iter()
-        .map(revision)
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .max_by_key(first_born)??;
-    let fault = |pod: &RunningPod| {
-        let waiting = pod
-            .document
-            .at(&["status", "containerStatuses"])
-            .items()
-            .iter()
-            .filter_map(|container| container.at(&["state", "waiting", "reason"]).as_str());
-        let failing = waiting
-            .into_iter()
-            .find(|reason| reason.contains("BackOff") || reason.contains("Err"))
-            .map(|reason| format!("pod {} is in {reason}", pod.name));
-        let stuck = pod.phase() == "Running"
-            && !pod.is_ready()
-            && born(pod).is_some_and(|born| case.bundle.now() - born > 600);
-        lacks_request(case, pod)
-            .or(failing)
-            .or(stuck.then(|| format!("pod {} has not been ready for over 10 minutes", pod.name)))
-    };
-    let (new, old): (Vec<_>, Vec<_>) = case
-        .pods
-        .iter()
-        .partition(|pod| revision(pod).as_ref() == Some(&newest));
-    let faults: Vec<_> = new.into_iter().map(fault).collect::<Option<_>>()?;
-    old.iter()
-        .any(|pod| pod.is_ready() && fault(pod).is_none())
-        .then(|| {
-            format!(
-                "every pod of the newest revision ({newest}) is broken while older ones work: {}",
-                faults[0]
-            )
-        })
-}
-
-/// Whoever owns `spec.replicas` although the HPA has scaled, or took it through `/scale`.
-fn writers(case: &Case) -> Vec<String> {
-    let has_scaled =
-        !case.rescales.is_empty() || !case.document.at(&["status", "lastScaleTime"]).is_null();
-    let owners = case
-        .workload
-        .at(&["metadata", "managedFields"])
-        .items()
-        .iter()
-        .filter(|entry| entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map());
-    let others = owners.filter(|entry| {
-        (has_scaled || !entry.get("subresource").is_null())
-            && !CONTROLLERS
-                .iter()
-                .any(|name| entry.get("manager").to_text().contains(name))
-    });
-    others
-        .map(|entry| {
-            format!(
-                "{} wrote spec.replicas of {}",
-                entry.get("manager").to_text(),
-                case.hpa.target
-            )
-        })
-        .collect()
-}
-
-impl Signs {
-    pub fn gather(case: &Case, findings: &[Entry]) -> Signs {
-        let found = |rules: &[&str]| {
-            findings
-                .iter()
-                .filter(|entry| rules.contains(&entry.rule.as_str()))
-                .map(|entry| format!("{}: {}", entry.rule, entry.message))
-                .collect::<Vec<_>>()
-        };
-        let pending = case.pods.iter().filter(|pod| pod.phase() == "Pending");
-        let (unschedulable, pending): (Vec<_>, Vec<_>) = pending
-            .partition(|pod| pod.condition("PodScheduled").get("status").as_str() == Some("False"));
-        let describe = |pods: &[&RunningPod]| {
-            let why = |pod: &RunningPod| {
-                pod.condition("PodScheduled")
-                    .get("message")
-                    .as_str()
-                    .map(|message| format!(": {message}"))
-                    .unwrap_or_default()
-            };
-            Vec::from_iter(pods.first().map(|first| {
-                format!(
-                    "{} Pending, such as {}{}",
-                    count(pods.len(), "pod"),
-                    first.name,
-                    why(first)
-                )
-            }))
-        };
-        let changes = reversals(case.rescales.iter().map(|rescale| rescale.replicas));
-        let sizes: Vec<_> = case
-            .rescales
-            .iter()
-            .map(|rescale| rescale.replicas.to_string())
-            .collect();
-        // The count before the first event is not known, so that step's direction shows only in its reason.
-        let first_turns = case.rescales.windows(2).next().is_some_and(|pair| {
-            pair[0].reason.contains("above") == (pair[1].replicas < pair[0].replicas)
-        });
-        let changes = changes + usize::from(first_turns);
-        Signs {
-            writers: [
-                writers(case),
-                found(&["autoscaler-conflict", "replicas-pinned"]),
-            ]
-            .concat(),
-            bad_rollout: Vec::from_iter(bad_rollout(case)),
-            no_request: case
-                .pods
-                .iter()
-                .filter_map(|pod| lacks_request(case, pod))
-                .take(5)
-                .collect(),
-            unschedulable: describe(&unschedulable),
-            pending: describe(&pending),
-            flapping: Vec::from_iter((changes >= FLAPPING_FROM).then(|| {
-                format!(
-                    "the replicas changed direction at least {changes} times: {}",
-                    sizes.join(", ")
-                )
-            })),
-            wrong_size: found(&[
-                "target-unreachable",
-                "quantity-suspicious",
-                "usage-above-target",
-                "usage-far-below-target",
-            ]),
-            wrong_signal: found(&[
-                "counter-as-metric",
-                "memory-scaling-jvm",
-                "selector-overlap",
-                "vpa-conflict",
-                "target-ref-invalid",
-            ]),
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Action::RemoveSecondWriter => "remove-second-writer",
+            Action::RollBack => "roll-back",
+            Action::FixSignal => "fix-signal",
+            Action::AddNodeCapacity => "add-node-capacity",
+            Action::RecalibrateRequests => "recalibrate-requests",
+            Action::DampScaleDown => "damp-scale-down",
+            Action::RaiseBound => "raise-bound",
+            Action::Healthy => "healthy",
         }
     }
+}
 
-    /// What was seen, beside the findings.
-    pub fn all(&self) -> Vec<String> {
-        [
-            &self.writers,
-            &self.bad_rollout,
-            &self.no_request,
-            &self.unschedulable,
-            &self.pending,
-            &self.flapping,
-        ]
-        .into_iter()
-        .flatten()
-        .cloned()
-        .collect()
+impl Serialize for Action {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 
-/// Causes come before their symptoms: a second writer or a broken signal also looks like flapping or a bound.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Evidence {
+    Line(String),
+    /// The contradiction's summary, which the terminal refers to and does not repeat.
+    Contradiction(String),
+}
+
+impl Decision {
+    fn new(action: Action, advice: &str, lines: &[String]) -> Decision {
+        Decision {
+            action,
+            advice: advice.into(),
+            evidence: lines.iter().cloned().map(Evidence::Line).collect(),
+        }
+    }
+}
+
+/// Recommends the first action for which there is evidence.
 pub fn decide(
-    case: &Case,
-    sum: &Sum,
-    signs: &Signs,
+    state: &AutoscalerState,
+    calculation: &Calculation,
+    symptoms: &Symptoms,
     contradiction: Option<&Contradiction>,
 ) -> Decision {
-    let failed = sum
-        .metrics
-        .iter()
-        .filter(|metric| metric.proposal.is_none() && case.current > 0 && !metric.unchecked)
-        .map(|metric| format!("{} {}", metric.name, metric.arithmetic));
-    let stopped = status::conditions(case.document)
-        .into_iter()
-        .filter(|condition| condition.kind != "ScalingLimited" && condition.status == "False");
-    let stopped = stopped
-        .filter(|condition| condition.reason != "ScalingDisabled")
-        .map(|condition| format!("{} is False: {}", condition.kind, condition.meaning));
-    let broken = signs
-        .no_request
-        .iter()
-        .cloned()
-        .chain(failed)
-        .chain(stopped)
-        .chain(signs.wrong_signal.iter().cloned())
-        .collect();
-    let contradicted = contradiction.into_iter().flat_map(|own| {
-        let supported = own
-            .causes
-            .iter()
-            .filter(|cause| cause.state == SUPPORTED)
-            .map(|cause| format!("{} ({})", cause.cause, cause.evidence));
-        [own.summary.clone()].into_iter().chain(supported)
-    });
-    let switched_off = (case.current == 0
-        && case.hpa.min > 0
-        && case.resolved.target.object.is_some()
-        && case.hpa.object.meta.owner.is_none())
-    .then(|| "something set the replicas to 0, which switches the HPA off".into());
-    let (max, allowed) = (case.hpa.max, most_allowed(case.cx, &case.resolved.target));
-    let capped =
-        Vec::from_iter(sum.wanted.filter(|wanted| *wanted > max).map(|wanted| {
-            format!("the metrics ask for {wanted} replicas, and the maximum is {max}")
-        }));
-    let raise_to = sum
-        .wanted
-        .map(|wanted| wanted.min(allowed.unwrap_or(wanted)))
-        .filter(|replicas| *replicas > max);
-    let within = if allowed.is_some() {
-        "which the declared budget has room for"
-    } else {
-        "if its dependencies can take it: no budget is declared"
-    };
-
-    let unchecked = sum
-        .metrics
-        .iter()
-        .filter(|metric| case.current > 0 && metric.unchecked);
-    let unchecked = unchecked.map(|metric| {
-        format!(
-            "the status has a reading of {}, but its pods or their samples are not at hand",
-            metric.name
-        )
-    });
-
-    let options = [
-        (
-            "remove-second-writer",
-            "leave spec.replicas to this autoscaler alone".into(),
-            signs.writers.iter().cloned().chain(switched_off).collect(),
+    // Causes come before their effects: a second writer or a broken metric also looks like flapping or a low maximum.
+    let candidates = [
+        Decision::new(
+            Action::RemoveSecondWriter,
+            "leave spec.replicas to this autoscaler alone",
+            &second_writers(state, symptoms),
         ),
-        ("roll-back", "roll back the last change to the pod template".into(), signs.bad_rollout.clone()),
-        ("fix-signal", "fix the signal: the controller cannot act on what it reads".into(), broken),
-        ("add-node-capacity", "add node capacity: more replicas only add Pending pods".into(), signs.unschedulable.clone()),
-        (
-            "fix-signal",
-            "fix the signal: check the causes that are supported or unknown before changing the HPA".into(),
-            contradicted.collect(),
+        Decision::new(
+            Action::RollBack,
+            "roll back the last change to the pod template",
+            symptoms.broken_rollout.as_slice(),
         ),
-        ("recalibrate-requests", "recalibrate the requests, limits or target".into(), signs.wrong_size.clone()),
-        ("damp-scale-down", "damp scale-down; `scaleguard simulate --suggest` finds a window".into(), signs.flapping.clone()),
-        match raise_to {
-            Some(replicas) => ("raise-bound", format!("raise the maximum to {replicas}, {within}"), capped),
-            None => (
-                "recalibrate-requests",
-                "give each pod a larger request: the declared budget has no room for more replicas".into(),
-                capped,
-            ),
+        Decision::new(
+            Action::FixSignal,
+            "fix the signal: the controller cannot act on what it reads",
+            &broken_metrics(state, calculation, symptoms),
+        ),
+        Decision::new(
+            Action::AddNodeCapacity,
+            "add node capacity: more replicas only add Pending pods",
+            symptoms.unschedulable_pods.as_slice(),
+        ),
+        Decision {
+            action: Action::FixSignal,
+            advice: "fix the signal: check the causes that are supported or unknown before changing the HPA".into(),
+            evidence: contradiction.map(summary_and_supported_causes).unwrap_or_default(),
         },
-        ("fix-signal", "check the selector, or export the pods and their PodMetrics too".into(), unchecked.collect()),
+        Decision::new(
+            Action::RecalibrateRequests,
+            "recalibrate the requests, limits or target",
+            &symptoms.wrong_sizes,
+        ),
+        Decision::new(
+            Action::DampScaleDown,
+            "damp scale-down; `scaleguard simulate --suggest` finds a window",
+            symptoms.flapping.as_slice(),
+        ),
     ];
-    let healthy = ("healthy", "nothing to do".into(), sum.steps.clone());
-    let (action, advice, evidence) = options
+    if let Some(decision) = candidates
         .into_iter()
-        .find(|(_, _, evidence): &(_, String, Vec<String>)| !evidence.is_empty())
-        .unwrap_or(healthy);
-    Decision {
-        action,
-        advice,
-        evidence,
+        .find(|candidate| !candidate.evidence.is_empty())
+    {
+        return decision;
     }
+    if let Some(decision) = capped_by_maximum(state, calculation) {
+        return decision;
+    }
+    if let Some(decision) = pods_not_at_hand(state, calculation) {
+        return decision;
+    }
+    Decision::new(Action::Healthy, "nothing to do", &calculation.steps)
+}
+
+fn second_writers(state: &AutoscalerState, symptoms: &Symptoms) -> Vec<String> {
+    let mut lines = symptoms.second_writers.clone();
+    let is_at_zero = state.current_replicas == 0 && state.resolved.target.object.is_some();
+    // The owner of an HPA, such as KEDA, scales to zero itself.
+    let may_be_at_zero = state.hpa.min <= 0 || state.hpa.object.meta.owner.is_some();
+    if is_at_zero && !may_be_at_zero {
+        lines.push("something set the replicas to 0, which switches the HPA off".into());
+    }
+    lines
+}
+
+fn broken_metrics(
+    state: &AutoscalerState,
+    calculation: &Calculation,
+    symptoms: &Symptoms,
+) -> Vec<String> {
+    let mut lines = symptoms.missing_requests.clone();
+    // With no replicas there is nothing to measure, so a metric that fails then is not broken.
+    if state.current_replicas > 0 {
+        for metric in &calculation.metrics {
+            if metric.replicas.is_none() && !metric.unchecked {
+                lines.push(format!("{} {}", metric.name, metric.arithmetic));
+            }
+        }
+    }
+    for condition in &state.status.conditions {
+        if condition.stops_scaling() && condition.reason != "ScalingDisabled" {
+            lines.push(format!(
+                "{} is False: {}",
+                condition.type_, condition.meaning
+            ));
+        }
+    }
+    lines.extend_from_slice(&symptoms.misleading_metrics);
+    lines
+}
+
+fn summary_and_supported_causes(contradiction: &Contradiction) -> Vec<Evidence> {
+    let mut evidence = vec![Evidence::Contradiction(contradiction.summary.clone())];
+    for cause in &contradiction.causes {
+        if cause.state == CauseState::Supported {
+            evidence.push(Evidence::Line(format!(
+                "{} ({})",
+                cause.cause, cause.evidence
+            )));
+        }
+    }
+    evidence
+}
+
+fn capped_by_maximum(state: &AutoscalerState, calculation: &Calculation) -> Option<Decision> {
+    let wanted = calculation.wanted?;
+    let max = state.hpa.max;
+    if wanted <= max {
+        return None;
+    }
+    let evidence = [format!(
+        "the metrics ask for {wanted} replicas, and the maximum is {max}"
+    )];
+    let decision = match most_allowed(state.cx, &state.resolved.target) {
+        None => {
+            let advice = format!(
+                "raise the maximum to {wanted}, if its dependencies can take it: no budget is declared"
+            );
+            Decision::new(Action::RaiseBound, &advice, &evidence)
+        }
+        Some(allowed) if allowed > max => {
+            let new_max = wanted.min(allowed);
+            let advice =
+                format!("raise the maximum to {new_max}, which the declared budget has room for");
+            Decision::new(Action::RaiseBound, &advice, &evidence)
+        }
+        Some(_) => Decision::new(
+            Action::RecalibrateRequests,
+            "give each pod a larger request: the declared budget has no room for more replicas",
+            &evidence,
+        ),
+    };
+    Some(decision)
+}
+
+fn pods_not_at_hand(state: &AutoscalerState, calculation: &Calculation) -> Option<Decision> {
+    let mut lines = Vec::new();
+    for metric in &calculation.metrics {
+        if metric.unchecked {
+            lines.push(format!(
+                "the status has a reading of {}, but its pods or their samples are not at hand",
+                metric.name
+            ));
+        }
+    }
+    if lines.is_empty() || state.current_replicas <= 0 {
+        return None;
+    }
+    Some(Decision::new(
+        Action::FixSignal,
+        "check the selector, or export the pods and their PodMetrics too",
+        &lines,
+    ))
 }

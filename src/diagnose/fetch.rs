@@ -1,267 +1,185 @@
 //! Gathers a bundle from a cluster.
+//!
+//! What cannot be fetched becomes a gap and no error, because a diagnosis is most needed when something is broken.
 
-use kube::Client;
+use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::api::ListParams;
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, ObjectList, Request, Selector};
+use kube::{Client, Resource};
 
-use super::bundle::{Bundle, READ_FOR};
+use super::bundle::Bundle;
+use super::fetch_metrics::{self, MetricRequest};
+use crate::cluster::connection::is_status;
 use crate::cluster::list::pages;
+use crate::cluster::watch::PAGE;
 use crate::document::{Data, Value};
-use crate::model::autoscaler::Source;
-use crate::model::id::{self, Id};
-use crate::model::kinds::{Decoder, Kind, Watched};
-use crate::model::raw::RawObject;
-use crate::model::selector::{Operator, Selector};
+use crate::index::View;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::kinds::{self, Kind};
+use crate::model::object::Typed;
 
-const POD: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "Pod",
-    plural: "pods",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Never,
-};
-const POD_METRICS: Kind = Kind {
-    group: "metrics.k8s.io",
-    version: "v1beta1",
-    name: "PodMetrics",
-    plural: "pods",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Never,
-};
-const EVENT: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "Event",
-    plural: "events",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Never,
-};
+const ALL_NAMESPACES: &str = "";
 
-/// Adds the objects of `kind`, and gives them the type fields that a list's items lack.
-pub async fn add(
-    client: &Client,
-    kind: &'static Kind,
-    namespace: &str,
-    params: ListParams,
-    bundle: &mut Bundle,
-) -> kube::Result<()> {
-    let each = |mut raw: RawObject| {
-        if let Data::Map(entries) = &mut raw.node.value {
-            entries.retain(|(key, _)| key != "apiVersion" && key != "kind");
-            entries.splice(
-                ..0,
-                [
-                    ("apiVersion", kind.api_version()),
-                    ("kind", kind.name.into()),
-                ]
-                .map(|(key, text)| (key.into(), Data::Text(text.into()).into())),
-            );
+pub struct Fetcher<'a> {
+    client: &'a Client,
+    pub bundle: Bundle,
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(client: &'a Client) -> Fetcher<'a> {
+        Fetcher {
+            client,
+            bundle: Bundle::default(),
         }
-        bundle.documents.push(raw.node);
-    };
-    pages(client, kind, namespace, params, each).await
-}
-
-/// What cannot be read becomes a gap: a diagnosis is most needed when something is broken.
-pub async fn try_add(
-    client: &Client,
-    kind: &'static Kind,
-    namespace: &str,
-    params: ListParams,
-    bundle: &mut Bundle,
-) {
-    if let Err(error) = add(client, kind, namespace, params, bundle).await {
-        bundle.gaps.push(format!(
-            "{} objects could not be read: {}",
-            kind.name,
-            brief(&error)
-        ));
     }
-}
 
-fn brief(error: &kube::Error) -> String {
-    if let kube::Error::Api(status) = error {
-        status.message.trim().into()
-    } else {
-        error.to_string()
+    /// Adds the HPAs and ScaledObjects of `namespace`, or of all if it is empty. Fails only for the HPAs.
+    pub async fn add_autoscalers(&mut self, namespace: &str) -> kube::Result<()> {
+        self.add_kind(&kinds::HPA, namespace).await?;
+        self.add_kind_or_gap(&kinds::SCALED_OBJECT, namespace).await;
+        Ok(())
     }
-}
 
-fn label_selector(selector: &Selector) -> String {
-    let expressions = selector
-        .expressions
-        .iter()
-        .map(|requirement| match requirement.operator {
-            Operator::In => format!("{} in ({})", requirement.key, requirement.values.join(",")),
-            Operator::NotIn => format!(
-                "{} notin ({})",
-                requirement.key,
-                requirement.values.join(",")
-            ),
-            Operator::DoesNotExist => format!("!{}", requirement.key),
-            _ => requirement.key.to_string(),
-        });
-    selector
-        .labels
-        .0
-        .iter()
-        .map(|(key, value)| format!("{key}={value}"))
-        .chain(expressions)
-        .collect::<Vec<_>>()
-        .join(",")
-}
+    /// Adds the budgets, and the objects of the `needed` kinds that the rules read for an autoscaler in `namespace`.
+    pub async fn add_objects(&mut self, needed: &[&'static Kind], namespace: &str) {
+        let before = self.bundle.documents.len();
+        self.add_kind_or_gap(&kinds::BUDGET, ALL_NAMESPACES).await;
+        let has_budgets = self.bundle.documents.len() > before;
 
-/// Adds the pods, their samples, the HPA's events, and its custom and external metrics.
-pub async fn add_runtime(
-    client: &Client,
-    hpa: &Id,
-    sources: &[Source],
-    selector: Option<&Selector>,
-    bundle: &mut Bundle,
-) {
-    let (namespace, pods) = (hpa.namespace.as_str(), selector.map(label_selector));
-    for (kind, labels) in [&POD, &POD_METRICS]
-        .into_iter()
-        .filter_map(|kind| Some((kind, pods.as_ref()?)))
-    {
-        try_add(
-            client,
-            kind,
-            namespace,
-            ListParams::default().labels(labels),
-            bundle,
-        )
-        .await;
+        for &kind in needed {
+            if *kind == kinds::BUDGET {
+                continue;
+            }
+            // A budget's total takes in its consumers in every namespace.
+            if has_budgets {
+                if self.add_kind(kind, ALL_NAMESPACES).await.is_ok() {
+                    continue;
+                }
+                if kind.namespaced {
+                    let gap = format!(
+                        "budget sums leave out the {} of other namespaces",
+                        kind.plural
+                    );
+                    self.bundle.gaps.push(gap);
+                }
+            }
+            self.add_kind_or_gap(kind, namespace).await;
+        }
     }
-    try_add(
-        client,
-        &EVENT,
-        namespace,
-        ListParams::default().fields(&format!("involvedObject.name={}", hpa.name)),
-        bundle,
-    )
-    .await;
-    let written = bundle
-        .document(hpa)
-        .at(&["spec", "metrics"])
-        .items()
-        .to_vec();
-    for (position, (source, metric)) in sources.iter().zip(&written).enumerate() {
-        let own = |block: &str| {
-            Selector::read(metric.at(&[block, "metric", "selector"]))
-                .map(|selector| label_selector(&selector))
-                .unwrap_or_default()
-        };
-        let custom = |rest: &[&str]| {
-            [
-                &["custom.metrics.k8s.io", "v1beta1", "namespaces", namespace],
-                rest,
-            ]
-            .concat()
-            .into_iter()
-            .map(String::from)
-            .collect::<Vec<_>>()
-        };
-        let (path, labels, metric_labels) = match source {
-            Source::Pods { name } => (
-                custom(&["pods", "*", name]),
-                pods.clone().unwrap_or_default(),
-                own("pods"),
-            ),
-            Source::Object { name } => (
-                custom(&[
-                    &resource_of(metric.at(&["object", "describedObject"])),
-                    &metric.at(&["object", "describedObject", "name"]).to_text(),
-                    name,
-                ]),
-                String::new(),
-                own("object"),
-            ),
-            Source::External { name } => (
-                [
-                    "external.metrics.k8s.io",
-                    "v1beta1",
-                    "namespaces",
-                    namespace,
-                    name,
-                ]
-                .map(String::from)
-                .into(),
-                own("external"),
-                String::new(),
-            ),
-            _ => continue,
-        };
-        match values(
-            client,
-            &path,
-            [
-                ("labelSelector", labels),
-                ("metricLabelSelector", metric_labels),
-            ],
-        )
+
+    /// Adds the pods, their samples, the HPA's events, and its custom and external metrics.
+    pub async fn add_activity(&mut self, view: &View<'_>, hpa: Typed<'_, Autoscaler>) {
+        let id = hpa.id();
+        let target = view.scale_target(&hpa.target);
+        let pod_selector = target
+            .selector()
+            .map(|(_, selector)| Selector::from(selector));
+
+        if let Some(selector) = &pod_selector {
+            let params = ListParams::default().labels_from(selector);
+            for resource in [ApiResource::erase::<Pod>(&()), pod_metrics()] {
+                self.add_resource_or_gap(&resource, &id.namespace, &params)
+                    .await;
+            }
+        }
+
+        let events = ApiResource::erase::<Event>(&());
+        let about_hpa = ListParams::default().fields(&format!("involvedObject.name={}", id.name));
+        self.add_resource_or_gap(&events, &id.namespace, &about_hpa)
+            .await;
+
+        let pod_selector = pod_selector.unwrap_or_default();
+        for request in fetch_metrics::requests(hpa, self.bundle.document(id), &pod_selector) {
+            self.add_metric_or_gap(&request).await;
+        }
+    }
+
+    async fn add_kind(&mut self, kind: &'static Kind, namespace: &str) -> kube::Result<()> {
+        let api_version = kind.api_version();
+        let documents = &mut self.bundle.documents;
+        pages(self.client, kind, namespace, ListParams::default(), |raw| {
+            documents.push(with_type(raw.node, &api_version, kind.name));
+        })
         .await
-        {
-            Ok(list) => bundle.documents.extend(
-                list.get("items")
-                    .items()
-                    .iter()
-                    .map(|item| marked(item.clone(), position)),
-            ),
-            Err(error) => bundle
-                .gaps
-                .push(format!("{} could not be read: {error:#}", path.join("/"))),
+    }
+
+    async fn add_kind_or_gap(&mut self, kind: &'static Kind, namespace: &str) {
+        if let Err(error) = self.add_kind(kind, namespace).await {
+            self.add_gap(&format!("{} objects", kind.name), &error);
         }
+    }
+
+    /// For the kinds that no rule reads, and that the table of kinds therefore lacks.
+    async fn add_resource(
+        &mut self,
+        resource: &ApiResource,
+        namespace: &str,
+        params: &ListParams,
+    ) -> kube::Result<()> {
+        let endpoint = Request::new(DynamicObject::url_path(resource, Some(namespace)));
+        let mut params = params.clone().limit(PAGE);
+        loop {
+            let request = endpoint.list(&params).map_err(kube::Error::BuildRequest)?;
+            let page: ObjectList<Value> = match self.client.request(request).await {
+                // An API that is not installed has no objects.
+                Err(error) if is_status(&error, 404) => return Ok(()),
+                page => page?,
+            };
+            for item in page.items {
+                let document = with_type(item, &resource.api_version, &resource.kind);
+                self.bundle.documents.push(document);
+            }
+            match page.metadata.continue_ {
+                Some(token) if !token.is_empty() => params.continue_token = Some(token),
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    async fn add_resource_or_gap(
+        &mut self,
+        resource: &ApiResource,
+        namespace: &str,
+        params: &ListParams,
+    ) {
+        if let Err(error) = self.add_resource(resource, namespace, params).await {
+            self.add_gap(&format!("{} objects", resource.kind), &error);
+        }
+    }
+
+    async fn add_metric_or_gap(&mut self, request: &MetricRequest) {
+        match request.send(self.client).await {
+            Ok(values) => self.bundle.documents.extend(values),
+            Err(error) => self.add_gap(&request.path.join("/"), &error),
+        }
+    }
+
+    fn add_gap(&mut self, what: &str, error: &kube::Error) {
+        let why = match error {
+            kube::Error::Api(status) => status.message.trim().to_owned(),
+            other => other.to_string(),
+        };
+        self.bundle
+            .gaps
+            .push(format!("{what} could not be read: {why}"));
     }
 }
 
-fn marked(mut item: Value, position: usize) -> Value {
+/// k8s-openapi has no types for metrics.k8s.io.
+fn pod_metrics() -> ApiResource {
+    let kind = GroupVersionKind::gvk("metrics.k8s.io", "v1beta1", "PodMetrics");
+    ApiResource::from_gvk_with_plural(&kind, "pods")
+}
+
+/// Puts `apiVersion` and `kind` first. The API server leaves them out of the items of most lists.
+fn with_type(mut item: Value, api_version: &str, kind: &str) -> Value {
     if let Data::Map(entries) = &mut item.value {
-        entries.push((READ_FOR.into(), Data::Int(position as i64).into()));
+        entries.retain(|(key, _)| key != "apiVersion" && key != "kind");
+        entries.insert(
+            0,
+            ("apiVersion".into(), Data::Text(api_version.into()).into()),
+        );
+        entries.insert(1, ("kind".into(), Data::Text(kind.into()).into()));
     }
     item
-}
-
-/// `ingresses.networking.k8s.io` for an Ingress. This guesses the plural, as is right for nearly every kind.
-fn resource_of(reference: &Value) -> String {
-    let (kind, version) = (
-        reference.get("kind").to_text(),
-        reference.get("apiVersion").to_text(),
-    );
-    let group = id::group_of(&version);
-    let plural =
-        kube::core::ApiResource::from_gvk(&kube::core::GroupVersionKind::gvk(group, "", &kind))
-            .plural;
-    if group.is_empty() {
-        plural
-    } else {
-        format!("{plural}.{group}")
-    }
-}
-
-async fn values(
-    client: &Client,
-    path: &[String],
-    query: [(&str, String); 2],
-) -> anyhow::Result<Value> {
-    // Only to escape the path and the query; the client supplies the host.
-    let mut url = reqwest::Url::parse("https://localhost/apis")?;
-    url.path_segments_mut()
-        .map_err(|()| anyhow::anyhow!("no path"))?
-        .extend(path);
-    url.query_pairs_mut()
-        .extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
-    let request = axum::http::Request::get(format!(
-        "{}?{}",
-        url.path(),
-        url.query().unwrap_or_default()
-    ))
-    .body(Vec::new())?;
-    client
-        .request(request)
-        .await
-        .map_err(|error| anyhow::anyhow!(brief(&error)))
 }

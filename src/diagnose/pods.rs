@@ -1,160 +1,221 @@
 //! The pods that an autoscaler's target selects, as each metric sees them.
 
-use super::bundle::{Bundle, name_of, namespace_of, time};
-use crate::document::{ABSENT, Value};
-use crate::hpa::proposal::{PodState, Readiness, Sample};
-use crate::model::autoscaler::Source;
-use crate::model::decode;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use k8s_openapi::api::core::v1::{PodCondition, PodStatus};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+
+use super::bundle::{Bundle, name_of, namespace_of};
+use super::gaps::Gaps;
+use super::{samples, typed};
+use crate::document::Value;
+use crate::hpa::proposal::{PodState, Readiness};
+use crate::model::autoscaler::{Autoscaler, Source};
 use crate::model::effective_pod::EffectivePod;
 use crate::model::pod::Pod;
-use crate::model::quantity::Milli;
 use crate::model::selector::Labels;
+use crate::model::{Seconds, decode};
 use crate::rules::context::ResolvedTarget;
 
-pub struct RunningPod<'a> {
+/// The labels in which a Deployment, a StatefulSet and a Rollout record a pod's revision.
+const REVISION_LABELS: [&str; 3] = [
+    "pod-template-hash",
+    "controller-revision-hash",
+    "rollouts-pod-template-hash",
+];
+
+pub struct SelectedPod<'a> {
     pub name: &'a str,
-    pub document: &'a Value,
-    pub spec: Pod,
+    metadata: ObjectMeta,
+    spec: Pod,
+    status: PodStatus,
+    /// Its PodMetrics.
     metrics: Option<&'a Value>,
 }
 
-pub fn selected<'a>(bundle: &'a Bundle, resolved: &ResolvedTarget) -> Vec<RunningPod<'a>> {
-    let here = |document: &&Value| namespace_of(document) == resolved.target.id.namespace;
-    let metrics: foldhash::HashMap<_, _> = bundle
+/// In the order of their names. Of two documents for one pod, the later counts.
+pub fn selected<'a>(
+    bundle: &'a Bundle,
+    resolved: &ResolvedTarget,
+    gaps: &mut Gaps,
+) -> Vec<SelectedPod<'a>> {
+    let Some((_, selector)) = resolved.target.selector() else {
+        return Vec::new();
+    };
+    let namespace = &resolved.target.id.namespace;
+    let metrics: HashMap<_, _> = bundle
         .pod_metrics()
-        .filter(here)
+        .filter(|document| namespace_of(document) == namespace)
         .map(|document| (name_of(document), document))
         .collect();
-    let matches = |document: &&Value| {
-        resolved.target.selector().is_some_and(|(_, selector)| {
-            selector.matches(&Labels::read(document.at(&["metadata", "labels"])))
-        })
-    };
-    let pod = |document: &'a Value| {
-        let (name, spec) = (
-            name_of(document),
-            decode::pod(document, "")
-                .ok()
-                .flatten()
-                .map(|pod| *pod)
-                .unwrap_or_default(),
-        );
-        (
-            name,
-            RunningPod {
+
+    let mut pods = BTreeMap::new();
+    for document in bundle.of_kind("Pod", namespace) {
+        let labels = document.at(&["metadata", "labels"]);
+        if selector.matches(&Labels::read(labels)) {
+            let name = name_of(document);
+            pods.insert(
                 name,
-                document,
-                spec,
-                metrics: metrics.get(name).copied(),
-            },
-        )
-    };
-    bundle
-        .of_kind("Pod")
-        .filter(here)
-        .filter(matches)
-        .map(pod)
-        .collect::<std::collections::BTreeMap<_, _>>()
-        .into_values()
-        .collect()
+                SelectedPod::read(document, metrics.get(name).copied(), gaps),
+            );
+        } else if let Err(mismatch) = labels.map() {
+            gaps.add_mismatch(document, &mismatch);
+        }
+    }
+    pods.into_values().collect()
 }
 
-impl<'a> RunningPod<'a> {
-    pub fn phase(&self) -> &str {
-        self.document
-            .at(&["status", "phase"])
-            .as_str()
-            .unwrap_or("Pending")
+fn seconds(time: &Option<Time>) -> Option<Seconds> {
+    time.as_ref().map(|time| time.0.as_second())
+}
+
+impl<'a> SelectedPod<'a> {
+    fn read(document: &'a Value, metrics: Option<&'a Value>, gaps: &mut Gaps) -> SelectedPod<'a> {
+        let spec = match decode::pod(document, "") {
+            Ok(Some(spec)) => *spec,
+            Ok(None) => Pod::default(),
+            Err(mismatch) => {
+                gaps.add_mismatch(document, &mismatch);
+                Pod::default()
+            }
+        };
+        SelectedPod {
+            name: name_of(document),
+            metadata: typed::field(document, "metadata", gaps),
+            spec,
+            status: typed::field(document, "status", gaps),
+            metrics,
+        }
     }
 
-    pub fn condition(&self, kind: &str) -> &'a Value {
-        self.document
-            .at(&["status", "conditions"])
-            .items()
-            .iter()
-            .find(|condition| condition.get("type").as_str() == Some(kind))
-            .unwrap_or(&ABSENT)
+    fn phase(&self) -> &str {
+        self.status.phase.as_deref().unwrap_or("Pending")
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.phase() == "Pending"
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.phase() == "Running"
+    }
+
+    fn condition(&self, type_: &str) -> Option<&PodCondition> {
+        let conditions = self.status.conditions.as_ref()?;
+        conditions.iter().find(|condition| condition.type_ == type_)
     }
 
     pub fn is_ready(&self) -> bool {
-        self.phase() == "Running"
+        // An unquoted `True` is a boolean in YAML, and is read as `true`.
+        self.is_running()
             && self
                 .condition("Ready")
-                .get("status")
-                .to_text()
-                .eq_ignore_ascii_case("true")
+                .is_some_and(|ready| ready.status.eq_ignore_ascii_case("True"))
     }
 
-    /// A real pod has had its defaults already.
-    pub fn effective_pod(&self) -> EffectivePod<'_> {
+    pub fn is_unschedulable(&self) -> bool {
+        self.condition("PodScheduled")
+            .is_some_and(|scheduled| scheduled.status == "False")
+    }
+
+    pub fn scheduler_message(&self) -> Option<&str> {
+        self.condition("PodScheduled")?.message.as_deref()
+    }
+
+    /// Why each container that waits does so, such as `CrashLoopBackOff`.
+    pub fn waiting_reasons(&self) -> impl Iterator<Item = &str> {
+        let containers = self.status.container_statuses.iter().flatten();
+        containers.filter_map(|container| {
+            container
+                .state
+                .as_ref()?
+                .waiting
+                .as_ref()?
+                .reason
+                .as_deref()
+        })
+    }
+
+    pub fn revision(&self) -> Option<&str> {
+        REVISION_LABELS
+            .iter()
+            .find_map(|key| self.spec.labels.get(key))
+    }
+
+    pub fn created(&self) -> Option<Seconds> {
+        seconds(&self.metadata.creation_timestamp).or(seconds(&self.status.start_time))
+    }
+
+    /// No LimitRange is applied, because a real pod has had its defaults already.
+    fn effective_pod(&self) -> EffectivePod<'_> {
         EffectivePod {
             pod: &self.spec,
             ranges: Vec::new(),
         }
     }
 
-    pub fn state(&self, source: &Source, bundle: &Bundle) -> PodState {
-        let (request, sample) = match source {
-            Source::Resource { name, container } => (
-                self.effective_pod()
-                    .metric_request(name, container.as_deref()),
-                self.resource_sample(name, container.as_deref()),
-            ),
-            Source::Pods { name } => {
-                let own = bundle.values(name).find(|value| {
-                    value.at(&["describedObject", "name"]).as_str() == Some(self.name)
-                });
-                (
-                    None,
-                    own.and_then(|own| {
-                        Some(Sample {
-                            value: Milli::read(own.get("value")).ok()??,
-                            at: 0,
-                            window: 0.0,
-                        })
-                    }),
-                )
+    /// Describes the first container that lacks a request which one of the HPA's metrics needs.
+    pub fn missing_request(&self, hpa: &Autoscaler, resolved: &ResolvedTarget) -> Option<String> {
+        let pod = self.effective_pod();
+        let metric = hpa.resource_metrics().find(|metric| {
+            metric.percent().is_some()
+                && pod
+                    .metric_request(metric.resource, metric.container)
+                    .is_none()
+        })?;
+        let resource = metric.resource;
+        let container = match metric.container {
+            Some(name) => name,
+            None => {
+                let mut containers = self.spec.counted();
+                &containers
+                    .find(|container| pod.request(&container.resources, resource).is_none())?
+                    .name
             }
-            _ => (None, None),
         };
-        let readiness = |ready: &Value| Readiness {
-            is_false: ready.get("status").to_text().eq_ignore_ascii_case("false"),
-            since: time(ready.get("lastTransitionTime")).unwrap_or(0),
+        let is_injected = resolved
+            .target
+            .template()
+            .is_some_and(|(_, template)| template.container(container).is_none());
+        let remark = if is_injected {
+            " (not in the template)"
+        } else {
+            ""
         };
-        PodState {
-            gone: self.phase() == "Failed"
-                || !self
-                    .document
-                    .at(&["metadata", "deletionTimestamp"])
-                    .is_null(),
-            pending: self.phase() == "Pending",
-            started: time(self.document.at(&["status", "startTime"])),
-            ready: self.condition("Ready").present().map(readiness),
-            request,
-            sample,
-        }
+        Some(format!(
+            "container {container}{remark} of pod {} has no {resource} request",
+            self.name
+        ))
     }
 
-    /// Each container is rounded up alone, and one without the resource voids the pod's sample.
-    fn resource_sample(&self, resource: &str, container: Option<&str>) -> Option<Sample> {
-        let metrics = self.metrics?;
-        let read = metrics
-            .get("containers")
-            .items()
-            .iter()
-            .filter(|own| container.is_none_or(|name| own.get("name").as_str() == Some(name)));
-        let usage: Vec<_> = read
-            .map(|own| Milli::read(own.at(&["usage", resource])).ok()?)
-            .collect::<Option<_>>()?;
-        let window = metrics
-            .get("window")
-            .to_text()
-            .parse::<jiff::SignedDuration>()
-            .map_or(0.0, |window| window.as_secs_f64());
-        Some(Sample {
-            value: usage.into_iter().reduce(|a, b| a + b)?,
-            at: time(metrics.get("timestamp"))?,
-            window,
-        })
+    /// The pod as the controller sees it for the metric from `source`.
+    pub fn state(&self, source: &Source, bundle: &Bundle) -> PodState {
+        let ready = self.condition("Ready").map(|ready| Readiness {
+            is_false: ready.status.eq_ignore_ascii_case("False"),
+            since: seconds(&ready.last_transition_time).unwrap_or(0),
+        });
+        let mut state = PodState {
+            gone: self.phase() == "Failed" || self.metadata.deletion_timestamp.is_some(),
+            pending: self.is_pending(),
+            started: seconds(&self.status.start_time),
+            ready,
+            request: None,
+            sample: None,
+        };
+        match source {
+            Source::Resource { name, container } => {
+                let container = container.as_deref();
+                state.request = self.effective_pod().metric_request(name, container);
+                state.sample = self
+                    .metrics
+                    .and_then(|metrics| samples::of_resource(metrics, name, container));
+            }
+            Source::Pods { name } => {
+                state.sample = samples::of_pods_metric(bundle, name, self.name)
+            }
+            Source::Object { .. } | Source::External { .. } | Source::Trigger { .. } => {}
+        }
+        state
     }
 }

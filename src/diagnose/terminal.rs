@@ -2,154 +2,160 @@
 
 use std::collections::BTreeMap;
 
-use super::Diagnosis;
+use super::decision::Evidence;
+use super::diagnosis::Diagnosis;
 use crate::hpa::proposal::Class;
 use crate::text::{count, one_line};
 
+const MOST_POD_NAMES: usize = 4;
+
 pub fn render(diagnosis: &Diagnosis) -> String {
-    let unchecked = diagnosis.metrics.iter().any(|metric| metric.unchecked);
-    let outcome = if unchecked {
+    let decision = &diagnosis.decision;
+    let decision_title = format!("Decision: {} ({})", decision.action.name(), decision.advice);
+    let sections = [
+        ("Pods", pods(diagnosis)),
+        ("The sum", calculation(diagnosis)),
+        ("Conditions", conditions(diagnosis)),
+        ("Scale events", rescales(diagnosis)),
+        ("Seen", diagnosis.observations.clone()),
+        ("Contradiction", contradiction(diagnosis)),
+        ("Findings", findings(diagnosis)),
+        (&decision_title, evidence(diagnosis)),
+    ];
+
+    let mut lines = vec![headline(diagnosis)];
+    for (title, body) in sections {
+        if body.is_empty() {
+            continue;
+        }
+        lines.push(String::new());
+        lines.push(title.into());
+        lines.extend(body.iter().map(|line| format!("  {line}")));
+    }
+    lines.iter().map(|line| one_line(line) + "\n").collect()
+}
+
+fn has_unchecked_metric(diagnosis: &Diagnosis) -> bool {
+    diagnosis.metrics.iter().any(|metric| metric.unchecked)
+}
+
+fn headline(diagnosis: &Diagnosis) -> String {
+    let outcome = if has_unchecked_metric(diagnosis) {
         "no pods or samples at hand to redo the sum".into()
     } else {
         format!("the sum gives {}", diagnosis.expected_replicas)
     };
-    let mut lines = vec![format!(
+    format!(
         "{} scales {}: {} now, and {outcome}",
         diagnosis.autoscaler,
         diagnosis.target,
         count(diagnosis.current_replicas, "replica")
-    )];
-    let mut section = |title: &str, body: Vec<String>| {
-        if !body.is_empty() {
-            lines.extend([String::new(), title.into()]);
-            lines.extend(body.iter().map(|line| format!("  {line}")));
-        }
-    };
-    section("Pods", pods(diagnosis));
-    if !unchecked {
-        section(
-            "The sum",
-            diagnosis
-                .metrics
-                .iter()
-                .map(|metric| format!("{}: {}", metric.name, metric.arithmetic))
-                .chain(diagnosis.steps.iter().cloned())
-                .collect(),
-        );
-    }
-    section(
-        "Conditions",
-        diagnosis
-            .conditions
-            .iter()
-            .map(|own| {
-                format!(
-                    "{}={} ({}): {}",
-                    own.kind, own.status, own.reason, own.meaning
-                )
-            })
-            .collect(),
-    );
-    let repeats = |times: i64| {
-        if times > 1 {
-            format!(" (one of {times})")
-        } else {
-            String::new()
-        }
-    };
-    section(
-        "Scale events",
-        diagnosis
-            .cycles
-            .iter()
-            .map(|rescale| {
-                format!(
-                    "{}  to {}: {}{}",
-                    rescale.at,
-                    rescale.replicas,
-                    rescale.reason,
-                    repeats(rescale.count)
-                )
-            })
-            .collect(),
-    );
-    section("Seen", diagnosis.observations.clone());
-    if let Some(contradiction) = &diagnosis.contradiction {
-        let causes = contradiction.causes.iter().flat_map(|cause| {
-            [
-                format!("{:<10} {}", cause.state, cause.cause),
-                format!("{:<10} ({})", "", cause.evidence),
-            ]
-        });
-        section(
-            "Contradiction",
-            contradiction
-                .summary
-                .split_inclusive("; ")
-                .map(|part| part.trim_end().into())
-                .chain(causes)
-                .collect(),
-        );
-    }
-    section(
-        "Findings",
-        diagnosis
-            .findings
-            .iter()
-            .map(|entry| {
-                format!(
-                    "{}[{}]: {}",
-                    entry.severity.word(),
-                    entry.rule,
-                    entry.in_a_line()
-                )
-            })
-            .collect(),
-    );
-    section(
-        &format!(
-            "Decision: {} ({})",
-            diagnosis.decision.action, diagnosis.decision.advice
-        ),
-        diagnosis
-            .decision
-            .evidence
-            .iter()
-            .map(|line| {
-                if diagnosis
-                    .contradiction
-                    .as_ref()
-                    .is_some_and(|own| own.summary == *line)
-                {
-                    "the contradiction above".into()
-                } else {
-                    line.clone()
-                }
-            })
-            .collect(),
-    );
-    lines.iter().map(|line| one_line(line) + "\n").collect()
+    )
 }
 
 /// The pods by metric and by why they do or do not count.
 fn pods(diagnosis: &Diagnosis) -> Vec<String> {
-    let mut groups = BTreeMap::<_, (Class, Vec<&str>)>::new();
-    diagnosis.pods.iter().for_each(|pod| {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for pod in &diagnosis.pods {
         groups
             .entry((&pod.metric, pod.reason))
-            .or_insert((pod.class, Vec::new()))
-            .1
-            .push(&pod.name)
-    });
-    let line =
-        |((metric, reason), (class, names)): ((&String, &str), (Class, Vec<&str>))| match class {
-            Class::Counted => format!("{metric}: {} counted", names.len()),
-            _ => format!(
-                "{metric}: {} not counted ({reason}): {}{}",
-                names.len(),
-                names[..names.len().min(4)].join(", "),
-                if names.len() > 4 { ", …" } else { "" }
-            ),
-        };
-    groups.into_iter().map(line).collect()
+            .or_default()
+            .push(pod);
+    }
+    let mut lines = Vec::new();
+    for ((metric, reason), pods) in groups {
+        if pods[0].class == Class::Counted {
+            lines.push(format!("{metric}: {} counted", pods.len()));
+            continue;
+        }
+        let mut names: Vec<_> = pods
+            .iter()
+            .take(MOST_POD_NAMES)
+            .map(|pod| pod.name.as_str())
+            .collect();
+        if pods.len() > MOST_POD_NAMES {
+            names.push("…");
+        }
+        lines.push(format!(
+            "{metric}: {} not counted ({reason}): {}",
+            pods.len(),
+            names.join(", ")
+        ));
+    }
+    lines
+}
+
+fn calculation(diagnosis: &Diagnosis) -> Vec<String> {
+    if has_unchecked_metric(diagnosis) {
+        return Vec::new();
+    }
+    let mut lines = Vec::new();
+    for metric in &diagnosis.metrics {
+        lines.push(format!("{}: {}", metric.name, metric.arithmetic));
+    }
+    lines.extend_from_slice(&diagnosis.steps);
+    lines
+}
+
+fn conditions(diagnosis: &Diagnosis) -> Vec<String> {
+    let mut lines = Vec::new();
+    for condition in &diagnosis.conditions {
+        lines.push(format!(
+            "{}={} ({}): {}",
+            condition.type_, condition.status, condition.reason, condition.meaning
+        ));
+    }
+    lines
+}
+
+fn rescales(diagnosis: &Diagnosis) -> Vec<String> {
+    let mut lines = Vec::new();
+    for rescale in &diagnosis.rescales {
+        let mut line = format!(
+            "{}  to {}: {}",
+            rescale.at, rescale.replicas, rescale.reason
+        );
+        if rescale.count > 1 {
+            line += &format!(" (one of {})", rescale.count);
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+fn contradiction(diagnosis: &Diagnosis) -> Vec<String> {
+    let Some(contradiction) = &diagnosis.contradiction else {
+        return Vec::new();
+    };
+    let mut lines = Vec::new();
+    // The summary is too long for one line.
+    for clause in contradiction.summary.split_inclusive("; ") {
+        lines.push(clause.trim_end().into());
+    }
+    for cause in &contradiction.causes {
+        lines.push(format!("{:<10} {}", cause.state.name(), cause.cause));
+        lines.push(format!("{:<10} ({})", "", cause.evidence));
+    }
+    lines
+}
+
+fn findings(diagnosis: &Diagnosis) -> Vec<String> {
+    let mut lines = Vec::new();
+    for entry in &diagnosis.findings {
+        lines.push(format!(
+            "{}[{}]: {}",
+            entry.severity.word(),
+            entry.rule,
+            entry.in_a_line()
+        ));
+    }
+    lines
+}
+
+fn evidence(diagnosis: &Diagnosis) -> Vec<String> {
+    let line = |evidence: &Evidence| match evidence {
+        Evidence::Line(line) => line.clone(),
+        Evidence::Contradiction(_) => "the contradiction above".into(),
+    };
+    diagnosis.decision.evidence.iter().map(line).collect()
 }

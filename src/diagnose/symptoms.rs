@@ -1,0 +1,97 @@
+//! Gathers the evidence of each kind of trouble, from the pods, the events and the rules' findings.
+
+use super::pods::SelectedPod;
+use super::state::AutoscalerState;
+use super::{flapping, rollout, writers};
+use crate::report::Entry;
+use crate::text::count;
+
+const SECOND_WRITER_RULES: &[&str] = &["autoscaler-conflict", "replicas-pinned"];
+const WRONG_SIZE_RULES: &[&str] = &[
+    "target-unreachable",
+    "quantity-suspicious",
+    "usage-above-target",
+    "usage-far-below-target",
+];
+const MISLEADING_METRIC_RULES: &[&str] = &[
+    "counter-as-metric",
+    "memory-scaling-jvm",
+    "selector-overlap",
+    "vpa-conflict",
+    "target-ref-invalid",
+];
+const MOST_MISSING_REQUESTS: usize = 5;
+
+pub struct Symptoms {
+    pub second_writers: Vec<String>,
+    pub broken_rollout: Option<String>,
+    pub missing_requests: Vec<String>,
+    pub unschedulable_pods: Option<String>,
+    /// Those that the scheduler has not refused.
+    pub pending_pods: Option<String>,
+    pub flapping: Option<String>,
+    /// Requests, limits or a target that do not suit the usage.
+    pub wrong_sizes: Vec<String>,
+    pub misleading_metrics: Vec<String>,
+}
+
+impl Symptoms {
+    pub fn gather(state: &AutoscalerState, findings: &[Entry]) -> Symptoms {
+        let mut second_writers = writers::find(state);
+        second_writers.extend(findings_of(SECOND_WRITER_RULES, findings));
+
+        let missing_requests = state
+            .pods
+            .iter()
+            .filter_map(|pod| pod.missing_request(&state.hpa, &state.resolved))
+            .take(MOST_MISSING_REQUESTS);
+        let (unschedulable, pending): (Vec<_>, Vec<_>) = state
+            .pods
+            .iter()
+            .filter(|pod| pod.is_pending())
+            .partition(|pod| pod.is_unschedulable());
+
+        Symptoms {
+            second_writers,
+            broken_rollout: rollout::find_broken(state),
+            missing_requests: missing_requests.collect(),
+            unschedulable_pods: describe_pending(&unschedulable),
+            pending_pods: describe_pending(&pending),
+            flapping: flapping::find(&state.rescales),
+            wrong_sizes: findings_of(WRONG_SIZE_RULES, findings),
+            misleading_metrics: findings_of(MISLEADING_METRIC_RULES, findings),
+        }
+    }
+
+    /// Leaves out the two lists that hold only findings, since the report shows those apart.
+    pub fn observations(&self) -> Vec<String> {
+        let mut lines = self.second_writers.clone();
+        lines.extend(self.broken_rollout.clone());
+        lines.extend(self.missing_requests.clone());
+        lines.extend(self.unschedulable_pods.clone());
+        lines.extend(self.pending_pods.clone());
+        lines.extend(self.flapping.clone());
+        lines
+    }
+}
+
+fn findings_of(rules: &[&str], findings: &[Entry]) -> Vec<String> {
+    findings
+        .iter()
+        .filter(|entry| rules.contains(&entry.rule.as_str()))
+        .map(|entry| format!("{}: {}", entry.rule, entry.message))
+        .collect()
+}
+
+fn describe_pending(pods: &[&SelectedPod]) -> Option<String> {
+    let first = pods.first()?;
+    let mut line = format!(
+        "{} Pending, such as {}",
+        count(pods.len(), "pod"),
+        first.name
+    );
+    if let Some(message) = first.scheduler_message() {
+        line += &format!(": {message}");
+    }
+    Some(line)
+}
