@@ -11,15 +11,20 @@ use crate::engine::Checker;
 use crate::hpa::rate::SYNC;
 use crate::index::View;
 use crate::input::repository;
+use crate::model::id::Id;
 use crate::model::quantity::{Milli, NotAQuantity, Quantity};
 use crate::model::{Replicas, Seconds};
 use crate::policy::Policy;
 use crate::rules::context::{Context, Environment};
-use crate::simulate::load::{BUILT_IN, Load};
+use crate::simulate::built_in::Shape;
+use crate::simulate::load::Load;
 use crate::simulate::replay::{Run, replay};
-use crate::simulate::subject::{Knobs, MOST_PODS, Subject};
-use crate::simulate::{Simulation, csv, html, suggest, terminal};
+use crate::simulate::simulation::{LoadRuns, Simulation};
+use crate::simulate::workload::{MOST_PODS, Options, SimulatedWorkload};
+use crate::simulate::{csv, html, suggest, terminal};
 use crate::text;
+
+const DAY: Seconds = 86_400;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -57,14 +62,14 @@ pub struct Args {
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
-    assumed: Assumed,
+    assumptions: AssumptionArgs,
     #[command(flatten)]
-    gate: Gate,
+    thresholds: ThresholdArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Assumptions")]
-struct Assumed {
+struct AssumptionArgs {
     /// The replicas at the start [default: what the first demand asks for]
     #[arg(long, value_name = "N", value_parser = 1..=MOST_PODS)]
     replicas: Option<Replicas>,
@@ -87,7 +92,7 @@ struct Assumed {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds (past one, the exit status is 1)")]
-struct Gate {
+struct ThresholdArgs {
     /// The most changes of direction under any one load
     #[arg(long, value_name = "N")]
     max_reversals: Option<u32>,
@@ -105,156 +110,228 @@ struct Gate {
     within_budget: bool,
 }
 
-fn seconds(text: &str) -> Result<Seconds, &'static str> {
-    text::parse_duration(text)
-        .or((text == "0").then_some(0))
-        .filter(|seconds| *seconds <= 86_400)
-        .ok_or("write a duration of at most a day, such as 0s, 90s or 5m")
+#[derive(Debug, thiserror::Error)]
+#[error("write a duration of at most a day, such as 0s, 90s or 5m")]
+struct InvalidDuration;
+
+fn seconds(text: &str) -> Result<Seconds, InvalidDuration> {
+    if text == "0" {
+        return Ok(0);
+    }
+    match text::parse_duration(text) {
+        Some(seconds) if seconds <= DAY => Ok(seconds),
+        _ => Err(InvalidDuration),
+    }
 }
 
 fn milli(text: &str) -> Result<Milli, NotAQuantity> {
     text.parse().map(Quantity::milli)
 }
 
-impl Gate {
+impl AssumptionArgs {
+    fn options(&self) -> Options {
+        Options {
+            initial_replicas: self.replicas,
+            warm_up: self.warm_up,
+            startup_cpu: self.startup_cpu,
+            metric_lag: self.metric_lag,
+            sync_period: self.sync_period.unwrap_or(SYNC).max(1),
+            max_pods: self.max_pods,
+        }
+    }
+}
+
+impl ThresholdArgs {
     fn failures(&self, run: &Run) -> Vec<String> {
-        let limits = [
-            (
-                "direction changes",
-                run.reversals as i64,
-                self.max_reversals.map(i64::from),
-            ),
-            (
-                "seconds overloaded",
-                run.overloaded_seconds,
-                self.max_overloaded,
-            ),
-            ("replicas", run.peak_replicas, self.max_replicas),
-            ("Pending pods", run.peak_pending, self.max_pending),
-        ];
-        let passed = limits.into_iter().filter_map(|(what, value, limit)| {
-            limit
-                .filter(|limit| value > *limit)
-                .map(|limit| format!("{value} {what}, and at most {limit} may be"))
-        });
-        let over = run
-            .budgets
-            .iter()
-            .filter(|budget| self.within_budget && budget.is_exceeded())
-            .map(|budget| {
-                format!(
-                    "{} of {}, which has {}",
+        let load = &run.load;
+        let mut failures = Vec::new();
+        let mut check = |value: i64, what: &str, limit: Option<i64>| {
+            if let Some(limit) = limit
+                && value > limit
+            {
+                failures.push(format!(
+                    "under {load}: {value} {what}, and at most {limit} may be"
+                ));
+            }
+        };
+        check(
+            run.reversals as i64,
+            "direction changes",
+            self.max_reversals.map(i64::from),
+        );
+        check(
+            run.overloaded_seconds,
+            "seconds overloaded",
+            self.max_overloaded,
+        );
+        check(run.peak_replicas, "replicas", self.max_replicas);
+        check(run.peak_pending, "Pending pods", self.max_pending);
+
+        for budget in &run.budgets {
+            if self.within_budget && budget.is_exceeded() {
+                failures.push(format!(
+                    "under {load}: {} of {}, which has {}",
                     budget.peak, budget.name, budget.available
-                )
-            });
-        passed
-            .chain(over)
-            .map(|failure| format!("under {}: {failure}", run.load))
-            .collect()
+                ));
+            }
+        }
+        failures
+    }
+}
+
+/// One version of the manifests.
+struct Variant {
+    /// Its paths, as reports show them.
+    label: String,
+    autoscaler: Id,
+    workload: SimulatedWorkload,
+}
+
+impl Variant {
+    fn replay(&self, load: &Load) -> Run {
+        replay(&self.workload, load, &self.label)
     }
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let policy = args.policy.load()?;
-    let (autoscaler, subject) = args.subject(&args.paths, &policy)?;
-    ensure!(
-        !args.gate.within_budget || !subject.dependencies.is_empty(),
-        "--within-budget needs a claim and its DownstreamBudget among the manifests"
-    );
-    let other = (!args.against.is_empty())
-        .then(|| args.subject(&args.against, &policy))
-        .transpose()?;
-    let names = if args.load.is_empty() {
-        BUILT_IN.map(String::from).into()
-    } else {
-        args.load.clone()
-    };
-    let loads = names
-        .iter()
-        .map(|name| load(name, &subject))
-        .collect::<anyhow::Result<Vec<_>>>()?;
-
-    let label = |paths: &[PathBuf]| {
-        paths
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let (mut runs, mut failures) = (Vec::new(), Vec::new());
-    for load in &loads {
-        failures.extend(args.gate.failures(runs.push_mut(replay(
-            &subject,
-            load,
-            &label(&args.paths),
-        ))));
-        runs.extend(
-            other
-                .as_ref()
-                .map(|(_, other)| replay(other, load, &label(&args.against))),
-        );
-    }
-    let mut assumptions = subject.assumptions();
-    let differing: Vec<_> = other
-        .iter()
-        .flat_map(|(_, other)| other.assumptions())
-        .filter(|line| !assumptions.contains(line))
-        .collect();
-    assumptions.extend(
-        differing
-            .iter()
-            .map(|line| format!("In {}: {line}", label(&args.against))),
-    );
-    let simulation = Simulation {
-        version: 1,
-        autoscaler,
-        assumptions,
-        runs,
-        suggestion: args.suggest.then(|| suggest::suggest(&subject, &loads)),
-        failures,
-    };
-
+    let simulation = args.simulate()?;
     let report = match args.format {
         Format::Text => terminal::render(&simulation),
         Format::Json => serde_json::to_string_pretty(&simulation)? + "\n",
         Format::Html => html::render(&simulation),
     };
-    match &args.output {
-        Some(path) => {
-            std::fs::write(path, report)
-                .with_context(|| format!("cannot write {}", path.display()))?;
-            simulation
-                .failures
-                .iter()
-                .for_each(|failure| note(&format!("failed: {failure}")));
+    if let Some(path) = &args.output {
+        std::fs::write(path, report).with_context(|| format!("cannot write {}", path.display()))?;
+        for failure in &simulation.failures {
+            note(&format!("failed: {failure}"));
         }
-        None => drop(print_text(&report)?),
-    }
-    Ok(if simulation.failures.is_empty() {
-        Status::Clean
     } else {
-        Status::Findings
-    })
+        print_text(&report)?;
+    }
+    if simulation.failures.is_empty() {
+        Ok(Status::Clean)
+    } else {
+        Ok(Status::Findings)
+    }
 }
 
-fn load(name: &str, subject: &Subject) -> anyhow::Result<Load> {
-    let load = match Load::built_in(name, subject) {
-        Some(load) => load,
-        None if !name.contains('.') && name != "-" && !Path::new(name).exists() => {
-            bail!(
-                "{name} is neither a file nor a built-in load; {}",
-                text::suggest(name, &BUILT_IN)
-            )
+impl Args {
+    fn simulate(&self) -> anyhow::Result<Simulation> {
+        let policy = self.policy.load()?;
+        let main = self.read_variant(&self.paths, &policy)?;
+        ensure!(
+            !self.thresholds.within_budget || !main.workload.budgets.is_empty(),
+            "--within-budget needs a claim and its DownstreamBudget among the manifests"
+        );
+        let against = if self.against.is_empty() {
+            None
+        } else {
+            Some(self.read_variant(&self.against, &policy)?)
+        };
+        let loads = self.read_loads(&main.workload)?;
+
+        let mut simulation = Simulation {
+            version: 1,
+            autoscaler: main.autoscaler.to_string(),
+            assumptions: assumptions(&main, against.as_ref()),
+            loads: Vec::new(),
+            suggestion: None,
+            failures: Vec::new(),
+        };
+        for load in &loads {
+            let runs = LoadRuns {
+                main: main.replay(load),
+                against: against.as_ref().map(|against| against.replay(load)),
+            };
+            simulation
+                .failures
+                .extend(self.thresholds.failures(&runs.main));
+            simulation.loads.push(runs);
         }
-        None => csv::read(Path::new(name))?,
-    };
-    let metrics: Vec<_> = subject
-        .signals
+        if self.suggest {
+            simulation.suggestion = Some(suggest::suggest(&main.workload, &loads));
+        }
+        Ok(simulation)
+    }
+
+    fn read_variant(&self, paths: &[PathBuf], policy: &Policy) -> anyhow::Result<Variant> {
+        let index = repository::as_cluster(paths, self.namespace.as_deref())?;
+        let autoscaler = pick_autoscaler(&index, self.name.as_deref(), self.namespace.as_deref())?;
+        let id = autoscaler.id();
+        if let Some(error) = autoscaler.errors.first() {
+            bail!(
+                "{id} is invalid: {} {}",
+                text::path(&error.at),
+                error.problem
+            );
+        }
+        ensure!(
+            !autoscaler.metrics.is_empty(),
+            "{id} has no metric to simulate"
+        );
+
+        let view = View::of(&index);
+        let environment = Environment::offline();
+        let checker = Checker {
+            policy,
+            environment: &environment,
+            user: None,
+        };
+        let effective = checker.effective(&view, id);
+        let cx = Context {
+            view: &view,
+            environment: &environment,
+            settings: &effective.settings,
+        };
+        let paths: Vec<_> = paths
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
+        Ok(Variant {
+            label: paths.join(" "),
+            autoscaler: id.clone(),
+            workload: SimulatedWorkload::new(&cx, autoscaler, self.assumptions.options()),
+        })
+    }
+
+    /// One for each `--load`.
+    fn read_loads(&self, workload: &SimulatedWorkload) -> anyhow::Result<Vec<Load>> {
+        if self.load.is_empty() {
+            return Ok(Shape::ALL.map(|shape| shape.load(workload)).into());
+        }
+        let mut loads: Vec<Load> = Vec::new();
+        for name in &self.load {
+            // Standard input can be read only once, so a load that is named again is copied.
+            let mut earlier = self.load.iter().zip(&loads);
+            let load = match earlier.find(|(earlier_name, _)| *earlier_name == name) {
+                Some((_, load)) => load.clone(),
+                None => read_load(name, workload)?,
+            };
+            loads.push(load);
+        }
+        Ok(loads)
+    }
+}
+
+fn read_load(name: &str, workload: &SimulatedWorkload) -> anyhow::Result<Load> {
+    if let Some(shape) = Shape::named(name) {
+        return Ok(shape.load(workload));
+    }
+    let path = Path::new(name);
+    let is_file = name.contains('.') || name == "-" || path.exists();
+    ensure!(
+        is_file,
+        "{name} is neither a file nor a built-in load; {}",
+        text::suggest(name, &Shape::ALL.map(Shape::name))
+    );
+    let load = csv::read(path)?;
+    let metrics: Vec<_> = workload
+        .metrics
         .iter()
-        .map(|signal| signal.name.as_str())
+        .map(|metric| metric.name.as_str())
         .collect();
     ensure!(
-        load.columns.len() == 1 || load.column_of(metrics[0]).is_some(),
+        load.columns.len() == 1 || load.column_of(&workload.main_metric().name).is_some(),
         "{name} has {} columns of demand: keep one, or name them after the metrics ({})",
         load.columns.len(),
         metrics.join(", ")
@@ -262,57 +339,52 @@ fn load(name: &str, subject: &Subject) -> anyhow::Result<Load> {
     Ok(load)
 }
 
-impl Args {
-    fn subject(&self, paths: &[PathBuf], policy: &Policy) -> anyhow::Result<(String, Subject)> {
-        let index = repository::as_cluster(paths, self.namespace.as_deref())?;
-        let (view, environment) = (View::of(&index), Environment::offline());
-        let autoscaler = pick_autoscaler(&index, self.name.as_deref(), self.namespace.as_deref())?;
-        if let Some(fault) = autoscaler.errors.first() {
-            bail!(
-                "{} is invalid: {} {}",
-                autoscaler.id(),
-                text::path(&fault.at),
-                fault.problem
-            );
+/// Those of the main variant, and then those in which the other differs.
+fn assumptions(main: &Variant, against: Option<&Variant>) -> Vec<String> {
+    let mut lines = main.workload.assumptions();
+    if let Some(against) = against {
+        for line in against.workload.assumptions() {
+            if !lines.contains(&line) {
+                lines.push(format!("In {}: {line}", against.label));
+            }
         }
-        ensure!(
-            !autoscaler.metrics.is_empty(),
-            "{} has no metric to simulate",
-            autoscaler.id()
-        );
-        let Assumed {
-            replicas,
-            warm_up,
-            startup_cpu,
-            metric_lag,
-            sync_period,
-            max_pods,
-        } = self.assumed;
-        let knobs = Knobs {
-            replicas,
-            warm_up,
-            startup_cpu,
-            metric_lag,
-            sync_period: sync_period.unwrap_or(SYNC).max(1),
-            max_pods,
-        };
-        let effective = Checker {
-            policy,
-            environment: &environment,
-            user: None,
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Command {
+        #[command(flatten)]
+        args: Args,
+    }
+
+    fn simulate(repeats: usize, flags: &[&str]) -> Simulation {
+        let mut words = vec!["simulate", "examples/stuck"];
+        words.extend(flags);
+        words.extend(vec!["--load=spike"; repeats]);
+        Command::parse_from(words).args.simulate().unwrap()
+    }
+
+    #[test]
+    fn each_load_flag_gets_its_own_chart() {
+        for flags in [&[][..], &["--against=examples/stuck"]] {
+            let once = terminal::render(&simulate(1, flags));
+            let chart = once.split("\n\n").nth(1).unwrap();
+            for repeats in [2, 6, 11, 13] {
+                let simulation = simulate(repeats, flags);
+                let text = terminal::render(&simulation);
+                assert_eq!(text.matches(chart).count(), repeats, "{text}");
+
+                let html = html::render(&simulation);
+                assert_eq!(html.matches("<h2>spike</h2>").count(), repeats);
+                assert_eq!(html.matches("<svg").count(), repeats * (1 + flags.len()));
+            }
         }
-        .effective(&view, autoscaler.id());
-        Ok((
-            autoscaler.id().to_string(),
-            Subject::new(
-                &Context {
-                    view: &view,
-                    environment: &environment,
-                    settings: &effective.settings,
-                },
-                autoscaler,
-                knobs,
-            ),
-        ))
     }
 }

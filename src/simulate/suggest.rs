@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::load::Load;
-use super::replay::{Run, replay};
-use super::subject::Subject;
+use super::replay::replay;
+use super::workload::SimulatedWorkload;
 use crate::model::Seconds;
 use crate::model::autoscaler::{Behavior, RatePolicy, Scaling, Select, Step};
 use crate::text::count;
@@ -22,175 +22,186 @@ pub struct Suggestion {
     pub behavior: Option<Value>,
 }
 
-/// Going up and coming down again is one change of direction, and no flapping.
-fn flapping(runs: &[Run]) -> usize {
-    runs.iter().map(|run| run.reversals.saturating_sub(1)).sum()
+impl Suggestion {
+    pub fn yaml(&self) -> String {
+        let Some(behavior) = &self.behavior else {
+            return String::new();
+        };
+        serde_saphyr::to_string(&json!({"behavior": behavior})).unwrap_or_default()
+    }
 }
 
-fn candidates(subject: &Subject) -> Vec<Behavior> {
-    let own = subject
-        .autoscaler
-        .behavior
-        .as_deref()
-        .cloned()
-        .unwrap_or_default();
-    let window = own.down.window.unwrap_or(subject.cluster.default_window);
-    let longer = |own: Seconds, windows: &[Seconds]| {
-        [own]
-            .into_iter()
-            .chain(windows.iter().copied().filter(|window| *window > own))
-            .collect::<Vec<_>>()
-    };
-    let throttled = DOWN_STEPS.map(|step| Scaling {
-        policies: vec![RatePolicy { step, period: 60 }],
-        select: Select::Max,
-        ..own.down.clone()
-    });
-    let mut all = Vec::new();
-    for up in longer(own.up.window.unwrap_or(0), &UP_WINDOWS) {
-        for down in [&own.down].into_iter().chain(&throttled) {
-            let with = |window| Behavior {
-                up: Scaling {
-                    window: Some(up),
-                    ..own.up.clone()
-                },
-                down: Scaling {
-                    window: Some(window),
-                    ..down.clone()
-                },
-            };
-            all.extend(longer(window, &DOWN_WINDOWS).into_iter().map(with));
+/// How one behavior fares under all the loads.
+#[derive(Default)]
+struct Outcome {
+    reversals: usize,
+    /// The reversals after each load's first. Going up and coming down again is no flapping.
+    flaps: usize,
+    pod_hours: f64,
+    /// One for each load.
+    overloaded_seconds: Vec<Seconds>,
+}
+
+impl Outcome {
+    fn of(workload: &SimulatedWorkload, loads: &[Load]) -> Outcome {
+        let mut outcome = Outcome::default();
+        for load in loads {
+            let run = replay(workload, load, "");
+            outcome.reversals += run.reversals;
+            outcome.flaps += run.reversals.saturating_sub(1);
+            outcome.pod_hours += run.pod_hours;
+            outcome.overloaded_seconds.push(run.overloaded_seconds);
+        }
+        outcome
+    }
+
+    fn improves_on(&self, before: &Outcome) -> bool {
+        let mut overload = self
+            .overloaded_seconds
+            .iter()
+            .zip(&before.overloaded_seconds);
+        self.flaps < before.flaps && overload.all(|(new, old)| new <= old)
+    }
+}
+
+/// The least is the best. The fields are compared in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    flaps: usize,
+    changes_scale_up: bool,
+    changes_policies: bool,
+    hundredths_of_pod_hours: i64,
+}
+
+impl Rank {
+    fn of(behavior: &Behavior, outcome: &Outcome, current: &Behavior) -> Rank {
+        Rank {
+            flaps: outcome.flaps,
+            changes_scale_up: behavior.up.window.unwrap_or(0) != current.up.window.unwrap_or(0),
+            changes_policies: behavior.down.policies != current.down.policies,
+            hundredths_of_pod_hours: (outcome.pod_hours * 100.0) as i64,
         }
     }
-    all
 }
 
-pub fn suggest(subject: &Subject, loads: &[Load]) -> Suggestion {
-    let run_all = |subject: &Subject| {
-        loads
-            .iter()
-            .map(|load| Run {
-                timeline: Vec::new(),
-                ..replay(subject, load, "")
-            })
-            .collect::<Vec<_>>()
-    };
-    let (now, pod_hours) = (run_all(subject), |runs: &[Run]| {
-        runs.iter().map(|run| run.pod_hours).sum::<f64>()
-    });
-    if flapping(&now) == 0 {
+pub fn suggest(workload: &SimulatedWorkload, loads: &[Load]) -> Suggestion {
+    let before = Outcome::of(workload, loads);
+    if before.flaps == 0 {
         return Suggestion {
             summary: "It does not flap under this load, so no change is needed.".into(),
             behavior: None,
         };
     }
-    let tried = candidates(subject).into_par_iter().map(|behavior| {
-        let mut changed = subject.clone();
-        changed.autoscaler.behavior = Some(Box::new(behavior.clone()));
-        (run_all(&changed), behavior)
-    });
-    let helps = |runs: &[Run]| {
-        flapping(runs) < flapping(&now)
-            && runs
-                .iter()
-                .zip(&now)
-                .all(|(new, old)| new.overloaded_seconds <= old.overloaded_seconds)
-    };
-    // The mildest leaves scale-up alone, then the rate policies, and then costs the fewest pod-hours.
-    let own = subject
+
+    let current = workload
         .autoscaler
         .behavior
         .as_deref()
         .cloned()
         .unwrap_or_default();
-    let touches = |new: &Behavior| {
-        (
-            new.up.window.unwrap_or(0) != own.up.window.unwrap_or(0),
-            new.down.policies != own.down.policies,
-        )
-    };
+    let tried: Vec<_> = candidates(&current, workload.cluster.default_window)
+        .into_par_iter()
+        .map(|behavior| {
+            let mut changed = workload.clone();
+            changed.autoscaler.behavior = Some(Box::new(behavior.clone()));
+            (behavior, Outcome::of(&changed, loads))
+        })
+        .collect();
     let best = tried
-        .collect::<Vec<_>>()
         .into_iter()
-        .filter(|(runs, _)| helps(runs))
-        .min_by_key(|(runs, behavior)| {
-            (
-                flapping(runs),
-                touches(behavior),
-                (pod_hours(runs) * 100.0) as i64,
-            )
-        });
-    let Some((runs, behavior)) = best else {
+        .filter(|(_, outcome)| outcome.improves_on(&before))
+        .min_by_key(|(behavior, outcome)| Rank::of(behavior, outcome, &current));
+    let Some((behavior, after)) = best else {
         return Suggestion {
             summary: "No behavior that was tried lessens the flapping without more overload; raise the minimum instead.".into(),
             behavior: None,
         };
     };
-    let changes = |runs: &[Run]| runs.iter().map(|run| run.reversals).sum::<usize>();
-    let effect = if flapping(&runs) == 0 {
-        "stops"
-    } else {
-        "lessens"
-    };
-    let summary = format!(
-        "This {effect} the flapping ({}, from {}) with no more overload, for {:+.1} pod-hours.",
-        count(changes(&runs), "direction change"),
-        changes(&now),
-        pod_hours(&runs) - pod_hours(&now)
-    );
-    let default = Behavior::default();
-    let directions = [
-        ("scaleUp", &behavior.up, &default.up),
-        ("scaleDown", &behavior.down, &default.down),
-    ];
+
+    let effect = if after.flaps == 0 { "stops" } else { "lessens" };
     Suggestion {
-        summary,
-        behavior: Some(
-            directions
-                .into_iter()
-                .filter(|(_, own, default)| own != default)
-                .map(|(key, own, default)| (key, written(own, default)))
-                .collect(),
+        summary: format!(
+            "This {effect} the flapping ({}, from {}) with no more overload, for {:+.1} pod-hours.",
+            count(after.reversals, "direction change"),
+            before.reversals,
+            after.pod_hours - before.pod_hours
         ),
+        behavior: Some(behavior_json(&behavior)),
     }
 }
 
-/// A direction as a manifest writes it, without its defaults.
-fn written(scaling: &Scaling, default: &Scaling) -> Value {
-    let policies = scaling.policies.iter().map(|policy| match policy.step {
-        Step::Pods(value) => {
-            json!({"type": "Pods", "value": value, "periodSeconds": policy.period})
+/// Every combination of a scale-up window, scale-down policies and a scale-down window. No window gets shorter.
+fn candidates(current: &Behavior, default_window: Seconds) -> Vec<Behavior> {
+    let up_windows = same_and_longer(current.up.window.unwrap_or(0), &UP_WINDOWS);
+    let down_windows =
+        same_and_longer(current.down.window.unwrap_or(default_window), &DOWN_WINDOWS);
+    let mut scale_downs = vec![current.down.clone()];
+    for step in DOWN_STEPS {
+        scale_downs.push(Scaling {
+            policies: vec![RatePolicy { step, period: 60 }],
+            select: Select::Max,
+            ..current.down.clone()
+        });
+    }
+
+    let with_window = |scaling: &Scaling, window| Scaling {
+        window: Some(window),
+        ..scaling.clone()
+    };
+    let mut candidates = Vec::new();
+    for &up_window in &up_windows {
+        for scale_down in &scale_downs {
+            for &down_window in &down_windows {
+                candidates.push(Behavior {
+                    up: with_window(&current.up, up_window),
+                    down: with_window(scale_down, down_window),
+                });
+            }
         }
-        Step::Percent(value) => {
-            json!({"type": "Percent", "value": value, "periodSeconds": policy.period})
-        }
-    });
-    let fields = [
-        (
-            "stabilizationWindowSeconds",
-            scaling.window.map(Value::from),
-        ),
-        (
-            "selectPolicy",
-            (scaling.select != default.select).then(|| format!("{:?}", scaling.select).into()),
-        ),
-        (
-            "policies",
-            (scaling.policies != default.policies).then(|| policies.collect()),
-        ),
-        ("tolerance", scaling.tolerance.map(Value::from)),
-    ];
-    fields
-        .into_iter()
-        .filter_map(|(key, value)| Some((key, value?)))
-        .collect()
+    }
+    candidates
 }
 
-impl Suggestion {
-    pub fn yaml(&self) -> String {
-        self.behavior
-            .as_ref()
-            .and_then(|behavior| serde_saphyr::to_string(&json!({"behavior": behavior})).ok())
-            .unwrap_or_default()
+fn same_and_longer(current: Seconds, choices: &[Seconds]) -> Vec<Seconds> {
+    let mut windows = vec![current];
+    windows.extend(choices.iter().filter(|window| **window > current));
+    windows
+}
+
+/// A behavior as a manifest writes it, without its defaults.
+fn behavior_json(behavior: &Behavior) -> Value {
+    let default = Behavior::default();
+    let mut json = json!({});
+    if behavior.up != default.up {
+        json["scaleUp"] = scaling_json(&behavior.up, &default.up);
     }
+    if behavior.down != default.down {
+        json["scaleDown"] = scaling_json(&behavior.down, &default.down);
+    }
+    json
+}
+
+fn scaling_json(scaling: &Scaling, default: &Scaling) -> Value {
+    let mut json = json!({});
+    if let Some(window) = scaling.window {
+        json["stabilizationWindowSeconds"] = window.into();
+    }
+    if scaling.select != default.select {
+        json["selectPolicy"] = format!("{:?}", scaling.select).into();
+    }
+    if scaling.policies != default.policies {
+        json["policies"] = scaling.policies.iter().map(policy_json).collect();
+    }
+    if let Some(tolerance) = scaling.tolerance {
+        json["tolerance"] = tolerance.into();
+    }
+    json
+}
+
+fn policy_json(policy: &RatePolicy) -> Value {
+    let (type_, value) = match policy.step {
+        Step::Pods(value) => ("Pods", value),
+        Step::Percent(value) => ("Percent", value),
+    };
+    json!({"type": type_, "value": value, "periodSeconds": policy.period})
 }

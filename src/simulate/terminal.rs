@@ -1,112 +1,109 @@
 //! A simulation as terminal charts.
 
-use super::replay::{Point, Run};
-use super::{EXACT, Simulation};
+use super::figures;
+use super::replay::{Run, SyncRecord};
+use super::simulation::{EXACT, LoadRuns, Simulation};
+use crate::model::Replicas;
 use crate::text::{self, clip, one_line};
 
+/// The width that the panels of one chart share.
 const WIDTH: usize = 96;
-const ROWS: i64 = 12;
+/// What a panel needs beside its plot, for the axis and its labels.
+const MARGIN: usize = 8;
+const MOST_ROWS: u64 = 12;
 
 pub fn render(simulation: &Simulation) -> String {
     let mut lines = vec![format!(
         "{}    █ warm pods  ░ starting or Pending  • demand, in replicas at the target",
         simulation.autoscaler
     )];
-    for runs in simulation.by_load() {
-        let width = WIDTH / runs.len() - 8;
-        let top = runs
-            .iter()
-            .flat_map(|run| &run.timeline)
-            .map(|point| point.replicas.max(point.demand.ceil() as i64))
-            .max()
-            .unwrap_or(1)
-            .max(1);
-        let panels: Vec<_> = runs
-            .iter()
-            .map(|run| panel(run, runs.len() > 1, width, top))
-            .collect();
+    for load in &simulation.loads {
         lines.push(String::new());
-        for row in 0..panels.iter().map(Vec::len).max().unwrap_or(0) {
-            lines.push(
-                panels
-                    .iter()
-                    .map(|panel| {
-                        format!(
-                            "{:<1$}",
-                            panel.get(row).map_or("", String::as_str),
-                            width + 9
-                        )
-                    })
-                    .collect::<String>()
-                    .trim_end()
-                    .into(),
-            );
-        }
+        lines.extend(chart(load));
     }
     lines.extend([String::new(), EXACT.into(), "Assumed:".into()]);
-    lines.extend(
-        simulation
-            .assumptions
-            .iter()
-            .map(|line| format!("  - {line}")),
-    );
+    for assumption in &simulation.assumptions {
+        lines.push(format!("  - {assumption}"));
+    }
     if let Some(suggestion) = &simulation.suggestion {
         lines.extend([String::new(), suggestion.summary.clone()]);
         lines.extend(suggestion.yaml().lines().map(String::from));
     }
-    lines.extend(
-        simulation
-            .failures
-            .iter()
-            .map(|failure| format!("failed: {failure}")),
-    );
+    for failure in &simulation.failures {
+        lines.push(format!("failed: {failure}"));
+    }
     lines.iter().map(|line| one_line(line) + "\n").collect()
 }
 
-fn panel(run: &Run, is_compared: bool, width: usize, top: i64) -> Vec<String> {
-    let title = if is_compared {
-        format!("{}: {}", run.load, run.variant)
-    } else {
-        run.load.clone()
+/// One panel, or with `--against` two side by side on the same scale.
+fn chart(load: &LoadRuns) -> Vec<String> {
+    let top = load
+        .runs()
+        .flat_map(|run| &run.timeline)
+        .map(|sync| sync.replicas.max(demand_in_replicas(sync)))
+        .fold(1, Replicas::max);
+    let Some(against) = &load.against else {
+        let lines = panel(&load.main, &load.main.load, WIDTH, top);
+        return lines.iter().map(|line| line.trim_end().into()).collect();
     };
-    let columns: Vec<&[Point]> = run
-        .timeline
-        .chunks(run.timeline.len().div_ceil(width).max(1))
-        .collect();
-    let step = top.unsigned_abs().div_ceil(ROWS as u64) as i64;
-    let mut lines = vec![clip(&title, width + 7).into_owned()];
-    for row in (1..=(top - 1) / step + 1).rev() {
-        let (floor, level) = ((row - 1) * step, row * step);
-        let cell = |points: &&[Point]| match points {
-            _ if (floor + 1..=level).contains(
-                &points
-                    .iter()
-                    .map(|point| point.demand.ceil() as i64)
-                    .max()
-                    .unwrap_or(0),
-            ) =>
-            {
-                '•'
-            }
-            _ if points.iter().any(|point| point.ready > floor) => '█',
-            _ if points.iter().any(|point| point.replicas > floor) => '░',
-            _ => ' ',
-        };
-        lines.push(format!(
-            "{level:>5} │{}",
-            columns.iter().map(cell).collect::<String>()
-        ));
+
+    let width = WIDTH / 2;
+    let half_panel = |run: &Run| panel(run, &format!("{}: {}", run.load, run.variant), width, top);
+    let left = half_panel(&load.main);
+    let right = half_panel(against);
+    let mut lines = Vec::new();
+    for row in 0..left.len().max(right.len()) {
+        let left = left.get(row).map_or("", String::as_str);
+        let right = right.get(row).map_or("", String::as_str);
+        let line = format!("{left:<padded$}{right}", padded = width + 1);
+        lines.push(line.trim_end().into());
     }
-    let lasts = text::duration(run.timeline.last().map_or(0, |point| point.seconds));
+    lines
+}
+
+fn demand_in_replicas(sync: &SyncRecord) -> Replicas {
+    sync.demand.ceil() as Replicas
+}
+
+/// `top` is the highest replica count that the plot must hold.
+fn panel(run: &Run, title: &str, width: usize, top: Replicas) -> Vec<String> {
+    let syncs_per_column = run.timeline.len().div_ceil(width - MARGIN).max(1);
+    let columns: Vec<_> = run.timeline.chunks(syncs_per_column).collect();
+    let replicas_per_row = top.unsigned_abs().div_ceil(MOST_ROWS) as Replicas;
+    let rows = (top - 1) / replicas_per_row + 1;
+
+    let mut lines = vec![clip(title, width - 1).into_owned()];
+    for row in (0..rows).rev() {
+        let floor = row * replicas_per_row;
+        let ceiling = floor + replicas_per_row;
+        let cells: String = columns
+            .iter()
+            .map(|syncs| cell(syncs, floor, ceiling))
+            .collect();
+        lines.push(format!("{ceiling:>5} │{cells}"));
+    }
+    let duration = text::duration(run.timeline.last().map_or(0, |sync| sync.seconds));
     lines.push(format!(
         "      └{:─>1$}",
-        format!(" {lasts}"),
+        format!(" {duration}"),
         columns.len()
     ));
-    lines.extend(
-        run.figures()
-            .iter()
-            .map(|(name, value)| format!("  {name:<22} {value}")),
-    );
+    for figure in figures::of(run) {
+        lines.push(format!("  {:<22} {}", figure.name, figure.value));
+    }
     lines
+}
+
+/// The character for one column's syncs, in the row of the counts above `floor` and up to `ceiling`.
+fn cell(syncs: &[SyncRecord], floor: Replicas, ceiling: Replicas) -> char {
+    let demand = syncs.iter().map(demand_in_replicas).max().unwrap_or(0);
+    if floor < demand && demand <= ceiling {
+        '•'
+    } else if syncs.iter().any(|sync| sync.warm > floor) {
+        '█'
+    } else if syncs.iter().any(|sync| sync.replicas > floor) {
+        '░'
+    } else {
+        ' '
+    }
 }

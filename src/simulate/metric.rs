@@ -1,0 +1,113 @@
+//! One metric of a simulated autoscaler, with what a pod can carry of it.
+
+use crate::model::autoscaler::{Metric, Source, Target};
+use crate::model::quantity::Milli;
+use crate::model::usage::Usage;
+use crate::rules::context::ResolvedTarget;
+use crate::text::Text;
+
+/// With no limit, a pod is taken to carry this many times its target, or its request if that is more.
+const HEADROOM: f64 = 1.5;
+const ONE: Milli = Milli(1000);
+
+/// Amounts are in the metric's own milli-units.
+#[derive(Clone, Debug)]
+pub struct SimulatedMetric {
+    pub name: Text,
+    pub target: Target,
+    /// Whether each pod has a sample of its own.
+    pub per_pod: bool,
+    pub request: Option<Milli>,
+    pub limit: Option<Milli>,
+    /// What one pod carries at the target.
+    pub at_target: f64,
+    pub observed: Option<ObservedDemand>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ObservedDemand {
+    pub quiet_total: f64,
+    pub peak_total: f64,
+    pub usual_per_pod: f64,
+}
+
+impl SimulatedMetric {
+    pub fn new(
+        metric: &Metric,
+        resolved: &ResolvedTarget,
+        usage: Option<&Usage>,
+    ) -> SimulatedMetric {
+        let (name, container) = match &metric.source {
+            Source::Resource { name, container } => (name, container.as_deref()),
+            Source::Pods { name }
+            | Source::Object { name }
+            | Source::External { name }
+            | Source::Trigger { name, .. } => (name, None),
+        };
+        let pod = resolved.pods.as_ref().ok().map(|pods| &pods.effective_pod);
+        let request = pod.and_then(|pod| pod.metric_request(name, container));
+        // A KEDA scaler's threshold counts as 1, so that its demand is in replicas.
+        let target = match metric.target {
+            Target::Threshold => Target::AverageValue(ONE),
+            target => target,
+        };
+        SimulatedMetric {
+            name: name.clone(),
+            target,
+            per_pod: matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }),
+            request,
+            limit: pod.and_then(|pod| pod.ceiling(name, container)),
+            at_target: amount_at_target(target, request),
+            observed: usage.and_then(|usage| observed_demand(usage, name, container)),
+        }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.name == "cpu"
+    }
+
+    pub fn is_memory(&self) -> bool {
+        self.name == "memory"
+    }
+
+    /// The most that one warm pod carries.
+    pub fn capacity(&self) -> f64 {
+        if let Some(limit) = self.limit {
+            return limit.0 as f64;
+        }
+        let request = self.request.unwrap_or_default();
+        (self.at_target * HEADROOM).max(request.0 as f64)
+    }
+}
+
+fn amount_at_target(target: Target, request: Option<Milli>) -> f64 {
+    match target {
+        Target::AverageValue(value) | Target::Value(value) => value.0 as f64,
+        Target::Utilization(percent) => {
+            let request = match request {
+                Some(request) if request.0 > 0 => request,
+                // With no request the metric fails, and any size serves to draw the load.
+                _ => ONE,
+            };
+            request.0 as f64 * percent as f64 / 100.0
+        }
+        Target::Threshold => ONE.0 as f64,
+    }
+}
+
+fn observed_demand(
+    usage: &Usage,
+    resource: &str,
+    container: Option<&str>,
+) -> Option<ObservedDemand> {
+    let observed = usage.of(resource)?;
+    let series = match container {
+        Some(name) => observed.container(name)?,
+        None => observed.pod,
+    };
+    Some(ObservedDemand {
+        quiet_total: series.total.p5.0 as f64,
+        peak_total: series.total.p99.0 as f64,
+        usual_per_pod: series.per_pod.p50.0 as f64,
+    })
+}

@@ -1,0 +1,39 @@
+//! Everything that a report of a simulation shows.
+
+use serde::{Serialize, Serializer};
+
+use super::replay::Run;
+use super::suggest::Suggestion;
+
+/// What every report says is no assumption.
+pub const EXACT: &str = "The controller's own: which pods count, the tolerance, the winning metric, windows, rate policies and bounds.";
+
+#[derive(Serialize)]
+pub struct Simulation {
+    pub version: u32,
+    pub autoscaler: String,
+    pub assumptions: Vec<String>,
+    /// One for each `--load`, even if several name the same load.
+    #[serde(rename = "runs", serialize_with = "flat_list")]
+    pub loads: Vec<LoadRuns>,
+    pub suggestion: Option<Suggestion>,
+    /// The thresholds that were passed.
+    pub failures: Vec<String>,
+}
+
+/// The runs under one load, which share a chart.
+pub struct LoadRuns {
+    pub main: Run,
+    /// The run of the manifests given to `--against`.
+    pub against: Option<Run>,
+}
+
+impl LoadRuns {
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        std::iter::once(&self.main).chain(&self.against)
+    }
+}
+
+fn flat_list<S: Serializer>(loads: &[LoadRuns], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(loads.iter().flat_map(LoadRuns::runs))
+}

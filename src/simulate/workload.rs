@@ -1,0 +1,213 @@
+//! What is simulated: the autoscaler, and what is assumed of its pods.
+
+use super::metric::SimulatedMetric;
+use crate::index::{IndexKey, ScaleTarget, View};
+use crate::model::autoscaler::{Autoscaler, Target};
+use crate::model::object::Typed;
+use crate::model::pod::Container;
+use crate::model::quantity::Milli;
+use crate::model::usage::Usage;
+use crate::model::{Replicas, Seconds};
+use crate::rules::context::{Context, ResolvedTarget};
+use crate::rules::settings::ClusterFacts;
+use crate::text::Text;
+
+const JVM_WARM_UP: Seconds = 60;
+const FIRST_PROBE: Seconds = 10;
+/// Bounds the memory of a run where the maximum is in effect unlimited, as Knative's is.
+pub const MOST_PODS: Replicas = 5000;
+
+/// What the command line sets. `None` leaves it to be assumed from the manifests.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub initial_replicas: Option<Replicas>,
+    pub warm_up: Option<Seconds>,
+    pub startup_cpu: Option<Milli>,
+    pub metric_lag: Seconds,
+    pub sync_period: Seconds,
+    pub max_pods: Option<Replicas>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClaimedBudget {
+    pub name: Text,
+    pub per_replica: i64,
+    /// What the other consumers leave.
+    pub available: i128,
+}
+
+#[derive(Clone, Debug)]
+pub struct SimulatedWorkload {
+    pub autoscaler: Autoscaler,
+    /// CPU first and memory last. Never empty.
+    pub metrics: Vec<SimulatedMetric>,
+    pub options: Options,
+    /// The time from a pod's start until it serves.
+    pub warm_up: Seconds,
+    /// The time from a pod's start until it is Ready.
+    pub ready_after: Seconds,
+    /// What a pod uses while it warms up.
+    pub startup_cpu: Milli,
+    pub cluster: ClusterFacts,
+    pub budgets: Vec<ClaimedBudget>,
+}
+
+impl SimulatedWorkload {
+    /// `autoscaler` must have a metric.
+    pub fn new<'a>(
+        cx: &Context<'a>,
+        autoscaler: Typed<'a, Autoscaler>,
+        options: Options,
+    ) -> SimulatedWorkload {
+        let resolved = cx.resolve(&autoscaler.target);
+        let usage = cx
+            .view
+            .linked::<Usage>(&IndexKey::Naming(autoscaler.target.clone()))
+            .pop();
+        let mut metrics: Vec<_> = autoscaler
+            .metrics
+            .iter()
+            .map(|metric| SimulatedMetric::new(metric, &resolved, usage.as_deref()))
+            .collect();
+        metrics.sort_by_key(|metric| (!metric.is_cpu(), metric.is_memory()));
+
+        let warm_up = options
+            .warm_up
+            .unwrap_or_else(|| assumed_warm_up(&resolved));
+        let startup_cpu = options
+            .startup_cpu
+            .unwrap_or_else(|| assumed_startup_cpu(&resolved, &metrics));
+        let min = autoscaler.min.clamp(1, MOST_PODS);
+        SimulatedWorkload {
+            autoscaler: Autoscaler {
+                min,
+                max: autoscaler.max.clamp(min, MOST_PODS),
+                ..autoscaler.spec().clone()
+            },
+            metrics,
+            options,
+            warm_up,
+            ready_after: ready_after(&resolved, warm_up),
+            startup_cpu,
+            cluster: cx.settings.cluster.clone(),
+            budgets: claimed_budgets(cx.view, &resolved.target),
+        }
+    }
+
+    /// The metric that a load is given in.
+    pub fn main_metric(&self) -> &SimulatedMetric {
+        &self.metrics[0]
+    }
+
+    /// The assumptions as a report lists them.
+    pub fn assumptions(&self) -> Vec<String> {
+        let main = self.main_metric();
+        let show = |amount: f64| Milli(amount as i64).of(&main.name);
+        let startup_cpu = if main.is_cpu() {
+            format!(", using {} CPU until then", self.startup_cpu)
+        } else {
+            String::new()
+        };
+        let scaled_from = if main.observed.is_some() {
+            "the observed usage (total p5 to p99)"
+        } else {
+            "the replica bounds"
+        };
+        let mut lines = vec![
+            format!(
+                "Demand is in {} and spreads evenly over warm pods; one is on target at {} and overloaded past {}.",
+                main.name,
+                show(main.at_target),
+                show(main.capacity())
+            ),
+            format!(
+                "A new pod is ready after {} s and serves after {} s{startup_cpu}.",
+                self.ready_after, self.warm_up
+            ),
+            format!(
+                "Metrics are read at one instant, {} s before each sync; syncs are {} s apart.",
+                self.options.metric_lag, self.options.sync_period
+            ),
+            format!("Built-in loads are scaled from {scaled_from}."),
+        ];
+        if self.metrics.len() > 1 {
+            lines.push("A metric with no column of its own follows the first in proportion, except memory, which stays flat.".into());
+        }
+        if self.autoscaler.keda().is_some() {
+            lines.push(
+                "KEDA's step to zero is left out, and a scaler's threshold counts as 1.".into(),
+            );
+        }
+        if self.autoscaler.max == MOST_PODS {
+            lines.push(format!("No more than {MOST_PODS} pods are modelled."));
+        }
+        let lacks_request = |metric: &SimulatedMetric| {
+            matches!(metric.target, Target::Utilization(_)) && metric.request.is_none()
+        };
+        if self.metrics.iter().any(lacks_request) {
+            lines.push(
+                "No request is known for a Utilization metric, so it fails at every sync.".into(),
+            );
+        }
+        lines
+    }
+}
+
+fn any_container(resolved: &ResolvedTarget, test: fn(&Container) -> bool) -> bool {
+    resolved
+        .target
+        .template()
+        .is_some_and(|(_, pod)| pod.counted().any(test))
+}
+
+fn runs_jvm(resolved: &ResolvedTarget) -> bool {
+    any_container(resolved, |container| container.jvm)
+}
+
+fn assumed_warm_up(resolved: &ResolvedTarget) -> Seconds {
+    match resolved.warm_up() {
+        Some((declared, _)) => declared,
+        None if runs_jvm(resolved) => JVM_WARM_UP,
+        None => FIRST_PROBE,
+    }
+}
+
+/// Only a startup probe is taken to wait for the whole warm-up.
+fn ready_after(resolved: &ResolvedTarget, warm_up: Seconds) -> Seconds {
+    if any_container(resolved, |container| container.startup_probe) {
+        warm_up
+    } else if any_container(resolved, |container| container.readiness_probe) {
+        warm_up.min(FIRST_PROBE)
+    } else {
+        0
+    }
+}
+
+fn assumed_startup_cpu(resolved: &ResolvedTarget, metrics: &[SimulatedMetric]) -> Milli {
+    let Some(cpu) = metrics.iter().find(|metric| metric.is_cpu()) else {
+        return Milli(0);
+    };
+    let request = cpu.request.unwrap_or(Milli(cpu.at_target as i64));
+    if runs_jvm(resolved) {
+        cpu.limit.unwrap_or(request + request)
+    } else {
+        request
+    }
+}
+
+fn claimed_budgets<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<ClaimedBudget> {
+    let mut budgets = Vec::new();
+    for name in view.budgets_claimed(target) {
+        if let Some(budget) = view.budget(name)
+            && let Some(claim) = view.claim(target, name)
+        {
+            let others = view.budget_total(name).demand - view.share(name, &target.id);
+            budgets.push(ClaimedBudget {
+                name: name.clone(),
+                per_replica: claim.per_replica,
+                available: i128::from(budget.available()) - others,
+            });
+        }
+    }
+    budgets
+}
