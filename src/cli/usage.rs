@@ -20,9 +20,11 @@ use crate::model::id::Id;
 use crate::model::usage::Usage;
 use crate::model::{Seconds, kinds};
 use crate::text::Text;
-use crate::usage::metrics_api::{self, Sampler};
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
-use crate::usage::{export, refresh};
+use crate::usage::sampler::Sampler;
+use crate::usage::{export, metrics_api, refresh};
+
+const DEFAULT_SAMPLING_WINDOW: Duration = Duration::from_secs(3600);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,8 +47,11 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let mut usage = match args.prometheus.connect()? {
-        Some(prometheus) => args.query(&prometheus).await?,
-        None => args.sample(&args.connection.client().await?).await?,
+        Some(prometheus) => args.query_prometheus(&prometheus).await?,
+        None => {
+            args.sample_metrics_api(&args.connection.client().await?)
+                .await?
+        }
     };
     // Printing nothing would let a scheduled job commit an empty file over good evidence.
     ensure!(
@@ -58,35 +63,31 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 }
 
 async fn cluster_workloads(client: &Client, namespace: &str) -> anyhow::Result<Index> {
-    Ok(list::objects(
-        client,
-        &[&kinds::DEPLOYMENT, &kinds::STATEFUL_SET, &kinds::ROLLOUT],
-        namespace,
-    )
-    .await?
-    .into_iter()
-    .collect())
+    let kinds = [&kinds::DEPLOYMENT, &kinds::STATEFUL_SET, &kinds::ROLLOUT];
+    let objects = list::objects(client, &kinds, namespace).await?;
+    Ok(objects.into_iter().collect())
 }
 
 impl Args {
     /// The workloads by namespace. An empty list leaves them to be inferred.
     async fn workloads(&self, prometheus: &Prometheus) -> anyhow::Result<BTreeMap<Text, Vec<Id>>> {
-        let only = self.scope.namespace.as_deref();
+        let only_namespace = self.scope.namespace.as_deref();
         if !self.objects.is_empty() {
-            let mut workloads = refresh::workloads(&repository::as_cluster(&self.objects, only)?);
-            workloads.retain(|namespace, _| only.is_none_or(|only| only == namespace));
+            let index = repository::as_cluster(&self.objects, only_namespace)?;
+            let mut workloads = refresh::workloads(&index);
+            if let Some(only) = only_namespace {
+                workloads.retain(|namespace, _| namespace == only);
+            }
             return Ok(workloads);
         }
         if self.connection.is_named() {
             let client = self.connection.client().await?;
-            return Ok(refresh::workloads(
-                &cluster_workloads(&client, &self.scope.resolve(&client)?).await?,
-            ));
+            let index = cluster_workloads(&client, &self.scope.resolve(&client)?).await?;
+            return Ok(refresh::workloads(&index));
         }
-        let namespaces = if let Some(only) = only {
-            vec![only.into()]
-        } else {
-            prometheus.namespaces().await?
+        let namespaces = match only_namespace {
+            Some(only) => vec![only.into()],
+            None => prometheus.namespaces().await?,
         };
         Ok(namespaces
             .into_iter()
@@ -94,44 +95,40 @@ impl Args {
             .collect())
     }
 
-    async fn query(&self, prometheus: &Prometheus) -> anyhow::Result<Vec<Usage>> {
-        let (by_namespace, mut usage) = (self.workloads(prometheus).await?, Vec::new());
-        let window = self
-            .window
-            .map_or(DEFAULT_WINDOW, |window| window.as_secs() as Seconds);
-        for (namespace, workloads) in
-            progress(by_namespace.len(), "namespaces").wrap_iter(by_namespace.iter())
-        {
-            usage.extend(
-                prometheus
-                    .usage(namespace, workloads, window)
-                    .await
-                    .with_context(|| format!("cannot read the usage of namespace {namespace}"))?,
-            );
+    async fn query_prometheus(&self, prometheus: &Prometheus) -> anyhow::Result<Vec<Usage>> {
+        let by_namespace = self.workloads(prometheus).await?;
+        let window = match self.window {
+            Some(window) => window.as_secs() as Seconds,
+            None => DEFAULT_WINDOW,
+        };
+        let bar = progress(by_namespace.len(), "namespaces");
+        let mut usage = Vec::new();
+        for (namespace, workloads) in bar.wrap_iter(by_namespace.iter()) {
+            let found = prometheus
+                .usage(namespace, workloads, window)
+                .await
+                .with_context(|| format!("cannot read the usage of namespace {namespace}"))?;
+            usage.extend(found);
         }
         Ok(usage)
     }
 
-    async fn sample(&self, client: &Client) -> anyhow::Result<Vec<Usage>> {
+    async fn sample_metrics_api(&self, client: &Client) -> anyhow::Result<Vec<Usage>> {
         let namespace = self.scope.resolve(client)?;
         let index = cluster_workloads(client, &namespace).await?;
-        let samples = self
-            .window
-            .map_or(3600, |window| window.as_secs())
-            .div_ceil(self.usage_interval.as_secs()) as usize
-            + 1;
-        let (mut sampler, mut ticks) = (
-            Sampler::new(Seconds::MAX),
-            tokio::time::interval(self.usage_interval),
-        );
+        let window = self.window.unwrap_or(DEFAULT_SAMPLING_WINDOW);
+        let intervals = window.as_secs().div_ceil(self.usage_interval.as_secs());
+        // There is a sample at both ends of the window.
+        let samples = intervals as usize + 1;
+
+        // Its window has no end, so that it forgets no sample.
+        let mut sampler = Sampler::new(Seconds::MAX);
+        let mut ticks = tokio::time::interval(self.usage_interval);
         for _ in progress(samples, "samples").wrap_iter(0..samples) {
             ticks.tick().await;
             let now = Timestamp::now();
-            sampler.add(
-                &View::of(&index),
-                &metrics_api::read(client, &namespace).await?,
-                now,
-            );
+            let pods = metrics_api::read(client, &namespace).await?;
+            sampler.add(&View::of(&index), &pods, now);
         }
         Ok(sampler.usage())
     }

@@ -1,35 +1,14 @@
 //! Gathers observed usage from Prometheus or the metrics API.
 
 pub mod export;
+mod histogram;
 pub mod metrics_api;
+mod object;
 mod pods;
 pub mod prometheus;
 pub mod refresh;
+mod sample;
+pub mod sampler;
 mod summary;
 
-use std::sync::Arc;
-
-use crate::model::id::Id;
-use crate::model::object::{Meta, Object, Spec};
-use crate::model::usage::Usage;
-
-/// The group of evidence that is gathered here, and is no object of the cluster's.
-const GATHERED: &str = "gathered.scaleguard.dev";
-
-/// Evidence in the form that an index holds.
-pub fn as_object(usage: Usage) -> Arc<Object> {
-    let target = &usage.target;
-    let id = Id::new(
-        GATHERED,
-        "Usage",
-        &target.namespace,
-        &format!("{}/{}", target.kind, target.name),
-    );
-    Arc::new(Object {
-        meta: Meta {
-            id,
-            ..Meta::default()
-        },
-        spec: Spec::Usage(Box::new(usage)),
-    })
-}
+pub use object::as_object;

@@ -3,10 +3,14 @@
 use foldhash::HashMap;
 
 use crate::model::id::Id;
-use crate::model::kinds;
+use crate::model::kinds::{self, Kind};
 
-/// Kubernetes cuts a generated name's base to this length before it adds five random characters.
+/// The random characters that end a generated name.
+const SUFFIX_LENGTH: usize = 5;
+/// Kubernetes cuts a generated name's base to this length before it adds the suffix.
 const LONGEST_BASE: usize = 58;
+/// The kinds that make their pods through ReplicaSets.
+const REPLICA_SET_OWNERS: [&Kind; 2] = [&kinds::DEPLOYMENT, &kinds::ROLLOUT];
 
 /// The characters of generated names. With no vowels, they spell no words.
 fn is_generated(text: &str) -> bool {
@@ -14,21 +18,47 @@ fn is_generated(text: &str) -> bool {
         .all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
 }
 
+fn looks_like_template_hash(text: &str) -> bool {
+    let mixes_digits_and_letters = text.contains(|c: char| c.is_ascii_digit())
+        && text.contains(|c: char| c.is_ascii_alphabetic());
+    match text.len() {
+        5..=7 => is_generated(text),
+        8..=10 => is_generated(text) || mixes_digits_and_letters,
+        _ => false,
+    }
+}
+
+/// `BASE` of `BASE-SUFFIX`.
+fn without_suffix(pod: &str) -> Option<&str> {
+    let (base, suffix) = pod.rsplit_once('-')?;
+    if suffix.len() == SUFFIX_LENGTH {
+        Some(base)
+    } else {
+        None
+    }
+}
+
 /// The name of the Deployment or Rollout behind `NAME-HASH-SUFFIX`.
 fn behind_replica_set(pod: &str) -> Option<&str> {
-    let (rest, suffix) = pod.rsplit_once('-')?;
-    let (name, hash) = rest.rsplit_once('-')?;
-    let mixed = hash.contains(|c: char| c.is_ascii_digit())
-        && hash.contains(|c: char| c.is_ascii_alphabetic())
-        && hash.len() >= 8;
-    (suffix.len() == 5 && (5..=10).contains(&hash.len()) && (is_generated(hash) || mixed))
-        .then_some(name)
+    let (name, hash) = without_suffix(pod)?.rsplit_once('-')?;
+    if looks_like_template_hash(hash) {
+        Some(name)
+    } else {
+        None
+    }
 }
 
 /// The name of the StatefulSet behind `NAME-ORDINAL`.
 fn behind_ordinal(pod: &str) -> Option<&str> {
     let (name, ordinal) = pod.rsplit_once('-')?;
-    (ordinal.len() < 5 && ordinal.parse::<u16>().is_ok()).then_some(name)
+    let is_ordinal = ordinal.len() < SUFFIX_LENGTH && ordinal.parse::<u16>().is_ok();
+    if is_ordinal { Some(name) } else { None }
+}
+
+/// Whether `base` may be what is left of `WORKLOAD-HASH-` after it was cut.
+fn may_be_cut_from(base: &str, workload: &str) -> bool {
+    let prefix = format!("{workload}-");
+    prefix.starts_with(base) || base.strip_prefix(&prefix).is_some_and(is_generated)
 }
 
 /// The workloads of one namespace. With none known, each pod's is inferred.
@@ -40,60 +70,50 @@ pub struct Owners<'a> {
 impl<'a> Owners<'a> {
     pub fn new(namespace: &'a str, workloads: &'a [Id]) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::default();
-        workloads
-            .iter()
-            .for_each(|id| by_name.entry(id.name.as_str()).or_default().push(id));
+        for id in workloads {
+            by_name.entry(id.name.as_str()).or_default().push(id);
+        }
         Owners { namespace, by_name }
     }
 
     pub fn of(&self, pod: &str) -> Vec<Id> {
-        let named = |name: &str, candidates: &[&kinds::Kind]| -> Vec<Id> {
-            if self.by_name.is_empty() {
-                return vec![candidates[0].id(self.namespace, name)];
-            }
-            self.by_name
-                .get(name)
-                .into_iter()
-                .flatten()
-                .filter(|id| candidates.iter().any(|kind| kind.is(id)))
-                .map(|id| (*id).clone())
-                .collect()
-        };
-        let hashed = [&kinds::DEPLOYMENT, &kinds::ROLLOUT];
         // A DaemonSet or Job named `api-nfs4x` makes pods that look like those of the Deployment `api`.
-        if pod
-            .rsplit_once('-')
-            .is_some_and(|(base, suffix)| suffix.len() == 5 && self.by_name.contains_key(base))
-        {
+        if without_suffix(pod).is_some_and(|base| self.by_name.contains_key(base)) {
             return Vec::new();
         }
         if let Some(name) = behind_ordinal(pod) {
-            return named(name, &[&kinds::STATEFUL_SET]);
+            return self.named(name, &[&kinds::STATEFUL_SET]);
         }
-        if let Some(name) = behind_replica_set(pod) {
-            return named(name, &hashed);
+        match behind_replica_set(pod).or_else(|| self.behind_cut_name(pod)) {
+            Some(name) => self.named(name, &REPLICA_SET_OWNERS),
+            None => Vec::new(),
         }
-        // A long name loses part of its hash, or all of it. It counts only where one workload fits.
-        let base = pod
-            .get(..LONGEST_BASE)
-            .filter(|_| pod.len() == LONGEST_BASE + 5)
-            .unwrap_or_default();
-        let fits = |name: &str| {
-            format!("{name}-").starts_with(base)
-                || base
-                    .strip_prefix(name)
-                    .and_then(|rest| rest.strip_prefix('-'))
-                    .is_some_and(is_generated)
-        };
-        match self
-            .by_name
-            .keys()
-            .filter(|name| !base.is_empty() && fits(name))
-            .collect::<Vec<_>>()[..]
-        {
-            [name] => named(name, &hashed),
-            _ => Vec::new(),
+    }
+
+    /// A long name loses part of its hash, or all of it. It counts only where one workload fits.
+    fn behind_cut_name(&self, pod: &str) -> Option<&'a str> {
+        if pod.len() != LONGEST_BASE + SUFFIX_LENGTH {
+            return None;
         }
+        let base = pod.get(..LONGEST_BASE)?;
+        let names = self.by_name.keys().copied();
+        let fitting: Vec<_> = names.filter(|name| may_be_cut_from(base, name)).collect();
+        match fitting[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// The workloads with this name and one of these kinds. An inferred one gets the first kind.
+    fn named(&self, name: &str, kinds: &[&Kind]) -> Vec<Id> {
+        if self.by_name.is_empty() {
+            return vec![kinds[0].id(self.namespace, name)];
+        }
+        let namesakes = self.by_name.get(name).into_iter().flatten().copied();
+        namesakes
+            .filter(|id| kinds.iter().any(|kind| kind.is(id)))
+            .cloned()
+            .collect()
     }
 }
 

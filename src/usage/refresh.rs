@@ -1,4 +1,4 @@
-//! Keeps the webhook's evidence current in the background. An admission never waits for any of it.
+//! Keeps the webhook's observed usage current in the background. An admission never waits for any of it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
-use super::metrics_api::{self, Sampler};
+use super::metrics_api::{self, PodMetrics};
+use super::object::{self, as_object};
 use super::prometheus::{DEFAULT_WINDOW, Prometheus};
-use super::{GATHERED, as_object};
+use super::sampler::Sampler;
 use crate::admission::cluster::Cluster;
 use crate::cluster::cache::Cache;
 use crate::index::{Index, IndexKey, View};
@@ -21,18 +22,76 @@ use crate::model::id::Id;
 use crate::model::usage::Usage;
 use crate::text::Text;
 
-/// Evidence that Prometheus stopped adding to this long ago is stale.
+/// Usage that Prometheus stopped adding to this long ago is stale.
 const STALE_AFTER: Seconds = 3600;
 const RETRY: Duration = Duration::from_secs(60);
 
+/// The webhook's own metrics about its source of usage.
 #[derive(Clone, Default)]
 pub struct Health {
+    /// By source.
     pub up: Family<[(&'static str, &'static str); 1], Gauge>,
+    /// By source and reason.
     pub failures: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
-/// Why a source gave nothing: a word for the metric, and a sentence for the log.
-type Failure = (&'static str, String);
+impl Health {
+    fn set_up(&self, source: Source, is_up: bool) {
+        let labels = [("source", source.label())];
+        self.up.get_or_create(&labels).set(is_up.into());
+    }
+
+    fn count_failure(&self, source: Source, failure: &Failure) {
+        let labels = [("source", source.label()), ("reason", failure.label())];
+        self.failures.get_or_create(&labels).inc();
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Prometheus,
+    MetricsApi,
+}
+
+impl Source {
+    fn label(self) -> &'static str {
+        match self {
+            Source::Prometheus => "prometheus",
+            Source::MetricsApi => "metrics-api",
+        }
+    }
+}
+
+/// Why a source gave nothing.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("{0:#}")]
+    Unavailable(anyhow::Error),
+    #[error("the source has no samples")]
+    Empty,
+    #[error("the source has no recent samples")]
+    Stale,
+}
+
+impl Failure {
+    fn label(&self) -> &'static str {
+        match self {
+            Failure::Unavailable(_) => "unavailable",
+            Failure::Empty => "empty",
+            Failure::Stale => "stale",
+        }
+    }
+
+    fn log(&self, source: Source, namespace: &str) {
+        tracing::warn!(
+            source = source.label(),
+            namespace,
+            reason = self.label(),
+            detail = self.to_string(),
+            "no observed usage: the usage rules are unchecked"
+        );
+    }
+}
 
 pub struct Refresher {
     pub cache: Arc<Cache>,
@@ -43,10 +102,11 @@ pub struct Refresher {
 pub fn workloads(index: &Index) -> BTreeMap<Text, Vec<Id>> {
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
     for object in index.objects().filter(|object| object.is_scalable()) {
+        let id = &object.meta.id;
         by_namespace
-            .entry(object.meta.id.namespace.clone())
+            .entry(id.namespace.clone())
             .or_default()
-            .push(object.meta.id.clone());
+            .push(id.clone());
     }
     by_namespace
 }
@@ -59,127 +119,117 @@ impl Refresher {
     pub async fn poll_prometheus(self, prometheus: Prometheus, interval: Duration) {
         self.cache.wait_until_ready().await;
         loop {
-            let by_namespace = self.cache.with_state(|state| workloads(&state.index));
-            let mut all_answered = true;
-            let mut any_fresh = false;
-            for (namespace, workloads) in &by_namespace {
-                let found = prometheus
-                    .usage(namespace, workloads, DEFAULT_WINDOW)
-                    .await
-                    .map_err(|error| ("unavailable", format!("{error:#}")));
-                all_answered &= found.is_ok();
-                let fresh = found.and_then(|found| keep_fresh(found, is_current));
-                let fresh = fresh
-                    .unwrap_or_else(|failure| self.failed("prometheus", namespace, &failure, true));
-                any_fresh |= !fresh.is_empty();
-                self.publish(namespace, fresh);
-            }
-            self.forget(|namespace| !by_namespace.contains_key(namespace));
-            self.health
-                .up
-                .get_or_create(&[("source", "prometheus")])
-                .set((all_answered && any_fresh).into());
-            tokio::time::sleep(if all_answered && any_fresh {
-                interval
-            } else {
-                interval.min(RETRY)
-            })
-            .await;
+            let is_up = self.refresh_from_prometheus(&prometheus).await;
+            self.health.set_up(Source::Prometheus, is_up);
+            let pause = if is_up { interval } else { interval.min(RETRY) };
+            tokio::time::sleep(pause).await;
         }
+    }
+
+    /// Returns whether every query was answered, and some namespace has current usage.
+    async fn refresh_from_prometheus(&self, prometheus: &Prometheus) -> bool {
+        let by_namespace = self.cache.with_state(|state| workloads(&state.index));
+        let mut all_answered = true;
+        let mut any_fresh = false;
+        for (namespace, workloads) in &by_namespace {
+            let answer = prometheus.usage(namespace, workloads, DEFAULT_WINDOW).await;
+            all_answered &= answer.is_ok();
+            match keep_fresh(answer, is_current) {
+                Ok(usage) => {
+                    any_fresh = true;
+                    self.publish(namespace, usage);
+                }
+                Err(failure) => {
+                    self.health.count_failure(Source::Prometheus, &failure);
+                    failure.log(Source::Prometheus, namespace);
+                    self.publish(namespace, Vec::new());
+                }
+            }
+        }
+        self.forget_namespaces(|namespace| !by_namespace.contains_key(namespace));
+        all_answered && any_fresh
     }
 
     pub async fn sample_metrics_api(self, client: Client, interval: Duration) {
         self.cache.wait_until_ready().await;
-        let (mut sampler, mut was_up) = (Sampler::new(DEFAULT_WINDOW), true);
+        let mut sampler = Sampler::new(DEFAULT_WINDOW);
+        let mut is_up = true;
         loop {
             let now = Timestamp::now();
-            let pods = metrics_api::read(&client, "")
-                .await
-                .map_err(|error| ("unavailable", format!("{error:#}")));
-            let pods = pods
-                .and_then(|pods| keep_fresh(pods, |pod| pod.is_fresh(now)))
-                .unwrap_or_else(|failure| self.failed("metrics-api", "", &failure, was_up));
-            was_up = !pods.is_empty();
-            let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-            if was_up {
-                self.cache
-                    .with_state(|state| sampler.add(&View::of(&state.index), &pods, now));
-                sampler.usage().into_iter().for_each(|usage| {
-                    by_namespace
-                        .entry(usage.target.namespace.clone())
-                        .or_default()
-                        .push(usage)
-                });
+            let answer = metrics_api::read(&client, "").await;
+            match keep_fresh(answer, |pod| pod.is_fresh(now)) {
+                Ok(pods) => {
+                    self.add_samples(&mut sampler, pods, now);
+                    is_up = true;
+                }
+                Err(failure) => {
+                    self.health.count_failure(Source::MetricsApi, &failure);
+                    // A cluster with no metrics server would otherwise log this at every interval.
+                    if is_up {
+                        failure.log(Source::MetricsApi, "");
+                    }
+                    self.forget_namespaces(|_| true);
+                    is_up = false;
+                }
             }
-            drop(pods);
-            self.forget(|namespace| !by_namespace.contains_key(namespace));
-            by_namespace
-                .into_iter()
-                .for_each(|(namespace, usage)| self.publish(&namespace, usage));
-            self.health
-                .up
-                .get_or_create(&[("source", "metrics-api")])
-                .set(was_up.into());
+            self.health.set_up(Source::MetricsApi, is_up);
             tokio::time::sleep(interval).await;
         }
     }
 
-    fn failed<T>(
-        &self,
-        source: &'static str,
-        namespace: &str,
-        (reason, detail): &Failure,
-        is_news: bool,
-    ) -> Vec<T> {
-        self.health
-            .failures
-            .get_or_create(&[("source", source), ("reason", reason)])
-            .inc();
-        if is_news {
-            tracing::warn!(
-                source,
-                namespace,
-                reason,
-                detail,
-                "no observed usage: the usage rules are unchecked"
-            );
+    /// Adds `pods` to the history, and publishes the usage that results.
+    fn add_samples(&self, sampler: &mut Sampler, pods: Vec<PodMetrics>, now: Timestamp) {
+        self.cache
+            .with_state(|state| sampler.add(&View::of(&state.index), &pods, now));
+        // A large cluster's answer need not stay in memory beside the new usage.
+        drop(pods);
+
+        let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+        for usage in sampler.usage() {
+            let namespace = usage.target.namespace.clone();
+            by_namespace.entry(namespace).or_default().push(usage);
         }
-        Vec::new()
+        self.forget_namespaces(|namespace| !by_namespace.contains_key(namespace));
+        for (namespace, usage) in by_namespace {
+            self.publish(&namespace, usage);
+        }
     }
 
-    /// Replaces a namespace's gathered evidence.
+    /// Replaces a namespace's gathered usage.
     fn publish(&self, namespace: &Text, usage: Vec<Usage>) {
-        self.cache.replace(
-            &IndexKey::All {
-                kind: "Usage".into(),
-                namespace: namespace.clone(),
-            },
-            usage.into_iter().map(as_object),
-        );
+        let key = IndexKey::All {
+            kind: object::KIND.into(),
+            namespace: namespace.clone(),
+        };
+        self.cache.replace(&key, usage.into_iter().map(as_object));
     }
 
-    fn forget(&self, is_gone: impl Fn(&Text) -> bool) {
+    /// Deletes the gathered usage of the namespaces that `is_gone` picks.
+    fn forget_namespaces(&self, is_gone: impl Fn(&Text) -> bool) {
         let ids: Vec<_> = self.cache.with_state(|state| {
-            state
-                .index
-                .objects()
-                .map(|object| &object.meta.id)
-                .filter(|id| id.group == GATHERED && is_gone(&id.namespace))
+            let ids = state.index.objects().map(|object| &object.meta.id);
+            ids.filter(|id| id.group == object::GROUP && is_gone(&id.namespace))
                 .cloned()
                 .collect()
         });
-        ids.iter().for_each(|id| self.cache.delete(id));
+        for id in &ids {
+            self.cache.delete(id);
+        }
     }
 }
 
-fn keep_fresh<T>(mut found: Vec<T>, is_fresh: impl Fn(&T) -> bool) -> Result<Vec<T>, Failure> {
-    if found.is_empty() {
-        return Err(("empty", "the source has no samples".into()));
+/// The fresh items of a source's answer. It is a failure if there are none.
+fn keep_fresh<T>(
+    answer: anyhow::Result<Vec<T>>,
+    is_fresh: impl Fn(&T) -> bool,
+) -> Result<Vec<T>, Failure> {
+    let mut items = answer.map_err(Failure::Unavailable)?;
+    if items.is_empty() {
+        return Err(Failure::Empty);
     }
-    found.retain(is_fresh);
-    if found.is_empty() {
-        Err(("stale", "the source has no recent samples".into()))
-    } else {
-        Ok(found)
+    items.retain(is_fresh);
+    if items.is_empty() {
+        return Err(Failure::Stale);
     }
+    Ok(items)
 }

@@ -1,0 +1,147 @@
+//! Sends range queries to the Prometheus HTTP API.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use reqwest::header::HeaderMap;
+use reqwest::{Certificate, Url};
+use serde::Deserialize;
+
+use crate::model::Seconds;
+use crate::text::{self, Text};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// `name="value"`. JSON's string escapes are also PromQL's.
+pub fn matcher(text: &str) -> anyhow::Result<String> {
+    let (name, value) = text.split_once('=').context("write it as name=value")?;
+    ensure!(
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
+        "{name:?} is not a label name"
+    );
+    Ok(format!("{name}={}", serde_json::to_string(value)?))
+}
+
+/// How to reach a Prometheus.
+pub struct Endpoint {
+    pub url: Url,
+    /// Read again for each query, since the token in it may be renewed.
+    pub token_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub headers: HeaderMap,
+    /// Label matchers that pick this cluster's series, such as `cluster="prod"`.
+    pub matchers: Vec<String>,
+}
+
+/// The instants at which a query is evaluated.
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub start: Seconds,
+    pub end: Seconds,
+    pub step: Seconds,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    data: Matrix,
+    #[serde(default)]
+    warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Matrix {
+    result: Vec<TimeSeries>,
+}
+
+#[derive(Deserialize)]
+pub struct TimeSeries {
+    metric: BTreeMap<Text, Text>,
+    /// Each is a time in seconds and a number as text.
+    pub values: Vec<(f64, Text)>,
+}
+
+impl TimeSeries {
+    pub fn label(&self, name: &str) -> Text {
+        self.metric.get(name).cloned().unwrap_or_default()
+    }
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    query_url: Url,
+    token_file: Option<PathBuf>,
+}
+
+impl Client {
+    pub fn new(endpoint: &Endpoint) -> anyhow::Result<Client> {
+        let base_path = endpoint.url.path().trim_end_matches('/');
+        let mut query_url = endpoint.url.clone();
+        query_url.set_path(&format!("{base_path}/api/v1/query_range"));
+
+        let mut builder = reqwest::Client::builder()
+            .timeout(TIMEOUT)
+            .default_headers(endpoint.headers.clone());
+        if let Some(path) = &endpoint.ca_file {
+            builder = builder.tls_certs_only(read_certificates(path)?);
+        }
+        Ok(Client {
+            http: builder.build()?,
+            query_url,
+            token_file: endpoint.token_file.clone(),
+        })
+    }
+
+    pub async fn query(&self, query: &str, range: Range) -> anyhow::Result<Vec<TimeSeries>> {
+        let mut request = self.http.post(self.query_url.clone()).form(&[
+            ("query", query.into()),
+            ("start", range.start.to_string()),
+            ("end", range.end.to_string()),
+            ("step", range.step.to_string()),
+        ]);
+        if let Some(path) = &self.token_file {
+            let token = tokio::fs::read_to_string(path)
+                .await
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            request = request.bearer_auth(token.trim());
+        }
+        // Errors leave out the URL, which may hold a password.
+        let response = request
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)
+            .context("cannot reach Prometheus")?;
+        let status = response.status();
+        if !status.is_success() {
+            let body = response.text().await.unwrap_or_default();
+            bail!(
+                "Prometheus answered {status}: {}",
+                text::clip(body.trim(), 300)
+            );
+        }
+        let answer: Answer = response
+            .json()
+            .await
+            .map_err(reqwest::Error::without_url)
+            .context("the answer is not that of the Prometheus API")?;
+        // Thanos warns when a store did not answer, and half the pods would read as half the demand.
+        ensure!(
+            answer.warnings.is_empty(),
+            "Prometheus may have answered only in part: {}",
+            answer.warnings.join("; ")
+        );
+        Ok(answer.data.result)
+    }
+}
+
+fn read_certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
+    let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let certificates = Certificate::from_pem_bundle(&pem)?;
+    ensure!(
+        !certificates.is_empty(),
+        "{} holds no PEM certificate",
+        path.display()
+    );
+    Ok(certificates)
+}
