@@ -5,30 +5,38 @@ use std::fmt::Display;
 
 use jsonptr::Pointer;
 
-use crate::model::Seconds;
+/// A name or other short text. Most fit inline, and the rest clone without copying.
+pub type Text = smol_str::SmolStr;
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let lower = name.to_lowercase();
-    let allowed = (name.len() / 3).clamp(2, 8);
-    let distance = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        // A name that a prefix or suffix was added to is a match too, after any true misspelling.
-        let affixed = lower.len().min(candidate.len()) >= 3
-            && (candidate.contains(&lower) || lower.contains(&candidate));
-        let edits = (lower.len().abs_diff(candidate.len()) <= allowed)
-            .then(|| strsim::osa_distance(&lower, &candidate));
-        edits
-            .filter(|edits| *edits <= allowed && *edits < lower.len())
-            .or(affixed.then_some(allowed + 1))
-    };
-    let others = candidates
+    let lowercase = name.to_lowercase();
+    let allowed_edits = (name.len() / 3).clamp(2, 8);
+    let (_, nearest) = candidates
         .into_iter()
-        .filter(|candidate| *candidate != name);
-    others
-        .filter_map(|candidate| Some((distance(candidate)?, candidate)))
-        .min()
-        .map(|(_, candidate)| candidate)
+        .filter(|candidate| *candidate != name)
+        .filter_map(|candidate| {
+            let distance = distance(&lowercase, &candidate.to_lowercase(), allowed_edits)?;
+            Some((distance, candidate))
+        })
+        .min()?;
+    Some(nearest)
+}
+
+/// `None` if the two are too far apart for one to be meant as the other.
+fn distance(name: &str, candidate: &str, allowed_edits: usize) -> Option<usize> {
+    if name.len().abs_diff(candidate.len()) <= allowed_edits {
+        let edits = strsim::osa_distance(name, candidate);
+        if edits <= allowed_edits && edits < name.len() {
+            return Some(edits);
+        }
+    }
+    // A name that a prefix or suffix was added to is a match too, after any true misspelling.
+    let long_enough = name.len().min(candidate.len()) >= 3;
+    if long_enough && (candidate.contains(name) || name.contains(candidate)) {
+        return Some(allowed_edits + 1);
+    }
+    None
 }
 
 /// `did you mean "x"?`, or else all the choices.
@@ -66,11 +74,9 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
-    text.chars()
-        .take(limit.saturating_sub(1))
-        .chain(['…'])
-        .collect::<String>()
-        .into()
+    let mut clipped: String = text.chars().take(limit.saturating_sub(1)).collect();
+    clipped.push('…');
+    clipped.into()
 }
 
 /// One line that can neither move a terminal's cursor nor reorder the text around it.
@@ -83,16 +89,19 @@ pub fn one_line(text: &str) -> String {
 }
 
 /// Reads `90s`, `1m30s`, `24h` or `7d`, rounding up to whole seconds.
-pub fn parse_duration(text: &str) -> Option<Seconds> {
+pub fn parse_duration(text: &str) -> Option<i64> {
     let span: jiff::Span = text.trim().parse().ok()?;
     let seconds = span
         .total(jiff::SpanTotal::from(jiff::Unit::Second).days_are_24_hours())
         .ok()?;
-    (seconds >= 0.0).then_some(seconds.ceil() as Seconds)
+    if seconds < 0.0 {
+        return None;
+    }
+    Some(seconds.ceil() as i64)
 }
 
 /// A length of time in the largest unit that leaves a readable number.
-pub fn duration(seconds: Seconds) -> String {
+pub fn duration(seconds: i64) -> String {
     let units = [(86_400, "d"), (3_600, "h"), (60, "m")];
     let fitting = units
         .into_iter()
@@ -129,6 +138,3 @@ mod tests {
         }
     }
 }
-
-/// A name or other short text. Most fit inline, and the rest clone without copying.
-pub type Text = smol_str::SmolStr;

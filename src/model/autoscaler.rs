@@ -155,15 +155,13 @@ impl Default for Behavior {
 impl Metric {
     /// The field that names a custom or external metric, or the nearest to it.
     pub fn name_at(&self) -> PointerBuf {
-        let block = self
-            .at
-            .parent()
-            .filter(|parent| parent.as_str().ends_with("/target"))
-            .and_then(|target| target.parent());
-        block.map_or_else(
-            || self.at.clone(),
-            |block| block.concat(&field::pointer("metric/name")),
-        )
+        if let Some(target) = self.at.parent()
+            && target.as_str().ends_with("/target")
+            && let Some(source) = target.parent()
+        {
+            return source.concat(&field::pointer("metric/name"));
+        }
+        self.at.clone()
     }
 }
 
@@ -191,13 +189,14 @@ impl Autoscaler {
 
     /// The pointer to a field below `behavior`, such as `scaleDown/policies`.
     pub fn behavior_at(&self, path: &str) -> PointerBuf {
-        match (&self.window_at, &self.kind) {
-            (None, _) => field::annotation(BEHAVIOR_ANNOTATION),
-            (_, AutoscalerKind::Hpa { .. }) => field::pointer(&format!("spec/behavior/{path}")),
-            _ => field::pointer(&format!(
-                "spec/advanced/horizontalPodAutoscalerConfig/behavior/{path}"
-            )),
+        if self.window_at.is_none() {
+            return field::annotation(BEHAVIOR_ANNOTATION);
         }
+        let parent = match self.kind {
+            AutoscalerKind::Hpa { .. } => "spec",
+            AutoscalerKind::ScaledObject(_) => "spec/advanced/horizontalPodAutoscalerConfig",
+        };
+        field::pointer(&format!("{parent}/behavior/{path}"))
     }
 
     /// The CPU and memory metrics.
@@ -244,10 +243,10 @@ impl ResourceMetric<'_> {
 
     /// What tells this metric from its neighbours, wherever it stands in the list: `cpu`, `memory/app`.
     pub fn subject(&self) -> Text {
-        self.container.map_or_else(
-            || self.resource.into(),
-            |container| format!("{}/{container}", self.resource).into(),
-        )
+        match self.container {
+            Some(container) => format!("{}/{container}", self.resource).into(),
+            None => self.resource.into(),
+        }
     }
 
     /// `60%` or `300m`.
@@ -264,8 +263,10 @@ impl ResourceMetric<'_> {
 impl fmt::Display for ResourceMetric<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(resource_word(self.resource))?;
-        self.container
-            .map_or(Ok(()), |container| write!(f, " of container {container}"))
+        if let Some(container) = self.container {
+            write!(f, " of container {container}")?;
+        }
+        Ok(())
     }
 }
 

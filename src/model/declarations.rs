@@ -53,6 +53,45 @@ pub struct AnnotationError {
     pub help: String,
 }
 
+/// What is wrong with an annotation. Each text follows the annotation's name in a sentence.
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("is not a scaleguard annotation")]
+    UnknownKey,
+    /// Holds a description of the value, such as `the number 3`.
+    #[error("must be a string, not {0}")]
+    NotAString(String),
+    #[error("must be {expected}, not \"{written}\"")]
+    Malformed {
+        written: String,
+        expected: &'static str,
+        example: &'static str,
+    },
+    #[error("exempts nothing without {IGNORE_REASON}")]
+    NoReason,
+}
+
+impl Problem {
+    fn malformed(written: &str, expected: &'static str, example: &'static str) -> Problem {
+        Problem::Malformed {
+            written: text::clip(written, 60).into(),
+            expected,
+            example,
+        }
+    }
+
+    fn help(&self, key: &str) -> String {
+        match self {
+            Problem::UnknownKey => text::suggest(key, &KEYS),
+            Problem::NotAString(_) => {
+                "put the value in quotes: annotations hold only strings".into()
+            }
+            Problem::Malformed { example, .. } => format!("write it like {key}: \"{example}\""),
+            Problem::NoReason => format!("add {IGNORE_REASON} and say why"),
+        }
+    }
+}
+
 impl Ignore {
     pub fn has_lapsed(&self, now: Timestamp) -> bool {
         self.until.is_some_and(|until| until < now)
@@ -62,12 +101,12 @@ impl Ignore {
 impl Declarations {
     pub fn read(annotations: &Value) -> Declarations {
         let mut declared = Declarations::default();
-        for (key, node) in annotations.entries() {
-            if let Err((problem, help)) = declared.take(key, node, annotations) {
+        for (key, value) in annotations.entries() {
+            if let Err(problem) = declared.add(key, value, annotations) {
                 declared.errors.push(AnnotationError {
                     key: key.clone(),
-                    problem,
-                    help,
+                    problem: problem.to_string(),
+                    help: problem.help(key),
                 });
             }
         }
@@ -82,113 +121,26 @@ impl Declarations {
             .max()
     }
 
-    fn take(
-        &mut self,
-        key: &str,
-        node: &Value,
-        annotations: &Value,
-    ) -> Result<(), (String, String)> {
+    fn add(&mut self, key: &str, value: &Value, annotations: &Value) -> Result<(), Problem> {
         if !KEYS.contains(&key) {
-            let ours = key.starts_with(PREFIX) || is_misspelt_prefix(key);
-            return if ours {
-                Err((
-                    "is not a scaleguard annotation".into(),
-                    text::suggest(key, &KEYS),
-                ))
-            } else {
-                Ok(())
-            };
+            if key.starts_with(PREFIX) || is_misspelt_prefix(key) {
+                return Err(Problem::UnknownKey);
+            }
+            return Ok(());
         }
-        let text = node.text().map_err(|mismatch| {
-            (
-                mismatch.problem,
-                "put the value in quotes: annotations hold only strings".into(),
-            )
-        })?;
-        let text = text.unwrap_or_default().trim();
-        let expected = |what: &str, example: &str| {
-            (
-                format!("must be {what}, not \"{}\"", text::clip(text, 60)),
-                format!("write it like {key}: \"{example}\""),
-            )
+        let Ok(text) = value.text() else {
+            return Err(Problem::NotAString(value.to_string()));
         };
+        let text = text.unwrap_or_default().trim();
         match key {
-            USES => {
-                let claims = items(text).map(|item| {
-                    let (budget, amount) = item.split_once('=')?;
-                    let budget = Some(budget.trim())
-                        .filter(|name| !name.is_empty() && !name.contains(char::is_whitespace))?;
-                    Some((
-                        budget.into(),
-                        amount.trim().parse().ok().filter(|amount| *amount >= 0)?,
-                    ))
-                });
-                self.uses = claims.collect::<Option<_>>().ok_or_else(|| {
-                    expected(
-                        "a list of budget=amount with whole amounts",
-                        "orders-db=20, partner-api=5",
-                    )
-                })?;
-            }
-            MAX_REPLICAS => {
-                self.max_replicas = Some(
-                    text.parse()
-                        .ok()
-                        .filter(|limit| *limit >= 1)
-                        .ok_or_else(|| expected("a whole number of 1 or more", "10"))?,
-                )
-            }
-            WARM_UP => {
-                self.warm_up = Some(
-                    text::parse_duration(text)
-                        .ok_or_else(|| expected("a duration with a unit", "90s"))?,
-                )
-            }
-            REPLACES => {
-                let replaced = text.split_once('/').and_then(|(kind, name)| {
-                    let kind = [kinds::HPA.name, kinds::SCALED_OBJECT.name]
-                        .into_iter()
-                        .find(|known| *known == kind.trim())?;
-                    Some(Box::new((
-                        kind.into(),
-                        Some(name.trim()).filter(|name| !name.is_empty())?.into(),
-                    )))
-                });
-                self.replaces = Some(replaced.ok_or_else(|| {
-                    expected(
-                        "HorizontalPodAutoscaler/NAME or ScaledObject/NAME",
-                        "HorizontalPodAutoscaler/old",
-                    )
-                })?);
-            }
-            IGNORE_UNTIL => drop(
-                parse_until(text)
-                    .ok_or_else(|| expected("a date or an RFC 3339 time", "2027-01-31"))?,
-            ),
-            IGNORE if !text.is_empty() => {
-                let reason = annotations
-                    .get(IGNORE_REASON)
-                    .as_str()
-                    .map(str::trim)
-                    .filter(|reason| !reason.is_empty());
-                let reason = reason.ok_or_else(|| {
-                    (
-                        format!("exempts nothing without {IGNORE_REASON}"),
-                        format!("add {IGNORE_REASON} and say why"),
-                    )
-                })?;
-                let until = annotations
-                    .get(IGNORE_UNTIL)
-                    .present()
-                    .map(|until| parse_until(until.to_text().trim()));
-                // An expiry that cannot be read must not turn into an exemption without one.
-                if until != Some(None) {
-                    self.ignore = Some(Box::new(Ignore {
-                        rules: items(text).map(Text::from).collect(),
-                        reason: reason.into(),
-                        until: until.flatten(),
-                    }));
-                }
+            USES => self.uses = parse_uses(text)?,
+            MAX_REPLICAS => self.max_replicas = Some(parse_max_replicas(text)?),
+            WARM_UP => self.warm_up = Some(parse_warm_up(text)?),
+            REPLACES => self.replaces = Some(Box::new(parse_replaces(text)?)),
+            IGNORE if !text.is_empty() => self.ignore = read_ignore(text, annotations)?,
+            // It is only checked here. `read_ignore` keeps its value.
+            IGNORE_UNTIL => {
+                parse_until(text)?;
             }
             _ => {}
         }
@@ -210,14 +162,86 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
+fn parse_uses(text: &str) -> Result<Vec<(Text, i64)>, Problem> {
+    let claims: Option<Vec<_>> = items(text).map(parse_claim).collect();
+    let expected = "a list of budget=amount with whole amounts";
+    claims.ok_or_else(|| Problem::malformed(text, expected, "orders-db=20, partner-api=5"))
+}
+
+fn parse_claim(item: &str) -> Option<(Text, i64)> {
+    let (budget, amount) = item.split_once('=')?;
+    let budget = budget.trim();
+    let amount: i64 = amount.trim().parse().ok()?;
+    if budget.is_empty() || budget.contains(char::is_whitespace) || amount < 0 {
+        return None;
+    }
+    Some((budget.into(), amount))
+}
+
+fn parse_max_replicas(text: &str) -> Result<Replicas, Problem> {
+    match text.parse() {
+        Ok(limit) if limit >= 1 => Ok(limit),
+        _ => Err(Problem::malformed(
+            text,
+            "a whole number of 1 or more",
+            "10",
+        )),
+    }
+}
+
+fn parse_warm_up(text: &str) -> Result<Seconds, Problem> {
+    text::parse_duration(text)
+        .ok_or_else(|| Problem::malformed(text, "a duration with a unit", "90s"))
+}
+
+fn parse_replaces(text: &str) -> Result<(Text, Text), Problem> {
+    if let Some((kind, name)) = text.split_once('/') {
+        let kind = kind.trim();
+        let name = name.trim();
+        let is_autoscaler = kind == kinds::HPA.name || kind == kinds::SCALED_OBJECT.name;
+        if is_autoscaler && !name.is_empty() {
+            return Ok((kind.into(), name.into()));
+        }
+    }
+    Err(Problem::malformed(
+        text,
+        "HorizontalPodAutoscaler/NAME or ScaledObject/NAME",
+        "HorizontalPodAutoscaler/old",
+    ))
+}
+
+fn read_ignore(rules: &str, annotations: &Value) -> Result<Option<Box<Ignore>>, Problem> {
+    let reason = annotations
+        .get(IGNORE_REASON)
+        .as_str()
+        .unwrap_or_default()
+        .trim();
+    if reason.is_empty() {
+        return Err(Problem::NoReason);
+    }
+    let mut until = None;
+    if let Some(written) = annotations.get(IGNORE_UNTIL).present() {
+        // An expiry that cannot be read must not turn into an exemption without one.
+        // The error is reported under the expiry's own key.
+        let Ok(expiry) = parse_until(written.to_text().trim()) else {
+            return Ok(None);
+        };
+        until = Some(expiry);
+    }
+    Ok(Some(Box::new(Ignore {
+        rules: items(rules).map(Text::from).collect(),
+        reason: reason.into(),
+        until,
+    })))
+}
+
 /// A bare date lasts through the end of that day in UTC.
-fn parse_until(text: &str) -> Option<Timestamp> {
-    let end_of_day = || Some(Date::strptime("%Y-%m-%d", text).ok()?.at(23, 59, 59, 0));
-    text.parse().ok().or_else(|| {
-        Some(
-            TimeZone::UTC
-                .to_timestamp(end_of_day()?)
-                .unwrap_or(Timestamp::MAX),
-        )
-    })
+fn parse_until(text: &str) -> Result<Timestamp, Problem> {
+    if let Ok(time) = text.parse() {
+        return Ok(time);
+    }
+    let date = Date::strptime("%Y-%m-%d", text)
+        .map_err(|_| Problem::malformed(text, "a date or an RFC 3339 time", "2027-01-31"))?;
+    let end_of_day = TimeZone::UTC.to_timestamp(date.at(23, 59, 59, 0));
+    Ok(end_of_day.unwrap_or(Timestamp::MAX))
 }

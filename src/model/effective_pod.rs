@@ -54,19 +54,16 @@ impl EffectivePod<'_> {
 
     /// The pod-level request, after the defaulting that a pod-level limit sets off.
     fn pod_level_request(&self, resource: &str) -> Option<Milli> {
-        let own = &self.pod.resources;
-        let defaulted = || {
-            self.pod
-                .aggregate(|container| container.resources.own_request(resource))
-                .or(own.limits.get(resource))
-        };
-        own.requests.get(resource).or_else(|| {
-            if own.limits.0.is_empty() {
-                None
-            } else {
-                defaulted()
-            }
-        })
+        let pod_level = &self.pod.resources;
+        if let Some(request) = pod_level.requests.get(resource) {
+            return Some(request);
+        }
+        if pod_level.limits.0.is_empty() {
+            return None;
+        }
+        self.pod
+            .aggregate(|container| container.resources.own_request(resource))
+            .or(pod_level.limits.get(resource))
     }
 
     /// Whether the pod's own resources stand in for its containers' requests.
@@ -82,10 +79,10 @@ impl EffectivePod<'_> {
             self.pod
                 .aggregate(|container| self.request(&container.resources, resource))
         });
-        [request, self.pod.overhead.get(resource)]
-            .into_iter()
-            .flatten()
-            .reduce(|request, overhead| request + overhead)
+        match self.pod.overhead.get(resource) {
+            Some(overhead) => Some(request.unwrap_or_default() + overhead),
+            None => request,
+        }
     }
 
     pub fn pod_limit(&self, resource: &str) -> Option<Milli> {
@@ -112,24 +109,14 @@ impl EffectivePod<'_> {
     /// The most that one container or the whole pod can use. `None` if nothing caps it.
     pub fn ceiling(&self, resource: &str, container: Option<&str>) -> Option<Milli> {
         // A limit of zero is no limit.
-        let cap = |container: &Container| {
-            self.limit(&container.resources, resource)
-                .filter(|limit| limit.0 > 0)
+        let is_real = |limit: &Milli| limit.0 > 0;
+        let limit_of =
+            |container: &Container| self.limit(&container.resources, resource).filter(is_real);
+        let of_containers = match container {
+            Some(name) => limit_of(self.pod.container(name)?),
+            None => self.pod.counted().map(limit_of).sum(),
         };
-        let containers = match container {
-            Some(name) => cap(self.pod.container(name)?),
-            None => self.pod.counted().map(cap).sum(),
-        };
-        [
-            containers,
-            self.pod
-                .resources
-                .limits
-                .get(resource)
-                .filter(|limit| limit.0 > 0),
-        ]
-        .into_iter()
-        .flatten()
-        .min()
+        let of_pod = self.pod.resources.limits.get(resource).filter(is_real);
+        [of_containers, of_pod].into_iter().flatten().min()
     }
 }

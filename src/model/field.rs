@@ -23,14 +23,16 @@ pub struct Edit {
 
 impl FieldPath {
     pub fn find(root: &Value, path: &'static [&'static str]) -> FieldPath {
-        let nodes = path.iter().scan(root, |node, key| {
-            *node = node.get(key).present()?;
-            Some(())
-        });
-        FieldPath {
-            path,
-            present: nodes.count() as u8,
+        let mut value = root;
+        let mut present = 0;
+        for key in path {
+            value = value.get(key);
+            if value.is_null() {
+                break;
+            }
+            present += 1;
         }
+        FieldPath { path, present }
     }
 
     pub fn is_written(&self) -> bool {
@@ -47,16 +49,17 @@ impl FieldPath {
 
     /// The edit that gives the field `value`, adding any parents that are missing.
     pub fn set(&self, value: impl Into<Json>) -> Edit {
-        let (path, below) = self
-            .path
-            .split_at(self.path.len().min(usize::from(self.present) + 1));
+        // A patch can add only the first missing key, so the keys below that go into the value.
+        let depth = self.path.len().min(usize::from(self.present) + 1);
+        let (path, below) = self.path.split_at(depth);
+        let mut value = value.into();
+        for key in below.iter().rev() {
+            value = json!({ *key: value });
+        }
         Edit {
             op: if self.is_written() { "replace" } else { "add" },
             path: PointerBuf::from_tokens(path.iter().copied()),
-            value: below
-                .iter()
-                .rev()
-                .fold(value.into(), |inner, key| json!({ *key: inner })),
+            value,
         }
     }
 }

@@ -18,33 +18,14 @@ pub fn reads(key: &str) -> bool {
 
 impl Mesh {
     pub fn injecting(pod: &Pod, namespace: Option<&Namespace>) -> Option<Mesh> {
-        let label = |key| namespace.and_then(|namespace| namespace.labels.get(key));
-        let asked = pod.labels.get("sidecar.istio.io/inject");
-        let istio_hooked = match label("istio-injection") {
-            Some(value) => value == "enabled",
-            None => {
-                label("istio.io/rev").is_some()
-                    || pod.labels.get("istio.io/rev").is_some()
-                    || asked == Some("true")
-            }
-        };
-        let istio_wanted = asked
-            .or(pod.annotations.get("sidecar.istio.io/inject"))
-            .is_none_or(|value| {
-                ["", "y", "yes", "true", "on"].contains(&value.to_lowercase().as_str())
-            });
-        let linkerd = pod
-            .annotations
-            .get("linkerd.io/inject")
-            .or_else(|| namespace?.annotations.get("linkerd.io/inject"));
         if pod.host_network {
             None
-        } else if (istio_hooked && istio_wanted)
-            || pod.containers.iter().any(|container| container.placeholder)
-        {
+        } else if istio_injects(pod, namespace) {
             Some(Mesh::Istio)
+        } else if linkerd_injects(pod, namespace) {
+            Some(Mesh::Linkerd)
         } else {
-            matches!(linkerd, Some("enabled" | "ingress")).then_some(Mesh::Linkerd)
+            None
         }
     }
 
@@ -86,9 +67,11 @@ impl Mesh {
 
     /// Whether the mesh, as installed by default, gives its proxy a request for `resource`.
     pub fn proxy_requests(self, resource: &str, pod: &Pod, namespace: Option<&Namespace>) -> bool {
-        let inherited = namespace
-            .filter(|_| self == Mesh::Linkerd)
-            .map(|namespace| &namespace.annotations);
+        // Only Linkerd's pods inherit these annotations from their namespace.
+        let inherited = match self {
+            Mesh::Linkerd => namespace.map(|namespace| &namespace.annotations),
+            Mesh::Istio => None,
+        };
         let sets = |resource| {
             self.annotations(resource).iter().any(|key| {
                 pod.annotations
@@ -104,4 +87,35 @@ impl Mesh {
     pub fn completes(self, container: &Container) -> bool {
         container.name == self.proxy()
     }
+}
+
+fn istio_injects(pod: &Pod, namespace: Option<&Namespace>) -> bool {
+    if pod.containers.iter().any(|container| container.placeholder) {
+        return true;
+    }
+    let namespace_label = |key| namespace?.labels.get(key);
+    let inject_label = pod.labels.get("sidecar.istio.io/inject");
+    let webhook_is_called = match namespace_label("istio-injection") {
+        Some(value) => value == "enabled",
+        None => {
+            namespace_label("istio.io/rev").is_some()
+                || pod.labels.get("istio.io/rev").is_some()
+                || inject_label == Some("true")
+        }
+    };
+    if !webhook_is_called {
+        return false;
+    }
+    match inject_label.or(pod.annotations.get("sidecar.istio.io/inject")) {
+        Some(value) => ["", "y", "yes", "true", "on"].contains(&value.to_lowercase().as_str()),
+        None => true,
+    }
+}
+
+fn linkerd_injects(pod: &Pod, namespace: Option<&Namespace>) -> bool {
+    let inject = pod
+        .annotations
+        .get("linkerd.io/inject")
+        .or_else(|| namespace?.annotations.get("linkerd.io/inject"));
+    matches!(inject, Some("enabled" | "ingress"))
 }

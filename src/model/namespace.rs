@@ -1,4 +1,4 @@
-//! What a namespace does to its pods.
+//! ResourceQuotas and PodDisruptionBudgets, which govern the pods of a namespace.
 
 use super::Replicas;
 use super::effective_pod::EffectivePod;
@@ -24,8 +24,10 @@ pub enum Charge<'a> {
 impl<'a> Charge<'a> {
     /// `None` for an entry that pods do not use up.
     pub fn of(key: &'a str) -> Option<Charge<'a>> {
+        if key == "pods" || key == "count/pods" {
+            return Some(Charge::Pods);
+        }
         match key.split_once('.') {
-            _ if key == "pods" || key == "count/pods" => Some(Charge::Pods),
             Some(("requests", resource)) if resource != "storage" => {
                 Some(Charge::Request(resource))
             }
@@ -60,9 +62,10 @@ impl Quota {
             "NotTerminating" => !effective_pod.pod.has_deadline,
             "BestEffort" => best_effort(),
             "NotBestEffort" => !best_effort(),
-            "PriorityClass" => scope.holds_for(
-                Some(effective_pod.pod.priority_class.as_str()).filter(|class| !class.is_empty()),
-            ),
+            "PriorityClass" => match effective_pod.pod.priority_class.as_str() {
+                "" => scope.holds_for(None),
+                class => scope.holds_for(Some(class)),
+            },
             _ => false,
         })
     }

@@ -34,7 +34,7 @@ pub struct Origin {
     pub digest: u64,
 }
 
-/// A value that no rule judges, so that it never makes two objects unequal.
+/// A value that no rule checks, so that it never makes two objects unequal.
 #[derive(Clone, Debug, Default)]
 pub struct Incidental<T>(pub T);
 
@@ -218,19 +218,19 @@ impl Object {
     /// The same object as it would be when applied to `namespace`.
     pub fn moved_to(&self, namespace: &Text) -> Object {
         let mut moved = self.clone();
-        let references = match &mut moved.spec {
-            Spec::Autoscaler(autoscaler) => vec![&mut autoscaler.target],
-            Spec::Usage(usage) => vec![&mut usage.target],
-            Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => vec![target],
-            Spec::Workload(workload) => workload.template_from.as_deref_mut().into_iter().collect(),
-            _ => vec![],
+        moved.meta.id.namespace = namespace.clone();
+        if let Some(owner) = &mut moved.meta.owner {
+            owner.namespace = namespace.clone();
+        }
+        let reference = match &mut moved.spec {
+            Spec::Autoscaler(autoscaler) => Some(&mut autoscaler.target),
+            Spec::Usage(usage) => Some(&mut usage.target),
+            Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
+            Spec::Workload(workload) => workload.template_from.as_deref_mut(),
+            _ => None,
         };
-        for id in references
-            .into_iter()
-            .chain([&mut moved.meta.id])
-            .chain(&mut moved.meta.owner)
-        {
-            id.namespace = namespace.clone();
+        if let Some(reference) = reference {
+            reference.namespace = namespace.clone();
         }
         moved
     }

@@ -10,93 +10,133 @@ use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::text::Text;
 
-/// Where a workload of one kind and name is defined, and from where it is referred to.
-#[derive(Default)]
-struct Sightings {
-    defined: BTreeSet<Text>,
-    wanted: BTreeSet<Text>,
-}
-
-impl Sightings {
-    /// The one namespace in which those that omit theirs find their other half.
-    fn home(&self) -> Option<&Text> {
-        let mut candidates: Vec<_> = if self.defined.contains("") {
-            self.wanted.difference(&self.defined).collect()
-        } else {
-            self.defined.iter().collect()
-        };
-        candidates.pop().filter(|_| candidates.is_empty())
-    }
-}
-
 pub fn is_omitted(object: &Object) -> bool {
     object.meta.id.namespace.is_empty()
         && kinds::of(&object.meta.id).is_none_or(|kind| kind.namespaced)
 }
 
+/// For example, an HPA with no namespace moves to `shop` if only `shop` has the Deployment that it targets.
 pub fn pair(objects: &mut Vec<Arc<Object>>) {
     if !objects.iter().any(|object| is_omitted(object)) {
         return;
     }
-    let mut sightings = HashMap::<Id, Sightings>::default();
-    for object in objects.iter() {
-        let consumers = if let Spec::Budget(budget) = &object.spec {
-            Some(budget.consumers.keys())
+    let workloads = namespaces_by_workload(objects);
+    let mut destinations = move_to_counterparts(objects, &workloads);
+    if let Some(namespace) = only_namespace_with_workloads(&workloads) {
+        destinations.insert(namespace.clone());
+    }
+    copy_namespace_wide_objects(objects, &destinations);
+    lend_limit_ranges(objects);
+}
+
+/// The namespaces in which a workload of one kind and name appears. An omitted one is the empty text.
+#[derive(Default)]
+struct Namespaces {
+    defined_in: BTreeSet<Text>,
+    referred_to_in: BTreeSet<Text>,
+}
+
+impl Namespaces {
+    /// The namespace in which the objects that omit theirs find their counterpart, if there is only one.
+    fn destination(&self) -> Option<&Text> {
+        if self.defined_in.contains("") {
+            only(self.referred_to_in.difference(&self.defined_in))
         } else {
-            None
-        };
-        for id in object
-            .target()
-            .into_iter()
-            .chain(consumers.into_iter().flatten())
-        {
-            let seen = sightings
-                .entry(id.in_namespace(&Text::default()))
-                .or_default();
+            only(&self.defined_in)
+        }
+    }
+}
+
+/// `None` unless there is exactly one item.
+fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut items = items.into_iter();
+    let first = items.next();
+    if items.next().is_some() { None } else { first }
+}
+
+/// The keys are ids without their namespace.
+fn namespaces_by_workload(objects: &[Arc<Object>]) -> HashMap<Id, Namespaces> {
+    let mut workloads = HashMap::<Id, Namespaces>::default();
+    for object in objects {
+        let mut record = |id: &Id| {
+            let key = id.in_namespace(&Text::default());
+            let namespaces = workloads.entry(key).or_default();
             if *id == object.meta.id {
-                &mut seen.defined
+                namespaces.defined_in.insert(id.namespace.clone());
             } else {
-                &mut seen.wanted
+                namespaces.referred_to_in.insert(id.namespace.clone());
             }
-            .insert(id.namespace.clone());
+        };
+        if let Some(target) = object.target() {
+            record(target);
+        }
+        if let Spec::Budget(budget) = &object.spec {
+            for consumer in budget.consumers.keys() {
+                record(consumer);
+            }
         }
     }
-    let mut homes = BTreeSet::new();
-    for object in objects.iter_mut().filter(|object| is_omitted(object)) {
-        if let Some(home) = object
-            .target()
-            .and_then(|target| sightings.get(target)?.home())
+    workloads
+}
+
+/// Returns the namespaces that any object was moved to.
+fn move_to_counterparts(
+    objects: &mut [Arc<Object>],
+    workloads: &HashMap<Id, Namespaces>,
+) -> BTreeSet<Text> {
+    let mut destinations = BTreeSet::new();
+    for object in objects {
+        if is_omitted(object)
+            && let Some(target) = object.target()
+            && let Some(destination) = workloads.get(target).and_then(Namespaces::destination)
         {
-            *object = Arc::new(object.moved_to(home));
-            homes.insert(home);
+            *object = Arc::new(object.moved_to(destination));
+            destinations.insert(destination.clone());
         }
     }
-    // A LimitRange and its like go wherever their neighbours went, or to the only namespace that has workloads.
-    let inhabited: BTreeSet<_> = sightings.values().flat_map(|seen| &seen.defined).collect();
-    if inhabited.len() == 1 {
-        homes.extend(inhabited.into_iter().filter(|name| !name.is_empty()));
-    }
-    let governing = objects
-        .iter()
-        .filter(|object| is_omitted(object) && object.applies_to_many());
-    let copies: Vec<_> = governing
-        .flat_map(|object| homes.iter().map(|home| Arc::new(object.moved_to(home))))
+    destinations
+}
+
+fn only_namespace_with_workloads(workloads: &HashMap<Id, Namespaces>) -> Option<&Text> {
+    let namespaces: BTreeSet<_> = workloads
+        .values()
+        .flat_map(|namespaces| &namespaces.defined_in)
         .collect();
+    only(namespaces).filter(|namespace| !namespace.is_empty())
+}
+
+/// A LimitRange, quota or the like that omits its namespace applies in each of `destinations` too.
+fn copy_namespace_wide_objects(objects: &mut Vec<Arc<Object>>, destinations: &BTreeSet<Text>) {
+    let mut copies = Vec::new();
+    for object in objects.iter() {
+        if is_omitted(object) && object.applies_to_many() {
+            for destination in destinations {
+                copies.push(Arc::new(object.moved_to(destination)));
+            }
+        }
+    }
     objects.extend(copies);
-    // The other way round: workloads that name no namespace are taken to run under the LimitRanges of the only one named.
+}
+
+/// If only one namespace is named, the workloads that name none are taken to run under its LimitRanges.
+fn lend_limit_ranges(objects: &mut Vec<Arc<Object>>) {
     let named: BTreeSet<_> = objects
         .iter()
         .map(|object| &object.meta.id.namespace)
-        .filter(|name| !name.is_empty())
+        .filter(|namespace| !namespace.is_empty())
         .collect();
-    let ranges = objects.iter().filter(|object| {
-        named.len() == 1 && kinds::LIMIT_RANGE.is(&object.meta.id) && !is_omitted(object)
-    });
-    let is_new = |copy: &Object| objects.iter().all(|object| object.meta.id != copy.meta.id);
-    let copies: Vec<_> = ranges
-        .map(|range| range.moved_to(&Text::default()))
-        .filter(is_new)
-        .map(Arc::new)
-        .collect();
+    if named.len() != 1 {
+        return;
+    }
+    let mut copies = Vec::new();
+    for object in objects.iter() {
+        if !kinds::LIMIT_RANGE.is(&object.meta.id) || is_omitted(object) {
+            continue;
+        }
+        let copy = object.moved_to(&Text::default());
+        if objects.iter().all(|other| other.meta.id != copy.meta.id) {
+            copies.push(Arc::new(copy));
+        }
+    }
     objects.extend(copies);
 }

@@ -82,11 +82,13 @@ impl Pod {
 
     /// What the containers need together: the running ones, or the heaviest init step. `None` if none has an amount.
     pub fn aggregate(&self, amount: impl Fn(&Container) -> Option<Milli>) -> Option<Milli> {
-        let (mut running, mut heaviest) = (None::<Milli>, None);
+        let mut running: Option<Milli> = None;
+        let mut heaviest = None;
         for container in &self.containers {
             let Some(own) = amount(container) else {
                 continue;
             };
+            // An init container runs beside the sidecars that started before it.
             let together = Some(running.unwrap_or_default() + own);
             if container.role == Role::Init {
                 heaviest = heaviest.max(together)

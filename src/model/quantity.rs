@@ -26,33 +26,62 @@ pub struct NotAQuantity {
 const NANO: i128 = 1_000_000_000;
 const LARGEST: i128 = i64::MAX as i128 * NANO;
 
-/// The power of ten and the power of two that a suffix stands for.
-fn scale(suffix: &str) -> Option<(i64, u32)> {
-    let decimal = [
-        ("n", -9),
-        ("u", -6),
-        ("m", -3),
-        ("", 0),
-        ("k", 3),
-        ("M", 6),
-        ("G", 9),
-        ("T", 12),
-        ("P", 15),
-        ("E", 18),
-    ];
-    if let Some((_, power)) = decimal.iter().find(|(name, _)| *name == suffix) {
-        return Some((*power, 0));
+/// What a suffix multiplies by.
+struct Scale {
+    power_of_ten: i64,
+    power_of_two: u32,
+}
+
+impl Scale {
+    fn of(suffix: &str) -> Option<Scale> {
+        let decimal = |power_of_ten| Scale {
+            power_of_ten,
+            power_of_two: 0,
+        };
+        let binary = |power_of_two| Scale {
+            power_of_ten: 0,
+            power_of_two,
+        };
+        let scale = match suffix {
+            "n" => decimal(-9),
+            "u" => decimal(-6),
+            "m" => decimal(-3),
+            "" => decimal(0),
+            "k" => decimal(3),
+            "M" => decimal(6),
+            "G" => decimal(9),
+            "T" => decimal(12),
+            "P" => decimal(15),
+            "E" => decimal(18),
+            "Ki" => binary(10),
+            "Mi" => binary(20),
+            "Gi" => binary(30),
+            "Ti" => binary(40),
+            "Pi" => binary(50),
+            "Ei" => binary(60),
+            _ => {
+                let exponent: i32 = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
+                decimal(exponent.into())
+            }
+        };
+        Some(scale)
     }
-    if let Some(step) = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
-        .iter()
-        .position(|name| *name == suffix)
-    {
-        return Some((0, 10 * (step as u32 + 1)));
+}
+
+impl NotAQuantity {
+    fn new(written: &str) -> NotAQuantity {
+        let hint = if written.contains("{{") || written.contains("${") {
+            "a template that was not rendered"
+        } else if written.contains(',') {
+            "write decimals with a point, as in 0.5"
+        } else {
+            "write it like 500m, 2, 512Mi or 1G"
+        };
+        NotAQuantity {
+            text: text::clip(written, 60).into(),
+            hint,
+        }
     }
-    Some((
-        suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into(),
-        0,
-    ))
 }
 
 impl FromStr for Quantity {
@@ -60,61 +89,58 @@ impl FromStr for Quantity {
 
     fn from_str(written: &str) -> Result<Self, NotAQuantity> {
         let text = written.trim();
-        let refuse = || NotAQuantity {
-            text: text::clip(written, 60).into(),
-            hint: match text {
-                _ if text.contains("{{") || text.contains("${") => {
-                    "a template that was not rendered"
-                }
-                _ if text.contains(',') => "write decimals with a point, as in 0.5",
-                _ => "write it like 500m, 2, 512Mi or 1G",
-            },
-        };
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) = unsigned.split_at(
-            unsigned
-                .find(|c: char| !c.is_ascii_digit() && c != '.')
-                .unwrap_or(unsigned.len()),
-        );
+        let suffix_start = unsigned
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(unsigned.len());
+        let (number, suffix) = unsigned.split_at(suffix_start);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let (tens, twos) = scale(suffix)
-            .filter(|_| !text.is_empty() && !fraction.contains('.'))
-            .ok_or_else(refuse)?;
-
-        // Long multiplication by the power of two, from the last digit up, keeps any number of digits exact.
-        let mut digits = whole
-            .bytes()
-            .chain(fraction.bytes())
-            .rev()
-            .map(|digit| i128::from(digit - b'0'));
-        let mut power = tens + 9 - fraction.len() as i64;
-        let (mut nanos, mut carry, mut inexact) = (0i128, 0i128, false);
-        while let Some(digit) = digits.next().or((carry > 0).then_some(0)) {
-            let product = (digit << twos) + carry;
-            carry = product / 10;
-            match u32::try_from(power) {
-                Ok(power) => {
-                    nanos = nanos
-                        .saturating_add(10i128.saturating_pow(power).saturating_mul(product % 10))
-                }
-                Err(_) => inexact |= product % 10 != 0,
-            }
-            power += 1;
+        if text.is_empty() || fraction.contains('.') {
+            return Err(NotAQuantity::new(written));
         }
-        let nanos = nanos.saturating_add(inexact.into()).min(LARGEST);
+        let scale = Scale::of(suffix).ok_or_else(|| NotAQuantity::new(written))?;
+        let nanos = to_nanos(whole, fraction, scale);
         Ok(Quantity(if text.starts_with('-') { -nanos } else { nanos }))
     }
 }
 
+/// `whole.fraction` times `scale`, in billionths and rounded up.
+/// Long multiplication by the power of two, from the last digit up, keeps any number of digits exact.
+fn to_nanos(whole: &str, fraction: &str, scale: Scale) -> i128 {
+    let mut digits = whole.bytes().chain(fraction.bytes()).rev();
+    // The power of ten that the next digit stands for.
+    let mut power = scale.power_of_ten + 9 - fraction.len() as i64;
+    let mut nanos = 0i128;
+    let mut carry = 0i128;
+    let mut inexact = false;
+    loop {
+        let digit = match digits.next() {
+            Some(digit) => i128::from(digit - b'0'),
+            None if carry > 0 => 0,
+            None => break,
+        };
+        let product = (digit << scale.power_of_two) + carry;
+        carry = product / 10;
+        if let Ok(power) = u32::try_from(power) {
+            let worth = 10i128.saturating_pow(power).saturating_mul(product % 10);
+            nanos = nanos.saturating_add(worth);
+        } else if product % 10 != 0 {
+            inexact = true;
+        }
+        power += 1;
+    }
+    nanos.saturating_add(inexact.into()).min(LARGEST)
+}
+
 impl Quantity {
-    pub fn read(node: &Value) -> Read<'_, Option<Quantity>> {
-        node.present()
-            .map(|node| {
-                node.to_text()
-                    .parse()
-                    .map_err(|error: NotAQuantity| node.mismatch(error.to_string()))
-            })
-            .transpose()
+    pub fn read(value: &Value) -> Read<'_, Option<Quantity>> {
+        if value.is_null() {
+            return Ok(None);
+        }
+        match value.to_text().parse::<Quantity>() {
+            Ok(quantity) => Ok(Some(quantity)),
+            Err(error) => Err(value.mismatch(error.to_string())),
+        }
     }
 
     /// Rounded away from zero, as Kubernetes rounds it.
@@ -135,8 +161,8 @@ impl Quantity {
 }
 
 impl Milli {
-    pub fn read(node: &Value) -> Read<'_, Option<Milli>> {
-        Ok(Quantity::read(node)?.map(Quantity::milli))
+    pub fn read(value: &Value) -> Read<'_, Option<Milli>> {
+        Ok(Quantity::read(value)?.map(Quantity::milli))
     }
 
     /// The amount as a manifest would give it for `resource`. Bytes round up to a readable unit.
@@ -144,18 +170,17 @@ impl Milli {
         let in_bytes = ["memory", "storage", "hugepages"]
             .iter()
             .any(|word| resource.contains(word));
-        let bytes = self.0 / 1000;
-        let unit = |(shift, _): &(u32, &str)| {
-            bytes >= 16 << shift || (bytes > 0 && bytes % (1 << shift) == 0)
-        };
-        match [(30, "Gi"), (20, "Mi"), (10, "Ki")]
-            .into_iter()
-            .find(unit)
-            .filter(|_| in_bytes)
-        {
-            Some((shift, name)) => format!("{}{name}", bytes.unsigned_abs().div_ceil(1 << shift)),
-            None => self.to_string(),
+        if !in_bytes {
+            return self.to_string();
         }
+        let bytes = self.0 / 1000;
+        for (size, suffix) in [(1 << 30, "Gi"), (1 << 20, "Mi"), (1 << 10, "Ki")] {
+            let is_exact = bytes > 0 && bytes % size == 0;
+            if is_exact || bytes >= 16 * size {
+                return format!("{}{suffix}", bytes.unsigned_abs().div_ceil(size as u64));
+            }
+        }
+        self.to_string()
     }
 }
 
@@ -187,13 +212,12 @@ impl Sum for Milli {
 pub struct Amounts(pub Vec<(Text, Milli)>);
 
 impl Amounts {
-    pub fn read(node: &Value) -> Read<'_, Amounts> {
-        let amounts = node
-            .map()?
-            .entries()
-            .iter()
-            .map(|(name, amount)| Ok((name.clone(), Milli::read(amount)?.unwrap_or_default())));
-        amounts.collect::<Read<_>>().map(Amounts)
+    pub fn read(written: &Value) -> Read<'_, Amounts> {
+        let mut amounts = Vec::new();
+        for (name, amount) in written.map()?.entries() {
+            amounts.push((name.clone(), Milli::read(amount)?.unwrap_or_default()));
+        }
+        Ok(Amounts(amounts))
     }
 
     pub fn get(&self, resource: &str) -> Option<Milli> {

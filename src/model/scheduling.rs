@@ -30,18 +30,16 @@ pub struct Placement {
 
 impl Placement {
     pub fn allows(&self, node: &Node) -> bool {
-        let tolerates = |taint: &Taint| {
-            self.tolerations.iter().any(|own| {
-                (own.key.is_empty() || own.key == taint.key)
-                    && (own.value.is_none() || own.value == taint.value)
-                    && (own.effect.is_empty() || own.effect == taint.effect)
-            })
-        };
-        self.node_selector
-            .0
-            .iter()
-            .all(|(key, value)| node.labels.get(key) == Some(value))
+        node.labels.contains_all(&self.node_selector)
             && (self.terms.is_empty() || self.terms.iter().any(|term| term.matches(&node.labels)))
-            && node.taints.iter().all(tolerates)
+            && node.taints.iter().all(|taint| self.tolerates(taint))
+    }
+
+    fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| {
+            (toleration.key.is_empty() || toleration.key == taint.key)
+                && (toleration.value.is_none() || toleration.value == taint.value)
+                && (toleration.effect.is_empty() || toleration.effect == taint.effect)
+        })
     }
 }

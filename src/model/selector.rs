@@ -1,25 +1,34 @@
 //! Labels, label selectors and name patterns.
 
+use kube::core::Expression;
+
 use crate::document::{Read, Value};
 use crate::text::Text;
-use kube::core::Expression;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels(pub Vec<(Text, Text)>);
 
 impl Labels {
-    pub fn read(node: &Value) -> Labels {
-        Labels::read_some(node, |_| true)
+    pub fn read(map: &Value) -> Labels {
+        Labels::read_some(map, |_| true)
     }
 
-    pub fn read_some(node: &Value, keep: impl Fn(&str) -> bool) -> Labels {
-        Labels(
-            node.entries()
-                .iter()
-                .filter(|(key, _)| keep(key))
-                .map(|(key, value)| (key.clone(), value.to_text()))
-                .collect(),
-        )
+    /// Reads only the labels whose key `keep` accepts.
+    pub fn read_some(map: &Value, keep: impl Fn(&str) -> bool) -> Labels {
+        let mut labels = Vec::new();
+        for (key, value) in map.entries() {
+            if keep(key) {
+                labels.push((key.clone(), value.to_text()));
+            }
+        }
+        Labels(labels)
+    }
+
+    pub fn contains_all(&self, wanted: &Labels) -> bool {
+        wanted
+            .0
+            .iter()
+            .all(|(key, value)| self.get(key) == Some(value))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -49,37 +58,42 @@ pub struct Requirement {
 
 impl Requirement {
     /// Reads one expression, whose key is in the field `key_field`.
-    pub fn read<'a>(node: &'a Value, key_field: &str) -> Read<'a, Requirement> {
-        let operator = match node.get("operator").as_str() {
+    pub fn read<'a>(expression: &'a Value, key_field: &str) -> Read<'a, Requirement> {
+        let operator = match expression.get("operator").as_str() {
             Some("In") => Operator::In,
             Some("NotIn") => Operator::NotIn,
             Some("Exists") => Operator::Exists,
             Some("DoesNotExist") => Operator::DoesNotExist,
             Some("Gt") => Operator::Gt,
             Some("Lt") => Operator::Lt,
-            _ => return Err(node.mismatch("needs an operator: In, NotIn, Exists or DoesNotExist")),
+            _ => {
+                return Err(
+                    expression.mismatch("needs an operator: In, NotIn, Exists or DoesNotExist")
+                );
+            }
         };
+        let values = expression.get("values").list()?;
         Ok(Requirement {
-            key: node.get(key_field).to_text(),
+            key: expression.get(key_field).to_text(),
             operator,
-            values: node
-                .get("values")
-                .list()?
-                .iter()
-                .map(Value::to_text)
-                .collect(),
+            values: values.iter().map(Value::to_text).collect(),
         })
+    }
+
+    /// Reads the items of a `matchExpressions` list.
+    pub fn read_all<'a>(expressions: &'a [Value], key_field: &str) -> Read<'a, Vec<Requirement>> {
+        expressions
+            .iter()
+            .map(|expression| Requirement::read(expression, key_field))
+            .collect()
     }
 
     pub fn holds_for(&self, value: Option<&str>) -> bool {
         let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
         let order = || {
-            Some(
-                value?
-                    .parse::<i64>()
-                    .ok()?
-                    .cmp(&self.values.first()?.parse().ok()?),
-            )
+            let number: i64 = value?.parse().ok()?;
+            let bound: i64 = self.values.first()?.parse().ok()?;
+            Some(number.cmp(&bound))
         };
         match self.operator {
             Operator::In => listed(),
@@ -99,24 +113,16 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn read(node: &Value) -> Read<'_, Selector> {
-        let expressions = node
-            .map()?
-            .get("matchExpressions")
-            .list()?
-            .iter()
-            .map(|item| Requirement::read(item, "key"));
+    pub fn read(selector: &Value) -> Read<'_, Selector> {
+        let expressions = selector.map()?.get("matchExpressions").list()?;
         Ok(Selector {
-            labels: Labels::read(node.get("matchLabels").map()?),
-            expressions: expressions.collect::<Read<_>>()?,
+            labels: Labels::read(selector.get("matchLabels").map()?),
+            expressions: Requirement::read_all(expressions, "key")?,
         })
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.labels
-            .0
-            .iter()
-            .all(|(key, value)| labels.get(key) == Some(value))
+        labels.contains_all(&self.labels)
             && self
                 .expressions
                 .iter()
@@ -152,15 +158,19 @@ pub fn fits(pattern: &str, name: &str) -> bool {
         return pattern == name;
     };
     let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let inner = name
+    let Some(mut rest) = name
         .strip_prefix(head)
-        .and_then(|rest| rest.strip_suffix(end));
-    inner.is_some_and(|inner| {
-        middle
-            .split('*')
-            .try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
-            .is_some()
-    })
+        .and_then(|rest| rest.strip_suffix(end))
+    else {
+        return false;
+    };
+    for part in middle.split('*') {
+        let Some((_, after)) = rest.split_once(part) else {
+            return false;
+        };
+        rest = after;
+    }
+    true
 }
 
 #[cfg(test)]

@@ -22,27 +22,27 @@ pub struct ContainerPolicy {
 impl Vpa {
     /// An exact name beats `*`, and the two are not merged.
     fn policy(&self, container: &str) -> Option<&ContainerPolicy> {
-        [container, "*"].iter().find_map(|name| {
-            self.policies
-                .iter()
-                .find(|policy| policy.container == *name)
-        })
+        let named = |name: &str| self.policies.iter().find(|policy| policy.container == name);
+        named(container).or_else(|| named("*"))
     }
 
     pub fn controls(&self, container: &str, resource: &str) -> bool {
-        self.active
-            && self.policy(container).is_none_or(|policy| {
-                policy
-                    .controls
-                    .iter()
-                    .any(|controlled| controlled == resource)
-            })
+        if !self.active {
+            return false;
+        }
+        match self.policy(container) {
+            Some(policy) => policy.controls.iter().any(|name| name == resource),
+            None => true,
+        }
     }
 
     pub fn is_unbounded(&self, container: &str) -> bool {
-        self.active
-            && self
-                .policy(container)
-                .is_none_or(|policy| !policy.controls.is_empty() && !policy.has_maximum)
+        if !self.active {
+            return false;
+        }
+        match self.policy(container) {
+            Some(policy) => !policy.controls.is_empty() && !policy.has_maximum,
+            None => true,
+        }
     }
 }

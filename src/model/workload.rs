@@ -45,20 +45,17 @@ pub enum IntOrPercent {
 }
 
 impl IntOrPercent {
-    pub fn read(node: &Value) -> Read<'_, Option<IntOrPercent>> {
-        let Some(text) = node.as_str() else {
-            return Ok(node.int()?.map(IntOrPercent::Pods));
+    pub fn read(value: &Value) -> Read<'_, Option<IntOrPercent>> {
+        let Some(text) = value.as_str() else {
+            return Ok(value.int()?.map(IntOrPercent::Pods));
         };
-        let percent = text
-            .strip_suffix('%')
-            .and_then(|number| number.parse::<u32>().ok());
-        percent
-            .map(|percent| Some(IntOrPercent::Percent(percent.into())))
-            .ok_or_else(|| {
-                node.mismatch(format!(
-                    "must be a whole number or a percentage, not {node}"
-                ))
-            })
+        if let Some(number) = text.strip_suffix('%')
+            && let Ok(percent) = number.parse::<u32>()
+        {
+            return Ok(Some(IntOrPercent::Percent(percent.into())));
+        }
+        let problem = format!("must be a whole number or a percentage, not {value}");
+        Err(value.mismatch(problem))
     }
 
     /// The share of `replicas`, rounded up.

@@ -5,21 +5,36 @@ use crate::document::{Read, Value};
 use crate::model::autoscaler::{Behavior, LONGEST_WINDOW, RatePolicy, Scaling, Select, Step};
 use crate::model::quantity::Quantity;
 
-pub fn decode<'a>(node: &'a Value, reader: &mut SpecReader) -> Read<'a, Option<Box<Behavior>>> {
-    if node.is_null() {
+const SELECT_POLICIES: &[(&str, Select)] = &[
+    ("Max", Select::Max),
+    ("Min", Select::Min),
+    ("Disabled", Select::Disabled),
+];
+
+#[derive(Clone, Copy)]
+enum PolicyType {
+    Pods,
+    Percent,
+}
+
+const POLICY_TYPES: &[(&str, PolicyType)] =
+    &[("Pods", PolicyType::Pods), ("Percent", PolicyType::Percent)];
+
+pub fn decode<'a>(behavior: &'a Value, reader: &mut SpecReader) -> Read<'a, Option<Box<Behavior>>> {
+    if behavior.is_null() {
         return Ok(None);
     }
-    reader.keys(node, &["scaleUp", "scaleDown"]);
-    let Behavior { up, down } = Behavior::default();
+    reader.check_keys(behavior, &["scaleUp", "scaleDown"]);
+    let default = Behavior::default();
     Ok(Some(Box::new(Behavior {
-        up: scaling(node.get("scaleUp"), up, reader)?,
-        down: scaling(node.get("scaleDown"), down, reader)?,
+        up: scaling(behavior.get("scaleUp"), default.up, reader)?,
+        down: scaling(behavior.get("scaleDown"), default.down, reader)?,
     })))
 }
 
-fn scaling<'a>(node: &'a Value, default: Scaling, reader: &mut SpecReader) -> Read<'a, Scaling> {
-    reader.keys(
-        node,
+fn scaling<'a>(rules: &'a Value, default: Scaling, reader: &mut SpecReader) -> Read<'a, Scaling> {
+    reader.check_keys(
+        rules,
         &[
             "stabilizationWindowSeconds",
             "selectPolicy",
@@ -27,57 +42,48 @@ fn scaling<'a>(node: &'a Value, default: Scaling, reader: &mut SpecReader) -> Re
             "tolerance",
         ],
     );
-    let select = match reader.choice(node.get("selectPolicy"), &["Max", "Min", "Disabled"]) {
-        Some("Min") => Select::Min,
-        Some("Disabled") => Select::Disabled,
-        _ => Select::Max,
-    };
-    let written = node.get("policies");
-    if written.list().is_ok_and(<[_]>::is_empty) && !written.is_null() {
-        reader.note(
-            written,
-            "is empty",
-            "list at least one policy, or remove the field to get the defaults",
-        );
+    let select = reader.choice(rules.get("selectPolicy"), SELECT_POLICIES);
+
+    let help = "list at least one policy, or remove the field to get the defaults";
+    let mut policies = Vec::new();
+    for item in reader.non_empty_list(rules.get("policies"), help) {
+        if let Some(policy) = policy(item, reader) {
+            policies.push(policy);
+        }
     }
-    let policies: Vec<_> = reader
-        .typed(written.list())
-        .iter()
-        .filter_map(|item| policy(item, reader))
-        .collect();
-    let tolerance = Quantity::read(node.get("tolerance"))?.map(Quantity::as_f64);
+    if policies.is_empty() {
+        policies = default.policies;
+    }
+
+    let tolerance = Quantity::read(rules.get("tolerance"))?.map(Quantity::as_f64);
     if tolerance.is_some_and(|tolerance| tolerance < 0.0) {
-        reader.note(node.get("tolerance"), "is negative", "use 0 or more");
+        reader.note(rules.get("tolerance"), "is negative", "use 0 or more");
     }
+    let window = reader.int(rules.get("stabilizationWindowSeconds"), 0..=LONGEST_WINDOW);
     Ok(Scaling {
-        window: reader
-            .int(node.get("stabilizationWindowSeconds"), 0..=LONGEST_WINDOW)
-            .or(default.window),
-        select,
-        policies: if policies.is_empty() {
-            default.policies
-        } else {
-            policies
-        },
+        window: window.or(default.window),
+        select: select.unwrap_or(Select::Max),
+        policies,
         tolerance,
     })
 }
 
-fn policy(node: &Value, reader: &mut SpecReader) -> Option<RatePolicy> {
-    reader.keys(node, &["type", "value", "periodSeconds"]);
-    let [kind, value, period] =
-        ["type", "value", "periodSeconds"].map(|key| reader.required(node, key));
-    let (kind, value, period) = (
-        reader.choice(kind, &["Pods", "Percent"]),
-        reader.int(value, POSITIVE),
-        reader.int(period, 1..=1800),
-    );
+fn policy(item: &Value, reader: &mut SpecReader) -> Option<RatePolicy> {
+    reader.check_keys(item, &["type", "value", "periodSeconds"]);
+    let policy_type = reader.required(item, "type");
+    let value = reader.required(item, "value");
+    let period = reader.required(item, "periodSeconds");
+
+    // All three are read before any `?`, so that every error is noted.
+    let policy_type = reader.choice(policy_type, POLICY_TYPES);
+    let value = reader.int(value, POSITIVE);
+    let period = reader.int(period, 1..=1800);
+    let step = match policy_type? {
+        PolicyType::Pods => Step::Pods(value?),
+        PolicyType::Percent => Step::Percent(value?),
+    };
     Some(RatePolicy {
-        step: if kind? == "Pods" {
-            Step::Pods(value?)
-        } else {
-            Step::Percent(value?)
-        },
+        step,
         period: period?,
     })
 }

@@ -21,33 +21,27 @@ pub fn is_exported(root: &Value) -> bool {
         .all(|key| !root.at(&["metadata", key]).is_null())
 }
 
-pub fn has_condition(root: &Value, kind: &str) -> bool {
-    root.at(&["status", "conditions"])
-        .items()
-        .iter()
-        .any(|condition| {
-            condition.get("type").as_str() == Some(kind)
-                && condition.get("status").as_str() == Some("True")
-        })
+pub fn has_condition(root: &Value, condition_type: &str) -> bool {
+    let conditions = root.at(&["status", "conditions"]).items();
+    conditions.iter().any(|condition| {
+        condition.get("type").as_str() == Some(condition_type)
+            && condition.get("status").as_str() == Some("True")
+    })
 }
 
 /// The object that a map of `apiVersion`, `kind` and `name` refers to.
-pub fn reference(node: &Value, namespace: &str) -> Id {
-    let text = |key| node.get(key).as_str().unwrap_or_default();
+pub fn reference(value: &Value, namespace: &str) -> Id {
+    let text = |key| value.get(key).as_str().unwrap_or_default();
     kinds::referenced(text("apiVersion"), text("kind"), namespace, text("name"))
 }
 
 /// Refuses a key that is not among `known`, so that a slip cannot pass for an absent field.
-pub fn only_keys<'a>(node: &'a Value, known: &[&str]) -> Read<'a, &'a Value> {
-    match node
-        .map()?
-        .entries()
-        .iter()
-        .find(|(key, _)| !known.contains(&key.as_str()))
-    {
-        Some((key, value)) => {
-            Err(value.mismatch(format!("is not a known key; {}", text::suggest(key, known))))
+pub fn only_keys<'a>(value: &'a Value, known: &[&str]) -> Read<'a, &'a Value> {
+    for (key, child) in value.map()?.entries() {
+        if !known.contains(&key.as_str()) {
+            let suggestion = text::suggest(key, known);
+            return Err(child.mismatch(format!("is not a known key; {suggestion}")));
         }
-        None => Ok(node),
     }
+    Ok(value)
 }

@@ -14,9 +14,12 @@ fn is_off(mode: &Value) -> bool {
 }
 
 /// A target whose `apiVersion` is omitted is in its kind's usual group.
-fn target(node: &Value, id: &Id) -> Option<Id> {
-    let mut target = reference(node.present()?, &id.namespace);
-    if let Some(kind) = kinds::named(&target.kind).filter(|_| node.get("apiVersion").is_null()) {
+fn target(spec: &Value, id: &Id) -> Option<Id> {
+    let written = spec.get("targetRef").present()?;
+    let mut target = reference(written, &id.namespace);
+    if written.get("apiVersion").is_null()
+        && let Some(kind) = kinds::named(&target.kind)
+    {
         target.group = kind.group.into();
     }
     Some(target)
@@ -25,31 +28,31 @@ fn target(node: &Value, id: &Id) -> Option<Id> {
 /// `None` for one with no `targetRef`.
 pub fn vpa<'a>(root: &'a Value, id: &Id) -> Read<'a, Option<Vpa>> {
     let spec = root.get("spec");
-    let policies = spec
-        .at(&["resourcePolicy", "containerPolicies"])
-        .list()?
-        .iter()
-        .map(|policy| {
-            let controls = match policy.get("controlledResources").present() {
-                _ if is_off(policy.get("mode")) => Vec::new(),
-                Some(listed) => listed.texts()?,
-                None => vec!["cpu".into(), "memory".into()],
-            };
-            Ok(ContainerPolicy {
-                container: policy.get("containerName").to_text(),
-                controls,
-                has_maximum: !policy.get("maxAllowed").entries().is_empty(),
-            })
-        });
-    let (active, policies) = (
-        !is_off(spec.at(&["updatePolicy", "updateMode"])),
-        policies.collect::<Read<_>>()?,
-    );
-    Ok(target(spec.get("targetRef"), id).map(|target| Vpa {
+    let items = spec.at(&["resourcePolicy", "containerPolicies"]).list()?;
+    let policies = items.iter().map(container_policy).collect::<Read<_>>()?;
+    let Some(target) = target(spec, id) else {
+        return Ok(None);
+    };
+    Ok(Some(Vpa {
         target,
-        active,
+        active: !is_off(spec.at(&["updatePolicy", "updateMode"])),
         policies,
     }))
+}
+
+fn container_policy(policy: &Value) -> Read<'_, ContainerPolicy> {
+    let controls = if is_off(policy.get("mode")) {
+        Vec::new()
+    } else if let Some(listed) = policy.get("controlledResources").present() {
+        listed.texts()?
+    } else {
+        vec!["cpu".into(), "memory".into()]
+    };
+    Ok(ContainerPolicy {
+        container: policy.get("containerName").to_text(),
+        controls,
+        has_maximum: !policy.get("maxAllowed").entries().is_empty(),
+    })
 }
 
 pub fn canary<'a>(root: &'a Value, id: &Id) -> Read<'a, Option<Canary>> {
@@ -60,11 +63,12 @@ pub fn canary<'a>(root: &'a Value, id: &Id) -> Read<'a, Option<Canary>> {
         "maxReplicas",
     ];
     let primary_max = root.at(MAX).int()?;
-    Ok(
-        target(root.at(&["spec", "targetRef"]), id).map(|target| Canary {
-            target,
-            primary_max,
-            primary_max_at: FieldPath::find(root, MAX),
-        }),
-    )
+    let Some(target) = target(root.get("spec"), id) else {
+        return Ok(None);
+    };
+    Ok(Some(Canary {
+        target,
+        primary_max,
+        primary_max_at: FieldPath::find(root, MAX),
+    }))
 }

@@ -23,14 +23,12 @@ pub fn namespace(root: &Value, id: &Id) -> Namespace {
 
 pub fn limit_range(root: &Value) -> Read<'_, LimitRange> {
     let mut defaults = Resources::default();
+    let items = root.at(&["spec", "limits"]).list()?;
     // `Amounts` answers with the first entry of a name, so the last item and the strongest field go first.
-    for item in root
-        .at(&["spec", "limits"])
-        .list()?
-        .iter()
-        .rev()
-        .filter(|item| item.get("type").as_str() == Some("Container"))
-    {
+    for item in items.iter().rev() {
+        if item.get("type").as_str() != Some("Container") {
+            continue;
+        }
         for key in ["defaultRequest", "default", "max", "min"] {
             let amounts = Amounts::read(item.get(key))?.0;
             if key == "default" || key == "max" {
@@ -44,33 +42,31 @@ pub fn limit_range(root: &Value) -> Read<'_, LimitRange> {
 
 pub fn quota(root: &Value) -> Read<'_, Quota> {
     let spec = root.get("spec");
-    let named = spec.get("scopes").texts()?.into_iter().map(|key| {
-        Ok(Requirement {
-            key,
+    let mut scopes = Vec::new();
+    for name in spec.get("scopes").texts()? {
+        scopes.push(Requirement {
+            key: name,
             operator: Operator::Exists,
             values: Vec::new(),
-        })
-    });
-    let selected = spec
-        .at(&["scopeSelector", "matchExpressions"])
-        .list()?
-        .iter()
-        .map(|item| Requirement::read(item, "scopeName"));
-    Ok(Quota {
-        hard: Amounts::read(spec.get("hard"))?,
-        scopes: named.chain(selected).collect::<Read<_>>()?,
-    })
+        });
+    }
+    let expressions = spec.at(&["scopeSelector", "matchExpressions"]).list()?;
+    let hard = Amounts::read(spec.get("hard"))?;
+    scopes.extend(Requirement::read_all(expressions, "scopeName")?);
+    Ok(Quota { hard, scopes })
 }
 
 pub fn disruption<'a>(root: &'a Value, api_version: &str) -> Read<'a, DisruptionBudget> {
     let spec = root.get("spec");
-    // An empty selector picks every pod in policy/v1, and none in the beta.
-    let selector = spec
+    let mut selector = spec
         .get("selector")
         .present()
         .map(Selector::read)
-        .transpose()?
-        .filter(|selector| api_version == "policy/v1" || *selector != Selector::default());
+        .transpose()?;
+    // An empty selector picks every pod in policy/v1, and none in the beta.
+    if api_version != "policy/v1" && selector == Some(Selector::default()) {
+        selector = None;
+    }
     Ok(DisruptionBudget {
         selector,
         min_available: IntOrPercent::read(spec.get("minAvailable"))?,

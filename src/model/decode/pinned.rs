@@ -8,6 +8,8 @@ use crate::document::Value;
 /// Tools that patch from a manifest without leaving a copy of it on the object.
 const PATCHING_TOOLS: [&str; 4] = ["helm", "helm-controller", "Helm", "terraform"];
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 #[derive(Deserialize)]
 struct LastApplied {
     spec: Option<AppliedSpec>,
@@ -20,35 +22,38 @@ struct AppliedSpec {
 
 /// In a cluster the field is always there, by default or from the autoscaler, so only its history tells.
 pub fn is_pinned(root: &Value, provenance: Provenance) -> bool {
-    let (metadata, replicas) = (root.get("metadata"), root.at(&["spec", "replicas"]));
+    let replicas = root.at(&["spec", "replicas"]);
     if provenance == Provenance::Manifest && !is_exported(root) {
         return !replicas.is_null();
     }
-    let applies_it = |entry: &Value| {
-        let manager = entry.get("manager").as_str().unwrap_or_default();
-        // An update also owns what was defaulted, which is 1.
-        let wrote_it = entry.get("operation").as_str() == Some("Apply")
-            || (PATCHING_TOOLS.contains(&manager)
-                && replicas.int().is_ok_and(|replicas| replicas != Some(1)));
-        wrote_it
-            && !manager.starts_with("handover")
-            && entry.get("subresource").is_null()
-            && entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map()
-    };
-    let last_applied = metadata
-        .at(&[
-            "annotations",
-            "kubectl.kubernetes.io/last-applied-configuration",
-        ])
-        .as_str()
-        .filter(|json| json.contains("\"replicas\""));
-    metadata.get("managedFields").items().iter().any(applies_it)
-        || last_applied
-            .and_then(|json| {
-                serde_json::from_str::<LastApplied>(json)
-                    .ok()?
-                    .spec?
-                    .replicas
-            })
-            .is_some()
+    let metadata = root.get("metadata");
+    let managed_fields = metadata.get("managedFields").items();
+    managed_fields
+        .iter()
+        .any(|entry| applies_replicas(entry, replicas))
+        || last_applied_replicas(metadata).is_some()
+}
+
+/// Whether an entry of `managedFields` shows that its manager wrote the replicas from a manifest.
+fn applies_replicas(entry: &Value, replicas: &Value) -> bool {
+    let manager = entry.get("manager").as_str().unwrap_or_default();
+    let owns_replicas = entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map();
+    if !owns_replicas || manager.starts_with("handover") || !entry.get("subresource").is_null() {
+        return false;
+    }
+    if entry.get("operation").as_str() == Some("Apply") {
+        return true;
+    }
+    // An update also owns what was defaulted, which is 1.
+    PATCHING_TOOLS.contains(&manager) && replicas.int().is_ok_and(|replicas| replicas != Some(1))
+}
+
+fn last_applied_replicas(metadata: &Value) -> Option<i64> {
+    let json = metadata.at(&["annotations", LAST_APPLIED]).as_str()?;
+    // Searching is much cheaper than parsing.
+    if !json.contains("\"replicas\"") {
+        return None;
+    }
+    let applied: LastApplied = serde_json::from_str(json).ok()?;
+    applied.spec?.replicas
 }

@@ -5,59 +5,57 @@ use crate::model::quantity::Amounts;
 use crate::model::scheduling::{Node, Placement, Taint};
 use crate::model::selector::{Labels, Requirement, Selector};
 
-fn taint(node: &Value) -> Taint {
-    let value =
-        (node.get("operator").as_str() != Some("Exists")).then(|| node.get("value").to_text());
-    Taint {
-        key: node.get("key").to_text(),
-        value,
-        effect: node.get("effect").to_text(),
-    }
-}
+const REQUIRED_TERMS: &[&str] = &[
+    "affinity",
+    "nodeAffinity",
+    "requiredDuringSchedulingIgnoredDuringExecution",
+    "nodeSelectorTerms",
+];
 
 pub fn node(root: &Value) -> Read<'_, Node> {
-    let taints = root.at(&["spec", "taints"]).list()?.iter().map(taint);
+    let taints = root.at(&["spec", "taints"]).list()?;
     let status = root.get("status");
+    let allocatable = status
+        .get("allocatable")
+        .present()
+        .unwrap_or(status.get("capacity"));
     Ok(Node {
         labels: Labels::read(root.at(&["metadata", "labels"])),
-        taints: taints
-            .filter(|taint| {
-                taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/")
-            })
-            .collect(),
-        allocatable: Amounts::read(
-            status
-                .get("allocatable")
-                .present()
-                .unwrap_or(status.get("capacity")),
-        )?,
+        taints: taints.iter().map(taint).filter(keeps_pods_off).collect(),
+        allocatable: Amounts::read(allocatable)?,
     })
 }
 
+/// Kubernetes' own taints stand for passing conditions, such as a node that is not ready.
+fn keeps_pods_off(taint: &Taint) -> bool {
+    taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/")
+}
+
+/// Reads a taint or a toleration.
+fn taint(item: &Value) -> Taint {
+    let value = match item.get("operator").as_str() {
+        Some("Exists") => None,
+        _ => Some(item.get("value").to_text()),
+    };
+    Taint {
+        key: item.get("key").to_text(),
+        value,
+        effect: item.get("effect").to_text(),
+    }
+}
+
 pub fn placement(spec: &Value) -> Read<'_, Placement> {
-    let terms = spec
-        .at(&[
-            "affinity",
-            "nodeAffinity",
-            "requiredDuringSchedulingIgnoredDuringExecution",
-            "nodeSelectorTerms",
-        ])
-        .list()?
-        .iter()
-        .map(|term| {
-            let expressions = term
-                .get("matchExpressions")
-                .list()?
-                .iter()
-                .map(|item| Requirement::read(item, "key"));
-            Ok(Selector {
-                labels: Labels::default(),
-                expressions: expressions.collect::<Read<_>>()?,
-            })
+    let mut terms = Vec::new();
+    for term in spec.at(REQUIRED_TERMS).list()? {
+        let expressions = term.get("matchExpressions").list()?;
+        terms.push(Selector {
+            labels: Labels::default(),
+            expressions: Requirement::read_all(expressions, "key")?,
         });
+    }
     Ok(Placement {
         node_selector: Labels::read(spec.get("nodeSelector")),
-        terms: terms.collect::<Read<_>>()?,
+        terms,
         tolerations: spec.get("tolerations").items().iter().map(taint).collect(),
     })
 }

@@ -1,110 +1,126 @@
-//! Reads an autoscaler's fields while noting what is invalid, so that the rest can still be judged.
+//! Reads an autoscaler's fields while noting what is invalid, so that the rest can still be checked.
 
 use std::ops::RangeInclusive;
 
 use jsonptr::PointerBuf;
 
-use crate::document::{Read, Value};
+use crate::document::{Data, Read, Value};
 use crate::model::autoscaler::SpecError;
 use crate::text;
 
 pub const POSITIVE: RangeInclusive<i64> = 1..=i32::MAX as i64;
 pub const NOT_NEGATIVE: RangeInclusive<i64> = 0..=i32::MAX as i64;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum UnknownFields {
+    Note,
+    Ignore,
+}
+
 pub struct SpecReader<'a> {
     root: &'a Value,
-    pub found: Vec<SpecError>,
+    unknown_fields: UnknownFields,
+    pub errors: Vec<SpecError>,
 }
 
 impl<'a> SpecReader<'a> {
-    pub fn new(root: &'a Value) -> Self {
+    pub fn new(root: &'a Value, unknown_fields: UnknownFields) -> Self {
         SpecReader {
             root,
-            found: Vec::new(),
+            unknown_fields,
+            errors: Vec::new(),
         }
     }
 
-    pub fn pointer_to(&self, node: &Value) -> PointerBuf {
-        self.root.pointer_to(node).unwrap_or_default()
+    fn pointer_to(&self, value: &Value) -> PointerBuf {
+        self.root.pointer_to(value).unwrap_or_default()
     }
 
-    pub fn note(&mut self, node: &Value, problem: impl Into<String>, help: impl Into<String>) {
-        self.found.push(SpecError {
-            at: self.pointer_to(node),
+    pub fn note(&mut self, value: &Value, problem: impl Into<String>, help: impl Into<String>) {
+        self.errors.push(SpecError {
+            at: self.pointer_to(value),
             problem: problem.into(),
             help: help.into(),
         });
     }
 
     /// The field `key` of `parent`, noting its absence.
-    pub fn required<'n>(&mut self, parent: &'n Value, key: &str) -> &'n Value {
-        let node = parent.get(key);
-        if parent.is_map() && (node.is_null() || node.as_str() == Some("")) {
-            self.found.push(SpecError {
+    pub fn required<'v>(&mut self, parent: &'v Value, key: &str) -> &'v Value {
+        let value = parent.get(key);
+        if parent.is_map() && (value.is_null() || value.as_str() == Some("")) {
+            self.errors.push(SpecError {
                 at: self.pointer_to(parent).with_trailing_token(key),
                 problem: "is required".into(),
                 help: format!("add {key}"),
             });
         }
-        node
+        value
     }
 
-    pub fn typed<T: Default>(&mut self, read: Read<'_, T>) -> T {
-        read.unwrap_or_else(|mismatch| {
-            let quoted = mismatch
-                .node
-                .as_str()
-                .is_some_and(|text| text.parse::<i64>().is_ok());
-            self.note(
-                mismatch.node,
-                mismatch.problem,
-                if quoted {
-                    "remove the quotes"
-                } else {
-                    "give it a value of that type"
-                },
-            );
-            T::default()
-        })
+    /// What was read. A value of the wrong type is noted, and gives the default.
+    pub fn or_default<T: Default>(&mut self, read: Read<'_, T>) -> T {
+        let mismatch = match read {
+            Ok(value) => return value,
+            Err(mismatch) => mismatch,
+        };
+        let help = match mismatch.node.as_str() {
+            Some(text) if text.parse::<i64>().is_ok() => "remove the quotes",
+            _ => "give it a value of that type",
+        };
+        self.note(mismatch.node, mismatch.problem, help);
+        T::default()
+    }
+
+    /// The items of a list that may be absent but not empty. `help` is for an empty one.
+    pub fn non_empty_list<'v>(&mut self, list: &'v Value, help: &str) -> &'v [Value] {
+        if matches!(&list.value, Data::List(items) if items.is_empty()) {
+            self.note(list, "is empty", help);
+        }
+        self.or_default(list.list())
     }
 
     /// A whole number within `range`. One outside it is noted and not returned.
-    pub fn int(&mut self, node: &Value, range: RangeInclusive<i64>) -> Option<i64> {
-        let value = self.typed(node.int())?;
-        if !range.contains(&value) {
+    pub fn int(&mut self, value: &Value, range: RangeInclusive<i64>) -> Option<i64> {
+        let number = self.or_default(value.int())?;
+        if !range.contains(&number) {
             self.note(
-                node,
-                format!("is {value}, which is out of range"),
+                value,
+                format!("is {number}, which is out of range"),
                 format!("use a value from {} to {}", range.start(), range.end()),
             );
             return None;
         }
-        Some(value)
+        Some(number)
     }
 
-    pub fn choice(&mut self, node: &Value, choices: &[&'static str]) -> Option<&'static str> {
-        let text = self.typed(node.text()).filter(|text| !text.is_empty())?;
-        let chosen = choices.iter().copied().find(|choice| *choice == text);
-        if chosen.is_none() {
-            self.note(
-                node,
-                format!("cannot be \"{}\"", text::clip(text, 60)),
-                text::suggest(text, choices),
-            );
+    /// The choice that `value` names. Any other name is noted.
+    pub fn choice<T: Copy>(&mut self, value: &Value, choices: &[(&str, T)]) -> Option<T> {
+        let written = self.or_default(value.text())?;
+        if written.is_empty() {
+            return None;
         }
-        chosen
+        if let Some((_, choice)) = choices.iter().find(|(name, _)| *name == written) {
+            return Some(*choice);
+        }
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        self.note(
+            value,
+            format!("cannot be \"{}\"", text::clip(written, 60)),
+            text::suggest(written, &names),
+        );
+        None
     }
 
-    /// Notes each key of the map `node` that is not among `known`.
-    pub fn keys<'n>(&mut self, node: &'n Value, known: &[&str]) -> &'n Value {
-        self.typed(node.map().map(drop));
-        for (key, value) in node
-            .entries()
-            .iter()
-            .filter(|(key, _)| !known.contains(&key.as_str()))
-        {
-            self.note(value, "is not a known field", text::suggest(key, known));
+    /// Notes a value that is no map, and each of its keys that is not among `known`.
+    pub fn check_keys(&mut self, value: &Value, known: &[&str]) {
+        self.or_default(value.map().map(drop));
+        if self.unknown_fields == UnknownFields::Ignore {
+            return;
         }
-        node
+        for (key, child) in value.entries() {
+            if !known.contains(&key.as_str()) {
+                self.note(child, "is not a known field", text::suggest(key, known));
+            }
+        }
     }
 }

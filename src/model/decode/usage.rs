@@ -17,10 +17,11 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
         )?;
     }
     let target = required(spec, "targetRef")?;
-    ["apiVersion", "kind", "name"]
-        .iter()
-        .try_for_each(|key| required(target, key).map(drop))?;
-    let (from, to) = (time(required(spec, "from")?)?, time(required(spec, "to")?)?);
+    for key in ["apiVersion", "kind", "name"] {
+        required(target, key)?;
+    }
+    let from = time(required(spec, "from")?)?;
+    let to = time(required(spec, "to")?)?;
     if to < from {
         return Err(spec.get("to").mismatch("is before spec.from"));
     }
@@ -35,42 +36,42 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
     })
 }
 
-fn required<'a>(node: &'a Value, key: &str) -> Read<'a, &'a Value> {
-    node.map()?
+fn required<'a>(value: &'a Value, key: &str) -> Read<'a, &'a Value> {
+    value
+        .map()?
         .get(key)
         .present()
-        .ok_or_else(|| node.mismatch(format!("has no {key}")))
+        .ok_or_else(|| value.mismatch(format!("has no {key}")))
 }
 
-fn time(node: &Value) -> Read<'_, Timestamp> {
-    node.to_text().parse().map_err(|_| {
-        node.mismatch(format!(
-            "must be an RFC 3339 time such as 2026-12-01T00:00:00Z, not {node}"
+fn time(value: &Value) -> Read<'_, Timestamp> {
+    value.to_text().parse().map_err(|_| {
+        value.mismatch(format!(
+            "must be an RFC 3339 time such as 2026-12-01T00:00:00Z, not {value}"
         ))
     })
 }
 
-fn observed(node: &Value) -> Read<'_, Observed> {
-    let containers = node
-        .get("containers")
-        .list()?
-        .iter()
-        .map(|item| Ok((required(item, "name")?.to_text(), series(item)?)));
-    Ok(Observed {
-        pod: series(node)?,
-        containers: containers.collect::<Read<_>>()?,
-    })
+fn observed(value: &Value) -> Read<'_, Observed> {
+    let items = value.get("containers").list()?;
+    let pod = series(value)?;
+    let mut containers = Vec::new();
+    for item in items {
+        let name = required(item, "name")?.to_text();
+        containers.push((name, series(item)?));
+    }
+    Ok(Observed { pod, containers })
 }
 
-fn series(node: &Value) -> Read<'_, Series> {
+fn series(value: &Value) -> Read<'_, Series> {
     Ok(Series {
-        per_pod: percentiles(required(node, "perPod")?)?,
-        total: percentiles(required(node, "total")?)?,
+        per_pod: percentiles(required(value, "perPod")?)?,
+        total: percentiles(required(value, "total")?)?,
     })
 }
 
-fn percentiles(node: &Value) -> Read<'_, Percentiles> {
-    let amount = |key| Ok(Milli::read(required(node, key)?)?.unwrap_or_default());
+fn percentiles(value: &Value) -> Read<'_, Percentiles> {
+    let amount = |key| Ok(Milli::read(required(value, key)?)?.unwrap_or_default());
     let read = Percentiles {
         p5: amount("p5")?,
         p50: amount("p50")?,
@@ -80,6 +81,6 @@ fn percentiles(node: &Value) -> Read<'_, Percentiles> {
     if [Milli(0), read.p5, read.p50, read.p95, read.p99].is_sorted() {
         Ok(read)
     } else {
-        Err(node.mismatch("must not fall from p5 to p99, nor be negative"))
+        Err(value.mismatch("must not fall from p5 to p99, nor be negative"))
     }
 }

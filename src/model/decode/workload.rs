@@ -1,18 +1,16 @@
-//! Decodes a workload of any kind, and its pod template.
+//! Decodes a workload of any kind.
 
 use super::common::{Provenance, has_condition, reference};
 use super::pinned::is_pinned;
-use super::scheduling;
+use super::pod_template::{pod, runs_a_node_autoscaler};
 use crate::document::{Read, Value};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Spec;
-use crate::model::pod::{Container, Pod, Resources, Role};
-use crate::model::quantity::Amounts;
+use crate::model::pod::Pod;
 use crate::model::selector::{Labels, Selector};
 use crate::model::workload::{CustomResource, IntOrPercent, Surge, Workload, revision};
-use crate::model::{declarations, mesh};
 
 const REPLICAS: &[&str] = &["spec", "replicas"];
 const TEMPLATE: &str = "spec/template";
@@ -41,29 +39,36 @@ pub fn decode<'a>(
     };
     let pod = pod(template, template_path)?;
     let workload_ref = root.at(&["spec", "workloadRef"]);
-    let has_workload_ref = *kind == kinds::ROLLOUT && !workload_ref.is_null();
+    let template_from = if *kind == kinds::ROLLOUT && !workload_ref.is_null() {
+        Some(Box::new(reference(workload_ref, &id.namespace)))
+    } else {
+        None
+    };
+    let revision = if *kind == kinds::REPLICA_SET {
+        Some(revision(root))
+    } else {
+        None
+    };
     Ok(Workload {
         replicas,
         replicas_at: FieldPath::find(root, replicas_path),
         selector: selector(root.at(&["spec", "selector"]), kind, pod.as_deref())?,
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
-        template_from: has_workload_ref.then(|| Box::new(reference(workload_ref, &id.namespace))),
+        template_from,
         pinned: is_pinned(root, provenance),
         adds_nodes: runs_a_node_autoscaler(template),
-        revision: (*kind == kinds::REPLICA_SET).then(|| revision(root)),
+        revision,
     })
 }
 
 /// An object of an unknown kind is a workload only if it has a pod template. Its schema is another project's, so a field that does not
 /// read as ours is absent, and no error.
 pub fn decode_unknown_kind(root: &Value) -> Spec {
-    let replicas = root
-        .at(REPLICAS)
-        .int()
-        .ok()
-        .flatten()
-        .map(|replicas| replicas.max(0));
+    let replicas = match root.at(REPLICAS).int() {
+        Ok(Some(replicas)) => Some(replicas.max(0)),
+        _ => None,
+    };
     let replicas_at = FieldPath::find(root, REPLICAS);
     let template = root.at(&["spec", "template"]);
     let Ok(Some(pod)) = pod(template, TEMPLATE) else {
@@ -86,13 +91,6 @@ pub fn decode_unknown_kind(root: &Value) -> Spec {
         adds_nodes: runs_a_node_autoscaler(template),
         revision: None,
     })
-}
-
-fn runs_a_node_autoscaler(template: &Value) -> bool {
-    let containers = template.at(&["spec", "containers"]).items();
-    containers
-        .iter()
-        .any(|container| image_has(container, &["cluster-autoscaler", "karpenter"]))
 }
 
 fn selector<'a>(written: &'a Value, kind: &Kind, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {
@@ -142,106 +140,4 @@ fn surge<'a>(strategy: &'a Value, kind: &Kind) -> Read<'a, Surge> {
         kinds::ROLLOUT => rolling("canary"),
         _ => Ok(Surge::None),
     }
-}
-
-/// Reads a pod template or a Pod. `None` if it has no containers.
-pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<Pod>>> {
-    let spec = template.get("spec");
-    let (init, main) = (
-        spec.get("initContainers").list()?,
-        spec.get("containers").list()?,
-    );
-    if main.is_empty() {
-        return Ok(None);
-    }
-    let mut containers = Vec::with_capacity(init.len() + main.len());
-    for (index, node) in init.iter().enumerate() {
-        let role = if node.get("restartPolicy").as_str() == Some("Always") {
-            Role::Sidecar
-        } else {
-            Role::Init
-        };
-        containers.push(container(node, role, index)?);
-    }
-    for (index, node) in main.iter().enumerate() {
-        containers.push(container(node, Role::Main, index)?);
-    }
-    Ok(Some(Box::new(Pod {
-        path,
-        labels: Labels::read(template.at(&["metadata", "labels"])),
-        annotations: Labels::read_some(template.at(&["metadata", "annotations"]), |key| {
-            mesh::reads(key) || key.starts_with(declarations::PREFIX)
-        }),
-        containers,
-        resources: resources(spec.get("resources"))?,
-        overhead: Amounts::read(spec.get("overhead"))?,
-        placement: scheduling::placement(spec)?,
-        priority_class: spec.get("priorityClassName").to_text(),
-        has_deadline: !spec.get("activeDeadlineSeconds").is_null(),
-        host_network: spec.get("hostNetwork").is_true(),
-    })))
-}
-
-fn container(node: &Value, role: Role, index: usize) -> Read<'_, Container> {
-    let name = node.map()?.get("name").to_text();
-    Ok(Container {
-        placeholder: name == "istio-proxy" && node.get("image").as_str() == Some("auto"),
-        name,
-        role,
-        index: index as u16,
-        readiness_probe: !node.get("readinessProbe").is_null(),
-        startup_probe: !node.get("startupProbe").is_null(),
-        jvm: is_jvm(node),
-        resources: resources(node.get("resources"))?,
-    })
-}
-
-fn image_has(container: &Value, words: &[&str]) -> bool {
-    container
-        .get("image")
-        .as_str()
-        .is_some_and(|image| words.iter().any(|word| image.contains(word)))
-}
-
-fn is_jvm(container: &Value) -> bool {
-    let endings = [
-        "JAVA_OPTS",
-        "JAVA_OPTIONS",
-        "JAVA_TOOL_OPTIONS",
-        "JAVA_OPTS_APPEND",
-        "JVM_OPTS",
-        "JVM_ARGS",
-        "CATALINA_OPTS",
-        "SPRING_PROFILES_ACTIVE",
-    ];
-    let mut variables = container
-        .get("env")
-        .items()
-        .iter()
-        .filter_map(|variable| variable.get("name").as_str());
-    let mut words = ["command", "args"]
-        .into_iter()
-        .flat_map(|key| container.get(key).items())
-        .filter_map(Value::as_str)
-        .flat_map(str::split_whitespace);
-    variables.any(|name| endings.iter().any(|ending| name.ends_with(ending)))
-        || words.any(|word| {
-            word == "java"
-                || word.ends_with("/bin/java")
-                || word.starts_with("-Xmx")
-                || word.starts_with("-XX:")
-        })
-        || image_has(
-            container,
-            &[
-                "openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk",
-            ],
-        )
-}
-
-fn resources(node: &Value) -> Read<'_, Resources> {
-    Ok(Resources {
-        requests: Amounts::read(node.map()?.get("requests"))?,
-        limits: Amounts::read(node.get("limits"))?,
-    })
 }

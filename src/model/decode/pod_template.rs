@@ -1,0 +1,115 @@
+//! Decodes a pod template and its containers.
+
+use super::scheduling;
+use crate::document::{Read, Value};
+use crate::model::pod::{Container, Pod, Resources, Role};
+use crate::model::quantity::Amounts;
+use crate::model::selector::Labels;
+use crate::model::{declarations, mesh};
+
+/// How the names of environment variables that configure a JVM end.
+const JVM_VARIABLES: &[&str] = &[
+    "JAVA_OPTS",
+    "JAVA_OPTIONS",
+    "JAVA_TOOL_OPTIONS",
+    "JAVA_OPTS_APPEND",
+    "JVM_OPTS",
+    "JVM_ARGS",
+    "CATALINA_OPTS",
+    "SPRING_PROFILES_ACTIVE",
+];
+const JVM_IMAGES: &[&str] = &[
+    "openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk",
+];
+
+/// Reads a pod template or a Pod. `None` if it has no containers.
+pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<Pod>>> {
+    let spec = template.get("spec");
+    let init = spec.get("initContainers").list()?;
+    let main = spec.get("containers").list()?;
+    if main.is_empty() {
+        return Ok(None);
+    }
+    let mut containers = Vec::with_capacity(init.len() + main.len());
+    for (index, item) in init.iter().enumerate() {
+        let role = match item.get("restartPolicy").as_str() {
+            Some("Always") => Role::Sidecar,
+            _ => Role::Init,
+        };
+        containers.push(container(item, role, index)?);
+    }
+    for (index, item) in main.iter().enumerate() {
+        containers.push(container(item, Role::Main, index)?);
+    }
+    Ok(Some(Box::new(Pod {
+        path,
+        labels: Labels::read(template.at(&["metadata", "labels"])),
+        annotations: Labels::read_some(template.at(&["metadata", "annotations"]), |key| {
+            mesh::reads(key) || key.starts_with(declarations::PREFIX)
+        }),
+        containers,
+        resources: resources(spec.get("resources"))?,
+        overhead: Amounts::read(spec.get("overhead"))?,
+        placement: scheduling::placement(spec)?,
+        priority_class: spec.get("priorityClassName").to_text(),
+        has_deadline: !spec.get("activeDeadlineSeconds").is_null(),
+        host_network: spec.get("hostNetwork").is_true(),
+    })))
+}
+
+fn container(item: &Value, role: Role, index: usize) -> Read<'_, Container> {
+    let name = item.map()?.get("name").to_text();
+    Ok(Container {
+        placeholder: name == "istio-proxy" && item.get("image").as_str() == Some("auto"),
+        name,
+        role,
+        index: index as u16,
+        readiness_probe: !item.get("readinessProbe").is_null(),
+        startup_probe: !item.get("startupProbe").is_null(),
+        jvm: has_jvm_variable(item) || runs_java(item) || image_has(item, JVM_IMAGES),
+        resources: resources(item.get("resources"))?,
+    })
+}
+
+fn resources(value: &Value) -> Read<'_, Resources> {
+    Ok(Resources {
+        requests: Amounts::read(value.map()?.get("requests"))?,
+        limits: Amounts::read(value.get("limits"))?,
+    })
+}
+
+pub fn runs_a_node_autoscaler(template: &Value) -> bool {
+    let containers = template.at(&["spec", "containers"]).items();
+    containers
+        .iter()
+        .any(|container| image_has(container, &["cluster-autoscaler", "karpenter"]))
+}
+
+fn image_has(container: &Value, words: &[&str]) -> bool {
+    let image = container.get("image").as_str();
+    image.is_some_and(|image| words.iter().any(|word| image.contains(word)))
+}
+
+fn has_jvm_variable(container: &Value) -> bool {
+    let variables = container.get("env").items();
+    variables
+        .iter()
+        .filter_map(|variable| variable.get("name").as_str())
+        .any(|name| JVM_VARIABLES.iter().any(|ending| name.ends_with(ending)))
+}
+
+fn runs_java(container: &Value) -> bool {
+    let command = container.get("command").items();
+    let args = container.get("args").items();
+    let mut words = command
+        .iter()
+        .chain(args)
+        .filter_map(Value::as_str)
+        .flat_map(str::split_whitespace);
+    words.any(|word| {
+        word == "java"
+            || word.ends_with("/bin/java")
+            || word.starts_with("-Xmx")
+            || word.starts_with("-XX:")
+    })
+}
