@@ -34,27 +34,22 @@ impl<'a> View<'a> {
 
     /// The names of the budgets that `target` claims, whether or not they exist.
     pub fn budgets_claimed(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
-        let annotated = target
-            .declarers()
-            .flat_map(|member| &member.meta.declared.uses)
-            .map(|(name, _)| name);
-        let ids = [
-            Some(target.id.clone()),
-            kinds::of(&target.id)
-                .is_none()
-                .then(|| in_any_group(&target.id)),
-        ];
-        let declaring = ids
-            .into_iter()
-            .flatten()
-            .flat_map(|id| self.linked::<Budget>(&IndexKey::Naming(id)));
-        annotated
-            .chain(declaring.map(|budget| &budget.id().name))
-            .collect()
+        let mut names = BTreeSet::new();
+        for object in target.declarers() {
+            names.extend(object.meta.declared.uses.iter().map(|(name, _)| name));
+        }
+        let mut budgets = self.linked::<Budget>(&IndexKey::Naming(target.id.clone()));
+        // A budget may list a consumer of an unknown kind without its group.
+        if kinds::of(&target.id).is_none() {
+            budgets.extend(self.linked(&IndexKey::Naming(in_any_group(&target.id))));
+        }
+        names.extend(budgets.into_iter().map(|budget| &budget.id().name));
+        names
     }
 
     /// The largest claim of `target` on the budget of this name.
     pub fn claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
+        // A target with neither a workload nor an autoscaler claims nothing.
         target.members().next()?;
         let annotated = target.declarers().filter_map(|member| {
             Some(Claim {
@@ -78,35 +73,40 @@ impl<'a> View<'a> {
         if declared.group != ANY_GROUP {
             return vec![declared.clone()];
         }
-        let kinds = [
+        // The group is that of the workload itself, or the one that an autoscaler gives for it.
+        let mut consumers = Vec::new();
+        for kind in [
             declared.kind.as_str(),
             kinds::HPA.name,
             kinds::SCALED_OBJECT.name,
-        ];
-        let nearby = kinds.into_iter().flat_map(|kind| {
-            self.objects(&IndexKey::All {
+        ] {
+            let key = IndexKey::All {
                 kind: kind.into(),
                 namespace: declared.namespace.clone(),
-            })
-        });
-        nearby
-            .filter_map(|object| object.target())
-            .filter(|id| in_any_group(id) == *declared)
-            .cloned()
-            .collect()
+            };
+            for object in self.objects(&key) {
+                if let Some(target) = object.target()
+                    && in_any_group(target) == *declared
+                {
+                    consumers.push(target.clone());
+                }
+            }
+        }
+        consumers
     }
 
+    /// The scale targets that claim the budget of this name, or that it lists.
     pub fn consumers(&self, name: &Text) -> BTreeSet<Id> {
-        let claiming = self
-            .objects(&IndexKey::Claiming(name.clone()))
-            .into_iter()
-            .flat_map(|object| self.targets_affected_by(object));
-        let declared = self
-            .budget(name)
-            .into_iter()
-            .flat_map(|budget| budget.spec().consumers.keys())
-            .flat_map(|id| self.declared_consumers(id));
-        claiming.chain(declared).collect()
+        let mut consumers = Vec::new();
+        for object in self.objects(&IndexKey::Claiming(name.clone())) {
+            consumers.extend(self.targets_affected_by(object));
+        }
+        if let Some(budget) = self.budget(name) {
+            for declared in budget.consumers.keys() {
+                consumers.extend(self.declared_consumers(declared));
+            }
+        }
+        BTreeSet::from_iter(consumers)
     }
 
     /// `None` if `consumer` takes none of the budget's capacity.

@@ -2,7 +2,15 @@
 
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec};
+use crate::model::selector::Selector;
+use crate::model::workload::Workload;
 use crate::text::Text;
+
+/// A label's key and value.
+pub type Label = (Text, Text);
+
+/// Stands in a key where no particular label is meant.
+pub const EMPTY_LABEL: Label = (Text::new_static(""), Text::new_static(""));
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum IndexKey {
@@ -11,90 +19,83 @@ pub enum IndexKey {
     /// Objects whose `uses` annotation claims this budget.
     Claiming(Text),
     /// Objects whose selector needs this label. The empty label holds those that need none.
-    Selecting {
-        namespace: Text,
-        label: (Text, Text),
-    },
+    Selecting { namespace: Text, label: Label },
     /// Workloads whose pods carry this label. The empty label holds them all.
-    Labelled {
-        namespace: Text,
-        label: (Text, Text),
-    },
+    Labelled { namespace: Text, label: Label },
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
     All { kind: Text, namespace: Text },
 }
 
+/// Every key of `object` apart from [`IndexKey::Selecting`].
 pub fn of(object: &Object) -> Vec<IndexKey> {
     let id = &object.meta.id;
     let mut keys = vec![IndexKey::All {
         kind: id.kind.clone(),
         namespace: id.namespace.clone(),
     }];
-    keys.extend(
-        object
-            .target()
-            .filter(|target| *target != id)
-            .cloned()
-            .map(IndexKey::Naming),
-    );
+    if let Some(target) = object.target()
+        && target != id
+    {
+        keys.push(IndexKey::Naming(target.clone()));
+    }
     match &object.spec {
         Spec::Budget(budget) => keys.extend(budget.consumers.keys().cloned().map(IndexKey::Naming)),
-        Spec::Workload(workload) => {
-            let labels = workload
-                .pod
-                .iter()
-                .flat_map(|pod| pod.labels.0.iter().cloned().chain([Default::default()]));
-            keys.extend(labels.map(|label| IndexKey::Labelled {
-                namespace: id.namespace.clone(),
-                label,
-            }));
-            keys.extend(
-                workload
-                    .template_from
-                    .as_deref()
-                    .cloned()
-                    .map(IndexKey::Naming),
-            );
-            keys.extend(workload.adds_nodes.then_some(IndexKey::AddingNodes));
-        }
-        Spec::Node(node) => keys.extend(
-            node.labels
-                .0
+        Spec::Workload(workload) => add_workload_keys(workload, &id.namespace, &mut keys),
+        Spec::Node(node) => {
+            let labels = &node.labels.0;
+            if labels
                 .iter()
                 .any(|(key, _)| key.starts_with("karpenter.sh/"))
-                .then_some(IndexKey::AddingNodes),
-        ),
+            {
+                keys.push(IndexKey::AddingNodes);
+            }
+        }
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),
         _ => {}
     }
-    keys.extend(
-        object
-            .meta
-            .declared
-            .uses
-            .iter()
-            .map(|(budget, _)| IndexKey::Claiming(budget.clone())),
-    );
+    for (budget, _) in &object.meta.declared.uses {
+        keys.push(IndexKey::Claiming(budget.clone()));
+    }
     keys
 }
 
-/// The keys of which any one finds `object` from a pod's labels.
-pub fn anchors(object: &Object) -> Vec<IndexKey> {
+fn add_workload_keys(workload: &Workload, namespace: &Text, keys: &mut Vec<IndexKey>) {
+    if let Some(pod) = &workload.pod {
+        let labels = pod.labels.0.iter().cloned().chain([EMPTY_LABEL]);
+        keys.extend(labels.map(|label| IndexKey::Labelled {
+            namespace: namespace.clone(),
+            label,
+        }));
+    }
+    if let Some(source) = workload.template_from.as_deref() {
+        keys.push(IndexKey::Naming(source.clone()));
+    }
+    if workload.adds_nodes {
+        keys.push(IndexKey::AddingNodes);
+    }
+}
+
+/// One key for each label that the selector of `object` needs.
+/// A matching pod has all of those labels, so the object need be stored under only one.
+pub fn of_selector(object: &Object) -> Vec<IndexKey> {
     let Some(selector) = object.selector() else {
         return Vec::new();
     };
-    let labels = selector
-        .labels
-        .0
-        .iter()
-        .cloned()
-        .chain(selector.labels.0.is_empty().then(Default::default));
-    labels
-        .map(|label| IndexKey::Selecting {
-            namespace: object.meta.id.namespace.clone(),
-            label,
-        })
-        .collect()
+    let key = |label: &Label| IndexKey::Selecting {
+        namespace: object.meta.id.namespace.clone(),
+        label: label.clone(),
+    };
+    needed_labels(selector).iter().map(key).collect()
+}
+
+/// The selector's `matchLabels`, or the empty label if it has none.
+pub fn needed_labels(selector: &Selector) -> &[Label] {
+    static ONLY_THE_EMPTY_LABEL: [Label; 1] = [EMPTY_LABEL];
+    if selector.labels.0.is_empty() {
+        &ONLY_THE_EMPTY_LABEL
+    } else {
+        &selector.labels.0
+    }
 }

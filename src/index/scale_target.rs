@@ -1,4 +1,4 @@
-//! A scaled thing: one target with the autoscalers that really own it.
+//! One scale target, with the autoscalers that really own it.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub struct ScaleTarget<'a> {
     pub workload: Option<Typed<'a, Workload>>,
     /// The workload that a Rollout's `workloadRef` takes the pod template from.
     pub template_source: Option<Typed<'a, Workload>>,
-    /// By id. Leaves out those being deleted, and the HPA that a ScaledObject generates.
+    /// Sorted by id. Leaves out those being deleted, and the HPA that a ScaledObject generates.
     pub autoscalers: Vec<Typed<'a, Autoscaler>>,
     canary: Option<Typed<'a, Canary>>,
     /// The bound of Flagger's primary copy, where that exists.
@@ -41,7 +41,7 @@ pub struct Bound<'a> {
 }
 
 impl<'a> View<'a> {
-    /// Flagger's primary copy has an empty scale target: it is judged and counted as its original.
+    /// Flagger's primary copy has an empty scale target: it is checked and counted as its original.
     pub fn scale_target(&self, id: &Id) -> ScaleTarget<'a> {
         let mut target = self.target_ignoring_flagger(id);
         if self.is_primary_copy(&target) {
@@ -54,21 +54,16 @@ impl<'a> View<'a> {
         }
         if target.canary.is_some() {
             let copy = self.target_ignoring_flagger(&primary_of(id));
-            target.primary = copy.bound().filter(|_| self.is_primary_copy(&copy));
+            if self.is_primary_copy(&copy) {
+                target.primary = copy.bound();
+            }
         }
         target
     }
 
     fn target_ignoring_flagger(&self, id: &Id) -> ScaleTarget<'a> {
         let naming = self.objects(&IndexKey::Naming(id.clone()));
-        let mut autoscalers: Vec<Typed<Autoscaler>> =
-            naming.iter().copied().filter_map(Typed::of).collect();
-        let all = autoscalers.clone();
-        autoscalers.retain(|autoscaler| {
-            !autoscaler.object.meta.deleting
-                && !all.iter().any(|other| generates(*other, *autoscaler))
-        });
-        autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
+        let autoscalers = active_autoscalers(&naming);
         let object = self.object(id).filter(|object| {
             object.is_scalable() && (!autoscalers.is_empty() || !self.is_part_of_its_owner(object))
         });
@@ -94,14 +89,15 @@ impl<'a> View<'a> {
             .find(|other| generates(*other, hpa))
     }
 
+    /// Whether another workload runs its pods through this one, as a Deployment does through a ReplicaSet.
     fn is_part_of_its_owner(&self, workload: &Object) -> bool {
-        let owner = workload
-            .meta
-            .owner
-            .as_ref()
-            .filter(|owner| **owner != workload.meta.id);
-        owner
-            .and_then(|owner| self.get::<Workload>(owner))
+        let Some(owner) = &workload.meta.owner else {
+            return false;
+        };
+        if *owner == workload.meta.id {
+            return false;
+        }
+        self.get::<Workload>(owner)
             .is_some_and(|owner| owner.pod.is_some() || kinds::of(owner.id()).is_some())
     }
 
@@ -116,19 +112,21 @@ impl<'a> View<'a> {
     }
 
     fn is_primary_copy(&self, target: &ScaleTarget) -> bool {
-        self.canary_behind(&target.id).is_some_and(|canary| {
-            target.autoscalers.len() <= 1
-                && target
-                    .members()
-                    .all(|member| member.meta.owner.as_ref() == Some(canary.id()))
-        })
+        let Some(canary) = self.canary_behind(&target.id) else {
+            return false;
+        };
+        let is_owned = |member: &Arc<Object>| member.meta.owner.as_ref() == Some(canary.id());
+        target.autoscalers.len() <= 1 && target.members().all(is_owned)
     }
 
     /// The consumer that the workload `id` counts as.
     pub fn consumer_of(&self, id: &Id) -> Id {
-        self.canary_behind(id)
-            .filter(|_| self.is_primary_copy(&self.target_ignoring_flagger(id)))
-            .map_or_else(|| id.clone(), |canary| canary.target.clone())
+        if let Some(canary) = self.canary_behind(id)
+            && self.is_primary_copy(&self.target_ignoring_flagger(id))
+        {
+            return canary.target.clone();
+        }
+        id.clone()
     }
 
     /// The scale targets whose size or claims can change with `object`.
@@ -136,40 +134,33 @@ impl<'a> View<'a> {
         let Some(target) = object.target() else {
             return Vec::new();
         };
-        let borrowers = self
-            .linked::<Workload>(&IndexKey::Naming(object.meta.id.clone()))
-            .into_iter()
-            .map(|rollout| rollout.id().clone());
-        [target.clone()]
-            .into_iter()
-            .chain(
-                self.canary_behind(target)
-                    .map(|canary| canary.target.clone()),
-            )
-            .chain(borrowers)
-            .collect()
+        let mut affected = vec![target.clone()];
+        if let Some(canary) = self.canary_behind(target) {
+            affected.push(canary.target.clone());
+        }
+        // These are the Rollouts that borrow its template.
+        for rollout in self.linked::<Workload>(&IndexKey::Naming(object.meta.id.clone())) {
+            affected.push(rollout.id().clone());
+        }
+        affected
     }
 
     /// The VPAs that size the pods of `target`, or of Flagger's primary copy of it.
     pub fn vpas(&self, target: &ScaleTarget) -> Vec<Typed<'a, Vpa>> {
-        let targets = [target.id.clone()]
-            .into_iter()
-            .chain(target.canary.map(|_| primary_of(&target.id)));
-        targets
-            .flat_map(|id| self.linked::<Vpa>(&IndexKey::Naming(id)))
-            .filter(|vpa| !vpa.object.meta.deleting)
-            .collect()
+        let mut vpas = self.linked::<Vpa>(&IndexKey::Naming(target.id.clone()));
+        if target.canary.is_some() {
+            vpas.extend(self.linked(&IndexKey::Naming(primary_of(&target.id))));
+        }
+        vpas.retain(|vpa| !vpa.object.meta.deleting);
+        vpas
     }
 
     /// A pod template with the defaults of `namespace`.
     pub fn effective_pod(&self, namespace: &str, pod: &'a Pod) -> EffectivePod<'a> {
+        let ranges = self.all::<LimitRange>(&kinds::LIMIT_RANGE, namespace);
         EffectivePod {
             pod,
-            ranges: self
-                .all::<LimitRange>(&kinds::LIMIT_RANGE, namespace)
-                .into_iter()
-                .map(Typed::spec)
-                .collect(),
+            ranges: ranges.into_iter().map(Typed::spec).collect(),
         }
     }
 }
@@ -181,12 +172,24 @@ fn primary_of(original: &Id) -> Id {
     }
 }
 
+/// The autoscalers among `objects`, without those being deleted and the HPAs that ScaledObjects generate.
+fn active_autoscalers<'a>(objects: &[&'a Arc<Object>]) -> Vec<Typed<'a, Autoscaler>> {
+    let all: Vec<Typed<Autoscaler>> = objects.iter().copied().filter_map(Typed::of).collect();
+    let mut active = all.clone();
+    active.retain(|autoscaler| {
+        !autoscaler.object.meta.deleting && !all.iter().any(|other| generates(*other, *autoscaler))
+    });
+    active.sort_unstable_by_key(|autoscaler| autoscaler.id());
+    active
+}
+
 fn generates(scaled_object: Typed<Autoscaler>, hpa: Typed<Autoscaler>) -> bool {
-    let owns = || hpa.object.meta.owner.as_ref() == Some(scaled_object.id());
-    hpa.keda().is_none()
-        && scaled_object
-            .keda()
-            .is_some_and(|keda| owns() || keda.takes_over.as_ref() == Some(&hpa.id().name))
+    let Some(keda) = scaled_object.keda() else {
+        return false;
+    };
+    let owns = hpa.object.meta.owner.as_ref() == Some(scaled_object.id());
+    let takes_over = keda.takes_over.as_ref() == Some(&hpa.id().name);
+    hpa.keda().is_none() && (owns || takes_over)
 }
 
 impl<'a> ScaleTarget<'a> {
@@ -200,10 +203,8 @@ impl<'a> ScaleTarget<'a> {
 
     /// The objects whose annotations speak for this scale target.
     pub fn declarers(&self) -> impl Iterator<Item = &'a Arc<Object>> {
-        self.members().chain(
-            self.template_source
-                .map(|template_source| template_source.object),
-        )
+        let template_source = self.template_source.map(|source| source.object);
+        self.members().chain(template_source)
     }
 
     /// The pod template, with the object that holds it.
@@ -229,34 +230,36 @@ impl<'a> ScaleTarget<'a> {
     }
 
     fn own_bound(&self) -> Option<Bound<'a>> {
-        match self.largest_autoscaler() {
-            Some(autoscaler) => Some(Bound {
+        if let Some(autoscaler) = self.largest_autoscaler() {
+            return Some(Bound {
                 replicas: autoscaler.max,
                 object: autoscaler.object,
                 field: &autoscaler.spec().max_at,
-            }),
-            None => {
-                let object = self.object?;
-                let (replicas, field) = object.replicas()?;
-                Some(Bound {
-                    replicas,
-                    object,
-                    field,
-                })
-            }
+            });
         }
+        let object = self.object?;
+        let (replicas, field) = object.replicas()?;
+        Some(Bound {
+            replicas,
+            object,
+            field,
+        })
+    }
+
+    /// The maximum that a Canary gives its primary copy in place of the original's.
+    fn canary_bound(&self) -> Option<Bound<'a>> {
+        let canary = self.canary?;
+        Some(Bound {
+            replicas: canary.primary_max?,
+            object: canary.object,
+            field: &canary.spec().primary_max_at,
+        })
     }
 
     /// `None` where no manifest tells.
     pub fn bound(&self) -> Option<Bound<'a>> {
-        let replaced = self.canary.and_then(|canary| {
-            Some(Bound {
-                replicas: canary.primary_max?,
-                object: canary.object,
-                field: &canary.spec().primary_max_at,
-            })
-        });
-        [self.primary, replaced.or_else(|| self.own_bound())]
+        let declared = self.canary_bound().or_else(|| self.own_bound());
+        [self.primary, declared]
             .into_iter()
             .flatten()
             .max_by_key(|bound| bound.replicas)
@@ -268,24 +271,25 @@ impl<'a> ScaleTarget<'a> {
 
     /// The fewest replicas while it runs at all.
     pub fn fewest_replicas(&self) -> Option<Replicas> {
-        self.largest_autoscaler()
-            .map(|autoscaler| autoscaler.min.max(1))
-            .or_else(|| self.most_replicas())
+        match self.largest_autoscaler() {
+            Some(autoscaler) => Some(autoscaler.min.max(1)),
+            None => self.most_replicas(),
+        }
     }
 
     /// The most pods during a rollout of `replicas`.
     pub fn peak(&self, replicas: Replicas) -> Replicas {
-        match self.canary {
+        if let Some(canary) = self.canary {
             // During a release, the original runs beside the primary.
-            Some(canary) => replicas.saturating_add(
-                canary
-                    .primary_max
-                    .and(self.largest_autoscaler())
-                    .map_or(replicas, |original| original.max),
-            ),
-            None => self
-                .workload
-                .map_or(replicas, |workload| workload.surge.peak(replicas)),
+            let original = match self.largest_autoscaler() {
+                Some(autoscaler) if canary.primary_max.is_some() => autoscaler.max,
+                _ => replicas,
+            };
+            return replicas.saturating_add(original);
+        }
+        match self.workload {
+            Some(workload) => workload.surge.peak(replicas),
+            None => replicas,
         }
     }
 }

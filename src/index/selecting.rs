@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::keys::IndexKey;
+use super::keys::{self, EMPTY_LABEL, IndexKey};
 use super::scale_target::ScaleTarget;
 use super::view::View;
 use crate::model::autoscaler::Autoscaler;
@@ -20,81 +20,74 @@ const MOST_NEIGHBOURS: usize = 16;
 impl<'a> View<'a> {
     /// The objects whose selector matches a pod with `labels`.
     pub fn selecting(&self, namespace: &Text, labels: &Labels) -> Vec<&'a Arc<Object>> {
-        let anchors = labels.0.iter().cloned().chain([Default::default()]);
-        let candidates = anchors.flat_map(|label| {
-            self.objects(&IndexKey::Selecting {
+        let mut matching = Vec::new();
+        for label in labels.0.iter().cloned().chain([EMPTY_LABEL]) {
+            let key = IndexKey::Selecting {
                 namespace: namespace.clone(),
                 label,
-            })
-        });
-        candidates
-            .filter(|object| {
-                object
-                    .selector()
-                    .is_some_and(|selector| selector.matches(labels))
-            })
-            .collect()
+            };
+            for object in self.objects(&key) {
+                if let Some(selector) = object.selector()
+                    && selector.matches(labels)
+                {
+                    matching.push(object);
+                }
+            }
+        }
+        matching
     }
 
     /// The workloads whose pods `selector` matches, and the Rollouts that borrow their templates.
     pub fn selected(&self, namespace: &Text, selector: &Selector) -> BTreeSet<Id> {
-        let keys = selector
-            .labels
-            .0
+        let keys = keys::needed_labels(selector)
             .iter()
-            .cloned()
-            .chain(selector.labels.0.is_empty().then(Default::default))
             .map(|label| IndexKey::Labelled {
                 namespace: namespace.clone(),
-                label,
+                label: label.clone(),
             });
-        let candidates = keys
-            .min_by_key(|key| self.at_most(key))
-            .map_or_else(Vec::new, |rarest| self.linked::<Workload>(&rarest));
-        let matching = candidates.into_iter().filter(|workload| {
-            workload
-                .pod
-                .as_ref()
-                .is_some_and(|pod| selector.matches(&pod.labels))
-        });
-        matching
-            .flat_map(|workload| self.targets_affected_by(workload.object))
-            .collect()
+        // A matching pod has every label, so the rarest gives the fewest candidates.
+        let Some(rarest) = keys.min_by_key(|key| self.at_most(key)) else {
+            return BTreeSet::new();
+        };
+        let mut selected = Vec::new();
+        for workload in self.linked::<Workload>(&rarest) {
+            if let Some(pod) = &workload.pod
+                && selector.matches(&pod.labels)
+            {
+                selected.extend(self.targets_affected_by(workload.object));
+            }
+        }
+        BTreeSet::from_iter(selected)
     }
 
     /// The other scale targets whose pods the controller counts as those of `target`.
     pub fn counted_with(&self, target: &ScaleTarget) -> Vec<ScaleTarget<'a>> {
-        // A blue-green Rollout's scale selects only its active ReplicaSet.
-        let selector = target.selector().filter(|_| {
-            target
-                .workload
-                .is_none_or(|workload| workload.surge != Surge::BlueGreen)
-        });
-        self.others(
-            target,
-            selector.map_or_else(BTreeSet::new, |(_, selector)| {
-                self.selected(&target.id.namespace, selector)
-            }),
-        )
+        if is_blue_green(target) {
+            return Vec::new();
+        }
+        let Some((_, selector)) = target.selector() else {
+            return Vec::new();
+        };
+        self.others(target, self.selected(&target.id.namespace, selector))
+    }
+
+    /// The other scale targets for which the controller counts the pods of `target`.
+    fn counting(&self, target: &ScaleTarget) -> Vec<ScaleTarget<'a>> {
+        let Some((_, pod)) = target.template() else {
+            return Vec::new();
+        };
+        let selecting = self.selecting(&target.id.namespace, &pod.labels);
+        let ids = selecting
+            .into_iter()
+            .flat_map(|object| self.targets_affected_by(object));
+        let mut others = self.others(target, ids.collect());
+        others.retain(|other| !is_blue_green(other));
+        others
     }
 
     /// The other scale targets that count the pods of `target`, or whose pods it counts.
     pub fn overlapping(&self, target: &ScaleTarget) -> Vec<ScaleTarget<'a>> {
-        let selecting = target.template().map_or_else(Vec::new, |(_, pod)| {
-            self.selecting(&target.id.namespace, &pod.labels)
-        });
-        let mut others = self.others(
-            target,
-            selecting
-                .into_iter()
-                .flat_map(|object| self.targets_affected_by(object))
-                .collect(),
-        );
-        others.retain(|other| {
-            other
-                .workload
-                .is_some_and(|workload| workload.surge != Surge::BlueGreen)
-        });
+        let mut others = self.counting(target);
         for counted in self.counted_with(target) {
             if others.iter().all(|other| other.id != counted.id) {
                 others.push(counted);
@@ -105,22 +98,12 @@ impl<'a> View<'a> {
 
     /// Those of `ids` that run pods and are not `target` under another name.
     fn others(&self, target: &ScaleTarget, ids: BTreeSet<Id>) -> Vec<ScaleTarget<'a>> {
-        let targets = ids
-            .iter()
+        ids.iter()
             .filter(|id| **id != target.id)
-            .map(|id| self.scale_target(id));
-        let borrows = |rollout: &ScaleTarget, from: &ScaleTarget| {
-            rollout
-                .template_source
-                .is_some_and(|template_source| *template_source.id() == from.id)
-                && from.autoscalers.is_empty()
-        };
-        targets
+            .map(|id| self.scale_target(id))
+            .filter(|other| other.workload.is_some() && other.most_replicas() != Some(0))
             .filter(|other| {
-                other.workload.is_some()
-                    && other.most_replicas() != Some(0)
-                    && !borrows(target, other)
-                    && !borrows(other, target)
+                !only_lends_template(other, target) && !only_lends_template(target, other)
             })
             .take(MOST_NEIGHBOURS)
             .collect()
@@ -130,12 +113,13 @@ impl<'a> View<'a> {
     pub fn targets_near(&self, object: &Object) -> BTreeSet<Id> {
         let namespace = &object.meta.id.namespace;
         match &object.spec {
-            Spec::DisruptionBudget(budget) => budget
-                .selector
-                .iter()
-                .flat_map(|selector| self.selected(namespace, selector))
-                .take(MOST_NEIGHBOURS)
-                .collect(),
+            Spec::DisruptionBudget(budget) => {
+                let Some(selector) = &budget.selector else {
+                    return BTreeSet::new();
+                };
+                let selected = self.selected(namespace, selector);
+                selected.into_iter().take(MOST_NEIGHBOURS).collect()
+            }
             Spec::Quota(_) => {
                 let autoscalers = [&kinds::HPA, &kinds::SCALED_OBJECT]
                     .into_iter()
@@ -146,14 +130,28 @@ impl<'a> View<'a> {
                     .collect()
             }
             _ => {
-                let own = self.targets_affected_by(object);
-                let overlapping: Vec<_> = own
-                    .iter()
-                    .flat_map(|id| self.overlapping(&self.scale_target(id)))
-                    .map(|other| other.id)
-                    .collect();
-                own.into_iter().chain(overlapping).collect()
+                let mut near = BTreeSet::new();
+                for id in self.targets_affected_by(object) {
+                    for other in self.overlapping(&self.scale_target(&id)) {
+                        near.insert(other.id);
+                    }
+                    near.insert(id);
+                }
+                near
             }
         }
     }
+}
+
+/// A blue-green Rollout's scale selects only its active ReplicaSet, and so counts no other workload's pods.
+fn is_blue_green(target: &ScaleTarget) -> bool {
+    target
+        .workload
+        .is_some_and(|workload| workload.surge == Surge::BlueGreen)
+}
+
+/// Whether `lender` is the `workloadRef` of `rollout`, and has no autoscaler of its own.
+fn only_lends_template(lender: &ScaleTarget, rollout: &ScaleTarget) -> bool {
+    let source = rollout.template_source;
+    source.is_some_and(|source| *source.id() == lender.id) && lender.autoscalers.is_empty()
 }

@@ -1,4 +1,4 @@
-//! Holds objects and answers by target, namespace and budget, so that no rule scans everything.
+//! Stores objects by id and under their secondary keys.
 
 use std::sync::Arc;
 
@@ -29,11 +29,11 @@ impl Index {
 
     pub fn insert(&mut self, object: Arc<Object>) {
         self.remove(&object.meta.id);
-        // The least used anchor keeps a label that every workload shares from gathering them all.
-        let anchor = keys::anchors(&object)
+        // Choosing the least used label keeps one that every workload shares from gathering them all.
+        let selector_key = keys::of_selector(&object)
             .into_iter()
             .min_by_key(|key| self.linked.get(key).map_or(0, Vec::len));
-        for key in keys::of(&object).into_iter().chain(anchor) {
+        for key in keys::of(&object).into_iter().chain(selector_key) {
             self.linked
                 .entry(key)
                 .or_insert_with(|| Vec::with_capacity(1))
@@ -47,7 +47,10 @@ impl Index {
         let Some(Some(object)) = self.objects.remove(id) else {
             return;
         };
-        for key in keys::of(&object).into_iter().chain(keys::anchors(&object)) {
+        for key in keys::of(&object)
+            .into_iter()
+            .chain(keys::of_selector(&object))
+        {
             let Some(bucket) = self.linked.get_mut(&key) else {
                 continue;
             };
@@ -71,12 +74,12 @@ impl Index {
 
     /// Puts `objects` in the place of all those under `key`.
     pub fn replace(&mut self, key: &IndexKey, objects: impl Iterator<Item = Arc<Object>>) {
-        self.linked
-            .remove(key)
-            .iter()
-            .flatten()
-            .for_each(|old| self.remove(&old.meta.id));
-        objects.for_each(|object| self.insert(object));
+        for old in self.linked.remove(key).unwrap_or_default() {
+            self.remove(&old.meta.id);
+        }
+        for object in objects {
+            self.insert(object);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -95,7 +98,9 @@ impl Index {
 impl FromIterator<Arc<Object>> for Index {
     fn from_iter<I: IntoIterator<Item = Arc<Object>>>(objects: I) -> Index {
         let mut index = Index::default();
-        objects.into_iter().for_each(|object| index.insert(object));
+        for object in objects {
+            index.insert(object);
+        }
         index
     }
 }

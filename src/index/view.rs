@@ -27,17 +27,19 @@ impl<'a> View<'a> {
 
     /// This view with the objects of `top` in place of its own.
     pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
-        match top.is_empty() {
-            true => View {
+        let totals = KnownTotals::default();
+        // An empty layer would only make every lookup longer.
+        if top.is_empty() {
+            return View {
                 top: self.top,
                 below: self.below,
-                totals: KnownTotals::default(),
-            },
-            false => View {
-                top,
-                below: Some(self),
-                totals: KnownTotals::default(),
-            },
+                totals,
+            };
+        }
+        View {
+            top,
+            below: Some(self),
+            totals,
         }
     }
 
@@ -54,7 +56,10 @@ impl<'a> View<'a> {
 
     /// The objects under `key`, in no particular order.
     pub fn objects(&self, key: &IndexKey) -> Vec<&'a Arc<Object>> {
-        let mut found = self.below.map_or_else(Vec::new, |below| below.objects(key));
+        let mut found = match self.below {
+            Some(below) => below.objects(key),
+            None => Vec::new(),
+        };
         found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
         found.extend(self.top.linked.get(key).into_iter().flatten());
         found
@@ -66,7 +71,7 @@ impl<'a> View<'a> {
             + self.below.map_or(0, |below| below.at_most(key))
     }
 
-    /// The objects of one type under `key`, by id.
+    /// The objects of one type under `key`, sorted by id.
     pub fn linked<T: Variant>(&self, key: &IndexKey) -> Vec<Typed<'a, T>> {
         let mut found: Vec<Typed<T>> = self
             .objects(key)
