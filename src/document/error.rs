@@ -1,10 +1,9 @@
-//! Reads manifests from files as kubectl does, and finds fields in them again.
+//! The error for input that could not be read.
 
 use serde::Serialize;
 
 use crate::text;
 
-/// Input that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct ReadError {
     pub file: String,
@@ -24,11 +23,11 @@ impl ReadError {
 
 impl std::fmt::Display for ReadError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        f.write_str(&text::one_line(&format!(
-            "{}{line}: {}",
-            self.file, self.message
-        )))
+        let full = match self.line {
+            Some(line) => format!("{}:{line}: {}", self.file, self.message),
+            None => format!("{}: {}", self.file, self.message),
+        };
+        f.write_str(&text::one_line(&full))
     }
 }
 

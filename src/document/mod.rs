@@ -1,6 +1,7 @@
 //! YAML and JSON text as trees of values that know where they were written.
 
 pub mod error;
+mod json;
 pub mod scalar;
 pub mod stream;
 pub mod value;

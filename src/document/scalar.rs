@@ -19,28 +19,41 @@ fn number(text: &str) -> Option<Data> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
         return None;
     }
-    let plain = text.replace('_', "");
-    let unsigned = plain.strip_prefix(['+', '-']).unwrap_or(&plain);
-    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
-        .into_iter()
-        .find_map(|(prefix, radix)| Some((unsigned.strip_prefix(prefix)?, radix)));
-    let (digits, radix) = prefixed
-        .filter(|(digits, _)| !digits.is_empty())
-        .unwrap_or((unsigned, 10));
-    match i64::from_str_radix(digits, radix) {
-        Ok(value) if !digits.starts_with(['+', '-']) => {
-            Some(Data::Int(if plain.starts_with('-') {
-                -value
-            } else {
-                value
-            }))
-        }
-        _ => plain
-            .parse()
-            .ok()
-            .filter(|value: &f64| value.is_finite())
-            .map(Data::Float),
+    let text = text.replace('_', "");
+    if let Some(integer) = integer(&text) {
+        return Some(Data::Int(integer));
     }
+    let float: f64 = text.parse().ok()?;
+    if !float.is_finite() {
+        return None;
+    }
+    Some(Data::Float(float))
+}
+
+fn integer(text: &str) -> Option<i64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (digits, radix) = digits_and_radix(unsigned);
+    // `from_str_radix` would accept a second sign.
+    if digits.starts_with(['+', '-']) {
+        return None;
+    }
+    let magnitude = i64::from_str_radix(digits, radix).ok()?;
+    if text.starts_with('-') {
+        Some(-magnitude)
+    } else {
+        Some(magnitude)
+    }
+}
+
+fn digits_and_radix(unsigned: &str) -> (&str, u32) {
+    for (prefix, radix) in [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)] {
+        if let Some(digits) = unsigned.strip_prefix(prefix)
+            && !digits.is_empty()
+        {
+            return (digits, radix);
+        }
+    }
+    (unsigned, 10)
 }
 
 #[cfg(test)]

@@ -15,16 +15,15 @@ pub struct Document {
 pub fn split(text: &str) -> Vec<Document> {
     let mut starts = json_starts(text).unwrap_or_else(|| yaml_starts(text));
     starts.push(text.len());
+    let mut documents = Vec::with_capacity(starts.len() - 1);
     let mut line = 1;
-    let documents = starts.windows(2).map(|pair| {
-        let document = Document {
-            range: pair[0]..pair[1],
-            line,
-        };
-        line += newlines(&text[document.range.clone()]);
-        document
-    });
-    documents.collect()
+    for pair in starts.windows(2) {
+        let range = pair[0]..pair[1];
+        let lines = newlines(&text[range.clone()]);
+        documents.push(Document { range, line });
+        line += lines;
+    }
+    documents
 }
 
 pub fn newlines(text: &str) -> u32 {
@@ -32,26 +31,23 @@ pub fn newlines(text: &str) -> u32 {
 }
 
 fn yaml_starts(text: &str) -> Vec<usize> {
-    let markers = text
-        .match_indices("\n---")
-        .map(|(at, _)| at + 1)
-        .filter(|at| {
-            text[at + 3..]
-                .chars()
-                .next()
-                .is_none_or(char::is_whitespace)
-        });
-    let mut starts: Vec<_> = std::iter::once(0).chain(markers).collect();
+    let mut starts = vec![0];
+    for (newline, marker) in text.match_indices("\n---") {
+        let next = text[newline + marker.len()..].chars().next();
+        if next.is_none_or(char::is_whitespace) {
+            starts.push(newline + 1);
+        }
+    }
     // A directive such as `%YAML 1.1` belongs to the document after it.
-    if starts.len() > 1
-        && text[..starts[1]]
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-            .is_some_and(|line| line.starts_with('%'))
-    {
+    if starts.len() > 1 && ends_with_directive(&text[..starts[1]]) {
         starts.remove(1);
     }
     starts
+}
+
+fn ends_with_directive(text: &str) -> bool {
+    let last_line = text.lines().rfind(|line| !line.trim().is_empty());
+    last_line.is_some_and(|line| line.starts_with('%'))
 }
 
 /// Where each value of a JSON stream starts. `None` if the text is not one.
@@ -71,21 +67,18 @@ fn json_starts(text: &str) -> Option<Vec<usize>> {
 
 /// The objects in some documents, with every `List` opened.
 pub fn items(documents: &[Value]) -> Vec<&Value> {
-    let is_list = |node: &Value| {
-        node.get("kind")
-            .as_str()
-            .is_some_and(|kind| kind.ends_with("List"))
-            && !node.get("items").is_null()
-    };
-    documents
-        .iter()
-        .filter(|node| !node.is_null())
-        .flat_map(|node| {
-            if is_list(node) {
-                items(node.get("items").items())
-            } else {
-                vec![node]
-            }
-        })
-        .collect()
+    let mut objects = Vec::new();
+    for document in documents {
+        if is_list(document) {
+            objects.extend(items(document.get("items").items()));
+        } else if !document.is_null() {
+            objects.push(document);
+        }
+    }
+    objects
+}
+
+fn is_list(document: &Value) -> bool {
+    let kind = document.get("kind").as_str().unwrap_or_default();
+    kind.ends_with("List") && !document.get("items").is_null()
 }

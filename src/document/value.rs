@@ -5,9 +5,6 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::quality::FixedState;
 use jsonptr::{Pointer, PointerBuf};
-use serde::de::{
-    Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
-};
 
 use crate::text::{self, Text};
 
@@ -41,7 +38,7 @@ pub static ABSENT: Value = Value {
     span: Span { start: 0, end: 0 },
 };
 
-/// A node that is not what its field needs.
+/// A value that is not what its field needs.
 #[derive(Debug)]
 pub struct Mismatch<'a> {
     pub node: &'a Value,
@@ -56,11 +53,11 @@ impl Value {
         self.entries()
             .iter()
             .find(|(name, _)| name == key)
-            .map_or(&ABSENT, |(_, node)| node)
+            .map_or(&ABSENT, |(_, child)| child)
     }
 
     pub fn at(&self, keys: &[&str]) -> &Value {
-        keys.iter().fold(self, |node, key| node.get(key))
+        keys.iter().fold(self, |parent, key| parent.get(key))
     }
 
     pub fn is_null(&self) -> bool {
@@ -68,7 +65,7 @@ impl Value {
     }
 
     pub fn present(&self) -> Option<&Value> {
-        (!self.is_null()).then_some(self)
+        if self.is_null() { None } else { Some(self) }
     }
 
     pub fn is_true(&self) -> bool {
@@ -118,11 +115,16 @@ impl Value {
         }
     }
 
+    /// Passes `found` on if this value has the wanted type or is absent.
     fn expect<T>(&self, wanted: &str, found: Option<T>) -> Read<'_, Option<T>> {
         if found.is_some() || self.is_null() {
             return Ok(found);
         }
-        Err(self.mismatch(format!("must be {wanted}, not {self}")))
+        Err(self.wrong_type(wanted))
+    }
+
+    fn wrong_type(&self, wanted: &str) -> Mismatch<'_> {
+        self.mismatch(format!("must be {wanted}, not {self}"))
     }
 
     pub fn text(&self) -> Read<'_, Option<&str>> {
@@ -130,14 +132,11 @@ impl Value {
     }
 
     pub fn bool(&self) -> Read<'_, Option<bool>> {
-        self.expect(
-            "true or false",
-            if let Data::Bool(value) = self.value {
-                Some(value)
-            } else {
-                None
-            },
-        )
+        let found = match self.value {
+            Data::Bool(value) => Some(value),
+            _ => None,
+        };
+        self.expect("true or false", found)
     }
 
     /// A whole number. kubectl sends `10.0` as `10`.
@@ -159,14 +158,20 @@ impl Value {
         self.expect("a number", found)
     }
 
+    /// An absent list is empty.
     pub fn list(&self) -> Read<'_, &[Value]> {
-        self.expect("a list", matches!(self.value, Data::List(_)).then_some(()))
-            .map(|_| self.items())
+        match self.value {
+            Data::List(_) | Data::Null => Ok(self.items()),
+            _ => Err(self.wrong_type("a list")),
+        }
     }
 
+    /// This value, if it is a map or absent.
     pub fn map(&self) -> Read<'_, &Value> {
-        self.expect("a map", self.is_map().then_some(()))
-            .map(|_| self)
+        match self.value {
+            Data::Map(_) | Data::Null => Ok(self),
+            _ => Err(self.wrong_type("a map")),
+        }
     }
 
     pub fn texts(&self) -> Read<'_, Vec<Text>> {
@@ -188,47 +193,34 @@ impl Value {
         }
     }
 
-    pub fn to_json(&self) -> serde_json::Value {
-        match &self.value {
-            Data::Null => serde_json::Value::Null,
-            Data::Bool(value) => (*value).into(),
-            Data::Int(value) => (*value).into(),
-            Data::Float(value) => (*value).into(),
-            Data::Text(text) => text.as_str().into(),
-            Data::List(items) => items.iter().map(Value::to_json).collect(),
-            Data::Map(entries) => entries
-                .iter()
-                .map(|(key, node)| (key.as_str(), node.to_json()))
-                .collect(),
-        }
-    }
-
-    /// The node at `pointer`, or its nearest present parent.
+    /// The value at `pointer`, or its nearest present parent.
     pub fn nearest(&self, pointer: &Pointer) -> &Value {
-        let mut node = self;
+        let mut nearest = self;
         for token in pointer.tokens() {
-            let Some(child) = node.child(&token.decoded()) else {
+            let Some(child) = nearest.child(&token.decoded()) else {
                 break;
             };
-            node = child;
+            nearest = child;
         }
-        node
+        nearest
     }
 
-    /// Where `wanted` sits below this node. A search, so that only errors pay for their paths.
+    /// Where `wanted` sits below this value. It is a search, so that only errors pay for their paths.
     pub fn pointer_to(&self, wanted: &Value) -> Option<PointerBuf> {
         if std::ptr::eq(self, wanted) {
             return Some(PointerBuf::root());
         }
-        let in_map = self.entries().iter().find_map(|(key, node)| {
-            Some(node.pointer_to(wanted)?.with_leading_token(key.as_str()))
-        });
-        in_map.or_else(|| {
-            self.items()
-                .iter()
-                .enumerate()
-                .find_map(|(index, node)| Some(node.pointer_to(wanted)?.with_leading_token(index)))
-        })
+        for (key, child) in self.entries() {
+            if let Some(pointer) = child.pointer_to(wanted) {
+                return Some(pointer.with_leading_token(key.as_str()));
+            }
+        }
+        for (index, child) in self.items().iter().enumerate() {
+            if let Some(pointer) = child.pointer_to(wanted) {
+                return Some(pointer.with_leading_token(index));
+            }
+        }
+        None
     }
 
     /// A hash of the content, which the order of keys, null values and keys named `without` do not change.
@@ -236,16 +228,21 @@ impl Value {
         let mut hasher = FixedState::default().build_hasher();
         match &self.value {
             Data::Map(entries) => {
-                let kept = entries
-                    .iter()
-                    .filter(|(key, node)| key != without && !node.is_null());
-                let hashes = kept
-                    .map(|(key, node)| FixedState::default().hash_one((key, node.digest(without))));
-                hashes.fold(0, u64::wrapping_add).hash(&mut hasher);
+                // A sum is the same in any order.
+                let mut sum = 0u64;
+                for (key, child) in entries {
+                    if key != without && !child.is_null() {
+                        let hash = FixedState::default().hash_one((key, child.digest(without)));
+                        sum = sum.wrapping_add(hash);
+                    }
+                }
+                sum.hash(&mut hasher);
             }
-            Data::List(items) => items
-                .iter()
-                .for_each(|item| item.digest(without).hash(&mut hasher)),
+            Data::List(items) => {
+                for item in items {
+                    item.digest(without).hash(&mut hasher);
+                }
+            }
             _ => self.to_text().hash(&mut hasher),
         }
         hasher.finish()
@@ -283,84 +280,5 @@ impl From<Data> for Value {
             value,
             span: Span::default(),
         }
-    }
-}
-
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Reader::default().deserialize(deserializer)
-    }
-}
-
-/// Of a managed-fields entry, which is half of what an API server sends, only this path is ever read.
-const OWNED_REPLICAS: &[&str] = &["f:spec", "f:replicas"];
-
-#[derive(Clone, Copy, Default)]
-struct Reader {
-    /// If not empty, the one path to keep. The rest is skipped without being built.
-    only: &'static [&'static str],
-}
-
-impl<'de> DeserializeSeed<'de> for Reader {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self).map(Value::from)
-    }
-}
-
-impl<'de> Visitor<'de> for Reader {
-    type Value = Data;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Data, E> {
-        Ok(Data::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Data, E> {
-        Ok(Data::Bool(value))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Data, E> {
-        Ok(Data::Int(value))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Data, E> {
-        Ok(i64::try_from(value).map_or(Data::Float(value as f64), Data::Int))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Data, E> {
-        Ok(Data::Float(value))
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Data, E> {
-        Ok(Data::Text(value.into()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Data, A::Error> {
-        std::iter::from_fn(|| seq.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Data::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
-        // Room for a typical map spares most of them a second allocation.
-        let mut entries = Vec::with_capacity(8);
-        while let Some(key) = map.next_key::<Text>()? {
-            let only = match self.only.split_first() {
-                Some((wanted, rest)) if key == *wanted => rest,
-                Some(_) => {
-                    map.next_value::<IgnoredAny>()?;
-                    continue;
-                }
-                None if key == "fieldsV1" => OWNED_REPLICAS,
-                None => &[],
-            };
-            entries.push((key, map.next_value_seed(Reader { only })?));
-        }
-        Ok(Data::Map(entries))
     }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::checkout::{Checkout, NotRendered};
-use super::discover::{CHART, real};
-use super::kustomize::{self, joined};
+use super::helm::CHART;
+use super::kustomize;
+use super::paths::{joined, real};
 use super::render::{HelmValues, Renderer, Root};
 use crate::model::git_ops::{Application, ApplicationSource, HelmOptions};
 use crate::model::id::Id;

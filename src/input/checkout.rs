@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::discover::real;
-use super::kustomize::joined;
+use super::paths::{joined, real};
 use crate::text::Text;
 
 pub struct Checkout {

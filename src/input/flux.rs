@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::checkout::{Checkout, NotRendered};
-use super::discover::real;
+use super::paths::real;
 use super::render::{HelmValues, Renderer, Root};
 use crate::model::git_ops::{GitRepository, HelmRelease};
 use crate::model::id::Id;

@@ -1,7 +1,7 @@
 //! Finds the roots that the Applications and HelmReleases among some manifests deploy.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::checkout::{Checkout, NotRendered};
@@ -14,8 +14,17 @@ use crate::model::object::{Object, Spec};
 pub struct Deployed {
     pub roots: Vec<Root>,
     /// The real paths of the folders that they name.
-    pub folders: BTreeSet<PathBuf>,
+    folders: BTreeSet<PathBuf>,
     pub unrendered: Vec<(Arc<Object>, NotRendered)>,
+}
+
+impl Deployed {
+    /// Whether an Application or HelmRelease names `folder`.
+    pub fn includes(&self, folder: &Path) -> bool {
+        folder
+            .canonicalize()
+            .is_ok_and(|real| self.folders.contains(&real))
+    }
 }
 
 /// `paths` are those that the manifests were found under.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::resolve::Report;
+use super::types::Report;
 use super::{github, gitlab, junit, markdown, sarif, terminal};
 use crate::rules::finding::Severity;
 

@@ -2,48 +2,35 @@
 
 use std::io::{self, Write};
 
-use super::resolve::Report;
 use super::terminal;
+use super::types::Report;
 use crate::text::one_line;
 
-fn data(text: &str) -> String {
+fn escape_message(text: &str) -> String {
     one_line(text).replace('%', "%25")
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_message(text).replace(':', "%3A").replace(',', "%2C")
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for entry in &report.findings {
-        let place = entry
-            .at
-            .location
-            .as_ref()
-            .map(|at| {
-                format!(
-                    "file={},line={},col={},",
-                    property(&at.file),
-                    at.line,
-                    at.column
-                )
-            })
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "::{} {place}title={}::{}",
-            entry.severity.word(),
-            entry.rule,
-            data(&entry.in_a_line())
-        )?;
+        write!(out, "::{} ", entry.severity.word())?;
+        if let Some(at) = &entry.at.location {
+            let file = escape_property(&at.file);
+            write!(out, "file={file},line={},col={},", at.line, at.column)?;
+        }
+        let message = escape_message(&entry.in_a_line());
+        writeln!(out, "title={}::{message}", entry.rule)?;
     }
     for error in &report.errors {
+        let file = escape_property(&error.file);
+        let line = error.line.unwrap_or(1);
+        let message = escape_message(&error.message);
         writeln!(
             out,
-            "::error file={},line={},title=cannot read::{}",
-            property(&error.file),
-            error.line.unwrap_or(1),
-            data(&error.message)
+            "::error file={file},line={line},title=cannot read::{message}"
         )?;
     }
     writeln!(out, "{}", terminal::summary(&report.summary))

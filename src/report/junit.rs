@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::resolve::Report;
 use super::terminal;
+use super::types::{Entry, Report};
 use crate::rules::finding::Severity;
 use crate::text::one_line;
 
@@ -17,45 +17,36 @@ fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> T
     case
 }
 
+fn finding(entry: &Entry, fail_on: Option<Severity>) -> TestCase {
+    let status = if fail_on.is_some_and(|lowest| entry.severity >= lowest) {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else {
+        TestCaseStatus::success()
+    };
+    let name = format!("{} {}", entry.at.object, entry.at.pointer);
+    let message = format!("{}: {}", entry.at.file_or_object(), entry.in_a_line());
+    case(&entry.rule, &name, status, &message)
+}
+
 pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) -> io::Result<()> {
     let mut suite = TestSuite::new("scaleguard");
-    suite.add_test_cases(report.findings.iter().map(|entry| {
-        let fails = fail_on.is_some_and(|lowest| entry.severity >= lowest);
-        let status = if fails {
-            TestCaseStatus::non_success(NonSuccessKind::Failure)
-        } else {
-            TestCaseStatus::success()
-        };
-        case(
-            entry.rule.as_str(),
-            &format!("{} {}", entry.at.object, entry.at.pointer),
-            status,
-            &format!("{}: {}", entry.at.place(), entry.in_a_line()),
-        )
-    }));
-    suite.add_test_cases(report.unchecked.iter().map(|entry| {
-        case(
-            entry.rule.as_str(),
-            &entry.object.to_string(),
-            TestCaseStatus::skipped(),
-            &entry.reason,
-        )
-    }));
-    suite.add_test_cases(report.errors.iter().map(|error| {
-        case(
-            "unreadable",
-            &error.file,
-            TestCaseStatus::non_success(NonSuccessKind::Error),
-            &error.to_string(),
-        )
-    }));
+    for entry in &report.findings {
+        suite.add_test_case(finding(entry, fail_on));
+    }
+    for entry in &report.unchecked {
+        let name = entry.object.to_string();
+        let status = TestCaseStatus::skipped();
+        suite.add_test_case(case(&entry.rule, &name, status, &entry.reason));
+    }
+    for error in &report.errors {
+        let status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        suite.add_test_case(case("unreadable", &error.file, status, &error.to_string()));
+    }
     // Some CI systems fail a report that holds no test.
-    suite.add_test_case(case(
-        "scaleguard",
-        "summary",
-        TestCaseStatus::success(),
-        &terminal::summary(&report.summary),
-    ));
+    let summary = terminal::summary(&report.summary);
+    let status = TestCaseStatus::success();
+    suite.add_test_case(case("scaleguard", "summary", status, &summary));
+
     let mut junit = quick_junit::Report::new("scaleguard");
     junit.add_test_suite(suite);
     out.write_all(junit.to_string().map_err(io::Error::other)?.as_bytes())

@@ -2,69 +2,78 @@
 
 use std::io::{self, Write};
 
-use super::resolve::Report;
 use super::terminal;
+use super::types::Report;
 use crate::text::one_line;
 
-/// Entities keep markup, links and mentions from taking effect.
-fn plain(text: &str) -> String {
-    let escaped: String = one_line(text)
-        .chars()
-        .map(|c| {
-            if r"\`*_[]<>|&!#~$@".contains(c) {
-                format!("&#{};", u32::from(c))
-            } else {
-                c.into()
-            }
-        })
-        .collect();
-    escaped.replace("://", "&#58;//")
+struct Row<'a> {
+    severity: &'a str,
+    rule: &'a str,
+    location: String,
+    text: String,
 }
 
 pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(
-        out,
-        "## scaleguard\n\n{}",
-        terminal::summary(&report.summary)
-    )?;
-    let findings = report.findings.iter().map(|entry| {
-        (
-            entry.severity.word(),
-            entry.rule.as_str(),
-            entry.at.place(),
-            entry.in_a_line(),
-        )
-    });
-    let errors = report
-        .errors
-        .iter()
-        .map(|error| ("error", "unreadable", error.file.clone(), error.to_string()));
-    let unchecked = report
-        .unchecked
-        .iter()
-        .filter(|_| explain_unchecked)
-        .map(|entry| {
-            (
-                "unchecked",
-                entry.rule.as_str(),
-                entry.object.to_string(),
-                entry.reason.to_string(),
-            )
-        });
-    for (row, (severity, rule, place, text)) in findings.chain(errors).chain(unchecked).enumerate()
-    {
-        if row == 0 {
-            writeln!(
-                out,
-                "\n| Severity | Rule | Where | Finding |\n|---|---|---|---|"
-            )?;
-        }
+    let summary = terminal::summary(&report.summary);
+    writeln!(out, "## scaleguard\n\n{summary}")?;
+    let rows = rows(report, explain_unchecked);
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n| Severity | Rule | Where | Finding |")?;
+    writeln!(out, "|---|---|---|---|")?;
+    for row in rows {
+        let location = escape(&row.location);
+        let text = escape(&row.text);
         writeln!(
             out,
-            "| {severity} | `{rule}` | {} | {} |",
-            plain(&place),
-            plain(&text)
+            "| {} | `{}` | {location} | {text} |",
+            row.severity, row.rule
         )?;
     }
     Ok(())
+}
+
+fn rows(report: &Report, explain_unchecked: bool) -> Vec<Row<'_>> {
+    let mut rows = Vec::new();
+    for entry in &report.findings {
+        rows.push(Row {
+            severity: entry.severity.word(),
+            rule: &entry.rule,
+            location: entry.at.file_or_object(),
+            text: entry.in_a_line(),
+        });
+    }
+    for error in &report.errors {
+        rows.push(Row {
+            severity: "error",
+            rule: "unreadable",
+            location: error.file.clone(),
+            text: error.to_string(),
+        });
+    }
+    if explain_unchecked {
+        for entry in &report.unchecked {
+            rows.push(Row {
+                severity: "unchecked",
+                rule: &entry.rule,
+                location: entry.object.to_string(),
+                text: entry.reason.to_string(),
+            });
+        }
+    }
+    rows
+}
+
+/// Entities keep markup, links and mentions from taking effect.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in one_line(text).chars() {
+        if r"\`*_[]<>|&!#~$@".contains(c) {
+            escaped += &format!("&#{};", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped.replace("://", "&#58;//")
 }

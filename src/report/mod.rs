@@ -1,5 +1,6 @@
 //! Reports findings, one file an output format.
 
+mod fingerprint;
 mod format;
 mod github;
 mod gitlab;
@@ -8,6 +9,7 @@ mod markdown;
 mod resolve;
 mod sarif;
 mod terminal;
+mod types;
 
 pub use format::{Format, Style, write_json};
-pub use resolve::{EVERY_RULE, Entry, Report};
+pub use types::{EVERY_RULE, Entry, Report};

@@ -1,263 +1,21 @@
-//! A run's results with their locations resolved. Its serialised form is the JSON output.
+//! Makes a report of a run's results: finds each field's file and line, and merges what several roots share.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jsonptr::PointerBuf;
-use serde::Serialize;
+use foldhash::HashMap;
 
-use crate::document::ReadError;
+use super::fingerprint;
+use super::types::{Entry, Reference, Report, ResolvedField, Summary, UncheckedEntry};
 use crate::engine::results::Results;
-use crate::input::files::locate::{Location, locate};
+use crate::input::files::locate::{Field, locate};
+use crate::input::files::location::Location;
 use crate::input::files::source::Source;
-use crate::model::field::Edit;
+use crate::model::id::Id;
 use crate::model::loaded::Contents;
 use crate::model::object::Object;
 use crate::rules::RuleSet;
 use crate::rules::finding::{FieldRef, Finding, Severity};
 use crate::text::Text;
-
-/// Stands for the rule where nothing at all could be checked.
-pub const EVERY_RULE: &str = "*";
-
-#[derive(Debug, Serialize)]
-pub struct Report {
-    version: u32,
-    pub findings: Vec<Entry>,
-    pub unchecked: Vec<UncheckedEntry>,
-    pub exempted: Vec<Entry>,
-    pub baselined: Vec<Entry>,
-    pub errors: Vec<ReadError>,
-    pub summary: Summary,
-    /// SARIF describes each of them.
-    #[serde(skip)]
-    pub rules: RuleSet,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Entry {
-    pub rule: Text,
-    pub severity: Severity,
-    pub message: String,
-    pub help: String,
-    #[serde(flatten)]
-    pub at: ResolvedField,
-    pub related: Vec<ResolvedField>,
-    pub fix: Vec<Edit>,
-    /// The rendered roots that have it.
-    pub roots: BTreeSet<Text>,
-    /// Stays the same when lines move.
-    pub fingerprint: String,
-    /// Why it is exempted.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Text>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct ResolvedField {
-    pub object: Reference,
-    pub pointer: PointerBuf,
-    pub location: Option<Location>,
-    pub label: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Reference {
-    pub api_version: Text,
-    pub kind: Text,
-    pub namespace: Text,
-    pub name: Text,
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct UncheckedEntry {
-    pub rule: Text,
-    pub object: Reference,
-    pub reason: Text,
-}
-
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Summary {
-    pub files: usize,
-    pub objects: usize,
-    /// Documents that are no Kubernetes object.
-    pub skipped: usize,
-    pub errors: usize,
-    pub warnings: usize,
-    pub unchecked: usize,
-    pub exempted: usize,
-    pub baselined: usize,
-    pub read_errors: usize,
-    /// Errors that a mode turned into warnings.
-    pub softened: usize,
-}
-
-impl Reference {
-    pub fn to(object: &Object) -> Reference {
-        let id = object.meta.id.clone();
-        Reference {
-            api_version: object.meta.api_version.clone(),
-            kind: id.kind,
-            namespace: id.namespace,
-            name: id.name,
-        }
-    }
-}
-
-impl std::fmt::Display for Reference {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} {}{}{}",
-            self.kind,
-            self.namespace,
-            if self.namespace.is_empty() { "" } else { "/" },
-            self.name
-        )
-    }
-}
-
-impl ResolvedField {
-    /// `file:line`, or the object where there is no file.
-    pub fn place(&self) -> String {
-        self.location.as_ref().map_or_else(
-            || self.object.to_string(),
-            |at| format!("{}:{}", at.file, at.line),
-        )
-    }
-}
-
-impl Entry {
-    pub fn roots_text(&self) -> Option<String> {
-        (!self.roots.is_empty()).then(|| {
-            format!(
-                "in {}",
-                self.roots
-                    .iter()
-                    .map(Text::as_str)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            )
-        })
-    }
-
-    /// The message and help, for formats that have one field for them.
-    pub fn in_a_line(&self) -> String {
-        format!(
-            "{}{}; {}",
-            self.message,
-            self.roots_text()
-                .map(|roots| format!(" ({roots})"))
-                .unwrap_or_default(),
-            self.help
-        )
-    }
-}
-
-/// FNV-1a, which unlike the standard hasher is the same in every release.
-pub fn fingerprint(parts: &[&str]) -> String {
-    let bytes = parts.iter().flat_map(|part| part.bytes().chain([0]));
-    format!(
-        "{:016x}",
-        bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash
-            ^ u64::from(byte))
-        .wrapping_mul(0x0100_0000_01b3))
-    )
-}
-
-/// The findings in reading order. A fault that several roots share is one entry.
-fn entries<'a>(
-    findings: impl Iterator<Item = (&'a Finding, Option<&'a Text>)> + Clone,
-    sources: &[Source],
-    rules: &RuleSet,
-) -> Vec<Entry> {
-    let located = |field: &'a FieldRef| Some((field.object.meta.origin.0?, field.pointer.as_ptr()));
-    let locations = locate(
-        sources,
-        findings
-            .clone()
-            .flat_map(|(finding, _)| finding.fields())
-            .filter_map(located)
-            .collect(),
-    );
-    let resolve = |field: &'a FieldRef| ResolvedField {
-        object: Reference::to(&field.object),
-        pointer: field.pointer.clone(),
-        location: located(field).and_then(|field| locations.get(&field).cloned()),
-        label: field.label.clone(),
-    };
-    let root = |object: &Object| {
-        Some(
-            sources
-                .get(object.meta.origin.0?.source as usize)?
-                .rendered
-                .as_ref()?
-                .root
-                .clone(),
-        )
-    };
-    let mut entries = BTreeMap::new();
-    for (finding, reason) in findings {
-        let (at, owner) = (resolve(&finding.at), &finding.owner);
-        let roots: BTreeSet<_> = finding
-            .fields()
-            .filter_map(|field| root(&field.object))
-            .collect();
-        // Overlays rename what they share, so there the line alone says which object it is.
-        let by_line = root(&finding.at.object).is_some()
-            && at
-                .location
-                .as_ref()
-                .is_some_and(|location| !location.approximate);
-        let line = at
-            .location
-            .as_ref()
-            .map(|location| (location.file.clone(), location.line, location.column));
-        let file = line.as_ref().map_or("", |(file, ..)| file);
-        let fingerprint = fingerprint(&[
-            &finding.rule,
-            &owner.kind,
-            &owner.namespace,
-            &owner.name,
-            &finding.subject,
-            file,
-        ]);
-        let key = (
-            line,
-            (!by_line).then(|| owner.clone()),
-            rules.position(&finding.rule),
-            finding.subject.clone(),
-            finding.magnitude,
-            finding.severity(),
-            serde_json::to_string(&finding.fix).ok(),
-        );
-        let entry = entries.entry(key).or_insert_with(|| Entry {
-            rule: finding.rule.clone(),
-            severity: finding.severity(),
-            message: finding.message.clone(),
-            help: finding.help.clone(),
-            at,
-            related: finding.related.iter().map(resolve).collect(),
-            fix: finding.fix.clone(),
-            roots: BTreeSet::new(),
-            fingerprint,
-            reason: reason.cloned(),
-        });
-        entry.roots.extend(roots);
-    }
-    // Roots can give one field different faults, and GitLab drops all but one entry of a fingerprint.
-    let (mut entries, mut taken) = (Vec::from_iter(entries.into_values()), BTreeSet::new());
-    for entry in &mut entries {
-        while !taken.insert(entry.fingerprint.clone()) {
-            entry.fingerprint = fingerprint(&[
-                &entry.fingerprint,
-                entry.roots.first().map_or("", Text::as_str),
-            ]);
-        }
-    }
-    entries
-}
 
 impl Report {
     pub fn new(
@@ -266,32 +24,17 @@ impl Report {
         contents: &Contents,
         rules: &RuleSet,
     ) -> Report {
-        let findings = entries(
-            results.findings.iter().map(|finding| (finding, None)),
-            sources,
-            rules,
-        );
-        let exempted = entries(
-            results
-                .exempted
-                .iter()
-                .map(|(finding, reason)| (finding, Some(reason))),
-            sources,
-            rules,
-        );
-        let baselined = entries(
-            results.baselined.iter().map(|finding| (finding, None)),
-            sources,
-            rules,
-        );
-        let unchecked = results.unchecked.iter().map(|entry| UncheckedEntry {
-            rule: entry.rule.clone(),
-            object: Reference::to(&entry.object),
-            reason: entry.reason.clone(),
-        });
-        let mut unchecked: Vec<_> = unchecked.collect();
-        unchecked.sort();
-        unchecked.dedup();
+        let findings = results.findings.iter().map(|finding| (finding, None));
+        let findings = entries(findings.collect(), sources, rules);
+        let exempted = results
+            .exempted
+            .iter()
+            .map(|(finding, reason)| (finding, Some(reason)));
+        let exempted = entries(exempted.collect(), sources, rules);
+        let baselined = results.baselined.iter().map(|finding| (finding, None));
+        let baselined = entries(baselined.collect(), sources, rules);
+        let unchecked = unchecked_entries(results);
+
         let errors = findings
             .iter()
             .filter(|entry| entry.severity == Severity::Error)
@@ -319,14 +62,131 @@ impl Report {
             rules: rules.clone(),
         }
     }
+}
 
-    /// Lists an object whose manifests no rule saw.
-    pub fn add_unjudged(&mut self, object: &Object, reason: &str) {
-        self.unchecked.push(UncheckedEntry {
-            rule: EVERY_RULE.into(),
-            object: Reference::to(object),
-            reason: reason.into(),
+fn unchecked_entries(results: &Results) -> Vec<UncheckedEntry> {
+    let mut entries = Vec::new();
+    for unchecked in &results.unchecked {
+        entries.push(UncheckedEntry {
+            rule: unchecked.rule.clone(),
+            object: Reference::to(&unchecked.object),
+            reason: unchecked.reason.clone(),
         });
-        self.summary.unchecked += 1;
+    }
+    entries.sort();
+    entries.dedup();
+    entries
+}
+
+/// The findings in reading order. An exempted one comes with its reason.
+/// A finding that several roots share is one entry.
+fn entries(
+    findings: Vec<(&Finding, Option<&Text>)>,
+    sources: &[Source],
+    rules: &RuleSet,
+) -> Vec<Entry> {
+    let fields = findings.iter().flat_map(|(finding, _)| finding.fields());
+    let locations = locate(sources, fields.filter_map(in_source).collect());
+
+    let mut entries = BTreeMap::new();
+    for &(finding, reason) in &findings {
+        let at = resolve(&finding.at, &locations);
+        let key = EntryKey::new(finding, at.location.as_ref(), sources, rules);
+        let entry = entries.entry(key).or_insert_with(|| Entry {
+            rule: finding.rule.clone(),
+            severity: finding.severity(),
+            message: finding.message.clone(),
+            help: finding.help.clone(),
+            fingerprint: fingerprint::of_finding(finding, at.location.as_ref()),
+            at,
+            related: finding
+                .related
+                .iter()
+                .map(|field| resolve(field, &locations))
+                .collect(),
+            fix: finding.fix.clone(),
+            roots: BTreeSet::new(),
+            reason: reason.cloned(),
+        });
+        for field in finding.fields() {
+            if let Some(root) = root_of(&field.object, sources) {
+                entry.roots.insert(root.clone());
+            }
+        }
+    }
+    let mut entries: Vec<_> = entries.into_values().collect();
+    fingerprint::make_distinct(&mut entries);
+    entries
+}
+
+/// `None` for a field of an object that was read from a cluster.
+fn in_source(field: &FieldRef) -> Option<Field<'_>> {
+    Some((field.object.meta.origin.0?, field.pointer.as_ptr()))
+}
+
+fn resolve<'a>(field: &'a FieldRef, locations: &HashMap<Field<'a>, Location>) -> ResolvedField {
+    ResolvedField {
+        object: Reference::to(&field.object),
+        pointer: field.pointer.clone(),
+        location: in_source(field).and_then(|field| locations.get(&field).cloned()),
+        label: field.label.clone(),
+    }
+}
+
+/// The name of the root that rendered `object`.
+fn root_of<'a>(object: &Object, sources: &'a [Source]) -> Option<&'a Text> {
+    let origin = object.meta.origin.0?;
+    let source = sources.get(origin.source as usize)?;
+    Some(&source.rendered.as_ref()?.root)
+}
+
+/// Findings with equal keys are one entry, and entries are sorted by these fields in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct EntryKey {
+    position: Option<Position>,
+    owner: Option<Id>,
+    rule_position: Option<usize>,
+    subject: Text,
+    magnitude: i128,
+    severity: Severity,
+    /// As JSON text, since JSON values have no order.
+    fix: Option<String>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    file: String,
+    line: u32,
+    column: u32,
+}
+
+impl EntryKey {
+    fn new(
+        finding: &Finding,
+        location: Option<&Location>,
+        sources: &[Source],
+        rules: &RuleSet,
+    ) -> EntryKey {
+        let is_rendered = root_of(&finding.at.object, sources).is_some();
+        let is_exact = location.is_some_and(|location| !location.approximate);
+        // Overlays rename what they share, so there the line alone says which object it is.
+        let owner = if is_rendered && is_exact {
+            None
+        } else {
+            Some(finding.owner.clone())
+        };
+        EntryKey {
+            position: location.map(|location| Position {
+                file: location.file.clone(),
+                line: location.line,
+                column: location.column,
+            }),
+            owner,
+            rule_position: rules.position(&finding.rule),
+            subject: finding.subject.clone(),
+            magnitude: finding.magnitude,
+            severity: finding.severity(),
+            fix: serde_json::to_string(&finding.fix).ok(),
+        }
     }
 }

@@ -3,12 +3,17 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::resolve::{Entry, Report, ResolvedField};
-use crate::rules::{RuleSet, page};
+use super::types::{Entry, Report, ResolvedField};
+use crate::document::ReadError;
+use crate::rules::{Rule, RuleSet, page};
 
 /// SARIF reads `[text](target)` in a message as a link.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]")})
+    let escaped = text
+        .replace('\\', r"\\")
+        .replace('[', r"\[")
+        .replace(']', r"\]");
+    json!({"text": escaped})
 }
 
 /// What a URI's path cannot hold as it is.
@@ -24,27 +29,39 @@ fn uri(file: &str) -> String {
 }
 
 fn location(field: &ResolvedField) -> Value {
-    let mut value = json!({"logicalLocations": [{"fullyQualifiedName": format!("{}#{}", field.object, field.pointer)}], "message": message(&field.label)});
+    let name = format!("{}#{}", field.object, field.pointer);
+    let mut value = json!({
+        "logicalLocations": [{"fullyQualifiedName": name}],
+        "message": message(&field.label),
+    });
     if let Some(at) = &field.location {
         let width = at.excerpt[at.marked.clone()].chars().count() as u32;
-        value["physicalLocation"] = json!({"artifactLocation": {"uri": uri(&at.file)}, "region": {"startLine": at.line, "startColumn": at.column, "endColumn": at.column + width}});
+        value["physicalLocation"] = json!({
+            "artifactLocation": {"uri": uri(&at.file)},
+            "region": {
+                "startLine": at.line,
+                "startColumn": at.column,
+                "endColumn": at.column + width,
+            },
+        });
     }
     value
 }
 
 fn result(entry: &Entry, rules: &RuleSet) -> Value {
-    let related = entry.related.iter().enumerate().map(|(id, field)| {
-        let mut related = location(field);
-        related["id"] = id.into();
-        related
-    });
+    let mut related = Vec::new();
+    for (id, field) in entry.related.iter().enumerate() {
+        let mut location = location(field);
+        location["id"] = id.into();
+        related.push(location);
+    }
     let mut value = json!({
         "ruleId": entry.rule,
         "ruleIndex": rules.position(&entry.rule).unwrap_or_default(),
         "level": entry.severity,
         "message": message(&entry.in_a_line()),
         "locations": [location(&entry.at)],
-        "relatedLocations": related.collect::<Vec<_>>(),
+        "relatedLocations": related,
         "partialFingerprints": {"scaleguard/v1": entry.fingerprint},
     });
     if let Some(reason) = &entry.reason {
@@ -53,19 +70,44 @@ fn result(entry: &Entry, rules: &RuleSet) -> Value {
     value
 }
 
+fn descriptor(rule: &Rule) -> Value {
+    let page = page::page(rule);
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "help": {"text": page, "markdown": page},
+    })
+}
+
+fn notification(error: &ReadError) -> Value {
+    json!({
+        "level": "error",
+        "message": message(&format!("cannot read {error}")),
+    })
+}
+
 pub fn log(report: &Report) -> Value {
-    let rules = report.rules.iter().map(|rule| json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": page::page(rule), "markdown": page::page(rule)}}));
-    let errors = report.errors.iter().map(
-        |error| json!({"level": "error", "message": message(&format!("cannot read {error}"))}),
-    );
+    let rules: Vec<_> = report.rules.iter().map(descriptor).collect();
+    let notifications: Vec<_> = report.errors.iter().map(notification).collect();
+    let entries = report.findings.iter().chain(&report.exempted);
+    let results: Vec<_> = entries.map(|entry| result(entry, &report.rules)).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "scaleguard", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
+            "tool": {
+                "driver": {
+                    "name": "scaleguard",
+                    "version": env!("CARGO_PKG_VERSION"),
+                    "rules": rules,
+                },
+            },
             "columnKind": "unicodeCodePoints",
-            "invocations": [{"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": errors.collect::<Vec<_>>()}],
-            "results": report.findings.iter().chain(&report.exempted).map(|entry| result(entry, &report.rules)).collect::<Vec<_>>(),
+            "invocations": [{
+                "executionSuccessful": report.errors.is_empty(),
+                "toolExecutionNotifications": notifications,
+            }],
+            "results": results,
         }],
     })
 }

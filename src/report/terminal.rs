@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::resolve::{Entry, Report, ResolvedField, Summary};
+use super::types::{Entry, Report, ResolvedField, Summary};
 use crate::rules::finding::Severity;
 use crate::text::{self, count, one_line};
 
@@ -14,23 +14,17 @@ pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> i
         writeln!(out, "{}\n", renderer.render(&[finding(entry)]))?;
     }
     for error in &report.errors {
-        writeln!(
-            out,
-            "{}\n",
-            renderer.render(&[Group::with_title(
-                Level::ERROR.primary_title(format!("cannot read {error}"))
-            )])
-        )?;
+        let title = Level::ERROR.primary_title(format!("cannot read {error}"));
+        writeln!(out, "{}\n", renderer.render(&[Group::with_title(title)]))?;
     }
-    for entry in report.unchecked.iter().filter(|_| explain_unchecked) {
-        writeln!(
-            out,
-            "{}",
-            one_line(&format!(
+    if explain_unchecked {
+        for entry in &report.unchecked {
+            let line = format!(
                 "unchecked[{}]: {}: {}",
                 entry.rule, entry.object, entry.reason
-            ))
-        )?;
+            );
+            writeln!(out, "{}", one_line(&line))?;
+        }
     }
     if report.summary.softened > 0 {
         writeln!(
@@ -48,41 +42,29 @@ fn finding(entry: &Entry) -> Group<'_> {
     } else {
         Level::WARNING
     };
-    let fields = std::iter::once(field(&entry.at, AnnotationKind::Primary)).chain(
-        entry
-            .related
-            .iter()
-            .map(|related| field(related, AnnotationKind::Context)),
-    );
-    level
+    let mut group = level
         .primary_title(one_line(&entry.message))
         .id(entry.rule.as_str())
-        .elements(fields)
-        .elements(
-            entry
-                .roots_text()
-                .map(|roots| Level::NOTE.message(one_line(&roots))),
-        )
-        .element(Level::HELP.message(one_line(&entry.help)))
+        .element(field(&entry.at, AnnotationKind::Primary));
+    for related in &entry.related {
+        group = group.element(field(related, AnnotationKind::Context));
+    }
+    if let Some(roots) = entry.roots_text() {
+        group = group.element(Level::NOTE.message(one_line(&roots)));
+    }
+    group.element(Level::HELP.message(one_line(&entry.help)))
 }
 
 fn field(field: &ResolvedField, kind: AnnotationKind) -> Element<'_> {
     let Some(location) = &field.location else {
-        return Origin::path(one_line(&format!(
-            "{}, {}: {}",
-            field.object,
-            text::path(&field.pointer),
-            field.label
-        )))
-        .into();
+        let path = text::path(&field.pointer);
+        let line = format!("{}, {path}: {}", field.object, field.label);
+        return Origin::path(one_line(&line)).into();
     };
     // Each part is cleaned alone, since cleaning can change its length in bytes.
-    let [before, marked, after] = [
-        0..location.marked.start,
-        location.marked.clone(),
-        location.marked.end..location.excerpt.len(),
-    ]
-    .map(|range| one_line(&location.excerpt[range]));
+    let before = one_line(&location.excerpt[..location.marked.start]);
+    let marked = one_line(&location.excerpt[location.marked.clone()]);
+    let after = one_line(&location.excerpt[location.marked.end..]);
     let annotation = kind
         .span(before.len()..before.len() + marked.len())
         .label(one_line(&field.label));
@@ -105,12 +87,11 @@ pub fn summary(summary: &Summary) -> String {
         (summary.read_errors, "unreadable"),
         (summary.skipped, "skipped as not Kubernetes"),
     ];
-    parts.extend(
-        occasional
-            .iter()
-            .filter(|(number, _)| *number > 0)
-            .map(|(number, what)| format!("{number} {what}")),
-    );
+    for (number, what) in occasional {
+        if number > 0 {
+            parts.push(format!("{number} {what}"));
+        }
+    }
     let files = if summary.files > 0 {
         format!(" in {}", count(summary.files, "file"))
     } else {

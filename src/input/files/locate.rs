@@ -1,143 +1,103 @@
 //! Turns pointers into lines and columns. Only documents with findings are parsed again.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 use jsonptr::Pointer;
 use rayon::prelude::*;
-use serde::Serialize;
 
-use super::source::Source;
-use super::trace::{self, Parsed, RenderInputs};
+use super::location::{Line, Location};
+use super::source::{RenderInputs, Source};
+use super::trace_helm;
+use super::trace_kustomize::{self, ParsedFile};
 use crate::document::{Span, stream, yaml};
 use crate::model::object::Origin;
 
-/// How much of a long line is kept on each side of a field, in bytes.
-const EXCERPT_REACH: usize = 100;
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Location {
-    pub file: String,
-    pub line: u32,
-    /// In characters, counted from 1.
-    pub column: u32,
-    /// The field's line, or the part of a long one around it.
-    #[serde(skip)]
-    pub excerpt: String,
-    /// The field's bytes in `excerpt`.
-    #[serde(skip)]
-    pub marked: Range<usize>,
-    /// The line stands for many objects, as a template's does.
-    #[serde(skip)]
-    pub approximate: bool,
-}
-
-impl Location {
-    /// The location of `span` in the document that starts at byte `offset`.
-    pub fn of(source: &Source, offset: usize, span: Span) -> Location {
-        let span = Span {
-            start: span.start + offset as u32,
-            end: span.end + offset as u32,
-        };
-        let before = &source.text[..span.start as usize];
-        location(
-            source,
-            &source.text,
-            before.rfind('\n').map_or(0, |newline| newline + 1),
-            1 + stream::newlines(before),
-            span,
-        )
-    }
-
-    pub fn approximate(source: &Source, range: Range<usize>) -> Location {
-        Location {
-            approximate: true,
-            ..Location::of(
-                source,
-                range.start,
-                Span {
-                    start: 0,
-                    end: range.len() as u32,
-                },
-            )
-        }
-    }
-}
-
 pub type Field<'a> = (Origin, &'a Pointer);
 
+/// Leaves out the fields that cannot be found.
 pub fn locate<'a>(sources: &[Source], mut fields: Vec<Field<'a>>) -> HashMap<Field<'a>, Location> {
+    // Sorting brings together the fields of each source, and of each document in it.
     fields.par_sort_unstable();
     fields.dedup();
-    let by_source = fields
+    fields
         .par_chunk_by(|(a, _), (b, _)| a.source == b.source)
-        .filter_map(|fields| Some((sources.get(fields.first()?.0.source as usize)?, fields)));
-    let located = by_source.flat_map(|(source, fields)| {
-        let render_inputs = source
-            .rendered
-            .as_ref()
-            .map(|rendered| rendered.render_inputs.parse())
-            .unwrap_or_default();
-        fields
-            .par_chunk_by(|(a, _), (b, _)| a.start == b.start)
-            .flat_map_iter(move |fields| {
-                in_document(source, &render_inputs, fields).unwrap_or_default()
-            })
-    });
-    located.collect()
+        .flat_map_iter(|fields| in_source(sources, fields).unwrap_or_default())
+        .collect()
 }
 
+/// All of `fields` are in the same source.
+fn in_source<'a>(sources: &[Source], fields: &[Field<'a>]) -> Option<Vec<(Field<'a>, Location)>> {
+    let (origin, _) = fields.first()?;
+    let source = sources.get(origin.source as usize)?;
+    let kustomize_files = match render_inputs(source) {
+        Some(RenderInputs::Files(files)) => trace_kustomize::parse(files),
+        _ => Vec::new(),
+    };
+    let located = fields
+        .par_chunk_by(|(a, _), (b, _)| a.start == b.start)
+        .flat_map_iter(|fields| in_document(source, &kustomize_files, fields).unwrap_or_default());
+    Some(located.collect())
+}
+
+/// All of `fields` are in the same document.
 fn in_document<'a>(
     source: &Source,
-    render_inputs: &[Parsed],
+    kustomize_files: &[ParsedFile],
     fields: &[Field<'a>],
 ) -> Option<Vec<(Field<'a>, Location)>> {
     let (first, _) = fields.first()?;
     let text = source.text.get(first.start as usize..first.end as usize)?;
     let roots = yaml::parse(text).ok()?;
-    let items = stream::items(&roots);
-    let line_starts: Vec<_> = std::iter::once(0)
-        .chain(text.match_indices('\n').map(|(at, _)| at + 1))
-        .collect();
-    let located = fields.iter().filter_map(|&(origin, pointer)| {
-        let object = items.get(origin.item as usize)?;
-        let found = match source
-            .rendered
-            .as_ref()
-            .map(|rendered| &rendered.render_inputs)
-        {
-            Some(RenderInputs::Chart) => trace::in_chart(&source.path, text, pointer)?,
-            Some(RenderInputs::Files(_)) => trace::in_files(render_inputs, object, pointer)?,
-            None => {
-                let span = object.nearest(pointer).span;
-                let line = line_starts.partition_point(|start| *start <= span.start as usize) - 1;
-                location(
-                    source,
-                    text,
-                    line_starts[line],
-                    origin.line + line as u32,
-                    span,
-                )
-            }
+    let objects = stream::items(&roots);
+    let lines = Lines::new(text, first.line);
+
+    let mut located = Vec::new();
+    for &(origin, pointer) in fields {
+        let Some(object) = objects.get(origin.item as usize) else {
+            continue;
         };
-        Some(((origin, pointer), found))
-    });
-    Some(located.collect())
+        let location = match render_inputs(source) {
+            Some(RenderInputs::Chart) => trace_helm::locate(&source.path, text, pointer),
+            Some(RenderInputs::Files(_)) => {
+                trace_kustomize::locate(kustomize_files, object, pointer)
+            }
+            None => Some(lines.locate(source, object.nearest(pointer).span)),
+        };
+        if let Some(location) = location {
+            located.push(((origin, pointer), location));
+        }
+    }
+    Some(located)
 }
 
-fn location(source: &Source, text: &str, line_start: usize, line: u32, span: Span) -> Location {
-    let start = span.start as usize;
-    let from = text.floor_char_boundary(line_start.max(start.saturating_sub(EXCERPT_REACH)));
-    let excerpt = text[from..text.floor_char_boundary(start + EXCERPT_REACH)]
-        .split(['\r', '\n'])
-        .next()
-        .unwrap_or_default();
-    Location {
-        file: source.name(),
-        approximate: false,
-        line,
-        column: text[line_start..start].chars().count() as u32 + 1,
-        marked: (start - from).min(excerpt.len())..(span.end as usize - from).min(excerpt.len()),
-        excerpt: excerpt.into(),
+fn render_inputs(source: &Source) -> Option<&RenderInputs> {
+    Some(&source.rendered.as_ref()?.render_inputs)
+}
+
+/// Where the lines of a document start, so that each field costs only a binary search.
+struct Lines<'a> {
+    text: &'a str,
+    first_number: u32,
+    starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    fn new(text: &'a str, first_number: u32) -> Lines<'a> {
+        let mut starts = vec![0];
+        starts.extend(text.match_indices('\n').map(|(newline, _)| newline + 1));
+        Lines {
+            text,
+            first_number,
+            starts,
+        }
+    }
+
+    fn locate(&self, source: &Source, span: Span) -> Location {
+        let bytes = span.start as usize..span.end as usize;
+        let index = self.starts.partition_point(|start| *start <= bytes.start) - 1;
+        let line = Line {
+            number: self.first_number + index as u32,
+            start: self.starts[index],
+        };
+        Location::on_line(source, self.text, line, bytes)
     }
 }

@@ -1,6 +1,7 @@
 //! Reads files as kubectl does, and finds fields in them again.
 
 pub mod locate;
-
+pub mod location;
 pub mod source;
-pub mod trace;
+mod trace_helm;
+mod trace_kustomize;

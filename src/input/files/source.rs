@@ -1,12 +1,12 @@
 //! One file's text, and the objects in it.
 
+use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::trace::RenderInputs;
 use crate::document::stream::{self, Document, newlines};
 use crate::document::{ReadError, Value, yaml};
 use crate::model::decode::{self, Provenance};
@@ -31,6 +31,15 @@ pub struct Rendered {
     pub render_inputs: RenderInputs,
 }
 
+/// What a rendered text was made from.
+#[derive(Debug)]
+pub enum RenderInputs {
+    /// A kustomization's files, from overlay down to base.
+    Files(Vec<PathBuf>),
+    /// The templates of the chart in the root's folder.
+    Chart,
+}
+
 impl Source {
     pub fn of(path: impl Into<PathBuf>, text: impl Into<String>) -> Source {
         Source {
@@ -42,13 +51,21 @@ impl Source {
 
     /// Every document as a tree, with lists opened.
     pub fn nodes(&self) -> Result<Vec<Value>, ReadError> {
-        let mut nodes = Vec::new();
-        for Document { range, line } in stream::split(&self.text) {
-            let roots = yaml::parse(&self.text[range.clone()])
-                .map_err(|error| self.error_at(range.start, line, error.offset, error.message))?;
-            nodes.extend(stream::items(&roots).into_iter().cloned());
+        let mut items = Vec::new();
+        for document in stream::split(&self.text) {
+            let roots = self.parse(&document)?;
+            items.extend(stream::items(&roots).into_iter().cloned());
         }
-        Ok(nodes)
+        Ok(items)
+    }
+
+    fn parse(&self, document: &Document) -> Result<Vec<Value>, ReadError> {
+        yaml::parse(&self.text[document.range.clone()])
+            .map_err(|error| self.error_in(document, error.offset, error.message))
+    }
+
+    fn error_in(&self, document: &Document, offset: usize, message: impl Display) -> ReadError {
+        self.error_at(document.range.start, document.line, offset, message)
     }
 
     /// Reads a file, or standard input for `-`.
@@ -81,7 +98,13 @@ impl Source {
     }
 
     /// An error at byte `offset` of the document that starts at byte `start`, on `line`.
-    pub fn error_at(&self, start: usize, line: u32, offset: usize, message: String) -> ReadError {
+    pub fn error_at(
+        &self,
+        start: usize,
+        line: u32,
+        offset: usize,
+        message: impl Display,
+    ) -> ReadError {
         let before = self.text.get(start..start + offset).unwrap_or_default();
         let line = line + newlines(before);
         match &self.rendered {
@@ -92,7 +115,7 @@ impl Source {
             None => ReadError {
                 file: self.name(),
                 line: Some(line),
-                message,
+                message: message.to_string(),
             },
         }
     }
@@ -110,47 +133,51 @@ impl Source {
     pub fn contents(&self, number: usize, namespace: &str) -> Contents {
         let documents = stream::split(&self.text).into_par_iter();
         documents
-            .map(|document| self.document(&document, number, namespace))
+            .map(|document| self.decode(&document, number, namespace))
             .reduce(Contents::default, Contents::merge)
     }
 
-    fn document(&self, document: &Document, number: usize, namespace: &str) -> Contents {
+    fn decode(&self, document: &Document, number: usize, namespace: &str) -> Contents {
         let mut contents = Contents::default();
-        let error_at =
-            |offset, message| self.error_at(document.range.start, document.line, offset, message);
-        let roots = yaml::parse(&self.text[document.range.clone()]).unwrap_or_else(|error| {
-            contents.errors.push(error_at(error.offset, error.message));
-            Vec::new()
-        });
-        for (item, node) in stream::items(&roots).into_iter().enumerate() {
-            let is_object = node.get("kind").as_str().is_some()
-                && node.get("apiVersion").as_str().is_some()
-                && node.get("metadata").is_map();
-            *(if is_object {
-                &mut contents.seen
+        let roots = match self.parse(document) {
+            Ok(roots) => roots,
+            Err(error) => {
+                contents.errors.push(error);
+                return contents;
+            }
+        };
+        for (position, item) in stream::items(&roots).into_iter().enumerate() {
+            if is_kubernetes_object(item) {
+                contents.seen += 1;
             } else {
-                &mut contents.skipped
-            }) += 1;
-            match decode::object(node, namespace, Provenance::Manifest) {
+                contents.skipped += 1;
+            }
+            match decode::object(item, namespace, Provenance::Manifest) {
                 Ok(Some(mut object)) => {
-                    let (start, end) = (document.range.start as u32, document.range.end as u32);
                     object.meta.origin.0 = Some(Origin {
                         source: number as u32,
-                        start,
-                        end,
+                        start: document.range.start as u32,
+                        end: document.range.end as u32,
                         line: document.line,
-                        item: item as u32,
-                        digest: node.digest(""),
+                        item: position as u32,
+                        digest: item.digest(""),
                     });
                     contents.objects.push(Arc::new(object));
                 }
                 Ok(None) => {}
-                Err(mismatch) => contents.errors.push(error_at(
-                    mismatch.node.span.start as usize,
-                    mismatch.describe(node),
-                )),
+                Err(mismatch) => {
+                    let offset = mismatch.node.span.start as usize;
+                    let error = self.error_in(document, offset, mismatch.describe(item));
+                    contents.errors.push(error);
+                }
             }
         }
         contents
     }
+}
+
+fn is_kubernetes_object(item: &Value) -> bool {
+    item.get("kind").as_str().is_some()
+        && item.get("apiVersion").as_str().is_some()
+        && item.get("metadata").is_map()
 }
