@@ -12,7 +12,7 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
     let old = write.old.as_ref()?;
     let layer = Index::with_only(write.id(), Some(old));
     let before = cluster.with(&layer);
-    let target = before.scale_target(old.judged_under());
+    let target = before.scale_target(old.checked_under());
     let new = &write.new.meta.declared;
 
     let mut object = Object::clone(old);

@@ -43,7 +43,7 @@ pub fn decide(
     }
 
     let mut targets = after.targets_near(&write.new);
-    targets.insert(write.new.judged_under().clone());
+    targets.insert(write.new.checked_under().clone());
     let comparison = Comparison {
         checker,
         cluster,

@@ -156,7 +156,7 @@ impl LiveSnapshot {
             .into_iter()
             .chain(
                 after
-                    .scale_target(write.new.judged_under())
+                    .scale_target(write.new.checked_under())
                     .workload
                     .and_then(|workload| workload.template_from.as_deref().cloned()),
             )

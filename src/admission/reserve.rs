@@ -25,7 +25,7 @@ pub fn wanted(cluster: &View, write: &Write, now: Timestamp) -> Vec<Reservation>
         Index::with_only(write.id(), Some(&write.new)),
     );
     let (before, after) = (cluster.with(&before), cluster.with(&after));
-    let target = after.scale_target(&after.consumer_of(write.new.judged_under()));
+    let target = after.scale_target(&after.consumer_of(write.new.checked_under()));
     let on = |budget: &Text| {
         let (claim, replicas) = (after.claim(&target, budget)?, target.most_replicas()?);
         (after.share(budget, &target.id) > before.share(budget, &target.id)).then(|| Reservation {

@@ -56,13 +56,13 @@ impl<'a, C: Cluster> Review<'a, C> {
     /// The verdict on what has been read so far.
     pub fn decide(&self, pending: Vec<Reservation>) -> Verdict {
         self.with_cluster(|state, cluster| {
-            let rescaled = self
+            let manually_scaled = self
                 .write
                 .is_manual_scale()
                 .then(|| self.write.id().clone());
             let environment = Environment {
                 pending,
-                rescaled,
+                manually_scaled,
                 ..state.environment()
             };
             let checker = Checker {
@@ -208,7 +208,7 @@ impl<'a, C: Cluster> Review<'a, C> {
 }
 
 fn undecodable_neighbour(state: &ClusterState, write: &Write) -> Option<NotJudged> {
-    let target = write.new.judged_under();
+    let target = write.new.checked_under();
     let mut neighbours = state.undecodable.iter().filter(|(id, _)| *id != write.id());
     let (id, undecodable) = neighbours.find(|(id, undecodable)| {
         id.namespace == target.namespace && undecodable.target == target.name

@@ -43,7 +43,7 @@ impl ClusterState {
 
     pub fn environment(&self) -> Environment {
         Environment {
-            visible: self.synced.clone(),
+            live_kinds: self.synced.clone(),
             ..Environment::offline()
         }
     }

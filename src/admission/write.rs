@@ -71,7 +71,7 @@ impl Write {
             // The field is omitted when it is 0.
             spec.replicas = Some(
                 scale
-                    .node
+                    .document
                     .at(&["spec", "replicas"])
                     .int()
                     .ok()?
@@ -194,7 +194,7 @@ fn decode_field(
     raw: Option<&RawObject>,
     field: &'static str,
 ) -> Result<Option<Arc<Object>>, NotJudged> {
-    let root = &raw.ok_or(NotJudged::MissingField(field))?.node;
+    let root = &raw.ok_or(NotJudged::MissingField(field))?.document;
     let namespace = request.namespace.as_deref().unwrap_or_default();
     match decode::object(root, namespace, Provenance::Cluster) {
         Ok(object) => Ok(object.map(Arc::new)),
@@ -210,7 +210,7 @@ pub fn new_revision(request: &Request, write: &Write) -> Option<u64> {
     if !kinds::DEPLOYMENT.is(write.id()) {
         return None;
     }
-    let old = workload::revision(&request.old_object.as_ref()?.node);
-    let new = workload::revision(&request.object.as_ref()?.node);
+    let old = workload::revision(&request.old_object.as_ref()?.document);
+    let new = workload::revision(&request.object.as_ref()?.document);
     if new == old { None } else { Some(new) }
 }

@@ -43,13 +43,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
-    let (mut contents, visible) = read(&client, &policy.kinds_needed(), &namespace).await?;
+    let (mut contents, live_kinds) = read(&client, &policy.kinds_needed(), &namespace).await?;
     let is_reported = |object: &Object| {
         namespace.is_empty()
             || object.meta.id.namespace == namespace
             || object.meta.id == kinds::NAMESPACE.id("", &namespace)
     };
-    if !namespace.is_empty() && visible.contains(&&kinds::NAMESPACE) {
+    if !namespace.is_empty() && live_kinds.contains(&&kinds::NAMESPACE) {
         let exists = contents.objects.iter().any(|object| is_reported(object));
         anyhow::ensure!(exists, "there is no namespace {namespace}");
     }
@@ -63,7 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             .iter()
             .any(|object| matches!(object.spec, Spec::Budget(_)))
     {
-        let namespaced: Vec<_> = visible
+        let namespaced: Vec<_> = live_kinds
             .iter()
             .copied()
             .filter(|kind| kind.namespaced)
@@ -78,7 +78,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         contents.errors.extend(everywhere.errors);
     }
     let environment = Environment {
-        visible: Some(visible.into()),
+        live_kinds: Some(live_kinds.into()),
         ..Environment::offline()
     };
     let mut results = Checker {
@@ -102,10 +102,10 @@ async fn read(
     namespace: &str,
 ) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
     let mut contents = Contents::default();
-    let mut visible = Vec::new();
+    let mut live_kinds = Vec::new();
     for kind in progress(kinds.len(), "kinds").wrap_iter(kinds.iter()) {
         match list::read(client, kind, namespace, &mut contents).await {
-            Ok(()) => visible.push(*kind),
+            Ok(()) => live_kinds.push(*kind),
             Err(error) if is_status(&error, 403) => contents.errors.push(ReadError::in_file(
                 kind.plural,
                 "you may not list them, so findings that rest on them may be wrong",
@@ -115,7 +115,7 @@ async fn read(
             }
         }
     }
-    Ok((contents, visible))
+    Ok((contents, live_kinds))
 }
 
 async fn add_usage(prometheus: &Prometheus, objects: &mut Vec<Arc<Object>>) {

@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let mut environment = Environment::offline();
     // A bundle with gaps is not all that the cluster holds, so it is checked as files are.
     if is_live && bundle.gaps.is_empty() {
-        environment.visible = Some(policy.kinds_needed().into());
+        environment.live_kinds = Some(policy.kinds_needed().into());
     }
     let checker = Checker {
         policy: &policy,
@@ -111,7 +111,7 @@ impl Args {
     fn read_exports(&self) -> anyhow::Result<Bundle> {
         let mut bundle = Bundle::default();
         for file in repository::files(&self.from)? {
-            bundle.documents.extend(Source::open(&file)?.nodes()?);
+            bundle.documents.extend(Source::open(&file)?.documents()?);
         }
         Ok(bundle)
     }

@@ -8,7 +8,7 @@ use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::document::ReadError;
 use crate::engine::Checker;
-use crate::input::render::HelmValues;
+use crate::input::helm::HelmValues;
 use crate::input::repository::{Loaded, Options};
 use crate::policy::Policy;
 use crate::report::Report;
@@ -57,7 +57,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     loaded.add(&args.paths, &options, false, &progress);
     let contents = &loaded.contents;
     let has_documents = contents.seen + contents.skipped + contents.errors.len() > 0;
-    let has_roots = loaded.parts.iter().any(|source| source.root.is_some());
+    let has_roots = loaded
+        .loaded_sources
+        .iter()
+        .any(|source| source.root.is_some());
     if !has_documents && !has_roots {
         let paths: Vec<_> = args
             .paths
@@ -78,10 +81,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         environment: &Environment::offline(),
         user: None,
     }
-    .check_sources(&loaded.parts, &loaded.paths());
+    .check_sources(&loaded.loaded_sources, &loaded.paths());
     let mut report = Report::new(&results, &loaded.sources, &loaded.contents, &policy.rules);
     for (object, reason) in &loaded.unrendered {
-        report.add_unjudged(object, &reason.to_string());
+        report.add_unchecked(object, &reason.to_string());
     }
     let status = args.report.finish(&results, &report);
     // The process ends next, and freeing a large fleet piece by piece would only take time.
@@ -104,7 +107,7 @@ impl Args {
         let starts: Vec<_> = starts
             .filter_map(|start| start.canonicalize().ok())
             .collect();
-        for source in &mut loaded.parts {
+        for source in &mut loaded.loaded_sources {
             let real = source.path.canonicalize().unwrap_or_default();
             let relative = starts
                 .iter()

@@ -44,7 +44,7 @@ pub fn read(source: &Source) -> Result<Policy, ReadError> {
         source.error_at(
             0,
             1,
-            mismatch.node.span.start as usize,
+            mismatch.value.span.start as usize,
             mismatch.describe(root),
         )
     })

@@ -66,7 +66,7 @@ impl Cache {
             Err(problem) => {
                 tracing::warn!(object = %id, namespace = %id.namespace, %problem, "cannot decode an object");
                 let target = raw
-                    .node
+                    .document
                     .at(&["spec", "scaleTargetRef", "name"])
                     .as_str()
                     .map_or(id.name.clone(), Text::from);

@@ -36,7 +36,7 @@ pub fn read(raw: &RawObject) -> Ledger {
     };
     Ledger {
         reservations: raw
-            .node
+            .document
             .at(&["status", "reservations"])
             .items()
             .iter()

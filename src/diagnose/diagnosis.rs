@@ -117,7 +117,7 @@ containers: [{name: app, usage: {cpu: 3}}]";
     fn report(documents: &[&str]) -> Json {
         let text = [&[DEPLOYMENT], documents].concat().join("\n---\n");
         let bundle = Bundle {
-            documents: Source::of("export.yaml", text).nodes().unwrap(),
+            documents: Source::of("export.yaml", text).documents().unwrap(),
             ..Bundle::default()
         };
         let index = bundle.index().unwrap();

@@ -98,7 +98,7 @@ impl<'a> Fetcher<'a> {
         let api_version = kind.api_version();
         let documents = &mut self.bundle.documents;
         pages(self.client, kind, namespace, ListParams::default(), |raw| {
-            documents.push(with_type(raw.node, &api_version, kind.name));
+            documents.push(with_type(raw.document, &api_version, kind.name));
         })
         .await
     }
@@ -173,7 +173,7 @@ fn pod_metrics() -> ApiResource {
 
 /// Puts `apiVersion` and `kind` first. The API server leaves them out of the items of most lists.
 fn with_type(mut item: Value, api_version: &str, kind: &str) -> Value {
-    if let Data::Map(entries) = &mut item.value {
+    if let Data::Map(entries) = &mut item.data {
         entries.retain(|(key, _)| key != "apiVersion" && key != "kind");
         entries.insert(
             0,

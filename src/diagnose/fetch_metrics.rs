@@ -107,7 +107,7 @@ impl MetricRequest {
         let list: Value = client.request(request).await?;
         let mut items = list.get("items").items().to_vec();
         for item in &mut items {
-            if let Data::Map(entries) = &mut item.value {
+            if let Data::Map(entries) = &mut item.data {
                 entries.push((
                     METRIC_POSITION.into(),
                     Data::Int(self.position as i64).into(),

@@ -168,7 +168,7 @@ impl<'a> SelectedPod<'a> {
         let container = match metric.container {
             Some(name) => name,
             None => {
-                let mut containers = self.spec.counted();
+                let mut containers = self.spec.running_containers();
                 &containers
                     .find(|container| pod.request(&container.resources, resource).is_none())?
                     .name

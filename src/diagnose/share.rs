@@ -70,7 +70,7 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
         // The items of the metrics APIs have no kind.
         return !document.get("timestamp").is_null() || !document.get("metricName").is_null();
     };
-    let target = object.judged_under();
+    let target = object.checked_under();
     if consumers.contains(target) {
         return true;
     }

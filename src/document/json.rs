@@ -11,7 +11,7 @@ use crate::text::Text;
 
 impl Value {
     pub fn to_json(&self) -> serde_json::Value {
-        match &self.value {
+        match &self.data {
             Data::Null => serde_json::Value::Null,
             Data::Bool(value) => (*value).into(),
             Data::Int(value) => (*value).into(),

@@ -17,7 +17,7 @@ pub struct Span {
 
 #[derive(Clone, Debug, Default)]
 pub struct Value {
-    pub value: Data,
+    pub data: Data,
     pub span: Span,
 }
 
@@ -34,14 +34,14 @@ pub enum Data {
 }
 
 pub static ABSENT: Value = Value {
-    value: Data::Null,
+    data: Data::Null,
     span: Span { start: 0, end: 0 },
 };
 
 /// A value that is not what its field needs.
 #[derive(Debug)]
 pub struct Mismatch<'a> {
-    pub node: &'a Value,
+    pub value: &'a Value,
     pub problem: String,
 }
 
@@ -61,7 +61,7 @@ impl Value {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.value, Data::Null)
+        matches!(self.data, Data::Null)
     }
 
     pub fn present(&self) -> Option<&Value> {
@@ -69,29 +69,29 @@ impl Value {
     }
 
     pub fn is_true(&self) -> bool {
-        matches!(self.value, Data::Bool(true))
+        matches!(self.data, Data::Bool(true))
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.value, Data::Map(_))
+        matches!(self.data, Data::Map(_))
     }
 
     pub fn entries(&self) -> &[(Text, Value)] {
-        match &self.value {
+        match &self.data {
             Data::Map(entries) => entries,
             _ => &[],
         }
     }
 
     pub fn items(&self) -> &[Value] {
-        match &self.value {
+        match &self.data {
             Data::List(items) => items,
             _ => &[],
         }
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        match &self.value {
+        match &self.data {
             Data::Text(text) => Some(text),
             _ => None,
         }
@@ -99,7 +99,7 @@ impl Value {
 
     /// Any scalar as text, and anything else as the empty text.
     pub fn to_text(&self) -> Text {
-        match &self.value {
+        match &self.data {
             Data::Text(text) => text.clone(),
             Data::Bool(value) => value.to_string().into(),
             Data::Int(value) => value.to_string().into(),
@@ -110,7 +110,7 @@ impl Value {
 
     pub fn mismatch(&self, problem: impl Into<String>) -> Mismatch<'_> {
         Mismatch {
-            node: self,
+            value: self,
             problem: problem.into(),
         }
     }
@@ -132,7 +132,7 @@ impl Value {
     }
 
     pub fn bool(&self) -> Read<'_, Option<bool>> {
-        let found = match self.value {
+        let found = match self.data {
             Data::Bool(value) => Some(value),
             _ => None,
         };
@@ -141,7 +141,7 @@ impl Value {
 
     /// A whole number. kubectl sends `10.0` as `10`.
     pub fn int(&self) -> Read<'_, Option<i64>> {
-        let found = match self.value {
+        let found = match self.data {
             Data::Int(value) => Some(value),
             Data::Float(value) if value.fract() == 0.0 => Some(value as i64),
             _ => None,
@@ -150,7 +150,7 @@ impl Value {
     }
 
     pub fn number(&self) -> Read<'_, Option<f64>> {
-        let found = match self.value {
+        let found = match self.data {
             Data::Int(value) => Some(value as f64),
             Data::Float(value) => Some(value),
             _ => None,
@@ -160,7 +160,7 @@ impl Value {
 
     /// An absent list is empty.
     pub fn list(&self) -> Read<'_, &[Value]> {
-        match self.value {
+        match self.data {
             Data::List(_) | Data::Null => Ok(self.items()),
             _ => Err(self.wrong_type("a list")),
         }
@@ -168,7 +168,7 @@ impl Value {
 
     /// This value, if it is a map or absent.
     pub fn map(&self) -> Read<'_, &Value> {
-        match self.value {
+        match self.data {
             Data::Map(_) | Data::Null => Ok(self),
             _ => Err(self.wrong_type("a map")),
         }
@@ -183,7 +183,7 @@ impl Value {
 
     /// The entry or item that one token of a pointer names.
     pub fn child(&self, key: &str) -> Option<&Value> {
-        match &self.value {
+        match &self.data {
             Data::List(items) => items.get(key.parse::<usize>().ok()?),
             _ => self
                 .entries()
@@ -226,7 +226,7 @@ impl Value {
     /// A hash of the content, which the order of keys, null values and keys named `without` do not change.
     pub fn digest(&self, without: &str) -> u64 {
         let mut hasher = FixedState::default().build_hasher();
-        match &self.value {
+        match &self.data {
             Data::Map(entries) => {
                 // A sum is the same in any order.
                 let mut sum = 0u64;
@@ -252,7 +252,7 @@ impl Value {
 impl Mismatch<'_> {
     /// The problem with its field's path before it: `spec.replicas must be a whole number, not ...`.
     pub fn describe(&self, root: &Value) -> String {
-        match root.pointer_to(self.node) {
+        match root.pointer_to(self.value) {
             Some(pointer) if !pointer.is_root() => {
                 format!("{} {}", text::path(&pointer), self.problem)
             }
@@ -263,7 +263,7 @@ impl Mismatch<'_> {
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.value {
+        match &self.data {
             Data::Null => f.write_str("nothing"),
             Data::Bool(value) => write!(f, "the boolean {value}"),
             Data::Int(_) | Data::Float(_) => write!(f, "the number {}", self.to_text()),
@@ -275,9 +275,9 @@ impl fmt::Display for Value {
 }
 
 impl From<Data> for Value {
-    fn from(value: Data) -> Self {
+    fn from(data: Data) -> Self {
         Value {
-            value,
+            data,
             span: Span::default(),
         }
     }

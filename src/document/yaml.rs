@@ -162,7 +162,7 @@ impl Builder {
                 } else {
                     Data::Text(value.into())
                 };
-                self.add(Value { value, span }, anchor_id)?;
+                self.add(Value { data: value, span }, anchor_id)?;
                 if is_merge_key && let Some(map) = self.open.last_mut() {
                     map.key = Some(Key::Merge);
                 }
@@ -189,8 +189,8 @@ impl Builder {
     fn add_alias(&mut self, anchor: usize, span: Span) -> Result<(), Problem> {
         let original = self.anchors.get(&anchor).ok_or(Problem::RecursiveAlias)?;
         self.count_copies(count_nodes(original, self.open.len())?)?;
-        let value = self.anchors[&anchor].value.clone();
-        self.add(Value { value, span }, NO_ANCHOR)
+        let value = self.anchors[&anchor].data.clone();
+        self.add(Value { data: value, span }, NO_ANCHOR)
     }
 
     fn count_copies(&mut self, nodes: usize) -> Result<(), Problem> {
@@ -206,7 +206,7 @@ impl Builder {
             return Err(Problem::TooDeep);
         }
         self.open.push(OpenCollection {
-            collection: Value { value, span },
+            collection: Value { data: value, span },
             anchor,
             key: None,
         });
@@ -217,7 +217,7 @@ impl Builder {
         let Some(mut open) = self.open.pop() else {
             return Ok(());
         };
-        if let Data::Map(entries) = &mut open.collection.value {
+        if let Data::Map(entries) = &mut open.collection.data {
             keep_last_of_equal_keys(entries);
         }
         self.add(open.collection, open.anchor)
@@ -233,8 +233,8 @@ impl Builder {
             self.documents.push(child);
             return Ok(());
         };
-        let is_collection = matches!(child.value, Data::Map(_) | Data::List(_));
-        match (&mut parent.collection.value, parent.key.take()) {
+        let is_collection = matches!(child.data, Data::Map(_) | Data::List(_));
+        match (&mut parent.collection.data, parent.key.take()) {
             (Data::List(items), _) => items.push(child),
             // No key is waiting for a value, so the child is a key.
             (Data::Map(entries), None) => {
@@ -264,7 +264,7 @@ impl Builder {
 
 /// kubectl merges in the order written, so a merge also overrides the keys above it.
 fn merge(entries: &mut Vec<(Text, Value)>, merged: Value) -> Result<(), Problem> {
-    match merged.value {
+    match merged.data {
         Data::Map(more) => entries.extend(more),
         Data::List(maps) if maps.iter().all(Value::is_map) => {
             entries.extend(maps.iter().rev().flat_map(Value::entries).cloned())

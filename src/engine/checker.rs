@@ -56,13 +56,13 @@ impl<'a> Checker<'a> {
 
         let found_before = run.reported.findings.len();
         let resolved = cx.resolve(id);
-        let declarers: Vec<_> = resolved.target.declarers().collect();
+        let annotated_objects: Vec<_> = resolved.target.annotated_objects().collect();
         for autoscaler in &resolved.target.autoscalers {
             run.on_autoscaler(&resolved, *autoscaler);
         }
-        run.on_scale_target(&resolved, &declarers);
+        run.on_scale_target(&resolved, &annotated_objects);
         for member in resolved.target.members() {
-            run.on_object(member, &declarers);
+            run.on_object(member, &annotated_objects);
         }
         for finding in &mut reported.findings[found_before..] {
             name_the_operator(finding);
@@ -96,16 +96,25 @@ impl<'a> RuleRunner<'_, 'a> {
         );
     }
 
-    fn on_scale_target(&mut self, resolved: &ResolvedTarget<'a>, declarers: &[&Arc<Object>]) {
-        let Some(first) = declarers.first() else {
+    fn on_scale_target(
+        &mut self,
+        resolved: &ResolvedTarget<'a>,
+        annotated_objects: &[&Arc<Object>],
+    ) {
+        let Some(first) = annotated_objects.first() else {
             return;
         };
         let cx = self.cx;
-        self.for_each_check(first, &resolved.target.id, declarers, |check, reporter| {
-            if let Check::ScaleTarget(check) = check {
-                check(cx, resolved, reporter);
-            }
-        });
+        self.for_each_check(
+            first,
+            &resolved.target.id,
+            annotated_objects,
+            |check, reporter| {
+                if let Check::ScaleTarget(check) = check {
+                    check(cx, resolved, reporter);
+                }
+            },
+        );
     }
 
     fn on_object(&mut self, object: &'a Arc<Object>, exemptable_on: &[&Arc<Object>]) {

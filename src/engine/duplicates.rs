@@ -67,7 +67,7 @@ impl<'a> Duplicates<'a> {
             push_once(
                 duplicates
                     .by_target
-                    .entry(object.judged_under())
+                    .entry(object.checked_under())
                     .or_default(),
                 id,
             );
@@ -229,7 +229,7 @@ impl<'a> Duplicates<'a> {
                 continue;
             };
             for again in rest {
-                if again.judged_under() != id || digest(again) == digest(first) {
+                if again.checked_under() != id || digest(again) == digest(first) {
                     continue;
                 }
                 let mut exemptable_on = vec![*first, *again];

@@ -30,7 +30,7 @@ impl<'a> Neighbours<'a> {
         let homes = std::iter::once(Home::PlainFile).chain((0..).map(Home::Group));
         for (home, objects) in homes.zip(grouped.sets()) {
             for object in objects {
-                let key = object.judged_under().in_namespace(&Text::default());
+                let key = object.checked_under().in_namespace(&Text::default());
                 by_target.entry(key).or_default().push((home, object));
             }
         }

@@ -51,7 +51,7 @@ impl Checker<'_> {
         };
         let duplicates = Duplicates::among(scope.objects, &index, scope.paths);
         let checked = scope.objects.iter().filter(|object| !(scope.skip)(object));
-        let ids: BTreeSet<_> = checked.map(|object| object.judged_under()).collect();
+        let ids: BTreeSet<_> = checked.map(|object| object.checked_under()).collect();
         ids.into_par_iter()
             .map(|id| self.check_each_definition(&view, id, &duplicates, scope.name))
             .reduce(Results::default, Results::merge)

@@ -59,7 +59,7 @@ impl Checker<'_> {
             below: Some(&shared),
             objects: &grouped.plain,
             paths,
-            skip: &|object| is_budget(object) || neighbours.is_in_a_group(object.judged_under()),
+            skip: &|object| is_budget(object) || neighbours.is_in_a_group(object.checked_under()),
         });
         let mut claiming_roots = BTreeMap::<&Text, BTreeSet<&Text>>::new();
         for (position, group) in grouped.groups.iter().enumerate() {

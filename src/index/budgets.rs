@@ -35,7 +35,7 @@ impl<'a> View<'a> {
     /// The names of the budgets that `target` claims, whether or not they exist.
     pub fn budgets_claimed(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
         let mut names = BTreeSet::new();
-        for object in target.declarers() {
+        for object in target.annotated_objects() {
             names.extend(object.meta.declared.uses.iter().map(|(name, _)| name));
         }
         let mut budgets = self.linked::<Budget>(&IndexKey::Naming(target.id.clone()));
@@ -51,7 +51,7 @@ impl<'a> View<'a> {
     pub fn claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
         // A target with neither a workload nor an autoscaler claims nothing.
         target.members().next()?;
-        let annotated = target.declarers().filter_map(|member| {
+        let annotated = target.annotated_objects().filter_map(|member| {
             Some(Claim {
                 per_replica: member.meta.declared.claim_on(name)?,
                 declared_by: member,

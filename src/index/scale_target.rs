@@ -202,7 +202,7 @@ impl<'a> ScaleTarget<'a> {
     }
 
     /// The objects whose annotations speak for this scale target.
-    pub fn declarers(&self) -> impl Iterator<Item = &'a Arc<Object>> {
+    pub fn annotated_objects(&self) -> impl Iterator<Item = &'a Arc<Object>> {
         let template_source = self.template_source.map(|source| source.object);
         self.members().chain(template_source)
     }

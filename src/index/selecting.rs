@@ -46,7 +46,7 @@ impl<'a> View<'a> {
                 label: label.clone(),
             });
         // A matching pod has every label, so the rarest gives the fewest candidates.
-        let Some(rarest) = keys.min_by_key(|key| self.at_most(key)) else {
+        let Some(rarest) = keys.min_by_key(|key| self.count_upper_bound(key)) else {
             return BTreeSet::new();
         };
         let mut selected = Vec::new();

@@ -66,9 +66,9 @@ impl<'a> View<'a> {
     }
 
     /// An upper bound on the objects under `key`, which costs nothing to take.
-    pub fn at_most(&self, key: &IndexKey) -> usize {
+    pub fn count_upper_bound(&self, key: &IndexKey) -> usize {
         self.top.linked.get(key).map_or(0, Vec::len)
-            + self.below.map_or(0, |below| below.at_most(key))
+            + self.below.map_or(0, |below| below.count_upper_bound(key))
     }
 
     /// The objects of one type under `key`, sorted by id.

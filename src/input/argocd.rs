@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::checkout::{Checkout, NotRendered};
-use super::helm::CHART;
+use super::helm::{CHART, HelmValues};
 use super::kustomize;
 use super::paths::{joined, real};
-use super::render::{HelmValues, Renderer, Root};
+use super::render::{Renderer, Root};
 use crate::model::git_ops::{Application, ApplicationSource, HelmOptions};
 use crate::model::id::Id;
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::checkout::{Checkout, NotRendered};
+use super::helm::HelmValues;
 use super::paths::real;
-use super::render::{HelmValues, Renderer, Root};
+use super::render::{Renderer, Root};
 use crate::model::git_ops::{GitRepository, HelmRelease};
 use crate::model::id::Id;
 use crate::model::kinds;

@@ -6,7 +6,7 @@ pub mod discover;
 pub mod files;
 pub mod flux;
 pub mod git_ops;
-mod helm;
+pub mod helm;
 pub mod kustomize;
 mod kustomize_build;
 mod paths;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use super::files::source::{RenderInputs, Rendered, Source};
-pub use super::helm::HelmValues;
+use super::helm::HelmValues;
 use super::{helm, kustomize, kustomize_build};
 use crate::document::ReadError;
 

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use super::checkout::NotRendered;
 use super::files::source::Source;
+use super::helm::HelmValues;
 use super::paths::has_extension;
-use super::render::{HelmValues, Renderer, Root};
+use super::render::{Renderer, Root};
 use super::{discover, git_ops};
 use crate::document::ReadError;
 use crate::index::Index;
@@ -33,7 +34,7 @@ pub struct Options {
 pub struct Loaded {
     pub sources: Vec<Source>,
     /// One for each source.
-    pub parts: Vec<LoadedSource>,
+    pub loaded_sources: Vec<LoadedSource>,
     /// The counts and errors. The objects are in `parts`.
     pub contents: Contents,
     /// Applications and HelmReleases that could not be rendered, with the reason.
@@ -61,7 +62,7 @@ impl Loaded {
         let errors = &mut self.contents.errors;
         let found = discover::discover(paths, &options.exclude, &mut self.known, errors);
         let mut loader = Loader {
-            first_source: self.parts.len(),
+            first_source: self.loaded_sources.len(),
             loaded: self,
             paths,
             options,
@@ -75,7 +76,7 @@ impl Loaded {
     }
 
     fn push(&mut self, source: Source, mut contents: Contents, context: bool) {
-        self.parts.push(LoadedSource {
+        self.loaded_sources.push(LoadedSource {
             root: source
                 .rendered
                 .as_ref()
@@ -137,7 +138,7 @@ impl Loader<'_> {
 
     /// A folder that an Application or HelmRelease deploys is checked only as that deploys it.
     fn render_charts_and_applications(&mut self, charts: &[PathBuf]) {
-        let added = &mut self.loaded.parts[self.first_source..];
+        let added = &mut self.loaded.loaded_sources[self.first_source..];
         let deployed = git_ops::find(added, self.paths);
         for source in added {
             if source.root.is_some() && deployed.includes(&source.path) {
@@ -262,6 +263,6 @@ fn objects(paths: &[PathBuf], namespace: &str) -> Result<Vec<Arc<Object>>, ReadE
     if let Some(error) = loaded.contents.errors.into_iter().next() {
         return Err(error);
     }
-    let sources = loaded.parts.into_iter();
+    let sources = loaded.loaded_sources.into_iter();
     Ok(sources.flat_map(|source| source.objects).collect())
 }

@@ -7,7 +7,7 @@ use jsonptr::PointerBuf;
 use super::field::{self, FieldPath};
 use super::id::Id;
 use super::quantity::Milli;
-use super::{Replicas, Seconds};
+use super::units::{Replicas, Seconds};
 use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]

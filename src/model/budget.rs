@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::id::Id;
 use super::selector::fits;
-use super::{Replicas, Seconds};
+use super::units::{Replicas, Seconds};
 use crate::text::Text;
 
 /// The group of a consumer whose `apiGroup` is omitted and whose kind is not a known one.

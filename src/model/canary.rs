@@ -1,8 +1,8 @@
 //! A Flagger Canary. Flagger runs a `-primary` copy of its target and autoscaler, and the original only during a release.
 
-use super::Replicas;
 use super::field::FieldPath;
 use super::id::Id;
+use super::units::Replicas;
 
 pub const PRIMARY: &str = "-primary";
 

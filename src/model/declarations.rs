@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::{Replicas, Seconds, kinds};
+use super::kinds;
+use super::units::{Replicas, Seconds};
 use crate::document::Value;
 use crate::text::{self, Text};
 

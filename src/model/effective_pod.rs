@@ -44,7 +44,7 @@ impl EffectivePod<'_> {
                 .next()
                 .is_some_and(|first| defaults.any(|other| other != first))
         };
-        self.pod.counted().any(|container| {
+        self.pod.running_containers().any(|container| {
             (container.resources.own_request(resource).is_none()
                 && disagree(|defaults| &defaults.requests))
                 || (container.resources.limits.get(resource).is_none()
@@ -100,21 +100,21 @@ impl EffectivePod<'_> {
             None if self.has_pod_level_requests() => self.pod_request(resource),
             None => self
                 .pod
-                .counted()
+                .running_containers()
                 .map(|container| self.request(&container.resources, resource))
                 .sum(),
         }
     }
 
     /// The most that one container or the whole pod can use. `None` if nothing caps it.
-    pub fn ceiling(&self, resource: &str, container: Option<&str>) -> Option<Milli> {
+    pub fn usage_limit(&self, resource: &str, container: Option<&str>) -> Option<Milli> {
         // A limit of zero is no limit.
         let is_real = |limit: &Milli| limit.0 > 0;
         let limit_of =
             |container: &Container| self.limit(&container.resources, resource).filter(is_real);
         let of_containers = match container {
             Some(name) => limit_of(self.pod.container(name)?),
-            None => self.pod.counted().map(limit_of).sum(),
+            None => self.pod.running_containers().map(limit_of).sum(),
         };
         let of_pod = self.pod.resources.limits.get(resource).filter(is_real);
         [of_containers, of_pod].into_iter().flatten().min()

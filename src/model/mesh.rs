@@ -84,7 +84,7 @@ impl Mesh {
     }
 
     /// Whether the template's `container` only customises the proxy, so that the injector completes it.
-    pub fn completes(self, container: &Container) -> bool {
+    pub fn is_proxy(self, container: &Container) -> bool {
         container.name == self.proxy()
     }
 }

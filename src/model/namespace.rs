@@ -1,9 +1,9 @@
 //! ResourceQuotas and PodDisruptionBudgets, which govern the pods of a namespace.
 
-use super::Replicas;
 use super::effective_pod::EffectivePod;
 use super::quantity::{Amounts, Milli};
 use super::selector::{Requirement, Selector};
+use super::units::Replicas;
 use super::workload::IntOrPercent;
 
 #[derive(Clone, Debug, PartialEq)]

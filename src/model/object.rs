@@ -3,7 +3,6 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Replicas;
 use super::autoscaler::Autoscaler;
 use super::budget::Budget;
 use super::canary::Canary;
@@ -16,6 +15,7 @@ use super::kinds::{self, Kind};
 use super::namespace::{DisruptionBudget, Quota};
 use super::scheduling::Node;
 use super::selector::{Labels, Selector};
+use super::units::Replicas;
 use super::usage::Usage;
 use super::vpa::Vpa;
 use super::workload::{CustomResource, Workload};
@@ -183,7 +183,7 @@ impl Object {
     }
 
     /// The id under which this object is checked: that of its target if it has one, else its own.
-    pub fn judged_under(&self) -> &Id {
+    pub fn checked_under(&self) -> &Id {
         self.target().unwrap_or(&self.meta.id)
     }
 

@@ -70,14 +70,15 @@ impl Pod {
     }
 
     /// The containers whose usage and requests the HPA controller adds up.
-    pub fn counted(&self) -> impl Iterator<Item = &Container> {
+    pub fn running_containers(&self) -> impl Iterator<Item = &Container> {
         self.containers
             .iter()
             .filter(|container| container.role != Role::Init)
     }
 
     pub fn container(&self, name: &str) -> Option<&Container> {
-        self.counted().find(|container| container.name == name)
+        self.running_containers()
+            .find(|container| container.name == name)
     }
 
     /// What the containers need together: the running ones, or the heaviest init step. `None` if none has an amount.

@@ -16,7 +16,7 @@ use crate::text::Text;
 
 #[derive(Clone, Debug)]
 pub struct RawObject {
-    pub node: Value,
+    pub document: Value,
     /// Only the resource version, which is all that a watcher reads.
     meta: Box<ObjectMeta>,
 }
@@ -29,7 +29,7 @@ pub struct DecodeError(pub String);
 impl RawObject {
     pub fn id(&self, kind: &Kind) -> Id {
         let text = |key| {
-            self.node
+            self.document
                 .at(&["metadata", key])
                 .as_str()
                 .unwrap_or_default()
@@ -38,26 +38,26 @@ impl RawObject {
     }
 
     pub fn version(&self) -> Text {
-        self.node.at(&["metadata", "resourceVersion"]).to_text()
+        self.document.at(&["metadata", "resourceVersion"]).to_text()
     }
 
     pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, DecodeError> {
-        match decode::listed(kind, &self.node) {
+        match decode::listed(kind, &self.document) {
             Ok(object) => Ok(object.map(Arc::new)),
-            Err(mismatch) => Err(DecodeError(mismatch.describe(&self.node))),
+            Err(mismatch) => Err(DecodeError(mismatch.describe(&self.document))),
         }
     }
 }
 
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<RawObject, D::Error> {
-        let node = Value::deserialize(deserializer)?;
-        let resource_version = node
+        let document = Value::deserialize(deserializer)?;
+        let resource_version = document
             .at(&["metadata", "resourceVersion"])
             .as_str()
             .map(String::from);
         Ok(RawObject {
-            node,
+            document,
             meta: Box::new(ObjectMeta {
                 resource_version,
                 ..ObjectMeta::default()

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::Seconds;
 use super::id::Id;
 use super::quantity::Milli;
+use super::units::Seconds;
 use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]

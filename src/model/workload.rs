@@ -1,10 +1,10 @@
 //! Anything that an autoscaler can target or that runs pods.
 
-use super::Replicas;
 use super::field::FieldPath;
 use super::id::Id;
 use super::pod::Pod;
 use super::selector::Selector;
+use super::units::Replicas;
 use crate::document::{Read, Value};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -92,7 +92,7 @@ pub struct Summary {
 
 impl Report {
     /// Lists an object whose manifests no rule saw.
-    pub fn add_unjudged(&mut self, object: &Object, reason: &str) {
+    pub fn add_unchecked(&mut self, object: &Object, reason: &str) {
         self.unchecked.push(UncheckedEntry {
             rule: EVERY_RULE.into(),
             object: Reference::to(object),

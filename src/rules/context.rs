@@ -24,26 +24,26 @@ use crate::text::Text;
 pub struct Environment {
     pub now: Timestamp,
     /// The kinds that are read from a cluster. `None` for files, which may hold any kind.
-    pub visible: Option<Arc<[&'static Kind]>>,
+    pub live_kinds: Option<Arc<[&'static Kind]>>,
     /// Capacity that other admitted writes hold.
     pub pending: Vec<Reservation>,
     /// The workload whose replicas this request sets by hand.
-    pub rescaled: Option<Id>,
+    pub manually_scaled: Option<Id>,
 }
 
 impl Environment {
     pub fn offline() -> Environment {
         Environment {
             now: Timestamp::now(),
-            visible: None,
+            live_kinds: None,
             pending: Vec::new(),
-            rescaled: None,
+            manually_scaled: None,
         }
     }
 
     /// Whether objects of `id`'s kind are read. If not, one that is missing here may still exist.
-    pub fn sees(&self, id: &Id) -> bool {
-        self.visible
+    pub fn reads_kind_of(&self, id: &Id) -> bool {
+        self.live_kinds
             .as_ref()
             .is_none_or(|kinds| kinds.iter().any(|kind| kind.is(id)))
     }
@@ -111,7 +111,7 @@ impl<'a> Context<'a> {
             PodsUnknown::TemplateSourceNotFound(template_source.clone())
         } else if target.object.is_some() {
             PodsUnknown::NoTemplate(target.id.clone())
-        } else if self.environment.sees(&target.id) {
+        } else if self.environment.reads_kind_of(&target.id) {
             PodsUnknown::TargetNotFound(target.id.clone())
         } else {
             PodsUnknown::KindNotRead(target.id.kind.clone())
@@ -127,13 +127,13 @@ impl<'a> Context<'a> {
 impl<'a> Pods<'a> {
     /// The containers that a metric reads: the one that it names, or all but ordinary init containers.
     pub fn containers_read(&self, named: Option<&str>) -> impl Iterator<Item = &'a Container> {
-        let running = self.effective_pod.pod.counted();
+        let running = self.effective_pod.pod.running_containers();
         running.filter(move |container| named.is_none_or(|name| container.name == name))
     }
 
     /// Whether `container` only customises the mesh's proxy, so that the injector fills in the rest.
     pub fn is_mesh_proxy(&self, container: &Container) -> bool {
-        self.mesh.is_some_and(|mesh| mesh.completes(container))
+        self.mesh.is_some_and(|mesh| mesh.is_proxy(container))
     }
 
     /// A field of the pod template, such as `spec/containers`.
@@ -167,7 +167,7 @@ impl ResolvedTarget<'_> {
     pub fn warm_up(&self) -> Option<(Seconds, FieldRef)> {
         let (seconds, object) = self
             .target
-            .declarers()
+            .annotated_objects()
             .filter_map(|object| Some((object.meta.declared.warm_up?, object)))
             .max_by_key(|(seconds, _)| *seconds)?;
         let annotation = field::annotation(declarations::WARM_UP);

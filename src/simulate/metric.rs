@@ -56,7 +56,7 @@ impl SimulatedMetric {
             target,
             per_pod: matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }),
             request,
-            limit: pod.and_then(|pod| pod.ceiling(name, container)),
+            limit: pod.and_then(|pod| pod.usage_limit(name, container)),
             at_target: amount_at_target(target, request),
             observed: usage.and_then(|usage| observed_demand(usage, name, container)),
         }

@@ -157,7 +157,7 @@ fn any_container(resolved: &ResolvedTarget, test: fn(&Container) -> bool) -> boo
     resolved
         .target
         .template()
-        .is_some_and(|(_, pod)| pod.counted().any(test))
+        .is_some_and(|(_, pod)| pod.running_containers().any(test))
 }
 
 fn runs_jvm(resolved: &ResolvedTarget) -> bool {

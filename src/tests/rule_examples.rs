@@ -61,13 +61,13 @@ fn fires(rule: &Rule, heading: &str) -> bool {
         format!("rules: {{{}: {{severity: error}}}}", rule.id),
     ))
     .unwrap();
-    let rescaled = contents
+    let manually_scaled = contents
         .objects
         .iter()
         .find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
     let environment = Environment {
-        visible: Some(kinds::ALL.into()),
-        rescaled: rescaled.map(|object| object.meta.id.clone()),
+        live_kinds: Some(kinds::ALL.into()),
+        manually_scaled: manually_scaled.map(|object| object.meta.id.clone()),
         ..Environment::offline()
     };
     let results = Checker {

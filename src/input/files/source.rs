@@ -50,7 +50,7 @@ impl Source {
     }
 
     /// Every document as a tree, with lists opened.
-    pub fn nodes(&self) -> Result<Vec<Value>, ReadError> {
+    pub fn documents(&self) -> Result<Vec<Value>, ReadError> {
         let mut items = Vec::new();
         for document in stream::split(&self.text) {
             let roots = self.parse(&document)?;
@@ -166,7 +166,7 @@ impl Source {
                 }
                 Ok(None) => {}
                 Err(mismatch) => {
-                    let offset = mismatch.node.span.start as usize;
+                    let offset = mismatch.value.span.start as usize;
                     let error = self.error_in(document, offset, mismatch.describe(item));
                     contents.errors.push(error);
                 }

@@ -10,7 +10,7 @@ use crate::model::vpa::{ContainerPolicy, Vpa};
 
 /// YAML 1.1 reads an unquoted `Off` as false, which is still what its author meant.
 fn is_off(mode: &Value) -> bool {
-    matches!(mode.value, Data::Bool(false)) || mode.as_str() == Some("Off")
+    matches!(mode.data, Data::Bool(false)) || mode.as_str() == Some("Off")
 }
 
 /// A target whose `apiVersion` is omitted is in its kind's usual group.

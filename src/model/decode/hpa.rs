@@ -5,10 +5,10 @@ use super::hpa_metrics::{self, Layout};
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
 use super::{behavior, hpa_annotations};
 use crate::document::{Read, Value};
-use crate::model::Replicas;
 use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Metric, Source, Target};
 use crate::model::field::{self, FieldPath};
 use crate::model::id::Id;
+use crate::model::units::Replicas;
 
 const V1_TARGET: &str = "targetCPUUtilizationPercentage";
 const WINDOW: &[&str] = &[

@@ -83,7 +83,7 @@ fn note_on_annotation(key: &str, errors: Vec<SpecError>, reader: &mut SpecReader
 
 /// Go reads these annotations without regard to the case of their keys.
 fn normalise_keys(json: &mut Value) {
-    match &mut json.value {
+    match &mut json.data {
         Data::List(items) => {
             for item in items {
                 normalise_keys(item);

@@ -6,7 +6,8 @@ use crate::document::{Read, Value};
 use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Keda, Select};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
-use crate::model::{Replicas, kinds};
+use crate::model::kinds;
+use crate::model::units::Replicas;
 use crate::text::Text;
 
 const DEFAULT_MAX_REPLICAS: Replicas = 100;

@@ -63,17 +63,17 @@ impl<'a> SpecReader<'a> {
             Ok(value) => return value,
             Err(mismatch) => mismatch,
         };
-        let help = match mismatch.node.as_str() {
+        let help = match mismatch.value.as_str() {
             Some(text) if text.parse::<i64>().is_ok() => "remove the quotes",
             _ => "give it a value of that type",
         };
-        self.note(mismatch.node, mismatch.problem, help);
+        self.note(mismatch.value, mismatch.problem, help);
         T::default()
     }
 
     /// The items of a list that may be absent but not empty. `help` is for an empty one.
     pub fn non_empty_list<'v>(&mut self, list: &'v Value, help: &str) -> &'v [Value] {
-        if matches!(&list.value, Data::List(items) if items.is_empty()) {
+        if matches!(&list.data, Data::List(items) if items.is_empty()) {
             self.note(list, "is empty", help);
         }
         self.or_default(list.list())

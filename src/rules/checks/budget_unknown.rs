@@ -57,7 +57,7 @@ fn check_claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter
                 continue;
             }
             let budget_id = kinds::BUDGET.id("", name);
-            if !cx.environment.sees(&budget_id) {
+            if !cx.environment.reads_kind_of(&budget_id) {
                 return reporter.unchecked("budgets could not be read");
             }
             let at = FieldRef::new(object, field::annotation(USES), "no such budget");
@@ -82,7 +82,7 @@ fn check_consumers(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) 
         if consumer_exists(cx, id) {
             continue;
         }
-        if !cx.environment.sees(id) {
+        if !cx.environment.reads_kind_of(id) {
             reporter.unchecked(format!("{} objects are not read from the cluster", id.kind));
             continue;
         }

@@ -40,7 +40,7 @@ spec: {minReplicas: 20, maxReplicas: 30}
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
-    if cx.environment.rescaled.as_ref() != Some(&target.id) {
+    if cx.environment.manually_scaled.as_ref() != Some(&target.id) {
         return;
     }
     let Some(workload) = target.object else {

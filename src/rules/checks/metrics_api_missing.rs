@@ -54,7 +54,7 @@ struct Api {
 
 fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     // Files may hold some of a cluster's APIServices, but they never show that one is absent.
-    let live_kinds = cx.environment.visible.as_deref().unwrap_or_default();
+    let live_kinds = cx.environment.live_kinds.as_deref().unwrap_or_default();
     if !live_kinds.contains(&&kinds::API_SERVICE) {
         return reporter.unchecked(Text::new_static("needs a live cluster"));
     }

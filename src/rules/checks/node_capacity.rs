@@ -117,7 +117,7 @@ fn check(
     {
         return shortage.report_pod_too_large(largest, reporter);
     }
-    if cx.view.at_most(&IndexKey::AddingNodes) > 0 {
+    if cx.view.count_upper_bound(&IndexKey::AddingNodes) > 0 {
         return;
     }
     if fits.is_empty() {

@@ -49,7 +49,7 @@ fn check(
     if target.name.is_empty() || target.kind.is_empty() || invalid_target_ref(target).is_some() {
         return;
     }
-    if !cx.environment.sees(target) {
+    if !cx.environment.reads_kind_of(target) {
         let reason = format!("{} objects are not read from the cluster", target.kind);
         return reporter.unchecked(reason);
     }

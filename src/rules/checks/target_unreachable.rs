@@ -132,7 +132,7 @@ impl<'a> AtLimit<'a> {
     /// `None` if nothing limits the usage, or the controller cannot compute the metric.
     fn of(metric: ResourceMetric<'a>, pods: &Pods, tolerance: Tolerance) -> Option<AtLimit<'a>> {
         let effective_pod = &pods.effective_pod;
-        let limit = effective_pod.ceiling(metric.resource, metric.container)?;
+        let limit = effective_pod.usage_limit(metric.resource, metric.container)?;
         let request = effective_pod.metric_request(metric.resource, metric.container);
         Some(AtLimit {
             metric,

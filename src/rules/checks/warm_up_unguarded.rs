@@ -84,7 +84,11 @@ fn check(
         return;
     };
     // Istio's injector gives a placeholder its probes.
-    if main.placeholder || pod.counted().any(|container| container.startup_probe) {
+    if main.placeholder
+        || pod
+            .running_containers()
+            .any(|container| container.startup_probe)
+    {
         return;
     }
     let (warm_up, warm_up_at) = resolved
@@ -92,7 +96,10 @@ fn check(
         .filter(|(seconds, _)| *seconds > 0)
         .unzip();
 
-    let cause = if !pod.counted().any(|container| container.readiness_probe) {
+    let cause = if !pod
+        .running_containers()
+        .any(|container| container.readiness_probe)
+    {
         Cause::NoProbe
     } else if let Some(seconds) = warm_up {
         Cause::WarmUp(seconds)
@@ -115,8 +122,11 @@ fn check(
 
 /// The container that most needs a startup probe: a JVM, or else the first in `containers`.
 fn main_container(pod: &Pod) -> Option<&Container> {
-    let jvm = pod.counted().find(|container| container.jvm);
-    jvm.or_else(|| pod.counted().find(|container| container.role == Role::Main))
+    let jvm = pod.running_containers().find(|container| container.jvm);
+    jvm.or_else(|| {
+        pod.running_containers()
+            .find(|container| container.role == Role::Main)
+    })
 }
 
 fn scales_up_slowly(autoscaler: &Autoscaler) -> bool {

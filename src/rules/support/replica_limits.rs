@@ -25,7 +25,7 @@ pub fn annotated_limits<'a>(
         cx.view.namespace(&target.id.namespace)
     };
     let objects = target
-        .declarers()
+        .annotated_objects()
         .chain(namespace.map(|namespace| namespace.object));
     objects.filter_map(|object| {
         Some(ReplicaLimit {

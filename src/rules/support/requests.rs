@@ -96,7 +96,7 @@ fn report_missing_container(
         resource_word(metric.resource),
         pods.workload.meta.id
     );
-    let containers = pods.effective_pod.pod.counted();
+    let containers = pods.effective_pod.pod.running_containers();
     let names: Vec<_> = containers
         .map(|container| container.name.as_str())
         .collect();
@@ -183,7 +183,7 @@ fn check_zero_total(
 }
 
 fn reads_several_containers(metric: ResourceMetric, pods: &Pods) -> bool {
-    metric.container.is_none() && pods.effective_pod.pod.counted().count() > 1
+    metric.container.is_none() && pods.effective_pod.pod.running_containers().count() > 1
 }
 
 fn utilization_target_at(autoscaler: Typed<Autoscaler>, metric: ResourceMetric) -> FieldRef {

@@ -12,7 +12,7 @@ pub fn container_names<'a>(resolved: &ResolvedTarget<'a>) -> Vec<&'a str> {
     let Some((_, pod)) = resolved.target.template() else {
         return vec![ANY_CONTAINER];
     };
-    pod.counted()
+    pod.running_containers()
         .map(|container| container.name.as_str())
         .collect()
 }
