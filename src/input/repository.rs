@@ -35,7 +35,7 @@ pub struct Loaded {
     pub sources: Vec<Source>,
     /// One for each source.
     pub loaded_sources: Vec<LoadedSource>,
-    /// The counts and errors. The objects are in `parts`.
+    /// The counts and errors. The objects are in `loaded_sources`.
     pub contents: Contents,
     /// Applications and HelmReleases that could not be rendered, with the reason.
     pub unrendered: Vec<(Arc<Object>, NotRendered)>,
