@@ -113,8 +113,10 @@ metadata:
     app.kubernetes.io/name: scaleguard
     app.kubernetes.io/instance: scaleguard
 rules:
-  - {verbs: [get, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard]}
-  - {verbs: [get, patch], apiGroups: [""], resources: [secrets], resourceNames: [scaleguard-tls]}
+  # It creates these by server-side apply, for which `create` can be limited to a name.
+  - {verbs: [get, create, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard]}
+  - {verbs: [get, create, patch, update], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard-journal]}
+  - {verbs: [get, create, patch], apiGroups: [""], resources: [secrets], resourceNames: [scaleguard-tls]}
 ---
 # Source: scaleguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -306,11 +308,21 @@ webhooks:
 
 ---
 # Source: scaleguard/templates/lease.yaml
-# Made here and filled by the replicas, so that they need no right to create one and an uninstall removes it.
+# The replicas create these if they are missing, as under Argo CD, which skips Leases. They are here so that an uninstall removes them.
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
   name: scaleguard
+  namespace: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+---
+# Source: scaleguard/templates/lease.yaml
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: scaleguard-journal
   namespace: scaleguard
   labels:
     app.kubernetes.io/name: scaleguard

@@ -4,6 +4,7 @@
 //! `SCALEGUARD_BIN` names another binary to measure. `BENCH_SHRINK=50` divides every size and duration, to try the harness.
 
 mod admission;
+mod api_server;
 mod fleet;
 mod idle;
 mod linters;
@@ -22,11 +23,12 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 4] = [
+const SECTIONS: [(&str, fn()); 5] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
     ("scale", sections::scale::run),
     ("cluster", sections::cluster::run),
+    ("journal", sections::journal::run),
 ];
 
 fn main() -> ExitCode {

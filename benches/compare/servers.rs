@@ -26,6 +26,7 @@ pub struct Webhook {
     pub ca_pem: Vec<u8>,
     /// From the start of the process until it was ready.
     pub start_up: Duration,
+    ready_url: String,
     client: Client,
     process: Process,
     _folder: Scratch,
@@ -88,6 +89,7 @@ impl Endpoint {
             url,
             ca_pem,
             start_up: started.elapsed(),
+            ready_url,
             client,
             process,
             _folder: self.folder,
@@ -196,6 +198,16 @@ impl Webhook {
             };
             assert!(right, "a wrong verdict: {answer}\nfor {}", review.body);
         }
+    }
+
+    /// The value of one of scaleguard's metrics that has no labels.
+    pub fn metric(&self, name: &str) -> f64 {
+        let url = self.ready_url.replace("/readyz", "/metrics");
+        let text = self.client.get(url).send().unwrap().text().unwrap();
+        let value = text
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        value.expect("the metric is served")
     }
 
     pub fn peak_megabytes(&self) -> f64 {

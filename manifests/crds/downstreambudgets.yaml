@@ -96,7 +96,9 @@ spec:
                 nullable: true
                 type: integer
               reservations:
-                description: Capacity held for admitted writes. An entry past its expiry holds nothing.
+                description: >-
+                  Written only by scaleguard 0.1.0, and kept so that its replicas work during an
+                  upgrade.
                 items:
                   properties:
                     consumer:

@@ -1,56 +1,20 @@
 //! All that admission needs of a cluster.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use jiff::Timestamp;
+
+use super::journal::Journal;
 use super::state::ClusterState;
-use crate::index::View;
-use crate::model::budget::Ledger;
 use crate::model::id::Id;
-use crate::model::kinds::{self, Kind, Watched};
-use crate::model::object::Object;
-use crate::model::selector::Labels;
-use crate::model::workload::Workload;
+use crate::model::kinds::{self, Kind};
+use crate::model::raw::{RawObject, Version};
 use crate::text::Text;
 
 pub trait Cluster: Sync {
-    /// Runs `read` on the cluster as it was last seen. That may hold up the watches, so it must not wait for anything.
+    /// Runs `read` on the cluster as it is known. That may hold up the watches, so it must not wait for anything.
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T;
-
-    /// Whether an API server is behind it. If not, the state is all there is, and nothing is read or reserved.
-    fn is_live(&self) -> bool {
-        false
-    }
-
-    /// The ReplicaSets of a namespace, or at least those that carry `labels`.
-    fn replica_sets(
-        &self,
-        namespace: &Text,
-        _labels: &Labels,
-    ) -> impl Future<Output = Result<Vec<Arc<Object>>, ClusterError>> + Send {
-        let sets = self.with_state(|state| {
-            let sets = View::of(&state.index).all::<Workload>(&kinds::REPLICA_SET, namespace);
-            sets.iter().map(|set| set.object.clone()).collect()
-        });
-        std::future::ready(Ok(sets))
-    }
-
-    /// An answer whose read began after this call.
-    fn read(
-        &self,
-        _query: &Query,
-    ) -> impl Future<Output = Result<Arc<Answer>, ClusterError>> + Send {
-        std::future::ready(Ok(Arc::default()))
-    }
-
-    /// Waits until no other request of this replica is reserving on the budget. The turn ends when the result is dropped.
-    fn turn_on(&self, _budget: &Text) -> impl Future<Output = impl Send> + Send {
-        std::future::ready(())
-    }
-
-    /// Stores the reservations if the budget is still at the ledger's version. `false` if it is not.
-    fn swap(&self, _ledger: &Ledger) -> impl Future<Output = Result<bool, ClusterError>> + Send {
-        std::future::ready(Ok(true))
-    }
 }
 
 /// A cluster that never changes.
@@ -60,60 +24,80 @@ impl Cluster for ClusterState {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ClusterError {
-    #[error("cannot read {}: {}", .0.plural, .1)]
-    Read(
-        &'static Kind,
-        #[source] Box<dyn std::error::Error + Send + Sync>,
-    ),
-    #[error("cannot reserve capacity on {0}: {1}")]
-    Reserve(Text, #[source] Box<dyn std::error::Error + Send + Sync>),
+/// A cluster with an API server behind it, which other replicas share.
+pub trait LiveCluster: Cluster {
+    fn now(&self) -> Timestamp;
+
+    fn sleep(&self, duration: Duration) -> impl Future<Output = ()> + Send;
+
+    fn update_state<T>(&self, update: impl FnOnce(&mut ClusterState) -> T) -> T;
+
+    /// Has the watch of `kind` replaced unless it soon reaches `version`.
+    fn expect_version(&self, kind: &'static Kind, version: Version);
+
+    fn read_journal(&self) -> impl Future<Output = Result<Journal, ClusterError>> + Send;
+
+    /// Stores the journal, unless another replica has changed it since this one last read or stored it. Says whether it did.
+    fn swap_journal(
+        &self,
+        journal: &Journal,
+    ) -> impl Future<Output = Result<bool, ClusterError>> + Send;
+
+    /// What the API server holds now. An object or a kind that does not exist is no error.
+    fn read(
+        &self,
+        lookup: &Lookup,
+    ) -> impl Future<Output = Result<Vec<RawObject>, ClusterError>> + Send;
 }
 
-/// One object, or with no name all of its kind in the namespace.
+/// One small read from the API server.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Query {
+pub struct Lookup {
     pub kind: &'static Kind,
     pub namespace: Text,
-    pub name: Option<Text>,
+    pub which: Which,
 }
 
-impl Query {
-    pub fn all(kind: &'static Kind, namespace: &Text) -> Query {
-        Query {
-            kind,
-            namespace: if kind.namespaced {
-                namespace.clone()
-            } else {
-                Text::default()
-            },
-            name: None,
-        }
-    }
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Which {
+    Named(Text),
+    /// Those that carry these labels, which are all if there are none.
+    Labelled(Vec<(Text, Text)>),
+}
 
-    /// `None` for a kind that is not read from clusters.
-    pub fn one(id: &Id) -> Option<Query> {
-        let kind = kinds::of(id).filter(|kind| kind.watched != Watched::Never)?;
+impl Lookup {
+    /// `None` for an object that no API server could hold.
+    pub fn of(id: &Id) -> Option<Lookup> {
+        let kind = kinds::of(id)?;
         // A reference is its author's text, and only a valid name may become part of a URL.
-        let is_name = |text: &str| {
-            !text.starts_with('.')
-                && text
+        let is_valid = |name: &str| {
+            !name.starts_with('.')
+                && name
                     .chars()
                     .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
         };
-        let complete = !id.name.is_empty() && kind.namespaced != id.namespace.is_empty();
-        (complete && is_name(&id.name) && is_name(&id.namespace)).then(|| Query {
+        let is_complete = !id.name.is_empty() && kind.namespaced != id.namespace.is_empty();
+        if !is_complete || !is_valid(&id.name) || !is_valid(&id.namespace) {
+            return None;
+        }
+        Some(Lookup {
             kind,
             namespace: id.namespace.clone(),
-            name: Some(id.name.clone()),
+            which: Which::Named(id.name.clone()),
         })
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Answer {
-    /// With their resource versions.
-    pub objects: Vec<(Arc<Object>, Text)>,
-    pub ledgers: Vec<Ledger>,
+type Cause = Arc<dyn std::error::Error + Send + Sync>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ClusterError {
+    #[error("cannot read {}: {}", .0.plural, .1)]
+    Read(&'static Kind, #[source] Cause),
+    #[error("cannot read the journal of pending writes: {0}")]
+    ReadJournal(#[source] Cause),
+    #[error("cannot update the journal of pending writes: {0}")]
+    WriteJournal(#[source] Cause),
+    #[error("the journal of pending writes is full")]
+    JournalFull,
 }

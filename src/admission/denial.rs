@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::verdict::Verdict;
 use super::write::Write;
+use crate::index::held::PENDING_FOR;
 use crate::model::declarations::{IGNORE, IGNORE_REASON, IGNORE_UNTIL, Ignore};
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -26,6 +27,12 @@ pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
     )];
     for finding in &errors {
         lines.extend(describe(finding, write));
+    }
+    for id in &verdict.pending_neighbours {
+        lines.push(format!(
+            "A write of {id} was admitted just now, and counts whether or not it is stored. \
+             If it failed, retry in {PENDING_FOR} s."
+        ));
     }
     if verdict.exemptable {
         lines.extend(emergency_override(&errors, write, now));
@@ -165,12 +172,11 @@ fn annotations(
 
 /// `deployments.apps/api`.
 fn kubectl_name(id: &Id) -> String {
-    let resource = kinds::of(id).map_or(id.kind.to_lowercase(), |kind| kind.plural.into());
-    if id.group.is_empty() {
-        format!("{resource}/{}", id.name)
-    } else {
-        format!("{resource}.{}/{}", id.group, id.name)
-    }
+    let resource = match kinds::of(id) {
+        Some(kind) => kind.resource(),
+        None => format!("{}.{}", id.kind.to_lowercase(), id.group),
+    };
+    format!("{resource}/{}", id.name)
 }
 
 /// One word for a POSIX shell. Only a NUL cannot be quoted, and `one_line` leaves none.

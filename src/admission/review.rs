@@ -1,220 +1,290 @@
-//! One write's way to its verdict: the cache, live reads where they matter, and reservations.
+//! One write's way to its verdict: what must be read or waited for first, and what can be said when that fails.
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use foldhash::HashSet;
 
-use super::cluster::{Cluster, ClusterError, Query};
+use super::cluster::{Lookup, Which};
 use super::decide::decide;
-use super::live_snapshot::LiveSnapshot;
-use super::reserve;
+use super::lookups::{self, CONSUMERS_READ};
+use super::pending::{Pending, Surroundings};
 use super::state::ClusterState;
 use super::verdict::{NotJudged, Verdict};
 use super::write::{Request, Write, new_revision};
 use crate::engine::Checker;
-use crate::index::View;
-use crate::model::budget::Reservation;
-use crate::model::kinds;
-use crate::model::object::{Object, Spec, Typed};
+use crate::index::held::Held;
+use crate::index::{Index, View};
+use crate::model::kinds::{self, Kind};
+use crate::model::object::{Object, Typed};
+use crate::model::raw::RawObject;
 use crate::model::workload::Workload;
 use crate::policy::Policy;
 use crate::rules::context::Environment;
+use crate::rules::finding::{Downgrade, Finding, Identity};
 
-/// A neighbour may name another, as an autoscaler names its target. Real chains end sooner than this.
-const MOST_ROUNDS: usize = 4;
+/// The most reads that one write can cause.
+const MOST_LOOKUPS: usize = 128;
 
-pub struct Review<'a, C> {
-    request: &'a Request,
-    write: &'a Write,
-    policy: &'a Policy,
-    cluster: &'a C,
-    snapshot: LiveSnapshot,
+#[derive(Clone)]
+pub struct Review {
+    pub write: Write,
+    policy: Arc<Policy>,
+    /// The digest of the pod template, if the write gives a Deployment another one.
+    revision: Option<u64>,
     /// The ReplicaSet whose pod template the write returns to, once that has been found.
     rollback_to: Option<Arc<Object>>,
+    looked_up: HashSet<Lookup>,
 }
 
-impl<'a, C: Cluster> Review<'a, C> {
-    pub fn new(request: &'a Request, write: &'a Write, policy: &'a Policy, cluster: &'a C) -> Self {
+/// What a review needs next.
+pub enum Step {
+    Read(Vec<Lookup>),
+    /// The verdict may change once the watches of these kinds have caught up.
+    Wait(Vec<&'static Kind>),
+    Done(Box<Verdict>),
+}
+
+/// Whether a review still has time to wait for pending writes to settle.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Patience {
+    CanWait,
+    MustDecide,
+}
+
+impl Review {
+    pub fn new(request: &Request, write: Write, policy: &Arc<Policy>) -> Review {
+        // Only a write that can be denied is worth the digests.
+        let revision = if write.needs_the_journal() {
+            new_revision(request, &write)
+        } else {
+            None
+        };
         Review {
-            request,
             write,
-            policy,
-            cluster,
-            snapshot: LiveSnapshot::default(),
+            policy: policy.clone(),
+            revision,
             rollback_to: None,
+            looked_up: HashSet::default(),
         }
     }
 
-    /// Runs `read` on the cluster as best known.
-    fn with_cluster<T>(&self, read: impl FnOnce(&ClusterState, &View) -> T) -> T {
-        self.cluster.with_state(|state| {
-            let layer = self.snapshot.layer(&state.index);
-            read(state, &View::of(&state.index).with(&layer))
-        })
+    /// The verdict from `state` alone.
+    pub fn decide_on(&mut self, state: &ClusterState) -> Verdict {
+        let cluster = View::of(&state.index);
+        if self.revision.is_some() {
+            let sets = cluster.all::<Workload>(&kinds::REPLICA_SET, &self.write.id().namespace);
+            self.find_rollback(sets.iter().map(|set| set.object));
+        }
+        self.verdict(state, &cluster, Held::default())
     }
 
-    /// The verdict on what has been read so far.
-    pub fn decide(&self, pending: Vec<Reservation>) -> Verdict {
-        self.with_cluster(|state, cluster| {
-            let manually_scaled = self
-                .write
-                .is_manual_scale()
-                .then(|| self.write.id().clone());
-            let environment = Environment {
-                pending,
-                manually_scaled,
-                ..state.environment()
-            };
-            let checker = Checker {
-                policy: self.policy,
-                environment: &environment,
-                user: Some(&self.write.user),
-            };
-            let mut verdict = decide(checker, cluster, self.write, self.rollback_to.as_deref());
-            if !state.is_ready() {
-                verdict.results.findings.clear();
-                verdict.give_up(NotJudged::NotReady);
-            } else if let Some(why) = undecodable_neighbour(state, self.write) {
-                verdict.give_up(why);
-            }
-            verdict
-        })
-    }
-
-    pub async fn run(&mut self) -> Result<Verdict, NotJudged> {
-        let live = self.cluster;
-        if !live.is_live() || !self.write.needs_fresh_facts() {
-            return self.decide_with_rollback(&[]).await;
-        }
-        for _ in 0..MOST_ROUNDS {
-            let missing = live.with_state(|state| self.snapshot.missing(state, self.write));
-            if missing.is_empty() {
-                break;
-            }
-            self.snapshot.read(live, missing).await?;
-        }
-        let mut wanted =
-            self.with_cluster(|_, cluster| reserve::wanted(cluster, self.write, Timestamp::now()));
-        let all_wanted = wanted.clone();
-        let mut verdict = self.confirmed(live, &all_wanted).await?;
-        while let Some(own) = wanted
-            .last()
-            .cloned()
-            .filter(|_| !verdict.denies() && !self.write.dry_run)
-        {
-            let turn = live.turn_on(&own.budget).await;
-            self.snapshot
-                .read(live, Query::one(&kinds::BUDGET.id("", &own.budget)))
-                .await?;
-            if self.decide_with(&all_wanted).denies() {
-                drop(turn);
-                verdict = self.confirmed(live, &all_wanted).await?;
-                continue;
-            }
-            let entered = self.snapshot.ledger(&own.budget).map(|ledger| {
-                self.with_cluster(|_, cluster| {
-                    reserve::entered(ledger, &own, cluster, Timestamp::now())
-                })
-            });
-            if match entered.transpose()? {
-                Some(ledger) => live.swap(&ledger).await?,
-                None => true,
-            } {
-                wanted.pop();
+    /// The verdict when the journal or a read could not be had. Only an error that no other object could lift still denies.
+    pub fn decide_despite(&mut self, state: &ClusterState, why: NotJudged) -> Verdict {
+        let mut verdict = self.decide_on(state);
+        let certain = self.errors_of_the_object_alone(state);
+        for finding in &mut verdict.results.findings {
+            if !certain.contains(&finding.identity()) {
+                finding.downgrade(Downgrade::NotJudged);
             }
         }
-        Ok(verdict)
+        if !verdict.denies() {
+            verdict.not_judged = Some(why);
+        }
+        verdict
     }
 
-    fn decide_with(&self, wanted: &[Reservation]) -> Verdict {
-        self.decide(reserve::pending(&self.snapshot, wanted, Timestamp::now()))
+    fn errors_of_the_object_alone(&self, state: &ClusterState) -> Vec<Identity> {
+        // KEDA's own HPA and a rollback are not denied, and only other objects tell whether this is one.
+        if self.write.new.meta.owner.is_some() || self.revision.is_some() {
+            return Vec::new();
+        }
+        let namespace = kinds::NAMESPACE.id("", &self.write.id().namespace);
+        let only_namespace = Index::with_only(&namespace, state.index.get(&namespace));
+        let environment = Environment {
+            live_kinds: Some(Arc::default()),
+            ..Environment::offline()
+        };
+        let verdict = self.decide_in(&View::of(&only_namespace), &environment);
+        verdict.errors().map(Finding::identity).collect()
     }
 
-    /// The verdict, after a live look at whatever else an error in it rests on.
-    async fn confirmed(&mut self, live: &C, wanted: &[Reservation]) -> Result<Verdict, NotJudged> {
-        let verdict = self.decide_with(wanted);
+    pub fn next_step(&self, state: &ClusterState, pending: &Pending, patience: Patience) -> Step {
+        let cache = View::of(&state.index);
+        let around = pending.around(&state.index, &self.write);
+
+        let written = Index::with_only(self.write.id(), Some(&self.write.new));
+        let mut missing =
+            lookups::missing(&cache.with(&around.outcomes[0]).with(&written), &self.write);
+        missing.retain(|id| kinds::of(id).is_some_and(|kind| state.follows(kind)));
+        let unread = self.unread(missing.iter().filter_map(Lookup::of));
+        if !unread.is_empty() {
+            return Step::Read(unread);
+        }
+        if around.is_truncated && patience == Patience::CanWait {
+            return Step::Wait(around.objects.iter().filter_map(kinds::of).collect());
+        }
+
+        let verdict = self.worst_verdict(state, &around);
         if !verdict.would_deny() {
-            return Ok(verdict);
+            return Step::Done(Box::new(verdict));
         }
-        let fields = verdict
+        let ids = lookups::behind_errors(&verdict, &self.write, &cache, pending, &around);
+        let watched = ids
+            .iter()
+            .filter_map(Lookup::of)
+            .filter(|lookup| state.watch(lookup.kind).is_some());
+        let lists = [
+            Some(lookups::limit_ranges(&self.write.id().namespace)),
+            self.replica_sets(),
+        ];
+        let unread = self.unread(lists.into_iter().flatten().chain(watched));
+        if !unread.is_empty() {
+            return Step::Read(unread);
+        }
+        let doubted = self.doubted_kinds(&verdict, &cache, pending, &around);
+        if !doubted.is_empty() && patience == Patience::CanWait {
+            return Step::Wait(doubted);
+        }
+        Step::Done(Box::new(Verdict {
+            pending_neighbours: around.objects,
+            ..verdict
+        }))
+    }
+
+    /// Takes in the answer to a read that [`Self::next_step`] asked for.
+    pub fn learn(&mut self, lookup: Lookup, found: &[RawObject]) {
+        if *lookup.kind == kinds::REPLICA_SET {
+            let sets: Vec<_> = found
+                .iter()
+                .filter_map(|raw| raw.decode(lookup.kind).ok()?)
+                .collect();
+            self.find_rollback(sets.iter());
+        }
+        self.looked_up.insert(lookup);
+    }
+
+    fn unread(&self, wanted: impl Iterator<Item = Lookup>) -> Vec<Lookup> {
+        let mut unread = Vec::new();
+        for lookup in wanted {
+            let is_new = !self.looked_up.contains(&lookup) && !unread.contains(&lookup);
+            if is_new && self.looked_up.len() + unread.len() < MOST_LOOKUPS {
+                unread.push(lookup);
+            }
+        }
+        unread
+    }
+
+    /// The first verdict with an error, whichever pending writes are stored. With none, the verdict if all of them are.
+    fn worst_verdict(&self, state: &ClusterState, around: &Surroundings) -> Verdict {
+        let cache = View::of(&state.index);
+        let mut verdicts = around
+            .outcomes
+            .iter()
+            .map(|outcome| self.verdict(state, &cache.with(outcome), around.held.clone()));
+        let likeliest = verdicts.next().unwrap_or_default();
+        if likeliest.would_deny() {
+            return likeliest;
+        }
+        verdicts.find(Verdict::would_deny).unwrap_or(likeliest)
+    }
+
+    /// The kinds in which a change that is still to be reported could lift the denial.
+    fn doubted_kinds(
+        &self,
+        verdict: &Verdict,
+        cache: &View,
+        pending: &Pending,
+        around: &Surroundings,
+    ) -> Vec<&'static Kind> {
+        if verdict
             .errors()
-            .flat_map(|finding| finding.fields())
-            .filter(|field| field.id() != self.write.id());
-        let mut queries: Vec<_> = fields
-            .filter_map(|field| Query::one(field.id()))
-            .filter(|query| !self.snapshot.has_read(query))
-            .collect();
-        let overspent: Vec<_> = wanted
-            .iter()
-            .filter(|own| {
-                verdict
-                    .errors()
-                    .any(|finding| finding.subject == own.budget)
-            })
-            .cloned()
-            .collect();
-        let pending = reserve::pending(&self.snapshot, &overspent, Timestamp::now());
-        queries.extend(self.with_cluster(|state, cluster| {
-            reserve::confirming(state, cluster, &overspent, &pending)
-        }));
-        let just_read = |reservation: &Reservation| {
-            queries.contains(&Query::all(&kinds::HPA, &reservation.consumer.namespace))
-        };
-        self.snapshot.read(live, queries.clone()).await?;
-        let settled: Vec<_> = pending
-            .into_iter()
-            .filter(|other| {
-                just_read(other)
-                    && live.with_state(|state| reserve::is_settled(state, &self.snapshot, other))
-            })
-            .collect();
-        self.snapshot.settled.extend(settled);
-        self.decide_with_rollback(wanted).await
+            .any(|finding| !self.write.depends_on_others(finding))
+        {
+            return Vec::new();
+        }
+        let mut doubted: Vec<_> = around.objects.iter().filter_map(kinds::of).collect();
+        for budget in verdict.budgets() {
+            let changing = around
+                .held
+                .consumers_of(budget)
+                .flat_map(|consumer| pending.objects_of(consumer));
+            doubted.extend(changing.filter_map(kinds::of));
+            let total = cache.budget_total(budget);
+            if total.consumers > total.largest.len().min(CONSUMERS_READ) {
+                // Not every consumer was read by name, and these are the kinds that set nearly every consumer's replicas.
+                doubted.extend([
+                    &kinds::HPA,
+                    &kinds::SCALED_OBJECT,
+                    &kinds::DEPLOYMENT,
+                    &kinds::STATEFUL_SET,
+                ]);
+            }
+        }
+        doubted
     }
 
-    /// Before it lets an error stand, this looks whether the write returns to a pod template that a ReplicaSet still holds.
-    async fn decide_with_rollback(&mut self, wanted: &[Reservation]) -> Result<Verdict, NotJudged> {
-        let verdict = self.decide_with(wanted);
-        if !verdict.would_deny() {
-            return Ok(verdict);
+    fn verdict(&self, state: &ClusterState, cluster: &View, held: Held) -> Verdict {
+        let manually_scaled = self
+            .write
+            .is_manual_scale()
+            .then(|| self.write.id().clone());
+        let environment = Environment {
+            held,
+            manually_scaled,
+            ..state.environment()
+        };
+        let mut verdict = self.decide_in(cluster, &environment);
+        if !state.is_ready() {
+            verdict.results.findings.clear();
+            verdict.give_up(NotJudged::NotReady);
+        } else if let Some(why) = undecodable_neighbour(state, &self.write) {
+            verdict.give_up(why);
         }
-        self.rollback_to = self.find_rollback().await?;
-        if self.rollback_to.is_none() {
-            return Ok(verdict);
-        }
-        Ok(self.decide_with(wanted))
+        verdict
     }
 
-    async fn find_rollback(&self) -> Result<Option<Arc<Object>>, ClusterError> {
-        let Some(revision) = new_revision(self.request, self.write) else {
-            return Ok(None);
+    fn decide_in(&self, cluster: &View, environment: &Environment) -> Verdict {
+        let checker = Checker {
+            policy: &self.policy,
+            environment,
+            user: Some(&self.write.user),
         };
-        let Spec::Workload(Workload { pod: Some(pod), .. }) = &self.write.new.spec else {
-            return Ok(None);
-        };
-        let id = self.write.id();
-        let sets = self
-            .cluster
-            .replica_sets(&id.namespace, &pod.labels)
-            .await?;
-        let own = sets
-            .iter()
-            .filter(|set| set.meta.owner.as_ref() == Some(id));
+        decide(checker, cluster, &self.write, self.rollback_to.as_deref())
+    }
+
+    /// The read that shows whether the write is a rollback. `None` if it cannot be one.
+    fn replica_sets(&self) -> Option<Lookup> {
+        self.revision?;
+        let pod = Typed::<Workload>::of(&self.write.new)?
+            .spec()
+            .pod
+            .as_deref()?;
+        Some(Lookup {
+            kind: &kinds::REPLICA_SET,
+            namespace: self.write.id().namespace.clone(),
+            which: Which::Labelled(pod.labels.0.clone()),
+        })
+    }
+
+    fn find_rollback<'a>(&mut self, replica_sets: impl Iterator<Item = &'a Arc<Object>>) {
+        let own = replica_sets.filter(|set| set.meta.owner.as_ref() == Some(self.write.id()));
         let found = own
             .filter_map(Typed::<Workload>::of)
-            .find(|set| set.revision == Some(revision));
-        Ok(found.map(|set| set.object.clone()))
+            .find(|set| set.revision == self.revision);
+        self.rollback_to = found.map(|set| set.object.clone());
     }
 }
 
 fn undecodable_neighbour(state: &ClusterState, write: &Write) -> Option<NotJudged> {
     let target = write.new.checked_under();
-    let mut neighbours = state.undecodable.iter().filter(|(id, _)| *id != write.id());
-    let (id, undecodable) = neighbours.find(|(id, undecodable)| {
-        id.namespace == target.namespace && undecodable.target == target.name
-    })?;
-    Some(NotJudged::UndecodableNeighbour(
-        Box::new(id.clone()),
-        undecodable.problem.clone(),
-    ))
+    for (id, undecodable) in &state.undecodable {
+        if id != write.id() && id.namespace == target.namespace && undecodable.target == target.name
+        {
+            return Some(NotJudged::UndecodableNeighbour(
+                Box::new(id.clone()),
+                undecodable.problem.clone(),
+            ));
+        }
+    }
+    None
 }

@@ -1,36 +1,97 @@
-//! The cluster as the watches last saw it.
+//! The cluster as this replica knows it: what its watches have reported, and what it has read by name.
+//!
+//! The two can arrive in any order, so an object is only ever replaced by a later version.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 
 use crate::index::Index;
 use crate::model::id::Id;
 use crate::model::kinds::Kind;
-use crate::model::raw::DecodeError;
+use crate::model::object::Object;
+use crate::model::raw::{DecodeError, RawObject, Version};
 use crate::rules::context::Environment;
 use crate::text::Text;
+
+/// A deletion is remembered for longer than any write stays pending, and than any watch stays silent unnoticed.
+const DELETIONS_KEPT: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub struct ClusterState {
     pub index: Index,
     pub undecodable: HashMap<Id, Undecodable>,
-    /// The watched kinds that have been listed. `None` when the objects came from files.
-    pub synced: Option<Arc<[&'static Kind]>>,
-    /// The kinds that readiness still waits for.
-    pub awaited: Vec<&'static Kind>,
-    /// The kinds whose CRD is not installed.
-    pub absent: HashSet<&'static Kind>,
-    /// The uids of objects deleted for as long as a reservation could name them.
-    pub deleted: VecDeque<(Instant, Text)>,
+    watches: HashMap<&'static Kind, Watch>,
+    /// The watched kinds of which a missing object really is missing. `None` when the objects came from files.
+    live_kinds: Option<Arc<[&'static Kind]>>,
+    /// The latest known version of each object, by uid.
+    versions: HashMap<Text, Version>,
+    /// The objects that were deleted lately, by uid, with the version of the deletion if a watch has reported it.
+    deleted: HashMap<Text, Option<Version>>,
+    deletion_order: VecDeque<(Instant, Text)>,
 }
 
 pub struct Undecodable {
+    pub uid: Text,
     pub problem: DecodeError,
     /// The name of the workload that it is or acts on.
     pub target: Text,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Watch {
+    pub status: WatchStatus,
+    /// Every change up to this version has been applied.
+    pub position: Version,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WatchStatus {
+    /// Not listed yet, which keeps the replica unready.
+    Awaited,
+    /// Not listed yet, and wanted only since the policy changed.
+    Starting,
+    Listed,
+    /// Its CRD is not installed.
+    NotInstalled,
+    Forbidden,
+}
+
+/// What is known to have become of an object since one of its versions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Since {
+    Unchanged,
+    /// It was created, updated or deleted at this version.
+    Changed(Version),
+    /// A read by name did not find it.
+    Gone,
+}
+
+/// An object as the API server sent it, decoded. That takes time, so it is done before any lock is taken.
+pub struct Observed {
+    pub id: Id,
+    uid: Text,
+    version: Version,
+    decoded: Result<Option<Arc<Object>>, Undecodable>,
+}
+
+impl Observed {
+    pub fn of(kind: &Kind, raw: &RawObject) -> Observed {
+        let id = raw.id(kind);
+        let decoded = raw.decode(kind).map_err(|problem| {
+            tracing::warn!(object = %id, namespace = %id.namespace, %problem, "cannot decode an object");
+            let target = raw.document.at(&["spec", "scaleTargetRef", "name"]).as_str();
+            Undecodable { uid: raw.uid(), problem, target: target.unwrap_or(&id.name).into() }
+        });
+        Observed {
+            id,
+            uid: raw.uid(),
+            version: raw.version(),
+            decoded,
+        }
+    }
 }
 
 impl ClusterState {
@@ -42,24 +103,160 @@ impl ClusterState {
     }
 
     pub fn environment(&self) -> Environment {
+        let forbidden = self
+            .watches
+            .iter()
+            .filter(|(_, watch)| watch.status == WatchStatus::Forbidden);
         Environment {
-            live_kinds: self.synced.clone(),
+            live_kinds: self.live_kinds.clone(),
+            forbidden_kinds: forbidden.map(|(kind, _)| *kind).collect(),
             ..Environment::offline()
         }
     }
 
-    pub fn serves(&self, kind: &Kind) -> bool {
-        self.synced
-            .as_ref()
-            .is_some_and(|synced| synced.contains(&kind))
-            && !self.absent.contains(kind)
-    }
-
-    pub fn saw_deleted(&self, uid: &str) -> bool {
-        self.deleted.iter().any(|(_, other)| other == uid)
-    }
-
     pub fn is_ready(&self) -> bool {
-        self.awaited.is_empty()
+        self.watches
+            .values()
+            .all(|watch| watch.status != WatchStatus::Awaited)
+    }
+
+    /// `None` for a kind that is not watched.
+    pub fn watch(&self, kind: &Kind) -> Option<Watch> {
+        self.watches.get(kind).copied()
+    }
+
+    /// Whether a write to this kind will be seen here once it is stored.
+    pub fn follows(&self, kind: &Kind) -> bool {
+        self.watch(kind)
+            .is_some_and(|watch| watch.status != WatchStatus::Forbidden)
+    }
+
+    /// With `None`, the kind is no longer watched.
+    pub fn set_watch(&mut self, kind: &'static Kind, watch: Option<Watch>) {
+        match watch {
+            Some(watch) => self.watches.insert(kind, watch),
+            None => self.watches.remove(kind),
+        };
+        let is_known = |status| matches!(status, WatchStatus::Listed | WatchStatus::NotInstalled);
+        let known = self
+            .watches
+            .iter()
+            .filter(|(_, watch)| is_known(watch.status));
+        self.live_kinds = Some(known.map(|(kind, _)| *kind).collect());
+    }
+
+    /// Records that the watch of `kind` has reported everything up to `version`.
+    pub fn advance(&mut self, kind: &Kind, version: Version) {
+        if let Some(watch) = self.watches.get_mut(kind) {
+            watch.position = watch.position.max(version);
+        }
+    }
+
+    /// The uid of the object that is known under `id`.
+    pub fn uid_of(&self, id: &Id) -> Option<&Text> {
+        match self.index.get(id) {
+            Some(object) => Some(&object.meta.uid.0),
+            None => Some(&self.undecodable.get(id)?.uid),
+        }
+    }
+
+    fn version_of(&self, id: &Id) -> Option<Version> {
+        self.versions.get(self.uid_of(id)?).copied()
+    }
+
+    pub fn since(&self, uid: &str, version: Version) -> Since {
+        match (self.deleted.get(uid), self.versions.get(uid)) {
+            (Some(Some(deleted_at)), _) => Since::Changed(*deleted_at),
+            (Some(None), _) => Since::Gone,
+            (None, Some(latest)) if *latest > version => Since::Changed(*latest),
+            (None, _) => Since::Unchanged,
+        }
+    }
+
+    /// Takes in an object, and says whether it is later than what was known.
+    pub fn observe(&mut self, observed: Observed) -> bool {
+        let Observed {
+            id,
+            uid,
+            version,
+            decoded,
+        } = observed;
+        if self.deleted.contains_key(&uid) || self.version_of(&id) >= Some(version) {
+            return false;
+        }
+        if let Some(predecessor) = self.uid_of(&id).cloned()
+            && predecessor != uid
+        {
+            self.observe_deletion(&id, &predecessor, None);
+        }
+        self.versions.insert(uid, version);
+        self.undecodable.remove(&id);
+        match decoded {
+            // Most changes are to the status alone.
+            Ok(object) if self.index.get(&id) == object.as_ref() => {}
+            Ok(object) => self.index.update(&id, object),
+            Err(undecodable) => {
+                self.index.update(&id, None);
+                self.undecodable.insert(id, undecodable);
+            }
+        }
+        true
+    }
+
+    /// Takes in that the object with this uid is gone. Another may have its name by now.
+    pub fn observe_deletion(&mut self, id: &Id, uid: &Text, version: Option<Version>) {
+        self.forget_object(id, uid);
+        while let Some((_, old)) = self
+            .deletion_order
+            .pop_front_if(|(at, _)| at.elapsed() > DELETIONS_KEPT)
+        {
+            self.deleted.remove(&old);
+        }
+        let known = self.deleted.entry(uid.clone()).or_default();
+        *known = version.or(*known);
+        self.deletion_order.push_back((Instant::now(), uid.clone()));
+    }
+
+    /// Ends a list of `kind` that was taken at `version`. What it lacks was deleted while nothing watched, unless it is newer than the list.
+    pub fn finish_list(&mut self, kind: &'static Kind, listed: &HashSet<Id>, version: Version) {
+        for (id, uid) in self.known_of(kind) {
+            if !listed.contains(&id) && self.version_of(&id) <= Some(version) {
+                self.observe_deletion(&id, &uid, None);
+            }
+        }
+        self.set_watch(
+            kind,
+            Some(Watch {
+                status: WatchStatus::Listed,
+                position: version,
+            }),
+        );
+    }
+
+    /// Drops the objects of a kind that can no longer be followed. They may well still exist.
+    pub fn forget_kind(&mut self, kind: &Kind) {
+        for (id, uid) in self.known_of(kind) {
+            self.forget_object(&id, &uid);
+        }
+    }
+
+    fn forget_object(&mut self, id: &Id, uid: &Text) {
+        if self.uid_of(id) == Some(uid) {
+            self.index.update(id, None);
+            self.undecodable.remove(id);
+        }
+        self.versions.remove(uid);
+    }
+
+    /// Each id with its uid.
+    fn known_of(&self, kind: &Kind) -> Vec<(Id, Text)> {
+        let ids = self
+            .index
+            .objects()
+            .map(|object| &object.meta.id)
+            .chain(self.undecodable.keys());
+        ids.filter(|id| kind.is(id))
+            .filter_map(|id| Some((id.clone(), self.uid_of(id)?.clone())))
+            .collect()
     }
 }

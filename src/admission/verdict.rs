@@ -1,11 +1,14 @@
 //! What the webhook decides about one write.
 
+use std::collections::BTreeSet;
+
 use super::cluster::ClusterError;
 use crate::engine::results::Results;
 use crate::model::id::Id;
+use crate::model::kinds::{self, Kind};
 use crate::model::raw::DecodeError;
 use crate::policy::Mode;
-use crate::rules::finding::{Downgrade, Finding, Severity};
+use crate::rules::finding::{Downgrade, FieldRef, Finding, Severity};
 use crate::text::Text;
 
 #[derive(Debug, Default)]
@@ -14,13 +17,15 @@ pub struct Verdict {
     pub results: Results,
     /// The ScaledObject whose generated HPA a person is editing. KEDA will revert the edit.
     pub reverted_by: Option<Id>,
+    /// The objects around the written one whose own writes were admitted, and may never be stored.
+    pub pending_neighbours: BTreeSet<Id>,
     pub not_judged: Option<NotJudged>,
     /// Whether an exemption could waive every error.
     pub exemptable: bool,
 }
 
 /// Why a write could not be judged in full.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum NotJudged {
     #[error("the request has no {0}")]
     MissingField(&'static str),
@@ -32,8 +37,12 @@ pub enum NotJudged {
     UndecodableNeighbour(Box<Id>, DecodeError),
     #[error(transparent)]
     Cluster(#[from] ClusterError),
-    #[error("{0} holds {1} reservations already")]
-    TooManyReservations(Text, usize),
+    #[error("the watch of {} is behind the API server", .0.plural)]
+    WatchBehind(&'static Kind),
+    #[error("other replicas kept changing the journal of pending writes")]
+    Contention,
+    #[error("too many writes were waiting to be judged")]
+    Backlog,
     #[error("the API server did not answer in time")]
     Deadline,
     #[error("an internal error")]
@@ -73,6 +82,14 @@ impl Verdict {
             .findings
             .iter()
             .filter(|finding| finding.severity_when_enforcing() != Severity::Error)
+    }
+
+    /// The names of the budgets that its errors rest on.
+    pub fn budgets(&self) -> BTreeSet<&Text> {
+        let ids = self.errors().flat_map(Finding::fields).map(FieldRef::id);
+        ids.filter(|id| kinds::BUDGET.is(id))
+            .map(|id| &id.name)
+            .collect()
     }
 
     pub fn would_deny(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
-use crate::model::raw::{DecodeError, RawObject};
+use crate::model::raw::{DecodeError, RawObject, Version};
 use crate::model::{kinds, workload};
 use crate::policy::User;
 use crate::rules::finding::{Basis, Finding};
@@ -36,8 +36,8 @@ pub struct Write {
     pub dry_run: bool,
     /// Through the `/scale` subresource.
     pub through_scale: bool,
-    /// Empty for a create.
-    pub replaces_version: Text,
+    /// 0 for a create.
+    pub replaces_version: Version,
 }
 
 impl Write {
@@ -156,8 +156,8 @@ impl Write {
         self.old.as_ref() != Some(&self.new)
     }
 
-    /// Whether a stale cache could make this write's verdict wrong.
-    pub fn needs_fresh_facts(&self) -> bool {
+    /// Whether the write could be denied, or could change the verdict on another.
+    pub fn needs_the_journal(&self) -> bool {
         self.changes_anything() && !self.only_states_facts() && !self.through_scale
     }
 

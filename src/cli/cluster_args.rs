@@ -23,7 +23,11 @@ impl Connection {
     }
 
     pub async fn client(&self) -> anyhow::Result<Client> {
-        connection::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+        Ok(Client::try_from(self.config().await?)?)
+    }
+
+    pub async fn config(&self) -> anyhow::Result<kube::Config> {
+        connection::config(self.kubeconfig.as_deref(), self.context.as_deref()).await
     }
 }
 

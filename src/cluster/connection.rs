@@ -4,14 +4,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
+use kube::api::{Patch, PatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
+use serde_json::json;
 
 use crate::model::kinds::Kind;
 use crate::model::raw::RawObject;
 
 /// Finds the cluster as kubectl does.
-pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Client> {
+pub async fn config(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Config> {
     let options = KubeConfigOptions {
         context: context.map(String::from),
         ..Default::default()
@@ -30,7 +32,7 @@ pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow
     // Callers have deadlines and retries of their own.
     config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(10));
-    Ok(Client::try_from(config)?)
+    Ok(config)
 }
 
 pub fn is_status(error: &kube::Error, code: u16) -> bool {
@@ -44,4 +46,19 @@ pub fn api(client: &Client, kind: &'static Kind, namespace: &str) -> Api<RawObje
     } else {
         Api::namespaced_with(client.clone(), namespace, &kind)
     }
+}
+
+/// Creates an object with only a name, and leaves an existing one as it is. Unlike a plain create, a server-side apply can be
+/// permitted for one name alone.
+pub async fn create_if_absent<K>(api: &Api<K>, name: &str) -> kube::Result<K>
+where
+    K: k8s_openapi::Resource + Clone + serde::de::DeserializeOwned + std::fmt::Debug,
+{
+    let object = json!({"apiVersion": K::API_VERSION, "kind": K::KIND, "metadata": {"name": name}});
+    api.patch(
+        name,
+        &PatchParams::apply("scaleguard"),
+        &Patch::Apply(object),
+    )
+    .await
 }

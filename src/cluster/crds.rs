@@ -51,14 +51,14 @@ pub struct BudgetStatus {
     pub claimed: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consumers: Option<i64>,
-    /// Capacity held for admitted writes. An entry past its expiry holds nothing.
+    /// Written only by scaleguard 0.1.0, and kept so that its replicas work during an upgrade.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reservations: Option<Vec<Held>>,
+    pub reservations: Option<Vec<Reservation>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Held {
+pub struct Reservation {
     pub consumer: Reference,
     pub per_replica: i64,
     pub replicas: i64,

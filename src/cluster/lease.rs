@@ -8,12 +8,15 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{ObjectMeta, Patch, PatchParams};
 use kube::{Api, Client};
 
-use super::connection::is_status;
+use super::connection::{self, is_status};
+use super::permissions::Permissions;
 
+pub const LEASES: &str = "leases.coordination.k8s.io";
 const LASTS: Duration = Duration::from_secs(15);
 
 pub struct Election {
     api: Api<Lease>,
+    permissions: Permissions,
     name: String,
     identity: String,
     /// The Lease's resource version when it was last read.
@@ -23,10 +26,11 @@ pub struct Election {
 }
 
 impl Election {
-    pub fn new(client: &Client, namespace: &str, name: &str) -> Election {
+    pub fn new(client: &Client, namespace: &str, name: &str, permissions: Permissions) -> Election {
         let host = std::env::var("HOSTNAME").unwrap_or("scaleguard".into());
         Election {
             api: Api::namespaced(client.clone(), namespace),
+            permissions,
             name: name.into(),
             identity: format!("{host}-{}", std::process::id()),
             seen_version: None,
@@ -36,7 +40,18 @@ impl Election {
 
     /// Takes or renews the Lease if that is allowed, and says whether this replica holds it.
     pub async fn hold(&mut self) -> kube::Result<bool> {
-        let lease = self.api.get(&self.name).await?;
+        let lease =
+            match self
+                .permissions
+                .note("get", LEASES, self.api.get_opt(&self.name).await)?
+            {
+                Some(lease) => lease,
+                None => self.permissions.note(
+                    "create",
+                    LEASES,
+                    connection::create_if_absent(&self.api, &self.name).await,
+                )?,
+            };
         let resource_version = lease.metadata.resource_version;
         if resource_version != self.seen_version {
             self.seen_version = resource_version.clone();
@@ -61,11 +76,11 @@ impl Election {
                 ..LeaseSpec::default()
             }),
         };
-        match self
+        let patched = self
             .api
             .patch(&self.name, &PatchParams::default(), &Patch::Merge(renewed))
-            .await
-        {
+            .await;
+        match self.permissions.note("patch", LEASES, patched) {
             Ok(_) => Ok(true),
             Err(error) if is_status(&error, 409) => Ok(false),
             Err(error) => Err(error),

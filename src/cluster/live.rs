@@ -1,98 +1,63 @@
-//! Reads from the API server on the admission path, bounded in concurrency and shared among waiting requests.
+//! The real API server, as admission uses it.
 
-use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::Duration;
 
-use foldhash::HashMap;
+use jiff::Timestamp;
 use kube::Client;
 use kube::api::ListParams;
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
-use tokio::sync::{Mutex, Semaphore};
 
 use super::cache::Cache;
 use super::connection::{self, is_status};
-use super::ledger;
-use crate::admission::cluster::{Answer, Cluster, ClusterError, Query};
+use super::hedged::HedgedClient;
+use super::journal_lease::JournalLease;
+use super::permissions::Permissions;
+use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Which};
+use crate::admission::journal::Journal;
 use crate::admission::state::ClusterState;
-use crate::model::budget::Ledger;
-use crate::model::kinds;
-use crate::model::object::Object;
-use crate::model::selector::{Labels, Selector};
-use crate::text::Text;
+use crate::model::kinds::Kind;
+use crate::model::raw::{RawObject, Version};
 
-const MOST_AT_ONCE: usize = 16;
-
-/// The last answer to one query, with the time at which its read began.
-type Shared = Mutex<Option<(Instant, Arc<Answer>)>>;
-
-/// Values by key that last only while someone holds them.
-pub struct InUse<K, V>(parking_lot::Mutex<HashMap<K, Weak<V>>>);
-
-impl<K: Clone + Eq + std::hash::Hash, V: Default> InUse<K, V> {
-    fn new() -> Self {
-        InUse(parking_lot::Mutex::default())
-    }
-
-    pub fn get(&self, key: &K) -> Arc<V> {
-        let mut values = self.0.lock();
-        values.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let value = Arc::default();
-            values.retain(|_, value| value.strong_count() > 0);
-            values.insert(key.clone(), Arc::downgrade(&value));
-            value
-        })
-    }
+/// The requests that reviews have made.
+#[derive(Clone, Default)]
+pub struct RequestCounts {
+    pub reads: Counter,
+    pub journal_updates: Counter,
 }
 
 pub struct Live {
-    client: Client,
+    client: Arc<HedgedClient>,
     cache: Arc<Cache>,
-    /// One turn at a time on each budget, so that only other replicas cause conflicts.
-    turns: InUse<Text, Mutex<()>>,
-    reads: Counter,
-    slots: Semaphore,
-    shared: InUse<Query, Shared>,
+    permissions: Permissions,
+    journal: JournalLease,
+    counts: RequestCounts,
 }
 
 impl Live {
-    pub fn new(client: Client, cache: Arc<Cache>, reads: Counter) -> Live {
+    /// `journal` is the name of the Lease, in `namespace`, that holds the journal.
+    pub fn new(
+        client: &Arc<HedgedClient>,
+        cache: &Arc<Cache>,
+        permissions: &Permissions,
+        counts: RequestCounts,
+        namespace: &str,
+        journal: String,
+    ) -> Live {
         Live {
-            client,
-            cache,
-            turns: InUse::new(),
-            reads,
-            slots: Semaphore::new(MOST_AT_ONCE),
-            shared: InUse::new(),
+            client: client.clone(),
+            cache: cache.clone(),
+            permissions: permissions.clone(),
+            journal: JournalLease {
+                client: client.clone(),
+                permissions: permissions.clone(),
+                namespace: namespace.into(),
+                name: journal,
+                last: Mutex::default(),
+            },
+            counts,
         }
-    }
-
-    async fn fetch(&self, query: &Query, params: &ListParams) -> Result<Answer, ClusterError> {
-        let _slot = self.slots.acquire().await;
-        self.reads.inc();
-        let api = connection::api(&self.client, query.kind, &query.namespace);
-        let found = match &query.name {
-            Some(name) => api.get(name).await.map(|raw| vec![raw]),
-            None => api.list(params).await.map(|list| list.items),
-        };
-        let found = found.or_else(|error| {
-            if is_status(&error, 404) {
-                Ok(Vec::new())
-            } else {
-                Err(ClusterError::Read(query.kind, error.into()))
-            }
-        })?;
-        Ok(Answer {
-            // The cache reports what cannot be decoded.
-            objects: found
-                .iter()
-                .filter_map(|raw| Some((raw.decode(query.kind).ok()??, raw.version())))
-                .collect(),
-            ledgers: found
-                .iter()
-                .filter(|_| *query.kind == kinds::BUDGET)
-                .map(ledger::read)
-                .collect(),
-        })
     }
 }
 
@@ -100,50 +65,63 @@ impl Cluster for Live {
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T {
         self.cache.with_state(read)
     }
+}
 
-    fn is_live(&self) -> bool {
-        true
+impl LiveCluster for Live {
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
     }
 
-    async fn replica_sets(
-        &self,
-        namespace: &Text,
-        labels: &Labels,
-    ) -> Result<Vec<Arc<Object>>, ClusterError> {
-        let selector = Selector {
-            labels: labels.clone(),
-            expressions: Vec::new(),
+    async fn sleep(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
+    }
+
+    fn update_state<T>(&self, update: impl FnOnce(&mut ClusterState) -> T) -> T {
+        self.cache.update(update)
+    }
+
+    fn expect_version(&self, kind: &'static Kind, version: Version) {
+        self.cache.expect_version(kind, version);
+    }
+
+    async fn read_journal(&self) -> Result<Journal, ClusterError> {
+        self.counts.reads.inc();
+        self.journal.read().await
+    }
+
+    async fn swap_journal(&self, journal: &Journal) -> Result<bool, ClusterError> {
+        self.counts.journal_updates.inc();
+        self.journal.swap(journal).await
+    }
+
+    async fn read(&self, lookup: &Lookup) -> Result<Vec<RawObject>, ClusterError> {
+        self.counts.reads.inc();
+        let verb = match lookup.which {
+            Which::Named(_) => "get",
+            Which::Labelled(_) => "list",
         };
-        let params = ListParams::default().labels_from(&(&selector).into());
-        let answer = self
-            .fetch(&Query::all(&kinds::REPLICA_SET, namespace), &params)
-            .await?;
-        Ok(answer
-            .objects
-            .into_iter()
-            .map(|(object, _)| object)
-            .collect())
-    }
-
-    /// An answer whose read began after this call. Calls that wait together share one read.
-    async fn read(&self, query: &Query) -> Result<Arc<Answer>, ClusterError> {
-        let asked = Instant::now();
-        let shared = self.shared.get(query);
-        let mut last = shared.lock().await;
-        if let Some((_, answer)) = last.as_ref().filter(|(began, _)| *began > asked) {
-            return Ok(answer.clone());
+        let answer = self.client.request(|client| fetch(client, lookup)).await;
+        match self.permissions.note(verb, &lookup.kind.resource(), answer) {
+            Ok(found) => Ok(found),
+            Err(error) if is_status(&error, 404) => Ok(Vec::new()),
+            Err(error) => Err(ClusterError::Read(lookup.kind, Arc::new(error))),
         }
-        let began = Instant::now();
-        let answer = Arc::new(self.fetch(query, &ListParams::default()).await?);
-        *last = Some((began, answer.clone()));
-        Ok(answer)
     }
+}
 
-    async fn turn_on(&self, budget: &Text) -> impl Send {
-        self.turns.get(budget).lock_owned().await
-    }
-
-    async fn swap(&self, ledger: &Ledger) -> Result<bool, ClusterError> {
-        ledger::swap(&self.client, ledger).await
+async fn fetch(client: Client, lookup: &Lookup) -> kube::Result<Vec<RawObject>> {
+    let api = connection::api(&client, lookup.kind, &lookup.namespace);
+    match &lookup.which {
+        Which::Named(name) => Ok(vec![api.get(name).await?]),
+        Which::Labelled(labels) => {
+            let selector = labels
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.to_string()))
+                .collect();
+            Ok(api
+                .list(&ListParams::default().labels_from(&selector))
+                .await?
+                .items)
+        }
     }
 }

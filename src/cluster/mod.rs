@@ -1,13 +1,16 @@
 //! Everything that talks to the Kubernetes API.
 
+pub mod budget_status;
 pub mod cache;
 pub mod certificate;
 pub mod connection;
 pub mod crds;
 pub mod events;
+pub mod hedged;
+mod journal_lease;
 pub mod lease;
-pub mod ledger;
 pub mod list;
 pub mod live;
+pub mod permissions;
 pub mod secret;
 pub mod watch;

@@ -10,12 +10,12 @@ use anyhow::Context;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
+use kube::api::{Patch, PatchParams};
 use kube::{Api, Client};
 use serde_json::json;
 
 use super::certificate::{self, inspect};
-use super::connection::is_status;
+use super::connection::{self, is_status};
 
 const KEYS: [&str; 5] = ["ca.crt", "tls.crt", "tls.key", "next.crt", "next.key"];
 const LONGEST_OVERLAP: i64 = 600;
@@ -153,15 +153,8 @@ impl SharedCertificate {
         if let Some(secret) = existing.with_context(|| format!("cannot read the Secret {name}"))? {
             return Ok(secret);
         }
-        let empty = Secret {
-            metadata: ObjectMeta {
-                name: Some(name.clone()),
-                ..Default::default()
-            },
-            ..Default::default()
-        };
-        let created = self.secrets().create(&PostParams::default(), &empty).await;
-        created.with_context(|| format!("the Secret {name} is missing: apply the manifests again"))
+        let created = connection::create_if_absent(&self.secrets(), name).await;
+        created.with_context(|| format!("cannot create the Secret {name}"))
     }
 
     async fn set_ca_bundle(

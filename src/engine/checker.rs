@@ -89,8 +89,12 @@ impl<'a> RuleRunner<'_, 'a> {
             autoscaler.id(),
             &exemptable_on,
             |check, reporter| {
-                if let Check::Autoscaler(check) = check {
-                    check(cx, resolved, autoscaler, reporter);
+                let Check::Autoscaler(check) = check else {
+                    return;
+                };
+                match cx.environment.forbidden_kind_for(reporter.rule) {
+                    Some(kind) => reporter.forbidden(kind),
+                    None => check(cx, resolved, autoscaler, reporter),
                 }
             },
         );

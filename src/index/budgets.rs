@@ -1,13 +1,13 @@
 //! What each consumer can draw from a budget, and what all of them can together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::keys::IndexKey;
 use super::scale_target::ScaleTarget;
 use super::totals::{BudgetTotal, Demand};
 use super::view::View;
-use crate::model::budget::{ANY_GROUP, Budget, Reservation, in_any_group};
+use crate::model::budget::{ANY_GROUP, Budget, in_any_group};
 use crate::model::id::Id;
 use crate::model::object::{Object, Typed};
 use crate::model::{Replicas, kinds};
@@ -134,35 +134,5 @@ impl<'a> View<'a> {
             &|view| view.consumers(name),
             &|view, id| view.demand_of(name, id),
         )
-    }
-
-    /// What `reservations` hold on the budget beyond what their consumers are known to draw.
-    pub fn held(&self, name: &str, reservations: &[Reservation]) -> i128 {
-        let mut consumers = BTreeMap::<_, (i64, Replicas)>::new();
-        for reservation in reservations
-            .iter()
-            .filter(|reservation| reservation.budget == name)
-        {
-            // Two writes to one consumer may each raise one factor.
-            let (per_replica, replicas) =
-                consumers.entry(&reservation.consumer).or_insert_with(|| {
-                    let target = self.scale_target(&reservation.consumer);
-                    (
-                        self.claim(&target, name)
-                            .map_or(0, |claim| claim.per_replica),
-                        target.most_replicas().unwrap_or(0),
-                    )
-                });
-            (*per_replica, *replicas) = (
-                reservation.per_replica.max(*per_replica),
-                reservation.replicas.max(*replicas),
-            );
-        }
-        consumers
-            .into_iter()
-            .map(|(id, (per_replica, replicas))| {
-                i128::from(per_replica) * i128::from(replicas) - self.share(name, id)
-            })
-            .sum()
     }
 }

@@ -22,6 +22,8 @@ pub enum IndexKey {
     Selecting { namespace: Text, label: Label },
     /// Workloads whose pods carry this label. The empty label holds them all.
     Labelled { namespace: Text, label: Label },
+    /// Workloads that this object controls.
+    OwnedBy(Id),
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
@@ -39,6 +41,11 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
         && target != id
     {
         keys.push(IndexKey::Naming(target.clone()));
+    }
+    if object.is_scalable()
+        && let Some(owner) = &object.meta.owner
+    {
+        keys.push(IndexKey::OwnedBy(owner.clone()));
     }
     match &object.spec {
         Spec::Budget(budget) => keys.extend(budget.consumers.keys().cloned().map(IndexKey::Naming)),

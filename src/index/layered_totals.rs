@@ -25,26 +25,13 @@ impl View<'_> {
             return total.clone();
         }
 
-        let mut total = T::default();
-        let to_add;
-        if let Some(below) = self.below
-            && let Some(changed) = self.changed_targets(below)
-        {
-            total = T::clone(&below.total(key, members, share));
-            for target in &changed {
-                if let Some(old) = share(below, target) {
-                    total.subtract(target, old);
-                }
-            }
-            to_add = changed;
-        } else {
-            to_add = members(self);
-        }
-        for target in &to_add {
-            if let Some(new) = share(self, target) {
-                total.add(target, new);
-            }
-        }
+        let total = self
+            .corrected_total(key, members, share)
+            .unwrap_or_else(|| {
+                let mut total = T::default();
+                self.add_shares(&mut total, &members(self), share);
+                total
+            });
         known
             .lock()
             .entry(key.clone())
@@ -52,8 +39,44 @@ impl View<'_> {
             .clone()
     }
 
+    /// The total of the view below, corrected for the top layer. `None` if it must be worked out anew.
+    fn corrected_total<T: Total>(
+        &self,
+        key: &Id,
+        members: &dyn Fn(&View) -> BTreeSet<Id>,
+        share: &dyn Fn(&View, &Id) -> Option<T::Share>,
+    ) -> Option<T> {
+        let below = self.below?;
+        let changed = self.changed_targets(below)?;
+        let mut total = T::clone(&below.total(key, members, share));
+        for target in &changed {
+            if let Some(old) = share(below, target) {
+                total.subtract(target, old);
+            }
+        }
+        self.add_shares(&mut total, &changed, share);
+        if total.needs_recount() {
+            None
+        } else {
+            Some(total)
+        }
+    }
+
+    fn add_shares<T: Total>(
+        &self,
+        total: &mut T,
+        targets: &BTreeSet<Id>,
+        share: &dyn Fn(&View, &Id) -> Option<T::Share>,
+    ) {
+        for target in targets {
+            if let Some(share) = share(self, target) {
+                total.add(target, share);
+            }
+        }
+    }
+
     /// The scale targets that the top layer changes. `None` if it changes something that any of them may depend on.
-    fn changed_targets(&self, below: &View) -> Option<BTreeSet<Id>> {
+    pub(super) fn changed_targets(&self, below: &View) -> Option<BTreeSet<Id>> {
         let mut targets = BTreeSet::new();
         for (id, new) in &self.top.objects {
             for (view, object) in [(below, below.object(id)), (self, new.as_ref())] {

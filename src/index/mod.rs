@@ -1,6 +1,7 @@
 //! Holds objects and answers by target, namespace and budget, so that no rule scans everything.
 
 pub mod budgets;
+pub mod held;
 pub mod keys;
 mod layered_totals;
 mod quotas;
@@ -8,6 +9,7 @@ pub mod scale_target;
 pub mod selecting;
 pub mod store;
 pub mod totals;
+mod update;
 pub mod view;
 
 pub use keys::IndexKey;

@@ -119,16 +119,6 @@ impl<'a> View<'a> {
         target.autoscalers.len() <= 1 && target.members().all(is_owned)
     }
 
-    /// The consumer that the workload `id` counts as.
-    pub fn consumer_of(&self, id: &Id) -> Id {
-        if let Some(canary) = self.canary_behind(id)
-            && self.is_primary_copy(&self.target_ignoring_flagger(id))
-        {
-            return canary.target.clone();
-        }
-        id.clone()
-    }
-
     /// The scale targets whose size or claims can change with `object`.
     pub fn targets_affected_by(&self, object: &Object) -> Vec<Id> {
         let Some(target) = object.target() else {

@@ -17,6 +17,11 @@ pub trait Total: Clone + Default {
 
     fn subtract(&mut self, target: &Id, share: Self::Share);
 
+    /// Whether so much was subtracted that the total must be worked out anew.
+    fn needs_recount(&self) -> bool {
+        false
+    }
+
     /// Where totals of this type are kept.
     fn known(totals: &KnownTotals) -> &Mutex<HashMap<Id, Arc<Self>>>;
 }
@@ -24,11 +29,15 @@ pub trait Total: Clone + Default {
 /// The totals that have been worked out already, by the id of their budget or quota.
 #[derive(Debug, Default)]
 pub struct KnownTotals {
-    budgets: Mutex<HashMap<Id, Arc<BudgetTotal>>>,
-    quotas: Mutex<HashMap<Id, Arc<QuotaTotal>>>,
+    pub(super) budgets: Mutex<HashMap<Id, Arc<BudgetTotal>>>,
+    pub(super) quotas: Mutex<HashMap<Id, Arc<QuotaTotal>>>,
 }
 
 impl KnownTotals {
+    pub fn is_empty(&self) -> bool {
+        self.budgets.lock().is_empty() && self.quotas.lock().is_empty()
+    }
+
     pub fn clear(&mut self) {
         self.budgets.get_mut().clear();
         self.quotas.get_mut().clear();
@@ -52,7 +61,9 @@ impl Demand {
     }
 }
 
-const LARGEST_KEPT: usize = 5;
+/// A message names a few of the largest consumers. More are kept, so that one can be taken out without a recount.
+const LARGEST_KEPT: usize = 16;
+const LARGEST_NEEDED: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct BudgetTotal {
@@ -78,7 +89,9 @@ impl Total for BudgetTotal {
         let rank = self
             .largest
             .partition_point(|(other, larger)| (*larger, target) > (amount, other));
-        if rank < LARGEST_KEPT {
+        // Past the end of the list, a consumer that is not listed may be larger.
+        let all_others_are_listed = self.largest.len() + 1 == self.consumers;
+        if rank < self.largest.len() || all_others_are_listed {
             self.largest.insert(rank, (target.clone(), amount));
             self.largest.truncate(LARGEST_KEPT);
         }
@@ -91,6 +104,10 @@ impl Total for BudgetTotal {
             self.unknown = self.unknown.saturating_sub(1);
         }
         self.largest.retain(|(other, _)| other != target);
+    }
+
+    fn needs_recount(&self) -> bool {
+        self.largest.len() < self.consumers.min(LARGEST_NEEDED)
     }
 
     fn known(totals: &KnownTotals) -> &Mutex<HashMap<Id, Arc<Self>>> {

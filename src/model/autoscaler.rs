@@ -3,6 +3,7 @@
 use std::fmt;
 
 use jsonptr::PointerBuf;
+use serde::{Deserialize, Serialize};
 
 use super::field::{self, FieldPath};
 use super::id::Id;
@@ -10,7 +11,7 @@ use super::quantity::Milli;
 use super::units::{Replicas, Seconds};
 use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Autoscaler {
     pub target: Id,
     pub min: Replicas,
@@ -26,7 +27,7 @@ pub struct Autoscaler {
     pub errors: Vec<SpecError>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum AutoscalerKind {
     /// `shared_with_keda` is `validations.keda.sh/hpa-ownership: "false"`.
     Hpa {
@@ -35,7 +36,7 @@ pub enum AutoscalerKind {
     ScaledObject(Keda),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Keda {
     /// The existing HPA that this ScaledObject takes over.
     pub takes_over: Option<Text>,
@@ -46,14 +47,14 @@ pub struct Keda {
 }
 
 /// Something in the spec that the API server or KEDA would refuse.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct SpecError {
     pub at: PointerBuf,
     pub problem: String,
     pub help: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Metric {
     pub source: Source,
     pub target: Target,
@@ -61,7 +62,7 @@ pub struct Metric {
     pub at: PointerBuf,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Source {
     /// CPU or memory, of the whole pod or of one container.
     Resource {
@@ -84,7 +85,7 @@ pub enum Source {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Target {
     /// A percentage of the request.
     Utilization(i64),
@@ -94,13 +95,13 @@ pub enum Target {
     Threshold,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Behavior {
     pub up: Scaling,
     pub down: Scaling,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Scaling {
     pub window: Option<Seconds>,
     pub select: Select,
@@ -108,20 +109,20 @@ pub struct Scaling {
     pub tolerance: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Select {
     Max,
     Min,
     Disabled,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct RatePolicy {
     pub step: Step,
     pub period: Seconds,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Step {
     Pods(i64),
     Percent(i64),

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::id::Id;
 use super::selector::fits;
-use super::units::{Replicas, Seconds};
 use crate::text::Text;
 
 /// The group of a consumer whose `apiGroup` is omitted and whose kind is not a known one.
@@ -57,36 +56,4 @@ pub fn in_any_group(id: &Id) -> Id {
         group: ANY_GROUP.into(),
         ..id.clone()
     }
-}
-
-/// How long capacity stays reserved for a write that may never be stored.
-pub const RESERVATION_LASTS: Seconds = 30;
-
-/// Capacity held for an admitted write, until every replica's cache can have seen it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reservation {
-    pub budget: Text,
-    pub consumer: Id,
-    pub per_replica: i64,
-    pub replicas: Replicas,
-    /// The workload or autoscaler being written.
-    pub object: Id,
-    pub uid: Text,
-    /// The resource version that the write replaces. Empty for a create.
-    pub replaces_version: Text,
-    pub expires: jiff::Timestamp,
-}
-
-impl Reservation {
-    pub fn amount(&self) -> i128 {
-        i128::from(self.per_replica) * i128::from(self.replicas)
-    }
-}
-
-/// A budget's reservations at one resource version.
-#[derive(Clone, Debug)]
-pub struct Ledger {
-    pub budget: Text,
-    pub version: Text,
-    pub reservations: Vec<Reservation>,
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
 
 use super::kinds;
 use super::units::{Replicas, Seconds};
@@ -27,7 +28,7 @@ const KEYS: [&str; 7] = [
     REPLACES,
 ];
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Declarations {
     /// Claims per replica, by budget name.
     pub uses: Vec<(Text, i64)>,
@@ -39,7 +40,7 @@ pub struct Declarations {
     pub errors: Vec<AnnotationError>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Ignore {
     pub rules: Vec<Text>,
     pub reason: Text,
@@ -47,7 +48,7 @@ pub struct Ignore {
 }
 
 /// An annotation that could not be understood, and so declares nothing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct AnnotationError {
     pub key: Text,
     pub problem: String,

@@ -1,14 +1,16 @@
 //! A field that a finding may point at or set, whether or not the manifest has it.
 
 use jsonptr::PointerBuf;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::document::Value;
+use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct FieldPath {
-    path: &'static [&'static str],
+    /// The keys, separated by `/`.
+    path: Text,
     /// How many leading keys of `path` the manifest has.
     present: u8,
 }
@@ -22,7 +24,7 @@ pub struct Edit {
 }
 
 impl FieldPath {
-    pub fn find(root: &Value, path: &'static [&'static str]) -> FieldPath {
+    pub fn find(root: &Value, path: &[&str]) -> FieldPath {
         let mut value = root;
         let mut present = 0;
         for key in path {
@@ -32,26 +34,29 @@ impl FieldPath {
             }
             present += 1;
         }
-        FieldPath { path, present }
+        FieldPath {
+            path: path.join("/").into(),
+            present,
+        }
     }
 
     pub fn is_written(&self) -> bool {
-        usize::from(self.present) == self.path.len()
+        usize::from(self.present) == self.path.split('/').count()
     }
 
-    pub fn name(&self) -> &'static str {
-        self.path.last().copied().unwrap_or_default()
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
     }
 
     pub fn pointer(&self) -> PointerBuf {
-        PointerBuf::from_tokens(self.path.iter().copied())
+        pointer(&self.path)
     }
 
     /// The edit that gives the field `value`, adding any parents that are missing.
     pub fn set(&self, value: impl Into<Json>) -> Edit {
         // A patch can add only the first missing key, so the keys below that go into the value.
-        let depth = self.path.len().min(usize::from(self.present) + 1);
-        let (path, below) = self.path.split_at(depth);
+        let keys: Vec<_> = self.path.split('/').collect();
+        let (path, below) = keys.split_at(keys.len().min(usize::from(self.present) + 1));
         let mut value = value.into();
         for key in below.iter().rev() {
             value = json!({ *key: value });

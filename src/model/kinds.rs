@@ -380,6 +380,20 @@ impl Kind {
         !matches!(self.decoder, Decoder::GitOps(_))
     }
 
+    /// Whether the webhook can work without leave to read this kind: it is a custom resource, or only some rules need it.
+    pub fn is_optional(&self) -> bool {
+        self.watched != Watched::Always || !is_built_in(self.group)
+    }
+
+    /// As RBAC errors and kubectl name it: `deployments.apps`.
+    pub fn resource(&self) -> String {
+        if self.group.is_empty() {
+            self.plural.into()
+        } else {
+            format!("{}.{}", self.plural, self.group)
+        }
+    }
+
     /// Narrows a list or watch to the objects that are read.
     pub fn field_selector(&self) -> Option<String> {
         if *self != AUTOSCALER_STATUS {

@@ -3,6 +3,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::autoscaler::Autoscaler;
 use super::budget::Budget;
 use super::canary::Canary;
@@ -35,7 +37,7 @@ pub struct Origin {
 }
 
 /// A value that no rule checks, so that it never makes two objects unequal.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Incidental<T>(pub T);
 
 impl<T> PartialEq for Incidental<T> {
@@ -44,7 +46,7 @@ impl<T> PartialEq for Incidental<T> {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Meta {
     pub id: Id,
     pub api_version: Text,
@@ -52,30 +54,46 @@ pub struct Meta {
     pub owner: Option<Id>,
     pub deleting: bool,
     pub declared: Declarations,
+    #[serde(skip)]
     pub origin: Incidental<Option<Origin>>,
     pub uid: Incidental<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Only the kinds whose writes can be denied are ever serialized, for the journal of pending writes.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Spec {
     Autoscaler(Autoscaler),
     Workload(Workload),
+    #[serde(skip)]
     CustomResource(CustomResource),
+    #[serde(skip)]
     LimitRange(LimitRange),
+    #[serde(skip)]
     Namespace(Namespace),
+    #[serde(skip)]
     Budget(Budget),
+    #[serde(skip)]
     Usage(Box<Usage>),
     Vpa(Vpa),
     Canary(Canary),
+    #[serde(skip)]
     Quota(Quota),
+    #[serde(skip)]
     DisruptionBudget(DisruptionBudget),
+    #[serde(skip)]
     Node(Node),
+    #[serde(skip)]
     MetricsApi(MetricsApi),
     /// An object whose mere presence shows that something adds nodes.
+    #[serde(skip)]
     NodeAutoscaler,
+    #[serde(skip)]
     Application(Box<Application>),
+    #[serde(skip)]
     ApplicationSet,
+    #[serde(skip)]
     HelmRelease(Box<HelmRelease>),
+    #[serde(skip)]
     GitRepository(GitRepository),
 }
 
@@ -92,7 +110,7 @@ pub struct MetricsApi {
     pub available: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Object {
     pub meta: Meta,
     pub spec: Spec,

@@ -1,6 +1,7 @@
 //! A pod template as written.
 
 use jsonptr::PointerBuf;
+use serde::{Deserialize, Serialize};
 
 use super::field;
 use super::quantity::{Amounts, Milli};
@@ -8,10 +9,10 @@ use super::scheduling::Placement;
 use super::selector::Labels;
 use crate::text::Text;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Pod {
     /// The template's path in its object, such as `spec/template`.
-    pub path: &'static str,
+    pub path: Text,
     pub labels: Labels,
     /// Only the annotations that a service mesh reads, and ours, which do not belong here.
     pub annotations: Labels,
@@ -27,13 +28,13 @@ pub struct Pod {
     pub has_deadline: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Resources {
     pub requests: Amounts,
     pub limits: Amounts,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Container {
     pub name: Text,
     pub role: Role,
@@ -47,7 +48,7 @@ pub struct Container {
     pub jvm: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Role {
     Main,
     /// An init container that keeps running.

@@ -21,6 +21,13 @@ pub struct RawObject {
     meta: Box<ObjectMeta>,
 }
 
+/// A `resourceVersion`. Among the objects of one kind, a later change has a higher one.
+pub type Version = u64;
+
+pub fn parse_version(text: Option<&str>) -> Version {
+    text.and_then(|text| text.parse().ok()).unwrap_or(0)
+}
+
 /// The field that could not be decoded, and why.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -37,8 +44,13 @@ impl RawObject {
         kind.id(text("namespace"), text("name"))
     }
 
-    pub fn version(&self) -> Text {
-        self.document.at(&["metadata", "resourceVersion"]).to_text()
+    pub fn uid(&self) -> Text {
+        self.document.at(&["metadata", "uid"]).to_text()
+    }
+
+    /// 0 for an object that is not stored.
+    pub fn version(&self) -> Version {
+        parse_version(self.meta.resource_version.as_deref())
     }
 
     pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, DecodeError> {

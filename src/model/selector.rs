@@ -1,11 +1,12 @@
 //! Labels, label selectors and name patterns.
 
 use kube::core::Expression;
+use serde::{Deserialize, Serialize};
 
 use crate::document::{Read, Value};
 use crate::text::Text;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Labels(pub Vec<(Text, Text)>);
 
 impl Labels {
@@ -39,7 +40,7 @@ impl Labels {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Operator {
     In,
     NotIn,
@@ -49,7 +50,7 @@ pub enum Operator {
     Lt,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Requirement {
     pub key: Text,
     pub operator: Operator,
@@ -106,7 +107,7 @@ impl Requirement {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Selector {
     pub labels: Labels,
     pub expressions: Vec<Requirement>,

@@ -1,5 +1,7 @@
 //! Anything that an autoscaler can target or that runs pods.
 
+use serde::{Deserialize, Serialize};
+
 use super::field::FieldPath;
 use super::id::Id;
 use super::pod::Pod;
@@ -7,7 +9,7 @@ use super::selector::Selector;
 use super::units::Replicas;
 use crate::document::{Read, Value};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Workload {
     /// `spec.replicas`, or a Job's parallelism. `None` where the manifest cannot tell, as for a DaemonSet.
     pub replicas: Option<Replicas>,
@@ -27,7 +29,7 @@ pub struct Workload {
 }
 
 /// The pods that a rollout runs on top of the wanted number.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Surge {
     None,
     Rolling(IntOrPercent),
@@ -38,7 +40,7 @@ pub enum Surge {
 }
 
 /// Kubernetes' int-or-percent.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum IntOrPercent {
     Pods(i64),
     Percent(i64),

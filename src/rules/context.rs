@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use super::finding::FieldRef;
 use super::settings::Settings;
 use crate::hpa::ratio::Tolerance;
+use crate::index::held::Held;
 use crate::index::{ScaleTarget, View};
 use crate::model::autoscaler::Autoscaler;
-use crate::model::budget::Reservation;
 use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
-use crate::model::kinds::Kind;
+use crate::model::kinds::{Kind, Watched};
 use crate::model::mesh::Mesh;
 use crate::model::object::{Object, Typed};
 use crate::model::pod::Container;
@@ -25,8 +25,10 @@ pub struct Environment {
     pub now: Timestamp,
     /// The kinds that are read from a cluster. `None` for files, which may hold any kind.
     pub live_kinds: Option<Arc<[&'static Kind]>>,
+    /// The kinds that the cluster does not permit the webhook to read.
+    pub forbidden_kinds: Vec<&'static Kind>,
     /// Capacity that other admitted writes hold.
-    pub pending: Vec<Reservation>,
+    pub held: Held,
     /// The workload whose replicas this request sets by hand.
     pub manually_scaled: Option<Id>,
 }
@@ -36,9 +38,16 @@ impl Environment {
         Environment {
             now: Timestamp::now(),
             live_kinds: None,
-            pending: Vec::new(),
+            forbidden_kinds: Vec::new(),
+            held: Held::default(),
             manually_scaled: None,
         }
+    }
+
+    /// A kind that the rule with this id cannot do without, and that may not be read.
+    pub fn forbidden_kind_for(&self, rule: &str) -> Option<&'static Kind> {
+        let is_needed = |kind: &&Kind| matches!(kind.watched, Watched::ForRules(rules) if rules.contains(&rule));
+        self.forbidden_kinds.iter().copied().find(is_needed)
     }
 
     /// Whether objects of `id`'s kind are read. If not, one that is missing here may still exist.

@@ -7,6 +7,7 @@ use super::finding::{Basis, FieldRef, Finding, Unchecked};
 use super::params::{Param, ParamType};
 use super::settings::RuleSettings;
 use crate::model::id::Id;
+use crate::model::kinds::Kind;
 use crate::model::object::Object;
 use crate::text::Text;
 
@@ -64,6 +65,14 @@ impl Reporter<'_> {
             object: self.object.clone(),
             reason: reason.into(),
         });
+    }
+
+    /// The rule is unchecked, because it needs objects that may not be read.
+    pub fn forbidden(&mut self, kind: &Kind) {
+        self.unchecked(format!(
+            "the permission to list and watch {} is missing",
+            kind.resource()
+        ));
     }
 
     /// The scale target's pods. If they are not known, the rule is unchecked.

@@ -10,10 +10,10 @@ use tokio::sync::watch;
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
 use crate::admission::state::ClusterState;
+use crate::cluster::budget_status;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
 use crate::cluster::lease::Election;
-use crate::cluster::ledger;
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
@@ -118,7 +118,7 @@ async fn publish_totals(
             .map(|budget| {
                 (
                     budget.object.clone(),
-                    ledger::totals(&view.budget_total(&budget.id().name)),
+                    budget_status::of(&view.budget_total(&budget.id().name)),
                 )
             })
             .collect()
@@ -128,7 +128,7 @@ async fn publish_totals(
         let name = &budget.meta.id.name;
         let uid = &budget.meta.uid.0;
         if previous.get(uid) != Some(&status)
-            && let Err(error) = ledger::publish(client, name, &status).await
+            && let Err(error) = budget_status::publish(client, name, &status).await
         {
             tracing::warn!(budget = %name, %error, "cannot write the budget's status");
             continue;

@@ -11,6 +11,8 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 use crate::admission::verdict::{Outcome, Verdict};
+use crate::cluster::live::RequestCounts;
+use crate::cluster::permissions::Permissions;
 use crate::engine::results::Results;
 use crate::rules::finding::Finding;
 use crate::usage::refresh::Health;
@@ -31,7 +33,8 @@ pub struct Metrics {
     latency: Histogram,
     pub bad_requests: Counter,
     pub usage: Health,
-    pub live_reads: Counter,
+    pub requests: RequestCounts,
+    pub permissions: Permissions,
     pub enforcing: Gauge,
     pub cache_age: Gauge,
     pub certificate_expiry: Gauge,
@@ -56,7 +59,7 @@ impl Metrics {
         let latency = Histogram::new(exponential_buckets(0.0001, 3.0, 11));
         registry.register(
             "review_duration_seconds",
-            "Time to judge a review, live reads included",
+            "Time to judge a review, API requests included",
             latency.clone(),
         );
         Metrics {
@@ -93,11 +96,23 @@ impl Metrics {
                     "Refreshes of observed usage that gave none, by reason",
                 ),
             },
-            live_reads: add(
+            requests: RequestCounts {
+                reads: add(
+                    &mut registry,
+                    "live_reads",
+                    "Reads from the API server on the admission path",
+                ),
+                journal_updates: add(
+                    &mut registry,
+                    "journal_updates",
+                    "Attempts to update the journal of pending writes",
+                ),
+            },
+            permissions: Permissions(add(
                 &mut registry,
-                "live_reads",
-                "Reads from the API server on the admission path",
-            ),
+                "permission_missing",
+                "A verb on a resource that the API server refuses",
+            )),
             enforcing: add(
                 &mut registry,
                 "enforcing",
@@ -106,7 +121,7 @@ impl Metrics {
             cache_age: add(
                 &mut registry,
                 "cache_age_seconds",
-                "How long a watch has been broken; 0 while all are healthy",
+                "How long a watch has been broken or silent; 0 while all are healthy",
             ),
             certificate_expiry: add(
                 &mut registry,

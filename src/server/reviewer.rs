@@ -1,28 +1,25 @@
 //! Has one admission request answered within its deadline, and records the verdict.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use kube::core::admission::AdmissionResponse;
 use parking_lot::RwLock;
 
 use super::metrics::Metrics;
-use crate::admission::answer::answer;
+use crate::admission::answer::{Deadline, answer};
+use crate::admission::queue::Queue;
 use crate::admission::verdict::Verdict;
 use crate::admission::write::Request;
 use crate::cluster::cache::Cache;
-use crate::cluster::live::Live;
 use crate::policy::Policy;
 use crate::rules::finding::Finding;
-
-/// Live reads must end inside the webhook's 3 s timeout, so that a slow one yields a warning and not a failed call.
-const DEADLINE: Duration = Duration::from_millis(2500);
 
 pub struct Reviewer {
     policy: RwLock<Arc<Policy>>,
     pub cache: Arc<Cache>,
     /// `None` when the objects came from files.
-    live: Option<Live>,
+    queue: Option<Queue>,
     pub metrics: Metrics,
 }
 
@@ -30,13 +27,13 @@ impl Reviewer {
     pub fn new(
         policy: Policy,
         cache: Arc<Cache>,
-        live: Option<Live>,
+        queue: Option<Queue>,
         metrics: Metrics,
     ) -> Reviewer {
         Reviewer {
             policy: RwLock::new(policy.into()),
             cache,
-            live,
+            queue,
             metrics,
         }
     }
@@ -49,14 +46,21 @@ impl Reviewer {
         *self.policy.write() = policy.into();
     }
 
-    pub async fn review(&self, request: &Request) -> AdmissionResponse {
+    pub async fn review(&self, request: &Request, deadline: Instant) -> AdmissionResponse {
         let started = Instant::now();
         let policy = self.policy();
-        let deadline = tokio::time::sleep(DEADLINE);
-        let (verdict, response) = match &self.live {
-            Some(live) => answer(request, &policy, live, deadline).await,
-            None => answer(request, &policy, &*self.cache, deadline).await,
+        let deadline = Deadline {
+            time_allowed: deadline.saturating_duration_since(started),
+            passed: tokio::time::sleep_until(deadline.into()),
         };
+        let (verdict, response) = answer(
+            request,
+            &policy,
+            &*self.cache,
+            self.queue.as_ref(),
+            deadline,
+        )
+        .await;
         self.metrics.record(
             request.namespace.as_deref().unwrap_or_default(),
             &verdict,

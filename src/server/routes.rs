@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use jiff::SignedDuration;
 use kube::core::admission::{AdmissionReview, META_API_VERSION_V1, META_KIND};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -23,6 +24,11 @@ use crate::model::raw::RawObject;
 /// A review holds two objects of up to 3 MiB each.
 const MAX_BODY: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+/// The chart's `timeoutSeconds`, for a client that sends no `timeout`.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3);
+/// The most that a webhook configuration can allow.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
+const REPLY_MARGIN: Duration = Duration::from_millis(500);
 const MOST_AT_ONCE: usize = 128;
 const QUEUE_TIMEOUT: Duration = Duration::from_millis(400);
 
@@ -116,13 +122,30 @@ async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) 
 }
 
 async fn review(app: &App, request: axum::extract::Request) -> Result<Response, Refusal> {
+    let deadline = Instant::now() + time_allowed(request.uri().query());
     let Ok(_slot) = timeout(QUEUE_TIMEOUT, app.slots.acquire()).await else {
         return Err(Refusal::Busy);
     };
     let (parts, body) = request.into_parts();
     let request = parse(&read_body(&parts.headers, body).await?)?;
-    let response = app.reviewer.review(&request).await;
+    let response = app.reviewer.review(&request, deadline).await;
     Ok(Json(response.into_review()).into_response())
+}
+
+/// How long a review may take, so that its answer arrives within the `timeout` that the API server puts in the query.
+fn time_allowed(query: Option<&str>) -> Duration {
+    let mut parameters = query.unwrap_or_default().split('&');
+    let timeout = parameters.find_map(|parameter| {
+        parameter
+            .strip_prefix("timeout=")?
+            .parse::<SignedDuration>()
+            .ok()
+    });
+    let timeout = match timeout {
+        Some(timeout) if timeout.is_positive() => timeout.unsigned_abs().min(LONGEST_TIMEOUT),
+        _ => DEFAULT_TIMEOUT,
+    };
+    timeout - REPLY_MARGIN.min(timeout / 4)
 }
 
 async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
@@ -212,4 +235,25 @@ async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Statu
         )],
         text,
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_deadline_follows_the_timeout_in_the_query() {
+        for (query, milliseconds) in [
+            (Some("timeout=10s"), 9500),
+            (Some("a=b&timeout=1s"), 750),
+            (Some("timeout=1m0s"), 29_500),
+            (Some("timeout=-1s"), 2500),
+            (Some("timeout=soon"), 2500),
+            (None, 2500),
+        ] {
+            assert_eq!(
+                super::time_allowed(query).as_millis(),
+                milliseconds,
+                "{query:?}"
+            );
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Tests that span several layers, and run in process.
 
 mod failures;
+mod fake_cluster;
+mod interleavings;
 mod layers;
 #[path = "../../tests/support/objects.rs"]
 mod objects;

@@ -1,11 +1,14 @@
 //! Admission requests, and their answers from a cluster that is only a list of objects.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use futures::executor::block_on;
 use kube::core::admission::AdmissionResponse;
 use serde_json::{Value, json};
 
 use super::objects::Vary;
-use crate::admission::answer::answer;
+use crate::admission::answer::{Deadline, answer};
 use crate::admission::cluster::Cluster;
 use crate::admission::state::ClusterState;
 use crate::admission::write::Request;
@@ -42,8 +45,9 @@ pub fn parse_request(request: &Value) -> Request {
 }
 
 /// `body` is a policy file less its apiVersion.
-pub fn policy(body: &str) -> Policy {
-    policy_file::read(&Source::of("policy", format!("kind: Policy\n{body}"))).unwrap()
+pub fn policy(body: &str) -> Arc<Policy> {
+    let file = Source::of("policy", format!("kind: Policy\n{body}"));
+    Arc::new(policy_file::read(&file).unwrap())
 }
 
 pub fn cluster_of(objects: &[Value]) -> ClusterState {
@@ -53,13 +57,17 @@ pub fn cluster_of(objects: &[Value]) -> ClusterState {
     ClusterState::of_files(contents.objects.into_iter().collect())
 }
 
-pub fn ask(cluster: &impl Cluster, policy: &Policy, request: &Value) -> Reply {
-    let no_deadline = std::future::pending::<()>();
+pub fn ask(cluster: &impl Cluster, policy: &Arc<Policy>, request: &Value) -> Reply {
+    let deadline = Deadline {
+        time_allowed: Duration::ZERO,
+        passed: std::future::pending::<()>(),
+    };
     let (_, response) = block_on(answer(
         &parse_request(request),
         policy,
         cluster,
-        no_deadline,
+        None,
+        deadline,
     ));
     Reply(response)
 }

@@ -201,7 +201,8 @@ impl Refresher {
             kind: object::KIND.into(),
             namespace: namespace.clone(),
         };
-        self.cache.replace(&key, usage.into_iter().map(as_object));
+        self.cache
+            .update(|state| state.index.replace(&key, usage.into_iter().map(as_object)));
     }
 
     /// Deletes the gathered usage of the namespaces that `is_gone` picks.
@@ -213,7 +214,7 @@ impl Refresher {
                 .collect()
         });
         for id in &ids {
-            self.cache.delete(id);
+            self.cache.update(|state| state.index.remove(id));
         }
     }
 }

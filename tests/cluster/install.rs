@@ -95,6 +95,8 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
     for right in [
         ["get", "secret/other"],
         ["list", "secrets"],
+        ["create", "secrets"],
+        ["create", "leases"],
         ["patch", "deployments"],
         ["patch", "downstreambudgets"],
     ] {

@@ -17,6 +17,7 @@ use crate::support::process::Scratch;
 use crate::support::reload::hpa_with_window;
 use crate::support::review::review_of;
 use crate::support::server::Server;
+use crate::support::wait::wait_for;
 
 fn sample(name: &str) -> Value {
     let path = format!("{}/tests/data/released/{name}", env!("CARGO_MANIFEST_DIR"));
@@ -35,25 +36,20 @@ fn assert_spec_is_kept(cluster: &Cluster, object: &Value) {
 }
 
 #[test]
-fn a_v1alpha1_budget_keeps_its_status_and_its_reservation_holds_until_it_expires() {
+fn a_v1alpha1_budget_keeps_its_status_and_is_enforced() {
     let ns = "released";
     let Some(cluster) = Cluster::shared() else {
         return;
     };
     let budget = sample("downstream-budget-v1alpha1.json");
     assert_spec_is_kept(cluster, &budget);
-    let store_status_expiring_in = |year: &str| {
-        let expires =
-            text(&budget["status"]["reservations"][0]["expires"]).replacen("2026", year, 1);
-        let status = budget["status"].with("/reservations/0/expires", expires);
-        let (_, stored) = cluster.request(
-            Method::PATCH,
-            "/apis/scaleguard.dev/v1alpha1/downstreambudgets/released/status",
-            Some(&json!({"status": status})),
-        );
-        assert_eq!(stored["status"], status, "{stored}");
-    };
-    store_status_expiring_in("2126");
+    let path = "/apis/scaleguard.dev/v1alpha1/downstreambudgets/released/status";
+    let (_, stored) = cluster.request(
+        Method::PATCH,
+        path,
+        Some(&json!({"status": budget["status"]})),
+    );
+    assert_eq!(stored["status"], budget["status"], "{stored}");
 
     let existing = [
         &deployment(ns, "reports").with("/spec/replicas", 2),
@@ -61,11 +57,21 @@ fn a_v1alpha1_budget_keeps_its_status_and_its_reservation_holds_until_it_expires
         &deployment(ns, "api"),
     ];
     let namespace = TestNamespace::start_in(cluster, ns, &[], &existing);
-    // 180 are available and `reports` takes 20. These 120 fit only without the 60 held for `worker`.
-    let claiming = hpa(ns, "api").annotated("scaleguard.dev/uses", "released=20");
-    namespace.apply(&claiming, Denied("budget-exceeded", &["60", "reserved"]));
-    store_status_expiring_in("2016");
-    namespace.apply(&claiming, Admitted);
+    // 180 are available and `reports` takes 20.
+    let claiming =
+        |each: u32| hpa(ns, "api").annotated("scaleguard.dev/uses", &format!("released={each}"));
+    namespace.apply(&claiming(27), Denied("budget-exceeded", &["162", "180"]));
+    namespace.apply(&claiming(26), Admitted);
+    wait_for(
+        "the totals are written beside the old status",
+        json!(176),
+        || cluster.request(Method::GET, path, None).1["status"]["claimed"].take(),
+    );
+    let (_, stored) = cluster.request(Method::GET, path, None);
+    assert_eq!(
+        stored["status"]["reservations"],
+        budget["status"]["reservations"]
+    );
 }
 
 #[test]

@@ -1,18 +1,14 @@
 //! Behind a real API server: the first sync, an image bump, and a soak with churn.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use k8s_openapi::ByteString;
-use reqwest::{Method, StatusCode};
-use serde_json::{Value, json};
+use reqwest::Method;
+use serde_json::json;
 
-use crate::admission::plural;
-use crate::fleet::{App, Fault, Fleet};
+use crate::api_server::{change, concurrently, create, create_namespace, register};
+use crate::fleet::{App, Fleet};
 use crate::servers::Webhook;
 use crate::support::cluster::Cluster;
-use crate::support::wait::wait_until;
 use crate::{report, size};
 
 /// A slow machine gets a smaller fleet, and the report says so.
@@ -53,56 +49,17 @@ pub fn run() {
         ],
     );
 
-    register(&cluster, &fleet, &scaleguard, &idle);
+    let namespaces = |operator: &str| {
+        let expression = json!({"key": "kubernetes.io/metadata.name", "operator": operator, "values": [IDLE_NAMESPACE]});
+        json!({"namespaceSelector": {"matchExpressions": [expression]}})
+    };
+    let routes = [
+        (&scaleguard, namespaces("NotIn")),
+        (&idle, namespaces("In")),
+    ];
+    register(&cluster, routes, &fleet.app(0).rival());
     bumps(&cluster, [fleet.app(0), twin]);
     soak(&cluster, &fleet, &scaleguard);
-}
-
-fn collection(object: &Value) -> String {
-    let [version, namespace] = [&object["apiVersion"], &object["metadata"]["namespace"]]
-        .map(|text| text.as_str().unwrap());
-    format!("/apis/{version}/namespaces/{namespace}/{}", plural(object))
-}
-
-/// Replaces or deletes an object.
-fn change(cluster: &Cluster, method: Method, object: &Value) {
-    let path = format!(
-        "{}/{}",
-        collection(object),
-        object["metadata"]["name"].as_str().unwrap()
-    );
-    let body = (method != Method::DELETE).then_some(object);
-    let (status, answer) = cluster.request(method, &path, body);
-    assert!(status.is_success(), "{answer}");
-}
-
-fn create_namespace(cluster: &Cluster, name: &str) {
-    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": name}}));
-}
-
-fn create(cluster: &Cluster, app: &App) {
-    for object in app.scaling_objects() {
-        cluster.create(&collection(&object), &object);
-    }
-}
-
-/// Works through the numbers below `end` on several threads until the time is up, and returns how many were done.
-fn concurrently(threads: usize, end: usize, time: Duration, work: impl Fn(usize) + Sync) -> usize {
-    let next = AtomicUsize::new(0);
-    let deadline = Instant::now() + time;
-    thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
-                while Instant::now() < deadline
-                    && let number = next.fetch_add(1, Relaxed)
-                    && number < end
-                {
-                    work(number);
-                }
-            });
-        }
-    });
-    next.into_inner().min(end)
 }
 
 fn fill(cluster: &Cluster, fleet: Fleet) -> Fleet {
@@ -117,48 +74,6 @@ fn fill(cluster: &Cluster, fleet: Fleet) -> Fleet {
     Fleet::of(concurrently(32, fleet.size, FILLING_TIME, |number| {
         create(cluster, &fleet.app(number))
     }))
-}
-
-/// Both webhooks are in one configuration and fail closed, so one denial shows that both are in force.
-fn register(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook, idle: &Webhook) {
-    let entry = |name: &str, webhook: &Webhook, operator: &str| {
-        let namespaces = json!({"key": "kubernetes.io/metadata.name", "operator": operator, "values": [IDLE_NAMESPACE]});
-        let rule = json!({"operations": ["CREATE", "UPDATE"], "apiGroups": ["apps", "autoscaling"], "apiVersions": ["v1", "v2"],
-            "resources": ["deployments", "horizontalpodautoscalers"]});
-        json!({
-            "name": format!("{name}.scaleguard.dev"),
-            "clientConfig": {"url": webhook.url, "caBundle": ByteString(webhook.ca_pem.clone())},
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "NoneOnDryRun",
-            "failurePolicy": "Fail",
-            "namespaceSelector": {"matchExpressions": [namespaces]},
-            "rules": [rule],
-        })
-    };
-    let webhooks = [
-        entry("validate", scaleguard, "NotIn"),
-        entry("idle", idle, "In"),
-    ];
-    let configuration = json!({"metadata": {"name": "compare"}, "webhooks": webhooks});
-    cluster.create(
-        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
-        &configuration,
-    );
-    let rival = fleet.app(0).rival();
-    wait_until("scaleguard denies a second HPA", || {
-        let (status, answer) = cluster.request(
-            Method::POST,
-            &format!("{}?dryRun=All", collection(&rival)),
-            Some(&rival),
-        );
-        let denied =
-            status == StatusCode::FORBIDDEN && answer.to_string().contains(Fault::Rival.rule());
-        if denied {
-            Ok(())
-        } else {
-            Err(answer.to_string())
-        }
-    });
 }
 
 /// `apps` are the one behind scaleguard and its twin. They take turns at going first.

@@ -1,5 +1,13 @@
-# Made here and filled by the replicas, so that they need no right to create one and an uninstall removes it.
+# The replicas create these if they are missing, as under Argo CD, which skips Leases. They are here so that an uninstall removes them.
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
   {{- include "scaleguard.metadata" . | nindent 2 }}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: {{ .Release.Name }}-journal
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "scaleguard.selector" . | nindent 4 }}

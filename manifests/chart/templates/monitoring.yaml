@@ -52,7 +52,7 @@ spec:
           expr: scaleguard_cache_age_seconds{{ $job }} > 300
           for: 5m
           labels: {severity: warning}
-          annotations: {summary: A watch of the API server is broken.}
+          annotations: {summary: A watch of the API server is broken or silent.}
         - alert: ScaleguardCertificateExpiring
           expr: (scaleguard_certificate_expiry_timestamp_seconds{{ $job }} > 0) - time() < 7 * 86400
           for: 1h

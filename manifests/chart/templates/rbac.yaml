@@ -54,9 +54,11 @@ kind: Role
 metadata:
   {{- include "scaleguard.metadata" . | nindent 2 }}
 rules:
-  - {verbs: [get, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}]}
+  # It creates these by server-side apply, for which `create` can be limited to a name.
+  - {verbs: [get, create, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}]}
+  - {verbs: [get, create, patch, update], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}-journal]}
   {{- if $self }}
-  - {verbs: [get, patch], apiGroups: [""], resources: [secrets], resourceNames: [{{ include "scaleguard.secret" . }}]}
+  - {verbs: [get, create, patch], apiGroups: [""], resources: [secrets], resourceNames: [{{ include "scaleguard.secret" . }}]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -19,7 +19,9 @@ use super::mode_arg::ModeArg;
 use super::policy_file;
 use super::prometheus_args::PrometheusArgs;
 use super::status::Status;
+use crate::admission::queue::Queue;
 use crate::cluster::cache::Cache;
+use crate::cluster::hedged::HedgedClient;
 use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
 use crate::cluster::watch::Watches;
@@ -57,10 +59,10 @@ pub struct Args {
     /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named
     #[arg(long)]
     dev: bool,
-    /// The namespace of the Secret and the Lease [default: the pod's own]
+    /// The namespace of the Secret and the Leases [default: the pod's own]
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
-    /// The Lease that elects the replica that audits [default: this one audits]
+    /// The Lease that elects the replica that audits. Pending writes are kept in the Lease NAME-journal [default: this one audits, and scaleguard-journal]
     #[arg(long, value_name = "NAME")]
     lease: Option<String>,
     /// How often to audit the cluster in the background
@@ -91,11 +93,14 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let metrics = Metrics::new();
     let policy = args.load_policy()?;
     let uses_cluster = args.objects.is_empty() && (args.connection.is_named() || !args.dev);
-    let client = if uses_cluster {
-        Some(args.connection.client().await?)
+    let hedged = if uses_cluster {
+        Some(Arc::new(HedgedClient::new(
+            args.connection.config().await?,
+        )?))
     } else {
         None
     };
+    let client = hedged.as_ref().map(|hedged| hedged.client());
     let cluster = client.as_ref().map(|client| {
         (
             client,
@@ -105,17 +110,37 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         )
     });
     let tls = args.certificates.start(cluster, &metrics)?;
-
     let cache = Arc::new(if uses_cluster {
         Cache::default()
     } else {
         Cache::of_files(repository::as_cluster(&args.objects, None)?)
     });
-    let live = client
-        .clone()
-        .map(|client| Live::new(client, cache.clone(), metrics.live_reads.clone()));
-    let reviewer = Arc::new(Reviewer::new(policy, cache, live, metrics));
-    start_background_work(&args, &reviewer, cluster)?;
+
+    let mut watches = None;
+    let mut queue = None;
+    if let (Some(hedged), Some((_, namespace))) = (&hedged, cluster) {
+        let permissions = &metrics.permissions;
+        watches = Some(Watches::start(
+            hedged,
+            &cache,
+            permissions,
+            &policy.kinds_needed(),
+        ));
+        let journal = format!("{}-journal", args.lease.as_deref().unwrap_or("scaleguard"));
+        let live = Live::new(
+            hedged,
+            &cache,
+            permissions,
+            metrics.requests.clone(),
+            namespace,
+            journal,
+        );
+        let (submissions, task) = Queue::new(live);
+        tokio::spawn(task);
+        queue = Some(submissions);
+    }
+    let reviewer = Arc::new(Reviewer::new(policy, cache, queue, metrics));
+    start_background_work(&args, &reviewer, cluster, watches)?;
 
     let app = Arc::new(App::new(reviewer, tls.clone()));
     let https = args.bind(args.listen, 8443).await?;
@@ -146,15 +171,17 @@ fn start_background_work(
     args: &Arc<Args>,
     reviewer: &Arc<Reviewer>,
     cluster: Option<(&Client, &str)>,
+    mut watches: Option<Watches>,
 ) -> anyhow::Result<()> {
-    let mut watches = cluster.map(|(client, _)| {
-        Watches::start(client, &reviewer.cache, &reviewer.policy().kinds_needed())
-    });
     if let Some((client, namespace)) = cluster {
-        let lease = args
-            .lease
-            .as_ref()
-            .map(|name| Election::new(client, namespace, name));
+        let lease = args.lease.as_ref().map(|name| {
+            Election::new(
+                client,
+                namespace,
+                name,
+                reviewer.metrics.permissions.clone(),
+            )
+        });
         tokio::spawn(auditor::run(
             reviewer.clone(),
             client.clone(),

@@ -6,6 +6,7 @@ use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
 use crate::model::selector::Labels;
 use crate::model::{declarations, mesh};
+use crate::text::Text;
 
 /// How the names of environment variables that configure a JVM end.
 const JVM_VARIABLES: &[&str] = &[
@@ -42,7 +43,7 @@ pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<P
         containers.push(container(item, Role::Main, index)?);
     }
     Ok(Some(Box::new(Pod {
-        path,
+        path: Text::new_static(path),
         labels: Labels::read(template.at(&["metadata", "labels"])),
         annotations: Labels::read_some(template.at(&["metadata", "annotations"]), |key| {
             mesh::reads(key) || key.starts_with(declarations::PREFIX)

@@ -3,6 +3,7 @@
 use crate::index::ScaleTarget;
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::REPLACES;
+use crate::model::kinds;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::target_ref_at;
@@ -61,11 +62,19 @@ spec:
 };
 
 fn check_same_target(
-    _: &Context,
+    cx: &Context,
     resolved: &ResolvedTarget,
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
+    // Two HPAs are still compared.
+    if cx
+        .environment
+        .forbidden_kinds
+        .contains(&&kinds::SCALED_OBJECT)
+    {
+        reporter.forbidden(&kinds::SCALED_OBJECT);
+    }
     let target = &resolved.target;
     for rival in rivals(autoscaler, target) {
         let conflict = format!("both scale {}", target.id);

@@ -1,8 +1,8 @@
 //! At its maximum replicas, a workload exceeds a DownstreamBudget or a `max-replicas` annotation.
 
 use crate::index::ScaleTarget;
+use crate::index::held::PENDING_FOR;
 use crate::model::Replicas;
-use crate::model::budget::RESERVATION_LASTS;
 use crate::model::declarations::MAX_REPLICAS;
 use crate::model::field::Edit;
 use crate::rules::prelude::*;
@@ -180,7 +180,11 @@ fn remedies(share: &BudgetShare, field_name: &str) -> Vec<String> {
     let budget = share.budget;
     let mut remedies = Vec::new();
     if share.held > 0 {
-        remedies.push(format!("retry in {RESERVATION_LASTS} s ({} are reserved for writes that were admitted just now, and lapse if never stored)", share.held));
+        remedies.push(format!(
+            "retry in {PENDING_FOR} s ({} are reserved for writes that were admitted just now, \
+             and lapse if never stored)",
+            share.held
+        ));
     }
     if share.pods_that_fit() > 0 {
         remedies.push(fewer_replicas_remedy(share, field_name));

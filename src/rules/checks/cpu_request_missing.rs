@@ -1,5 +1,6 @@
 //! A CPU Utilization metric has no request to divide by.
 
+use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
@@ -73,6 +74,9 @@ fn check_all_workloads(cx: &Context, resolved: &ResolvedTarget, reporter: &mut R
     };
     if cx.settings.cluster.requests_injected {
         return reporter.unchecked(requests::INJECTED);
+    }
+    if !cx.environment.reads_kind_of(&kinds::LIMIT_RANGE.id("", "")) {
+        return reporter.unchecked("a LimitRange may supply the request, and none can be read");
     }
     for container in requests::containers_without_request(pods, "cpu", None) {
         let at = pods.request_at(container, "cpu", "no CPU request");

@@ -74,7 +74,8 @@ fn check(
             under_quota.report_unset_amount(key, container, reporter);
             continue;
         }
-        let total = cx.view.quota_total(quota.id());
+        let mut total = QuotaTotal::clone(&cx.view.quota_total(quota.id()));
+        cx.environment.held.add_to_quota(quota.id(), &mut total);
         if let Some(entry) = under_quota.tightest_entry(&total)
             && entry.replicas_that_fit < autoscaler.max.into()
         {

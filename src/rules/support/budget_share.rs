@@ -61,7 +61,7 @@ pub fn on<'s, 'a>(
         claim,
         replicas,
         total: cx.view.budget_total(name),
-        held: cx.view.held(name, &cx.environment.pending),
+        held: cx.environment.held.on_budget(name),
     }))
 }
 
@@ -83,10 +83,10 @@ pub fn all<'s, 'a>(
 }
 
 /// The field that sets the scale target's most replicas, and its name, such as `maxReplicas`.
-pub fn replicas_at(
-    target: &ScaleTarget,
+pub fn replicas_at<'a>(
+    target: &ScaleTarget<'a>,
     label: impl Into<String>,
-) -> Option<(FieldRef, &'static str)> {
+) -> Option<(FieldRef, &'a str)> {
     let bound = target.bound()?;
     let at = FieldRef::new(bound.object, bound.field.pointer(), label);
     Some((at, bound.field.name()))

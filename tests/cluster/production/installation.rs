@@ -1,8 +1,8 @@
 //! `kubectl apply -k manifests`, with two local processes for its pods. They run under its ServiceAccount and RBAC.
 
-use std::fs;
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Barrier, OnceLock};
+use std::{fs, thread};
 
 use k8s_openapi::ByteString;
 use parking_lot::{Mutex, MutexGuard};
@@ -164,10 +164,7 @@ impl Installation {
             folder,
             installed,
         };
-        let lease = format!(
-            "/apis/coordination.k8s.io/v1/namespaces/scaleguard/leases/{}",
-            this.installed.lease
-        );
+        let [lease, ..] = this.own_objects();
         this.patch(&lease, &json!({"spec": {"holderIdentity": null}}));
         this.patch(&this.secret_path(), &json!({"data": null}));
         this.mount_policy(&policy(60));
@@ -311,6 +308,42 @@ impl Installation {
         self.send(Method::POST, &collection(object), Some(object))
     }
 
+    /// Sends them all at the same moment.
+    pub fn create_together(&self, objects: &[Value]) -> Vec<Answer> {
+        let start = Barrier::new(objects.len());
+        thread::scope(|scope| {
+            let mut creating = Vec::new();
+            for object in objects {
+                creating.push(scope.spawn(|| {
+                    start.wait();
+                    self.create(object)
+                }));
+            }
+            creating
+                .into_iter()
+                .map(|thread| thread.join().unwrap())
+                .collect()
+        })
+    }
+
+    /// The paths of the Lease that elects the auditor, of the journal's, and of the certificate's Secret.
+    pub fn own_objects(&self) -> [String; 3] {
+        let lease = format!(
+            "/apis/coordination.k8s.io/v1/namespaces/scaleguard/leases/{}",
+            self.installed.lease
+        );
+        [
+            lease.clone(),
+            format!("{lease}-journal"),
+            self.secret_path(),
+        ]
+    }
+
+    /// The Lease that holds the journal.
+    pub fn journal(&self) -> Value {
+        self.get(&self.own_objects()[1])
+    }
+
     pub fn dry_run(&self, object: &Value) -> Answer {
         self.send(
             Method::POST,
@@ -396,4 +429,15 @@ impl Answer {
             ))
         }
     }
+}
+
+/// One of two writes is stored, and the other is denied for `rule`.
+#[track_caller]
+pub fn assert_one_is_denied(answers: &[Answer], rule: &str) {
+    let refused: Vec<_> = answers
+        .iter()
+        .filter(|answer| answer.admitted().is_err())
+        .collect();
+    assert_eq!(refused.len(), 1);
+    refused[0].denied_for(rule).unwrap();
 }

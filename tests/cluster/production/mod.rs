@@ -5,6 +5,7 @@ mod budgets;
 mod disruption;
 mod freshness;
 mod installation;
+mod outages;
 mod relay;
 
 use crate::support::reload::{SHORT_WINDOW, WINDOW, hpa_with_window, mount, policy};

@@ -19,6 +19,9 @@ struct State {
     refusing: AtomicBool,
     stalling: AtomicBool,
     stalled: AtomicUsize,
+    /// The connections that were opened before this carry no more answers.
+    silenced_at: Mutex<Option<Instant>>,
+    delay: Mutex<Duration>,
 }
 
 pub struct Relay {
@@ -62,6 +65,16 @@ impl Relay {
         self.state.stalling.store(true, SeqCst);
     }
 
+    /// As when a load balancer forgets them: no open connection is closed, and none answers again. New ones work.
+    pub fn silence_open_connections(&self) {
+        *self.state.silenced_at.lock() = Some(Instant::now());
+    }
+
+    /// Holds back everything that the backend sends until this long after the client last spoke.
+    pub fn delay_answers(&self, delay: Duration) {
+        *self.state.delay.lock() = delay;
+    }
+
     /// How many watches have had an event withheld.
     pub fn stalled_watches(&self) -> usize {
         self.state.stalled.load(SeqCst)
@@ -77,11 +90,16 @@ impl Drop for Relay {
 }
 
 fn join(client: TcpStream, backend: TcpStream, state: Arc<State>) {
+    let opened = Instant::now();
     let asked = Arc::new(Mutex::new(Instant::now()));
     let asking = asked.clone();
     forward(&client, &backend, move || *asking.lock() = Instant::now());
     forward(&backend, &client, move || {
-        if state.stalling.load(SeqCst) && asked.lock().elapsed() >= WATCH_SILENCE {
+        let waited = asked.lock().elapsed();
+        let delay = state.delay.lock().saturating_sub(waited);
+        thread::sleep(delay);
+        let is_silenced = state.silenced_at.lock().is_some_and(|at| opened < at);
+        if is_silenced || (state.stalling.load(SeqCst) && waited >= WATCH_SILENCE) {
             state.stalled.fetch_add(1, SeqCst);
             while !state.closed.load(SeqCst) {
                 thread::sleep(Duration::from_millis(100));

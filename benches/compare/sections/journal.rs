@@ -1,0 +1,162 @@
+//! Behind a real API server: a change of `maxReplicas`, which goes through the journal, in a small and in a large cluster.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::api_server::{change, collection, concurrently, create_namespace, register};
+use crate::fleet::{App, Fleet};
+use crate::servers::Webhook;
+use crate::support::cluster::Cluster;
+use crate::support::wait::wait_until;
+use crate::{report, size};
+
+const BUDGETS: &str = "/apis/scaleguard.dev/v1alpha1/downstreambudgets";
+const FILLING_TIME: Duration = Duration::from_secs(600);
+const WARM_UP_ROUNDS: usize = 20;
+
+/// Where a write goes. The number is that of the application whose HPA is written, and the value of its label `via`.
+const FIRST_REPLICA: usize = 0;
+const SECOND_REPLICA: usize = 1;
+const DO_NOTHING: usize = 2;
+
+pub fn run() {
+    let cluster = Cluster::start().expect("etcd, kube-apiserver and kubectl are installed");
+    cluster.register_budgets();
+    let (small, large) = (10, size::count(2_500));
+    let budgets = size::count(1_000);
+    create_namespace(&cluster, &app(0).namespace);
+    add(&cluster, 0..small, 0..1);
+
+    let replicas = [(); 2].map(|()| Webhook::scaleguard("--kubeconfig", cluster.kubeconfig()));
+    let idle = Webhook::do_nothing();
+    let labelled =
+        |via: usize| json!({"objectSelector": {"matchLabels": {"via": via.to_string()}}});
+    let routes = [
+        (&replicas[0], labelled(FIRST_REPLICA)),
+        (&replicas[1], labelled(SECOND_REPLICA)),
+        (&idle, labelled(DO_NOTHING)),
+    ];
+    let mut rival = hpa(FIRST_REPLICA);
+    rival["metadata"]["name"] = json!("rival");
+    register(&cluster, routes, &rival);
+
+    report::section(
+        "Journal",
+        "Two replicas run behind a real API server. All HPAs are in one namespace, and all claim from one of the budgets.",
+    );
+    report::table(&[
+        "Change of maxReplicas, median (ms)",
+        "One replica gets every write",
+        "The replicas take turns",
+    ]);
+    let mut hpas = [FIRST_REPLICA, SECOND_REPLICA, DO_NOTHING].map(hpa);
+    let few = measure(
+        &cluster,
+        &mut hpas,
+        &replicas,
+        &format!("{small} HPAs and 1 budget"),
+    );
+    add(&cluster, small..large, 1..budgets);
+    let many = measure(
+        &cluster,
+        &mut hpas,
+        &replicas,
+        &format!("{large} HPAs and {budgets} budgets"),
+    );
+    report::ratios("scaleguard, large / small", &many, &few);
+}
+
+fn app(number: usize) -> App {
+    let fleet = Fleet {
+        size: usize::MAX,
+        per_namespace: usize::MAX,
+        shares_budget: true,
+    };
+    let mut app = fleet.app(number);
+    app.fault = None;
+    app
+}
+
+fn hpa(number: usize) -> Value {
+    let mut hpa = app(number).hpa();
+    hpa["metadata"]["labels"]["via"] = json!(number.to_string());
+    hpa
+}
+
+/// Creates the applications and the budgets with these numbers.
+fn add(cluster: &Cluster, apps: Range<usize>, budgets: Range<usize>) {
+    concurrently(32, budgets.len(), FILLING_TIME, |offset| {
+        let name = match budgets.start + offset {
+            0 => "shared-db".to_owned(),
+            number => format!("db-{number}"),
+        };
+        let budget = json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "DownstreamBudget",
+            "metadata": {"name": name}, "spec": {"capacity": 1_000_000, "unit": "connections"}});
+        cluster.create(BUDGETS, &budget);
+    });
+    let created = concurrently(32, apps.len(), FILLING_TIME, |offset| {
+        let number = apps.start + offset;
+        for object in [app(number).deployment(), hpa(number)] {
+            cluster.create(&collection(&object), &object);
+        }
+    });
+    assert_eq!(created, apps.len(), "the machine is too slow");
+}
+
+/// Prints the rows of one size of cluster, and returns scaleguard's medians.
+fn measure(cluster: &Cluster, hpas: &mut [Value], replicas: &[Webhook; 2], size: &str) -> [f64; 2] {
+    // Until then, the API server is busy with the updates of the budgets' status.
+    wait_until("every budget has a status", || {
+        let (_, list) = cluster.request(Method::GET, BUDGETS, None);
+        let budgets = list["items"].as_array().unwrap();
+        match budgets
+            .iter()
+            .filter(|budget| budget["status"].is_null())
+            .count()
+        {
+            0 => Ok(()),
+            count => Err(format!("{count} have none")),
+        }
+    });
+    let journal_updates = || -> f64 {
+        let updates = |replica: &Webhook| replica.metric("scaleguard_journal_updates_total");
+        replicas.iter().map(updates).sum()
+    };
+    let rounds = size::count(500);
+    let updates_before = journal_updates();
+    let one = alternate(cluster, hpas, &[FIRST_REPLICA], rounds);
+    let both = alternate(cluster, hpas, &[FIRST_REPLICA, SECOND_REPLICA], rounds);
+    assert!(
+        journal_updates() - updates_before >= 2.0 * rounds as f64,
+        "some writes did not go through the journal"
+    );
+
+    let (judged, idle) = ([one[0], both[0]], [one[1], both[1]]);
+    report::row(&format!("scaleguard, {size}"), &judged);
+    report::row(&format!("Do-nothing webhook, {size}"), &idle);
+    report::ratios("scaleguard / do-nothing", &judged, &idle);
+    judged
+}
+
+/// Writes through `replicas` in turn, each time followed by the do-nothing webhook. Returns the two medians, in milliseconds.
+fn alternate(cluster: &Cluster, hpas: &mut [Value], replicas: &[usize], rounds: usize) -> [f64; 2] {
+    let mut samples = [Vec::new(), Vec::new()];
+    for round in 0..WARM_UP_ROUNDS + rounds {
+        for (which, via) in [replicas[round % replicas.len()], DO_NOTHING]
+            .into_iter()
+            .enumerate()
+        {
+            let maximum = &mut hpas[via]["spec"]["maxReplicas"];
+            *maximum = json!(if *maximum == 6 { 7 } else { 6 });
+            let started = Instant::now();
+            change(cluster, Method::PATCH, &hpas[via]);
+            if round >= WARM_UP_ROUNDS {
+                samples[which].push(started.elapsed().as_secs_f64() * 1e3);
+            }
+        }
+    }
+    samples.map(report::median)
+}

@@ -1,0 +1,146 @@
+//! Which objects to read by name for one write, and how the answers get into the cache.
+
+use std::collections::BTreeSet;
+
+use super::cluster::{ClusterError, LiveCluster, Lookup, Which};
+use super::pending::{Pending, Surroundings};
+use super::state::{ClusterState, Observed};
+use super::verdict::Verdict;
+use super::write::Write;
+use crate::index::{IndexKey, View};
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::model::raw::RawObject;
+use crate::text::Text;
+
+/// Before a denial, this many of a budget's consumers are read by name.
+pub const CONSUMERS_READ: usize = 16;
+
+/// The objects that the write names and that `after` lacks. They may have been created a moment ago.
+pub fn missing(after: &View, write: &Write) -> Vec<Id> {
+    let target = after.scale_target(write.new.checked_under());
+    let mut named = vec![
+        target.id.clone(),
+        kinds::NAMESPACE.id("", &write.id().namespace),
+    ];
+    named.extend(
+        target
+            .workload
+            .and_then(|workload| workload.template_from.as_deref().cloned()),
+    );
+    named.extend(
+        after
+            .budgets_claimed(&target)
+            .into_iter()
+            .map(|name| kinds::BUDGET.id("", name)),
+    );
+    named.retain(|id| after.object(id).is_none());
+    named
+}
+
+/// The objects that could lift the errors of `verdict`, if they have changed or gone since the watches last reported.
+pub fn behind_errors(
+    verdict: &Verdict,
+    write: &Write,
+    cache: &View,
+    pending: &Pending,
+    around: &Surroundings,
+) -> Vec<Id> {
+    // The Namespace's labels choose the policy, and an owner may make this KEDA's own HPA.
+    let mut ids = vec![kinds::NAMESPACE.id("", &write.id().namespace)];
+    ids.extend(write.new.meta.owner.clone());
+    ids.extend(around.objects.iter().cloned());
+    for finding in verdict.errors() {
+        ids.extend(finding.fields().map(|field| field.id().clone()));
+        ids.extend(
+            finding
+                .exemptable_on
+                .iter()
+                .map(|object| object.meta.id.clone()),
+        );
+    }
+    for budget in verdict.budgets() {
+        let changing: BTreeSet<_> = around.held.consumers_of(budget).collect();
+        for consumer in changing.into_iter().take(CONSUMERS_READ) {
+            ids.extend(pending.objects_of(consumer).cloned());
+        }
+        for (consumer, _) in cache
+            .budget_total(budget)
+            .largest
+            .iter()
+            .take(CONSUMERS_READ)
+        {
+            ids.extend(
+                cache
+                    .scale_target(consumer)
+                    .annotated_objects()
+                    .map(|object| object.meta.id.clone()),
+            );
+        }
+    }
+    ids.retain(|id| id != write.id());
+    ids
+}
+
+/// The LimitRanges of a namespace. An error can rest on there being none, so they have no name to read by.
+pub fn limit_ranges(namespace: &Text) -> Lookup {
+    Lookup {
+        kind: &kinds::LIMIT_RANGE,
+        namespace: namespace.clone(),
+        which: Which::Labelled(Vec::new()),
+    }
+}
+
+/// Makes one read and returns its objects. Those of a watched kind also go into the cache.
+pub async fn refresh(
+    cluster: &impl LiveCluster,
+    lookup: &Lookup,
+) -> Result<Vec<RawObject>, ClusterError> {
+    let kind = lookup.kind;
+    // Only an object that was known before the read began is shown by it to be gone.
+    let known = cluster.with_state(|state| known_under(state, lookup));
+    let found = cluster.read(lookup).await?;
+    let observed: Vec<_> = found.iter().map(|raw| Observed::of(kind, raw)).collect();
+
+    let lagging_at = cluster.update_state(|state| {
+        let watch = state.watch(kind)?;
+        let mut is_news = false;
+        for (id, uid) in known {
+            if state.uid_of(&id) == Some(&uid) && found.iter().all(|raw| raw.uid() != uid) {
+                state.observe_deletion(&id, &uid, None);
+                is_news = true;
+            }
+        }
+        for object in observed {
+            is_news |= state.observe(object);
+        }
+        is_news.then_some(watch.position)
+    });
+    // A watch that has missed this change may be missing others.
+    if let Some(position) = lagging_at {
+        cluster.expect_version(kind, position + 1);
+    }
+    Ok(found)
+}
+
+/// Each id with its uid.
+fn known_under(state: &ClusterState, lookup: &Lookup) -> Vec<(Id, Text)> {
+    let ids = match &lookup.which {
+        Which::Named(name) => vec![lookup.kind.id(&lookup.namespace, name)],
+        Which::Labelled(labels) if labels.is_empty() => {
+            let key = IndexKey::All {
+                kind: lookup.kind.name.into(),
+                namespace: lookup.namespace.clone(),
+            };
+            View::of(&state.index)
+                .objects(&key)
+                .iter()
+                .map(|object| object.meta.id.clone())
+                .collect()
+        }
+        Which::Labelled(_) => Vec::new(),
+    };
+    ids.into_iter()
+        .filter_map(|id| Some((id.clone(), state.uid_of(&id)?.clone())))
+        .collect()
+}

@@ -1,0 +1,26 @@
+//! Writes the totals that `kubectl get downstreambudgets` shows.
+
+use kube::Client;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use super::connection;
+use super::crds::BudgetStatus;
+use crate::index::totals::BudgetTotal;
+use crate::model::kinds;
+
+pub fn of(total: &BudgetTotal) -> BudgetStatus {
+    BudgetStatus {
+        claimed: Some(total.demand.try_into().unwrap_or(i64::MAX)),
+        consumers: Some(total.consumers as i64),
+        reservations: None,
+    }
+}
+
+pub async fn publish(client: &Client, budget: &str, status: &BudgetStatus) -> kube::Result<()> {
+    let patch = Patch::Merge(json!({"status": status}));
+    connection::api(client, &kinds::BUDGET, "")
+        .patch_status(budget, &PatchParams::default(), &patch)
+        .await?;
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! Keeps the journal of pending writes in an annotation of a Lease. Few controllers watch Leases, and GitOps tools leave them alone.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::api::PostParams;
+use kube::{Api, Client};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::connection::{self, is_status};
+use super::hedged::HedgedClient;
+use super::lease::LEASES;
+use super::permissions::Permissions;
+use crate::admission::cluster::ClusterError;
+use crate::admission::journal::Journal;
+
+/// Gzipped JSON, in base64. A release that changes the model must change the number.
+const ANNOTATION: &str = "scaleguard.dev/journal-1";
+/// The API server allows an object 256 KiB of annotations.
+const MOST_BYTES: usize = 200 << 10;
+const MOST_JSON_BYTES: u64 = 8 << 20;
+
+#[derive(Deserialize, Serialize)]
+struct Stored<J> {
+    /// The Lease's uid. A copy that a backup restores has another, and its versions mean nothing in this cluster.
+    lease: Option<String>,
+    journal: J,
+}
+
+pub struct JournalLease {
+    pub client: Arc<HedgedClient>,
+    pub permissions: Permissions,
+    pub namespace: String,
+    pub name: String,
+    /// As last read or stored. Its version makes the next update a compare-and-swap.
+    pub last: Mutex<Lease>,
+}
+
+impl JournalLease {
+    fn api(&self, client: Client) -> Api<Lease> {
+        Api::namespaced(client, &self.namespace)
+    }
+
+    pub async fn read(&self) -> Result<Journal, ClusterError> {
+        let lease = self
+            .read_or_create()
+            .await
+            .map_err(|error| ClusterError::ReadJournal(Arc::new(error)))?;
+        let journal = decode(&lease).unwrap_or_else(|error| {
+            tracing::warn!(lease = self.name, %error, "the journal cannot be decoded, so it starts anew");
+            Journal::default()
+        });
+        *self.last.lock() = lease;
+        Ok(journal)
+    }
+
+    async fn read_or_create(&self) -> kube::Result<Lease> {
+        let read = self
+            .client
+            .request(|client| async { self.api(client).get_opt(&self.name).await });
+        if let Some(lease) = self.permissions.note("get", LEASES, read.await)? {
+            return Ok(lease);
+        }
+        let create = self.client.request(|client| async {
+            connection::create_if_absent(&self.api(client), &self.name).await
+        });
+        self.permissions.note("create", LEASES, create.await)
+    }
+
+    pub async fn swap(&self, journal: &Journal) -> Result<bool, ClusterError> {
+        let mut lease = self.last.lock().clone();
+        let text = encode(journal, &lease)?;
+        lease
+            .metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(ANNOTATION.into(), text);
+        // The API server keeps those that it has.
+        lease.metadata.managed_fields = None;
+        let update = self.client.request(|client| async {
+            self.api(client)
+                .replace(&self.name, &PostParams::default(), &lease)
+                .await
+        });
+        match self.permissions.note("update", LEASES, update.await) {
+            Ok(stored) => {
+                *self.last.lock() = stored;
+                Ok(true)
+            }
+            Err(error) if is_status(&error, 409) || is_status(&error, 404) => Ok(false),
+            Err(error) => Err(ClusterError::WriteJournal(Arc::new(error))),
+        }
+    }
+}
+
+fn encode(journal: &Journal, lease: &Lease) -> Result<String, ClusterError> {
+    let failed = |error: io::Error| ClusterError::WriteJournal(Arc::new(error));
+    let stored = Stored {
+        lease: lease.metadata.uid.clone(),
+        journal,
+    };
+    let json = serde_json::to_vec(&stored).map_err(|error| failed(error.into()))?;
+    let mut gzipped = Vec::new();
+    GzEncoder::new(&json[..], Compression::fast())
+        .read_to_end(&mut gzipped)
+        .map_err(failed)?;
+    let base64 = json!(ByteString(gzipped));
+    let text = base64.as_str().unwrap_or_default();
+    if text.len() > MOST_BYTES || json.len() as u64 > MOST_JSON_BYTES {
+        return Err(ClusterError::JournalFull);
+    }
+    Ok(text.into())
+}
+
+fn decode(lease: &Lease) -> io::Result<Journal> {
+    let Some(text) = lease
+        .metadata
+        .annotations
+        .as_ref()
+        .and_then(|annotations| annotations.get(ANNOTATION))
+    else {
+        return Ok(Journal::default());
+    };
+    let ByteString(gzipped) = serde_json::from_value(json!(text))?;
+    let mut json = Vec::new();
+    GzDecoder::new(&gzipped[..])
+        .take(MOST_JSON_BYTES)
+        .read_to_end(&mut json)?;
+    let stored: Stored<Journal> = serde_json::from_slice(&json)?;
+    if stored.lease != lease.metadata.uid {
+        return Err(io::Error::other("it was written for another Lease"));
+    }
+    Ok(stored.journal)
+}
