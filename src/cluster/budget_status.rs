@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::connection;
 use super::crds::BudgetStatus;
+use super::permissions::Permissions;
 use crate::index::totals::BudgetTotal;
 use crate::model::kinds;
 
@@ -17,10 +18,17 @@ pub fn of(total: &BudgetTotal) -> BudgetStatus {
     }
 }
 
-pub async fn publish(client: &Client, budget: &str, status: &BudgetStatus) -> kube::Result<()> {
+pub async fn publish(
+    client: &Client,
+    permissions: &Permissions,
+    budget: &str,
+    status: &BudgetStatus,
+) -> kube::Result<()> {
     let patch = Patch::Merge(json!({"status": status}));
-    connection::api(client, &kinds::BUDGET, "")
+    let patched = connection::api(client, &kinds::BUDGET, "")
         .patch_status(budget, &PatchParams::default(), &patch)
-        .await?;
+        .await;
+    let resource = format!("{} --subresource=status", kinds::BUDGET.resource());
+    permissions.note("patch", &resource, patched)?;
     Ok(())
 }

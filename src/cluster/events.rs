@@ -10,6 +10,7 @@ use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
 
 use super::connection::is_status;
+use super::permissions::Permissions;
 use crate::rules::finding::{Finding, Identity};
 use crate::text;
 
@@ -31,20 +32,25 @@ pub struct EventWriter {
 }
 
 impl EventWriter {
-    pub async fn announce(&mut self, client: &Client, findings: &[Finding]) {
+    pub async fn announce(
+        &mut self,
+        client: &Client,
+        permissions: &Permissions,
+        findings: &[Finding],
+    ) {
         let changes = self.changes(findings);
         let inherited = self
             .inherited
             .get_or_insert_with(|| findings.iter().map(Finding::identity).collect());
         for (finding, change) in changes {
             let identity = finding.identity();
-            if let Err(error) = create(
+            let created = create(
                 client,
                 event(&finding, change),
                 inherited.contains(&identity),
             )
-            .await
-            {
+            .await;
+            if let Err(error) = permissions.note("create", "events", created) {
                 tracing::warn!(%error, "cannot create an Event");
                 continue;
             }

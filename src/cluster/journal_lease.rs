@@ -7,6 +7,7 @@ use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::api::PostParams;
 use kube::{Api, Client};
 use parking_lot::Mutex;
@@ -15,7 +16,7 @@ use serde_json::json;
 
 use super::connection::{self, is_status};
 use super::hedged::HedgedClient;
-use super::lease::LEASES;
+use super::lease;
 use super::permissions::Permissions;
 use crate::admission::cluster::ClusterError;
 use crate::admission::journal::Journal;
@@ -47,6 +48,11 @@ impl JournalLease {
         Api::namespaced(client, &self.namespace)
     }
 
+    fn note<T>(&self, verb: &str, result: kube::Result<T>) -> kube::Result<T> {
+        self.permissions
+            .note(verb, &lease::resource(&self.name), result)
+    }
+
     pub async fn read(&self) -> Result<Journal, ClusterError> {
         let lease = self
             .read_or_create()
@@ -64,13 +70,13 @@ impl JournalLease {
         let read = self
             .client
             .request(|client| async { self.api(client).get_opt(&self.name).await });
-        if let Some(lease) = self.permissions.note("get", LEASES, read.await)? {
+        if let Some(lease) = self.note("get", read.await)? {
             return Ok(lease);
         }
         let create = self.client.request(|client| async {
             connection::create_if_absent(&self.api(client), &self.name).await
         });
-        self.permissions.note("create", LEASES, create.await)
+        self.note("create", create.await)
     }
 
     pub async fn swap(&self, journal: &Journal) -> Result<bool, ClusterError> {
@@ -81,14 +87,14 @@ impl JournalLease {
             .annotations
             .get_or_insert_default()
             .insert(ANNOTATION.into(), text);
-        // The API server keeps those that it has.
-        lease.metadata.managed_fields = None;
+        // One empty entry clears them, which spares the API server from comparing fields on every update.
+        lease.metadata.managed_fields = Some(vec![ManagedFieldsEntry::default()]);
         let update = self.client.request(|client| async {
             self.api(client)
                 .replace(&self.name, &PostParams::default(), &lease)
                 .await
         });
-        match self.permissions.note("update", LEASES, update.await) {
+        match self.note("update", update.await) {
             Ok(stored) => {
                 *self.last.lock() = stored;
                 Ok(true)

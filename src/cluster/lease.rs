@@ -11,8 +11,12 @@ use kube::{Api, Client};
 use super::connection::{self, is_status};
 use super::permissions::Permissions;
 
-pub const LEASES: &str = "leases.coordination.k8s.io";
 const LASTS: Duration = Duration::from_secs(15);
+
+/// How a permission on one Lease is named.
+pub fn resource(name: &str) -> String {
+    format!("leases.coordination.k8s.io/{name}")
+}
 
 pub struct Election {
     api: Api<Lease>,
@@ -38,20 +42,19 @@ impl Election {
         }
     }
 
+    fn note<T>(&self, verb: &str, result: kube::Result<T>) -> kube::Result<T> {
+        self.permissions.note(verb, &resource(&self.name), result)
+    }
+
     /// Takes or renews the Lease if that is allowed, and says whether this replica holds it.
     pub async fn hold(&mut self) -> kube::Result<bool> {
-        let lease =
-            match self
-                .permissions
-                .note("get", LEASES, self.api.get_opt(&self.name).await)?
-            {
-                Some(lease) => lease,
-                None => self.permissions.note(
-                    "create",
-                    LEASES,
-                    connection::create_if_absent(&self.api, &self.name).await,
-                )?,
-            };
+        let lease = match self.note("get", self.api.get_opt(&self.name).await)? {
+            Some(lease) => lease,
+            None => self.note(
+                "create",
+                connection::create_if_absent(&self.api, &self.name).await,
+            )?,
+        };
         let resource_version = lease.metadata.resource_version;
         if resource_version != self.seen_version {
             self.seen_version = resource_version.clone();
@@ -80,7 +83,7 @@ impl Election {
             .api
             .patch(&self.name, &PatchParams::default(), &Patch::Merge(renewed))
             .await;
-        match self.permissions.note("patch", LEASES, patched) {
+        match self.note("patch", patched) {
             Ok(_) => Ok(true),
             Err(error) if is_status(&error, 409) => Ok(false),
             Err(error) => Err(error),

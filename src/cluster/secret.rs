@@ -16,12 +16,14 @@ use serde_json::json;
 
 use super::certificate::{self, inspect};
 use super::connection::{self, is_status};
+use super::permissions::Permissions;
 
 const KEYS: [&str; 5] = ["ca.crt", "tls.crt", "tls.key", "next.crt", "next.key"];
 const LONGEST_OVERLAP: i64 = 600;
 
 pub struct SharedCertificate {
     pub client: Client,
+    pub permissions: Permissions,
     pub namespace: String,
     pub secret: String,
     pub webhook_config: Option<String>,
@@ -118,9 +120,11 @@ impl SharedCertificate {
         let new = self.advance(&old, is_trusted)?;
         if new != old {
             let patch = json!({"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": new.data()});
-            self.secrets()
+            let patched = self
+                .secrets()
                 .patch(&self.secret, &PatchParams::default(), &Patch::Merge(patch))
-                .await
+                .await;
+            self.note_secret("patch", patched)
                 .context("cannot store the certificate")?;
         }
         if let Some(config) = config
@@ -139,22 +143,40 @@ impl SharedCertificate {
         Api::all(self.client.clone())
     }
 
+    fn note_secret<T>(&self, verb: &str, result: kube::Result<T>) -> kube::Result<T> {
+        self.permissions
+            .note(verb, &format!("secrets/{}", self.secret), result)
+    }
+
+    fn note_webhook_config<T>(
+        &self,
+        verb: &str,
+        name: &str,
+        result: kube::Result<T>,
+    ) -> kube::Result<T> {
+        let resource =
+            format!("validatingwebhookconfigurations.admissionregistration.k8s.io/{name}");
+        self.permissions.note(verb, &resource, result)
+    }
+
     async fn read_webhook_config(&self) -> anyhow::Result<Option<ValidatingWebhookConfiguration>> {
         let Some(name) = &self.webhook_config else {
             return Ok(None);
         };
         let config = self.webhook_configs().get_opt(name).await;
-        config.with_context(|| format!("cannot read the webhook configuration {name}"))
+        self.note_webhook_config("get", name, config)
+            .with_context(|| format!("cannot read the webhook configuration {name}"))
     }
 
     async fn read_or_create_secret(&self) -> anyhow::Result<Secret> {
         let name = &self.secret;
-        let existing = self.secrets().get_opt(name).await;
+        let existing = self.note_secret("get", self.secrets().get_opt(name).await);
         if let Some(secret) = existing.with_context(|| format!("cannot read the Secret {name}"))? {
             return Ok(secret);
         }
         let created = connection::create_if_absent(&self.secrets(), name).await;
-        created.with_context(|| format!("cannot create the Secret {name}"))
+        self.note_secret("create", created)
+            .with_context(|| format!("cannot create the Secret {name}"))
     }
 
     async fn set_ca_bundle(
@@ -169,9 +191,11 @@ impl SharedCertificate {
             .map(|webhook| json!({"name": webhook.name, "clientConfig": client_config}))
             .collect();
         let patch = json!({"metadata": {"resourceVersion": config.metadata.resource_version}, "webhooks": webhooks});
-        self.webhook_configs()
+        let patched = self
+            .webhook_configs()
             .patch(name, &PatchParams::default(), &Patch::Strategic(patch))
-            .await
+            .await;
+        self.note_webhook_config("patch", name, patched)
             .context("cannot set the caBundle")?;
         tracing::info!(name, "set the caBundle");
         Ok(())

@@ -94,7 +94,11 @@ pub struct Override {
 #[schemars(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Match {
     pub namespaces: Option<Vec<String>>,
-    #[schemars(default, schema_with = "label_selector")]
+    #[schemars(
+        default,
+        skip_serializing_if = "Option::is_none",
+        schema_with = "label_selector"
+    )]
     pub namespace_selector: Option<Selector>,
     pub users: Option<Vec<String>>,
     pub groups: Option<Vec<String>>,

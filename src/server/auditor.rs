@@ -67,7 +67,9 @@ async fn lead(
             let auditing = reviewer.clone();
             if let Ok(results) = tokio::task::spawn_blocking(move || audit(&auditing)).await {
                 reviewer.metrics.record_audit(Some(&results));
-                event_writer.announce(client, &results.findings).await;
+                event_writer
+                    .announce(client, &reviewer.metrics.permissions, &results.findings)
+                    .await;
             }
         }
         tokio::time::sleep(TICK).await;
@@ -128,7 +130,8 @@ async fn publish_totals(
         let name = &budget.meta.id.name;
         let uid = &budget.meta.uid.0;
         if previous.get(uid) != Some(&status)
-            && let Err(error) = budget_status::publish(client, name, &status).await
+            && let Err(error) =
+                budget_status::publish(client, &reviewer.metrics.permissions, name, &status).await
         {
             tracing::warn!(budget = %name, %error, "cannot write the budget's status");
             continue;

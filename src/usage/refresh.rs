@@ -16,6 +16,7 @@ use super::prometheus::{DEFAULT_WINDOW, Prometheus};
 use super::sampler::Sampler;
 use crate::admission::cluster::Cluster;
 use crate::cluster::cache::Cache;
+use crate::cluster::permissions::Permissions;
 use crate::index::{Index, IndexKey, View};
 use crate::model::Seconds;
 use crate::model::id::Id;
@@ -150,13 +151,20 @@ impl Refresher {
         all_answered && any_fresh
     }
 
-    pub async fn sample_metrics_api(self, client: Client, interval: Duration) {
+    pub async fn sample_metrics_api(
+        self,
+        client: Client,
+        permissions: Permissions,
+        interval: Duration,
+    ) {
         self.cache.wait_until_ready().await;
         let mut sampler = Sampler::new(DEFAULT_WINDOW);
         let mut is_up = true;
         loop {
             let now = Timestamp::now();
             let answer = metrics_api::read(&client, "").await;
+            let refusal = answer.as_ref().err().and_then(|error| error.downcast_ref());
+            permissions.note_outcome("list", "pods.metrics.k8s.io", refusal);
             match keep_fresh(answer, |pod| pod.is_fresh(now)) {
                 Ok(pods) => {
                     self.add_samples(&mut sampler, pods, now);

@@ -66,6 +66,7 @@ impl Certificates {
 
             let shared = Arc::new(SharedCertificate {
                 client: client.clone(),
+                permissions: metrics.permissions.clone(),
                 namespace: namespace.into(),
                 secret,
                 webhook_config: self.webhook_config.clone(),

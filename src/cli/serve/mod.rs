@@ -201,6 +201,7 @@ fn start_background_work(
     } else if let Some((client, _)) = cluster {
         tokio::spawn(refresher.sample_metrics_api(
             client.clone(),
+            reviewer.metrics.permissions.clone(),
             args.usage_interval.unwrap_or(Duration::from_secs(60)),
         ));
     }

@@ -274,7 +274,7 @@ fn a_missing_permission_is_named_and_an_optional_kind_leaves_the_pod_ready() {
         "{warning}"
     );
     assert_eq!(
-        server.metric(r#"permission_missing{resource="leases.coordination.k8s.io",verb="get"}"#),
+        server.metric(r#"permission_missing{resource="leases.coordination.k8s.io/scaleguard-journal",verb="get"}"#),
         1
     );
     assert_eq!(
