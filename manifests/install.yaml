@@ -115,7 +115,7 @@ metadata:
 rules:
   # It creates these by server-side apply, for which `create` can be limited to a name.
   - {verbs: [get, create, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard]}
-  - {verbs: [get, create, patch, update], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard-journal]}
+  - {verbs: [get, list, watch, create, patch, update], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [scaleguard-journal]}
   - {verbs: [get, create, patch], apiGroups: [""], resources: [secrets], resourceNames: [scaleguard-tls]}
 ---
 # Source: scaleguard/templates/rbac.yaml

@@ -49,17 +49,23 @@ pub struct Batch {
     pub waiting: Vec<Waiting>,
     /// The journal as this replica last read or stored it.
     journal: Journal,
-    /// While no other replica writes, the compare-and-swap alone shows that the copy is current, which saves a read.
-    is_only_writer: bool,
+    /// Whether to judge on that copy without a read, and leave it to the compare-and-swap to show that it was current.
+    is_likely_current: bool,
 }
 
 impl Batch {
     pub async fn round(&mut self, cluster: &impl LiveCluster) -> Result<Round, ClusterError> {
-        let was_just_read = !self.is_only_writer;
+        if let Some(journal) = cluster.take_reported_journal() {
+            self.journal = journal;
+            self.is_likely_current = true;
+        }
+        let was_just_read = !self.is_likely_current;
         if was_just_read {
             self.read_journal(cluster).await?;
         }
         if let Some(kind) = self.catch_up(cluster).await {
+            // After a restore of etcd, the copy holds versions that no watch will reach.
+            self.is_likely_current = false;
             return Ok(Round::Behind(kind));
         }
         let lapsed = self.confirm_lapsed(cluster).await;
@@ -72,15 +78,15 @@ impl Batch {
         if judged.appended {
             next.revision += 1;
             // After an error it is not known whether the update was made.
-            let was_only_writer = std::mem::take(&mut self.is_only_writer);
+            let was_likely_current = std::mem::take(&mut self.is_likely_current);
             if !cluster.swap_journal(&next).await? {
                 return Ok(Round::Outdated);
             }
             self.journal = next;
-            self.is_only_writer = was_only_writer;
+            self.is_likely_current = was_likely_current;
         } else if !was_just_read && judged.has_verdicts() {
             self.read_journal(cluster).await?;
-            if !self.is_only_writer {
+            if !self.is_likely_current {
                 return Ok(Round::Outdated);
             }
         }
@@ -90,7 +96,7 @@ impl Batch {
 
     /// Answers every waiting write with `why`.
     pub fn fail(&mut self, why: &NotJudged) {
-        self.is_only_writer = false;
+        self.is_likely_current = false;
         for waiting in self.waiting.drain(..) {
             let _ = waiting.reply.send(Err(why.clone()));
         }
@@ -98,7 +104,7 @@ impl Batch {
 
     async fn read_journal(&mut self, cluster: &impl LiveCluster) -> Result<(), ClusterError> {
         let journal = cluster.read_journal().await?;
-        self.is_only_writer = journal.revision == self.journal.revision;
+        self.is_likely_current = journal.revision == self.journal.revision;
         self.journal = journal;
         Ok(())
     }

@@ -37,6 +37,9 @@ pub trait LiveCluster: Cluster {
 
     fn read_journal(&self) -> impl Future<Output = Result<Journal, ClusterError>> + Send;
 
+    /// The journal as a watch has reported it, if that is later than the one last read or stored. It then counts as read, but may be outdated.
+    fn take_reported_journal(&self) -> Option<Journal>;
+
     /// Stores the journal, unless another replica has changed it since this one last read or stored it. Says whether it did.
     fn swap_journal(
         &self,

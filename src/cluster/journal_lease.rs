@@ -1,25 +1,30 @@
 //! Keeps the journal of pending writes in an annotation of a Lease. Few controllers watch Leases, and GitOps tools leave them alone.
 
 use std::io::{self, Read};
+use std::pin::pin;
 use std::sync::Arc;
 
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
+use futures::StreamExt;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::api::PostParams;
+use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::cache::WATCH_LASTS;
 use super::connection::{self, is_status};
 use super::hedged::HedgedClient;
 use super::lease;
 use super::permissions::Permissions;
 use crate::admission::cluster::ClusterError;
 use crate::admission::journal::Journal;
+use crate::model::raw::parse_version;
 
 /// Gzipped JSON, in base64. A release that changes the model must change the number.
 const ANNOTATION: &str = "scaleguard.dev/journal-1";
@@ -41,6 +46,8 @@ pub struct JournalLease {
     pub name: String,
     /// As last read or stored. Its version makes the next update a compare-and-swap.
     pub last: Mutex<Lease>,
+    /// As the watch last reported it.
+    pub reported: Mutex<Option<Lease>>,
 }
 
 impl JournalLease {
@@ -58,12 +65,49 @@ impl JournalLease {
             .read_or_create()
             .await
             .map_err(|error| ClusterError::ReadJournal(Arc::new(error)))?;
+        Ok(self.adopt(lease))
+    }
+
+    pub fn take_reported(&self) -> Option<Journal> {
+        let version = |lease: &Lease| parse_version(lease.metadata.resource_version.as_deref());
+        let lease = self.reported.lock().take()?;
+        if version(&lease) <= version(&self.last.lock()) {
+            return None;
+        }
+        Some(self.adopt(lease))
+    }
+
+    fn adopt(&self, lease: Lease) -> Journal {
         let journal = decode(&lease).unwrap_or_else(|error| {
             tracing::warn!(lease = self.name, %error, "the journal cannot be decoded, so it starts anew");
             Journal::default()
         });
         *self.last.lock() = lease;
-        Ok(journal)
+        journal
+    }
+
+    /// Follows the other replicas' updates. That only saves reads, so nothing goes wrong while this watch fails or is silent.
+    pub async fn watch(self: Arc<Self>) {
+        let only_this = watcher::Config::default()
+            .fields(&format!("metadata.name={}", self.name))
+            .timeout(WATCH_LASTS.as_secs() as u32);
+        let events = watcher(self.api(self.client.client()), only_this).default_backoff();
+        let mut leases = pin!(events.applied_objects());
+        let resource = lease::resource(&self.name);
+        while let Some(next) = leases.next().await {
+            let (verb, error) = match next {
+                Ok(lease) => {
+                    *self.reported.lock() = Some(lease);
+                    self.permissions.note_outcome("list", &resource, None);
+                    ("watch", None)
+                }
+                Err(watcher::Error::InitialListFailed(error)) => ("list", Some(error)),
+                Err(watcher::Error::WatchStartFailed(error)) => ("watch", Some(error)),
+                Err(_) => continue,
+            };
+            self.permissions
+                .note_outcome(verb, &resource, error.as_ref());
+        }
     }
 
     async fn read_or_create(&self) -> kube::Result<Lease> {

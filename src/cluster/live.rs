@@ -31,12 +31,12 @@ pub struct Live {
     client: Arc<HedgedClient>,
     cache: Arc<Cache>,
     permissions: Permissions,
-    journal: JournalLease,
+    journal: Arc<JournalLease>,
     counts: RequestCounts,
 }
 
 impl Live {
-    /// `journal` is the name of the Lease, in `namespace`, that holds the journal.
+    /// `journal` is the name of the Lease, in `namespace`, that holds the journal. This starts to watch it.
     pub fn new(
         client: &Arc<HedgedClient>,
         cache: &Arc<Cache>,
@@ -45,17 +45,20 @@ impl Live {
         namespace: &str,
         journal: String,
     ) -> Live {
+        let journal = Arc::new(JournalLease {
+            client: client.clone(),
+            permissions: permissions.clone(),
+            namespace: namespace.into(),
+            name: journal,
+            last: Mutex::default(),
+            reported: Mutex::default(),
+        });
+        tokio::spawn(journal.clone().watch());
         Live {
             client: client.clone(),
             cache: cache.clone(),
             permissions: permissions.clone(),
-            journal: JournalLease {
-                client: client.clone(),
-                permissions: permissions.clone(),
-                namespace: namespace.into(),
-                name: journal,
-                last: Mutex::default(),
-            },
+            journal,
             counts,
         }
     }
@@ -87,6 +90,10 @@ impl LiveCluster for Live {
     async fn read_journal(&self) -> Result<Journal, ClusterError> {
         self.counts.reads.inc();
         self.journal.read().await
+    }
+
+    fn take_reported_journal(&self) -> Option<Journal> {
+        self.journal.take_reported()
     }
 
     async fn swap_journal(&self, journal: &Journal) -> Result<bool, ClusterError> {

@@ -105,6 +105,7 @@ pub struct Replica {
     state: Arc<Mutex<ClusterState>>,
     watches: Arc<Mutex<Watches>>,
     journal_revision: Arc<Mutex<Option<u64>>>,
+    reported_journal: Arc<Mutex<Option<Journal>>>,
 }
 
 impl Replica {
@@ -127,6 +128,7 @@ impl Replica {
             state: Arc::new(state.into()),
             watches: Arc::new(watches.into()),
             journal_revision: Arc::default(),
+            reported_journal: Arc::default(),
         }
     }
 
@@ -164,6 +166,11 @@ impl Replica {
             return true;
         }
         false
+    }
+
+    /// Lets the watch of the journal report it as it is now.
+    pub fn deliver_journal(&self) {
+        *self.reported_journal.lock() = Some(self.api.lock().journal());
     }
 
     pub fn deliver_all(&self) {
@@ -226,6 +233,17 @@ impl LiveCluster for Replica {
         let journal = self.request(|api| api.journal()).await?;
         *self.journal_revision.lock() = Some(journal.revision);
         Ok(journal)
+    }
+
+    fn take_reported_journal(&self) -> Option<Journal> {
+        let mut known = self.journal_revision.lock();
+        let journal = self
+            .reported_journal
+            .lock()
+            .take()
+            .filter(|journal| Some(journal.revision) > *known)?;
+        *known = Some(journal.revision);
+        Some(journal)
     }
 
     async fn swap_journal(&self, journal: &Journal) -> Result<bool, ClusterError> {

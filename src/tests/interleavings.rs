@@ -181,6 +181,7 @@ impl Model {
             }
             200..400 => self.api.lock().now += TICK,
             400..600 => self.collect_replies(),
+            600..620 => self.replicas[replica].replica.deliver_journal(),
             _ => assert!(poll(&mut self.replicas[replica].task).is_pending()),
         }
     }

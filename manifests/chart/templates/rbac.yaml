@@ -56,7 +56,7 @@ metadata:
 rules:
   # It creates these by server-side apply, for which `create` can be limited to a name.
   - {verbs: [get, create, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}]}
-  - {verbs: [get, create, patch, update], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}-journal]}
+  - {verbs: [get, list, watch, create, patch, update], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}-journal]}
   {{- if $self }}
   - {verbs: [get, create, patch], apiGroups: [""], resources: [secrets], resourceNames: [{{ include "scaleguard.secret" . }}]}
   {{- end }}

@@ -108,6 +108,22 @@ fn an_update_that_changes_no_judged_field_makes_no_request() {
 }
 
 #[test]
+fn replicas_that_take_turns_learn_the_journal_from_its_watch() {
+    let Some(installation) = Installation::start(&[]) else {
+        return;
+    };
+    installation.add_namespace("turns");
+    let reads = installation.growth("live_reads_total", || {
+        for turn in 0..40 {
+            installation.store(&via(turn, &deployment("turns", &format!("app-{turn}"))));
+        }
+    });
+    // A write can overtake the watch, and then costs a read. With no watch, each would.
+    assert!(reads.iter().sum::<i64>() < 20, "{reads:?}");
+    installation.assert_all_were_judged();
+}
+
+#[test]
 fn an_hpa_and_a_scaled_object_that_arrive_together_are_never_both_stored() {
     let Some(installation) = Installation::start(&[]) else {
         return;

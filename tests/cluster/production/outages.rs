@@ -10,7 +10,7 @@ use super::installation::{Installation, unreviewed, via};
 use super::{CONFLICT, MAX, SHORT_WINDOW, WINDOW};
 use crate::harness::cluster::Cluster;
 use crate::support::json::{items, text};
-use crate::support::objects::{Vary, deployment, hpa, scaled_object};
+use crate::support::objects::{Vary, budget, deployment, hpa, scaled_object};
 use crate::support::process::Scratch;
 use crate::support::review::review_of;
 use crate::support::server::Server;
@@ -213,11 +213,13 @@ fn a_missing_permission_is_named_and_an_optional_kind_leaves_the_pod_ready() {
     installation.add_namespace("limited");
     installation.store(&deployment("limited", "api"));
     installation.store(&hpa("limited", "api"));
+    installation.store(&budget("limited", 10));
 
-    // The shipped ClusterRole less its PodDisruptionBudgets, and with no Role for the Leases.
+    // The shipped ClusterRole less three of its rules, and with no Role for the Leases.
     let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
     let mut rules = items(&installation.get(&format!("{roles}/scaleguard"))["rules"]).to_vec();
-    rules.retain(|rule| rule["apiGroups"] != json!(["policy"]));
+    let removed = ["poddisruptionbudgets", "pods", "downstreambudgets/status"];
+    rules.retain(|rule| !removed.contains(&text(&rule["resources"][0])));
     cluster.create(
         roles,
         &json!({"metadata": {"name": "limited"}, "rules": rules}),
@@ -265,6 +267,15 @@ fn a_missing_permission_is_named_and_an_optional_kind_leaves_the_pod_ready() {
                 && line.contains("poddisruptionbudgets.policy")),
         "{logs}"
     );
+
+    for resource in [
+        "pods.metrics.k8s.io",
+        "downstreambudgets.scaleguard.dev --subresource=status",
+    ] {
+        wait_for(resource, 1, || {
+            server.metric(&format!(r#"permission_missing{{resource="{resource}""#))
+        });
+    }
 
     let response = ask(&server, &hpa("limited", "api").with(MAX, 7), "3s");
     assert_eq!(response["allowed"], true);
