@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::write::Write;
 use crate::index::{Index, View};
+use crate::model::autoscaler::{Autoscaler, Select};
 use crate::model::object::{Object, Spec};
 
 /// The old object with the limits and first claims that the write declares. They describe what already runs,
@@ -27,7 +28,19 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
         .iter()
         .filter(|(budget, _)| before.claim(&target, budget).is_none());
     declared.uses.extend(first_claims.cloned());
+    if let Spec::Autoscaler(autoscaler) = &mut object.spec {
+        lift_paused_scale_in(autoscaler);
+    }
     Some(Arc::new(object))
+}
+
+/// The pause only hides a short window, which is therefore no new fault when the pause is lifted.
+fn lift_paused_scale_in(autoscaler: &mut Autoscaler) {
+    if autoscaler.keda().is_some_and(|keda| keda.scale_in_paused)
+        && let Some(behavior) = &mut autoscaler.behavior
+    {
+        behavior.down.select = Select::Max;
+    }
 }
 
 /// What a rollback to `replica_set` alone would make of the Deployment `old`, without whatever else the write changes.

@@ -15,6 +15,8 @@ use crate::text::{clip, one_line};
 /// The API server cuts warnings past these lengths, and drops any that holds a control character.
 const WARNING_CHARS: usize = 256;
 const ALL_WARNINGS_CHARS: usize = 4096;
+/// Enough for the rule's id and the name of the object.
+const LEAST_TEXT_CHARS: usize = 80;
 const ANNOTATION_CHARS: usize = 2048;
 
 pub fn reply(
@@ -78,15 +80,20 @@ struct Warning<'a> {
     /// What the line starts with: a rule's id, or our own name.
     prefix: &'a str,
     text: String,
+    /// What to do about it. Empty if the text says so.
+    remedy: &'a str,
 }
 
 impl Warning<'_> {
+    /// A line that is too long loses the end of its text, and keeps the remedy.
     fn line(&self) -> String {
-        clip(
-            &one_line(&format!("{}: {}", self.prefix, self.text)),
-            WARNING_CHARS,
-        )
-        .into()
+        let mut line = one_line(&format!("{}: {}", self.prefix, self.text));
+        if !self.remedy.is_empty() {
+            let remedy = format!("; {}", one_line(self.remedy));
+            let room = WARNING_CHARS.saturating_sub(remedy.chars().count());
+            line = clip(&line, room.max(LEAST_TEXT_CHARS)).into_owned() + &remedy;
+        }
+        clip(&line, WARNING_CHARS).into()
     }
 }
 
@@ -96,15 +103,17 @@ fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>>
         warnings.push(Warning {
             prefix: "scaleguard",
             text: format!("admitted without a full check: {why}"),
+            remedy: "",
         });
     }
     if let (Some(write), Some(scaled_object)) = (write, &verdict.reverted_by) {
         warnings.push(Warning {
             prefix: &autoscaler_conflict::RULE.id,
             text: format!(
-                "{} belongs to {scaled_object}, and KEDA will revert this edit; change the ScaledObject instead",
+                "{} belongs to {scaled_object}, and KEDA will revert this edit",
                 write.id()
             ),
+            remedy: "change the ScaledObject instead",
         });
     }
     for finding in &verdict.results.findings {
@@ -119,7 +128,8 @@ fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>>
         };
         warnings.push(Warning {
             prefix: &finding.rule,
-            text: format!("{would_be_denied}{}; {}", finding.message, finding.help),
+            text: format!("{would_be_denied}{}", finding.message),
+            remedy: &finding.help,
         });
     }
     warnings

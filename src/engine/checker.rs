@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::index::View;
+use crate::index::{IndexKey, View};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -63,6 +63,11 @@ impl<'a> Checker<'a> {
         run.on_scale_target(&resolved, &annotated_objects);
         for member in resolved.target.members() {
             run.on_object(member, &annotated_objects);
+        }
+        for neighbour in view.objects(&IndexKey::Naming(id.clone())) {
+            if matches!(neighbour.spec, Spec::Vpa(_) | Spec::Canary(_)) {
+                run.on_object(neighbour, &[&[neighbour], &annotated_objects[..]].concat());
+            }
         }
         for finding in &mut reported.findings[found_before..] {
             name_the_operator(finding);

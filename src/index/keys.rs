@@ -24,6 +24,8 @@ pub enum IndexKey {
     Labelled { namespace: Text, label: Label },
     /// Workloads that this object controls.
     OwnedBy(Id),
+    /// Autoscalers that this object controls, such as the HPA of a ScaledObject.
+    GeneratedBy(Id),
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
@@ -59,6 +61,7 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
                 keys.push(IndexKey::AddingNodes);
             }
         }
+        Spec::Autoscaler(_) => keys.extend(object.meta.owner.clone().map(IndexKey::GeneratedBy)),
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),
         _ => {}
     }

@@ -9,7 +9,7 @@ use crate::model::canary::{Canary, PRIMARY};
 use crate::model::effective_pod::{EffectivePod, LimitRange};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
-use crate::model::object::{Object, Typed};
+use crate::model::object::{Object, Spec, Typed};
 use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::model::vpa::Vpa;
@@ -30,6 +30,8 @@ pub struct ScaleTarget<'a> {
     canary: Option<Typed<'a, Canary>>,
     /// The bound of Flagger's primary copy, where that exists.
     primary: Option<Bound<'a>>,
+    /// Whether a Rollout that borrows its template takes it to zero replicas.
+    is_scaled_down: bool,
 }
 
 /// The most replicas outside a rollout, and the field that says so.
@@ -63,7 +65,17 @@ impl<'a> View<'a> {
 
     fn target_ignoring_flagger(&self, id: &Id) -> ScaleTarget<'a> {
         let naming = self.objects(&IndexKey::Naming(id.clone()));
-        let autoscalers = active_autoscalers(&naming);
+        let mut autoscalers: Vec<Typed<Autoscaler>> =
+            naming.iter().copied().filter_map(Typed::of).collect();
+        autoscalers.retain(|autoscaler| {
+            !autoscaler.object.meta.deleting && self.generator(*autoscaler).is_none()
+        });
+        autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
+        let is_scaled_down = naming
+            .iter()
+            .copied()
+            .filter_map(Typed::<Workload>::of)
+            .any(|rollout| rollout.scales_source_down);
         let object = self.object(id).filter(|object| {
             object.is_scalable() && (!autoscalers.is_empty() || !self.is_part_of_its_owner(object))
         });
@@ -78,15 +90,31 @@ impl<'a> View<'a> {
             autoscalers,
             canary: naming.into_iter().find_map(Typed::of),
             primary: None,
+            is_scaled_down,
         }
     }
 
     /// The ScaledObject that this HPA belongs to, or that takes it over.
     pub fn generator(&self, hpa: Typed<'_, Autoscaler>) -> Option<Typed<'a, Autoscaler>> {
-        self.objects(&IndexKey::Naming(hpa.target.clone()))
+        if hpa.keda().is_some() {
+            return None;
+        }
+        // When a ScaledObject gets another target, KEDA moves its HPA only afterwards.
+        if let Some(owner) = &hpa.object.meta.owner
+            && kinds::SCALED_OBJECT.is(owner)
+            && let Some(scaled_object) = self.get(owner)
+        {
+            return Some(scaled_object);
+        }
+        let mut others = self
+            .objects(&IndexKey::Naming(hpa.target.clone()))
             .into_iter()
-            .filter_map(Typed::of)
-            .find(|other| generates(*other, hpa))
+            .filter_map(Typed::<Autoscaler>::of);
+        others.find(|other| {
+            other
+                .keda()
+                .is_some_and(|keda| keda.takes_over.as_ref() == Some(&hpa.id().name))
+        })
     }
 
     /// Whether another workload runs its pods through this one, as a Deployment does through a ReplicaSet.
@@ -132,6 +160,17 @@ impl<'a> View<'a> {
         for rollout in self.linked::<Workload>(&IndexKey::Naming(object.meta.id.clone())) {
             affected.push(rollout.id().clone());
         }
+        match &object.spec {
+            Spec::Workload(rollout) if rollout.scales_source_down => {
+                affected.extend(rollout.template_from.as_deref().cloned())
+            }
+            Spec::Autoscaler(autoscaler) if autoscaler.keda().is_some() => {
+                let generated =
+                    self.linked::<Autoscaler>(&IndexKey::GeneratedBy(object.meta.id.clone()));
+                affected.extend(generated.iter().map(|hpa| hpa.target.clone()));
+            }
+            _ => {}
+        }
         affected
     }
 
@@ -160,26 +199,6 @@ fn primary_of(original: &Id) -> Id {
         name: format!("{}{PRIMARY}", original.name).into(),
         ..original.clone()
     }
-}
-
-/// The autoscalers among `objects`, without those being deleted and the HPAs that ScaledObjects generate.
-fn active_autoscalers<'a>(objects: &[&'a Arc<Object>]) -> Vec<Typed<'a, Autoscaler>> {
-    let all: Vec<Typed<Autoscaler>> = objects.iter().copied().filter_map(Typed::of).collect();
-    let mut active = all.clone();
-    active.retain(|autoscaler| {
-        !autoscaler.object.meta.deleting && !all.iter().any(|other| generates(*other, *autoscaler))
-    });
-    active.sort_unstable_by_key(|autoscaler| autoscaler.id());
-    active
-}
-
-fn generates(scaled_object: Typed<Autoscaler>, hpa: Typed<Autoscaler>) -> bool {
-    let Some(keda) = scaled_object.keda() else {
-        return false;
-    };
-    let owns = hpa.object.meta.owner.as_ref() == Some(scaled_object.id());
-    let takes_over = keda.takes_over.as_ref() == Some(&hpa.id().name);
-    hpa.keda().is_none() && (owns || takes_over)
 }
 
 impl<'a> ScaleTarget<'a> {
@@ -229,6 +248,7 @@ impl<'a> ScaleTarget<'a> {
         }
         let object = self.object?;
         let (replicas, field) = object.replicas()?;
+        let replicas = if self.is_scaled_down { 0 } else { replicas };
         Some(Bound {
             replicas,
             object,

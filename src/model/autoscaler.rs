@@ -44,6 +44,8 @@ pub struct Keda {
     pub paused: bool,
     /// Whether `idleReplicaCount` lets it go below its minimum.
     pub idles: bool,
+    /// Whether only the `paused-scale-in` annotation keeps it from scaling down.
+    pub scale_in_paused: bool,
 }
 
 /// Something in the spec that the API server or KEDA would refuse.

@@ -213,7 +213,7 @@ pub const VPA: Kind = Kind {
     plural: "verticalpodautoscalers",
     namespaced: true,
     decoder: Decoder::Vpa,
-    watched: Watched::ForRules(&["vpa-conflict", "vpa-unbounded"]),
+    watched: Watched::ForRules(&["vpa-conflict", "vpa-unbounded", "target-unreachable"]),
 };
 
 pub const CANARY: Kind = Kind {
@@ -425,6 +425,10 @@ pub fn named(name: &str) -> Option<&'static Kind> {
 /// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.
 pub fn referenced(api_version: &str, kind: &str, namespace: &str, name: &str) -> Id {
     let group = group_of(api_version);
+    // OpenShift's HPA controller still finds a DeploymentConfig under its old, empty group.
+    if group.is_empty() && kind == DEPLOYMENT_CONFIG.name {
+        return DEPLOYMENT_CONFIG.id(namespace, name);
+    }
     // The API server also accepts a kind that is written all in lower case.
     if !kind.contains(char::is_uppercase)
         && let Some(known) = ALL

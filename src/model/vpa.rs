@@ -19,6 +19,8 @@ pub struct ContainerPolicy {
     /// The resources whose requests it sets. Empty for `mode: Off`.
     pub controls: Vec<Text>,
     pub has_maximum: bool,
+    /// `controlledValues: RequestsOnly`. Otherwise limits move with requests.
+    pub keeps_limits: bool,
 }
 
 impl Vpa {
@@ -36,6 +38,13 @@ impl Vpa {
             Some(policy) => policy.controls.iter().any(|name| name == resource),
             None => true,
         }
+    }
+
+    pub fn moves_limit(&self, container: &str, resource: &str) -> bool {
+        self.controls(container, resource)
+            && !self
+                .policy(container)
+                .is_some_and(|policy| policy.keeps_limits)
     }
 
     pub fn is_unbounded(&self, container: &str) -> bool {

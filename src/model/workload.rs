@@ -20,6 +20,8 @@ pub struct Workload {
     pub surge: Surge,
     /// A Rollout's `workloadRef`.
     pub template_from: Option<Box<Id>>,
+    /// Whether `workloadRef.scaleDown` has Argo Rollouts take that workload to zero replicas.
+    pub scales_source_down: bool,
     /// Whether its manifest sets `spec.replicas`.
     pub pinned: bool,
     /// Whether it is Cluster Autoscaler or Karpenter.

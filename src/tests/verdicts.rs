@@ -305,3 +305,62 @@ fn a_rollback_waives_only_what_its_template_causes() {
         ("a template with no request", [history(&bare), vec![api_hpa()]].concat(), update(&running, &bare), Warned(CPU)),
     ]);
 }
+
+#[test]
+fn what_keda_does_next_is_not_held_against_a_scaled_object() {
+    let scaler = scaled_object("shop", "api").annotated(USES, "db=10");
+    let owner = json!([{"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "name": "api", "controller": true}]);
+    let generated = api_hpa()
+        .with("/metadata/name", "keda-hpa-api")
+        .with("/metadata/ownerReferences", owner)
+        .annotated(USES, "db=10");
+    let twin = api().with("/metadata/name", "twin");
+    let retarget = update(&scaler, &scaler.with("/spec/scaleTargetRef/name", "twin"));
+    let window = "/spec/advanced/horizontalPodAutoscalerConfig/behavior/scaleDown/stabilizationWindowSeconds";
+    let short = scaled_object("shop", "api").with(window, 30);
+    let paused = short.annotated("autoscaling.keda.sh/paused-scale-in", "true");
+    check(
+        "",
+        vec![
+            (
+                "a new target is no rival of the old HPA, and claims once",
+                vec![budget("db", 60), api(), twin, generated],
+                retarget,
+                Admitted,
+            ),
+            (
+                "lifting a pause reveals an old fault",
+                vec![api()],
+                update(&paused, &short),
+                Warned(SHORT),
+            ),
+            (
+                "but must not make it worse",
+                vec![api()],
+                update(&paused, &short.with(window, 0)),
+                Denied(SHORT),
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_warning_that_is_cut_keeps_its_remedy() {
+    let name = "a".repeat(200);
+    let short = hpa("shop", &name).with(WINDOW, 0);
+    let reply = ask(
+        &cluster_of(&[deployment("shop", &name)]),
+        &reviews::policy("mode: warn"),
+        &create(&short),
+    );
+    let warning = reply
+        .warnings()
+        .iter()
+        .find(|line| line.starts_with(SHORT))
+        .unwrap();
+    assert_eq!(warning.chars().count(), 256);
+    assert!(
+        warning.ends_with("…; set behavior.scaleDown.stabilizationWindowSeconds to 60 or more"),
+        "{warning}"
+    );
+}

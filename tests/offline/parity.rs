@@ -65,7 +65,7 @@ fn lint_and_the_webhook_agree() {
             };
             let line = lines
                 .iter()
-                .position(|(id, line)| *id == rule && line.contains(message));
+                .position(|(id, line)| *id == rule && tells(line, message));
             lines.remove(line.unwrap_or_else(|| panic!("only lint reports {finding}\n{context}")));
             reached.insert(rule);
             old_faults += usize::from(is_error && is_old);
@@ -251,4 +251,12 @@ fn autoscaler(rng: &mut Rng, namespace: &str, max: u32) -> Value {
             }
         }
     }
+}
+
+/// A warning that is too long holds only the start of its message.
+fn tells(line: &str, message: &str) -> bool {
+    line.contains(message)
+        || line
+            .split_once("…; ")
+            .is_some_and(|(start, _)| message.starts_with(start))
 }

@@ -20,19 +20,37 @@ enum PolicyType {
 const POLICY_TYPES: &[(&str, PolicyType)] =
     &[("Pods", PolicyType::Pods), ("Percent", PolicyType::Percent)];
 
-pub fn decode<'a>(behavior: &'a Value, reader: &mut SpecReader) -> Read<'a, Option<Box<Behavior>>> {
+/// What becomes of `policies: []`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EmptyPolicies {
+    /// The API server refuses it in an HPA.
+    Refused,
+    /// KEDA leaves it out of the HPA that it writes, so the defaults apply.
+    Dropped,
+}
+
+pub fn decode<'a>(
+    behavior: &'a Value,
+    empty: EmptyPolicies,
+    reader: &mut SpecReader,
+) -> Read<'a, Option<Box<Behavior>>> {
     if behavior.is_null() {
         return Ok(None);
     }
     reader.check_keys(behavior, &["scaleUp", "scaleDown"]);
     let default = Behavior::default();
     Ok(Some(Box::new(Behavior {
-        up: scaling(behavior.get("scaleUp"), default.up, reader)?,
-        down: scaling(behavior.get("scaleDown"), default.down, reader)?,
+        up: scaling(behavior.get("scaleUp"), default.up, empty, reader)?,
+        down: scaling(behavior.get("scaleDown"), default.down, empty, reader)?,
     })))
 }
 
-fn scaling<'a>(rules: &'a Value, default: Scaling, reader: &mut SpecReader) -> Read<'a, Scaling> {
+fn scaling<'a>(
+    rules: &'a Value,
+    default: Scaling,
+    empty: EmptyPolicies,
+    reader: &mut SpecReader,
+) -> Read<'a, Scaling> {
     reader.check_keys(
         rules,
         &[
@@ -45,8 +63,12 @@ fn scaling<'a>(rules: &'a Value, default: Scaling, reader: &mut SpecReader) -> R
     let select = reader.choice(rules.get("selectPolicy"), SELECT_POLICIES);
 
     let help = "list at least one policy, or remove the field to get the defaults";
+    let items = match empty {
+        EmptyPolicies::Refused => reader.non_empty_list(rules.get("policies"), help),
+        EmptyPolicies::Dropped => reader.or_default(rules.get("policies").list()),
+    };
     let mut policies = Vec::new();
-    for item in reader.non_empty_list(rules.get("policies"), help) {
+    for item in items {
         if let Some(policy) = policy(item, reader) {
             policies.push(policy);
         }

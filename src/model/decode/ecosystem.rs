@@ -51,6 +51,7 @@ fn container_policy(policy: &Value) -> Read<'_, ContainerPolicy> {
     Ok(ContainerPolicy {
         container: policy.get("containerName").to_text(),
         controls,
+        keeps_limits: policy.get("controlledValues").as_str() == Some("RequestsOnly"),
         has_maximum: !policy.get("maxAllowed").entries().is_empty(),
     })
 }

@@ -1,5 +1,6 @@
 //! Decodes a HorizontalPodAutoscaler of any API version.
 
+use super::behavior::EmptyPolicies;
 use super::common::{Provenance, is_exported, reference};
 use super::hpa_metrics::{self, Layout};
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
@@ -82,7 +83,7 @@ pub fn decode<'a>(
     let metrics = metrics(spec, annotations, version, &mut reader)?;
     let behavior = match version {
         Version::V1 | Version::V2Beta1 => hpa_annotations::behavior(annotations, &mut reader),
-        Version::V2 => behavior::decode(spec.get("behavior"), &mut reader)?,
+        Version::V2 => behavior::decode(spec.get("behavior"), EmptyPolicies::Refused, &mut reader)?,
     };
     let window_at = match version {
         Version::V1 | Version::V2Beta1 => None,

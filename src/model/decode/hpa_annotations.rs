@@ -41,7 +41,8 @@ pub fn behavior(annotations: &Value, reader: &mut SpecReader) -> Option<Box<Beha
     // The annotation gets no defaults, so the API server refuses a direction without policies.
     json_reader.required(scale_up, "policies");
     json_reader.required(scale_down, "policies");
-    let decoded = behavior::decode(&json, &mut json_reader).ok()?;
+    let decoded =
+        behavior::decode(&json, behavior::EmptyPolicies::Refused, &mut json_reader).ok()?;
     note_on_annotation(BEHAVIOR_ANNOTATION, json_reader.errors, reader);
     decoded
 }

@@ -3,7 +3,7 @@
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
 use super::{behavior, keda_triggers};
 use crate::document::{Read, Value};
-use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Keda, Select};
+use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Keda, Metric, Select, Source};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -34,14 +34,26 @@ pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
     let max = max_replicas(spec, &mut reader);
     check_replica_counts(spec, min, max, &mut reader);
 
-    let mut behavior = behavior::decode(hpa_config.get("behavior"), &mut reader)?;
+    let mut behavior = behavior::decode(
+        hpa_config.get("behavior"),
+        behavior::EmptyPolicies::Dropped,
+        &mut reader,
+    )?;
+    let mut scale_in_paused = false;
     if is_on(annotations.get("autoscaling.keda.sh/paused-scale-in")) {
-        behavior.get_or_insert_default().down.select = Select::Disabled;
+        let down = &mut behavior.get_or_insert_default().down;
+        scale_in_paused = down.select != Select::Disabled;
+        down.select = Select::Disabled;
     }
     if is_on(annotations.get("autoscaling.keda.sh/paused-scale-out")) {
         behavior.get_or_insert_default().up.select = Select::Disabled;
     }
     let metrics = keda_triggers::decode(spec, &mut reader);
+    let min = if is_held_above_zero(&target, &metrics) {
+        min.max(1)
+    } else {
+        min
+    };
     Ok(Autoscaler {
         target,
         min,
@@ -55,6 +67,7 @@ pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
             takes_over: hpa_taken_over(hpa_config, annotations),
             paused: is_paused(annotations),
             idles: !spec.get("idleReplicaCount").is_null(),
+            scale_in_paused,
         }),
         errors: reader.errors,
     })
@@ -74,6 +87,15 @@ fn scale_target(spec: &Value, id: &Id, reader: &mut SpecReader) -> Id {
     )
 }
 
+/// KEDA never goes to zero on CPU and memory alone. Its webhook refuses such a minimum, but only for a Deployment or StatefulSet.
+fn is_held_above_zero(target: &Id, metrics: &[Metric]) -> bool {
+    let has_only_resources = !metrics.is_empty()
+        && metrics
+            .iter()
+            .all(|metric| matches!(metric.source, Source::Resource { .. }));
+    has_only_resources && !kinds::DEPLOYMENT.is(target) && !kinds::STATEFUL_SET.is(target)
+}
+
 /// Zero if the field cannot be read.
 fn max_replicas(spec: &Value, reader: &mut SpecReader) -> Replicas {
     match spec.get("maxReplicaCount").present() {
@@ -90,8 +112,14 @@ fn check_replica_counts(spec: &Value, min: Replicas, max: Replicas, reader: &mut
             format!("lower it to {max} or less, or raise maxReplicaCount"),
         );
     }
+    // KEDA compares with the minimum of its HPA, which is at least 1, but only if a minimum is written.
+    let above_idle = if spec.get("minReplicaCount").is_null() {
+        0
+    } else {
+        min.max(1)
+    };
     if let Some(idle) = reader.int(spec.get("idleReplicaCount"), NOT_NEGATIVE)
-        && idle >= min
+        && idle >= above_idle
     {
         reader.note(
             spec.get("idleReplicaCount"),

@@ -41,11 +41,21 @@ fn applies_replicas(entry: &Value, replicas: &Value) -> bool {
     if !owns_replicas || manager.starts_with("handover") || !entry.get("subresource").is_null() {
         return false;
     }
-    if entry.get("operation").as_str() == Some("Apply") {
+    let is_apply = entry.get("operation").as_str() == Some("Apply");
+    if is_apply && !owns_defaults(entry) {
         return true;
     }
     // An update also owns what was defaulted, which is 1.
-    PATCHING_TOOLS.contains(&manager) && replicas.int().is_ok_and(|replicas| replicas != Some(1))
+    (is_apply || PATCHING_TOOLS.contains(&manager))
+        && replicas.int().is_ok_and(|replicas| replicas != Some(1))
+}
+
+/// Before its first server-side apply, a tool relabels its earlier updates as an apply. That entry still owns what was defaulted.
+fn owns_defaults(entry: &Value) -> bool {
+    let pod = entry.at(&["fieldsV1", "f:spec", "f:template", "f:spec"]);
+    ["f:schedulerName", "f:dnsPolicy", "f:restartPolicy"]
+        .iter()
+        .all(|field| pod.get(field).is_map())
 }
 
 fn last_applied_replicas(metadata: &Value) -> Option<i64> {

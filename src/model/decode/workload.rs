@@ -56,6 +56,10 @@ pub fn decode<'a>(
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
         template_from,
+        scales_source_down: matches!(
+            workload_ref.get("scaleDown").as_str(),
+            Some("onsuccess" | "progressively")
+        ),
         pinned: is_pinned(root, provenance),
         adds_nodes: runs_a_node_autoscaler(template),
         revision,
@@ -86,6 +90,7 @@ pub fn decode_unknown_kind(root: &Value) -> Spec {
             .and_then(unless_empty),
         surge: Surge::None,
         template_from: None,
+        scales_source_down: false,
         // A custom resource often has no default for `spec.replicas`, and so must set it.
         pinned: false,
         adds_nodes: runs_a_node_autoscaler(template),

@@ -58,7 +58,7 @@ fn check(
         workload.id(),
         autoscaler.id()
     );
-    let help = "delete the line; to avoid a drop to 1, first run `kubectl apply set-last-applied -f FILE` on the new file (server-side apply: see `scaleguard rules replicas-pinned`)";
+    let help = "delete the line; to avoid a drop to 1, first run `kubectl apply set-last-applied -f NEW-FILE` (other tools: `scaleguard rules replicas-pinned`)";
     reporter
         .report(at, message, help)
         .add_related([autoscaler_at(autoscaler)]);

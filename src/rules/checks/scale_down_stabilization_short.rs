@@ -2,7 +2,7 @@
 
 use crate::rules::prelude::*;
 use crate::rules::support::window::{
-    MIN_SECONDS, RequiredWindow, required_window, window_at, window_fix,
+    MIN_SECONDS, RequiredWindow, needs_no_window, required_window, window_at, window_fix,
 };
 
 pub static RULE: Rule = Rule {
@@ -19,7 +19,7 @@ The window must be at least `minSeconds`. It must also be at least the workload'
 for more than 3600 s, the longest window that Kubernetes accepts.
 
 An autoscaler that sets no window is checked with the cluster's default. The rule does not fire
-when scale-down is `Disabled`.
+when scale-down is `Disabled`, or when the maximum is 1 replica.
 
 An existing finding counts as worse when the window falls short by more seconds.
 
@@ -53,7 +53,7 @@ fn check(
     } = required_window(cx, resolved);
     let own_window = autoscaler.scale_down_window();
     let window = own_window.unwrap_or(cx.settings.cluster.default_window);
-    if window >= required || autoscaler.never_scales_down() {
+    if window >= required || needs_no_window(&autoscaler) {
         return;
     }
     let at = window_at(autoscaler, format!("{window} s is less than {required} s"));

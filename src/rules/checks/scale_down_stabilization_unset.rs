@@ -2,7 +2,7 @@
 
 use crate::model::Seconds;
 use crate::rules::prelude::*;
-use crate::rules::support::window::{required_window, window_at, window_fix};
+use crate::rules::support::window::{needs_no_window, required_window, window_at, window_fix};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-down-stabilization-unset"),
@@ -40,7 +40,7 @@ fn check(
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    if autoscaler.scale_down_window().is_some() || autoscaler.never_scales_down() {
+    if autoscaler.scale_down_window().is_some() || needs_no_window(&autoscaler) {
         return;
     }
     let default = cx.settings.cluster.default_window;

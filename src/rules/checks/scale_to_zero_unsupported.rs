@@ -12,7 +12,8 @@ CPU and memory are measured on pods. At zero replicas there is nothing to measur
 scale the workload up again.
 
 The API server refuses such an HPA, and KEDA's own webhook refuses such a ScaledObject. A
-ScaledObject's minimum is 0 unless it sets `minReplicaCount`.
+ScaledObject's minimum is 0 unless it sets `minReplicaCount`. KEDA refuses it only on a Deployment
+or StatefulSet. It holds any other kind, such as a Rollout, at 1 replica, and that is no error.
 
 Bad:
 ```yaml

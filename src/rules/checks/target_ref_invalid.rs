@@ -11,7 +11,8 @@ pub static RULE: Rule = Rule {
     page: r#"
 The HPA controller looks up `scaleTargetRef` by API group, kind and name, and ignores the version.
 So `apps/v1beta1` finds a Deployment, because the group is right. `extensions/v1beta1`, `v1` and a
-missing `apiVersion` never do.
+missing `apiVersion` never do. The one exception is OpenShift's DeploymentConfig, which plain `v1`
+finds too.
 
 The kind must also be one that can be scaled. Among Kubernetes' own, those are Deployment,
 StatefulSet, ReplicaSet and ReplicationController.

@@ -3,9 +3,12 @@
 use crate::hpa::ratio::{Tolerance, ratio, utilization};
 use crate::model::autoscaler::{ResourceMetric, Target};
 use crate::model::quantity::Milli;
+
+use crate::model::vpa::Vpa;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::metric_at;
 use crate::rules::support::requests;
+use crate::rules::support::vpa_requests::{changes_limit, changes_request};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("target-unreachable"),
@@ -21,7 +24,8 @@ up above 99%, so it works. A target of 91 needs more than 100.1%, so it never sc
 AverageValue target is compared with the limit in the same way.
 
 If a service mesh injects a proxy, the proxy's own limit adds to what the pod can use. A metric on
-the whole pod is then *unchecked* (neither passed nor failed).
+the whole pod is then *unchecked* (neither passed nor failed). So is one whose limit a VPA moves,
+as it does unless it has `controlledValues: RequestsOnly`.
 
 An existing finding counts as worse when the target rises relative to the limit.
 
@@ -85,7 +89,17 @@ fn check(
         } else if let Some(at_limit) = AtLimit::of(metric, pods, cx.tolerance(&autoscaler))
             && !at_limit.scales_up()
         {
-            report(&at_limit, pods, autoscaler, reporter);
+            let resizes = |vpa: &Typed<Vpa>| {
+                changes_limit(vpa, metric, resolved) || changes_request(vpa, metric, resolved)
+            };
+            if let Some(vpa) = cx.view.vpas(&resolved.target).into_iter().find(resizes) {
+                reporter.unchecked(format!(
+                    "{} resizes the pods, so the template's limits do not hold",
+                    vpa.id()
+                ));
+            } else {
+                report(&at_limit, pods, autoscaler, reporter);
+            }
         }
     }
 }

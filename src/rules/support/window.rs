@@ -51,3 +51,8 @@ pub fn window_fix(autoscaler: &Autoscaler, seconds: Seconds) -> Option<Edit> {
     let window = autoscaler.window_at.as_ref()?;
     Some(window.set(seconds.min(LONGEST_WINDOW)))
 }
+
+/// With a maximum of 1, an autoscaler only switches its workload on and off, and has no spare pods for a window to keep.
+pub fn needs_no_window(autoscaler: &Autoscaler) -> bool {
+    autoscaler.max == 1 || autoscaler.never_scales_down()
+}

@@ -1,5 +1,6 @@
-# The owner must name the same target.
-# expect: autoscaler-conflict
+# The ScaledObject has a new target, and KEDA is about to move its HPA there.
+# expect:
+# forbid: autoscaler-conflict
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: api, namespace: shop}

@@ -134,6 +134,22 @@ fn server_side_apply_pins_replicas_only_with_the_field() {
 }
 
 #[test]
+fn a_first_server_side_apply_pins_no_replicas_that_were_only_defaulted() {
+    let ns = "first-apply";
+    let Some(namespace) = TestNamespace::start(ns, &[&hpa(ns, "api")]) else {
+        return;
+    };
+    let api = deployment(ns, "api");
+    namespace.send(&["apply"], &api, Clean);
+    namespace.send(&["apply", "--server-side"], &api, Clean);
+    namespace.send(
+        &["apply", "--server-side"],
+        &api.with(REPLICAS, 1),
+        Warned("replicas-pinned", &["api"]),
+    );
+}
+
+#[test]
 fn an_hpa_draws_a_warning_until_its_metrics_api_is_served() {
     let Some(cluster) = Cluster::start() else {
         return;

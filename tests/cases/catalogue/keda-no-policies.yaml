@@ -1,0 +1,23 @@
+# An empty list never reaches the HPA.
+# expect:
+# forbid: autoscaler-invalid
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+      - {name: app, image: registry.example/app:1, resources: {requests: {cpu: 300m}}}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {name: api}
+  triggers:
+  - {type: kafka, metadata: {topic: orders}}
+  advanced:
+    horizontalPodAutoscalerConfig:
+      behavior: {scaleDown: {stabilizationWindowSeconds: 300, policies: []}}
