@@ -268,7 +268,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
       - {operations: [CREATE, UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
-  # These kinds only ever draw a warning, so they never wait on a webhook that is down.
+  # These are never denied, so they never wait on a webhook that is down.
   - name: advise.scaleguard.dev
     admissionReviewVersions: [v1]
     timeoutSeconds: 3
@@ -284,6 +284,15 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
+      # So that an object's tolerated faults stay tolerated if it is created again.
+      - {operations: [DELETE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
+      - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [DELETE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
+      - {operations: [DELETE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
+      - {operations: [DELETE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: [DELETE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+      - {operations: [DELETE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
+      - {operations: [DELETE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
   # The same goes for scaling by hand.
   - name: scale.scaleguard.dev
     admissionReviewVersions: [v1]
@@ -305,6 +314,28 @@ webhooks:
     rules:
       - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments/scale, statefulsets/scale]}
       - {operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts/scale]}
+  # Helm creates this Secret before it touches anything. If no replica answers, the release is checked write by write.
+  - name: release.scaleguard.dev
+    admissionReviewVersions: [v1]
+    timeoutSeconds: 3
+    clientConfig:
+      service: {namespace: scaleguard, name: scaleguard, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","scaleguard"]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    objectSelector:
+      matchLabels: {owner: helm}
+      matchExpressions:
+        - {key: status, operator: In, values: [pending-install, pending-upgrade, pending-rollback]}
+    matchConditions:
+      - name: a-helm-release
+        expression: has(object.type) && object.type == "helm.sh/release.v1"
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}
 
 ---
 # Source: scaleguard/templates/lease.yaml

@@ -2,8 +2,11 @@
 # It is the policy's own mode, so an override below can be stricter or looser.
 mode: warn
 
-# The rest of the policy: rules, cluster, overrides and gitOps. A change needs no restart.
+# The rest of the policy: rules, cluster, overrides, gitOps and revertWindow. A change needs no restart.
 policy: {}
+
+# The text of a baseline file, whose faults only ever draw a warning: --set-file baseline=FILE.
+baseline: ""
 
 image:
   repository: scaleguard
@@ -43,6 +46,8 @@ webhook:
   timeoutSeconds: 3
   # The release's own namespace is always excluded too.
   excludedNamespaces: [kube-system]
+  # Check each Helm release whole. The webhook then receives the Secret of each, with all of its values.
+  helmReleases: true
   scale:
     enabled: true
     # Writes to /scale by these users, or by any service account of kube-system, are never sent.

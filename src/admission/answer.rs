@@ -10,13 +10,13 @@ use futures::future::{Either, select};
 use jiff::Timestamp;
 use kube::core::admission::AdmissionResponse;
 
+use super::change::Change;
 use super::cluster::Cluster;
 use super::queue::Queue;
 use super::reply::reply;
-use super::review::Review;
 use super::state::ClusterState;
 use super::verdict::{NotJudged, Verdict};
-use super::write::{Request, Write};
+use super::write::Request;
 use crate::policy::Policy;
 
 /// How long a request may wait for the journal.
@@ -35,14 +35,14 @@ pub async fn answer(
     deadline: Deadline<impl Future>,
 ) -> (Verdict, AdmissionResponse) {
     let attempt = AssertUnwindSafe(async {
-        let write = match Write::of(request, cluster) {
-            Ok(Some(write)) => write,
+        let mut change = match Change::of(request, policy, cluster) {
+            Ok(Some(change)) => change,
             Ok(None) => return respond(request, None, Verdict::default()),
             Err(why) => return respond(request, None, Verdict::unjudged(why)),
         };
-        let mut review = Review::new(request, write, policy);
-        let verdict = judge(&mut review, cluster, queue, deadline).await;
-        respond(request, Some(&review.write), verdict)
+
+        let verdict = judge(&mut change, cluster, queue, deadline).await;
+        respond(request, Some(&change), verdict)
     });
     attempt
         .catch_unwind()
@@ -51,32 +51,28 @@ pub async fn answer(
 }
 
 async fn judge(
-    review: &mut Review,
+    change: &mut Change,
     cluster: &impl Cluster,
     queue: Option<&Queue>,
     deadline: Deadline<impl Future>,
 ) -> Verdict {
-    let queue = match queue {
-        Some(queue)
-            if review.write.needs_the_journal() && cluster.with_state(ClusterState::is_ready) =>
-        {
-            queue
-        }
-        _ => return cluster.with_state(|state| review.decide_on(state)),
+    let is_needed = |state: &ClusterState| state.is_ready() && change.needs_the_journal(state);
+    let Some(queue) = queue.filter(|_| cluster.with_state(is_needed)) else {
+        return cluster.with_state(|state| change.decide_on(state));
     };
-    let judging = queue.judge(review.clone(), deadline.time_allowed);
+    let judging = queue.judge(change.clone(), deadline.time_allowed);
     let judged = match select(pin!(judging), pin!(deadline.passed)).await {
         Either::Left((judged, _)) => judged,
         Either::Right(_) => Err(queue.obstacle(Timestamp::now())),
     };
-    judged.unwrap_or_else(|why| cluster.with_state(|state| review.decide_despite(state, why)))
+    judged.unwrap_or_else(|why| cluster.with_state(|state| change.decide_despite(state, why)))
 }
 
 fn respond(
     request: &Request,
-    write: Option<&Write>,
+    change: Option<&Change>,
     verdict: Verdict,
 ) -> (Verdict, AdmissionResponse) {
-    let response = reply(request, write, &verdict, Timestamp::now());
+    let response = reply(request, change, &verdict, Timestamp::now());
     (verdict, response)
 }

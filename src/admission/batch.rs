@@ -7,14 +7,15 @@ use futures::channel::oneshot;
 use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
+use super::change::Change;
 use super::cluster::{ClusterError, LiveCluster, Lookup};
 use super::journal::{Journal, PendingWrite};
 use super::lookups;
 use super::pending::Pending;
-use super::review::{Patience, Review, Step};
 use super::state::{ClusterState, Since};
+use super::step::{Situation, Step};
 use super::verdict::{NotJudged, Verdict};
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds::Kind;
 use crate::model::raw::RawObject;
 
 /// A longer round would lose the compare-and-swap to a replica with fewer writes, again and again.
@@ -27,7 +28,7 @@ const RETRY_AFTER: SignedDuration = SignedDuration::from_millis(40);
 const ABANDONED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 pub struct Waiting {
-    pub review: Review,
+    pub change: Change,
     /// Until then, a denial is put off while pending writes or a lagging watch could lift it.
     pub patient_until: Timestamp,
     pub not_before: Timestamp,
@@ -73,6 +74,7 @@ impl Batch {
         let mut next = self.journal.clone();
         let judged = cluster.with_state(|state| {
             next.drop_settled(state, |write| lapsed.covers(write));
+            next.plans.forget_finished(&state.index, cluster.now());
             self.judge(state, &mut next, cluster.now())
         });
         if judged.appended {
@@ -156,25 +158,18 @@ impl Batch {
             .enumerate()
             .filter(|(_, waiting)| waiting.not_before <= now);
         for (position, waiting) in due.take(MOST_JUDGED) {
-            let patience = if now < waiting.patient_until {
-                Patience::CanWait
-            } else {
-                Patience::MustDecide
-            };
-            let mut step = waiting.review.next_step(state, &pending, patience);
-            let write = &waiting.review.write;
-            let will_be_seen =
-                !write.dry_run && kinds::of(write.id()).is_some_and(|kind| state.follows(kind));
-            if let Step::Done(verdict) = &mut step
-                && !verdict.denies()
-                && will_be_seen
-            {
-                if journal.append(write, now) {
-                    pending.add(&state.index, &write.new);
-                    judged.appended = true;
-                } else {
-                    verdict.not_judged = Some(ClusterError::JournalFull.into());
-                }
+            let mut step = waiting.change.next_step(&Situation {
+                state,
+                journal,
+                pending: &pending,
+                now,
+                can_wait: now < waiting.patient_until,
+            });
+            if let Step::Done(decision) = &mut step {
+                judged.appended |=
+                    waiting
+                        .change
+                        .record(decision, state, journal, &mut pending, now);
             }
             judged.steps.insert(position, step);
         }
@@ -188,7 +183,7 @@ impl Batch {
         for (position, mut waiting) in std::mem::take(&mut self.waiting).into_iter().enumerate() {
             match steps.remove(&position) {
                 // Nobody listens if the deadline has passed meanwhile.
-                Some(Step::Done(verdict)) => drop(waiting.reply.send(Ok(*verdict))),
+                Some(Step::Done(decision)) => drop(waiting.reply.send(Ok(decision.verdict))),
                 Some(Step::Read(lookups)) => reading.push((waiting, lookups)),
                 Some(Step::Wait(kinds)) => {
                     doubted.extend(kinds);
@@ -213,7 +208,7 @@ impl Batch {
         for (mut waiting, lookups) in reading {
             let learnt = lookups.into_iter().try_for_each(|lookup| {
                 let found = answers[&lookup].as_ref().map_err(ClusterError::clone)?;
-                waiting.review.learn(lookup, found);
+                waiting.change.learn(lookup, found);
                 Ok::<(), NotJudged>(())
             });
             match learnt {

@@ -71,6 +71,7 @@ pub fn decide(
         .all(|finding| effective.settings.rule(&finding.rule).exemptable);
     Verdict {
         exemptable,
+        is_by_git_ops: is_by_git_ops(checker, write),
         ..verdict
     }
 }
@@ -95,11 +96,7 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn check(&self, view: &View) -> Reported {
-        let mut reported = Reported::default();
-        for id in &self.targets {
-            self.checker.check(view, id, self.settings, &mut reported);
-        }
-        reported
+        self.checker.check_all(view, &self.targets, self.settings)
     }
 
     /// The faults that are not the write's doing. `None` if it changes no judged field, so that none is.
@@ -156,14 +153,10 @@ impl Comparison<'_> {
     }
 
     fn reason_not_to_deny(&self, finding: &Finding, admission: AtAdmission) -> Option<Downgrade> {
-        match admission {
-            AtAdmission::Warn | AtAdmission::WarnOnScale => return Some(Downgrade::NeverDenied),
-            AtAdmission::DenyNewRival if one_replaces_the_other(finding) => {
-                return Some(Downgrade::Replacement);
-            }
-            AtAdmission::DenyNewRival | AtAdmission::DenyIfNewOrWorse => {}
+        if let Some(reason) = reason_in_the_rule(finding, admission) {
+            return Some(reason);
         }
-        if self.write.only_states_facts() || self.only_lowers_the_maximum() {
+        if self.write.new.only_states_facts() || self.only_lowers_the_maximum() {
             return Some(Downgrade::NeverDenied);
         }
         if self.is_part_of_a_sync() && self.write.depends_on_others(finding) {
@@ -175,11 +168,7 @@ impl Comparison<'_> {
     /// Whether a GitOps tool makes this write while the other objects of its commit may still be in their old state.
     fn is_part_of_a_sync(&self) -> bool {
         let git_ops = &self.checker.policy.git_ops;
-        if !git_ops
-            .field_managers
-            .iter()
-            .any(|manager| *manager == self.write.field_manager)
-        {
+        if !is_by_git_ops(self.checker, self.write) {
             return false;
         }
         self.write.dry_run
@@ -200,6 +189,24 @@ impl Comparison<'_> {
             .iter()
             .all(|(budget, amount)| old.claim_on(budget) >= Some(*amount));
         raises_no_claim && new.errors.len() <= old.errors.len()
+    }
+}
+
+fn is_by_git_ops(checker: Checker, write: &Write) -> bool {
+    let managers = &checker.policy.git_ops.field_managers;
+    managers
+        .iter()
+        .any(|manager| *manager == write.field_manager)
+}
+
+/// Why a new finding must not deny, whichever write brings it.
+pub fn reason_in_the_rule(finding: &Finding, admission: AtAdmission) -> Option<Downgrade> {
+    match admission {
+        AtAdmission::Warn | AtAdmission::WarnOnScale => Some(Downgrade::NeverDenied),
+        AtAdmission::DenyNewRival if one_replaces_the_other(finding) => {
+            Some(Downgrade::Replacement)
+        }
+        AtAdmission::DenyNewRival | AtAdmission::DenyIfNewOrWorse => None,
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::release::Release;
 use super::verdict::Verdict;
 use super::write::Write;
 use crate::index::held::PENDING_FOR;
@@ -16,9 +17,10 @@ use crate::rules::finding::{FieldRef, Finding};
 use crate::text::{self, Text};
 
 const OVERRIDE_LASTS: SignedDuration = SignedDuration::from_hours(4);
+const NO_EXEMPTION: &str = "The policy allows no exemption here. In an emergency, ask someone whom it gives a break-glass override.";
 const COMMIT_THEM: &str = "Where GitOps would revert the annotations, commit them too:";
 
-pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
+pub fn of_write(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
     let errors: Vec<_> = verdict.errors().collect();
     let mut lines = vec![format!(
         "this change to {} brings {}:",
@@ -26,7 +28,14 @@ pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
         text::count(errors.len(), "error")
     )];
     for finding in &errors {
-        lines.extend(describe(finding, write));
+        lines.extend(describe(finding));
+        lines.extend(note_on_others(finding, write));
+    }
+    if errors
+        .iter()
+        .any(|finding| write.depends_on_others(finding))
+    {
+        lines.extend(setting_for_order(verdict, write).map(String::from));
     }
     for id in &verdict.pending_neighbours {
         lines.push(format!(
@@ -37,17 +46,51 @@ pub fn text(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
     if verdict.exemptable {
         lines.extend(emergency_override(&errors, write, now));
     } else {
-        lines.push(
-            "The policy allows no exemption here. In an emergency, ask someone whom it gives a break-glass override.".into(),
-        );
+        lines.push(NO_EXEMPTION.into());
     }
+    joined(&lines)
+}
+
+pub fn of_release(verdict: &Verdict, release: &Release, now: Timestamp) -> String {
+    let errors: Vec<_> = verdict.errors().collect();
+    let mut lines = vec![format!(
+        "release {} brings {}, so nothing was changed:",
+        release.id.name,
+        text::count(errors.len(), "error")
+    )];
+    lines.extend(errors.iter().flat_map(|finding| describe(finding)));
+    if verdict.exemptable {
+        lines.push("In an emergency, put these annotations on each workload concerned, with kubectl annotate or in the chart, and retry; they last four hours:".into());
+        lines.push(annotations(&errors, None, &release.user.name, now));
+    } else {
+        lines.push(NO_EXEMPTION.into());
+    }
+    joined(&lines)
+}
+
+fn joined(lines: &[String]) -> String {
     let lines: Vec<_> = lines.iter().map(|line| text::one_line(line)).collect();
     lines.join("\n")
 }
 
-fn describe(finding: &Finding, write: &Write) -> Vec<String> {
+/// A tool that writes a whole commit or release cannot be told which object to change first.
+fn setting_for_order(verdict: &Verdict, write: &Write) -> Option<&'static str> {
+    if write.release().is_some() {
+        Some(
+            "Helm writes one object at a time. If this release also changes the other, have it checked whole: that needs the chart value webhook.helmReleases, and Helm's Secret storage.",
+        )
+    } else if verdict.is_by_git_ops && write.new.is_scalable() {
+        Some(
+            "If this commit also changes the other object, the policy setting gitOps.workloadEdits: warn lets the workload go first.",
+        )
+    } else {
+        None
+    }
+}
+
+fn describe(finding: &Finding) -> [String; 3] {
     let at = &finding.at;
-    let mut lines = vec![
+    [
         format!("[{}] {}", finding.rule, finding.message),
         format!(
             "  at: {}, {} ({})",
@@ -56,7 +99,10 @@ fn describe(finding: &Finding, write: &Write) -> Vec<String> {
             at.label
         ),
         format!("  help: {}", finding.help),
-    ];
+    ]
+}
+
+fn note_on_others(finding: &Finding, write: &Write) -> Option<String> {
     let others = finding
         .fields()
         .map(FieldRef::id)
@@ -64,13 +110,13 @@ fn describe(finding: &Finding, write: &Write) -> Vec<String> {
     let others: BTreeSet<_> = others
         .map(|id| format!("{} {}", id.kind, id.name))
         .collect();
-    if !others.is_empty() {
-        let others = Vec::from_iter(others).join(" and ");
-        lines.push(format!(
-            "  note: this also rests on {others}; if the cure lies there, change that first"
-        ));
+    if others.is_empty() {
+        return None;
     }
-    lines
+    let others = Vec::from_iter(others).join(" and ");
+    Some(format!(
+        "  note: this also rests on {others}; if the cure lies there, change that first"
+    ))
 }
 
 fn active_exemption(object: &Object, now: Timestamp) -> Option<&Ignore> {

@@ -10,6 +10,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::mended::MendedFaults;
+use super::plan::Plans;
 use super::state::{ClusterState, Since};
 use super::write::Write;
 use crate::index::held::PENDING_FOR;
@@ -22,13 +24,15 @@ use crate::text::Text;
 pub const MOST_WRITES: usize = 1000;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct Journal {
     /// Counts the updates, so that a replica can tell whether its copy is current.
     pub revision: u64,
     pub pending: Vec<PendingWrite>,
     /// By the kind's name, the highest version at which a write was seen stored and dropped.
     pub stored_up_to: BTreeMap<Text, Version>,
+    pub plans: Plans,
+    pub mended: MendedFaults,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -100,6 +104,10 @@ impl Journal {
                     .entry(write.id().kind.clone())
                     .or_default();
                 *highest = version.max(*highest);
+                // A write that lost to another is tried again, and still needs its plan.
+                if state.index.get(write.id()) == Some(&write.object) {
+                    self.plans.note_stored(&write.object);
+                }
                 false
             }
             // A replica that has not heard of the deletion counts too much, which a read by name corrects before any denial.

@@ -9,19 +9,28 @@ use super::verdict::Verdict;
 use super::write::Write;
 use crate::index::{IndexKey, View};
 use crate::model::id::Id;
-use crate::model::kinds;
+use crate::model::kinds::{self, Kind};
+use crate::model::object::Object;
 use crate::model::raw::RawObject;
+use crate::rules::finding::Finding;
 use crate::text::Text;
 
 /// Before a denial, this many of a budget's consumers are read by name.
-pub const CONSUMERS_READ: usize = 16;
+const CONSUMERS_READ: usize = 16;
+/// The kinds that set nearly every consumer's replicas.
+pub const CONSUMER_KINDS: [&Kind; 4] = [
+    &kinds::HPA,
+    &kinds::SCALED_OBJECT,
+    &kinds::DEPLOYMENT,
+    &kinds::STATEFUL_SET,
+];
 
-/// The objects that the write names and that `after` lacks. They may have been created a moment ago.
-pub fn missing(after: &View, write: &Write) -> Vec<Id> {
-    let target = after.scale_target(write.new.checked_under());
+/// The objects that `written` names and that `after` lacks. They may have been created a moment ago.
+pub fn missing(after: &View, written: &Object) -> Vec<Id> {
+    let target = after.scale_target(written.checked_under());
     let mut named = vec![
         target.id.clone(),
-        kinds::NAMESPACE.id("", &write.id().namespace),
+        kinds::NAMESPACE.id("", &written.meta.id.namespace),
     ];
     named.extend(
         target
@@ -50,7 +59,21 @@ pub fn behind_errors(
     let mut ids = vec![kinds::NAMESPACE.id("", &write.id().namespace)];
     ids.extend(write.new.meta.owner.clone());
     ids.extend(around.objects.iter().cloned());
-    for finding in verdict.errors() {
+    ids.extend(behind(verdict.errors(), cache));
+    for budget in verdict.budgets() {
+        let changing: BTreeSet<_> = around.held.consumers_of(budget).collect();
+        for consumer in changing.into_iter().take(CONSUMERS_READ) {
+            ids.extend(pending.objects_of(consumer).cloned());
+        }
+    }
+    ids.retain(|id| id != write.id());
+    ids
+}
+
+/// The objects that `findings` rest on, with the largest consumers of their budgets.
+pub fn behind<'a>(findings: impl Iterator<Item = &'a Finding>, cache: &View) -> Vec<Id> {
+    let mut ids = Vec::new();
+    for finding in findings {
         ids.extend(finding.fields().map(|field| field.id().clone()));
         ids.extend(
             finding
@@ -59,13 +82,14 @@ pub fn behind_errors(
                 .map(|object| object.meta.id.clone()),
         );
     }
-    for budget in verdict.budgets() {
-        let changing: BTreeSet<_> = around.held.consumers_of(budget).collect();
-        for consumer in changing.into_iter().take(CONSUMERS_READ) {
-            ids.extend(pending.objects_of(consumer).cloned());
-        }
+    let budgets: BTreeSet<_> = ids
+        .iter()
+        .filter(|id| kinds::BUDGET.is(id))
+        .cloned()
+        .collect();
+    for budget in budgets {
         for (consumer, _) in cache
-            .budget_total(budget)
+            .budget_total(&budget.name)
             .largest
             .iter()
             .take(CONSUMERS_READ)
@@ -78,8 +102,20 @@ pub fn behind_errors(
             );
         }
     }
-    ids.retain(|id| id != write.id());
     ids
+}
+
+/// The reads of those objects whose kinds the watches follow.
+pub fn by_name(state: &ClusterState, ids: &[Id]) -> impl Iterator<Item = Lookup> {
+    ids.iter()
+        .filter_map(Lookup::of)
+        .filter(|lookup| state.follows(lookup.kind))
+}
+
+/// Whether a budget has more consumers than are read by name.
+pub fn has_unread_consumers(cache: &View, budget: &Text) -> bool {
+    let total = cache.budget_total(budget);
+    total.consumers > total.largest.len().min(CONSUMERS_READ)
 }
 
 /// The LimitRanges of a namespace. An error can rest on there being none, so they have no name to read by.

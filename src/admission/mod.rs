@@ -3,16 +3,23 @@
 pub mod answer;
 mod batch;
 pub mod before;
+pub mod change;
 pub mod cluster;
 pub mod decide;
+mod deletion;
 pub mod denial;
+mod end_state;
 pub mod journal;
 mod lookups;
+mod mended;
 mod pending;
+mod plan;
 pub mod queue;
+mod release;
+mod release_review;
 pub mod reply;
-
 pub mod review;
 pub mod state;
+mod step;
 pub mod verdict;
 pub mod write;

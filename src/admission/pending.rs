@@ -118,6 +118,11 @@ impl Pending {
         }
     }
 
+    /// The newest pending version of each object.
+    pub fn newest(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.newest.objects()
+    }
+
     /// The objects with pending writes that bear on `target`.
     pub fn objects_of(&self, target: &Id) -> impl Iterator<Item = &Id> {
         self.objects_of.get(target).into_iter().flatten()

@@ -12,8 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use super::batch::{Batch, Round, Waiting};
+use super::change::Change;
 use super::cluster::LiveCluster;
-use super::review::Review;
 use super::verdict::{NotJudged, Verdict};
 
 /// The longest that a denial is put off for pending writes to settle. A short deadline shortens it.
@@ -26,7 +26,7 @@ const LONGEST_TURN: Duration = Duration::from_millis(100);
 const SLOW_ROUND: SignedDuration = SignedDuration::from_millis(250);
 
 struct Submission {
-    review: Review,
+    change: Change,
     patience: Duration,
     reply: oneshot::Sender<Result<Verdict, NotJudged>>,
 }
@@ -62,14 +62,14 @@ impl Queue {
     /// Once this gives a verdict that admits the write, every replica takes the write into account.
     pub async fn judge(
         &self,
-        review: Review,
+        change: Change,
         time_allowed: Duration,
     ) -> Result<Verdict, NotJudged> {
         let (reply, verdict) = oneshot::channel();
         let patience = MOST_PATIENCE.min(time_allowed * 2 / 5);
         // If the task has ended, the reply is dropped with the submission.
         let _ = self.submissions.unbounded_send(Submission {
-            review,
+            change,
             patience,
             reply,
         });
@@ -154,13 +154,13 @@ async fn gather(
     waiting: &mut Vec<Waiting>,
 ) -> bool {
     let arrived = |Submission {
-                       review,
+                       change,
                        patience,
                        reply,
                    }| {
         let now = cluster.now();
         Waiting {
-            review,
+            change,
             patient_until: now + patience,
             not_before: now,
             reply,

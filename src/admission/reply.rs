@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use kube::core::Status;
 use kube::core::admission::AdmissionResponse;
 
+use super::change::Change;
 use super::denial;
 use super::verdict::{NotJudged, Verdict};
-use super::write::{Request, Write};
+use super::write::Request;
 use crate::policy::Mode;
 use crate::rules::checks::autoscaler_conflict;
 use crate::rules::finding::{Downgrade, Finding, Severity};
@@ -21,20 +22,22 @@ const ANNOTATION_CHARS: usize = 2048;
 
 pub fn reply(
     request: &Request,
-    write: Option<&Write>,
+    change: Option<&Change>,
     verdict: &Verdict,
     now: Timestamp,
 ) -> AdmissionResponse {
     let mut response = AdmissionResponse::from(request);
-    if verdict.denies()
-        && let Some(write) = write
-    {
+    let denial = match change.filter(|_| verdict.denies()) {
+        Some(Change::Write(review)) => Some(denial::of_write(verdict, &review.write, now)),
+        Some(Change::Release(review)) => Some(denial::of_release(verdict, &review.release, now)),
+        Some(Change::Deletion(_)) | None => None,
+    };
+    if let Some(denial) = denial {
         response.allowed = false;
-        response.result =
-            Status::failure(&denial::text(verdict, write, now), "Forbidden").with_code(403);
+        response.result = Status::failure(&denial, "Forbidden").with_code(403);
     }
     if verdict.mode != Mode::Audit {
-        let lines = within_limits(warnings(write, verdict));
+        let lines = within_limits(warnings(change, verdict));
         if !lines.is_empty() {
             response.warnings = Some(lines);
         }
@@ -97,7 +100,7 @@ impl Warning<'_> {
     }
 }
 
-fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>> {
+fn warnings<'a>(change: Option<&Change>, verdict: &'a Verdict) -> Vec<Warning<'a>> {
     let mut warnings = Vec::new();
     if let Some(why) = &verdict.not_judged {
         warnings.push(Warning {
@@ -106,12 +109,12 @@ fn warnings<'a>(write: Option<&Write>, verdict: &'a Verdict) -> Vec<Warning<'a>>
             remedy: "",
         });
     }
-    if let (Some(write), Some(scaled_object)) = (write, &verdict.reverted_by) {
+    if let (Some(Change::Write(review)), Some(scaled_object)) = (change, &verdict.reverted_by) {
         warnings.push(Warning {
             prefix: &autoscaler_conflict::RULE.id,
             text: format!(
                 "{} belongs to {scaled_object}, and KEDA will revert this edit",
-                write.id()
+                review.write.id()
             ),
             remedy: "change the ScaledObject instead",
         });

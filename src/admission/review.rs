@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
 use super::cluster::{Lookup, Which};
 use super::decide::decide;
-use super::lookups::{self, CONSUMERS_READ};
+use super::lookups::{self, CONSUMER_KINDS};
+use super::mended;
 use super::pending::{Pending, Surroundings};
 use super::state::ClusterState;
+use super::step::{Decision, Reads, Situation, Step};
 use super::verdict::{NotJudged, Verdict};
 use super::write::{Request, Write, new_revision};
 use crate::engine::Checker;
@@ -22,33 +22,15 @@ use crate::policy::Policy;
 use crate::rules::context::Environment;
 use crate::rules::finding::{Downgrade, Finding, Identity};
 
-/// The most reads that one write can cause.
-const MOST_LOOKUPS: usize = 128;
-
 #[derive(Clone)]
 pub struct Review {
     pub write: Write,
-    policy: Arc<Policy>,
+    pub policy: Arc<Policy>,
     /// The digest of the pod template, if the write gives a Deployment another one.
     revision: Option<u64>,
     /// The ReplicaSet whose pod template the write returns to, once that has been found.
     rollback_to: Option<Arc<Object>>,
-    looked_up: HashSet<Lookup>,
-}
-
-/// What a review needs next.
-pub enum Step {
-    Read(Vec<Lookup>),
-    /// The verdict may change once the watches of these kinds have caught up.
-    Wait(Vec<&'static Kind>),
-    Done(Box<Verdict>),
-}
-
-/// Whether a review still has time to wait for pending writes to settle.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Patience {
-    CanWait,
-    MustDecide,
+    reads: Reads,
 }
 
 impl Review {
@@ -64,7 +46,7 @@ impl Review {
             policy: policy.clone(),
             revision,
             rollback_to: None,
-            looked_up: HashSet::default(),
+            reads: Reads::default(),
         }
     }
 
@@ -94,8 +76,11 @@ impl Review {
     }
 
     fn errors_of_the_object_alone(&self, state: &ClusterState) -> Vec<Identity> {
-        // KEDA's own HPA and a rollback are not denied, and only other objects tell whether this is one.
-        if self.write.new.meta.owner.is_some() || self.revision.is_some() {
+        // KEDA's own HPA and a rollback are not denied, and only other objects or the journal tell whether this is one.
+        if self.write.new.meta.owner.is_some()
+            || self.revision.is_some()
+            || self.write.release().is_some()
+        {
             return Vec::new();
         }
         let namespace = kinds::NAMESPACE.id("", &self.write.id().namespace);
@@ -108,47 +93,83 @@ impl Review {
         verdict.errors().map(Finding::identity).collect()
     }
 
-    pub fn next_step(&self, state: &ClusterState, pending: &Pending, patience: Patience) -> Step {
+    pub fn next_step(&self, situation: &Situation) -> Step {
+        let Situation {
+            state,
+            pending,
+            can_wait,
+            ..
+        } = *situation;
         let cache = View::of(&state.index);
         let around = pending.around(&state.index, &self.write);
 
         let written = Index::with_only(self.write.id(), Some(&self.write.new));
-        let mut missing =
-            lookups::missing(&cache.with(&around.outcomes[0]).with(&written), &self.write);
-        missing.retain(|id| kinds::of(id).is_some_and(|kind| state.follows(kind)));
-        let unread = self.unread(missing.iter().filter_map(Lookup::of));
-        if !unread.is_empty() {
-            return Step::Read(unread);
+        let missing = lookups::missing(
+            &cache.with(&around.outcomes[0]).with(&written),
+            &self.write.new,
+        );
+        if let Some(step) = self.reads.step_for_objects(state, &missing) {
+            return step;
         }
-        if around.is_truncated && patience == Patience::CanWait {
+        if around.is_truncated && can_wait {
             return Step::Wait(around.objects.iter().filter_map(kinds::of).collect());
         }
 
-        let verdict = self.worst_verdict(state, &around);
-        if !verdict.would_deny() {
-            return Step::Done(Box::new(verdict));
+        let mut verdict = self.worst_verdict(situation, &around);
+        if verdict.would_deny() {
+            let ids = lookups::behind_errors(&verdict, &self.write, &cache, pending, &around);
+            let lists = [
+                Some(lookups::limit_ranges(&self.write.id().namespace)),
+                self.replica_sets(),
+            ];
+            if let Some(step) = self.reads.step(
+                lists
+                    .into_iter()
+                    .flatten()
+                    .chain(lookups::by_name(state, &ids)),
+            ) {
+                return step;
+            }
+            let doubted = self.doubted_kinds(&verdict, &cache, pending, &around);
+            if !doubted.is_empty() && can_wait {
+                return Step::Wait(doubted);
+            }
+            verdict.pending_neighbours = around.objects;
         }
-        let ids = lookups::behind_errors(&verdict, &self.write, &cache, pending, &around);
-        let watched = ids
-            .iter()
-            .filter_map(Lookup::of)
-            .filter(|lookup| state.watch(lookup.kind).is_some());
-        let lists = [
-            Some(lookups::limit_ranges(&self.write.id().namespace)),
-            self.replica_sets(),
-        ];
-        let unread = self.unread(lists.into_iter().flatten().chain(watched));
-        if !unread.is_empty() {
-            return Step::Read(unread);
+        let mended = if verdict.denies() {
+            Vec::new()
+        } else {
+            self.mended(situation)
+        };
+        self.reads.conclude(
+            state,
+            Decision {
+                verdict,
+                mended,
+                plan: None,
+            },
+        )
+    }
+
+    /// The errors that the write mends. Those in the middle of a Helm release were never tolerated, and do not count.
+    fn mended(&self, situation: &Situation) -> Vec<Finding> {
+        let write = &self.write;
+        if write.dry_run || situation.journal.plans.of_write(write).is_some() {
+            return Vec::new();
         }
-        let doubted = self.doubted_kinds(&verdict, &cache, pending, &around);
-        if !doubted.is_empty() && patience == Patience::CanWait {
-            return Step::Wait(doubted);
-        }
-        Step::Done(Box::new(Verdict {
-            pending_neighbours: around.objects,
-            ..verdict
-        }))
+        let Some(old) = &write.old else {
+            return Vec::new();
+        };
+        let cache = View::of(&situation.state.index);
+        let [before, after] =
+            [old, &write.new].map(|object| Index::with_only(write.id(), Some(object)));
+        let environment = situation.state.environment();
+        mended::between(
+            self.checker(&environment),
+            &cache.with(&before),
+            &cache.with(&after),
+            &[old],
+        )
     }
 
     /// Takes in the answer to a read that [`Self::next_step`] asked for.
@@ -160,32 +181,55 @@ impl Review {
                 .collect();
             self.find_rollback(sets.iter());
         }
-        self.looked_up.insert(lookup);
-    }
-
-    fn unread(&self, wanted: impl Iterator<Item = Lookup>) -> Vec<Lookup> {
-        let mut unread = Vec::new();
-        for lookup in wanted {
-            let is_new = !self.looked_up.contains(&lookup) && !unread.contains(&lookup);
-            if is_new && self.looked_up.len() + unread.len() < MOST_LOOKUPS {
-                unread.push(lookup);
-            }
-        }
-        unread
+        self.reads.note(lookup);
     }
 
     /// The first verdict with an error, whichever pending writes are stored. With none, the verdict if all of them are.
-    fn worst_verdict(&self, state: &ClusterState, around: &Surroundings) -> Verdict {
-        let cache = View::of(&state.index);
-        let mut verdicts = around
-            .outcomes
-            .iter()
-            .map(|outcome| self.verdict(state, &cache.with(outcome), around.held.clone()));
+    fn worst_verdict(&self, situation: &Situation, around: &Surroundings) -> Verdict {
+        let cache = View::of(&situation.state.index);
+        let mut verdicts = around.outcomes.iter().map(|outcome| {
+            self.verdict_with_journal(situation, &cache.with(outcome), &around.held)
+        });
         let likeliest = verdicts.next().unwrap_or_default();
         if likeliest.would_deny() {
             return likeliest;
         }
         verdicts.find(Verdict::would_deny).unwrap_or(likeliest)
+    }
+
+    /// A revert passes, and so does a write of an admitted release that is clean beside its planned neighbours.
+    fn verdict_with_journal(&self, situation: &Situation, cluster: &View, held: &Held) -> Verdict {
+        let verdict_in = |cluster: &View| {
+            let mut verdict = self.verdict(situation.state, cluster, held.clone());
+            if verdict.would_deny() {
+                verdict.tolerate(&situation.mended_lately(&self.policy), Downgrade::Revert);
+            }
+            verdict
+        };
+        let mut verdict = verdict_in(cluster);
+        let plans = &situation.journal.plans;
+        let Some(plan) = plans.of_write(&self.write).filter(|_| verdict.would_deny()) else {
+            return verdict;
+        };
+        // Another release may be half written too.
+        for mut layer in [
+            Index::default(),
+            plans.layer_of_others(&plan.release, situation.now),
+        ] {
+            plan.apply_to(&mut layer);
+            let mut planned = verdict_in(&cluster.with(&layer));
+            planned.tolerate(&plan.faults.iter().cloned().collect(), Downgrade::Release);
+            if !planned.would_deny() {
+                return planned;
+            }
+        }
+        if plan.is_rollback {
+            verdict.tolerate(
+                &verdict.errors().map(Finding::fault).collect(),
+                Downgrade::Release,
+            );
+        }
+        verdict
     }
 
     /// The kinds in which a change that is still to be reported could lift the denial.
@@ -209,15 +253,8 @@ impl Review {
                 .consumers_of(budget)
                 .flat_map(|consumer| pending.objects_of(consumer));
             doubted.extend(changing.filter_map(kinds::of));
-            let total = cache.budget_total(budget);
-            if total.consumers > total.largest.len().min(CONSUMERS_READ) {
-                // Not every consumer was read by name, and these are the kinds that set nearly every consumer's replicas.
-                doubted.extend([
-                    &kinds::HPA,
-                    &kinds::SCALED_OBJECT,
-                    &kinds::DEPLOYMENT,
-                    &kinds::STATEFUL_SET,
-                ]);
+            if lookups::has_unread_consumers(cache, budget) {
+                doubted.extend(CONSUMER_KINDS);
             }
         }
         doubted
@@ -244,12 +281,20 @@ impl Review {
     }
 
     fn decide_in(&self, cluster: &View, environment: &Environment) -> Verdict {
-        let checker = Checker {
+        decide(
+            self.checker(environment),
+            cluster,
+            &self.write,
+            self.rollback_to.as_deref(),
+        )
+    }
+
+    fn checker<'a>(&'a self, environment: &'a Environment) -> Checker<'a> {
+        Checker {
             policy: &self.policy,
             environment,
             user: Some(&self.write.user),
-        };
-        decide(checker, cluster, &self.write, self.rollback_to.as_deref())
+        }
     }
 
     /// The read that shows whether the write is a rollback. `None` if it cannot be one.

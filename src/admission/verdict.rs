@@ -8,6 +8,7 @@ use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::raw::DecodeError;
 use crate::policy::Mode;
+use crate::policy::baseline::KnownFindings;
 use crate::rules::finding::{Downgrade, FieldRef, Finding, Severity};
 use crate::text::Text;
 
@@ -22,6 +23,8 @@ pub struct Verdict {
     pub not_judged: Option<NotJudged>,
     /// Whether an exemption could waive every error.
     pub exemptable: bool,
+    /// Whether the writer is one of the policy's GitOps tools.
+    pub is_by_git_ops: bool,
 }
 
 /// Why a write could not be judged in full.
@@ -31,6 +34,8 @@ pub enum NotJudged {
     MissingField(&'static str),
     #[error("in its {0}, {1}")]
     Undecodable(&'static str, DecodeError),
+    #[error("{0}, so its objects are checked one by one")]
+    UnreadableRelease(&'static str),
     #[error("the cluster's state is still being read")]
     NotReady,
     #[error("cannot read {0}: {1}")]
@@ -90,6 +95,15 @@ impl Verdict {
         ids.filter(|id| kinds::BUDGET.is(id))
             .map(|id| &id.name)
             .collect()
+    }
+
+    /// Turns the errors that `known` covers into warnings.
+    pub fn tolerate(&mut self, known: &KnownFindings, reason: Downgrade) {
+        for finding in &mut self.results.findings {
+            if known.covers(finding) {
+                finding.downgrade(reason);
+            }
+        }
     }
 
     pub fn would_deny(&self) -> bool {

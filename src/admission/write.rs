@@ -11,6 +11,7 @@ use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::raw::{DecodeError, RawObject, Version};
+use crate::model::release::{ReleaseId, is_helm};
 use crate::model::{kinds, workload};
 use crate::policy::User;
 use crate::rules::finding::{Basis, Finding};
@@ -114,10 +115,7 @@ impl Write {
         Write {
             old,
             new,
-            user: User {
-                name: request.user_info.username.clone().unwrap_or_default(),
-                groups: request.user_info.groups.clone().unwrap_or_default(),
-            },
+            user: user_of(request),
             field_manager: field_manager.unwrap_or_default().into(),
             dry_run: request.dry_run,
             through_scale: false,
@@ -158,12 +156,13 @@ impl Write {
 
     /// Whether the write could be denied, or could change the verdict on another.
     pub fn needs_the_journal(&self) -> bool {
-        self.changes_anything() && !self.only_states_facts() && !self.through_scale
+        self.changes_anything() && !self.new.only_states_facts() && !self.through_scale
     }
 
-    /// Whether the object only describes the cluster, as a budget, a Namespace or observed usage does.
-    pub fn only_states_facts(&self) -> bool {
-        self.new.target().is_none() || matches!(self.new.spec, Spec::Usage(_))
+    /// The Helm release, if it is Helm that makes this write.
+    pub fn release(&self) -> Option<&ReleaseId> {
+        let membership = self.new.meta.helm.as_deref()?;
+        is_helm(&self.field_manager).then_some(&membership.release)
     }
 
     /// Whether `finding` rests on an object other than the written one, or on another's absence.
@@ -189,7 +188,14 @@ impl Write {
     }
 }
 
-fn decode_field(
+pub fn user_of(request: &Request) -> User {
+    User {
+        name: request.user_info.username.clone().unwrap_or_default(),
+        groups: request.user_info.groups.clone().unwrap_or_default(),
+    }
+}
+
+pub fn decode_field(
     request: &Request,
     raw: Option<&RawObject>,
     field: &'static str,

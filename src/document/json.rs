@@ -32,13 +32,31 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
-/// Of a managed-fields entry, which is half of what an API server sends, only this path is ever read.
-const OWNED_REPLICAS: &[&str] = &["f:spec", "f:replicas"];
+/// A managed-fields entry is half of what an API server sends. Only these keys of it are ever read, and the rest is skipped.
+fn is_read_in_managed_fields(key: &str) -> bool {
+    let is_named_item = key.starts_with("k:{\"name\"");
+    is_named_item
+        || matches!(
+            key,
+            "f:metadata"
+                | "f:annotations"
+                | "f:spec"
+                | "f:replicas"
+                | "f:jobTemplate"
+                | "f:template"
+                | "f:containers"
+                | "f:initContainers"
+                | "f:resources"
+                | "f:schedulerName"
+                | "f:dnsPolicy"
+                | "f:restartPolicy"
+        )
+}
 
 #[derive(Clone, Copy, Default)]
 struct ValueVisitor {
-    /// If not empty, the one path to keep. The rest is skipped without being built.
-    only: &'static [&'static str],
+    /// Whether to keep only the keys that [`is_read_in_managed_fields`] picks.
+    skips_keys: bool,
 }
 
 impl<'de> DeserializeSeed<'de> for ValueVisitor {
@@ -93,18 +111,19 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
         // Room for a typical map spares most of them a second allocation.
-        let mut entries = Vec::with_capacity(8);
+        let mut entries = Vec::with_capacity(if self.skips_keys { 0 } else { 8 });
         while let Some(key) = map.next_key::<Text>()? {
-            let only = match self.only.split_first() {
-                Some((wanted, rest)) if key == *wanted => rest,
-                Some(_) => {
-                    map.next_value::<IgnoredAny>()?;
-                    continue;
-                }
-                None if key == "fieldsV1" => OWNED_REPLICAS,
-                None => &[],
+            if self.skips_keys && !is_read_in_managed_fields(&key) {
+                map.next_value::<IgnoredAny>()?;
+                continue;
+            }
+            let skips_keys = match key.as_str() {
+                "fieldsV1" => true,
+                // Everything below these two is read.
+                "f:annotations" | "f:resources" => false,
+                _ => self.skips_keys,
             };
-            entries.push((key, map.next_value_seed(ValueVisitor { only })?));
+            entries.push((key, map.next_value_seed(ValueVisitor { skips_keys })?));
         }
         Ok(Data::Map(entries))
     }

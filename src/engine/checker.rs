@@ -1,6 +1,7 @@
 //! Runs every rule that is on against one scale target or one object.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::index::{IndexKey, View};
@@ -34,6 +35,14 @@ impl<'a> Checker<'a> {
             .namespace(namespace)
             .map(|namespace| &namespace.spec().labels);
         self.policy.effective(namespace, labels, self.user)
+    }
+
+    pub fn check_all(&self, view: &View, ids: &BTreeSet<Id>, settings: &Settings) -> Reported {
+        let mut reported = Reported::default();
+        for id in ids {
+            self.check(view, id, settings, &mut reported);
+        }
+        reported
     }
 
     /// Checks the workload `id` with its autoscalers, or the object `id` if it is of another kind.

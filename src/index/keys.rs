@@ -2,6 +2,7 @@
 
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec};
+use crate::model::release::ReleaseId;
 use crate::model::selector::Selector;
 use crate::model::workload::Workload;
 use crate::text::Text;
@@ -26,6 +27,8 @@ pub enum IndexKey {
     OwnedBy(Id),
     /// Autoscalers that this object controls, such as the HPA of a ScaledObject.
     GeneratedBy(Id),
+    /// Objects that Helm has installed with this release.
+    InRelease(ReleaseId),
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
@@ -64,6 +67,12 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
         Spec::Autoscaler(_) => keys.extend(object.meta.owner.clone().map(IndexKey::GeneratedBy)),
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),
         _ => {}
+    }
+    // KEDA and others copy Helm's annotations to what they generate.
+    if let Some(membership) = &object.meta.helm
+        && object.meta.owner.is_none()
+    {
+        keys.push(IndexKey::InRelease(membership.release.clone()));
     }
     for (budget, _) in &object.meta.declared.uses {
         keys.push(IndexKey::Claiming(budget.clone()));

@@ -56,6 +56,9 @@ pub struct SpecError {
     pub help: String,
 }
 
+/// The `problem` of a [`SpecError`] for a field that the API server would drop.
+pub const UNKNOWN_FIELD: &str = "is not a known field";
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Metric {
     pub source: Source,

@@ -102,9 +102,16 @@ impl Ignore {
 
 impl Declarations {
     pub fn read(annotations: &Value) -> Declarations {
+        Declarations::read_only(annotations, |_| true)
+    }
+
+    /// Reads the annotations whose keys `is_wanted` picks.
+    pub fn read_only(annotations: &Value, is_wanted: impl Fn(&str) -> bool) -> Declarations {
         let mut declared = Declarations::default();
         for (key, value) in annotations.entries() {
-            if let Err(problem) = declared.add(key, value, annotations) {
+            if is_wanted(key)
+                && let Err(problem) = declared.add(key, value, annotations)
+            {
                 declared.errors.push(AnnotationError {
                     key: key.clone(),
                     problem: problem.to_string(),

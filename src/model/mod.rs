@@ -18,6 +18,7 @@ pub mod omitted_namespaces;
 pub mod pod;
 pub mod quantity;
 pub mod raw;
+pub mod release;
 pub mod scheduling;
 pub mod selector;
 mod units;

@@ -15,6 +15,7 @@ use super::git_ops::{Application, GitRepository, HelmRelease};
 use super::id::Id;
 use super::kinds::{self, Kind};
 use super::namespace::{DisruptionBudget, Quota};
+use super::release::Membership;
 use super::scheduling::Node;
 use super::selector::{Labels, Selector};
 use super::units::Replicas;
@@ -54,12 +55,15 @@ pub struct Meta {
     pub owner: Option<Id>,
     pub deleting: bool,
     pub declared: Declarations,
+    /// Only ever set on an object that an API server sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub helm: Option<Box<Membership>>,
     #[serde(skip)]
     pub origin: Incidental<Option<Origin>>,
     pub uid: Incidental<Text>,
 }
 
-/// Only the kinds whose writes can be denied are ever serialized, for the journal of pending writes.
+/// Only budgets and the kinds whose writes can be denied are ever serialized, for the journal.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Spec {
     Autoscaler(Autoscaler),
@@ -70,7 +74,6 @@ pub enum Spec {
     LimitRange(LimitRange),
     #[serde(skip)]
     Namespace(Namespace),
-    #[serde(skip)]
     Budget(Budget),
     #[serde(skip)]
     Usage(Box<Usage>),
@@ -203,6 +206,11 @@ impl Object {
     /// The id under which this object is checked: that of its target if it has one, else its own.
     pub fn checked_under(&self) -> &Id {
         self.target().unwrap_or(&self.meta.id)
+    }
+
+    /// Whether the object only describes the cluster, as a budget, a Namespace or observed usage does.
+    pub fn only_states_facts(&self) -> bool {
+        self.target().is_none() || matches!(self.spec, Spec::Usage(_))
     }
 
     /// Whether an autoscaler could target this object.

@@ -28,6 +28,16 @@ impl KnownFindings {
     }
 }
 
+impl FromIterator<(Identity, i128)> for KnownFindings {
+    fn from_iter<I: IntoIterator<Item = (Identity, i128)>>(faults: I) -> KnownFindings {
+        let mut known = KnownFindings::default();
+        for (identity, magnitude) in faults {
+            known.add(identity, magnitude);
+        }
+        known
+    }
+}
+
 /// The faults of a baseline file by root, so that one tolerated in staging is still new in production.
 #[derive(Clone, Debug, Default)]
 pub struct Baseline(BTreeMap<Text, KnownFindings>);

@@ -9,6 +9,7 @@ use super::baseline::Baseline;
 use super::file::{Changes, GitOps, Match, Mode, Override, PolicyFile};
 use super::parse;
 use crate::document::{Read, Value};
+use crate::model::Seconds;
 use crate::model::kinds::{self, Kind, Watched};
 use crate::model::selector::{Labels, fits};
 use crate::rules::RuleSet;
@@ -23,6 +24,8 @@ pub const BUILT_IN: [(&str, &str); 3] = [
     ("warn-only", include_str!("../../policies/warn-only.yaml")),
 ];
 
+const DEFAULT_REVERT_WINDOW: Seconds = 24 * 60 * 60;
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub rules: RuleSet,
@@ -30,6 +33,8 @@ pub struct Policy {
     base: EffectivePolicy,
     overrides: Vec<Override>,
     pub git_ops: GitOps,
+    /// How long a fault is still tolerated after it is mended.
+    pub revert_window: Seconds,
     /// Groups of files and roots that `lint` judges as one cluster.
     pub clusters: Vec<(Text, GlobSet)>,
     /// From `--baseline`, not from the policy file.
@@ -57,6 +62,7 @@ impl Policy {
             changes,
             overrides,
             git_ops,
+            revert_window,
             clusters,
         } = parse::policy_file(root, &rules)?;
         let mut base = EffectivePolicy {
@@ -69,6 +75,7 @@ impl Policy {
             base,
             overrides,
             git_ops,
+            revert_window: revert_window.unwrap_or(DEFAULT_REVERT_WINDOW),
             clusters,
             baseline: Baseline::default(),
         })

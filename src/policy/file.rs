@@ -28,6 +28,9 @@ pub struct PolicyFile {
     /// Changes that apply only in some namespaces or to some users. Later entries win.
     pub overrides: Vec<Override>,
     pub git_ops: GitOps,
+    /// How long the webhook still tolerates a fault after it is mended or its object is deleted. 24h by default.
+    #[schemars(with = "Option<String>")]
+    pub revert_window: Option<Seconds>,
     /// Groups of files and roots that lint judges as one cluster.
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
     pub clusters: Vec<(Text, GlobSet)>,

@@ -7,6 +7,7 @@ use super::file::{
     Override, PolicyFile, RuleChange, RuleChanges, WorkloadEdits, keys_of,
 };
 use crate::document::{Read, Value};
+use crate::model::Seconds;
 use crate::model::decode::only_keys;
 use crate::model::selector::Selector;
 use crate::rules::finding::Severity;
@@ -30,6 +31,11 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
         overrides,
         clusters,
         git_ops: git_ops(root.get("gitOps"))?,
+        revert_window: root
+            .get("revertWindow")
+            .present()
+            .map(duration)
+            .transpose()?,
         changes: changes(root, rules)?,
     })
 }
@@ -186,11 +192,14 @@ fn param_value<'a>(param: &AnyParam, value: &'a Value) -> Read<'a, Option<ParamV
             Some(..0) => Err(value.mismatch("must not be negative")),
             number => Ok(number.map(ParamValue::Number)),
         },
-        AnyParam::Duration(_) => match text::parse_duration(&value.to_text()) {
-            Some(seconds) => Ok(Some(ParamValue::Duration(seconds))),
-            None => Err(value.mismatch(format!(
-                "must be a duration such as 90s, 24h or 7d, not {value}"
-            ))),
-        },
+        AnyParam::Duration(_) => Ok(Some(ParamValue::Duration(duration(value)?))),
     }
+}
+
+fn duration(value: &Value) -> Read<'_, Seconds> {
+    text::parse_duration(&value.to_text()).ok_or_else(|| {
+        value.mismatch(format!(
+            "must be a duration such as 90s, 24h or 7d, not {value}"
+        ))
+    })
 }

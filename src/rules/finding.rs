@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jsonptr::PointerBuf;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::autoscaler::Autoscaler;
 use crate::model::field::{self, Edit};
@@ -61,7 +61,7 @@ pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> FieldRef {
 }
 
 /// What makes two findings the same fault, whatever their text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub struct Identity {
     /// The id of the rule.
     pub rule: Text,
@@ -123,6 +123,10 @@ pub enum Downgrade {
     Replacement,
     /// It rests on another object, which the GitOps tool may be about to change too.
     GitOpsSync,
+    /// The cluster had this fault until lately, so the write only reverts its cure.
+    Revert,
+    /// It is part of a Helm release that was admitted as a whole.
+    Release,
     /// The write could not be judged in full, so a denial might be false.
     NotJudged,
 }
@@ -134,6 +138,11 @@ impl Finding {
             owner: self.owner.clone(),
             subject: self.subject.clone(),
         }
+    }
+
+    /// What tells whether a later finding is the same fault, and whether it is worse.
+    pub fn fault(&self) -> (Identity, i128) {
+        (self.identity(), self.magnitude)
     }
 
     pub fn severity(&self) -> Severity {

@@ -450,3 +450,28 @@ fn a_full_journal_admits_with_a_warning_until_its_writes_lapse() {
     );
     assert_eq!(model.api.lock().journal().pending.len(), 1);
 }
+
+#[test]
+fn a_mended_fault_is_tolerated_only_for_the_revert_window_and_only_if_it_was_not_exempted() {
+    let window = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
+    let rule = "scale-down-stabilization-short";
+    let faulty = hpa("shop", "api").with(window, 30);
+    let exempted = faulty
+        .annotated("scaleguard.dev/ignore", rule)
+        .annotated("scaleguard.dev/ignore-reason", "incident");
+    for (before, is_tolerated) in [(&faulty, true), (&exempted, false)] {
+        let mut model = Model::new(
+            0,
+            Journal::Used,
+            "revertWindow: 1h",
+            std::slice::from_ref(before),
+        );
+        let cure = model.request_for(&hpa("shop", "api"));
+        model.finish(vec![model.review(0, &cure)]);
+        model.store(&cure);
+        model.api.lock().now += Duration::from_secs(3500);
+        assert_eq!(model.ask(1, &faulty).only_warns(rule), is_tolerated);
+        model.api.lock().now += Duration::from_secs(101);
+        assert!(model.ask(1, &faulty).denies(rule));
+    }
+}

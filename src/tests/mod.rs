@@ -6,6 +6,7 @@ mod interleavings;
 mod layers;
 #[path = "../../tests/support/objects.rs"]
 mod objects;
+mod releases;
 mod reviews;
 mod rule_examples;
 mod verdicts;

@@ -74,7 +74,7 @@ fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values(
             .iter()
             .map(|webhook| &webhook["failurePolicy"])
             .collect::<Vec<_>>(),
-        ["Fail", "Ignore", "Ignore"]
+        ["Fail", "Ignore", "Ignore", "Ignore"]
     );
     for webhook in webhooks {
         assert_eq!(
@@ -82,6 +82,27 @@ fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values(
             json!(["scaleguard"])
         );
     }
+}
+
+#[test]
+fn one_value_keeps_secrets_from_the_webhook_and_one_mounts_a_baseline() {
+    let Some(helm) = Helm::find() else { return };
+    let receives_secrets = |objects: &[Value]| {
+        first(objects, CONFIGURATION)
+            .to_string()
+            .contains("secrets")
+    };
+    assert!(receives_secrets(&helm.render(&json!({}))));
+
+    let baseline = "{\n  \"version\": 1,\n  \"findings\": []\n}\n";
+    let objects = helm.render(&json!({"webhook": {"helmReleases": false}, "baseline": baseline}));
+    assert!(!receives_secrets(&objects));
+    assert_eq!(
+        first(&objects, "ConfigMap")["data"]["baseline.json"],
+        baseline
+    );
+    let args = pod(&objects)["containers"][0]["args"].as_array().unwrap();
+    assert!(args.contains(&json!("--baseline=/etc/scaleguard/policy/baseline.json")));
 }
 
 #[test]

@@ -256,7 +256,7 @@ fn autoscaler(rng: &mut Rng, namespace: &str, max: u32) -> Value {
 /// A warning that is too long holds only the start of its message.
 fn tells(line: &str, message: &str) -> bool {
     line.contains(message)
-        || line
-            .split_once("…; ")
-            .is_some_and(|(start, _)| message.starts_with(start))
+        || line.split_once("…; ").is_some_and(|(start, _)| {
+            message.starts_with(start.trim_start_matches("(would be denied) "))
+        })
 }

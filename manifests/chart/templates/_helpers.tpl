@@ -26,7 +26,7 @@ labels:
 {{- end }}
 {{- end }}
 
-{{/* What both webhook entries share. */}}
+{{/* What all webhook entries share. */}}
 {{- define "scaleguard.webhook" -}}
 admissionReviewVersions: [v1]
 timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}

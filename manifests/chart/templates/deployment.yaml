@@ -53,6 +53,9 @@ spec:
             - --listen=0.0.0.0:{{ .Values.ports.https }}
             - --health-listen=0.0.0.0:{{ .Values.ports.health }}
             - --policy=/etc/scaleguard/policy/policy.yaml
+            {{- if .Values.baseline }}
+            - --baseline=/etc/scaleguard/policy/baseline.json
+            {{- end }}
             - --namespace={{ .Release.Namespace }}
             - --lease={{ .Release.Name }}
             - --audit-interval={{ .Values.auditInterval }}

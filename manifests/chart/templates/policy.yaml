@@ -10,3 +10,6 @@ data:
     {{- with .Values.policy }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
+  {{- with .Values.baseline }}
+  baseline.json: {{ quote . }}
+  {{- end }}

@@ -1,7 +1,9 @@
 //! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
 
 use super::common::{Provenance, has_condition, reference};
-use super::{budget, ecosystem, git_ops, hpa, keda, namespace, scheduling, usage, workload};
+use super::{
+    budget, ecosystem, git_ops, hpa, keda, namespace, release, scheduling, usage, workload,
+};
 use crate::document::{Read, Value};
 use crate::model::declarations::Declarations;
 use crate::model::id::{Id, group_of};
@@ -90,10 +92,11 @@ fn object_of<'a>(
         None => Some(workload::decode_unknown_kind(root)),
     };
     let Some(spec) = spec else { return Ok(None) };
-    Ok(Some(Object {
-        meta: meta(metadata, id, api_version)?,
-        spec,
-    }))
+    let mut meta = meta(metadata, id, api_version)?;
+    if provenance == Provenance::Cluster {
+        meta.helm = release::membership(root, &spec);
+    }
+    Ok(Some(Object { meta, spec }))
 }
 
 /// Of some kinds only a few names matter. Other projects' objects need a name to be objects at all.
@@ -149,6 +152,7 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         api_version: api_version.into(),
         deleting: !metadata.get("deletionTimestamp").is_null(),
         declared: Declarations::read(metadata.get("annotations").map()?),
+        helm: None,
         origin: Incidental(None),
         uid: Incidental(metadata.get("uid").to_text()),
     })

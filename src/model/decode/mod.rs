@@ -14,6 +14,7 @@ mod keda_triggers;
 mod namespace;
 mod pinned;
 mod pod_template;
+mod release;
 mod scheduling;
 mod spec_reader;
 mod usage;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use jsonptr::PointerBuf;
 
 use crate::document::{Data, Read, Value};
-use crate::model::autoscaler::SpecError;
+use crate::model::autoscaler::{SpecError, UNKNOWN_FIELD};
 use crate::text;
 
 pub const POSITIVE: RangeInclusive<i64> = 1..=i32::MAX as i64;
@@ -119,7 +119,7 @@ impl<'a> SpecReader<'a> {
         }
         for (key, child) in value.entries() {
             if !known.contains(&key.as_str()) {
-                self.note(child, "is not a known field", text::suggest(key, known));
+                self.note(child, UNKNOWN_FIELD, text::suggest(key, known));
             }
         }
     }

@@ -47,7 +47,7 @@ pub const SCALED_OBJECT: CustomKind = CustomKind {
     scalable: false,
 };
 
-const VPA: CustomKind = CustomKind {
+pub const VPA: CustomKind = CustomKind {
     group: "autoscaling.k8s.io",
     version: "v1",
     kind: "VerticalPodAutoscaler",

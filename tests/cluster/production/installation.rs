@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::relay::Relay;
 use super::{SHORT_WINDOW, hpa_with_window, mount, policy};
-use crate::harness::cluster::{Cluster, SCALED_OBJECT};
+use crate::harness::cluster::{Cluster, SCALED_OBJECT, VPA};
 use crate::harness::metrics_api::MetricsApi;
 use crate::harness::serial::run_alone;
 use crate::support::binary::scaleguard;
@@ -63,6 +63,7 @@ impl Installed {
     fn apply() -> Self {
         let cluster = Cluster::start().expect("the programs were just found");
         cluster.register(&SCALED_OBJECT);
+        cluster.register(&VPA);
         cluster
             .kubectl
             .run(&[
@@ -118,6 +119,10 @@ impl Installation {
     /// Starts two enforcing replicas with these further arguments, on an empty Secret and Lease. `None` is a skip.
     /// The objects of earlier tests remain, so each test keeps to its own namespaces.
     pub fn start(args: &'static [&'static str]) -> Option<Self> {
+        Self::start_under(&policy(60), args)
+    }
+
+    pub fn start_under(policy: &str, args: &'static [&'static str]) -> Option<Self> {
         let installed = Installed::lock()?;
         let folder = Scratch::create();
         let admin: Value = fs::read_to_string(installed.cluster.kubeconfig())
@@ -167,7 +172,7 @@ impl Installation {
         let [lease, ..] = this.own_objects();
         this.patch(&lease, &json!({"spec": {"holderIdentity": null}}));
         this.patch(&this.secret_path(), &json!({"data": null}));
-        this.mount_policy(&policy(60));
+        this.mount_policy(policy);
         this.replicas = this.start_replicas(2);
         this.configure_webhooks(Some(this.secret_bundle()));
         this.wait_until_called();
@@ -211,6 +216,15 @@ impl Installation {
             ));
         }
         started
+    }
+
+    /// Kills both replicas, and starts two new ones.
+    pub fn replace_replicas(&mut self) {
+        self.replicas.clear();
+        self.endpoints.lock().clear();
+        self.replicas = self.start_replicas(2);
+        self.configure_webhooks(Some(self.secret_bundle()));
+        self.wait_until_called();
     }
 
     pub fn mount_policy(&self, policy: &str) {

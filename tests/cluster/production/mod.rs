@@ -2,11 +2,14 @@
 
 mod audit;
 mod budgets;
+mod chart;
 mod disruption;
 mod freshness;
 mod installation;
 mod outages;
 mod relay;
+mod releases;
+mod reverts;
 
 use crate::support::reload::{SHORT_WINDOW, WINDOW, hpa_with_window, mount, policy};
 use crate::support::review::review_of;

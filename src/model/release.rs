@@ -1,0 +1,29 @@
+//! How a stored object belongs to a Helm release.
+
+use serde::{Deserialize, Serialize};
+
+use super::declarations::Declarations;
+use super::pod::Resources;
+use crate::text::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+pub struct ReleaseId {
+    pub namespace: Text,
+    pub name: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Membership {
+    pub release: ReleaseId,
+    /// `helm.sh/resource-policy: keep`: Helm leaves the object in place when the chart drops it.
+    pub is_kept: bool,
+    /// What someone other than Helm has declared. An upgrade leaves that as it is.
+    pub others_declared: Declarations,
+    /// The same for requests and limits, by the container's name.
+    pub others_resources: Vec<(Text, Resources)>,
+}
+
+/// Whether a field manager is Helm itself, or a controller built on it such as Flux's.
+pub fn is_helm(field_manager: &str) -> bool {
+    field_manager.contains("helm") || field_manager.contains("Helm")
+}

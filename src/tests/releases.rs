@@ -1,0 +1,178 @@
+//! How a Helm release's Secret is read, and what its end state holds.
+
+use std::io::Read;
+
+use flate2::Compression;
+use flate2::read::GzEncoder;
+use k8s_openapi::ByteString;
+use serde_json::{Value, json};
+
+use super::objects::{Vary, deployment, hpa, scaled_object};
+use super::reviews::{Reply, ask, create, policy, update};
+use crate::admission::state::{ClusterState, Observed};
+use crate::model::kinds;
+
+const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
+const SHORT: &str = "scale-down-stabilization-short";
+
+fn secret_of(manifest: &str, status: &str) -> Value {
+    let json = json!({"name": "shop", "namespace": "shop", "manifest": manifest}).to_string();
+    let mut gzipped = Vec::new();
+    GzEncoder::new(json.as_bytes(), Compression::none())
+        .read_to_end(&mut gzipped)
+        .unwrap();
+    let once = json!(ByteString(gzipped));
+    let twice = ByteString(once.as_str().unwrap().into());
+    json!({"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": {"release": twice},
+        "metadata": {"name": "sh.helm.release.v1.shop.v2", "namespace": "shop", "labels": {"owner": "helm", "status": status}}})
+}
+
+fn secret(objects: &[Value], status: &str) -> Value {
+    let manifest: Vec<_> = objects
+        .iter()
+        .map(|object| format!("---\n{object}\n"))
+        .collect();
+    secret_of(&manifest.concat(), status)
+}
+
+fn installed(object: &Value) -> Value {
+    object
+        .annotated("meta.helm.sh/release-name", "shop")
+        .annotated("meta.helm.sh/release-namespace", "shop")
+}
+
+fn review(stored: &[Value], request: &Value) -> Reply {
+    let mut state = ClusterState::default();
+    for (number, object) in stored.iter().enumerate() {
+        let kind = kinds::named(object["kind"].as_str().unwrap()).unwrap();
+        let raw = serde_json::from_value(object.with("/metadata/uid", number.to_string())).unwrap();
+        state.observe(Observed::of(kind, &raw));
+    }
+    ask(&state, &policy(""), request)
+}
+
+fn upgrade(stored: &[Value], objects: &[Value]) -> Reply {
+    review(stored, &create(&secret(objects, "pending-upgrade")))
+}
+
+#[test]
+fn only_a_pending_install_or_upgrade_can_be_denied() {
+    let faulty = [hpa("shop", "api").with(WINDOW, 0)];
+    for (status, is_denied) in [
+        ("pending-install", true),
+        ("pending-upgrade", true),
+        ("pending-rollback", false),
+        ("deployed", false),
+    ] {
+        assert_eq!(
+            review(&[], &create(&secret(&faulty, status))).denies(SHORT),
+            is_denied,
+            "{status}"
+        );
+    }
+    assert!(
+        review(
+            &[],
+            &create(&secret(&faulty, "pending-install").with("/type", "Opaque"))
+        )
+        .0
+        .allowed
+    );
+}
+
+#[test]
+fn a_release_for_another_namespace_is_left_to_its_writes() {
+    let secret = secret(&[hpa("shop", "api").with(WINDOW, 0)], "pending-install");
+    assert!(
+        review(
+            &[],
+            &create(&secret.with("/metadata/namespace", "flux-system"))
+        )
+        .0
+        .allowed
+    );
+}
+
+#[test]
+fn a_release_that_cannot_be_read_is_admitted_and_never_quoted() {
+    let broken = deployment("shop", "api").with("/spec/replicas", "swordfish");
+    for secret in [
+        secret(&[], "pending-install").with("/data/release", "swordfish"),
+        secret_of("a: [swordfish", "pending-install"),
+        secret(&[broken], "pending-install"),
+    ] {
+        let reply = review(&[], &create(&secret));
+        assert!(
+            reply.0.allowed && reply.warnings()[0].contains("cannot be decoded"),
+            "{reply:?}"
+        );
+        assert!(!format!("{reply:?}").contains("swordfish"), "{reply:?}");
+    }
+}
+
+#[test]
+fn a_release_past_the_limit_is_not_decompressed_further() {
+    let mut gzipped = Vec::new();
+    let spaces = std::io::repeat(b' ').take((16 << 20) + 1);
+    GzEncoder::new(spaces, Compression::fast())
+        .read_to_end(&mut gzipped)
+        .unwrap();
+    let twice = ByteString(json!(ByteString(gzipped)).as_str().unwrap().into());
+    let reply = review(
+        &[],
+        &create(&secret(&[], "pending-install").with("/data/release", json!(twice))),
+    );
+    assert!(
+        reply.0.allowed && reply.warnings()[0].contains("larger than 16 MiB"),
+        "{reply:?}"
+    );
+}
+
+#[test]
+fn the_end_state_lacks_only_what_helm_will_delete() {
+    let api = deployment("shop", "api");
+    let new = [api.clone(), scaled_object("shop", "api")];
+    let own = installed(&hpa("shop", "api"));
+    assert!(upgrade(&[installed(&api), own.clone()], &new).0.allowed);
+    for stays in [
+        hpa("shop", "api"),
+        own.annotated("helm.sh/resource-policy", "keep"),
+        own.annotated("meta.helm.sh/release-name", "other"),
+    ] {
+        assert!(upgrade(&[installed(&api), stays], &new).denies("autoscaler-conflict"));
+    }
+}
+
+#[test]
+fn what_the_api_server_would_drop_or_convert_is_no_new_error() {
+    let stored = [
+        installed(&deployment("shop", "api")),
+        installed(&hpa("shop", "api")),
+    ];
+    let rendered = hpa("shop", "api")
+        .with("/spec/maxReplicas", 7)
+        .with("/spec/cooldown", 5)
+        .with("/apiVersion", "autoscaling/v2beta2");
+    let reply = upgrade(&stored, &[deployment("shop", "api"), rendered]);
+    assert!(reply.0.allowed, "{reply:?}");
+}
+
+#[test]
+fn a_denial_that_may_be_a_matter_of_order_names_the_setting() {
+    let api = installed(&deployment("shop", "api"));
+    let request = update(
+        &api,
+        &api.without("/spec/template/spec/containers/0/resources"),
+    );
+    for (manager, advice) in [
+        ("helm", "webhook.helmReleases"),
+        ("argocd-controller", "gitOps.workloadEdits: warn"),
+        ("kubectl", "change that first"),
+    ] {
+        let reply = review(
+            &[api.clone(), hpa("shop", "api")],
+            &request.with("/options", json!({"fieldManager": manager})),
+        );
+        assert!(reply.0.result.message.contains(advice), "{reply:?}");
+    }
+}
