@@ -71,7 +71,7 @@ fn a_broken_hpa_can_lose_its_finalizer_and_go() {
 }
 
 #[test]
-fn a_maximum_over_budget_may_fall_but_not_rise() {
+fn a_maximum_over_budget_may_fall_but_not_rise_past_where_it_was() {
     let ns = "lower-maximum";
     let greedy = hpa(ns, "api")
         .with(MAX_REPLICAS, 12)
@@ -86,10 +86,11 @@ fn a_maximum_over_budget_may_fall_but_not_rise() {
         Warned("budget-exceeded", &["200", "120"]),
     );
     namespace.apply(
-        &greedy.with(MAX_REPLICAS, 11),
-        Denied("budget-exceeded", &["220", "120"]),
+        &greedy.with(MAX_REPLICAS, 13),
+        Denied("budget-exceeded", &["260", "120"]),
     );
     assert_eq!(namespace.field("hpa/api", MAX_REPLICAS), 10);
+    namespace.apply(&greedy, Warned("budget-exceeded", &["240", "120"]));
 }
 
 #[test]
