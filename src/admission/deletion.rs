@@ -11,12 +11,14 @@ use super::write::{Request, decode_field, user_of};
 use crate::engine::Checker;
 use crate::index::{Index, View};
 use crate::model::object::Object;
+use crate::model::raw::Version;
 use crate::policy::{Policy, User};
 use crate::rules::finding::Finding;
 
 #[derive(Clone)]
 pub struct DeletionReview {
     object: Arc<Object>,
+    version: Version,
     user: User,
     pub policy: Arc<Policy>,
     pub reads: Reads,
@@ -34,6 +36,7 @@ impl DeletionReview {
         }
         Some(DeletionReview {
             object,
+            version: request.old_object.as_ref()?.version(),
             user: user_of(request),
             policy: policy.clone(),
             reads: Reads::default(),
@@ -67,6 +70,10 @@ impl DeletionReview {
         {
             decision.mended = self.mended(situation.state);
         }
-        self.reads.conclude(situation.state, decision)
+        self.reads.conclude(
+            situation.state,
+            decision,
+            Some((&self.object, self.version)),
+        )
     }
 }

@@ -119,7 +119,7 @@ impl ReleaseReview {
                 mended::between(self.checker(&environment), &cache, &after, &replaced);
             decision.plan = Some(self.plan(situation, &end, judged.faults));
         }
-        self.reads.conclude(state, decision)
+        self.reads.conclude(state, decision, None)
     }
 
     /// The release must pass whether or not the others that began just now are carried out.

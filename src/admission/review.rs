@@ -141,6 +141,11 @@ impl Review {
         } else {
             self.mended(situation)
         };
+        let replaced = self
+            .write
+            .old
+            .as_deref()
+            .map(|old| (old, self.write.replaces_version));
         self.reads.conclude(
             state,
             Decision {
@@ -148,6 +153,7 @@ impl Review {
                 mended,
                 plan: None,
             },
+            replaced,
         )
     }
 

@@ -164,6 +164,12 @@ impl ClusterState {
         self.versions.get(self.uid_of(id)?).copied()
     }
 
+    /// Whether `version` of `object` is the latest that is known.
+    pub fn holds(&self, object: &Object, version: Version) -> bool {
+        self.uid_of(&object.meta.id) == Some(&object.meta.uid.0)
+            && self.version_of(&object.meta.id) == Some(version)
+    }
+
     pub fn since(&self, uid: &str, version: Version) -> Since {
         match (self.deleted.get(uid), self.versions.get(uid)) {
             (Some(Some(deleted_at)), _) => Since::Changed(*deleted_at),

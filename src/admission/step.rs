@@ -13,6 +13,8 @@ use super::verdict::Verdict;
 use crate::index::View;
 use crate::model::id::Id;
 use crate::model::kinds::Kind;
+use crate::model::object::Object;
+use crate::model::raw::Version;
 use crate::policy::Policy;
 use crate::policy::baseline::KnownFindings;
 use crate::rules::finding::Finding;
@@ -84,9 +86,23 @@ impl Reads {
     }
 
     /// Ends a review. A stale cache can show a fault that never existed, so what a mended one rested on is read first.
-    pub fn conclude(&self, state: &ClusterState, decision: Decision) -> Step {
-        let ids = lookups::behind(decision.mended.iter(), &View::of(&state.index));
-        self.step_for_objects(state, &ids)
-            .unwrap_or(Step::Done(Box::new(decision)))
+    /// The same goes for a request's old object, which is `replaced`: if that is outdated, the request cannot be stored and mends nothing.
+    pub fn conclude(
+        &self,
+        state: &ClusterState,
+        mut decision: Decision,
+        replaced: Option<(&Object, Version)>,
+    ) -> Step {
+        if !decision.mended.is_empty() {
+            let mut ids = lookups::behind(decision.mended.iter(), &View::of(&state.index));
+            ids.extend(replaced.map(|(object, _)| object.meta.id.clone()));
+            if let Some(step) = self.step_for_objects(state, &ids) {
+                return step;
+            }
+        }
+        if replaced.is_some_and(|(object, version)| !state.holds(object, version)) {
+            decision.mended.clear();
+        }
+        Step::Done(Box::new(decision))
     }
 }
