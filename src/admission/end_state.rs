@@ -22,6 +22,8 @@ pub struct EndState {
     pub writes: Vec<Write>,
     /// What the previous revision had and this one drops, with the HPAs that KEDA generated for those.
     pub dropped: Vec<Arc<Object>>,
+    /// Both of these, as a layer over the cluster.
+    pub layer: Index,
 }
 
 impl EndState {
@@ -65,15 +67,15 @@ impl EndState {
                 );
             }
         }
-        EndState { writes, dropped }
-    }
-
-    pub fn layer(&self) -> Index {
-        let mut layer: Index = self.writes.iter().map(|write| write.new.clone()).collect();
-        for object in &self.dropped {
+        let mut layer: Index = writes.iter().map(|write| write.new.clone()).collect();
+        for object in &dropped {
             layer.set(&object.meta.id, None);
         }
-        layer
+        EndState {
+            writes,
+            dropped,
+            layer,
+        }
     }
 
     /// The part that would never be denied on its own: facts, first declarations and lower maximums. What it brings to light is not new.

@@ -83,8 +83,7 @@ impl ReleaseReview {
         let cache = View::of(&state.index);
         let environment = state.environment();
         let end = EndState::of(&self.release, &cache, &environment);
-        let end_layer = end.layer();
-        let after = cache.with(&end_layer);
+        let after = cache.with(&end.layer);
         let written = end
             .writes
             .iter()
@@ -175,8 +174,7 @@ impl ReleaseReview {
     /// Objects in other namespaces may be under another policy, or excluded, so they are left to their own writes.
     fn judge(&self, environment: &Environment, cluster: &View, end: &EndState) -> Judged {
         let checker = self.checker(environment);
-        let end_layer = end.layer();
-        let after = cluster.with(&end_layer);
+        let after = cluster.with(&end.layer);
         let effective = checker.effective(&after, &self.namespace());
         let mut targets = end.targets(&after);
         targets.retain(|target| target.namespace == self.release.id.namespace);

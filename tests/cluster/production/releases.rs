@@ -172,6 +172,58 @@ fn a_bad_release_fails_with_all_its_errors_and_changes_nothing() {
 }
 
 #[test]
+fn of_two_releases_at_once_that_do_not_both_fit_one_passes_and_the_other_changes_nothing() {
+    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+        return;
+    };
+    for round in 0..4 {
+        let shared = format!("together-{round}");
+        installation.store(&unreviewed(&budget(&shared, 100)));
+        let revision = |release: &Release, max: u32| {
+            [
+                deployment(&release.name, "api").annotated(USES, &format!("{shared}=10")),
+                hpa(&release.name, "api").with(MAX, max),
+            ]
+        };
+        let mut releases = Vec::new();
+        for team in ["a", "b"] {
+            let Some(release) =
+                Release::new(&installation, &format!("{shared}-{team}"), round % 2 == 0)
+            else {
+                return;
+            };
+            release.install(&revision(&release, 3));
+            releases.push(release);
+        }
+        let before: Vec<_> = releases.iter().map(Release::versions).collect();
+
+        let outcomes: Vec<_> = std::thread::scope(|scope| {
+            let upgrades: Vec<_> = releases
+                .iter()
+                .map(|release| scope.spawn(|| release.upgrade(&revision(release, 7))))
+                .collect();
+            upgrades
+                .into_iter()
+                .map(|upgrade| upgrade.join().unwrap())
+                .collect()
+        });
+        let refused: Vec<_> = (0..2).filter(|index| outcomes[*index].is_err()).collect();
+        let [loser] = refused[..] else {
+            panic!("exactly one must be refused: {outcomes:?}");
+        };
+        assert!(
+            outcomes[loser]
+                .as_ref()
+                .unwrap_err()
+                .contains("nothing was changed"),
+            "{outcomes:?}"
+        );
+        assert_eq!(releases[loser].versions(), before[loser]);
+    }
+    installation.assert_all_were_judged();
+}
+
+#[test]
 fn requests_that_someone_else_set_are_part_of_the_end_state() {
     let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
         return;
