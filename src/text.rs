@@ -110,6 +110,23 @@ pub fn duration(seconds: i64) -> String {
     format!("{}{unit}", (seconds + size / 2) / size)
 }
 
+/// `a, b, c and 4 more`
+pub fn first_few(names: &[String]) -> String {
+    match names.split_at_checked(3) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
+/// Such as `1.34`, `v1.34.2` or `1.34.2-gke.1`.
+pub fn is_kubernetes_version(text: &str) -> bool {
+    let release = text.trim_start_matches('v').split(['-', '+']).next();
+    let numbers: Vec<_> = release.unwrap_or_default().split('.').collect();
+    (2..=3).contains(&numbers.len()) && numbers.iter().all(|number| number.parse::<u16>().is_ok())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -105,9 +105,8 @@ fn objects(stored: &Stored) -> Option<Vec<Object>> {
     }
     // The webhook never denies a Job or a ReplicaSet, and cannot know what is stored of an unknown kind.
     objects.retain(|object| {
-        kinds::of(&object.meta.id).is_some_and(|kind| {
-            kind.is_read_by_rules() && *kind != kinds::JOB && *kind != kinds::REPLICA_SET
-        })
+        kinds::of(&object.meta.id)
+            .is_some_and(|kind| *kind != kinds::JOB && *kind != kinds::REPLICA_SET)
     });
     Some(objects)
 }

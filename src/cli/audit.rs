@@ -92,6 +92,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     args.report.finish(
         &results,
         &Report::new(&results, &[], &contents, &policy.rules),
+        None,
     )
 }
 

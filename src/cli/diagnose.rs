@@ -93,7 +93,7 @@ fn findings(checker: &Checker, view: &View, autoscaler: Typed<Autoscaler>) -> Ve
         name: "",
         below: Some(view),
         objects: std::slice::from_ref(autoscaler.object),
-        paths: &[],
+        sources: &[],
         skip: &|_| false,
     });
     Report::new(&results, &[], &Contents::default(), &checker.policy.rules).findings

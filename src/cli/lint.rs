@@ -2,23 +2,35 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, ensure};
+
+use super::baseline_file::Unreadable;
 use super::output::progress;
 use super::policy_args::PolicyArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::document::ReadError;
 use crate::engine::Checker;
-use crate::input::helm::HelmValues;
-use crate::input::repository::{Loaded, Options};
-use crate::policy::Policy;
+use crate::input::helm::chart::CHART;
+use crate::input::helm::release::{Capabilities, Values};
+use crate::input::loaded::Loaded;
+use crate::input::options::{DeclaredRelease, Exclusions, Options, Purpose};
+use crate::input::paths::folder_of;
+use crate::input::repository;
+use crate::model::loaded::{Certainty, LoadedSource};
+use crate::policy::{ChartRelease, Policy};
 use crate::report::Report;
 use crate::rules::context::Environment;
+use crate::text::{self, Text};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Files, folders, or - for standard input. Kustomize roots and Helm charts among them are rendered
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "default_path", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// What to lint if no path is given. The pre-commit hooks set it, since a user's arguments replace a hook's own
+    #[arg(long, hide = true, value_name = "PATH")]
+    default_path: Option<PathBuf>,
     /// The namespace of objects that omit theirs
     #[arg(long, short)]
     namespace: Option<String>,
@@ -28,71 +40,122 @@ pub struct Args {
     /// Leave out what this .gitignore-style pattern matches. Repeatable
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// A values file for every Helm chart. Repeatable
+    /// A values file for every Helm chart that nothing here deploys. Repeatable
     #[arg(long, value_name = "FILE")]
     values: Vec<PathBuf>,
-    /// A value for every Helm chart, as Helm takes it. Repeatable
+    /// A value for those charts, as Helm takes it. Repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// The version of Kubernetes that charts are rendered for [default: the policy's cluster.version, else 1.34]
+    #[arg(long, value_name = "VERSION", value_parser = kubernetes_version)]
+    kube_version: Option<String>,
+    /// An API version that charts find in the cluster, as GROUP/VERSION or GROUP/VERSION/KIND. Repeatable
+    #[arg(long, value_name = "VERSION", value_delimiter = ',')]
+    api_versions: Vec<String>,
+    /// Let no tool fetch anything, such as a remote base. What is left out is listed
+    #[arg(long)]
+    offline: bool,
+    /// Exit with 1 if an autoscaler could not be judged
+    #[arg(long)]
+    fail_on_unjudged: bool,
+    /// Exit with 2 for any file or root that cannot be read, even one that cannot affect an autoscaler
+    #[arg(long)]
+    fail_on_unreadable: bool,
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
     report: ReportArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
-    let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
-    let options = Options {
-        namespace: args.namespace.clone().unwrap_or_default(),
-        helm: HelmValues {
-            files: args.values.clone(),
-            set: args.set.clone(),
-            ..HelmValues::default()
-        },
-        exclude: args.exclude.clone(),
-        objects_only: false,
-    };
-    let mut loaded = Loaded::default();
+fn kubernetes_version(version: &str) -> anyhow::Result<String> {
+    ensure!(
+        text::is_kubernetes_version(version),
+        "not a version such as 1.34"
+    );
+    Ok(version.into())
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
+    if args.paths.is_empty() {
+        args.paths.extend(args.default_path.take());
+    }
+    let mut policy = args.policy.load()?.with_baseline(args.report.baseline()?);
+    let options = args.options(&policy)?;
     let progress = progress(0, "files and roots");
-    loaded.add(&args.paths, &options, false, &progress);
-    let contents = &loaded.contents;
-    let has_documents = contents.seen + contents.skipped + contents.errors.len() > 0;
-    let has_roots = loaded
-        .loaded_sources
-        .iter()
-        .any(|source| source.root.is_some());
-    if !has_documents && !has_roots {
+    let mut loaded = repository::load(&args.paths, &args.with, &options, &progress);
+    progress.finish_and_clear();
+    if loaded.is_empty {
         let paths: Vec<_> = args
             .paths
             .iter()
             .map(|path| path.display().to_string())
             .collect();
-        loaded.contents.errors.push(ReadError::in_file(
-            paths.join(", "),
-            "no input: found no YAML or JSON document",
-        ));
+        let error =
+            ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document");
+        loaded.contents.errors.push(error);
     }
-    loaded.add(&args.with, &options, true, &progress);
-    progress.finish_and_clear();
     args.assign_clusters(&policy, &mut loaded);
+    let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
+    policy.baseline.learn_root_names(&loaded.loaded_sources);
 
+    let environment = Environment {
+        whereabouts: std::mem::take(&mut loaded.whereabouts).into(),
+        ..Environment::offline()
+    };
     let results = Checker {
         policy: &policy,
-        environment: &Environment::offline(),
+        environment: &environment,
         user: None,
     }
-    .check_sources(&loaded.loaded_sources, &loaded.paths());
+    .check_sources(&loaded.loaded_sources);
     let mut report = Report::new(&results, &loaded.sources, &loaded.contents, &policy.rules);
-    for (object, reason) in &loaded.unrendered {
-        report.add_unchecked(object, &reason.to_string());
-    }
-    let status = args.report.finish(&results, &report);
+    report.add_repository(&loaded, args.fail_on_unjudged);
+    unreadable.report_stale(&policy.baseline, &results, &mut report);
+
+    let status = args.report.finish(&results, &report, Some(&unreadable));
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((loaded, results, report));
     status
 }
 
 impl Args {
+    fn options(&self, policy: &Policy) -> anyhow::Result<Options> {
+        let policy_folder = folder_of(&self.policy.path());
+        let charts = policy
+            .lint
+            .charts
+            .iter()
+            .map(|chart| declared_release(chart, &policy_folder));
+        let every_workload = policy.judges_all_workloads();
+        Ok(Options {
+            purpose: Purpose::Lint,
+            namespace: self.namespace.clone().unwrap_or_default(),
+            values: Values {
+                files: self.values.clone(),
+                set: self.set.clone(),
+                ..Values::default()
+            },
+            capabilities: Capabilities {
+                kubernetes_version: self
+                    .kube_version
+                    .clone()
+                    .or(policy.kubernetes_version.clone()),
+                api_versions: [&policy.api_versions[..], &self.api_versions].concat(),
+            },
+            charts: charts.collect::<Result<_, _>>()?,
+            exclude: Exclusions {
+                flags: self.exclude.clone(),
+                policy: policy.lint.exclude.clone(),
+                policy_folder,
+            },
+            offline: self.offline,
+            // In a cluster, every root's pods count against its quotas and nodes.
+            every_root: every_workload || self.fail_on_unreadable || !policy.clusters.is_empty(),
+            every_workload,
+            fail_on_unreadable: self.fail_on_unreadable,
+        })
+    }
+
     /// A glob may start from the policy's folder, the working folder, or a path that was given.
     fn assign_clusters(&self, policy: &Policy, loaded: &mut Loaded) {
         if policy.clusters.is_empty() {
@@ -108,14 +171,58 @@ impl Args {
             .filter_map(|start| start.canonicalize().ok())
             .collect();
         for source in &mut loaded.loaded_sources {
-            let real = source.path.canonicalize().unwrap_or_default();
-            let relative = starts
-                .iter()
-                .filter_map(|start| real.strip_prefix(start).ok())
-                .chain([real.as_path()]);
-            // An Application is placed by its name too, since many may share one chart.
-            let names: Vec<_> = source.root.iter().map(Path::new).chain(relative).collect();
-            source.cluster = names.iter().find_map(|name| policy.cluster_of(name));
+            source.cluster = cluster_of(source, &starts, policy);
         }
     }
+}
+
+fn cluster_of(source: &LoadedSource, starts: &[PathBuf], policy: &Policy) -> Option<Text> {
+    let real = source.path.canonicalize().unwrap_or_default();
+    let relative = starts
+        .iter()
+        .filter_map(|start| real.strip_prefix(start).ok());
+    let by_folder = relative
+        .chain([real.as_path()])
+        .find_map(|path| policy.cluster_of(path));
+    let Some(root) = &source.root else {
+        return by_folder;
+    };
+    // An Application is placed by its name too, since many may share one chart.
+    let unqualified = root.split(" (").next().unwrap_or(root);
+    let by_name = [root, unqualified]
+        .iter()
+        .find_map(|name| policy.cluster_of(Path::new(name)));
+    match source.certainty {
+        Certainty::SwitchedOn => None,
+        // One chart does not run in a cluster once for each of its values files, so such a root must be named itself.
+        _ if source.is_one_of_several => {
+            by_name.filter(|cluster| Some(cluster) != by_folder.as_ref())
+        }
+        _ => by_name.or(by_folder),
+    }
+}
+
+fn declared_release(chart: &ChartRelease, policy_folder: &Path) -> anyhow::Result<DeclaredRelease> {
+    let folder = policy_folder.join(&chart.path);
+    ensure!(
+        folder.join(CHART).is_file(),
+        "the policy's lint.charts names {}, which has no {CHART}",
+        chart.path
+    );
+    let mut values = Vec::new();
+    for name in &chart.values {
+        let file = [folder.join(name), policy_folder.join(name)]
+            .into_iter()
+            .find(|file| file.is_file());
+        let file = file.with_context(|| {
+            format!("the policy's lint.charts names the values file {name}, which is not there")
+        })?;
+        values.push((name.clone(), file));
+    }
+    Ok(DeclaredRelease {
+        folder,
+        name: chart.release.clone(),
+        namespace: chart.namespace.clone(),
+        values,
+    })
 }

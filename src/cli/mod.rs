@@ -1,10 +1,12 @@
 //! The command line. One file a command.
 
 mod audit;
+mod baseline_file;
 mod cluster_args;
 mod diagnose;
 mod duration;
 mod generate;
+mod init;
 mod lint;
 mod mode_arg;
 mod output;
@@ -40,7 +42,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Judge manifests in files, folders or standard input. Needs no cluster
-    Lint(lint::Args),
+    Lint(Box<lint::Args>),
+    /// Write a commented .scaleguard.yaml for the repository in the working folder
+    Init(init::Args),
     /// Run the admission webhook
     Serve(Box<serve::Args>),
     /// Judge a live cluster
@@ -61,7 +65,8 @@ enum Command {
 
 pub fn run() -> ExitCode {
     let status = match Cli::parse().command {
-        Command::Lint(args) => lint::run(args),
+        Command::Lint(args) => lint::run(*args),
+        Command::Init(args) => init::run(&args),
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Usage(args) => block_on(usage::run(args)),
         Command::Audit(args) => block_on(audit::run(args)),

@@ -14,7 +14,7 @@ use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::text;
 
-const PROJECT_POLICY: &str = ".scaleguard.yaml";
+pub const PROJECT_POLICY: &str = ".scaleguard.yaml";
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::output::{note, print};
+use super::baseline_file::{self, Unreadable};
+use super::output::print;
 use super::policy_file;
 use super::status::Status;
 use crate::engine::results::Results;
@@ -13,7 +14,6 @@ use crate::policy::baseline::Baseline;
 use crate::report::{EVERY_RULE, Format, Report, Style};
 use crate::rules::RuleSet;
 use crate::rules::finding::Severity;
-use crate::text::count;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FormatArg {
@@ -65,6 +65,9 @@ pub struct ReportArgs {
     /// List what went unchecked, and why
     #[arg(long)]
     explain_unchecked: bool,
+    /// Show every warning, where a rule has more than three
+    #[arg(long)]
+    all_warnings: bool,
     /// Tolerate the findings in this file until they get worse
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -92,7 +95,12 @@ impl ReportArgs {
     }
 
     /// Writes the report, and the baseline if that was asked for.
-    pub fn finish(&self, results: &Results, report: &Report) -> anyhow::Result<Status> {
+    pub fn finish(
+        &self,
+        results: &Results,
+        report: &Report,
+        unreadable: Option<&Unreadable>,
+    ) -> anyhow::Result<Status> {
         let fail_on = match self.fail_on {
             FailOn::Error => Some(Severity::Error),
             FailOn::Warning => Some(Severity::Warning),
@@ -106,6 +114,7 @@ impl ReportArgs {
             format: self.format.into(),
             fail_on,
             explain_unchecked: self.explain_unchecked || fails_unchecked,
+            all_warnings: self.all_warnings,
         };
         match &self.output {
             Some(path) => write_file(report, style, path)
@@ -116,14 +125,14 @@ impl ReportArgs {
         if self.write_baseline
             && let Some(path) = &self.baseline
         {
-            write_baseline(results, report, path)?;
+            baseline_file::write(path, results, report, unreadable)?;
             return Ok(Status::Clean);
         }
         let has_failing_finding = fail_on
             .is_some_and(|lowest| report.findings.iter().any(|entry| entry.severity >= lowest));
         if !report.errors.is_empty() {
             Ok(Status::Trouble)
-        } else if has_failing_finding || fails_unchecked {
+        } else if has_failing_finding || fails_unchecked || report.fails_on_unjudged {
             Ok(Status::Findings)
         } else {
             Ok(Status::Clean)
@@ -142,21 +151,4 @@ fn write_file(report: &Report, style: Style, path: &Path) -> std::io::Result<()>
     report.write(style, &mut text)?;
     text.flush()?;
     std::fs::write(path, text.into_inner())
-}
-
-fn write_baseline(results: &Results, report: &Report, path: &Path) -> anyhow::Result<()> {
-    // It would lose the entries of whatever could not be read.
-    anyhow::ensure!(
-        report.errors.is_empty(),
-        "{} was not written, since some input could not be read",
-        path.display()
-    );
-    let text = Baseline::text(results.to_tolerate())?;
-    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
-    note(&format!(
-        "{} now tolerates {}",
-        path.display(),
-        count(report.findings.len(), "finding")
-    ));
-    Ok(())
 }

@@ -10,7 +10,7 @@ use crate::index::View;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds;
 use crate::model::object::Typed;
 
 /// Fields that may hold secrets, and that no diagnosis reads.
@@ -78,7 +78,7 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
     let is_another_namespace = kinds::NAMESPACE.is(id) && id.name != *namespace;
     let is_in_scope =
         id.namespace == *namespace || (id.namespace.is_empty() && !is_another_namespace);
-    let is_read = kinds::of(id).is_some_and(Kind::is_read_by_rules) || *target == autoscaler.target;
+    let is_read = kinds::of(id).is_some() || *target == autoscaler.target;
     is_in_scope && is_read
 }
 

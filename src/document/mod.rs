@@ -2,6 +2,8 @@
 
 pub mod error;
 mod json;
+mod openshift_template;
+pub mod placeholders;
 pub mod scalar;
 pub mod stream;
 pub mod value;

@@ -56,6 +56,26 @@ impl Value {
             .map_or(&ABSENT, |(_, child)| child)
     }
 
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        let Data::Map(entries) = &mut self.data else {
+            return None;
+        };
+        let (_, child) = entries.iter_mut().find(|(name, _)| name == key)?;
+        Some(child)
+    }
+
+    /// Calls `edit` on every string in this tree.
+    pub fn edit_texts(&mut self, edit: &mut impl FnMut(&mut Value)) {
+        match &mut self.data {
+            Data::Text(_) => edit(self),
+            Data::List(items) => items.iter_mut().for_each(|item| item.edit_texts(edit)),
+            Data::Map(entries) => entries
+                .iter_mut()
+                .for_each(|(_, child)| child.edit_texts(edit)),
+            _ => {}
+        }
+    }
+
     pub fn at(&self, keys: &[&str]) -> &Value {
         keys.iter().fold(self, |parent, key| parent.get(key))
     }

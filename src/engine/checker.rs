@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::unknown_facts::UnknownFacts;
 use crate::index::{IndexKey, View};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
@@ -55,6 +56,7 @@ impl<'a> Checker<'a> {
         let mut run = RuleRunner {
             cx: &cx,
             rules: &self.policy.rules,
+            unknown_facts: UnknownFacts::default(),
             reported,
         };
         if let Some(object) = view.object(id)
@@ -65,6 +67,10 @@ impl<'a> Checker<'a> {
 
         let found_before = run.reported.findings.len();
         let resolved = cx.resolve(id);
+        // A cluster holds no placeholders, so a review need not look for any.
+        if self.environment.is_offline() {
+            run.unknown_facts = UnknownFacts::around(view, &resolved.target);
+        }
         let annotated_objects: Vec<_> = resolved.target.annotated_objects().collect();
         for autoscaler in &resolved.target.autoscalers {
             run.on_autoscaler(&resolved, *autoscaler);
@@ -88,6 +94,7 @@ impl<'a> Checker<'a> {
 struct RuleRunner<'r, 'a> {
     cx: &'r Context<'a>,
     rules: &'r RuleSet,
+    unknown_facts: UnknownFacts<'a>,
     reported: &'r mut Reported,
 }
 
@@ -164,6 +171,13 @@ impl<'a> RuleRunner<'_, 'a> {
                 exemptable_on,
                 reported: self.reported,
             };
+            if let Some(reason) = self.unknown_facts.reason_to_skip(rule) {
+                // Once for each autoscaler says it all, where there is one.
+                if matches!(object.spec, Spec::Autoscaler(_)) || !object.meta.unknown.is_empty() {
+                    reporter.unchecked(reason);
+                }
+                continue;
+            }
             for check in rule.checks {
                 run(check, &mut reporter);
             }

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use crate::index::{Index, IndexKey, View};
 use crate::model::id::Id;
 use crate::model::kinds;
+use crate::model::loaded::LoadedSource;
 use crate::model::object::{Object, Spec};
 use crate::rules::checks::duplicate_object;
 use crate::rules::finding::Severity;
@@ -18,7 +19,7 @@ use crate::rules::settings::Settings;
 type Definitions<'a> = Vec<&'a Arc<Object>>;
 
 pub struct Duplicates<'a> {
-    paths: &'a [&'a Path],
+    sources: &'a [LoadedSource],
     /// Every definition of each repeated id, in the order read.
     by_id: HashMap<&'a Id, Definitions<'a>>,
     /// The repeated ids, by the id under which one of their definitions is checked.
@@ -39,7 +40,7 @@ struct Candidates<'a> {
 }
 
 impl<'a> Duplicates<'a> {
-    pub fn among(objects: &'a [Arc<Object>], index: &Index, paths: &'a [&'a Path]) -> Self {
+    pub fn among(objects: &'a [Arc<Object>], index: &Index, sources: &'a [LoadedSource]) -> Self {
         // The index holds only the last definition of each id.
         let is_displaced = |object: &&Arc<Object>| {
             index
@@ -53,7 +54,7 @@ impl<'a> Duplicates<'a> {
             .collect();
 
         let mut duplicates = Duplicates {
-            paths,
+            sources,
             by_id: HashMap::default(),
             by_target: HashMap::default(),
             by_namespace: HashMap::default(),
@@ -205,12 +206,7 @@ impl<'a> Duplicates<'a> {
     }
 
     fn path_of(&self, object: &Object) -> &Path {
-        let path = object
-            .meta
-            .origin
-            .0
-            .and_then(|origin| self.paths.get(origin.source as usize));
-        path.copied().unwrap_or(Path::new(""))
+        LoadedSource::of(object, self.sources).map_or(Path::new(""), |source| &source.path)
     }
 
     /// Reports the differing definitions among those checked under `id`.
@@ -230,6 +226,9 @@ impl<'a> Duplicates<'a> {
             };
             for again in rest {
                 if again.checked_under() != id || digest(again) == digest(first) {
+                    continue;
+                }
+                if !duplicate_object::bears_on_autoscaling(view, again) {
                     continue;
                 }
                 let mut exemptable_on = vec![*first, *again];

@@ -1,5 +1,6 @@
 //! Runs the rules under a policy. `lint`, `audit` and admission all go through this.
 
+mod certainty;
 pub mod checker;
 mod dedup;
 mod duplicates;
@@ -9,5 +10,6 @@ pub mod results;
 mod root_groups;
 pub mod scope;
 mod sources;
+mod unknown_facts;
 
 pub use checker::Checker;

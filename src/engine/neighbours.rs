@@ -1,4 +1,4 @@
-//! What a root takes from outside itself: from the plain files, and from the one other root that defines a target that it lacks.
+//! What a root takes from outside itself. It borrows only what it lacks, so that nothing else can hide or cause a finding in it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,8 +6,10 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::root_groups::{Grouped, RootGroup};
+use crate::index::Index;
 use crate::model::id::Id;
-use crate::model::object::Object;
+use crate::model::kinds;
+use crate::model::object::{Object, Spec};
 use crate::text::Text;
 
 /// Where an object is defined.
@@ -18,10 +20,14 @@ enum Home {
     Group(usize),
 }
 
+type Placed<'a> = (Home, &'a Arc<Object>);
+
 pub struct Neighbours<'a> {
-    groups: &'a [RootGroup],
+    groups: &'a [RootGroup<'a>],
     /// Every object, by the id that it is checked under, less the namespace.
-    by_target: HashMap<Id, Vec<(Home, &'a Arc<Object>)>>,
+    by_target: HashMap<Id, Vec<Placed<'a>>>,
+    /// The LimitRanges and Namespaces of roots that run nothing in that namespace, by the namespace.
+    platform: HashMap<&'a Text, Vec<&'a Arc<Object>>>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -34,74 +40,151 @@ impl<'a> Neighbours<'a> {
                 by_target.entry(key).or_default().push((home, object));
             }
         }
+        let mut platform = HashMap::<_, Vec<_>>::default();
+        for group in grouped.groups.iter().filter(|group| group.lends()) {
+            let occupied = namespaces_with_workloads(&group.objects);
+            for object in &group.objects {
+                if let Some(namespace) = namespace_governed_by(object)
+                    && !occupied.contains(namespace)
+                {
+                    platform.entry(namespace).or_default().push(object);
+                }
+            }
+        }
         Neighbours {
             groups: &grouped.groups,
             by_target,
+            platform,
         }
     }
 
     /// What is or acts on `target`, where an omitted namespace fits any.
-    fn around(&self, target: &Id) -> impl Iterator<Item = (Home, &'a Arc<Object>)> {
+    fn around(&self, target: &Id) -> impl Iterator<Item = Placed<'a>> {
         let named_alike = self.by_target.get(&target.in_namespace(&Text::default()));
         named_alike
             .into_iter()
             .flatten()
             .copied()
-            .filter(move |(_, object)| {
-                let namespace = &object.meta.id.namespace;
-                *namespace == target.namespace
-                    || namespace.is_empty()
-                    || target.namespace.is_empty()
-            })
+            .filter(move |(_, object)| object.meta.id.may_share_namespace_with(target))
     }
 
-    /// Whether some group has an object that is or acts on `target`.
-    pub fn is_in_a_group(&self, target: &Id) -> bool {
+    fn around_at(&self, home: Home, target: &Id) -> impl Iterator<Item = &'a Arc<Object>> {
         self.around(target)
-            .any(|(home, object)| home != Home::PlainFile && !object.applies_to_many())
+            .filter(move |(at, _)| *at == home)
+            .map(|(_, object)| object)
+    }
+
+    fn defines(&self, home: Home, target: &Id) -> bool {
+        self.around_at(home, target)
+            .any(|object| object.is_scalable())
+    }
+
+    /// Whether the plain files and the group both define `target`. Each is then a deployment of its own.
+    fn is_defined_apart(&self, target: &Id, own: usize) -> bool {
+        self.defines(Home::Group(own), target) && self.defines(Home::PlainFile, target)
     }
 
     /// The objects from elsewhere that the group at position `own` is checked with.
     pub fn of_group(&self, own: usize) -> Vec<Arc<Object>> {
-        let objects = &self.groups[own].objects;
-        let targets: BTreeSet<_> = objects
-            .iter()
-            .filter_map(|object| object.target())
-            .collect();
+        let group = &self.groups[own];
         let mut taken = Vec::new();
-        for target in targets {
-            let other_root = self.only_other_root_defining(target, own);
-            for (home, object) in self.around(target) {
-                if home == Home::PlainFile || Some(home) == other_root.map(Home::Group) {
-                    taken.push(object);
-                }
-            }
-            if let Some(other) = other_root {
-                taken.extend(
-                    self.groups[other]
-                        .objects
-                        .iter()
-                        .filter(|object| object.applies_to_many()),
-                );
+        for target in group.targets() {
+            let is_apart = self.is_defined_apart(target, own);
+            let plain = self.around_at(Home::PlainFile, target);
+            taken.extend(plain.filter(|object| !is_apart || object.only_states_facts()));
+            if let Some(other) = self.nearest_root_defining(target, own) {
+                taken.extend(self.around_at(Home::Group(other), target));
+                let objects = self.groups[other].objects.iter();
+                taken.extend(objects.filter(|object| object.applies_to_many()));
             }
         }
-        let mut present: HashSet<_> = objects.iter().map(|object| &object.meta.id).collect();
+        if !group.is_cluster {
+            for namespace in namespaces_with_workloads(&group.objects) {
+                taken.extend(self.platform_objects(namespace));
+            }
+        }
+        let mut present: HashSet<_> = group.objects.iter().map(|object| &object.meta.id).collect();
         taken.retain(|object| present.insert(&object.meta.id));
         taken.into_iter().cloned().collect()
     }
 
-    fn only_other_root_defining(&self, target: &Id, own: usize) -> Option<usize> {
-        let mut homes = BTreeSet::new();
-        for (home, object) in self.around(target) {
-            let is_another_cluster =
-                matches!(home, Home::Group(other) if other != own && self.groups[other].is_cluster);
-            if object.is_scalable() && !is_another_cluster {
-                homes.insert(home);
+    /// A layer that hides the plain files' own deployments of what the group at position `own` deploys too.
+    pub fn hidden_from(&self, own: usize) -> Index {
+        let mut hidden = Index::default();
+        for target in self.groups[own].targets() {
+            if !self.is_defined_apart(target, own) {
+                continue;
+            }
+            for object in self.around_at(Home::PlainFile, target) {
+                if !object.only_states_facts() {
+                    hidden.set(&object.meta.id, None);
+                }
             }
         }
-        match homes.first() {
-            Some(Home::Group(other)) if homes.len() == 1 && *other != own => Some(*other),
-            _ => None,
+        hidden
+    }
+
+    /// The objects from roots that `plain` are checked with.
+    pub fn of_plain(&self, plain: &[Arc<Object>]) -> Vec<Arc<Object>> {
+        let mut taken = Vec::new();
+        for target in plain.iter().filter_map(|object| object.target()) {
+            if !self.defines(Home::PlainFile, target) {
+                let mut workloads = self.around(target).map(|(_, object)| object);
+                let workload = workloads.find(|object| object.is_scalable());
+                taken.extend(workload.map(|found| Arc::new(found.moved_to(&target.namespace))));
+            }
         }
+        for namespace in namespaces_with_workloads(plain) {
+            taken.extend(self.platform_objects(namespace).cloned());
+        }
+        taken
+    }
+
+    /// Where roots disagree about a Namespace, nothing tells whose applies. Any LimitRange may spare a false error.
+    fn platform_objects(&self, namespace: &Text) -> impl Iterator<Item = &'a Arc<Object>> {
+        let objects = self.platform.get(namespace).map_or(&[][..], Vec::as_slice);
+        objects.iter().copied().filter(move |object| {
+            let agrees = |other: &&Arc<Object>| other.meta.id != object.meta.id || other == object;
+            kinds::LIMIT_RANGE.is(&object.meta.id) || objects.iter().all(agrees)
+        })
+    }
+
+    /// For a target that neither the group nor the plain files define. `None` if two folders are equally near.
+    fn nearest_root_defining(&self, target: &Id, own: usize) -> Option<usize> {
+        if self.defines(Home::Group(own), target) || self.defines(Home::PlainFile, target) {
+            return None;
+        }
+        let nearness = |other: usize| self.groups[own].folders_in_common(&self.groups[other]);
+        let mut candidates = Vec::new();
+        for (home, object) in self.around(target) {
+            if let Home::Group(other) = home
+                && object.is_scalable()
+                && self.groups[other].lends()
+            {
+                candidates.push(other);
+            }
+        }
+        let most = candidates.iter().copied().map(nearness).max()?;
+        candidates.retain(|other| nearness(*other) == most);
+        let first = *candidates.first()?;
+        let is_one_folder = |other: &usize| self.groups[*other].folder == self.groups[first].folder;
+        candidates.iter().all(is_one_folder).then_some(first)
+    }
+}
+
+fn namespaces_with_workloads(objects: &[Arc<Object>]) -> BTreeSet<&Text> {
+    objects
+        .iter()
+        .filter(|object| matches!(object.spec, Spec::Workload(_) | Spec::Autoscaler(_)))
+        .map(|object| &object.meta.id.namespace)
+        .collect()
+}
+
+fn namespace_governed_by(object: &Object) -> Option<&Text> {
+    let id = &object.meta.id;
+    match object.spec {
+        Spec::Namespace(_) => Some(&id.name),
+        Spec::LimitRange(_) if !id.namespace.is_empty() => Some(&id.namespace),
+        _ => None,
     }
 }

@@ -1,53 +1,77 @@
 //! Sorts what `lint` has read into the sets that it takes as one cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::model::loaded::LoadedSource;
+use crate::model::id::Id;
+use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::object::Object;
 use crate::model::omitted_namespaces;
 use crate::text::Text;
 
 /// One rendered root, or the files and roots that the policy names as one cluster.
-pub struct RootGroup {
+pub struct RootGroup<'a> {
     pub name: Text,
     /// Whether the policy names it under `clusters`. Such a group is complete, and shares nothing with the others.
     pub is_cluster: bool,
+    /// That of its first source.
+    pub folder: &'a Path,
+    pub certainty: Certainty,
     pub objects: Vec<Arc<Object>>,
 }
 
-pub struct Grouped {
-    /// The objects of plain files and of `--with`, which every group may read.
-    pub plain: Vec<Arc<Object>>,
-    pub groups: Vec<RootGroup>,
+impl RootGroup<'_> {
+    /// Whether other groups may borrow its objects.
+    pub fn lends(&self) -> bool {
+        !self.is_cluster && self.certainty != Certainty::SwitchedOn
+    }
+
+    pub fn targets(&self) -> BTreeSet<&Id> {
+        self.objects
+            .iter()
+            .filter_map(|object| object.target())
+            .collect()
+    }
+
+    pub fn folders_in_common(&self, other: &RootGroup) -> usize {
+        let pairs = self.folder.components().zip(other.folder.components());
+        pairs.take_while(|(own, other)| own == other).count()
+    }
 }
 
-impl Grouped {
-    pub fn of(sources: &[LoadedSource]) -> Grouped {
+pub struct Grouped<'a> {
+    /// The objects of plain files and of `--with`, which every group may read.
+    pub plain: Vec<Arc<Object>>,
+    pub groups: Vec<RootGroup<'a>>,
+}
+
+impl<'a> Grouped<'a> {
+    pub fn of(sources: &'a [LoadedSource]) -> Grouped<'a> {
         let mut plain = Vec::new();
         // Two roots may have one name, so a root's key also holds its position.
-        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        let mut by_name = BTreeMap::new();
         for (position, source) in sources.iter().enumerate() {
-            let objects = match (&source.cluster, &source.root) {
-                (Some(cluster), _) => by_name.entry((cluster, None)).or_default(),
-                (None, Some(root)) if !source.context => {
-                    by_name.entry((root, Some(position))).or_default()
+            let key = match (&source.cluster, &source.root) {
+                (Some(cluster), _) => (cluster, None),
+                (None, Some(root)) if !source.context => (root, Some(position)),
+                _ => {
+                    plain.push(source);
+                    continue;
                 }
-                _ => &mut plain,
             };
-            objects.extend(source.objects.iter().cloned());
-        }
-        omitted_namespaces::pair(&mut plain);
-        let groups = by_name
-            .into_iter()
-            .map(|((name, position), objects)| RootGroup {
-                name: name.clone(),
-                is_cluster: position.is_none(),
-                objects,
+            let group = by_name.entry(key).or_insert_with(|| RootGroup {
+                name: key.0.clone(),
+                is_cluster: source.cluster.is_some(),
+                folder: &source.path,
+                certainty: source.certainty,
+                objects: Vec::new(),
             });
+            group.objects.extend(source.objects.iter().cloned());
+        }
         Grouped {
-            plain,
-            groups: groups.collect(),
+            plain: omitted_namespaces::pair_nearest_first(&plain),
+            groups: by_name.into_values().collect(),
         }
     }
 

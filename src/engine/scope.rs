@@ -1,18 +1,20 @@
 //! Checks a whole set of objects as one cluster.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::certainty;
 use super::checker::Checker;
 use super::duplicates::Duplicates;
 use super::pipeline::Baselined;
 use super::results::Results;
 use crate::index::{Index, View};
 use crate::model::id::Id;
-use crate::model::object::Object;
+use crate::model::loaded::LoadedSource;
+use crate::model::object::{Object, Spec};
+use crate::rules::finding::{Finding, Identity};
 use crate::rules::reporter::Reported;
 
 /// Objects to check as one cluster.
@@ -23,8 +25,8 @@ pub struct Scope<'a> {
     pub below: Option<&'a View<'a>>,
     /// These may hold several definitions of one id.
     pub objects: &'a [Arc<Object>],
-    /// The path of each source, which decides how near two definitions are.
-    pub paths: &'a [&'a Path],
+    /// What `lint` read the objects from.
+    pub sources: &'a [LoadedSource],
     /// Picks the objects that are checked in another scope.
     pub skip: &'a (dyn Fn(&Object) -> bool + Sync),
 }
@@ -36,7 +38,7 @@ impl<'a> Scope<'a> {
             name: "",
             below: None,
             objects,
-            paths: &[],
+            sources: &[],
             skip: &|_| false,
         }
     }
@@ -49,11 +51,11 @@ impl Checker<'_> {
             Some(below) => below.with(&index),
             None => View::of(&index),
         };
-        let duplicates = Duplicates::among(scope.objects, &index, scope.paths);
+        let duplicates = Duplicates::among(scope.objects, &index, scope.sources);
         let checked = scope.objects.iter().filter(|object| !(scope.skip)(object));
         let ids: BTreeSet<_> = checked.map(|object| object.checked_under()).collect();
         ids.into_par_iter()
-            .map(|id| self.check_each_definition(&view, id, &duplicates, scope.name))
+            .map(|id| self.check_each_definition(&view, id, &duplicates, scope))
             .reduce(Results::default, Results::merge)
     }
 
@@ -62,7 +64,7 @@ impl Checker<'_> {
         view: &View,
         id: &Id,
         duplicates: &Duplicates,
-        root: &str,
+        scope: &Scope,
     ) -> Results {
         let effective = self.effective(view, id);
         let mut reported = Reported::default();
@@ -76,8 +78,43 @@ impl Checker<'_> {
         }
         duplicates.report(view, id, &effective.settings, &mut reported);
         for finding in &mut reported.findings {
-            finding.root = root.into();
+            finding.root = scope.name.into();
+            finding.former = former_identity(finding, scope.sources).map(Box::new);
         }
+        certainty::soften(&mut reported.findings, scope.sources);
         self.apply_policy(reported, &effective, Baselined::Hide)
     }
+}
+
+fn former_identity(finding: &Finding, sources: &[LoadedSource]) -> Option<Identity> {
+    let names = &LoadedSource::of(&finding.at.object, sources)?.former_names;
+    if names.is_empty() {
+        return None;
+    }
+    let mut identity = finding.identity();
+    if let Some(name) = names.get(&identity.owner.name) {
+        identity.owner.name = name.clone();
+    }
+    // A subject is a container's name, or holds another object's as `KIND/NAME`, `NAME` or `NAME/METRIC`.
+    let mut parts: Vec<_> = finding.subject.split('/').collect();
+    for field in finding.fields() {
+        let id = field.id();
+        let position = if parts[0] == id.kind {
+            1
+        } else if matches!(
+            field.object.spec,
+            Spec::Vpa(_) | Spec::Quota(_) | Spec::DisruptionBudget(_)
+        ) {
+            0
+        } else {
+            continue;
+        };
+        if parts.get(position) == Some(&id.name.as_str())
+            && let Some(name) = names.get(&id.name)
+        {
+            parts[position] = name;
+        }
+    }
+    identity.subject = parts.join("/").into();
+    Some(identity)
 }

@@ -1,9 +1,11 @@
 //! Checks everything that `lint` has read: the plain files together, and each root with those as context.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
+use super::certainty;
 use super::checker::Checker;
 use super::neighbours::Neighbours;
 use super::results::Results;
@@ -11,7 +13,7 @@ use super::root_groups::{Grouped, RootGroup};
 use super::scope::Scope;
 use crate::index::{Index, View};
 use crate::model::budget::Budget;
-use crate::model::loaded::LoadedSource;
+use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::omitted_namespaces;
 use crate::rules::checks::budget_exceeded;
@@ -23,18 +25,18 @@ fn is_budget(object: &Object) -> bool {
 }
 
 impl Checker<'_> {
-    /// `paths` has the path of each source.
-    pub fn check_sources(&self, sources: &[LoadedSource], paths: &[&Path]) -> Results {
+    pub fn check_sources(&self, sources: &[LoadedSource]) -> Results {
         let grouped = Grouped::of(sources);
         let mut results = if grouped.groups.is_empty() {
             self.check_scope(&Scope {
-                paths,
+                sources,
                 ..Scope::of(&grouped.plain)
             })
         } else {
-            self.check_groups(&grouped, paths)
-                .merge(self.check_budgets(&grouped, paths))
+            self.check_groups(&grouped, sources)
+                .merge(self.check_budgets(&grouped, sources))
         };
+        certainty::drop_less_certain_copies(&mut results, sources);
         if sources.iter().any(|source| source.context) {
             results.retain(|object| {
                 object
@@ -48,29 +50,29 @@ impl Checker<'_> {
     }
 
     /// Checks everything but the budgets themselves.
-    fn check_groups(&self, grouped: &Grouped, paths: &[&Path]) -> Results {
+    fn check_groups(&self, grouped: &Grouped, sources: &[LoadedSource]) -> Results {
         let budgets = budgets_of_roots(&grouped.groups);
         let shared: Index = budgets.iter().chain(&grouped.plain).cloned().collect();
         let shared = View::of(&shared);
         let neighbours = Neighbours::of(grouped);
 
-        let mut results = self.check_scope(&Scope {
-            name: "",
-            below: Some(&shared),
-            objects: &grouped.plain,
-            paths,
-            skip: &|object| is_budget(object) || neighbours.is_in_a_group(object.checked_under()),
-        });
+        let mut results = Results::default();
+        let mut borrowed = HashSet::default();
         let mut claiming_roots = BTreeMap::<&Text, BTreeSet<&Text>>::new();
         for (position, group) in grouped.groups.iter().enumerate() {
             let mut objects = neighbours.of_group(position);
+            if group.certainty != Certainty::SwitchedOn {
+                borrowed.extend(objects.iter().map(Arc::as_ptr).map(<*const _>::addr));
+            }
             objects.extend(group.objects.iter().cloned());
             omitted_namespaces::pair(&mut objects);
+            let hidden = neighbours.hidden_from(position);
+            let below = shared.with(&hidden);
             let scope = Scope {
                 name: &group.name,
-                below: Some(&shared),
+                below: Some(&below),
                 objects: &objects,
-                paths,
+                sources,
                 skip: &is_budget,
             };
             results = results.merge(self.check_scope(&scope));
@@ -81,6 +83,17 @@ impl Checker<'_> {
                     .insert(&group.name);
             }
         }
+
+        // What a root has borrowed was checked there. All else is checked here, whatever the roots define.
+        let lent: Index = neighbours.of_plain(&grouped.plain).into_iter().collect();
+        let was_borrowed = |object: &Object| borrowed.contains(&std::ptr::from_ref(object).addr());
+        results = results.merge(self.check_scope(&Scope {
+            name: "",
+            below: Some(&shared.with(&lent)),
+            objects: &grouped.plain,
+            sources,
+            skip: &|object| is_budget(object) || was_borrowed(object),
+        }));
 
         for (name, roots) in claiming_roots {
             if roots.len() > 1
@@ -93,7 +106,7 @@ impl Checker<'_> {
     }
 
     /// A budget may name consumers in any root, so each is checked against all of them.
-    fn check_budgets(&self, grouped: &Grouped, paths: &[&Path]) -> Results {
+    fn check_budgets(&self, grouped: &Grouped, sources: &[LoadedSource]) -> Results {
         let mut all: Vec<_> = grouped.sets().flatten().cloned().collect();
         omitted_namespaces::pair(&mut all);
         let everything: Index = all.into_iter().collect();
@@ -107,7 +120,7 @@ impl Checker<'_> {
                 .collect();
             let scope = Scope {
                 below: Some(&everything),
-                paths,
+                sources,
                 ..Scope::of(&budgets)
             };
             results = results.merge(self.check_scope(&scope));
@@ -121,7 +134,7 @@ impl Checker<'_> {
 fn budgets_of_roots(groups: &[RootGroup]) -> Vec<Arc<Object>> {
     let objects = groups
         .iter()
-        .filter(|group| !group.is_cluster)
+        .filter(|group| group.lends())
         .flat_map(|group| &group.objects);
     let mut budgets: Vec<_> = objects.filter_map(Typed::<Budget>::of).collect();
     budgets.sort_by_key(|budget| budget.available());
@@ -136,7 +149,7 @@ fn shared_budgets_claimed<'a>(
     shared: &View<'a>,
     budgets_of_roots: &[Arc<Object>],
 ) -> Vec<&'a Text> {
-    if root.is_cluster {
+    if !root.lends() {
         return Vec::new();
     }
     let layer: Index = objects.iter().cloned().collect();
@@ -169,5 +182,6 @@ fn spans_roots(budget: Typed<Budget>, roots: usize) -> Unchecked {
         rule: budget_exceeded::RULE.id.clone(),
         object: budget.object.clone(),
         reason: reason.into(),
+        needs_cluster: false,
     }
 }

@@ -12,6 +12,7 @@ use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::pod::Pod;
 use crate::model::selector::Selector;
+use crate::model::unknown::Fact;
 use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
 use crate::model::{Replicas, kinds};
@@ -240,6 +241,9 @@ impl<'a> ScaleTarget<'a> {
 
     fn own_bound(&self) -> Option<Bound<'a>> {
         if let Some(autoscaler) = self.largest_autoscaler() {
+            if autoscaler.object.meta.unknown.has(Fact::MaxReplicas) {
+                return None;
+            }
             return Some(Bound {
                 replicas: autoscaler.max,
                 object: autoscaler.object,
@@ -247,6 +251,9 @@ impl<'a> ScaleTarget<'a> {
             });
         }
         let object = self.object?;
+        if object.meta.unknown.has(Fact::Replicas) {
+            return None;
+        }
         let (replicas, field) = object.replicas()?;
         let replicas = if self.is_scaled_down { 0 } else { replicas };
         Some(Bound {

@@ -3,33 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::paths::{joined, real};
-use crate::text::Text;
+use super::paths::{joined, matching, real};
+use crate::document::placeholders;
 
 pub struct Checkout {
     /// The folders from which a path in the repository may start.
     tops: Vec<PathBuf>,
     /// The last part of each remote's address. Empty if there are none to compare with.
     remotes: Vec<String>,
-}
-
-/// Why what an Application or HelmRelease deploys cannot be rendered from this checkout.
-#[derive(Debug, thiserror::Error)]
-pub enum NotRendered {
-    #[error("its source is {0}, not this repository")]
-    OtherRepository(Text),
-    #[error("its source {0} is not in this repository")]
-    MissingSource(Text),
-    #[error("its values file {0} is not in this repository")]
-    MissingValuesFile(Text),
-    #[error("its chart is not in this repository")]
-    RemoteChart,
-    #[error("it uses a plugin, or patches of its own")]
-    PluginOrPatches,
-    #[error("its {0} cannot be applied offline")]
-    UnsupportedField(&'static str),
-    #[error("an ApplicationSet's generators are not run")]
-    Generators,
 }
 
 impl Checkout {
@@ -52,19 +33,33 @@ impl Checkout {
     }
 
     /// The file or folder at `relative`, which may not lead out of the repository.
-    pub fn find(&self, relative: &str) -> Result<PathBuf, NotRendered> {
+    pub fn find(&self, relative: &str) -> Option<PathBuf> {
         let mut candidates = self
             .tops
             .iter()
             .map(|top| joined(top, relative.trim_start_matches('/')));
-        candidates
-            .find(|path| path.exists() && self.holds(path))
-            .ok_or_else(|| NotRendered::MissingSource(relative.into()))
+        candidates.find(|path| path.exists() && self.holds(path))
+    }
+
+    /// What a glob matches from the repository's top, each as the glob would write it and as a path.
+    pub fn matching(&self, pattern: &str) -> Vec<(String, PathBuf)> {
+        let from = |top: &PathBuf| {
+            let mut found = matching(top, pattern.trim_start_matches('/'));
+            found.retain(|(_, path)| self.holds(path));
+            found
+        };
+        self.tops
+            .iter()
+            .map(from)
+            .find(|found| !found.is_empty())
+            .unwrap_or_default()
     }
 
     /// Whether `url` is certainly not this repository's. With no remote to compare with, it may be.
     pub fn is_another_repository(&self, url: &str) -> bool {
-        !self.remotes.is_empty() && !self.remotes.contains(&repository_name(url))
+        let name = repository_name(url);
+        let is_left_open = url.is_empty() || placeholders::is_in(&name);
+        !self.remotes.is_empty() && !is_left_open && !self.remotes.contains(&name)
     }
 
     pub fn holds(&self, path: &Path) -> bool {

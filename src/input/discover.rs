@@ -5,56 +5,103 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::helm::{self, CHART};
-use super::kustomize::{self, Kustomization};
-use super::paths::{folder_of, real};
+use super::helm::chart::{CHART, REQUIREMENTS};
+use super::kustomize::kustomization::{self, Kustomization, PATCH_FIELDS, RESOURCE_FIELDS};
+use super::options::Exclusions;
+use super::paths::{folder_of, has_extension, real};
 use super::walk;
 use crate::document::ReadError;
 
+/// The folders of a chart that hold nothing that is deployed without it.
+const CHART_FOLDERS: [&str; 7] = [
+    "templates",
+    "charts",
+    "crds",
+    "files",
+    "tests",
+    "ci",
+    "values",
+];
+
+#[derive(Default)]
 pub struct Found {
-    pub plain: Vec<PathBuf>,
+    pub files: Vec<File>,
     /// Those that no other includes, and that are no components.
-    pub kustomizations: Vec<PathBuf>,
+    pub kustomizations: Vec<Kustomization>,
+    /// Their folders. Subcharts are not among them.
     pub charts: Vec<PathBuf>,
 }
 
-struct File {
+#[derive(Clone)]
+pub struct File {
     /// As it was found, which is how reports show it.
-    path: PathBuf,
-    real: PathBuf,
+    pub path: PathBuf,
+    pub real: PathBuf,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Given on the command line, and read as a manifest whatever lies around it.
+    Named,
+    Plain,
+    /// Such as `hpa.yaml.tpl`, which is often a manifest with placeholders.
+    Template,
+    /// Jsonnet, CUE, Jinja and the like.
+    OtherLanguage,
+    InChart,
+    /// A kustomization file, or what one includes other than a patch.
+    InKustomization,
+    Patch,
+    /// It lies beside a kustomization that does not name it, so it is not deployed, and may well be a patch.
+    Unlisted,
 }
 
 /// Leaves out the files whose real paths are in `known`, and adds the others to it.
 pub fn discover(
     paths: &[PathBuf],
-    exclude: &[String],
+    exclude: &Exclusions,
     known: &mut HashSet<PathBuf>,
     errors: &mut Vec<ReadError>,
 ) -> Found {
+    let named: HashSet<_> = paths
+        .iter()
+        .filter(|path| !path.is_dir())
+        .map(|path| real(path))
+        .collect();
     let mut files = Vec::new();
     for path in walk::files(paths, exclude, errors) {
         let real = real(&path);
         if known.insert(real.clone()) {
-            files.push(File { path, real });
+            let role = if named.contains(&real) {
+                Role::Named
+            } else {
+                role_by_name(&path)
+            };
+            files.push(File { path, real, role });
         }
     }
     let charts = take_charts(&mut files);
-    let kustomizations = take_kustomizations(&mut files, errors);
-    let included: HashSet<_> = kustomizations
-        .iter()
-        .flat_map(Kustomization::includes)
-        .map(|path| real(path))
-        .collect();
+    let kustomizations = take_kustomizations(&mut files);
     Found {
-        plain: plain_files(files, paths, &kustomizations, &included),
-        kustomizations: roots(&kustomizations, &included),
+        files,
+        kustomizations,
         charts,
     }
 }
 
-/// Removes the charts' files, and returns the folders of the charts to render.
-/// A chart's folder belongs to it whole, subcharts and example kustomizations included.
-fn take_charts(files: &mut Vec<File>) -> Vec<PathBuf> {
+fn role_by_name(path: &Path) -> Role {
+    if has_extension(path, walk::MANIFESTS) || kustomization::is_file(path) {
+        Role::Plain
+    } else if has_extension(path, walk::TEMPLATES) {
+        Role::Template
+    } else {
+        Role::OtherLanguage
+    }
+}
+
+/// Marks the charts' files, and returns the folders of the charts that lie in no other.
+fn take_charts(files: &mut [File]) -> Vec<PathBuf> {
     let charts: BTreeSet<_> = files
         .iter()
         .filter(|file| file.path.ends_with(CHART))
@@ -64,67 +111,78 @@ fn take_charts(files: &mut Vec<File>) -> Vec<PathBuf> {
         return Vec::new();
     }
     let is_in_a_chart = |path: &Path| {
-        let mut parents = path.ancestors().skip(1);
-        parents.any(|folder| charts.contains(folder))
+        let mut parents = path
+            .ancestors()
+            .skip(1)
+            .filter(|folder| charts.contains(*folder));
+        parents.any(|chart| path.strip_prefix(chart).is_ok_and(is_part_of_a_chart))
     };
-    files.retain(|file| !is_in_a_chart(&file.path) && !file.path.ends_with(CHART));
+    for file in files {
+        if file.path.ends_with(CHART) || is_in_a_chart(&file.path) {
+            file.role = Role::InChart;
+        }
+    }
     charts
         .iter()
-        .filter(|folder| !is_in_a_chart(folder) && !helm::is_library(folder))
+        .filter(|folder| !is_in_a_chart(folder))
         .cloned()
         .collect()
 }
 
-/// Removes the kustomization files, and reads them.
-fn take_kustomizations(files: &mut Vec<File>, errors: &mut Vec<ReadError>) -> Vec<Kustomization> {
-    let mut kustomizations = Vec::new();
-    for file in files.extract_if(.., |file| kustomize::is_file(&file.path)) {
-        match Kustomization::read(&folder_of(&file.path)) {
-            Ok(kustomization) => kustomizations.push(kustomization),
-            Err(error) => errors.push(error),
+/// A chart at the top of a repository does not own the manifests beside it.
+fn is_part_of_a_chart(from_its_folder: &Path) -> bool {
+    let first = from_its_folder
+        .iter()
+        .next()
+        .unwrap_or_default()
+        .to_string_lossy();
+    CHART_FOLDERS.contains(&&*first) || first == REQUIREMENTS || first.contains("values")
+}
+
+/// Marks the files that belong to kustomizations, and returns the roots among those.
+fn take_kustomizations(files: &mut [File]) -> Vec<Kustomization> {
+    let mut all = Vec::new();
+    for file in files.iter_mut() {
+        if file.role != Role::InChart && kustomization::is_file(&file.path) {
+            file.role = Role::InKustomization;
+            all.extend(Kustomization::read(&folder_of(&file.path)));
         }
     }
-    kustomizations
-}
-
-/// The files that belong to no kustomization, and those that the user `named` one by one.
-fn plain_files(
-    files: Vec<File>,
-    named: &[PathBuf],
-    kustomizations: &[Kustomization],
-    included: &HashSet<PathBuf>,
-) -> Vec<PathBuf> {
-    // What lies beside a kustomization that does not name it is not deployed, and may well be a patch.
-    let mut kustomize_folders = HashSet::default();
-    for kustomization in kustomizations {
-        let folder = real(&kustomization.folder);
-        kustomize_folders.insert(folder.join("patches"));
-        kustomize_folders.insert(folder);
-    }
-    let belongs_to_one = |file: &File| {
-        let folder = file.real.parent();
-        included.contains(&file.real)
-            || folder.is_some_and(|folder| kustomize_folders.contains(folder))
+    let reals = |paths: fn(&Kustomization) -> Vec<PathBuf>| -> HashSet<PathBuf> {
+        all.iter().flat_map(paths).map(|path| real(&path)).collect()
     };
-    files
-        .into_iter()
-        .filter(|file| named.contains(&file.path) || !belongs_to_one(file))
-        .map(|file| file.path)
-        .collect()
+    let included = reals(Kustomization::includes);
+    let resources = reals(|each| each.paths(RESOURCE_FIELDS));
+    let patches = reals(|each| each.paths(PATCH_FIELDS));
+    let folders = reals(|each| vec![each.folder.clone(), each.folder.join("patches")]);
+    for file in files.iter_mut().filter(|file| file.role != Role::Named) {
+        let is_beside_one = file
+            .real
+            .parent()
+            .is_some_and(|folder| folders.contains(folder));
+        if patches.contains(&file.real) && !resources.contains(&file.real) {
+            file.role = Role::Patch;
+        } else if included.contains(&file.real) {
+            file.role = Role::InKustomization;
+        } else if is_beside_one && file.role == Role::Plain {
+            file.role = Role::Unlisted;
+        }
+    }
+    roots(&all, &included)
 }
 
-/// The folders of the kustomizations that nothing includes.
+/// The kustomizations that nothing includes.
 /// A cycle has none such, so it is rendered too, for Kustomize to refuse.
-fn roots(all: &[Kustomization], included: &HashSet<PathBuf>) -> Vec<PathBuf> {
+fn roots(all: &[Kustomization], included: &HashSet<PathBuf>) -> Vec<Kustomization> {
     let mut roots: Vec<_> = all
         .iter()
         .filter(|kustomization| !included.contains(&real(&kustomization.folder)))
         .collect();
     roots.extend(unreachable_from(&roots, all));
     roots
-        .iter()
-        .filter(|root| !root.is_component)
-        .map(|root| root.folder.clone())
+        .into_iter()
+        .filter(|root| !root.is_component())
+        .cloned()
         .collect()
 }
 
@@ -136,9 +194,9 @@ fn unreachable_from<'a>(
         .iter()
         .map(|kustomization| (real(&kustomization.folder), kustomization))
         .collect();
-    let mut pending: Vec<_> = roots.iter().map(|root| &root.folder).collect();
+    let mut pending: Vec<_> = roots.iter().map(|root| root.folder.clone()).collect();
     while let Some(path) = pending.pop() {
-        if let Some(reached) = unreached.remove(&real(path)) {
+        if let Some(reached) = unreached.remove(&real(&path)) {
             pending.extend(reached.includes());
         }
     }

@@ -1,16 +1,29 @@
-//! Reads a repository as it would be deployed: plain files, and what Kustomize and Helm render.
+//! Reads a repository as it would be deployed: plain files, and what Kustomize, Helm, Argo CD and Flux make of the rest.
 
-pub mod argocd;
-pub mod checkout;
-pub mod discover;
+mod argocd;
+mod checkout;
+pub mod coverage;
+mod deployer;
+mod deployers;
+mod discover;
+mod failures;
 pub mod files;
-pub mod flux;
-pub mod git_ops;
+mod flux;
 pub mod helm;
-pub mod kustomize;
-mod kustomize_build;
-mod paths;
+mod judged;
+mod kustomize;
+pub mod loaded;
+mod loader;
+pub mod not_read;
+pub mod options;
+mod output;
+pub mod paths;
+mod plain_files;
 mod program;
-pub mod render;
 pub mod repository;
+mod root;
+mod scan;
+mod standalone;
+mod surroundings;
+mod targets;
 mod walk;

@@ -37,6 +37,11 @@ impl Id {
         }
     }
 
+    /// An omitted namespace fits any.
+    pub fn may_share_namespace_with(&self, other: &Id) -> bool {
+        self.namespace == other.namespace || self.namespace.is_empty() || other.namespace.is_empty()
+    }
+
     /// `namespace/name`, or the name alone where there is no namespace.
     pub fn path(&self) -> String {
         if self.namespace.is_empty() {

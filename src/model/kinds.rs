@@ -30,16 +30,6 @@ pub enum Decoder {
     Node,
     MetricsApi,
     NodeAutoscaler,
-    /// An object that says what Argo CD or Flux deploys. No rule reads its spec.
-    GitOps(GitOpsDecoder),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum GitOpsDecoder {
-    Application,
-    ApplicationSet,
-    HelmRelease,
-    GitRepository,
 }
 
 /// When `serve`, `audit` and `diagnose` read a kind from the cluster.
@@ -287,46 +277,6 @@ pub const AUTOSCALER_STATUS: Kind = Kind {
     watched: Watched::ForRules(&["node-capacity"]),
 };
 
-pub const APPLICATION: Kind = Kind {
-    group: "argoproj.io",
-    version: "v1alpha1",
-    name: "Application",
-    plural: "applications",
-    namespaced: true,
-    decoder: Decoder::GitOps(GitOpsDecoder::Application),
-    watched: Watched::Never,
-};
-
-pub const APPLICATION_SET: Kind = Kind {
-    group: "argoproj.io",
-    version: "v1alpha1",
-    name: "ApplicationSet",
-    plural: "applicationsets",
-    namespaced: true,
-    decoder: Decoder::GitOps(GitOpsDecoder::ApplicationSet),
-    watched: Watched::Never,
-};
-
-pub const HELM_RELEASE: Kind = Kind {
-    group: "helm.toolkit.fluxcd.io",
-    version: "v2",
-    name: "HelmRelease",
-    plural: "helmreleases",
-    namespaced: true,
-    decoder: Decoder::GitOps(GitOpsDecoder::HelmRelease),
-    watched: Watched::Never,
-};
-
-pub const GIT_REPOSITORY: Kind = Kind {
-    group: "source.toolkit.fluxcd.io",
-    version: "v1",
-    name: "GitRepository",
-    plural: "gitrepositories",
-    namespaced: true,
-    decoder: Decoder::GitOps(GitOpsDecoder::GitRepository),
-    watched: Watched::Never,
-};
-
 pub const AUTOSCALER_STATUS_NAME: &str = "cluster-autoscaler-status";
 
 pub const ALL: &[&Kind] = &[
@@ -353,10 +303,6 @@ pub const ALL: &[&Kind] = &[
     &NODE_POOL,
     &API_SERVICE,
     &AUTOSCALER_STATUS,
-    &APPLICATION,
-    &APPLICATION_SET,
-    &HELM_RELEASE,
-    &GIT_REPOSITORY,
 ];
 
 /// The built-in kinds that have a `/scale` subresource.
@@ -374,10 +320,6 @@ impl Kind {
 
     pub fn id(&self, namespace: &str, name: &str) -> Id {
         Id::new(self.group, self.name, namespace, name)
-    }
-
-    pub fn is_read_by_rules(&self) -> bool {
-        !matches!(self.decoder, Decoder::GitOps(_))
     }
 
     /// Whether the webhook can work without leave to read this kind: it is a custom resource, or only some rules need it.
@@ -415,11 +357,9 @@ pub fn of(id: &Id) -> Option<&'static Kind> {
     ALL.iter().copied().find(|kind| kind.is(id))
 }
 
-/// The kind that a name alone stands for. The GitOps kinds are left out, since many projects have an `Application`.
+/// The kind that a name alone stands for.
 pub fn named(name: &str) -> Option<&'static Kind> {
-    ALL.iter()
-        .copied()
-        .find(|kind| kind.name == name && kind.is_read_by_rules())
+    ALL.iter().copied().find(|kind| kind.name == name)
 }
 
 /// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.

@@ -1,5 +1,6 @@
 //! The objects that were read from files or from a cluster.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ impl Contents {
 }
 
 /// The objects of one file or one rendered root. `Origin::source` is its position among them all.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct LoadedSource {
     /// The name of the root that was rendered. `None` for a plain file.
     pub root: Option<Text>,
@@ -39,4 +40,40 @@ pub struct LoadedSource {
     pub context: bool,
     /// The policy's group that it belongs to.
     pub cluster: Option<Text>,
+    pub certainty: Certainty,
+    /// It is a chart with one of the values files that lie beside it.
+    pub is_one_of_several: bool,
+    /// Other names by which a baseline or the policy may mean this root, such as that of its folder.
+    pub other_root_names: Vec<Text>,
+    /// The names that a chart's objects have in a release called `release`. Stored baselines and fingerprints hold those.
+    pub former_names: BTreeMap<Text, Text>,
+}
+
+impl LoadedSource {
+    /// The source that `object` was read from.
+    pub fn of<'a>(object: &Object, sources: &'a [LoadedSource]) -> Option<&'a LoadedSource> {
+        sources.get(object.meta.origin.0?.source as usize)
+    }
+}
+
+/// How sure it is that a source is deployed just as it was read, from least to most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// A chart, with an autoscaler switched on that all its values leave off.
+    SwitchedOn,
+    /// Some of what changes it could not be applied, such as values from a Secret.
+    Incomplete,
+    /// The defaults of a chart that takes its resources from the values.
+    ChartDefaults,
+    #[default]
+    AsDeployed,
+}
+
+/// Where a target may be that was not found beside its autoscaler.
+#[derive(Clone, Debug)]
+pub enum Whereabouts {
+    /// In something that was not read or not rendered, which this describes.
+    Unread(Text),
+    /// A workload of that kind and name is in this other namespace.
+    Namespace(Text),
 }

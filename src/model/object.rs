@@ -11,14 +11,13 @@ use super::canary::Canary;
 use super::declarations::Declarations;
 use super::effective_pod::LimitRange;
 use super::field::FieldPath;
-use super::git_ops::{Application, GitRepository, HelmRelease};
 use super::id::Id;
-use super::kinds::{self, Kind};
 use super::namespace::{DisruptionBudget, Quota};
 use super::release::Membership;
 use super::scheduling::Node;
 use super::selector::{Labels, Selector};
 use super::units::Replicas;
+use super::unknown::Unknown;
 use super::usage::Usage;
 use super::vpa::Vpa;
 use super::workload::{CustomResource, Workload};
@@ -60,6 +59,9 @@ pub struct Meta {
     pub helm: Option<Box<Membership>>,
     #[serde(skip)]
     pub origin: Incidental<Option<Origin>>,
+    /// Only ever set on an object that `lint` read.
+    #[serde(skip)]
+    pub unknown: Unknown,
     pub uid: Incidental<Text>,
 }
 
@@ -90,14 +92,6 @@ pub enum Spec {
     /// An object whose mere presence shows that something adds nodes.
     #[serde(skip)]
     NodeAutoscaler,
-    #[serde(skip)]
-    Application(Box<Application>),
-    #[serde(skip)]
-    ApplicationSet,
-    #[serde(skip)]
-    HelmRelease(Box<HelmRelease>),
-    #[serde(skip)]
-    GitRepository(GitRepository),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -178,7 +172,6 @@ variants!(
     Autoscaler,
     Workload,
     CustomResource,
-    GitRepository,
     LimitRange,
     Namespace,
     Budget,
@@ -220,7 +213,7 @@ impl Object {
 
     /// Whether this object bears on every workload of a namespace or cluster, as a LimitRange or a budget does.
     pub fn applies_to_many(&self) -> bool {
-        self.target().is_none() && kinds::of(&self.meta.id).is_none_or(Kind::is_read_by_rules)
+        self.target().is_none()
     }
 
     /// The number of replicas that the object itself asks for, with the field that holds it.

@@ -1,12 +1,14 @@
 //! Pairs objects whose manifests omit their namespace with those that name one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::model::id::Id;
 use crate::model::kinds;
+use crate::model::loaded::LoadedSource;
 use crate::model::object::{Object, Spec};
 use crate::text::Text;
 
@@ -20,13 +22,48 @@ pub fn pair(objects: &mut Vec<Arc<Object>>) {
     if !objects.iter().any(|object| is_omitted(object)) {
         return;
     }
+    move_and_copy(objects);
+    lend_limit_ranges(objects);
+}
+
+/// Pairs the objects of each file, then of each folder from the deepest up, so that a far folder cannot undo a pairing.
+pub fn pair_nearest_first(sources: &[&LoadedSource]) -> Vec<Arc<Object>> {
+    let all = || sources.iter().flat_map(|source| &source.objects);
+    let is_named = |object: &Arc<Object>| !object.meta.id.namespace.is_empty();
+    let mut objects: Vec<_> = all().cloned().collect();
+    if all().any(|object| is_omitted(object)) && all().any(is_named) {
+        let mut by_path = BTreeMap::<PathBuf, Vec<_>>::new();
+        for source in sources {
+            let objects = by_path.entry(source.path.clone()).or_default();
+            objects.extend(source.objects.iter().cloned());
+        }
+        objects = pair_upwards(by_path);
+        objects.sort_by_key(|object| object.meta.origin.0);
+    }
+    pair(&mut objects);
+    objects
+}
+
+fn pair_upwards(mut by_path: BTreeMap<PathBuf, Vec<Arc<Object>>>) -> Vec<Arc<Object>> {
+    let deepest = by_path.keys().map(|path| path.components().count()).max();
+    for depth in (1..=deepest.unwrap_or(0)).rev() {
+        let at_depth = by_path.extract_if(.., |path, _| path.components().count() == depth);
+        for (mut path, mut objects) in at_depth.collect::<Vec<_>>() {
+            move_and_copy(&mut objects);
+            path.pop();
+            by_path.entry(path).or_default().extend(objects);
+        }
+    }
+    by_path.into_values().flatten().collect()
+}
+
+fn move_and_copy(objects: &mut Vec<Arc<Object>>) {
     let workloads = namespaces_by_workload(objects);
     let mut destinations = move_to_counterparts(objects, &workloads);
     if let Some(namespace) = only_namespace_with_workloads(&workloads) {
         destinations.insert(namespace.clone());
     }
     copy_namespace_wide_objects(objects, &destinations);
-    lend_limit_ranges(objects);
 }
 
 /// The namespaces in which a workload of one kind and name appears. An omitted one is the empty text.
@@ -115,17 +152,27 @@ fn copy_namespace_wide_objects(objects: &mut Vec<Arc<Object>>, destinations: &BT
             }
         }
     }
+    copies.retain(|copy| {
+        let is_this_copy = |other: &Arc<Object>| {
+            other.meta.id == copy.meta.id && other.meta.origin.0 == copy.meta.origin.0
+        };
+        !objects.iter().any(is_this_copy)
+    });
     objects.extend(copies);
 }
 
 /// If only one namespace is named, the workloads that name none are taken to run under its LimitRanges.
+/// A LimitRange that has workloads of its own is there for those.
 fn lend_limit_ranges(objects: &mut Vec<Arc<Object>>) {
     let named: BTreeSet<_> = objects
         .iter()
         .map(|object| &object.meta.id.namespace)
         .filter(|namespace| !namespace.is_empty())
         .collect();
-    if named.len() != 1 {
+    let has_own_workloads = objects
+        .iter()
+        .any(|object| matches!(object.spec, Spec::Workload(_)) && !is_omitted(object));
+    if named.len() != 1 || has_own_workloads {
         return;
     }
     let mut copies = Vec::new();

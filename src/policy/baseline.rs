@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::id::Id;
+use crate::model::loaded::LoadedSource;
 use crate::rules::finding::{Finding, Identity};
 use crate::text::Text;
 
@@ -38,9 +39,14 @@ impl FromIterator<(Identity, i128)> for KnownFindings {
     }
 }
 
-/// The faults of a baseline file by root, so that one tolerated in staging is still new in production.
+/// The faults of a baseline file. Each has its root, so that one tolerated in staging is still new in production.
 #[derive(Clone, Debug, Default)]
-pub struct Baseline(BTreeMap<Text, KnownFindings>);
+pub struct Baseline {
+    entries: BTreeMap<Identity, Vec<BaselineEntry>>,
+    unreadable: BTreeSet<Text>,
+    /// By root, the other names under which its entries may have been written.
+    other_root_names: BTreeMap<Text, Vec<Text>>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum BaselineError {
@@ -55,54 +61,29 @@ struct BaselineFile {
     version: u32,
     #[serde(default)]
     findings: BTreeSet<BaselineEntry>,
+    /// The files and roots whose read errors are tolerated.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    unreadable: BTreeSet<Text>,
 }
 
-#[derive(Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "camelCase")]
-struct BaselineEntry {
+pub struct BaselineEntry {
     /// The root or cluster in which it is tolerated. Empty for all.
     #[serde(default, skip_serializing_if = "str::is_empty")]
-    root: Text,
+    pub root: Text,
     namespace: Text,
     name: Text,
     kind: Text,
     api_group: Text,
-    rule: Text,
+    pub rule: Text,
     subject: Text,
     magnitude: i128,
 }
 
-impl Baseline {
-    pub fn parse(json: &str) -> Result<Baseline, BaselineError> {
-        let file: BaselineFile = serde_json::from_str(json)?;
-        if file.version != VERSION {
-            return Err(BaselineError::UnknownVersion(file.version));
-        }
-        let mut baseline = Baseline::default();
-        for entry in file.findings {
-            let owner = Id {
-                namespace: entry.namespace,
-                name: entry.name,
-                kind: entry.kind,
-                group: entry.api_group,
-            };
-            let identity = Identity {
-                rule: entry.rule,
-                owner,
-                subject: entry.subject,
-            };
-            baseline
-                .0
-                .entry(entry.root)
-                .or_default()
-                .add(identity, entry.magnitude);
-        }
-        Ok(baseline)
-    }
-
-    /// The text of a baseline file that tolerates `findings`.
-    pub fn text<'a>(findings: impl Iterator<Item = &'a Finding>) -> serde_json::Result<String> {
-        let entries = findings.map(|finding| BaselineEntry {
+impl BaselineEntry {
+    fn of(finding: &Finding) -> BaselineEntry {
+        BaselineEntry {
             root: finding.root.clone(),
             namespace: finding.owner.namespace.clone(),
             name: finding.owner.name.clone(),
@@ -111,25 +92,116 @@ impl Baseline {
             rule: finding.rule.clone(),
             subject: finding.subject.clone(),
             magnitude: finding.magnitude,
-        });
+        }
+    }
+
+    pub fn owner(&self) -> Id {
+        Id::new(&self.api_group, &self.kind, &self.namespace, &self.name)
+    }
+}
+
+impl Baseline {
+    pub fn parse(json: &str) -> Result<Baseline, BaselineError> {
+        let file: BaselineFile = serde_json::from_str(json)?;
+        if file.version != VERSION {
+            return Err(BaselineError::UnknownVersion(file.version));
+        }
+        let mut baseline = Baseline {
+            unreadable: file.unreadable,
+            ..Baseline::default()
+        };
+        for entry in file.findings {
+            let identity = Identity {
+                rule: entry.rule.clone(),
+                owner: entry.owner(),
+                subject: entry.subject.clone(),
+            };
+            baseline.entries.entry(identity).or_default().push(entry);
+        }
+        Ok(baseline)
+    }
+
+    /// The text of a baseline file that tolerates `findings`, the `kept` entries, and that some files and roots cannot be read.
+    pub fn text<'a>(
+        findings: impl Iterator<Item = &'a Finding>,
+        kept: Vec<BaselineEntry>,
+        unreadable: BTreeSet<Text>,
+    ) -> serde_json::Result<String> {
         let file = BaselineFile {
             version: VERSION,
-            findings: entries.collect(),
+            findings: findings.map(BaselineEntry::of).chain(kept).collect(),
+            unreadable,
         };
         Ok(serde_json::to_string_pretty(&file)? + "\n")
     }
 
-    /// Whether an entry for the finding's own root, or for all roots, covers it.
+    /// Lets an entry that was written for a folder cover every root that is rendered from it.
+    pub fn learn_root_names(&mut self, sources: &[LoadedSource]) {
+        for source in sources {
+            if let Some(root) = source.cluster.as_ref().or(source.root.as_ref()) {
+                let names = self.other_root_names.entry(root.clone()).or_default();
+                names.extend(source.other_root_names.iter().cloned());
+            }
+        }
+    }
+
+    /// The entries for this fault in the finding's own root or in all roots, whatever their magnitudes.
+    fn entries_for<'a>(&'a self, finding: &Finding) -> Vec<&'a BaselineEntry> {
+        if self.entries.is_empty() {
+            return Vec::new();
+        }
+        let other_names = self.other_root_names.get(&finding.root);
+        let other_names = other_names.map_or(&[][..], Vec::as_slice);
+        let is_for_all_or_other = |root: &Text| root.is_empty() || other_names.contains(root);
+        let under = |identity: &Identity| self.entries.get(identity).into_iter().flatten();
+
+        let mut identities = vec![finding.identity()];
+        identities.extend(finding.former.as_deref().cloned());
+        let mut found = Vec::new();
+        for mut identity in identities {
+            let in_root = |entry: &&BaselineEntry| entry.root == finding.root;
+            found.extend(
+                under(&identity).filter(|entry| in_root(entry) || is_for_all_or_other(&entry.root)),
+            );
+            // The folder alone did not say in which namespace it is deployed.
+            if !other_names.is_empty() {
+                identity.owner.namespace = Text::default();
+                found.extend(under(&identity).filter(|entry| is_for_all_or_other(&entry.root)));
+            }
+        }
+        found
+    }
+
     pub fn covers_in_its_root(&self, finding: &Finding) -> bool {
-        let roots = [finding.root.as_str(), ""];
-        roots
+        let entries = self.entries_for(finding);
+        entries
             .iter()
-            .filter_map(|root| self.0.get(*root))
-            .any(|known| known.covers(finding))
+            .any(|entry| finding.magnitude <= entry.magnitude)
     }
 
     /// A cluster does not know which root an object came from.
     pub fn covers_in_any_root(&self, finding: &Finding) -> bool {
-        self.0.values().any(|known| known.covers(finding))
+        let mut entries = self.entries.get(&finding.identity()).into_iter().flatten();
+        entries.any(|entry| finding.magnitude <= entry.magnitude)
+    }
+
+    pub fn tolerates_unreadable(&self, file_or_root: &str) -> bool {
+        self.unreadable.contains(file_or_root)
+    }
+
+    pub fn unreadable(&self) -> impl Iterator<Item = &Text> {
+        self.unreadable.iter()
+    }
+
+    /// The entries whose fault is not among `findings`.
+    pub fn unmatched<'a>(&self, findings: impl Iterator<Item = &'a Finding>) -> Vec<BaselineEntry> {
+        let matched: BTreeSet<_> = findings
+            .flat_map(|finding| self.entries_for(finding))
+            .collect();
+        let entries = self.entries.values().flatten();
+        entries
+            .filter(|entry| !matched.contains(entry))
+            .cloned()
+            .collect()
     }
 }

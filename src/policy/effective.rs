@@ -6,13 +6,14 @@ use std::path::Path;
 use globset::GlobSet;
 
 use super::baseline::Baseline;
-use super::file::{Changes, GitOps, Match, Mode, Override, PolicyFile};
+use super::file::{Changes, GitOps, Lint, Match, Mode, Override, PolicyFile};
 use super::parse;
 use crate::document::{Read, Value};
 use crate::model::Seconds;
 use crate::model::kinds::{self, Kind, Watched};
 use crate::model::selector::{Labels, fits};
 use crate::rules::RuleSet;
+use crate::rules::checks::cpu_request_missing;
 use crate::rules::finding::Severity;
 use crate::rules::settings::Settings;
 use crate::text::Text;
@@ -37,6 +38,11 @@ pub struct Policy {
     pub revert_window: Seconds,
     /// Groups of files and roots that `lint` judges as one cluster.
     pub clusters: Vec<(Text, GlobSet)>,
+    pub lint: Lint,
+    /// The version of Kubernetes that charts are rendered for.
+    pub kubernetes_version: Option<String>,
+    /// What charts find in the cluster, besides the usual API versions.
+    pub api_versions: Vec<String>,
     /// From `--baseline`, not from the policy file.
     pub baseline: Baseline,
 }
@@ -64,6 +70,7 @@ impl Policy {
             git_ops,
             revert_window,
             clusters,
+            lint,
         } = parse::policy_file(root, &rules)?;
         let mut base = EffectivePolicy {
             mode: Mode::Enforce,
@@ -77,6 +84,9 @@ impl Policy {
             git_ops,
             revert_window: revert_window.unwrap_or(DEFAULT_REVERT_WINDOW),
             clusters,
+            lint,
+            kubernetes_version: changes.cluster.version,
+            api_versions: changes.cluster.api_versions,
             baseline: Baseline::default(),
         })
     }
@@ -113,6 +123,23 @@ impl Policy {
         };
         let (name, _) = self.clusters.iter().find(|(_, globs)| holds_path(globs))?;
         Some(name.clone())
+    }
+
+    /// Whether a workload that nothing scales can still have an error, so that `lint` must see them all.
+    pub fn judges_all_workloads(&self) -> bool {
+        let rule = &cpu_request_missing::RULE.id;
+        let asks = |effective: &EffectivePolicy| {
+            effective
+                .settings
+                .rule(rule)
+                .param(&cpu_request_missing::ALL_WORKLOADS)
+        };
+        asks(&self.base)
+            || self.overrides.iter().any(|entry| {
+                let mut effective = self.base.clone();
+                effective.apply(&entry.changes);
+                asks(&effective)
+            })
     }
 
     /// Whether the rule with this id is on anywhere.

@@ -34,6 +34,30 @@ pub struct PolicyFile {
     /// Groups of files and roots that lint judges as one cluster.
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
     pub clusters: Vec<(Text, GlobSet)>,
+    pub lint: Lint,
+}
+
+/// What lint reads, and how it renders it. Paths start from the policy file's folder.
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(default, deny_unknown_fields)]
+pub struct Lint {
+    /// Patterns, as in .gitignore, for what to leave out.
+    pub exclude: Vec<String>,
+    /// How charts are installed. A chart that is listed here is not also rendered with its defaults.
+    pub charts: Vec<ChartRelease>,
+}
+
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct ChartRelease {
+    /// The chart's folder.
+    pub path: String,
+    /// The chart's name by default.
+    pub release: Option<String>,
+    pub namespace: Option<String>,
+    /// Values files, from the chart's folder or else from the policy's. Later ones win.
+    #[schemars(default)]
+    pub values: Vec<String>,
 }
 
 // What differs from the default policy. A doc comment here would end up in the schema, as the
@@ -81,6 +105,11 @@ pub struct ClusterChanges {
     pub default_window_seconds: Option<Seconds>,
     /// Whether a mutating webhook gives pods their requests.
     pub requests_injected: Option<bool>,
+    /// The version of Kubernetes that charts are rendered for, in quotes: "1.34". Not for overrides.
+    pub version: Option<String>,
+    /// API versions that charts find in the cluster, besides the usual ones. Not for overrides.
+    #[schemars(default)]
+    pub api_versions: Vec<String>,
 }
 
 #[derive(Clone, Debug, JsonSchema)]

@@ -7,4 +7,4 @@ mod file;
 mod parse;
 
 pub use effective::{BUILT_IN, EffectivePolicy, Policy, User};
-pub use file::{Mode, WorkloadEdits, schema};
+pub use file::{ChartRelease, Mode, WorkloadEdits, schema};

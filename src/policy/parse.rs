@@ -3,8 +3,8 @@
 use globset::{Glob, GlobSet};
 
 use super::file::{
-    API_VERSION, Changes, ClusterChanges, GitOps, KIND, LONGEST_DEFAULT_WINDOW, Match, Mode,
-    Override, PolicyFile, RuleChange, RuleChanges, WorkloadEdits, keys_of,
+    API_VERSION, Changes, ChartRelease, ClusterChanges, GitOps, KIND, LONGEST_DEFAULT_WINDOW, Lint,
+    Match, Mode, Override, PolicyFile, RuleChange, RuleChanges, WorkloadEdits, keys_of,
 };
 use crate::document::{Read, Value};
 use crate::model::Seconds;
@@ -30,6 +30,7 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
     Ok(PolicyFile {
         overrides,
         clusters,
+        lint: lint(root.get("lint"))?,
         git_ops: git_ops(root.get("gitOps"))?,
         revert_window: root
             .get("revertWindow")
@@ -74,6 +75,36 @@ fn globs(list: &Value) -> Read<'_, GlobSet> {
         .map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
 }
 
+fn lint(map: &Value) -> Read<'_, Lint> {
+    only_keys(map, &keys_of::<Lint>())?;
+    let mut charts = Vec::new();
+    for entry in map.get("charts").list()? {
+        only_keys(entry, &keys_of::<ChartRelease>())?;
+        let text = |key| Ok(entry.get(key).text()?.map(String::from));
+        charts.push(ChartRelease {
+            path: text("path")?.ok_or_else(|| entry.mismatch("has no path"))?,
+            release: text("release")?,
+            namespace: text("namespace")?,
+            values: strings(entry.get("values"))?.unwrap_or_default(),
+        });
+    }
+    Ok(Lint {
+        exclude: strings(map.get("exclude"))?.unwrap_or_default(),
+        charts,
+    })
+}
+
+/// Without quotes, YAML would read 1.30 as the number 1.3.
+fn kubernetes_version(value: &Value) -> Read<'_, Option<String>> {
+    match value.as_str() {
+        None if value.is_null() => Ok(None),
+        Some(version) if text::is_kubernetes_version(version) => Ok(Some(version.into())),
+        _ => Err(value.mismatch(format!(
+            "must be a version in quotes, such as \"1.34\", not {value}"
+        ))),
+    }
+}
+
 fn git_ops(map: &Value) -> Read<'_, GitOps> {
     only_keys(map, &keys_of::<GitOps>())?;
     let default = GitOps::default();
@@ -94,6 +125,13 @@ fn read_override<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Override> {
         return Err(
             map.mismatch("needs a match with namespaces, namespaceSelector, users or groups")
         );
+    }
+    for key in ["version", "apiVersions"] {
+        if let Some(value) = map.at(&["cluster", key]).present() {
+            return Err(
+                value.mismatch("holds for the whole cluster: move it to the top-level cluster")
+            );
+        }
     }
     let selector = only_keys(
         matches.get("namespaceSelector"),
@@ -153,6 +191,8 @@ fn cluster_changes(map: &Value) -> Read<'_, ClusterChanges> {
         tolerance,
         default_window_seconds,
         requests_injected: map.get("requestsInjected").bool()?,
+        version: kubernetes_version(map.get("version"))?,
+        api_versions: strings(map.get("apiVersions"))?.unwrap_or_default(),
     })
 }
 

@@ -14,20 +14,29 @@ const FNV_PRIME: u64 = 0x0100_0000_01b3;
 
 /// Of the location only the file counts, so that moving lines changes nothing.
 pub fn of_finding(finding: &Finding, location: Option<&Location>) -> String {
-    let owner = &finding.owner;
+    let identity = finding
+        .former
+        .as_deref()
+        .cloned()
+        .unwrap_or_else(|| finding.identity());
+    let owner = &identity.owner;
     let file = location.map_or("", |location| &location.file);
     hash(&[
         &finding.rule,
         &owner.kind,
         &owner.namespace,
         &owner.name,
-        &finding.subject,
+        &identity.subject,
         file,
     ])
 }
 
 pub fn of_error(error: &ReadError) -> String {
     hash(&[&error.to_string()])
+}
+
+pub fn of_unjudged(file: &str, position_in_file: usize) -> String {
+    hash(&["unjudged", file, &position_in_file.to_string()])
 }
 
 /// Roots can give one field different findings, and GitLab drops all but one entry of a fingerprint.

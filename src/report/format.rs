@@ -4,39 +4,21 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::style::{Format, Style};
 use super::types::Report;
 use super::{github, gitlab, junit, markdown, sarif, terminal};
-use crate::rules::finding::Severity;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
-    Text,
-    Json,
-    Sarif,
-    Github,
-    Gitlab,
-    Junit,
-    Markdown,
-}
-
-#[derive(Clone, Copy)]
-pub struct Style {
-    pub format: Format,
-    pub fail_on: Option<Severity>,
-    pub explain_unchecked: bool,
-}
 
 impl Report {
     /// Text is written with colours, which the stream strips where they are not wanted.
     pub fn write(&self, style: Style, out: &mut dyn Write) -> io::Result<()> {
         match style.format {
-            Format::Text => terminal::write(self, style.explain_unchecked, out),
+            Format::Text => terminal::write(self, style, out),
             Format::Json => write_json(self, out),
             Format::Sarif => write_json(&sarif::log(self), out),
             Format::Github => github::write(self, out),
             Format::Gitlab => write_json(&gitlab::issues(self), out),
             Format::Junit => junit::write(self, style.fail_on, out),
-            Format::Markdown => markdown::write(self, style.explain_unchecked, out),
+            Format::Markdown => markdown::write(self, style, out),
         }
     }
 }

@@ -25,13 +25,34 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "title={}::{message}", entry.rule)?;
     }
     for error in &report.errors {
-        let file = escape_property(&error.file);
+        let file = escape_property(error.annotated_file());
         let line = error.line.unwrap_or(1);
-        let message = escape_message(&error.message);
+        let message = escape_message(&error.without_annotated_file());
         writeln!(
             out,
             "::error file={file},line={line},title=cannot read::{message}"
         )?;
     }
-    writeln!(out, "{}", terminal::summary(&report.summary))
+    let level = if report.fails_on_unjudged {
+        "error"
+    } else {
+        "notice"
+    };
+    for (entry, why_not) in report.unjudged() {
+        let file = escape_property(&entry.file);
+        let message = escape_message(&entry.in_a_line(why_not));
+        writeln!(
+            out,
+            "::{level} file={file},line={},title=not judged::{message}",
+            entry.line
+        )?;
+    }
+    if let Some(stale) = report.stale_text() {
+        writeln!(
+            out,
+            "::notice title=stale baseline::{}",
+            escape_message(&stale)
+        )?;
+    }
+    writeln!(out, "{}", terminal::summary_line(report))
 }

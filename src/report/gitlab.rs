@@ -10,7 +10,24 @@ use crate::rules::finding::Severity;
 pub fn issues(report: &Report) -> Vec<Value> {
     let findings = report.findings.iter().map(finding);
     let errors = report.errors.iter().map(read_error);
-    findings.chain(errors).collect()
+    findings.chain(errors).chain(unjudged(report)).collect()
+}
+
+fn unjudged(report: &Report) -> Vec<Value> {
+    let all: Vec<_> = report.unjudged().collect();
+    let mut issues = Vec::new();
+    for in_one_file in all.chunk_by(|(a, _), (b, _)| a.file == b.file) {
+        for (position, (entry, why_not)) in in_one_file.iter().enumerate() {
+            issues.push(json!({
+                "check_name": "unjudged",
+                "description": entry.in_a_line(why_not),
+                "severity": if report.fails_on_unjudged { "major" } else { "info" },
+                "fingerprint": fingerprint::of_unjudged(&entry.file, position),
+                "location": location(&entry.file, entry.line),
+            }));
+        }
+    }
+    issues
 }
 
 fn finding(entry: &Entry) -> Value {
@@ -34,10 +51,10 @@ fn finding(entry: &Entry) -> Value {
 fn read_error(error: &ReadError) -> Value {
     json!({
         "check_name": "unreadable",
-        "description": error.message,
+        "description": error.without_annotated_file(),
         "severity": "blocker",
         "fingerprint": fingerprint::of_error(error),
-        "location": location(&error.file, error.line.unwrap_or(1)),
+        "location": location(error.annotated_file(), error.line.unwrap_or(1)),
     })
 }
 

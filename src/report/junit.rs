@@ -42,8 +42,17 @@ pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) ->
         let status = TestCaseStatus::non_success(NonSuccessKind::Error);
         suite.add_test_case(case("unreadable", &error.file, status, &error.to_string()));
     }
+    for (entry, why_not) in report.unjudged() {
+        let status = if report.fails_on_unjudged {
+            TestCaseStatus::non_success(NonSuccessKind::Failure)
+        } else {
+            TestCaseStatus::skipped()
+        };
+        let name = format!("{}:{}", entry.file, entry.line);
+        suite.add_test_case(case("unjudged", &name, status, &entry.in_a_line(why_not)));
+    }
     // Some CI systems fail a report that holds no test.
-    let summary = terminal::summary(&report.summary);
+    let summary = terminal::summary_line(report);
     let status = TestCaseStatus::success();
     suite.add_test_case(case("scaleguard", "summary", status, &summary));
 

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::terminal;
-use super::types::Report;
+use super::style::Style;
+use super::types::{Entry, Report};
+use super::{repeats, terminal};
+use crate::rules::finding::Severity;
 use crate::text::one_line;
 
 struct Row<'a> {
@@ -13,10 +15,14 @@ struct Row<'a> {
     text: String,
 }
 
-pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> io::Result<()> {
-    let summary = terminal::summary(&report.summary);
+pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let summary = terminal::summary_line(report);
     writeln!(out, "## scaleguard\n\n{summary}")?;
-    let rows = rows(report, explain_unchecked);
+    let (warnings, counted) = repeats::warnings(report, style.all_warnings);
+    for note in counted.into_iter().chain(report.stale_text()) {
+        writeln!(out, "\nNote: {}", escape(&note))?;
+    }
+    let rows = rows(report, &warnings, style.explain_unchecked);
     if rows.is_empty() {
         return Ok(());
     }
@@ -34,22 +40,40 @@ pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> i
     Ok(())
 }
 
-fn rows(report: &Report, explain_unchecked: bool) -> Vec<Row<'_>> {
-    let mut rows = Vec::new();
-    for entry in &report.findings {
-        rows.push(Row {
-            severity: entry.severity.word(),
-            rule: &entry.rule,
-            location: entry.at.file_or_object(),
-            text: entry.in_a_line(),
-        });
+fn finding(entry: &Entry) -> Row<'_> {
+    Row {
+        severity: entry.severity.word(),
+        rule: &entry.rule,
+        location: entry.at.file_or_object(),
+        text: entry.in_a_line(),
     }
+}
+
+fn rows<'a>(report: &'a Report, warnings: &[&'a Entry], explain_unchecked: bool) -> Vec<Row<'a>> {
+    let errors = report
+        .findings
+        .iter()
+        .filter(|entry| entry.severity == Severity::Error);
+    let mut rows: Vec<_> = errors.map(finding).collect();
     for error in &report.errors {
         rows.push(Row {
             severity: "error",
             rule: "unreadable",
             location: error.file.clone(),
             text: error.to_string(),
+        });
+    }
+    rows.extend(warnings.iter().copied().map(finding));
+    for (entry, why_not) in report.unjudged() {
+        rows.push(Row {
+            severity: if report.fails_on_unjudged {
+                "error"
+            } else {
+                "note"
+            },
+            rule: "unjudged",
+            location: format!("{}:{}", entry.file, entry.line),
+            text: entry.in_a_line(why_not),
         });
     }
     if explain_unchecked {

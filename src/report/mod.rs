@@ -6,10 +6,13 @@ mod github;
 mod gitlab;
 mod junit;
 mod markdown;
+mod repeats;
 mod resolve;
 mod sarif;
+mod style;
 mod terminal;
 mod types;
 
-pub use format::{Format, Style, write_json};
+pub use format::write_json;
+pub use style::{Format, Style};
 pub use types::{EVERY_RULE, Entry, Report};

@@ -1,5 +1,6 @@
 //! Makes a report of a run's results: finds each field's file and line, and merges what several roots share.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
@@ -25,7 +26,8 @@ impl Report {
         rules: &RuleSet,
     ) -> Report {
         let findings = results.findings.iter().map(|finding| (finding, None));
-        let findings = entries(findings.collect(), sources, rules);
+        let mut findings = entries(findings.collect(), sources, rules);
+        findings.sort_by_key(|entry| Reverse(entry.severity));
         let exempted = results
             .exempted
             .iter()
@@ -58,7 +60,10 @@ impl Report {
             exempted,
             baselined,
             errors: contents.errors.clone(),
+            coverage: None,
+            stale_baseline: Vec::new(),
             summary,
+            fails_on_unjudged: false,
             rules: rules.clone(),
         }
     }
@@ -71,6 +76,7 @@ fn unchecked_entries(results: &Results) -> Vec<UncheckedEntry> {
             rule: unchecked.rule.clone(),
             object: Reference::to(&unchecked.object),
             reason: unchecked.reason.clone(),
+            needs_cluster: unchecked.needs_cluster,
         });
     }
     entries.sort();

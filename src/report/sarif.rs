@@ -4,7 +4,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::types::{Entry, Report, ResolvedField};
-use crate::document::ReadError;
 use crate::rules::{Rule, RuleSet, page};
 
 /// SARIF reads `[text](target)` in a message as a link.
@@ -79,16 +78,45 @@ fn descriptor(rule: &Rule) -> Value {
     })
 }
 
-fn notification(error: &ReadError) -> Value {
+fn notification(level: &str, text: &str, file: &str, line: u32) -> Value {
     json!({
-        "level": "error",
-        "message": message(&format!("cannot read {error}")),
+        "level": level,
+        "message": message(text),
+        "locations": [{
+            "physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": line}},
+        }],
     })
+}
+
+fn notifications(report: &Report) -> Vec<Value> {
+    let mut all = Vec::new();
+    for error in &report.errors {
+        let text = format!("cannot read {error}");
+        all.push(notification(
+            "error",
+            &text,
+            error.annotated_file(),
+            error.line.unwrap_or(1),
+        ));
+    }
+    let level = if report.fails_on_unjudged {
+        "error"
+    } else {
+        "warning"
+    };
+    for (entry, why_not) in report.unjudged() {
+        all.push(notification(
+            level,
+            &entry.in_a_line(why_not),
+            &entry.file,
+            entry.line,
+        ));
+    }
+    all
 }
 
 pub fn log(report: &Report) -> Value {
     let rules: Vec<_> = report.rules.iter().map(descriptor).collect();
-    let notifications: Vec<_> = report.errors.iter().map(notification).collect();
     let entries = report.findings.iter().chain(&report.exempted);
     let results: Vec<_> = entries.map(|entry| result(entry, &report.rules)).collect();
     json!({
@@ -105,7 +133,7 @@ pub fn log(report: &Report) -> Value {
             "columnKind": "unicodeCodePoints",
             "invocations": [{
                 "executionSuccessful": report.errors.is_empty(),
-                "toolExecutionNotifications": notifications,
+                "toolExecutionNotifications": notifications(report),
             }],
             "results": results,
         }],

@@ -1,30 +1,60 @@
-//! The report for a terminal: each finding with its source lines, then a one-line summary.
+//! The report for a terminal: each finding with its source lines, then what was not judged, and the counts.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::types::{Entry, Report, ResolvedField, Summary};
+use super::repeats;
+use super::style::Style;
+use super::types::{EVERY_RULE, Entry, Report, ResolvedField, Summary};
 use crate::rules::finding::Severity;
 use crate::text::{self, count, one_line};
 
-pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> io::Result<()> {
+const CAUSES_SHOWN: usize = 8;
+
+pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let renderer = Renderer::styled();
-    for entry in &report.findings {
-        writeln!(out, "{}\n", renderer.render(&[finding(entry)]))?;
+    for entry in report
+        .findings
+        .iter()
+        .filter(|entry| entry.severity == Severity::Error)
+    {
+        writeln!(
+            out,
+            "{}
+",
+            renderer.render(&[finding(entry)])
+        )?;
     }
-    for error in &report.errors {
-        let title = Level::ERROR.primary_title(format!("cannot read {error}"));
-        writeln!(out, "{}\n", renderer.render(&[Group::with_title(title)]))?;
+    let errors = report
+        .errors
+        .iter()
+        .map(|error| (&error.message, error.place()));
+    for (message, places) in repeats::by_cause(errors) {
+        let title = one_line(&format!(
+            "cannot read {}: {message}",
+            text::first_few(&places)
+        ));
+        writeln!(
+            out,
+            "{}
+",
+            renderer.render(&[Group::with_title(Level::ERROR.primary_title(title))])
+        )?;
     }
-    if explain_unchecked {
-        for entry in &report.unchecked {
-            let line = format!(
-                "unchecked[{}]: {}: {}",
-                entry.rule, entry.object, entry.reason
-            );
-            writeln!(out, "{}", one_line(&line))?;
-        }
+    let (warnings, counted) = repeats::warnings(report, style.all_warnings);
+    for entry in warnings {
+        writeln!(
+            out,
+            "{}
+",
+            renderer.render(&[finding(entry)])
+        )?;
+    }
+    write_unchecked(report, style.explain_unchecked, out)?;
+    for note in counted.into_iter().chain(report.stale_text()) {
+        writeln!(out, "note: {}", one_line(&note))?;
     }
     if report.summary.softened > 0 {
         writeln!(
@@ -33,7 +63,80 @@ pub fn write(report: &Report, explain_unchecked: bool, out: &mut dyn Write) -> i
             count(report.summary.softened, "error")
         )?;
     }
+    write_coverage(report, out)?;
     writeln!(out, "{}", summary(&report.summary))
+}
+
+/// What no rule saw at all is always shown, if only in short.
+fn write_unchecked(report: &Report, explain: bool, out: &mut dyn Write) -> io::Result<()> {
+    if explain {
+        for entry in &report.unchecked {
+            let line = format!(
+                "unchecked[{}]: {}: {}",
+                entry.rule, entry.object, entry.reason
+            );
+            writeln!(out, "{}", one_line(&line))?;
+        }
+        return Ok(());
+    }
+    let not_read = report
+        .unchecked
+        .iter()
+        .filter(|entry| entry.rule == EVERY_RULE);
+    let mut causes =
+        repeats::by_cause(not_read.map(|entry| (&entry.reason, entry.object.to_string())));
+    causes.sort_by_key(|(_, names)| Reverse(names.len()));
+    for (reason, names) in causes.iter().take(CAUSES_SHOWN) {
+        writeln!(
+            out,
+            "{}",
+            one_line(&format!("not read: {}: {reason}", text::first_few(names)))
+        )?;
+    }
+    if causes.len() > CAUSES_SHOWN {
+        let more = count(causes.len() - CAUSES_SHOWN, "more cause");
+        writeln!(out, "not read: {more}; --explain-unchecked lists them")?;
+    }
+    Ok(())
+}
+
+fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let Some(judged) = report.coverage_text() else {
+        return Ok(());
+    };
+    let places = report
+        .unjudged()
+        .map(|(entry, why_not)| (why_not, format!("{}:{}", entry.file, entry.line)));
+    let causes = repeats::by_cause(places);
+    writeln!(
+        out,
+        "{judged}{}",
+        if causes.is_empty() {
+            ""
+        } else {
+            ". Not judged:"
+        }
+    )?;
+    for (why_not, places) in causes {
+        for place in places {
+            writeln!(out, "  {}", one_line(&place))?;
+        }
+        writeln!(
+            out,
+            "    because {}\n    help: {}",
+            one_line(&why_not.reason),
+            why_not.help
+        )?;
+    }
+    Ok(())
+}
+
+/// The coverage and the counts, for the formats that have one line for them.
+pub fn summary_line(report: &Report) -> String {
+    match report.coverage_text() {
+        Some(judged) => format!("{judged}. {}", summary(&report.summary)),
+        None => summary(&report.summary),
+    }
 }
 
 fn finding(entry: &Entry) -> Group<'_> {
@@ -75,7 +178,7 @@ fn field(field: &ResolvedField, kind: AnnotationKind) -> Element<'_> {
         .into()
 }
 
-pub fn summary(summary: &Summary) -> String {
+fn summary(summary: &Summary) -> String {
     let mut parts = vec![
         count(summary.errors, "error"),
         count(summary.warnings, "warning"),

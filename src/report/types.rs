@@ -6,17 +6,22 @@ use jsonptr::PointerBuf;
 use serde::Serialize;
 
 use crate::document::ReadError;
+use crate::input::coverage::{Covered, WhyNot};
 use crate::input::files::location::Location;
+use crate::input::loaded::Loaded;
+use crate::input::not_read::NotRead;
 use crate::model::field::Edit;
 use crate::model::object::Object;
+use crate::policy::baseline::BaselineEntry;
 use crate::rules::RuleSet;
 use crate::rules::finding::Severity;
-use crate::text::Text;
+use crate::text::{self, Text};
 
 /// Stands for the rule where nothing at all could be checked.
 pub const EVERY_RULE: &str = "*";
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Report {
     pub(super) version: u32,
     pub findings: Vec<Entry>,
@@ -24,7 +29,16 @@ pub struct Report {
     pub exempted: Vec<Entry>,
     pub baselined: Vec<Entry>,
     pub errors: Vec<ReadError>,
+    /// `None` for a live cluster, in which every autoscaler is judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) coverage: Option<Vec<Covered>>,
+    /// The entries of the baseline that tolerate nothing any more.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale_baseline: Vec<StaleEntry>,
     pub summary: Summary,
+    /// Whether an autoscaler was not judged, and that is to fail the run.
+    #[serde(skip)]
+    pub fails_on_unjudged: bool,
     /// SARIF describes each of them.
     #[serde(skip)]
     pub rules: RuleSet,
@@ -71,6 +85,19 @@ pub struct UncheckedEntry {
     pub rule: Text,
     pub object: Reference,
     pub reason: Text,
+    /// It lacks what only a cluster provides.
+    #[serde(skip)]
+    pub needs_cluster: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct StaleEntry {
+    /// `unreadable` for a file or root that can now be read.
+    pub rule: Text,
+    /// The object, or that file or root.
+    pub name: String,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub root: Text,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -91,14 +118,83 @@ pub struct Summary {
 }
 
 impl Report {
-    /// Lists an object whose manifests no rule saw.
-    pub fn add_unchecked(&mut self, object: &Object, reason: &str) {
-        self.unchecked.push(UncheckedEntry {
-            rule: EVERY_RULE.into(),
-            object: Reference::to(object),
-            reason: reason.into(),
-        });
-        self.summary.unchecked += 1;
+    /// Adds what was not read and not judged. What no offline run could check would only hide that, so it is not counted.
+    pub fn add_repository(&mut self, loaded: &Loaded, fail_on_unjudged: bool) {
+        for NotRead { reason, subject } in loaded.not_read.iter().cloned() {
+            self.unchecked.push(UncheckedEntry {
+                rule: EVERY_RULE.into(),
+                object: Reference {
+                    api_version: subject.api_version,
+                    kind: subject.kind,
+                    namespace: subject.namespace,
+                    name: subject.name,
+                },
+                reason: reason.into(),
+                needs_cluster: false,
+            });
+        }
+        self.summary.unchecked = self
+            .unchecked
+            .iter()
+            .filter(|entry| !entry.needs_cluster)
+            .count();
+        self.coverage = Some(loaded.coverage.clone());
+        self.fails_on_unjudged = fail_on_unjudged && self.unjudged().next().is_some();
+    }
+
+    pub fn add_stale<'a>(
+        &mut self,
+        entries: &[BaselineEntry],
+        now_readable: impl Iterator<Item = &'a Text>,
+    ) {
+        for entry in entries {
+            let owner = entry.owner();
+            self.stale_baseline.push(StaleEntry {
+                rule: entry.rule.clone(),
+                name: format!("{} {}", owner.kind, owner.path()),
+                root: entry.root.clone(),
+            });
+        }
+        self.stale_baseline
+            .extend(now_readable.map(|name| StaleEntry {
+                rule: "unreadable".into(),
+                name: name.to_string(),
+                root: Text::default(),
+            }));
+    }
+
+    pub fn coverage(&self) -> &[Covered] {
+        self.coverage.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn unjudged(&self) -> impl Iterator<Item = (&Covered, &WhyNot)> {
+        let coverage = self.coverage().iter();
+        coverage.filter_map(|entry| Some((entry, entry.why_not.as_ref()?)))
+    }
+
+    /// `Judged 3 of 8 autoscalers`
+    pub(super) fn coverage_text(&self) -> Option<String> {
+        let all = self.coverage.as_ref()?.len();
+        let judged = all - self.unjudged().count();
+        Some(format!(
+            "Judged {judged} of {}",
+            text::count(all, "autoscaler")
+        ))
+    }
+
+    pub(super) fn stale_text(&self) -> Option<String> {
+        let describe = |entry: &StaleEntry| match entry.root.as_str() {
+            "" => format!("{} for {}", entry.rule, entry.name),
+            root => format!("{} for {} in {root}", entry.rule, entry.name),
+        };
+        let entries: Vec<_> = self.stale_baseline.iter().map(describe).collect();
+        if entries.is_empty() {
+            return None;
+        }
+        let entries = text::first_few(&entries);
+        Some(format!(
+            "the baseline tolerates what this run did not find: {entries}; --write-baseline drops such entries"
+        ))
     }
 }
 

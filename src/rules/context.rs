@@ -1,5 +1,6 @@
 //! What a rule reads: the objects, the settings, and the scale target with its pods.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -13,6 +14,7 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
 use crate::model::kinds::{Kind, Watched};
+use crate::model::loaded::Whereabouts;
 use crate::model::mesh::Mesh;
 use crate::model::object::{Object, Typed};
 use crate::model::pod::Container;
@@ -31,6 +33,8 @@ pub struct Environment {
     pub held: Held,
     /// The workload whose replicas this request sets by hand.
     pub manually_scaled: Option<Id>,
+    /// What `lint` knows of the targets that it did not find beside their autoscalers.
+    pub whereabouts: Arc<BTreeMap<Id, Whereabouts>>,
 }
 
 impl Environment {
@@ -41,7 +45,12 @@ impl Environment {
             forbidden_kinds: Vec::new(),
             held: Held::default(),
             manually_scaled: None,
+            whereabouts: Arc::default(),
         }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.live_kinds.is_none()
     }
 
     /// A kind that the rule with this id cannot do without, and that may not be read.

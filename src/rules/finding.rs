@@ -93,6 +93,8 @@ pub struct Finding {
     pub exemptable_on: Vec<Arc<Object>>,
     /// The root or group of roots in which `lint` found it. Empty for plain files and for a live cluster.
     pub root: Text,
+    /// What it is called in stored baselines and fingerprints, where a chart's objects have other names now.
+    pub former: Option<Box<Identity>>,
 }
 
 /// What a finding rests on.
@@ -208,4 +210,6 @@ pub struct Unchecked {
     pub rule: Text,
     pub object: Arc<Object>,
     pub reason: Text,
+    /// What it lacks comes from a cluster, and manifests are not expected to hold it.
+    pub needs_cluster: bool,
 }

@@ -8,4 +8,5 @@ pub use super::rule::{AtAdmission, Check, Rule};
 pub use crate::model::autoscaler::Autoscaler;
 pub use crate::model::field;
 pub use crate::model::object::Typed;
+pub use crate::model::unknown::Fact;
 pub(crate) use crate::text::{self, Text};

@@ -56,14 +56,25 @@ impl Reporter<'_> {
             fix: Vec::new(),
             exemptable_on: self.exemptable_on.iter().copied().cloned().collect(),
             root: Text::default(),
+            former: None,
         })
     }
 
     pub fn unchecked(&mut self, reason: impl Into<Text>) {
+        self.list_unchecked(reason.into(), false);
+    }
+
+    /// The rule is unchecked for lack of what a cluster provides, such as nodes or observed usage.
+    pub fn needs_cluster(&mut self, reason: impl Into<Text>) {
+        self.list_unchecked(reason.into(), true);
+    }
+
+    fn list_unchecked(&mut self, reason: Text, needs_cluster: bool) {
         self.reported.unchecked.push(Unchecked {
             rule: self.rule.clone(),
             object: self.object.clone(),
-            reason: reason.into(),
+            reason,
+            needs_cluster,
         });
     }
 

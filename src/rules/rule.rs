@@ -8,6 +8,7 @@ use super::params::AnyParam;
 use super::reporter::Reporter;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::object::{Object, Typed};
+use crate::model::unknown::Fact;
 use crate::text::Text;
 
 #[derive(Clone, Debug)]
@@ -21,6 +22,8 @@ pub struct Rule {
     pub params: &'static [AnyParam],
     /// The ids of the rules whose findings make this one's redundant.
     pub symptom_of: &'static [&'static str],
+    /// What it cannot judge without. Where a manifest has a placeholder for one of these, the rule is unchecked.
+    pub needs: &'static [Fact],
     pub admission: AtAdmission,
     pub checks: &'static [Check],
 }

@@ -61,6 +61,7 @@ fn parse(source: &Source, order: DateOrder) -> Result<Load, ReadError> {
                 file: source.name(),
                 line: record.position().map(|position| position.line() as u32),
                 message: error.to_string(),
+                source: None,
             })?;
     }
     table.into_load(source.name()).ok_or_else(|| {

@@ -13,7 +13,7 @@ use crate::admission::cluster::Cluster;
 use crate::admission::state::ClusterState;
 use crate::admission::write::Request;
 use crate::cli::policy_file;
-use crate::input::files::source::Source;
+use crate::input::files::source::{Placeholders, Source};
 use crate::policy::Policy;
 
 pub fn create(object: &Value) -> Value {
@@ -52,7 +52,8 @@ pub fn policy(body: &str) -> Arc<Policy> {
 
 pub fn cluster_of(objects: &[Value]) -> ClusterState {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let contents = Source::of("objects", list.to_string()).contents(0, "default");
+    let contents =
+        Source::of("objects", list.to_string()).contents(0, "default", Placeholders::Literal);
     assert_eq!(contents.errors, []);
     ClusterState::of_files(contents.objects.into_iter().collect())
 }

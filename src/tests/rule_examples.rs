@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::cli::policy_file;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::input::files::source::Source;
+use crate::input::files::source::{Placeholders, Source};
 use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::rules::context::Environment;
@@ -54,7 +54,8 @@ fn manifests(rule: &Rule, heading: &str) -> String {
 }
 
 fn fires(rule: &Rule, heading: &str) -> bool {
-    let contents = Source::of("example", manifests(rule, heading)).contents(0, "shop");
+    let contents =
+        Source::of("example", manifests(rule, heading)).contents(0, "shop", Placeholders::Literal);
     assert_eq!(contents.errors, [], "{}", rule.id);
     let policy = policy_file::read(&Source::of(
         "policy",

@@ -8,7 +8,7 @@ use super::location::{Line, Location};
 use super::source::{RenderInputs, Source};
 use super::trace_helm;
 use super::trace_kustomize::{self, ParsedFile};
-use crate::document::{Span, stream, yaml};
+use crate::document::{Span, placeholders, stream};
 use crate::model::object::Origin;
 
 pub type Field<'a> = (Origin, &'a Pointer);
@@ -29,7 +29,7 @@ fn in_source<'a>(sources: &[Source], fields: &[Field<'a>]) -> Option<Vec<(Field<
     let (origin, _) = fields.first()?;
     let source = sources.get(origin.source as usize)?;
     let kustomize_files = match render_inputs(source) {
-        Some(RenderInputs::Files(files)) => trace_kustomize::parse(files),
+        Some(RenderInputs::Files { all, resources }) => trace_kustomize::parse(all, resources),
         _ => Vec::new(),
     };
     let located = fields
@@ -46,7 +46,7 @@ fn in_document<'a>(
 ) -> Option<Vec<(Field<'a>, Location)>> {
     let (first, _) = fields.first()?;
     let text = source.text.get(first.start as usize..first.end as usize)?;
-    let roots = yaml::parse(text).ok()?;
+    let roots = placeholders::parse(text).ok()?;
     let objects = stream::items(&roots);
     let lines = Lines::new(text, first.line);
 
@@ -56,8 +56,10 @@ fn in_document<'a>(
             continue;
         };
         let location = match render_inputs(source) {
-            Some(RenderInputs::Chart) => trace_helm::locate(&source.path, text, pointer),
-            Some(RenderInputs::Files(_)) => {
+            Some(RenderInputs::Chart(templates)) => {
+                trace_helm::locate(&source.path, templates, text, pointer)
+            }
+            Some(RenderInputs::Files { .. }) => {
                 trace_kustomize::locate(kustomize_files, object, pointer)
             }
             None => Some(lines.locate(source, object.nearest(pointer).span)),

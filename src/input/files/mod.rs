@@ -3,5 +3,5 @@
 pub mod locate;
 pub mod location;
 pub mod source;
-mod trace_helm;
+pub mod trace_helm;
 mod trace_kustomize;

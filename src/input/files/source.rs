@@ -1,5 +1,7 @@
 //! One file's text, and the objects in it.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -8,8 +10,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::document::stream::{self, Document, newlines};
-use crate::document::{ReadError, Value, yaml};
-use crate::model::decode::{self, Provenance};
+use crate::document::{ReadError, Value, placeholders, yaml};
+use crate::model::decode::{self, Provenance, StandIns};
 use crate::model::loaded::Contents;
 use crate::model::object::Origin;
 use crate::text::Text;
@@ -34,10 +36,23 @@ pub struct Rendered {
 /// What a rendered text was made from.
 #[derive(Debug)]
 pub enum RenderInputs {
-    /// A kustomization's files, from overlay down to base.
-    Files(Vec<PathBuf>),
-    /// The templates of the chart in the root's folder.
-    Chart,
+    Files {
+        /// A kustomization's files, from overlay down to base.
+        all: Vec<PathBuf>,
+        /// Those that are neither patches nor kustomizations.
+        resources: Vec<PathBuf>,
+    },
+    /// The templates of the chart in the root's folder, by the names that Helm gives them less the chart's own.
+    Chart(Arc<BTreeMap<String, PathBuf>>),
+}
+
+/// What becomes of a value such as `${MAX}`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Placeholders {
+    /// The field is unknown, and the rest of the object is read.
+    Unknown,
+    /// It is text like any other.
+    Literal,
 }
 
 impl Source {
@@ -57,6 +72,27 @@ impl Source {
             items.extend(stream::items(&roots).into_iter().cloned());
         }
         Ok(items)
+    }
+
+    /// The objects whose kinds start with one of `kinds`. A document that is broken has none.
+    pub fn objects_of_kinds(&self, kinds: &[&str]) -> Vec<Value> {
+        let mut objects = Vec::new();
+        for document in stream::split(&self.text) {
+            let text = &self.text[document.range];
+            if !kinds.iter().any(|kind| text.contains(kind)) {
+                continue;
+            }
+            let roots = yaml::parse(text)
+                .or_else(|_| placeholders::parse(text))
+                .unwrap_or_default();
+            for item in stream::items(&roots) {
+                let kind = item.get("kind").to_text();
+                if kinds.iter().any(|wanted| kind.starts_with(wanted)) {
+                    objects.push(item.clone());
+                }
+            }
+        }
+        objects
     }
 
     fn parse(&self, document: &Document) -> Result<Vec<Value>, ReadError> {
@@ -115,6 +151,7 @@ impl Source {
             None => ReadError {
                 file: self.name(),
                 line: Some(line),
+                source: None,
                 message: message.to_string(),
             },
         }
@@ -130,19 +167,33 @@ impl Source {
     }
 
     /// Decodes every document. `number` is this source's position in the run, and `namespace` stands in for an omitted one.
-    pub fn contents(&self, number: usize, namespace: &str) -> Contents {
+    pub fn contents(&self, number: usize, namespace: &str, placeholders: Placeholders) -> Contents {
         let documents = stream::split(&self.text).into_par_iter();
         documents
-            .map(|document| self.decode(&document, number, namespace))
+            .map(|document| self.decode(&document, number, namespace, placeholders))
             .reduce(Contents::default, Contents::merge)
     }
 
-    fn decode(&self, document: &Document, number: usize, namespace: &str) -> Contents {
+    fn decode(
+        &self,
+        document: &Document,
+        number: usize,
+        namespace: &str,
+        placeholders: Placeholders,
+    ) -> Contents {
         let mut contents = Contents::default();
-        let roots = match self.parse(document) {
+        let text = &self.text[document.range.clone()];
+        let parsed = match placeholders {
+            Placeholders::Unknown => placeholders::parse(text),
+            Placeholders::Literal => yaml::parse(text),
+        };
+        let has_placeholders = placeholders == Placeholders::Unknown && placeholders::is_in(text);
+        let roots = match parsed {
             Ok(roots) => roots,
             Err(error) => {
-                contents.errors.push(error);
+                contents
+                    .errors
+                    .push(self.error_in(document, error.offset, error.message));
                 return contents;
             }
         };
@@ -152,8 +203,15 @@ impl Source {
             } else {
                 contents.skipped += 1;
             }
-            match decode::object(item, namespace, Provenance::Manifest) {
+            let mut filled = Cow::Borrowed(item);
+            let stand_ins = if has_placeholders {
+                StandIns::put_into(filled.to_mut())
+            } else {
+                StandIns::default()
+            };
+            match decode::object(&filled, namespace, Provenance::Manifest) {
                 Ok(Some(mut object)) => {
+                    stand_ins.mark(&mut object);
                     object.meta.origin.0 = Some(Origin {
                         source: number as u32,
                         start: document.range.start as u32,
@@ -167,7 +225,7 @@ impl Source {
                 Ok(None) => {}
                 Err(mismatch) => {
                     let offset = mismatch.value.span.start as usize;
-                    let error = self.error_in(document, offset, mismatch.describe(item));
+                    let error = self.error_in(document, offset, mismatch.describe(&filled));
                     contents.errors.push(error);
                 }
             }

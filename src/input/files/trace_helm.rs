@@ -1,7 +1,8 @@
 //! Traces a field of Helm's output back to a line of its template.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jsonptr::Pointer;
 
@@ -9,8 +10,15 @@ use super::location::Location;
 use super::source::Source;
 
 /// `document` is the rendered text that has the field. Without its template, the location is the top of Chart.yaml.
-pub fn locate(chart: &Path, document: &str, pointer: &Pointer) -> Option<Location> {
-    if let Some(template) = template_of(chart, document) {
+pub fn locate(
+    chart: &Path,
+    templates: &BTreeMap<String, PathBuf>,
+    document: &str,
+    pointer: &Pointer,
+) -> Option<Location> {
+    if let Some(template) =
+        template_of(templates, document).and_then(|file| Source::open(file).ok())
+    {
         let key = deepest_key(&template.text, pointer);
         return Some(Location::approximate(&template, key));
     }
@@ -19,11 +27,14 @@ pub fn locate(chart: &Path, document: &str, pointer: &Pointer) -> Option<Locatio
 }
 
 /// Helm names the template in a comment above each document: `# Source: shop/templates/hpa.yaml`.
-fn template_of(chart: &Path, document: &str) -> Option<Source> {
+pub fn template_of<'a>(
+    templates: &'a BTreeMap<String, PathBuf>,
+    document: &str,
+) -> Option<&'a PathBuf> {
     let (_, path) = document
         .lines()
         .find_map(|line| line.strip_prefix("# Source: ")?.split_once('/'))?;
-    Source::open(&chart.join(path)).ok()
+    templates.get(path.trim_end())
 }
 
 /// A template is no YAML, so this searches its text for the pointer's keys in order, and skips those that it lacks.

@@ -6,13 +6,15 @@ use jsonptr::Pointer;
 
 use super::location::Location;
 use super::source::Source;
-use crate::document::{Value, stream, yaml};
+use crate::document::{Value, placeholders, stream};
 use crate::text::Text;
 
 /// One of the files that a kustomization was rendered from.
 pub struct ParsedFile {
     source: Source,
     documents: Vec<ParsedDocument>,
+    /// It holds whole objects, and so is neither a patch nor a kustomization.
+    is_resource: bool,
 }
 
 struct ParsedDocument {
@@ -22,7 +24,7 @@ struct ParsedDocument {
 }
 
 /// Leaves out the files and documents that cannot be read.
-pub fn parse(paths: &[PathBuf]) -> Vec<ParsedFile> {
+pub fn parse(paths: &[PathBuf], resources: &[PathBuf]) -> Vec<ParsedFile> {
     let mut files = Vec::new();
     for path in paths {
         let Ok(source) = Source::open(path) else {
@@ -31,17 +33,26 @@ pub fn parse(paths: &[PathBuf]) -> Vec<ParsedFile> {
         let mut documents = Vec::new();
         for document in stream::split(&source.text) {
             let offset = document.range.start;
-            if let Ok(roots) = yaml::parse(&source.text[document.range]) {
+            if let Ok(roots) = placeholders::parse(&source.text[document.range]) {
                 documents.push(ParsedDocument { offset, roots });
             }
         }
-        files.push(ParsedFile { source, documents });
+        files.push(ParsedFile {
+            source,
+            documents,
+            is_resource: resources.contains(path),
+        });
     }
     files
 }
 
 /// `files` go from overlay down to base. If none accounts for the field, the location is the top of the first.
 pub fn locate(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Option<Location> {
+    if pointer.as_str() == "/spec/replicas"
+        && let Some(entry) = find_replicas_entry(files, rendered)
+    {
+        return Some(entry);
+    }
     if let Some(best) = best_candidate(files, rendered, pointer) {
         let Some(different) = best.comparison.differs_at else {
             let span = best.comparison.written.span;
@@ -50,8 +61,44 @@ pub fn locate(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Opti
         if let Some(patch) = find_patch(files, different, pointer) {
             return Some(patch);
         }
+        // An Application or a Flux Kustomization changed it, so the field that it changed is the nearest that the files have.
+        if best.comparison.depth == pointer.count() {
+            return Some(Location::of_span(
+                best.source,
+                best.offset,
+                best.comparison.written.span,
+            ));
+        }
     }
     Some(Location::approximate(&files.first()?.source, 0..0))
+}
+
+/// The `count` of the entry in a kustomization's `replicas` that names `rendered`. It wins over patches and resources.
+fn find_replicas_entry(files: &[ParsedFile], rendered: &Value) -> Option<Location> {
+    let mut found = Vec::new();
+    for file in files.iter().filter(|file| !file.is_resource) {
+        for document in &file.documents {
+            for entry in document
+                .roots
+                .iter()
+                .flat_map(|root| root.get("replicas").items())
+            {
+                let written = entry.get("name").to_text();
+                let count = entry.get("count");
+                if name(rendered).contains(written.as_str())
+                    && count.to_text() == rendered.at(&["spec", "replicas"]).to_text()
+                {
+                    found.push((
+                        written.len(),
+                        Location::of_span(&file.source, document.offset, count.span),
+                    ));
+                }
+            }
+        }
+    }
+    // Of equal names the last is returned, and the overlay comes first.
+    let (_, location) = found.into_iter().rev().max_by_key(|(length, _)| *length)?;
+    Some(location)
 }
 
 /// A written object or patch that the rendered object may come from.
@@ -103,10 +150,10 @@ fn name(object: &Value) -> Text {
     object.at(&["metadata", "name"]).to_text()
 }
 
-/// Kustomize may have given the name a prefix or suffix.
+/// Kustomize may have given the name a prefix or suffix, and Flux may have filled it in.
 fn may_be_source_of(written: &Value, rendered: &Value) -> bool {
     written.get("kind").as_str() == rendered.get("kind").as_str()
-        && name(rendered).contains(name(written).as_str())
+        && placeholders::may_become(&name(written), &name(rendered))
 }
 
 /// `position` counts the candidates from overlay down to base.
@@ -165,7 +212,9 @@ fn compare<'a>(
         depth += 1;
     }
     // A prefix or suffix changes a name, and leaves it the same field.
-    let agrees = if pointer.as_str().ends_with("/name") {
+    let agrees = if placeholders::is_in(&written.to_text()) {
+        true
+    } else if pointer.as_str().ends_with("/name") {
         rendered.to_text().contains(written.to_text().as_str())
     } else {
         rendered.to_text() == written.to_text()
@@ -201,7 +250,7 @@ fn find_patch(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Opti
         if spelling.ends_with(' ') {
             continue;
         }
-        for file in files {
+        for file in files.iter().filter(|file| !file.is_resource) {
             if let Some(at) = find_whole(&file.source.text, spelling) {
                 return Some(Location::of_bytes(&file.source, at..at + spelling.len()));
             }

@@ -1,14 +1,13 @@
 //! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
 
 use super::common::{Provenance, has_condition, reference};
-use super::{
-    budget, ecosystem, git_ops, hpa, keda, namespace, release, scheduling, usage, workload,
-};
+use super::{budget, ecosystem, hpa, keda, namespace, release, scheduling, usage, workload};
 use crate::document::{Read, Value};
 use crate::model::declarations::Declarations;
 use crate::model::id::{Id, group_of};
 use crate::model::kinds::{self, Decoder, Kind};
 use crate::model::object::{Incidental, Meta, MetricsApi, Object, Spec};
+use crate::model::unknown::Unknown;
 
 /// Decodes a document that names its own kind. `None` if it is no object that scaleguard reads.
 pub fn object<'a>(
@@ -104,8 +103,8 @@ fn is_of_interest(kind: Option<&Kind>, name: Option<&str>) -> bool {
     match kind {
         Some(&kinds::AUTOSCALER_STATUS) => name == Some(kinds::AUTOSCALER_STATUS_NAME),
         Some(&kinds::API_SERVICE) => name.is_some_and(|name| name.ends_with(".metrics.k8s.io")),
-        Some(kind) if kind.is_read_by_rules() => true,
-        _ => name.is_some(),
+        Some(_) => true,
+        None => name.is_some(),
     }
 }
 
@@ -136,7 +135,6 @@ fn spec_of<'a>(
             available: has_condition(root, "Available"),
         }),
         Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
-        Decoder::GitOps(decoder) => git_ops::decode(decoder, root),
     };
     Ok(Some(spec))
 }
@@ -154,6 +152,7 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         declared: Declarations::read(metadata.get("annotations").map()?),
         helm: None,
         origin: Incidental(None),
+        unknown: Unknown::default(),
         uid: Incidental(metadata.get("uid").to_text()),
     })
 }

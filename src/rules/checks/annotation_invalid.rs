@@ -35,6 +35,7 @@ metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::Object(check_values),

@@ -54,6 +54,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyNewRival,
     checks: &[
         Check::Autoscaler(check_same_target),

@@ -28,6 +28,7 @@ spec: {minReplicas: 2, maxReplicas: 6}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

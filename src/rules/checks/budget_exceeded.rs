@@ -62,6 +62,7 @@ spec: {maxReplicas: 4}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MaxReplicas, Fact::Budget],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::ScaleTarget(check_max_replicas),

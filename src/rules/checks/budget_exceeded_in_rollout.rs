@@ -43,6 +43,7 @@ spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MaxReplicas, Fact::Budget, Fact::Surge],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
 };

@@ -30,6 +30,7 @@ spec: {maxReplicas: 10}
 "#,
     params: &[],
     symptom_of: &["annotation-invalid"],
+    needs: &[Fact::MaxReplicas, Fact::Budget],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

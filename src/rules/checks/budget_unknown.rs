@@ -43,6 +43,7 @@ spec: {capacity: 120}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::ScaleTarget(check_claims),

@@ -4,7 +4,7 @@ use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
-const ALL_WORKLOADS: Param<bool> = Param {
+pub const ALL_WORKLOADS: Param<bool> = Param {
     name: "allWorkloads",
     default: false,
     doc: "Ask every workload for CPU requests, however it is scaled",
@@ -49,6 +49,7 @@ spec:
 "#,
     params: &[AnyParam::Switch(ALL_WORKLOADS)],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::Autoscaler(check_metrics),

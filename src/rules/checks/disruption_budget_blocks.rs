@@ -36,6 +36,7 @@ spec: {selector: {matchLabels: {app: api}}, maxUnavailable: 1}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MinReplicas, Fact::Disruptions],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::object::Object;
+use crate::document::placeholders;
+use crate::index::View;
+use crate::model::object::{Object, Spec};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -11,7 +13,8 @@ pub static RULE: Rule = Rule {
     summary: "`lint` meets two different definitions of one object",
     page: r#"
 If two manifests define the same object differently, whichever is applied last wins. Identical
-copies are not reported.
+copies are not reported. Nor is an object that has no bearing on autoscaling: the rule covers
+autoscalers, their targets, budgets and the workloads that claim one.
 
 `lint` checks each definition together with the related objects that are nearest to it: those in
 the same file, or else in the closest folder. In a sum over several workloads, as for a budget or
@@ -34,10 +37,26 @@ spec: {maxReplicas: 8}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     // An index holds one definition of each object, so the code that sees the others calls `report`.
     checks: &[],
 };
+
+/// Two definitions whose names are placeholders may well become two objects.
+pub fn bears_on_autoscaling(view: &View, object: &Object) -> bool {
+    if placeholders::is_in(&object.meta.id.name) {
+        return false;
+    }
+    match &object.spec {
+        Spec::Autoscaler(_) | Spec::Budget(_) => true,
+        Spec::Namespace(_) => object.meta.declared.max_replicas.is_some(),
+        _ => object.target().is_some_and(|id| {
+            let target = view.scale_target(id);
+            !target.autoscalers.is_empty() || !view.budgets_claimed(&target).is_empty()
+        }),
+    }
+}
 
 pub fn report(first: &Arc<Object>, again: &Arc<Object>, reporter: &mut Reporter) {
     let name_at = |object, label| FieldRef::new(object, field::pointer("metadata/name"), label);

@@ -34,6 +34,7 @@ spec: {minReplicas: 20, maxReplicas: 30}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::WarnOnScale,
     checks: &[Check::ScaleTarget(check)],
 };

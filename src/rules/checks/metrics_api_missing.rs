@@ -40,6 +40,7 @@ status: {conditions: [{type: Available, status: "True"}]}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
@@ -56,7 +57,7 @@ fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, report
     // Files may hold some of a cluster's APIServices, but they never show that one is absent.
     let live_kinds = cx.environment.live_kinds.as_deref().unwrap_or_default();
     if !live_kinds.contains(&&kinds::API_SERVICE) {
-        return reporter.unchecked(Text::new_static("needs a live cluster"));
+        return reporter.needs_cluster(Text::new_static("needs a live cluster"));
     }
     // Each API is reported once, at the last metric that needs it.
     let mut needed = BTreeMap::new();

@@ -33,6 +33,7 @@ spec: {minReplicas: 2}
 "#,
     params: &[AnyParam::Number(MIN)],
     symptom_of: &["scale-to-zero-unsupported"],
+    needs: &[Fact::MinReplicas],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -47,6 +47,7 @@ status: {allocatable: {cpu: 8, memory: 16Gi, pods: 110}}
 "#,
     params: &[],
     symptom_of: &["quantity-suspicious"],
+    needs: &[Fact::MaxReplicas, Fact::Resources],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
@@ -78,7 +79,7 @@ fn check(
         namespace: Text::default(),
     });
     if nodes.is_empty() {
-        return reporter.unchecked(Text::new_static("no nodes are known"));
+        return reporter.needs_cluster(Text::new_static("no nodes are known"));
     }
     let Some(pods) = reporter.pods(resolved) else {
         return;

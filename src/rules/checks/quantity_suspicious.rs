@@ -37,6 +37,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::Resources, Fact::Metrics],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::Autoscaler(check_targets),

@@ -43,6 +43,7 @@ spec: {hard: {requests.cpu: 4}}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MaxReplicas, Fact::Resources],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

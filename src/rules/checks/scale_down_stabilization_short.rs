@@ -37,6 +37,7 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 "#,
     params: &[AnyParam::Number(MIN_SECONDS)],
     symptom_of: &[],
+    needs: &[Fact::Behavior, Fact::WarmUp],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -30,6 +30,7 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 "#,
     params: &[],
     symptom_of: &["scale-down-stabilization-short"],
+    needs: &[Fact::Behavior],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -35,6 +35,12 @@ spec: {behavior: {scaleDown: {policies: [{type: Pods, value: 1, periodSeconds: 6
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[
+        Fact::Behavior,
+        Fact::WarmUp,
+        Fact::MinReplicas,
+        Fact::MaxReplicas,
+    ],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

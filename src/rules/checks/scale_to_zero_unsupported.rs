@@ -29,6 +29,7 @@ spec: {minReplicas: 1}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MinReplicas],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -27,6 +27,7 @@ spec: {minReplicas: 4, maxReplicas: 8}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MinReplicas, Fact::MaxReplicas, Fact::Behavior],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -2,6 +2,7 @@
 
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
+use crate::model::loaded::Whereabouts;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::target_ref_at;
 use crate::rules::support::references::{did_you_mean, invalid_target_ref};
@@ -15,7 +16,8 @@ An autoscaler does nothing if the workload in its `scaleTargetRef` does not exis
 need that workload are then *unchecked* (neither passed nor failed).
 
 The workload may simply be created later, so the webhook never denies a write for this rule,
-whatever the policy says.
+whatever the policy says. `lint` leaves the rule unchecked where the target may be in something
+that it could not read, such as a chart from another repository.
 
 Bad:
 ```yaml
@@ -31,6 +33,7 @@ spec: {scaleTargetRef: {name: api}}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::TargetKind],
     admission: AtAdmission::Warn,
     checks: &[Check::Autoscaler(check)],
 };
@@ -53,6 +56,10 @@ fn check(
         let reason = format!("{} objects are not read from the cluster", target.kind);
         return reporter.unchecked(reason);
     }
+    let whereabouts = cx.environment.whereabouts.get(target);
+    if let Some(Whereabouts::Unread(place)) = whereabouts {
+        return reporter.unchecked(format!("{target} may be defined by {place}"));
+    }
 
     let mut message = format!("{} scales {target}, which was not found", autoscaler.id());
     if !target.namespace.is_empty() {
@@ -65,6 +72,11 @@ fn check(
             kind.api_version()
         );
         ("kind", help)
+    } else if let Some(Whereabouts::Namespace(other)) = whereabouts {
+        let help = format!(
+            "{target} exists in namespace {other}, and an autoscaler can only scale a workload in its own namespace"
+        );
+        ("name", help)
     } else if let Some(help) = did_you_mean(cx, target) {
         ("name", help)
     } else {

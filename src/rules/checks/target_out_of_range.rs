@@ -34,6 +34,7 @@ spec:
 "#,
     params: &[AnyParam::Number(MIN), AnyParam::Number(MAX)],
     symptom_of: &["target-unreachable"],
+    needs: &[Fact::Metrics],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

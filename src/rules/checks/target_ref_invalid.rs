@@ -31,6 +31,7 @@ spec: {scaleTargetRef: {apiVersion: apps/v1}}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::TargetKind],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -57,6 +57,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &["quantity-suspicious"],
+    needs: &[Fact::Metrics, Fact::Resources, Fact::Behavior],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -65,6 +65,12 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 70
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
+    needs: &[
+        Fact::Metrics,
+        Fact::Resources,
+        Fact::MinReplicas,
+        Fact::MaxReplicas,
+    ],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

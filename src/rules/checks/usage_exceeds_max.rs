@@ -62,6 +62,7 @@ spec: {maxReplicas: 8}
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
+    needs: &[Fact::Metrics, Fact::Resources, Fact::MaxReplicas],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -60,6 +60,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 10
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
+    needs: &[Fact::Metrics, Fact::Resources, Fact::MinReplicas],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -43,6 +43,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

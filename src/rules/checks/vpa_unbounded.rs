@@ -40,6 +40,7 @@ spec:
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::MaxReplicas],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

@@ -44,6 +44,7 @@ spec: {behavior: {scaleUp: {stabilizationWindowSeconds: 90}}}
 "#,
     params: &[],
     symptom_of: &[],
+    needs: &[Fact::Behavior, Fact::WarmUp, Fact::MaxReplicas],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };

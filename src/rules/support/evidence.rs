@@ -62,6 +62,9 @@ pub fn gather<'a>(
     for metric in autoscaler.spec().resource_metrics() {
         match for_metric(cx, resolved, autoscaler, metric, &history) {
             Ok(evidence) => gathered.push(evidence),
+            Err(NoEvidence::History(reason @ NoHistory::NoRecord)) => {
+                reporter.needs_cluster(reason.to_smolstr())
+            }
             Err(reason) => reporter.unchecked(reason.to_smolstr()),
         }
     }

@@ -1,0 +1,72 @@
+//! Softens what is found in a root that may not be deployed just as it was rendered.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::results::Results;
+use crate::model::loaded::{Certainty, LoadedSource};
+use crate::rules::checks::{autoscaler_conflict, cpu_request_missing, memory_request_missing};
+use crate::rules::finding::{Downgrade, Finding, Identity};
+
+/// The least certain of the sources that a finding points into.
+fn least_certain<'a>(finding: &Finding, sources: &'a [LoadedSource]) -> Option<&'a LoadedSource> {
+    finding
+        .fields()
+        .filter_map(|field| LoadedSource::of(&field.object, sources))
+        .min_by_key(|source| source.certainty)
+}
+
+pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
+    findings.retain_mut(|finding| {
+        let Some(source) = least_certain(finding, sources) else {
+            return true;
+        };
+        let note = match source.certainty {
+            Certainty::AsDeployed => return true,
+            Certainty::ChartDefaults if !is_about_a_request(finding) => return true,
+            Certainty::ChartDefaults => "the chart's defaults leave that to its users",
+            Certainty::Incomplete => "this root could only be rendered in part",
+            // Nobody asked for both autoscalers.
+            Certainty::SwitchedOn if finding.rule == autoscaler_conflict::RULE.id => return false,
+            Certainty::SwitchedOn => "no values here switch this autoscaler on",
+        };
+        finding.downgrade(Downgrade::Uncertain);
+        if finding.downgraded == Some(Downgrade::Uncertain) {
+            finding.help = format!("{} (only a warning: {note})", finding.help);
+        }
+        true
+    });
+}
+
+fn is_about_a_request(finding: &Finding) -> bool {
+    finding.rule == cpu_request_missing::RULE.id || finding.rule == memory_request_missing::RULE.id
+}
+
+/// A fault that a chart shows under real values is not repeated for its defaults, or for an autoscaler that was switched on.
+pub fn drop_less_certain_copies(results: &mut Results, sources: &[LoadedSource]) {
+    if sources
+        .iter()
+        .all(|source| source.certainty == Certainty::AsDeployed)
+    {
+        return;
+    }
+    let key = |finding: &Finding| {
+        let source = least_certain(finding, sources)?;
+        Some((
+            (source.path.as_path(), finding.identity()),
+            source.certainty,
+        ))
+    };
+    let mut most_certain = BTreeMap::<(&Path, Identity), Certainty>::new();
+    for (fault, certainty) in results.to_tolerate().filter_map(key) {
+        let most = most_certain.entry(fault).or_insert(certainty);
+        *most = certainty.max(*most);
+    }
+    results.findings.retain(|finding| match key(finding) {
+        Some((fault, Certainty::SwitchedOn)) => most_certain[&fault] == Certainty::SwitchedOn,
+        Some((fault, Certainty::ChartDefaults)) if is_about_a_request(finding) => {
+            most_certain[&fault] == Certainty::ChartDefaults
+        }
+        _ => true,
+    });
+}

@@ -1,0 +1,232 @@
+//! The roots that an Argo CD Application deploys, one for each of its sources.
+
+use std::path::{Path, PathBuf};
+
+use globset::Glob;
+
+use super::helm_options;
+use crate::document::{Data, Value};
+use crate::input::deployer::{Deployer, NotRendered};
+use crate::input::files::source::Source;
+use crate::input::helm::chart::{CHART, read_json};
+use crate::input::kustomize::kustomization::Kustomization;
+use crate::input::kustomize::reach::Reach;
+use crate::input::output::Gap;
+use crate::input::paths::{entries_under, has_extension, joined};
+use crate::input::root::{Renderer, Root};
+use crate::input::surroundings::Surroundings;
+use crate::model::id::Id;
+
+/// A file with this comment is not applied.
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+pub fn roots(
+    application: &Deployer,
+    surroundings: &Surroundings,
+) -> Vec<Result<Root, NotRendered>> {
+    let sources = sources(application).iter();
+    // A source with a `ref` and nothing to deploy only lends values files to the others.
+    let deployed = sources.filter(|source| {
+        source.get("ref").is_null()
+            || !source.get("path").is_null()
+            || !source.get("chart").is_null()
+    });
+    deployed
+        .map(|source| root(application, source, surroundings))
+        .collect()
+}
+
+/// Argo CD ignores `source` where there are `sources`.
+pub fn sources(application: &Deployer) -> &[Value] {
+    let spec = application.spec();
+    match (spec.get("sources").items(), spec.get("source").present()) {
+        ([], Some(only)) => std::slice::from_ref(only),
+        (several, _) => several,
+    }
+}
+
+fn root(
+    application: &Deployer,
+    source: &Value,
+    surroundings: &Surroundings,
+) -> Result<Root, NotRendered> {
+    let url = source.get("repoURL").to_text();
+    if !source.get("chart").to_text().is_empty()
+        || surroundings.checkout().is_another_repository(&url)
+    {
+        return Err(NotRendered::OtherRepository(url));
+    }
+    let path = source.get("path").to_text();
+    let folder = surroundings
+        .checkout()
+        .find(&path)
+        .filter(|found| found.is_dir());
+    let folder = folder.ok_or(NotRendered::MissingSource(path))?;
+    let source = with_overrides(source, &folder, &application.subject.name);
+
+    let mut gaps = Vec::new();
+    let mut namespace = application
+        .spec()
+        .at(&["destination", "namespace"])
+        .to_text();
+    let is_directory = !source.get("directory").is_null()
+        && source.get("helm").is_null()
+        && source.get("kustomize").is_null();
+    let renderer = if folder.join(CHART).is_file() && !is_directory {
+        if let Some(own) = source.at(&["helm", "namespace"]).as_str() {
+            namespace = own.into();
+        }
+        let release = helm_options::release(
+            application,
+            source.get("helm"),
+            &folder,
+            sources(application),
+            surroundings,
+            &mut gaps,
+        )?;
+        Renderer::Helm(Box::new(release))
+    } else if let Some(mut kustomization) = Kustomization::read(&folder) {
+        edit(&mut kustomization, source.get("kustomize"));
+        Renderer::kustomize(Reach::of(kustomization))
+    } else {
+        Renderer::Directory(directory_files(&folder, source.get("directory"), &mut gaps))
+    };
+    if !source.get("plugin").is_null() {
+        gaps.push(Gap::in_changes("its plugin is not run"));
+    }
+    let mut root = application.root(&folder, &namespace, renderer);
+    root.gaps = gaps;
+    root.replicas_ignored = replicas_ignored(application.spec());
+    Ok(root)
+}
+
+/// Two files in the folder are merged into the source: one for every Application, then one for this.
+fn with_overrides(source: &Value, folder: &Path, application: &str) -> Value {
+    let mut merged = source.to_json();
+    for name in [
+        ".argocd-source.yaml".into(),
+        format!(".argocd-source-{}.yaml", application.replace('/', "_")),
+    ] {
+        let overrides = read_json(&folder.join::<String>(name));
+        if overrides.is_object() {
+            json_patch::merge(&mut merged, &overrides);
+        }
+    }
+    serde_json::from_value(merged).unwrap_or_else(|_| source.clone())
+}
+
+/// Argo CD runs `kustomize edit` on the folder's own kustomization.
+fn edit(kustomization: &mut Kustomization, overrides: &Value) {
+    for field in ["namePrefix", "nameSuffix", "namespace"] {
+        if let Some(value) = overrides
+            .get(field)
+            .as_str()
+            .filter(|value| !value.is_empty())
+        {
+            kustomization.set(field, value.into());
+        }
+    }
+    let mut maps = vec!["commonAnnotations"];
+    if !overrides.get("labelWithoutSelector").is_true() {
+        maps.push("commonLabels");
+    }
+    for field in maps {
+        if overrides.get(field).is_map() {
+            let mut merged = kustomization.document[field].clone();
+            json_patch::merge(&mut merged, &overrides.get(field).to_json());
+            kustomization.set(field, merged);
+        }
+    }
+    let mut components = overrides.get("components").items().to_vec();
+    if overrides.get("ignoreMissingComponents").is_true() {
+        components.retain(|component| kustomization.folder.join(component.to_text()).exists());
+    }
+    kustomization.append("components", components.iter().map(Value::to_json));
+    kustomization.append(
+        "patches",
+        overrides.get("patches").items().iter().map(Value::to_json),
+    );
+
+    // Argo CD takes a count as a number or as a string, and Kustomize only as a number.
+    let mut replicas = overrides.get("replicas").items().to_vec();
+    for count in replicas
+        .iter_mut()
+        .filter_map(|entry| entry.get_mut("count"))
+    {
+        if let Ok(number) = count.to_text().parse() {
+            count.data = Data::Int(number);
+        }
+    }
+    kustomization.append("replicas", replicas.iter().map(Value::to_json));
+}
+
+fn directory_files(folder: &Path, options: &Value, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
+    let glob = |key| {
+        Some(
+            Glob::new(options.get(key).as_str().filter(|text| !text.is_empty())?)
+                .ok()?
+                .compile_matcher(),
+        )
+    };
+    let (include, exclude) = (glob("include"), glob("exclude"));
+    let depth = if options.get("recurse").is_true() {
+        None
+    } else {
+        Some(1)
+    };
+    let mut files = Vec::new();
+    for relative in entries_under(folder, depth) {
+        let file = joined(folder, &relative);
+        let is_chosen = include.as_ref().is_none_or(|glob| glob.is_match(&relative))
+            && exclude
+                .as_ref()
+                .is_none_or(|glob| !glob.is_match(&relative));
+        if !is_chosen || !file.is_file() {
+            continue;
+        }
+        if has_extension(&file, &["jsonnet"]) {
+            gaps.push(Gap::in_objects("its Jsonnet is not rendered"));
+        } else if has_extension(&file, &["yaml", "yml", "json"])
+            && Source::open(&file).is_ok_and(|source| !source.text.contains(SKIP_MARKER))
+        {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Without `RespectIgnoreDifferences`, only the diff leaves a field out, and a sync still resets it.
+fn replicas_ignored(spec: &Value) -> Vec<Id> {
+    let has = |list: &Value, wanted: &str| {
+        list.items()
+            .iter()
+            .any(|item| item.to_text().trim() == wanted)
+    };
+    if !has(
+        spec.at(&["syncPolicy", "syncOptions"]),
+        "RespectIgnoreDifferences=true",
+    ) {
+        return Vec::new();
+    }
+    let mut patterns = Vec::new();
+    for entry in spec.get("ignoreDifferences").items() {
+        if has(entry.get("jsonPointers"), "/spec/replicas")
+            || has(entry.get("jqPathExpressions"), ".spec.replicas")
+            || has(
+                entry.get("managedFieldsManagers"),
+                "kube-controller-manager",
+            )
+        {
+            let or_any = |key| {
+                entry
+                    .get(key)
+                    .as_str()
+                    .filter(|text| !text.is_empty())
+                    .unwrap_or("*")
+            };
+            let (group, kind) = (entry.get("group").to_text(), entry.get("kind").to_text());
+            patterns.push(Id::new(&group, &kind, or_any("namespace"), or_any("name")));
+        }
+    }
+    patterns
+}

@@ -1,0 +1,112 @@
+//! Decides which failures to read or render fail the run. The others are listed as unchecked.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::not_read::{NotRead, Subject};
+use super::paths::shown;
+use super::root::Root;
+use super::scan::workloads::WrittenNames;
+use super::surroundings::Surroundings;
+use super::targets::Wanted;
+use crate::document::ReadError;
+use crate::input::options::Purpose;
+use crate::model::id::Id;
+
+/// A file that is broken, or a root that does not render.
+pub struct Failure {
+    pub error: ReadError,
+    pub subject: Subject,
+    pub standing: Standing,
+    /// Those that it would have taken objects from.
+    pub files: Vec<PathBuf>,
+    /// The release's name, if it is a chart.
+    pub release: Option<String>,
+    names: OnceLock<WrittenNames>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// It was named on the command line, so it fails the run.
+    Named,
+    /// It fails the run if it could hold an autoscaler, a target or a claim.
+    Broken,
+    /// A template of another tool, which is not meant to be read as it is.
+    Template,
+    /// The defaults of a chart that renders with other values.
+    Replaced,
+    /// It is in a language that is not read at all.
+    OtherLanguage,
+}
+
+impl Failure {
+    pub fn of_file(file: PathBuf, error: ReadError, standing: Standing) -> Failure {
+        Failure {
+            error,
+            subject: Subject::of_path("File", &shown(&file)),
+            standing,
+            files: vec![file],
+            release: None,
+            names: OnceLock::new(),
+        }
+    }
+
+    pub fn of_root(root: &Root, mut error: ReadError, standing: Standing) -> Failure {
+        error.source = root.main_file().map(|file| shown(&file));
+        Failure {
+            error,
+            subject: root.subject(),
+            standing,
+            files: root.files(),
+            release: root.release().map(|release| release.name.clone()),
+            names: OnceLock::new(),
+        }
+    }
+
+    pub fn may_define(&self, target: &Id) -> bool {
+        let names = self
+            .names
+            .get_or_init(|| WrittenNames::in_files(&self.files));
+        names.may_define(target, self.release.as_deref())
+    }
+
+    pub fn fails_the_run(&self, wanted: &[Wanted], surroundings: &Surroundings) -> bool {
+        let options = surroundings.options;
+        // Only a deployer's root can fail while all that it holds is read from elsewhere.
+        let is_strict = options.fail_on_unreadable
+            || (options.purpose == Purpose::Cluster && self.subject.api_version.is_empty());
+        match self.standing {
+            Standing::Named => true,
+            Standing::OtherLanguage => false,
+            Standing::Template | Standing::Replaced => is_strict,
+            Standing::Broken => is_strict || self.could_matter(wanted, surroundings),
+        }
+    }
+
+    fn could_matter(&self, wanted: &[Wanted], surroundings: &Surroundings) -> bool {
+        let scans = &surroundings.scans;
+        let mentions = scans.mentions(&self.files);
+        let has_definition = self
+            .files
+            .iter()
+            .any(|file| !scans.of(file).definitions.is_empty());
+        // Plain files may define a target twice, so finding it elsewhere does not show that this was not the one.
+        let is_plain = self.subject.kind == "File";
+        let mut targets = wanted
+            .iter()
+            .filter(|target| target.is_nowhere || (is_plain && target.is_for_a_plain_file));
+        has_definition
+            || mentions.autoscaler_fields
+            || mentions.claim
+            || (mentions.workload && surroundings.options.every_workload)
+            || targets.any(|target| self.may_define(&target.id))
+    }
+
+    /// Its reason leaves out the line, so that files that fail alike are listed together.
+    pub fn as_not_read(&self) -> NotRead {
+        NotRead {
+            reason: self.error.message.clone(),
+            subject: self.subject.clone(),
+        }
+    }
+}

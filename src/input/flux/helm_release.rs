@@ -1,0 +1,143 @@
+//! The root that a Flux HelmRelease deploys.
+
+use ring::digest::{SHA256, digest};
+
+use super::lookup;
+use crate::document::{Value, placeholders};
+use crate::input::deployer::{Deployer, NotRendered};
+use crate::input::helm::chart::{CHART, LONGEST_RELEASE_NAME, VALUES};
+use crate::input::helm::release::{self, Release, Values};
+use crate::input::output::Gap;
+use crate::input::root::{Renderer, Root};
+use crate::input::surroundings::Surroundings;
+
+/// `None` for a document that names no chart, which is a patch.
+pub fn root(deployer: &Deployer, surroundings: &Surroundings) -> Option<Result<Root, NotRendered>> {
+    let spec = deployer.spec();
+    if !spec.get("chartRef").is_null() {
+        return Some(Err(NotRendered::RemoteChart));
+    }
+    let chart = spec.at(&["chart", "spec"]);
+    if chart.get("sourceRef").get("kind").as_str()? != "GitRepository" {
+        return Some(Err(NotRendered::RemoteChart));
+    }
+    Some(local_root(deployer, chart, surroundings))
+}
+
+fn local_root(
+    deployer: &Deployer,
+    chart: &Value,
+    surroundings: &Surroundings,
+) -> Result<Root, NotRendered> {
+    lookup::check_source(deployer, chart.get("sourceRef"), surroundings)?;
+    let spec = deployer.spec();
+    let path = chart.get("chart").to_text();
+    let folder = surroundings
+        .checkout()
+        .find(&path)
+        .filter(|found| found.join(CHART).is_file());
+    let folder = folder.ok_or(NotRendered::MissingSource(path))?;
+
+    let mut gaps = Vec::new();
+    let mut values = values_files(chart, surroundings)?;
+    for reference in spec.get("valuesFrom").items() {
+        gaps.extend(add_values_from(reference, &mut values, deployer, surroundings).err());
+    }
+    values.inline.extend(
+        spec.get("values")
+            .present()
+            .map(|inline| inline.to_json().to_string()),
+    );
+    if !spec.get("postRenderers").items().is_empty() {
+        gaps.push(Gap::in_changes("its postRenderers are not applied"));
+    }
+
+    let chart = surroundings.chart(&folder);
+    let name = release_name(deployer);
+    let release = Release {
+        name: if placeholders::is_in(&name) {
+            chart.release_name()
+        } else {
+            name
+        },
+        chart,
+        values,
+        capabilities: surroundings.options.capabilities.clone(),
+    };
+    let namespace = spec
+        .get("targetNamespace")
+        .as_str()
+        .unwrap_or(&deployer.subject.namespace);
+    let mut root = deployer.root(&folder, namespace, Renderer::Helm(Box::new(release)));
+    root.gaps = gaps;
+    Ok(root)
+}
+
+fn values_files(chart: &Value, surroundings: &Surroundings) -> Result<Values, NotRendered> {
+    let mut values = Values::default();
+    for name in chart.get("valuesFiles").items().iter().map(Value::to_text) {
+        values.replace_defaults = true;
+        match surroundings.checkout().find(&name) {
+            Some(file) => values.files.push(file),
+            None if chart.get("ignoreMissingValuesFiles").is_true() => {}
+            None => return Err(NotRendered::MissingValuesFile(name)),
+        }
+    }
+    Ok(values)
+}
+
+fn add_values_from(
+    reference: &Value,
+    values: &mut Values,
+    deployer: &Deployer,
+    surroundings: &Surroundings,
+) -> Result<(), Gap> {
+    let kind = reference.get("kind").to_text();
+    let name = reference.get("name").to_text();
+    let key = reference.get("valuesKey").as_str().unwrap_or(VALUES);
+    let config_map =
+        lookup::config_map(deployer, &name, surroundings).filter(|_| kind == "ConfigMap");
+    let text = config_map.and_then(|found| found.at(&["data", key]).as_str());
+    match (text, reference.get("targetPath").as_str()) {
+        (Some(text), Some(path)) => values.set.push(release::pair(path, text)),
+        (Some(text), None) => values.inline.push(text.into()),
+        // One value from a Secret is nearly always a password, which the chart only needs to have.
+        (None, Some(path)) if kind == "Secret" => {
+            values.set_string.push(release::pair(path, "$SECRET"))
+        }
+        (None, _) => {
+            return Err(Gap::in_changes(format!(
+                "its valuesFrom {kind} {name} cannot be read here"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn release_name(deployer: &Deployer) -> String {
+    let spec = deployer.spec();
+    let own = &deployer.subject.name;
+    shortened(
+        match (
+            spec.get("releaseName").as_str(),
+            spec.get("targetNamespace").as_str(),
+        ) {
+            (Some(name), _) => name.into(),
+            (None, Some(namespace)) => format!("{namespace}-{own}"),
+            (None, None) => own.to_string(),
+        },
+    )
+}
+
+/// Flux keeps the first 40 characters of a name that is too long for Helm, and adds 12 of its hash.
+fn shortened(name: String) -> String {
+    if name.len() <= LONGEST_RELEASE_NAME {
+        return name;
+    }
+    let hash = digest(&SHA256, name.as_bytes());
+    let digits: String = hash.as_ref()[..6]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
+}

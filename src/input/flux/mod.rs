@@ -1,0 +1,6 @@
+//! The roots that Flux's Kustomizations and HelmReleases deploy.
+
+pub mod helm_release;
+pub mod kustomization;
+mod lookup;
+pub mod substitute;

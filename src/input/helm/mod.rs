@@ -1,0 +1,9 @@
+//! Reads Helm charts, and renders them with the real `helm`.
+
+pub mod chart;
+mod copy;
+mod guards;
+pub mod markers;
+pub mod release;
+pub mod switch_on;
+pub mod values_files;

@@ -1,0 +1,202 @@
+//! Settles what was read: which sources stand, what the roots are called, and what went unread.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Loader;
+use crate::input::coverage::{Coverage, Covered, Outcomes};
+use crate::input::failures::Standing;
+use crate::input::judged;
+use crate::input::loaded::Loaded;
+use crate::input::not_read::NotRead;
+use crate::input::options::Purpose;
+use crate::input::output::Gap;
+use crate::input::paths::{real, shown};
+use crate::input::root::{Renderer, Root, ValuesFrom};
+use crate::input::targets::{self, Unread};
+use crate::model::loaded::Certainty;
+use crate::model::omitted_namespaces;
+use crate::text::Text;
+
+impl Loader<'_> {
+    pub(super) fn finish(mut self) -> Loaded {
+        self.drop_what_is_deployed();
+        self.name_roots();
+        self.excuse_charts_that_others_render();
+        let wanted = targets::wanted(&self.loaded.loaded_sources);
+        for failure in &self.failures {
+            if failure.fails_the_run(&wanted, &self.surroundings) {
+                self.loaded.contents.errors.push(failure.error.clone());
+            } else {
+                self.loaded.not_read.push(failure.as_not_read());
+            }
+        }
+        if self.surroundings.options.purpose == Purpose::Cluster {
+            return self.loaded;
+        }
+
+        let partial = self
+            .rendered
+            .iter()
+            .filter(|rendered| !rendered.gaps.is_empty());
+        let unread = Unread {
+            failures: &self.failures,
+            unrendered: &self.unrendered,
+            partial_roots: &partial.map(|rendered| rendered.source).collect::<Vec<_>>(),
+        };
+        self.loaded.whereabouts =
+            targets::whereabouts(&wanted, &self.loaded.loaded_sources, &unread);
+        self.loaded.coverage = self.coverage();
+        self.list_gaps();
+        self.loaded
+    }
+
+    /// What a deployer deploys is checked only as it deploys it. What states facts about a known namespace, or about
+    /// the cluster, still holds for all roots.
+    fn drop_what_is_deployed(&mut self) {
+        if self.deployed.is_empty() {
+            return;
+        }
+        let deployed = &self.deployed;
+        let sources = &mut self.loaded.loaded_sources;
+        for source in sources.iter_mut() {
+            if source.root.is_none() && deployed.contains(&real(&source.path)) {
+                source.objects.retain(|object| {
+                    object.only_states_facts() && !omitted_namespaces::is_omitted(object)
+                });
+            }
+        }
+        self.rendered.retain(|rendered| {
+            let root = &rendered.root;
+            let is_replaced = root.deployer.is_none()
+                && root.values_from != ValuesFrom::Policy
+                && deployed.contains(&real(&root.folder));
+            if is_replaced {
+                sources[rendered.source].objects.clear();
+            }
+            !is_replaced
+        });
+    }
+
+    /// Each cluster has a Kustomization called `apps`, so roots that share a name are told apart by where they come from.
+    fn name_roots(&mut self) {
+        let mut tops = BTreeMap::<_, BTreeSet<_>>::new();
+        for rendered in &self.rendered {
+            tops.entry(&rendered.root.name)
+                .or_default()
+                .insert(&rendered.root.lineage.top_name);
+        }
+        for rendered in &self.rendered {
+            let root = &rendered.root;
+            let source = &mut self.loaded.loaded_sources[rendered.source];
+            source.other_root_names = folder_names(root);
+            let is_flux = root
+                .deployer
+                .as_ref()
+                .is_some_and(|deployer| deployer.kind == "Kustomization");
+            let can_repeat =
+                (is_flux || root.lineage.is_generated) && root.certainty != Certainty::SwitchedOn;
+            if can_repeat && tops[&root.name].len() > 1 {
+                let name = Text::from(format!("{} ({})", root.name, root.lineage.top_name));
+                source
+                    .other_root_names
+                    .extend(source.root.replace(name.clone()));
+                if let Some(rendered) = &mut self.loaded.sources[rendered.source].rendered {
+                    rendered.root = name;
+                }
+            }
+        }
+    }
+
+    /// A chart that other charts depend on need not render by itself.
+    fn excuse_charts_that_others_render(&mut self) {
+        let releases = self
+            .rendered
+            .iter()
+            .filter_map(|rendered| rendered.root.release());
+        let subcharts = releases.flat_map(|release| release.chart.tree().into_iter().skip(1));
+        let names: BTreeSet<_> = subcharts.map(|chart| shown(&chart.folder)).collect();
+        for failure in &mut self.failures {
+            if failure.standing == Standing::Broken && names.contains(&failure.error.file) {
+                failure.standing = Standing::Replaced;
+            }
+        }
+    }
+
+    fn coverage(&self) -> Vec<Covered> {
+        let scans = &self.surroundings.scans;
+        let mut coverage = Coverage::default();
+        let sources = &self.loaded.loaded_sources;
+        for source in sources
+            .iter()
+            .filter(|source| source.root.is_none() && !source.context)
+        {
+            let pairs = judged::in_file(&scans.of(&source.path).definitions, &source.objects);
+            coverage.add_judged(
+                &source.path,
+                pairs.iter().map(|(definition, _)| definition),
+                None,
+            );
+        }
+        let mut rendered_files = BTreeSet::new();
+        for rendered in self
+            .rendered
+            .iter()
+            .filter(|rendered| !sources[rendered.source].context)
+        {
+            for (file, definition) in &rendered.judged {
+                coverage.add_judged(file, [definition], sources[rendered.source].root.as_ref());
+            }
+            // A broken file among plain ones does not keep the others from being applied.
+            if !matches!(rendered.root.renderer, Renderer::Directory(_)) {
+                rendered_files.extend(rendered.root.files().iter().map(|file| real(file)));
+            }
+        }
+        let outcomes = Outcomes {
+            failures: &self.failures,
+            rendered: &rendered_files,
+            not_switched_on: &self.not_switched_on,
+        };
+        coverage.finish(&self.files, scans, &outcomes)
+    }
+
+    fn list_gaps(&mut self) {
+        let mut list = |root: &Root, gaps: &[Gap]| {
+            let mut subject = root.subject();
+            if root.deployer.is_none() {
+                subject.name = shown(&root.folder).into();
+            }
+            let listed = gaps.iter().map(|gap| NotRead {
+                reason: gap.reason.clone(),
+                subject: subject.clone(),
+            });
+            self.loaded.not_read.extend(listed);
+        };
+        for rendered in &self.rendered {
+            list(&rendered.root, &rendered.gaps);
+        }
+        for root in &self.postponed {
+            list(root, &root.foreseen_gaps());
+        }
+        let unrendered = self
+            .unrendered
+            .drain(..)
+            .map(|unrendered| unrendered.not_read);
+        self.loaded.not_read.extend(unrendered);
+        self.loaded.not_read.sort();
+        self.loaded.not_read.dedup();
+    }
+}
+
+/// The names that the root's folders have as roots of their own. A baseline may hold entries under them.
+fn folder_names(root: &Root) -> Vec<Text> {
+    let folders = match &root.renderer {
+        Renderer::Kustomize { reach, .. } if root.deployer.is_some() => reach
+            .kustomizations
+            .iter()
+            .map(|each| &each.folder)
+            .collect(),
+        _ => vec![&root.folder],
+    };
+    let names = folders.into_iter().map(|folder| Text::from(shown(folder)));
+    names.filter(|name| *name != root.name).collect()
+}

@@ -1,0 +1,141 @@
+//! Renders what turns out to be needed once everything else is read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::Loader;
+use super::rendering::RenderedRoot;
+use crate::input::helm::switch_on::switch_on;
+use crate::input::judged::{Placed, definitions_in};
+use crate::input::paths::{real, shown};
+use crate::input::root::{Renderer, Root};
+use crate::input::scan::workloads::WrittenNames;
+use crate::input::targets;
+use crate::model::kinds;
+use crate::model::loaded::Certainty;
+use crate::model::object::Spec;
+
+/// How many of the changed values a root's name shows.
+const CHANGES_IN_A_NAME: usize = 2;
+
+/// How many of a chart's autoscalers are switched on in one render.
+#[derive(Clone, Copy, PartialEq)]
+enum Together {
+    /// Charts often refuse an HPA beside a ScaledObject.
+    AllOfAKind,
+    /// For those that exclude each other, or one of which breaks the render.
+    OneAtATime,
+}
+
+impl Loader<'_> {
+    pub(super) fn switch_autoscalers_on(&mut self) {
+        for together in [Together::AllOfAKind, Together::OneAtATime] {
+            let mut roots = self.switched_on_roots(together);
+            roots.retain(|root| self.seen_roots.insert(root.identity()));
+            self.render(roots);
+        }
+    }
+
+    /// Each autoscaler that no root has rendered is tried in the first root of its chart.
+    fn switched_on_roots(&self, together: Together) -> Vec<Root> {
+        let key = |(file, definition): &Placed| (real(file), definition.line);
+        let all_judged = self.rendered.iter().flat_map(|rendered| &rendered.judged);
+        let mut settled: BTreeSet<(PathBuf, u32)> = all_judged.map(key).collect();
+        let mut roots = Vec::new();
+        for rendered in self
+            .rendered
+            .iter()
+            .filter(|rendered| self.can_switch_on(rendered))
+        {
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
+            let candidates = definitions_in(&rendered.root.files(), &self.surroundings.scans);
+            for (position, placed) in candidates.into_iter().enumerate() {
+                let kind = placed.1.kind.clone();
+                if kinds::named(&kind).is_some() && settled.insert(key(&placed)) {
+                    let apart = if together == Together::OneAtATime {
+                        position
+                    } else {
+                        0
+                    };
+                    groups.entry((kind, apart)).or_default().push(placed);
+                }
+            }
+            roots.extend(
+                groups
+                    .values()
+                    .filter_map(|off| with_switched_on(&rendered.root, off)),
+            );
+        }
+        roots
+    }
+
+    fn can_switch_on(&self, rendered: &RenderedRoot) -> bool {
+        let is_context = self.loaded.loaded_sources[rendered.source].context;
+        rendered.root.release().is_some()
+            && rendered.root.certainty != Certainty::SwitchedOn
+            && !is_context
+    }
+
+    /// A root with no autoscaler of its own may still define the target of one, or a LimitRange that gives that its requests.
+    pub(super) fn render_what_is_needed(&mut self) {
+        let mut missing = targets::wanted(&self.loaded.loaded_sources);
+        missing.retain(|target| target.is_missing);
+        if !missing.is_empty() {
+            let may_define_one = |root: &mut Root| {
+                let names = WrittenNames::in_files(&root.files());
+                let release = root.release().map(|release| release.name.as_str());
+                missing
+                    .iter()
+                    .any(|target| names.may_define(&target.id, release))
+            };
+            let needed = self.postponed.extract_if(.., may_define_one).collect();
+            self.render(needed);
+        }
+        if self.lacks_a_request() {
+            let scans = &self.surroundings.scans;
+            let needed = self
+                .postponed
+                .extract_if(.., |root| scans.mentions(&root.files()).limit_range)
+                .collect();
+            self.render(needed);
+        }
+    }
+
+    fn lacks_a_request(&self) -> bool {
+        let mut objects = self
+            .loaded
+            .loaded_sources
+            .iter()
+            .flat_map(|source| &source.objects);
+        let has_autoscaler = objects
+            .clone()
+            .any(|object| matches!(object.spec, Spec::Autoscaler(_)));
+        has_autoscaler
+            && objects.any(|object| {
+                let Spec::Workload(workload) = &object.spec else {
+                    return false;
+                };
+                let mut containers = workload.pod.iter().flat_map(|pod| pod.running_containers());
+                containers.any(|container| {
+                    ["cpu", "memory"]
+                        .iter()
+                        .any(|resource| container.resources.own_request(resource).is_none())
+                })
+            })
+    }
+}
+
+fn with_switched_on(root: &Root, off: &[Placed]) -> Option<Root> {
+    let switched = switch_on(root.release()?, off)?;
+    let mut changes = switched.changes;
+    if changes.len() > CHANGES_IN_A_NAME {
+        changes.truncate(CHANGES_IN_A_NAME);
+        changes.push("…".into());
+    }
+    Some(Root {
+        name: format!("{}[{}]", shown(&root.folder), changes.join(",")),
+        renderer: Renderer::Helm(Box::new(switched.release)),
+        certainty: Certainty::SwitchedOn,
+        ..root.clone()
+    })
+}

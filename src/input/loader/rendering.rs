@@ -1,0 +1,289 @@
+//! Renders the roots that can matter, in parallel, and keeps what they give.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Loader;
+use crate::document::ReadError;
+use crate::input::deployer::Deployer;
+use crate::input::failures::{Failure, Standing};
+use crate::input::files::source::{Placeholders, Rendered, Source};
+use crate::input::judged::{self, Placed};
+use crate::input::kustomize::build;
+use crate::input::options::Purpose;
+use crate::input::output::{Gap, Output};
+use crate::input::paths::real;
+use crate::input::root::{Lineage, Renderer, Root, ValuesFrom};
+use crate::input::scan::mentions::Mentions;
+use crate::input::standalone::PLAIN_RELEASE_NAME;
+use crate::model::loaded::{Certainty, Contents, LoadedSource};
+use crate::model::object::{Object, Spec};
+use crate::text::Text;
+
+pub struct RenderedRoot {
+    pub root: Root,
+    /// Its position among the sources.
+    pub source: usize,
+    pub gaps: Vec<Gap>,
+    /// The definitions of the autoscalers in its output.
+    pub judged: Vec<Placed>,
+}
+
+/// A root's output, and all that is read from it.
+struct Decoded {
+    source: Source,
+    contents: Contents,
+    deployers: Vec<Deployer>,
+    judged: Vec<Placed>,
+    former_names: BTreeMap<Text, Text>,
+}
+
+impl Loader<'_> {
+    /// Returns the deployers in their output.
+    pub(super) fn render_those_that_matter(&mut self, roots: Vec<Root>) -> Vec<Deployer> {
+        let mentions: Vec<_> = roots
+            .par_iter()
+            .map(|root| self.surroundings.scans.mentions(&root.files()))
+            .collect();
+        let mut chosen = Vec::new();
+        for (root, mentions) in roots.into_iter().zip(mentions) {
+            // The deployers below one root may find other ConfigMaps in each cluster.
+            let cluster = if mentions.deployer && root.lineage.depth > 0 {
+                root.lineage.top.parent()
+            } else {
+                None
+            };
+            if !self
+                .seen_roots
+                .insert(format!("{} {cluster:?}", root.identity()))
+            {
+                continue;
+            }
+            if self.can_matter(&root, mentions) {
+                chosen.push(root);
+            } else {
+                if root.deployer.is_some() {
+                    self.deployed
+                        .extend(root.deploys().into_iter().filter(|path| path.is_dir()));
+                }
+                self.postponed.push(root);
+            }
+        }
+        self.render(chosen)
+    }
+
+    fn can_matter(&self, root: &Root, mentions: Mentions) -> bool {
+        let options = self.surroundings.options;
+        let is_open = match &root.renderer {
+            Renderer::Directory(_) => true,
+            Renderer::Helm(release) => release
+                .values
+                .inline
+                .iter()
+                .any(|text| is_of_interest(Mentions::of(text))),
+            Renderer::Kustomize { reach, .. } => {
+                let edits = &reach.kustomizations[0].document;
+                is_of_interest(Mentions::of(&edits.to_string()))
+                    || (!options.offline && build::has_remote_parts(reach))
+            }
+        };
+        is_open
+            || is_of_interest(mentions)
+            || options.every_root
+            || self.is_context
+            || self.standing_of(root) == Standing::Named
+    }
+
+    pub(super) fn render(&mut self, roots: Vec<Root>) -> Vec<Deployer> {
+        self.progress.inc_length(roots.len() as u64);
+        let render = |root: &Root| {
+            let output = root.render(&self.surroundings);
+            self.progress.inc(1);
+            output
+        };
+        let outputs: Vec<_> = roots.par_iter().map(render).collect();
+        let mut rendered = Vec::new();
+        let mut failed = Vec::new();
+        for (root, output) in roots.into_iter().zip(outputs) {
+            match output {
+                Ok(output) => rendered.push((root, output)),
+                Err(error) => failed.push((root, error.to_string())),
+            }
+        }
+        for (root, error) in failed {
+            let standing = self.standing_of_failed(&root, &rendered);
+            self.fail(&root, ReadError::in_file(&root.name, error), standing);
+        }
+
+        let first = self.loaded.sources.len();
+        let decode = |(offset, (root, output)): (usize, &mut (Root, Output))| {
+            self.decode(root, std::mem::take(&mut output.text), first + offset)
+        };
+        let decoded: Vec<_> = rendered.par_iter_mut().enumerate().map(decode).collect();
+        let mut deployers = Vec::new();
+        for ((root, output), mut decoded) in rendered.into_iter().zip(decoded) {
+            deployers.append(&mut decoded.deployers);
+            self.keep(root, output.gaps, decoded);
+        }
+        deployers
+    }
+
+    /// A chart whose defaults fail needs values, so one that fails too is taken for a layer that goes on top of another.
+    fn standing_of_failed(&self, root: &Root, rendered: &[(Root, Output)]) -> Standing {
+        let mut same_chart = rendered
+            .iter()
+            .map(|(other, _)| other)
+            .filter(|other| other.deployer.is_none() && other.folder == root.folder);
+        let is_standalone = root.deployer.is_none() && root.values_from != ValuesFrom::Policy;
+        // The defaults come first, so they have failed if a values file is the first to render.
+        match same_chart.next() {
+            Some(first) if is_standalone && first.values_from == ValuesFrom::FileBesideIt => {
+                Standing::Replaced
+            }
+            _ => self.standing_of(root),
+        }
+    }
+
+    fn fail(&mut self, root: &Root, error: ReadError, standing: Standing) {
+        if root.certainty != Certainty::SwitchedOn {
+            self.failures.push(Failure::of_root(root, error, standing));
+            return;
+        }
+        for file in root.files() {
+            self.not_switched_on
+                .insert(real(&file), error.message.clone());
+        }
+    }
+
+    fn decode(&self, root: &Root, text: String, number: usize) -> Decoded {
+        let source = Source {
+            path: root.folder.clone(),
+            text,
+            rendered: Some(Box::new(Rendered {
+                root: root.name.as_str().into(),
+                render_inputs: root.render_inputs(),
+            })),
+        };
+        let placeholders = self.surroundings.options.purpose.placeholders();
+        let mut contents = source.contents(number, &root.namespace, placeholders);
+        for object in &mut contents.objects {
+            if root.ignores_replicas_of(&object.meta.id)
+                && let Spec::Workload(workload) = &mut Arc::make_mut(object).spec
+            {
+                workload.pinned = false;
+            }
+        }
+        let has_deployers =
+            Mentions::of(&source.text).deployer || source.text.contains("HelmRelease");
+        let deployers = if has_deployers && root.certainty != Certainty::SwitchedOn {
+            Deployer::all_in(&source, &root.namespace, &lineage_below(root))
+        } else {
+            Vec::new()
+        };
+        Decoded {
+            judged: judged::in_root(
+                root,
+                &source.text,
+                &contents.objects,
+                &self.surroundings.scans,
+            ),
+            former_names: self.former_names(root, &contents.objects),
+            deployers,
+            contents,
+            source,
+        }
+    }
+
+    /// Renders a chart once more as a release called `release`, and pairs the objects by their order.
+    fn former_names(&self, root: &Root, objects: &[Arc<Object>]) -> BTreeMap<Text, Text> {
+        let is_its_only_name = root.deployer.is_some()
+            || root.values_from != ValuesFrom::Defaults
+            || root.certainty == Certainty::SwitchedOn;
+        let has_autoscaler = objects.iter().any(|object| {
+            matches!(object.spec, Spec::Autoscaler(_)) || !object.meta.declared.uses.is_empty()
+        });
+        let options = self.surroundings.options;
+        let is_needed = options.purpose == Purpose::Lint
+            && !is_its_only_name
+            && (has_autoscaler || options.every_workload);
+        let Some(mut release) = root.release().filter(|_| is_needed).cloned() else {
+            return BTreeMap::new();
+        };
+        release.name = PLAIN_RELEASE_NAME.into();
+        let text = release
+            .render(&root.namespace)
+            .map(|output| output.text)
+            .unwrap_or_default();
+        let former = Source::of("", text)
+            .contents(0, "", Placeholders::Unknown)
+            .objects;
+        let pairs = objects
+            .iter()
+            .zip(&former)
+            .map(|(now, then)| (&now.meta.id, &then.meta.id));
+        let renamed = pairs.filter(|(now, then)| now.kind == then.kind && now.name != then.name);
+        renamed
+            .map(|(now, then)| (now.name.clone(), then.name.clone()))
+            .collect()
+    }
+
+    fn keep(&mut self, root: Root, gaps: Vec<Gap>, mut decoded: Decoded) {
+        let mut errors = std::mem::take(&mut decoded.contents.errors);
+        if let Renderer::Directory(files) = &root.renderer
+            && files.iter().all(|file| self.known.contains(&real(file)))
+        {
+            // Each was reported with its own file and line, and its objects were counted there.
+            errors.clear();
+            (decoded.contents.seen, decoded.contents.skipped) = (0, 0);
+        }
+        for error in errors {
+            self.fail(&root, error, self.standing_of(&root));
+        }
+        if root.deployer.is_some() {
+            self.deployed.extend(root.deploys());
+        }
+        let is_incomplete = gaps.iter().any(|gap| gap.changes_objects);
+        let loaded_source = LoadedSource {
+            root: Some(root.name.as_str().into()),
+            context: self.is_context,
+            certainty: if is_incomplete {
+                root.certainty.min(Certainty::Incomplete)
+            } else {
+                root.certainty
+            },
+            is_one_of_several: root.values_from == ValuesFrom::FileBesideIt,
+            former_names: decoded.former_names,
+            ..LoadedSource::default()
+        };
+        self.rendered.push(RenderedRoot {
+            root,
+            source: self.loaded.sources.len(),
+            gaps,
+            judged: decoded.judged,
+        });
+        self.loaded
+            .push(decoded.source, loaded_source, decoded.contents);
+    }
+}
+
+fn is_of_interest(mentions: Mentions) -> bool {
+    mentions.scaling || mentions.claim || mentions.deployer
+}
+
+fn lineage_below(root: &Root) -> Lineage {
+    match root.deployer {
+        Some(_) => Lineage {
+            depth: root.lineage.depth + 1,
+            is_generated: true,
+            ..root.lineage.clone()
+        },
+        None => Lineage {
+            top: root.main_file().unwrap_or_default(),
+            top_name: root.name.clone(),
+            depth: 0,
+            is_generated: root.release().is_some(),
+        },
+    }
+}

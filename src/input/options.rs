@@ -1,0 +1,63 @@
+//! How a repository is to be read.
+
+use std::path::PathBuf;
+
+use super::files::source::Placeholders;
+use super::helm::release::{Capabilities, Values};
+
+#[derive(Default)]
+pub struct Options {
+    pub purpose: Purpose,
+    /// Stands in for an omitted namespace.
+    pub namespace: String,
+    /// For every chart that nothing here deploys.
+    pub values: Values,
+    pub capabilities: Capabilities,
+    pub charts: Vec<DeclaredRelease>,
+    pub exclude: Exclusions,
+    /// No tool may fetch anything.
+    pub offline: bool,
+    /// Render even the roots that have no autoscaler in reach.
+    pub every_root: bool,
+    /// A workload can have an error although nothing scales it.
+    pub every_workload: bool,
+    /// Whatever cannot be read is an error.
+    pub fail_on_unreadable: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Purpose {
+    /// Judge as much as can be, and say what could not.
+    #[default]
+    Lint,
+    /// Stand in for a cluster: each chart is rendered once, and every value must be known.
+    Cluster,
+}
+
+impl Purpose {
+    pub fn placeholders(self) -> Placeholders {
+        match self {
+            Purpose::Lint => Placeholders::Unknown,
+            Purpose::Cluster => Placeholders::Literal,
+        }
+    }
+}
+
+/// Patterns as in `.gitignore`.
+#[derive(Default)]
+pub struct Exclusions {
+    /// From the working folder, or from a folder that was named.
+    pub flags: Vec<String>,
+    /// From `policy_folder`.
+    pub policy: Vec<String>,
+    pub policy_folder: PathBuf,
+}
+
+/// How the policy says that a chart is installed.
+pub struct DeclaredRelease {
+    pub folder: PathBuf,
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    /// Each file as the policy writes it, and where it is.
+    pub values: Vec<(String, PathBuf)>,
+}

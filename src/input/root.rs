@@ -1,0 +1,231 @@
+//! A root: what is rendered as a whole, with the real `kustomize` or `helm`, and with no plugins or exec functions.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::files::source::{RenderInputs, Source};
+use super::flux::substitute;
+use super::helm::chart::CHART;
+use super::helm::release::Release;
+use super::kustomize::build;
+use super::kustomize::reach::Reach;
+use super::not_read::Subject;
+use super::output::{Gap, Output, RenderError};
+use super::paths::{real, shown};
+use super::surroundings::Surroundings;
+use crate::model::id::Id;
+use crate::model::loaded::Certainty;
+use crate::model::selector::fits;
+use crate::text::Text;
+
+#[derive(Clone, Debug)]
+pub enum Renderer {
+    Kustomize {
+        reach: Box<Reach>,
+        /// What Flux substitutes in the output. `None` if it leaves that as it is.
+        variables: Option<BTreeMap<Text, Text>>,
+    },
+    Helm(Box<Release>),
+    /// Plain files, which Argo CD applies as they are.
+    Directory(Vec<PathBuf>),
+}
+
+impl Renderer {
+    pub fn kustomize(reach: Reach) -> Renderer {
+        Renderer::Kustomize {
+            reach: Box::new(reach),
+            variables: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub name: String,
+    pub folder: PathBuf,
+    /// Stands in for an omitted namespace.
+    pub namespace: String,
+    pub renderer: Renderer,
+    pub certainty: Certainty,
+    /// The Application, Kustomization or HelmRelease. `None` for a folder that nothing here deploys.
+    pub deployer: Option<Subject>,
+    pub lineage: Lineage,
+    /// For a chart that nothing deploys, where its values come from.
+    pub values_from: ValuesFrom,
+    /// What is known to be missing before it is rendered.
+    pub gaps: Vec<Gap>,
+    /// The workloads whose `spec.replicas` a sync leaves alone. In each part, * stands for any run of characters.
+    pub replicas_ignored: Vec<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ValuesFrom {
+    /// Its defaults, and whatever the command line adds.
+    Defaults,
+    FileBesideIt,
+    Policy,
+}
+
+/// How a root or a deployer was come to.
+#[derive(Clone, Debug, Default)]
+pub struct Lineage {
+    /// The file or folder at the top of the chain of deployers. It tells one cluster's settings from another's.
+    pub top: PathBuf,
+    /// That as reports show it.
+    pub top_name: String,
+    /// How many deployers lie above.
+    pub depth: usize,
+    /// Whether a chart or a deployer's root rendered the deployer, so that its name may well be used again.
+    pub is_generated: bool,
+}
+
+impl Root {
+    /// A root that is named after its folder.
+    pub fn standalone(folder: &Path, namespace: &str, renderer: Renderer) -> Root {
+        Root {
+            name: shown(folder),
+            folder: folder.into(),
+            namespace: namespace.into(),
+            renderer,
+            certainty: Certainty::AsDeployed,
+            deployer: None,
+            lineage: Lineage::default(),
+            values_from: ValuesFrom::Defaults,
+            gaps: Vec::new(),
+            replicas_ignored: Vec::new(),
+        }
+    }
+
+    pub fn release(&self) -> Option<&Release> {
+        match &self.renderer {
+            Renderer::Helm(release) => Some(release),
+            _ => None,
+        }
+    }
+
+    pub fn subject(&self) -> Subject {
+        let kind = if self.release().is_some() {
+            "Chart"
+        } else {
+            "Folder"
+        };
+        let own = || Subject::of_path(kind, &self.name);
+        self.deployer.clone().unwrap_or_else(own)
+    }
+
+    /// Every file that its objects can come from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match &self.renderer {
+            Renderer::Kustomize { reach, .. } => reach.manifests.clone(),
+            Renderer::Helm(release) => {
+                [release.chart.sources(), release.values.files.clone()].concat()
+            }
+            Renderer::Directory(files) => files.clone(),
+        }
+    }
+
+    /// The file that an annotation about the whole root goes on.
+    pub fn main_file(&self) -> Option<PathBuf> {
+        match &self.renderer {
+            Renderer::Helm(_) => Some(self.folder.join(CHART)),
+            _ => self.files().into_iter().next(),
+        }
+    }
+
+    /// The real paths of the files and folders that it deploys, and that are therefore not checked on their own.
+    pub fn deploys(&self) -> Vec<PathBuf> {
+        let paths: Vec<_> = match &self.renderer {
+            Renderer::Kustomize { reach, .. } => {
+                let folders = reach.kustomizations.iter().map(|each| &each.folder);
+                folders.chain(&reach.resources).collect()
+            }
+            Renderer::Helm(_) => vec![&self.folder],
+            Renderer::Directory(files) => files.iter().collect(),
+        };
+        paths.into_iter().map(|path| real(path)).collect()
+    }
+
+    /// Equal for two roots that render the same objects.
+    pub fn identity(&self) -> String {
+        let settings = match &self.renderer {
+            Renderer::Kustomize { reach, variables } => {
+                format!("{} {variables:?}", reach.kustomizations[0].document)
+            }
+            Renderer::Helm(release) => format!(
+                "{} {:?} {:?}",
+                release.name, release.values, release.capabilities
+            ),
+            Renderer::Directory(files) => format!("{files:?}"),
+        };
+        let folder = real(&self.folder);
+        format!(
+            "{} {folder:?} {} {settings} {:?}",
+            self.name, self.namespace, self.replicas_ignored
+        )
+    }
+
+    /// What its output would lack, told without rendering it.
+    pub fn foreseen_gaps(&self) -> Vec<Gap> {
+        match &self.renderer {
+            Renderer::Kustomize { reach, .. } => build::gaps_offline(reach),
+            Renderer::Helm(release) => release.absent_dependencies(),
+            Renderer::Directory(_) => Vec::new(),
+        }
+    }
+
+    pub fn ignores_replicas_of(&self, id: &Id) -> bool {
+        self.replicas_ignored.iter().any(|pattern| {
+            fits(&pattern.group, &id.group)
+                && fits(&pattern.kind, &id.kind)
+                && fits(&pattern.namespace, &id.namespace)
+                && fits(&pattern.name, &id.name)
+        })
+    }
+
+    pub fn render(&self, surroundings: &Surroundings) -> Result<Output, RenderError> {
+        let mut output = match &self.renderer {
+            Renderer::Kustomize { reach, variables } => {
+                let mut output = build::render(reach, surroundings)?;
+                if let Some(variables) = variables {
+                    output.text = substitute::in_stream(&output.text, variables);
+                }
+                output
+            }
+            Renderer::Helm(release) => release.render(&self.namespace)?,
+            Renderer::Directory(files) => concatenate(files)?,
+        };
+        output.gaps.extend(self.gaps.iter().cloned());
+        Ok(output)
+    }
+
+    pub fn render_inputs(&self) -> RenderInputs {
+        match &self.renderer {
+            Renderer::Helm(release) => {
+                RenderInputs::Chart(release.chart.templates_by_name().into())
+            }
+            Renderer::Kustomize { reach, .. } => RenderInputs::Files {
+                all: reach.manifests.clone(),
+                resources: reach.resources.clone(),
+            },
+            Renderer::Directory(files) => RenderInputs::Files {
+                all: files.clone(),
+                resources: files.clone(),
+            },
+        }
+    }
+}
+
+fn concatenate(files: &[PathBuf]) -> Result<Output, RenderError> {
+    let mut text = String::new();
+    for file in files {
+        let source = Source::open(file)?;
+        for document in crate::document::stream::split(&source.text) {
+            text += "\n---\n";
+            text += &source.text[document.range];
+        }
+    }
+    Ok(Output {
+        text,
+        gaps: Vec::new(),
+    })
+}

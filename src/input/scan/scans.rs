@@ -1,0 +1,75 @@
+//! Scans each file once, and keeps the result without the text.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use flate2::read::GzDecoder;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::definitions::{self, Definition};
+use super::mentions::Mentions;
+use crate::input::files::source::{MAX_BYTES, Source};
+use crate::input::paths::{has_extension, real};
+
+#[derive(Debug, Default)]
+pub struct Scan {
+    pub definitions: Vec<Definition>,
+    pub mentions: Mentions,
+}
+
+/// By real path.
+#[derive(Default)]
+pub struct Scans(Mutex<HashMap<PathBuf, Arc<Scan>>>);
+
+impl Scans {
+    /// For a file that is already open.
+    pub fn add(&self, source: &Source) -> Arc<Scan> {
+        let scan = Arc::new(Scan {
+            definitions: definitions::find(&source.text),
+            mentions: Mentions::of(&source.text),
+        });
+        self.0.lock().insert(real(&source.path), scan.clone());
+        scan
+    }
+
+    /// A file that cannot be opened might hold anything.
+    pub fn of(&self, file: &Path) -> Arc<Scan> {
+        let real = real(file);
+        if let Some(scan) = self.0.lock().get(&real) {
+            return scan.clone();
+        }
+        let mentions = if has_extension(file, &["tgz"]) {
+            mentions_in_archive(file).ok()
+        } else if let Ok(source) = Source::open(file) {
+            return self.add(&source);
+        } else {
+            None
+        };
+        let scan = Arc::new(Scan {
+            definitions: Vec::new(),
+            mentions: mentions.unwrap_or(Mentions {
+                scaling: true,
+                autoscaler_fields: true,
+                ..Mentions::default()
+            }),
+        });
+        self.0.lock().insert(real, scan.clone());
+        scan
+    }
+
+    pub fn mentions(&self, files: &[PathBuf]) -> Mentions {
+        let each = files.iter().map(|file| self.of(file).mentions);
+        each.fold(Mentions::default(), Mentions::and)
+    }
+}
+
+/// A tar archive holds its files as they are, so a packaged chart can be searched as one text.
+fn mentions_in_archive(file: &Path) -> std::io::Result<Mentions> {
+    let mut bytes = Vec::new();
+    GzDecoder::new(std::fs::File::open(file)?)
+        .take(MAX_BYTES)
+        .read_to_end(&mut bytes)?;
+    Ok(Mentions::of(&String::from_utf8_lossy(&bytes)))
+}

@@ -1,0 +1,132 @@
+//! The roots of the folders that no Application, Kustomization or HelmRelease deploys.
+
+use std::path::Path;
+
+use super::discover::Found;
+use super::helm::release::{Release, Values};
+use super::helm::values_files;
+use super::kustomize::reach::Reach;
+use super::options::{DeclaredRelease, Purpose};
+use super::paths::{joined, real};
+use super::root::{Renderer, Root, ValuesFrom};
+use super::surroundings::Surroundings;
+use crate::model::loaded::Certainty;
+
+/// The name of a release that only stands in for a cluster. Stored baselines and fingerprints know charts' objects under it too.
+pub const PLAIN_RELEASE_NAME: &str = "release";
+
+pub fn roots(found: &Found, surroundings: &Surroundings) -> Vec<Root> {
+    let mut roots = Vec::new();
+    for kustomization in &found.kustomizations {
+        let renderer = Renderer::kustomize(Reach::of(kustomization.clone()));
+        roots.push(Root::standalone(
+            &kustomization.folder,
+            &surroundings.options.namespace,
+            renderer,
+        ));
+    }
+    for folder in &found.charts {
+        if !surroundings.chart(folder).is_library()
+            && declarations_of(folder, surroundings).next().is_none()
+        {
+            roots.extend(chart_roots(folder, surroundings));
+        }
+    }
+    roots
+}
+
+/// The roots that the policy asks for. They are rendered whatever else deploys their charts.
+pub fn declared(found: &Found, surroundings: &Surroundings) -> Vec<Root> {
+    let mut roots = Vec::new();
+    for folder in &found.charts {
+        for declared in declarations_of(folder, surroundings) {
+            let mut values = surroundings.options.values.clone();
+            values
+                .files
+                .splice(..0, declared.values.iter().map(|(_, file)| file.clone()));
+            let mut root = chart_root(folder, declared.name.as_deref(), values, surroundings);
+            root.values_from = ValuesFrom::Policy;
+            if let Some(namespace) = &declared.namespace {
+                root.namespace = namespace.clone();
+            }
+            let written: Vec<_> = declared
+                .values
+                .iter()
+                .map(|(written, _)| written.as_str())
+                .collect();
+            if !written.is_empty() {
+                root.name = format!("{}[{}]", root.name, written.join(","));
+            }
+            roots.push(root);
+        }
+    }
+    roots
+}
+
+fn declarations_of<'a>(
+    folder: &Path,
+    surroundings: &'a Surroundings,
+) -> impl Iterator<Item = &'a DeclaredRelease> + use<'a> {
+    let folder = real(folder);
+    surroundings
+        .options
+        .charts
+        .iter()
+        .filter(move |declared| real(&declared.folder) == folder)
+}
+
+/// One for the defaults, and one for each values file beside them. Values on the command line take the place of all those.
+fn chart_roots(folder: &Path, surroundings: &Surroundings) -> Vec<Root> {
+    let options = surroundings.options;
+    let given = options.values.clone();
+    if options.purpose == Purpose::Cluster {
+        return vec![chart_root(
+            folder,
+            Some(PLAIN_RELEASE_NAME),
+            given,
+            surroundings,
+        )];
+    }
+    let has_given_values = !given.files.is_empty() || !given.set.is_empty();
+    let mut defaults = chart_root(folder, None, given, surroundings);
+    if has_given_values {
+        return vec![defaults];
+    }
+    let mut roots = Vec::new();
+    for name in values_files::beside(folder) {
+        let values = Values {
+            files: vec![joined(folder, &name)],
+            ..Values::default()
+        };
+        roots.push(Root {
+            name: format!("{}[{name}]", defaults.name),
+            values_from: ValuesFrom::FileBesideIt,
+            ..chart_root(folder, None, values, surroundings)
+        });
+    }
+    if values_files::can_set_resources(&surroundings.chart(folder)) {
+        defaults.certainty = Certainty::ChartDefaults;
+    }
+    roots.insert(0, defaults);
+    roots
+}
+
+fn chart_root(
+    folder: &Path,
+    name: Option<&str>,
+    values: Values,
+    surroundings: &Surroundings,
+) -> Root {
+    let chart = surroundings.chart(folder);
+    let release = Release {
+        name: name.map_or_else(|| chart.release_name(), String::from),
+        chart,
+        values,
+        capabilities: surroundings.options.capabilities.clone(),
+    };
+    Root::standalone(
+        folder,
+        &surroundings.options.namespace,
+        Renderer::Helm(Box::new(release)),
+    )
+}
