@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::results::Results;
+use crate::model::autoscaler::MISSING_FIELD;
 use crate::model::loaded::{Certainty, LoadedSource};
+use crate::model::object::Spec;
 use crate::rules::checks::{autoscaler_conflict, cpu_request_missing, memory_request_missing};
 use crate::rules::finding::{Downgrade, Finding, Identity};
 
@@ -28,6 +30,8 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
             Certainty::Incomplete => "this root could only be rendered in part",
             // Nobody asked for both autoscalers.
             Certainty::SwitchedOn if finding.rule == autoscaler_conflict::RULE.id => return false,
+            // Whoever switches it on also gives it the values that it has no defaults for.
+            Certainty::SwitchedOn if is_about_a_missing_field(finding) => return false,
             Certainty::SwitchedOn => "no values here switch this autoscaler on",
         };
         finding.downgrade(Downgrade::Uncertain);
@@ -36,6 +40,14 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
         }
         true
     });
+}
+
+fn is_about_a_missing_field(finding: &Finding) -> bool {
+    let Spec::Autoscaler(autoscaler) = &finding.at.object.spec else {
+        return false;
+    };
+    let mut errors = autoscaler.errors.iter();
+    errors.any(|error| error.at == finding.at.pointer && error.problem == MISSING_FIELD)
 }
 
 fn is_about_a_request(finding: &Finding) -> bool {

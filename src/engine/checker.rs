@@ -171,15 +171,17 @@ impl<'a> RuleRunner<'_, 'a> {
                 exemptable_on,
                 reported: self.reported,
             };
-            if let Some(reason) = self.unknown_facts.reason_to_skip(rule) {
-                // Once for each autoscaler says it all, where there is one.
-                if matches!(object.spec, Spec::Autoscaler(_)) || !object.meta.unknown.is_empty() {
-                    reporter.unchecked(reason);
-                }
-                continue;
-            }
+            let found_before = reporter.reported.findings.len();
+            let unchecked_before = reporter.reported.unchecked.len();
             for check in rule.checks {
                 run(check, &mut reporter);
+            }
+            if let Some(reason) = self.unknown_facts.reason_to_distrust(rule) {
+                reporter.reported.findings.truncate(found_before);
+                let has_own_reason = reporter.reported.unchecked.len() > unchecked_before;
+                if !has_own_reason && self.unknown_facts.is_listed_under(object) {
+                    reporter.unchecked(reason);
+                }
             }
         }
     }

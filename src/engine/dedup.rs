@@ -13,7 +13,13 @@ use crate::rules::reporter::Reported;
 pub fn drop_copies(reported: &mut Reported) {
     let mut seen = HashSet::default();
     reported.findings.retain(|finding| {
-        let definition = finding.at.object.meta.origin.0.map(|origin| origin.digest);
+        let definition = finding
+            .at
+            .object
+            .meta
+            .origin
+            .0
+            .map(|origin| (origin.source, origin.digest));
         seen.insert((finding.identity(), definition, finding.at.pointer.clone()))
     });
     let unchecked = &mut reported.unchecked;

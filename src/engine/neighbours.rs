@@ -79,9 +79,22 @@ impl<'a> Neighbours<'a> {
             .any(|object| object.is_scalable())
     }
 
-    /// Whether the plain files and the group both define `target`. Each is then a deployment of its own.
+    /// Whether `home` has the workload that `target` means. One that has an autoscaler of its own is complete, so it is only
+    /// meant by a target that names its very namespace.
+    fn offers(&self, home: Home, target: &Id) -> bool {
+        let is_scaled = self
+            .around_at(home, target)
+            .any(|object| matches!(object.spec, Spec::Autoscaler(_)));
+        let is_meant =
+            |object: &Arc<Object>| !is_scaled || object.meta.id.namespace == target.namespace;
+        self.around_at(home, target)
+            .any(|object| object.is_scalable() && is_meant(object))
+    }
+
+    /// Whether the plain files' `target` is a deployment of its own, and not the one that the group means.
     fn is_defined_apart(&self, target: &Id, own: usize) -> bool {
-        self.defines(Home::Group(own), target) && self.defines(Home::PlainFile, target)
+        self.defines(Home::PlainFile, target)
+            && (self.defines(Home::Group(own), target) || !self.offers(Home::PlainFile, target))
     }
 
     /// The objects from elsewhere that the group at position `own` is checked with.
@@ -129,9 +142,11 @@ impl<'a> Neighbours<'a> {
         let mut taken = Vec::new();
         for target in plain.iter().filter_map(|object| object.target()) {
             if !self.defines(Home::PlainFile, target) {
-                let mut workloads = self.around(target).map(|(_, object)| object);
-                let workload = workloads.find(|object| object.is_scalable());
-                taken.extend(workload.map(|found| Arc::new(found.moved_to(&target.namespace))));
+                let is_offered =
+                    |(home, object): &Placed| object.is_scalable() && self.offers(*home, target);
+                let workload = self.around(target).find(is_offered);
+                taken
+                    .extend(workload.map(|(_, found)| Arc::new(found.moved_to(&target.namespace))));
             }
         }
         for namespace in namespaces_with_workloads(plain) {
@@ -151,7 +166,7 @@ impl<'a> Neighbours<'a> {
 
     /// For a target that neither the group nor the plain files define. `None` if two folders are equally near.
     fn nearest_root_defining(&self, target: &Id, own: usize) -> Option<usize> {
-        if self.defines(Home::Group(own), target) || self.defines(Home::PlainFile, target) {
+        if self.defines(Home::Group(own), target) || self.offers(Home::PlainFile, target) {
             return None;
         }
         let nearness = |other: usize| self.groups[own].folders_in_common(&self.groups[other]);
@@ -160,6 +175,7 @@ impl<'a> Neighbours<'a> {
             if let Home::Group(other) = home
                 && object.is_scalable()
                 && self.groups[other].lends()
+                && self.offers(home, target)
             {
                 candidates.push(other);
             }

@@ -5,11 +5,16 @@ use std::sync::Arc;
 use crate::index::{IndexKey, ScaleTarget, View};
 use crate::model::kinds;
 use crate::model::object::Object;
+use crate::model::unknown::Fact;
 use crate::rules::Rule;
 
-/// The objects that bear on one scale target, and that leave something unknown.
 #[derive(Default)]
-pub struct UnknownFacts<'a>(Vec<&'a Arc<Object>>);
+pub struct UnknownFacts<'a> {
+    /// Those that bear on the scale target, and that leave something unknown.
+    objects: Vec<&'a Arc<Object>>,
+    /// The autoscaler, or else the workload.
+    listed_under: Option<&'a Arc<Object>>,
+}
 
 impl<'a> UnknownFacts<'a> {
     pub fn around(view: &View<'a>, target: &ScaleTarget<'a>) -> Self {
@@ -25,16 +30,29 @@ impl<'a> UnknownFacts<'a> {
             }));
         }
         objects.extend(view.object(&kinds::NAMESPACE.id("", &target.id.namespace)));
-        for name in view.budgets_claimed(target) {
+        let claimed = view.budgets_claimed(target);
+        for name in &claimed {
             objects.extend(view.budget(name).map(|budget| budget.object));
         }
         objects.retain(|object| !object.meta.unknown.is_empty());
-        UnknownFacts(objects)
+
+        // A workload that nothing scales and that claims nothing has no rule to miss.
+        let claims = |workload: &&Arc<Object>| {
+            !claimed.is_empty() || workload.meta.unknown.has(Fact::Budget)
+        };
+        let autoscaler = target
+            .autoscalers
+            .first()
+            .map(|autoscaler| autoscaler.object);
+        UnknownFacts {
+            objects,
+            listed_under: autoscaler.or(target.object.filter(claims)),
+        }
     }
 
-    /// Why `rule` cannot run. `None` if all that it needs is known.
-    pub fn reason_to_skip(&self, rule: &Rule) -> Option<String> {
-        for object in &self.0 {
+    /// Why what `rule` finds cannot be relied on. `None` if all that it needs is known.
+    pub fn reason_to_distrust(&self, rule: &Rule) -> Option<String> {
+        for object in &self.objects {
             if let Some(fact) = rule
                 .needs
                 .iter()
@@ -48,5 +66,10 @@ impl<'a> UnknownFacts<'a> {
             }
         }
         None
+    }
+
+    pub fn is_listed_under(&self, object: &Arc<Object>) -> bool {
+        self.listed_under
+            .is_some_and(|own| Arc::ptr_eq(own, object))
     }
 }

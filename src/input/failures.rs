@@ -31,7 +31,7 @@ pub enum Standing {
     Named,
     /// It fails the run if it could hold an autoscaler, a target or a claim.
     Broken,
-    /// A template of another tool, which is not meant to be read as it is.
+    /// Its name or ytt's comments show that it is a template, and not meant to be read as it is.
     Template,
     /// The defaults of a chart that renders with other values.
     Replaced,
@@ -96,7 +96,7 @@ impl Failure {
             .iter()
             .filter(|target| target.is_nowhere || (is_plain && target.is_for_a_plain_file));
         has_definition
-            || mentions.autoscaler_fields
+            || (mentions.scale_target_ref && mentions.max_replicas)
             || mentions.claim
             || (mentions.workload && surroundings.options.every_workload)
             || targets.any(|target| self.may_define(&target.id))

@@ -27,3 +27,4 @@ mod standalone;
 mod surroundings;
 mod targets;
 mod walk;
+mod whereabouts;

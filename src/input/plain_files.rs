@@ -14,12 +14,8 @@ use super::root::Lineage;
 use super::scan::scans::Scan;
 use super::surroundings::Surroundings;
 use crate::document::ReadError;
-use crate::document::yaml::Problem;
 use crate::model::loaded::Contents;
 
-/// A line of Jinja, ERB or Terraform's template language.
-static DIRECTIVE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^\s*(\{%|<%|%\{)").expect("the pattern is valid"));
 static YTT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)(^|[:-] )[ \t]*#@( [\w\[{(\x22']|data/|overlay/|yaml/)")
         .expect("the pattern is valid")
@@ -97,7 +93,7 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
     for error in errors {
         let standing = if file.role == Role::Named {
             Standing::Named
-        } else if is_ytt || file.role == Role::Template || is_a_template(&error, source) {
+        } else if is_ytt || file.role == Role::Template {
             Standing::Template
         } else {
             Standing::Broken
@@ -105,7 +101,7 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
         read.failures
             .push(Failure::of_file(file.path.clone(), error, standing));
     }
-    if scan.mentions.deployer && !is_ytt {
+    if (scan.mentions.deployer || scan.mentions.helm_release) && !is_ytt {
         let lineage = Lineage {
             top: file.path.clone(),
             top_name: source.name(),
@@ -120,8 +116,4 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
 fn is_for_another_tool(source: &Source) -> bool {
     !source.text.contains("kind")
         && (has_extension(&source.path, &["json"]) || source.text.contains("{{"))
-}
-
-fn is_a_template(error: &ReadError, source: &Source) -> bool {
-    error.message == Problem::UnrenderedTemplate.to_string() || DIRECTIVE.is_match(&source.text)
 }

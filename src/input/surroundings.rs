@@ -1,17 +1,23 @@
 //! What planning a root may look up in the repository. Each answer is worked out once, and only if it is asked for.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use regex::Regex;
 
 use super::checkout::Checkout;
 use super::files::source::Source;
-use super::helm::chart::Chart;
+use super::helm::chart::{CHART, Chart};
 use super::options::Options;
 use super::scan::scans::Scans;
-use crate::document::Value;
+use crate::document::{Value, placeholders};
+
+static CHART_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"chart["']?:[ \t]*["']?((?:\{\{.*?\}\}|\$\{.*?\}|[\w./-])+)"#)
+        .expect("the pattern is valid")
+});
 
 pub struct Surroundings<'a> {
     pub options: &'a Options,
@@ -23,6 +29,7 @@ pub struct Surroundings<'a> {
     flux_inputs: OnceLock<Vec<(PathBuf, Value)>>,
     checkout: OnceLock<Checkout>,
     charts: Mutex<HashMap<PathBuf, Arc<Chart>>>,
+    local_releases: Mutex<HashMap<PathBuf, bool>>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -35,6 +42,7 @@ impl<'a> Surroundings<'a> {
             flux_inputs: OnceLock::new(),
             checkout: OnceLock::new(),
             charts: Mutex::default(),
+            local_releases: Mutex::default(),
         }
     }
 
@@ -49,6 +57,33 @@ impl<'a> Surroundings<'a> {
         chart
             .or_insert_with(|| Arc::new(Chart::read(folder)))
             .clone()
+    }
+
+    /// Whether any of `files` has a deployer that may deploy something from this repository.
+    pub fn has_deployers(&self, files: &[PathBuf]) -> bool {
+        files.iter().any(|file| {
+            let mentions = self.scans.of(file).mentions;
+            mentions.deployer || (mentions.helm_release && self.may_name_a_local_chart(file))
+        })
+    }
+
+    /// Most HelmReleases take their charts from elsewhere, and no root is worth rendering for those.
+    fn may_name_a_local_chart(&self, file: &Path) -> bool {
+        if let Some(known) = self.local_releases.lock().get(file) {
+            return *known;
+        }
+        let is_local = |path: &str| {
+            let found = self.checkout().find(path);
+            placeholders::is_in(path) || found.is_some_and(|folder| folder.join(CHART).is_file())
+        };
+        let text = Source::open(file)
+            .map(|source| source.text)
+            .unwrap_or_default();
+        let answer = CHART_FIELD
+            .captures_iter(&text)
+            .any(|field| is_local(&field[1]));
+        self.local_releases.lock().insert(file.into(), answer);
+        answer
     }
 
     /// The ConfigMaps and GitRepositories as they are written, each with its file.

@@ -58,6 +58,8 @@ pub struct SpecError {
 
 /// The `problem` of a [`SpecError`] for a field that the API server would drop.
 pub const UNKNOWN_FIELD: &str = "is not a known field";
+/// The `problem` of a [`SpecError`] for a field that is absent or empty.
+pub const MISSING_FIELD: &str = "is required";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Metric {

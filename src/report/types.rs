@@ -176,10 +176,7 @@ impl Report {
     pub(super) fn coverage_text(&self) -> Option<String> {
         let all = self.coverage.as_ref()?.len();
         let judged = all - self.unjudged().count();
-        Some(format!(
-            "Judged {judged} of {}",
-            text::count(all, "autoscaler")
-        ))
+        Some(format!("Judged {judged} of {all} autoscalers"))
     }
 
     pub(super) fn stale_text(&self) -> Option<String> {

@@ -23,6 +23,7 @@ const PACKAGES: &[(&str, Package)] = &[
     ("etcd", Package::Conda("etcd")),
     ("helm", Package::Conda("kubernetes-helm")),
     ("kustomize", Package::Conda("kustomize")),
+    ("flux", Package::Conda("flux")),
     ("actionlint", Package::Conda("actionlint")),
     ("shellcheck", Package::Conda("shellcheck")),
     // conda-forge's Prometheus comes without promtool.

@@ -18,6 +18,8 @@ use crate::text::Text;
 
 /// The largest file or stream.
 pub const MAX_BYTES: u64 = 256 << 20;
+/// What reports call it.
+pub const STANDARD_INPUT: &str = "<stdin>";
 
 #[derive(Debug)]
 pub struct Source {
@@ -107,7 +109,7 @@ impl Source {
     /// Reads a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Source, ReadError> {
         if path == Path::new("-") {
-            return Source::read("<stdin>".into(), std::io::stdin().lock(), 0);
+            return Source::read(STANDARD_INPUT.into(), std::io::stdin().lock(), 0);
         }
         let file =
             std::fs::File::open(path).map_err(|error| ReadError::in_file(path.display(), error))?;

@@ -108,6 +108,13 @@ impl Chart {
             || self.files.iter().any(is_its_archive)
     }
 
+    /// `key` is the dependency's name or alias.
+    pub fn is_absent_dependency(&self, key: &str) -> bool {
+        self.absent
+            .iter()
+            .any(|name| self.keys_of(name).contains(&key))
+    }
+
     /// A library chart only lends templates to others, and cannot be rendered.
     pub fn is_library(&self) -> bool {
         self.manifest["type"] == "library"
@@ -183,7 +190,7 @@ impl Chart {
             .collect();
         for subchart in &self.subcharts {
             for (name, file) in subchart.templates_by_name() {
-                for key in self.keys_of(subchart) {
+                for key in self.keys_of(&subchart.name) {
                     templates.insert(format!("charts/{key}/{name}"), file.clone());
                 }
             }
@@ -192,16 +199,16 @@ impl Chart {
     }
 
     /// The keys under which the values of `subchart` go: its name, or its aliases.
-    pub fn keys_of<'a>(&'a self, subchart: &'a Chart) -> Vec<&'a str> {
+    pub fn keys_of<'a>(&'a self, subchart: &'a str) -> Vec<&'a str> {
         let entries = self
             .dependencies
             .iter()
-            .filter(|entry| entry["name"] == subchart.name.as_str());
+            .filter(|entry| entry["name"] == subchart);
         let keys: Vec<_> = entries
-            .map(|entry| entry["alias"].as_str().unwrap_or(&subchart.name))
+            .map(|entry| entry["alias"].as_str().unwrap_or(subchart))
             .collect();
         if keys.is_empty() {
-            vec![&subchart.name]
+            vec![subchart]
         } else {
             keys
         }

@@ -30,6 +30,8 @@ pub struct Changes {
     pub any_kubernetes_version: bool,
     /// Templates that need an absent dependency.
     pub without_templates: BTreeSet<PathBuf>,
+    /// Values of absent dependencies that the chart reads, as `redis.service.port`. Each gets a placeholder.
+    pub dependency_values: BTreeSet<String>,
     /// Named templates of absent dependencies, with the text that stands in for each.
     pub stand_ins: BTreeMap<String, String>,
 }
@@ -77,12 +79,27 @@ fn write_tree(chart: &Chart, changes: &Changes, to: &Path) -> io::Result<()> {
     }
     for (position, name) in chart.absent.iter().enumerate() {
         let empty = json!({"apiVersion": "v2", "name": name, "version": "0.0.0"});
-        write_file(
-            &to.join(format!("charts/absent-{position}/{CHART}")),
-            empty.to_string(),
-        )?;
+        let folder = to.join(format!("charts/absent-{position}"));
+        write_file(&folder.join(CHART), empty.to_string())?;
+        let values = placeholders_under(&chart.keys_of(name), &changes.dependency_values);
+        write_file(&folder.join(VALUES), values.to_string())?;
     }
     Ok(())
+}
+
+/// The default values of the dependency that goes by `keys`.
+fn placeholders_under(keys: &[&str], paths: &BTreeSet<String>) -> Json {
+    let mut values = json!({});
+    for (key, path) in paths.iter().filter_map(|path| path.split_once('.')) {
+        if keys.contains(&key) {
+            let placeholder = Json::from(format!("${}", path.replace('.', "_")));
+            let patch = path
+                .rsplit('.')
+                .fold(placeholder, |below, key| json!({key: below}));
+            json_patch::merge(&mut values, &patch);
+        }
+    }
+    values
 }
 
 /// Helm applies a dependency's alias and condition only to a subchart whose version fits, so any version must.

@@ -19,7 +19,7 @@ use crate::model::kinds;
 
 /// Without a cluster, some builds of Helm claim Kubernetes 1.20, and charts then pick APIs that are long gone.
 const USUAL_KUBERNETES_VERSION: &str = "1.34.0";
-/// How many templates may be left out, one after another, for needing an absent dependency.
+/// How often a render is tried again, each time with one more stand-in for what an absent dependency would bring.
 const MOST_RETRIES: usize = 20;
 
 /// Helm knows the built-in groups by itself, but not the kinds in them, which charts ask for too.
@@ -32,6 +32,10 @@ const OTHER_KINDS: &[(&str, &str)] = &[
 
 static TEMPLATE_NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\w./-]+/templates/[\w./-]+").expect("the pattern is valid"));
+
+static NIL_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"<\$?\.Values\.([\w.]+)>: nil pointer").expect("the pattern is valid")
+});
 
 /// What charts find in `.Capabilities`.
 #[derive(Clone, Debug, Default)]
@@ -75,8 +79,14 @@ impl Release {
             .tree()
             .into_iter()
             .flat_map(|chart| &chart.absent);
-        let reason = |name| format!("its dependency {name} is absent: run `helm dependency build`");
-        names.map(|name| Gap::in_objects(reason(name))).collect()
+        let subject = match names.map(String::as_str).collect::<Vec<_>>().as_slice() {
+            [] => return Vec::new(),
+            [name] => format!("dependency {name} is"),
+            names => format!("dependencies {} are", names.join(", ")),
+        };
+        vec![Gap::in_objects(format!(
+            "its {subject} absent: run `helm dependency build`"
+        ))]
     }
 
     pub fn render(&self, namespace: &str) -> Result<Output, RenderError> {
@@ -113,6 +123,12 @@ impl Release {
 
     /// An absent dependency takes its values and named templates with it. Returns whether another try may get further.
     fn work_around(&self, error: &str, changes: &mut Changes) -> bool {
+        if let Some(read) = NIL_VALUE.captures(error) {
+            let (key, _) = read[1].split_once('.').unwrap_or_default();
+            if self.chart.is_absent_dependency(key) {
+                return changes.dependency_values.insert(read[1].into());
+            }
+        }
         let mut names = TEMPLATE_NAME.find_iter(error);
         let mut templates = self.chart.templates_by_name();
         let template = names.find_map(|name| templates.remove(name.as_str().split_once('/')?.1));

@@ -28,17 +28,18 @@ pub fn switch_on(release: &Release, off: &[(PathBuf, Definition)]) -> Option<Swi
         };
         let text = Source::open(template).ok()?.text;
         let mut guards = guards::wanted_by(text.get(..definition.bytes.start)?);
-        // A condition on a variable, or in a named template, does not say which value it reads.
-        let names_its_switch = guards
-            .iter()
-            .any(|guard| is_about_scaling(&guard.path, &definition.kind));
         for guard in guards.iter_mut().filter(|guard| guard.path[0] != "global") {
             guard.path.splice(..0, prefix.clone());
         }
         wanted.extend(guards);
-        for each in wanted {
-            changes.extend(set(&mut values, &each));
+        for each in &wanted {
+            changes.extend(set(&mut values, each));
         }
+        // A condition on a variable, or in a named template, does not say which value it reads.
+        let names_its_switch = wanted.iter().any(|each| {
+            let is_set = values.pointer(&format!("/{}", each.path.join("/"))) == Some(&each.value);
+            is_set && (each.value.is_string() || is_about_scaling(&each.path, &definition.kind))
+        });
         if !names_its_switch {
             enable_by_name(&mut values, &mut Vec::new(), &definition.kind, &mut changes);
         }
@@ -67,7 +68,7 @@ fn way_to(chart: &Chart, template: &Path) -> Option<(Vec<String>, Vec<Wanted>)> 
         .find_map(|subchart| Some((subchart, way_to(subchart, template)?)))?;
     // A library's templates read the values of the chart that calls them.
     if !subchart.is_library() {
-        let key = chart.keys_of(subchart)[0];
+        let key = chart.keys_of(&subchart.name)[0];
         prefix.insert(0, key.into());
         for each in &mut wanted {
             each.path.insert(0, key.into());
@@ -116,7 +117,7 @@ fn merged_values(release: &Release) -> Json {
 fn defaults(chart: &Chart) -> Json {
     let mut values = json!({});
     for subchart in &chart.subcharts {
-        for key in chart.keys_of(subchart) {
+        for key in chart.keys_of(&subchart.name) {
             values[key] = defaults(subchart);
         }
     }
@@ -129,9 +130,13 @@ fn defaults(chart: &Chart) -> Json {
 
 /// Changes only a switch or a choice. What a list, a number or a name should be, nobody can guess.
 fn set(values: &mut Json, wanted: &Wanted) -> Option<String> {
-    let current = values
-        .pointer(&format!("/{}", wanted.path.join("/")))
-        .unwrap_or(&Json::Null);
+    let mut current = &*values;
+    for key in &wanted.path {
+        if !current.is_object() && !current.is_null() {
+            return None;
+        }
+        current = &current[key];
+    }
     let is_changeable = match (current, &wanted.value) {
         (Json::Bool(_), Json::Bool(_)) | (Json::String(_) | Json::Null, Json::String(_)) => true,
         (Json::Null, Json::Bool(true)) => wanted.path.last().is_some_and(|key| is_switch(key)),

@@ -13,6 +13,9 @@ use crate::input::paths::{has_extension, joined};
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(values[-._].+|.+[-._]values)\.ya?ml$").expect("the pattern is valid")
 });
+static TEMPLATE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(include|template|define)\s+"[^"]*""#).expect("the pattern is valid")
+});
 static READS_RESOURCES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\{\{[^}]*(\.[rR]esources|\w+Resources|"resources")\b"#)
         .expect("the pattern is valid")
@@ -58,5 +61,7 @@ pub fn can_set_resources(chart: &Chart) -> bool {
         .collect();
     let has_archive = chart.files.iter().any(|file| has_extension(file, &["tgz"]));
     let mut sources = templates.iter().filter_map(|file| Source::open(file).ok());
-    has_archive || sources.any(|source| READS_RESOURCES.is_match(&source.text))
+    has_archive
+        || sources
+            .any(|source| READS_RESOURCES.is_match(&TEMPLATE_NAME.replace_all(&source.text, "")))
 }

@@ -18,41 +18,42 @@ const OFFLINE: &str = "is not fetched with --offline";
 
 pub fn render(reach: &Reach, surroundings: &Surroundings) -> Result<Output, RenderError> {
     let offline = surroundings.options.offline;
-    let (mut kustomizations, mut gaps) = renderable(reach, offline);
-    let first_error = match build(reach, &kustomizations, surroundings, offline) {
+    let (kustomizations, gaps) = renderable(reach, offline.then_some(OFFLINE));
+    match build(reach, &kustomizations, surroundings, offline) {
         Ok(text) => return Ok(Output { text, gaps }),
-        Err(error) => error,
-    };
+        Err(error) if offline || !has_remote_parts(reach) => return Err(error),
+        Err(_) => {}
+    }
     // Without a network, or without the right to read a remote base, the rest may still render.
-    let known_gaps = gaps.len();
-    for kustomization in &mut kustomizations {
-        left_out::remove_remote(kustomization, "could not be fetched", &mut gaps);
-    }
-    if gaps.len() == known_gaps {
-        return Err(first_error);
-    }
+    let (kustomizations, gaps) = renderable(reach, Some("could not be fetched"));
     let text = build(reach, &kustomizations, surroundings, true)?;
     Ok(Output { text, gaps })
 }
 
 /// What would be missing from the output, if nothing were fetched.
 pub fn gaps_offline(reach: &Reach) -> Vec<Gap> {
-    renderable(reach, true).1
+    renderable(reach, Some(OFFLINE)).1
 }
 
 /// Whether Kustomize would fetch something, which might hold an autoscaler.
 pub fn has_remote_parts(reach: &Reach) -> bool {
-    gaps_offline(reach).len() > renderable(reach, false).1.len()
+    gaps_offline(reach).len() > renderable(reach, None).1.len()
 }
 
-fn renderable(reach: &Reach, offline: bool) -> (Vec<Kustomization>, Vec<Gap>) {
+/// With `not_fetched`, remote parts are left out too, for that reason.
+fn renderable(reach: &Reach, not_fetched: Option<&str>) -> (Vec<Kustomization>, Vec<Gap>) {
     let mut kustomizations = reach.kustomizations.clone();
     let mut gaps = Vec::new();
     for kustomization in &mut kustomizations {
         left_out::remove_unrenderable(kustomization, &mut gaps);
-        if offline {
-            left_out::remove_remote(kustomization, OFFLINE, &mut gaps);
+        if let Some(why) = not_fetched {
+            left_out::remove_remote(kustomization, why, &mut gaps);
         }
+    }
+    if !gaps.is_empty() {
+        kustomizations
+            .iter_mut()
+            .for_each(left_out::let_patches_miss);
     }
     (kustomizations, gaps)
 }

@@ -1,11 +1,14 @@
 //! Takes out of a kustomization what cannot be rendered here, so that the rest still is.
 
-use serde_json::Value as Json;
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
 
 use super::kustomization::{
     INPUT_FIELDS, Kustomization, PATCH_FIELDS, PLUGIN_FIELDS, RESOURCE_FIELDS, written_paths,
 };
 use super::reach::Reach;
+use crate::document::Value;
 use crate::input::files::source::Source;
 use crate::input::output::Gap;
 use crate::input::paths::joined;
@@ -43,7 +46,7 @@ pub fn remove_remote(kustomization: &mut Kustomization, why: &str, gaps: &mut Ve
             let Some(address) = remote_address(kustomization, field, entry) else {
                 return false;
             };
-            let reason = format!("{address} {why}");
+            let reason = format!("what it takes from {} {why}", repository_of(&address));
             gaps.push(match field {
                 "resources" | "bases" | "crds" | "openapi" => Gap::in_objects(reason),
                 _ => Gap::in_changes(reason),
@@ -51,6 +54,63 @@ pub fn remove_remote(kustomization: &mut Kustomization, why: &str, gaps: &mut Ve
             true
         });
     }
+}
+
+/// Kustomize refuses a patch whose object is missing, unless the patch picks it by a `target`.
+pub fn let_patches_miss(kustomization: &mut Kustomization) {
+    let merge_patches = kustomization
+        .entries("patchesStrategicMerge")
+        .iter()
+        .map(|entry| {
+            let is_inline = entry.as_str().is_some_and(|text| text.contains('\n'));
+            if is_inline {
+                json!({"patch": entry})
+            } else {
+                json!({"path": entry})
+            }
+        });
+    let entries: Vec<_> = merge_patches
+        .chain(kustomization.entries("patches").iter().cloned())
+        .collect();
+    if entries.is_empty() || kustomization.is_broken {
+        return;
+    }
+    let patches = entries
+        .into_iter()
+        .flat_map(|entry| with_targets(&entry, &kustomization.folder).unwrap_or(vec![entry]));
+    kustomization.set("patches", patches.collect());
+    kustomization.set("patchesStrategicMerge", Json::Null);
+}
+
+/// One entry for each document of the patch. `None` if it has a target already, or cannot be read.
+fn with_targets(entry: &Json, folder: &Path) -> Option<Vec<Json>> {
+    if !entry["target"].is_null() {
+        return None;
+    }
+    let source = match entry["patch"].as_str() {
+        Some(text) => Source::of("", text),
+        None => Source::open(&joined(folder, entry["path"].as_str()?)).ok()?,
+    };
+    let with_target = |patch: &Value| {
+        let name = regex::escape(patch.at(&["metadata", "name"]).as_str()?);
+        let target = json!({"kind": patch.get("kind").as_str()?, "name": name});
+        Some(json!({"patch": patch.to_json().to_string(), "target": target}))
+    };
+    source.documents().ok()?.iter().map(with_target).collect()
+}
+
+/// `github.com/owner/name`, without any token that the address holds. Many files of one repository are then listed once.
+fn repository_of(address: &str) -> String {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let mut parts: Vec<_> = rest
+        .split('?')
+        .next()
+        .unwrap_or(rest)
+        .split('/')
+        .take(3)
+        .collect();
+    parts[0] = parts[0].rsplit('@').next().unwrap_or_default();
+    parts.join("/")
 }
 
 fn remove(

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Loader;
+use crate::document::placeholders;
 use crate::input::coverage::{Coverage, Covered, Outcomes};
 use crate::input::failures::Standing;
 use crate::input::judged;
@@ -12,7 +13,8 @@ use crate::input::options::Purpose;
 use crate::input::output::Gap;
 use crate::input::paths::{real, shown};
 use crate::input::root::{Renderer, Root, ValuesFrom};
-use crate::input::targets::{self, Unread};
+use crate::input::targets;
+use crate::input::whereabouts::{self, Unread};
 use crate::model::loaded::Certainty;
 use crate::model::omitted_namespaces;
 use crate::text::Text;
@@ -21,6 +23,7 @@ impl Loader<'_> {
     pub(super) fn finish(mut self) -> Loaded {
         self.drop_what_is_deployed();
         self.name_roots();
+        self.share_former_names();
         self.excuse_charts_that_others_render();
         let wanted = targets::wanted(&self.loaded.loaded_sources);
         for failure in &self.failures {
@@ -43,8 +46,7 @@ impl Loader<'_> {
             unrendered: &self.unrendered,
             partial_roots: &partial.map(|rendered| rendered.source).collect::<Vec<_>>(),
         };
-        self.loaded.whereabouts =
-            targets::whereabouts(&wanted, &self.loaded.loaded_sources, &unread);
+        self.loaded.whereabouts = whereabouts::of(&wanted, &self.loaded.loaded_sources, &unread);
         self.loaded.coverage = self.coverage();
         self.list_gaps();
         self.loaded
@@ -104,6 +106,20 @@ impl Loader<'_> {
                     rendered.root = name;
                 }
             }
+        }
+    }
+
+    /// A baseline's entry for a chart covers its values files too, and only its defaults were rendered under the former name.
+    fn share_former_names(&mut self) {
+        let sources = &mut self.loaded.loaded_sources;
+        let known = sources
+            .iter()
+            .filter(|source| !source.former_names.is_empty());
+        let by_chart: BTreeMap<_, _> = known
+            .map(|source| (source.path.clone(), source.former_names.clone()))
+            .collect();
+        for source in sources.iter_mut().filter(|source| source.is_one_of_several) {
+            source.former_names = by_chart.get(&source.path).cloned().unwrap_or_default();
         }
     }
 
@@ -177,10 +193,19 @@ impl Loader<'_> {
         for root in &self.postponed {
             list(root, &root.foreseen_gaps());
         }
+        // A deployer whose path is a placeholder is often met again, in the output of a root that fills that in.
+        let roots = self
+            .rendered
+            .iter()
+            .map(|rendered| &rendered.root)
+            .chain(&self.postponed);
+        let planned: BTreeSet<_> = roots.filter_map(|root| root.deployer.as_ref()).collect();
         let unrendered = self
             .unrendered
             .drain(..)
             .map(|unrendered| unrendered.not_read);
+        let unrendered = unrendered
+            .filter(|each| !placeholders::is_in(&each.reason) || !planned.contains(&each.subject));
         self.loaded.not_read.extend(unrendered);
         self.loaded.not_read.sort();
         self.loaded.not_read.dedup();

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::Loader;
-use super::rendering::RenderedRoot;
+use super::{Loader, RenderedRoot};
 use crate::input::helm::switch_on::switch_on;
 use crate::input::judged::{Placed, definitions_in};
 use crate::input::paths::{real, shown};

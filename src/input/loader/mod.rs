@@ -5,20 +5,21 @@ mod leftovers;
 mod rendering;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use self::rendering::RenderedRoot;
 use super::deployer::{Deployer, Kind};
 use super::deployers::{Plan, Unrendered};
 use super::discover::{self, File, Role};
 use super::failures::{Failure, Standing};
-use super::files::source::Source;
+use super::files::source::{STANDARD_INPUT, Source};
+use super::judged::Placed;
 use super::loaded::Loaded;
 use super::options::{Options, Purpose};
+use super::output::Gap;
 use super::paths::real;
 use super::root::{Lineage, Root};
 use super::surroundings::Surroundings;
@@ -52,6 +53,15 @@ pub struct Loader<'a> {
     unrendered: Vec<Unrendered>,
     failures: Vec<Failure>,
     not_switched_on: BTreeMap<PathBuf, String>,
+}
+
+struct RenderedRoot {
+    root: Root,
+    /// Its position among the sources.
+    source: usize,
+    gaps: Vec<Gap>,
+    /// The definitions of the autoscalers in its output.
+    judged: Vec<Placed>,
 }
 
 /// Where a chain of deployers can start.
@@ -112,13 +122,21 @@ impl<'a> Loader<'a> {
 
     fn add(&mut self, paths: &[PathBuf]) {
         let exclude = &self.surroundings.options.exclude;
-        let found = discover::discover(
+        let mut found = discover::discover(
             paths,
             exclude,
             &mut self.known,
             &mut self.loaded.contents.errors,
         );
         let mut starts = self.read_plain_files(&found.files);
+        // Standard input cannot be read again, and its scan is kept under the name that reports show.
+        for file in found
+            .files
+            .iter_mut()
+            .filter(|file| file.path == Path::new("-"))
+        {
+            (file.path, file.real) = (STANDARD_INPUT.into(), STANDARD_INPUT.into());
+        }
         let surroundings = &self.surroundings;
         let scans = &surroundings.scans;
         let has_flux_input =
@@ -138,7 +156,7 @@ impl<'a> Loader<'a> {
         self.surroundings.flux_input_files.extend(flux_input_files);
 
         let roots = standalone::roots(&found, &self.surroundings);
-        let has_deployers = |root: &Root| self.surroundings.scans.mentions(&root.files()).deployer;
+        let has_deployers = |root: &Root| self.surroundings.has_deployers(&root.files());
         let (with_deployers, others): (Vec<_>, Vec<_>) = roots.into_iter().partition(has_deployers);
         starts.extend(
             with_deployers
@@ -241,9 +259,10 @@ impl<'a> Loader<'a> {
             paths.retain(|path| !file.real.starts_with(path));
             paths
         };
-        let with_deployers = files
-            .par_iter()
-            .filter(|file| self.surroundings.scans.of(&file.path).mentions.deployer);
+        let with_deployers = files.par_iter().filter(|file| {
+            self.surroundings
+                .has_deployers(std::slice::from_ref(&file.path))
+        });
         let paths: Vec<_> = with_deployers.flat_map_iter(named_by).collect();
         paths.into_iter().collect()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Loader;
+use super::{Loader, RenderedRoot};
 use crate::document::ReadError;
 use crate::input::deployer::Deployer;
 use crate::input::failures::{Failure, Standing};
@@ -22,15 +22,6 @@ use crate::model::loaded::{Certainty, Contents, LoadedSource};
 use crate::model::object::{Object, Spec};
 use crate::text::Text;
 
-pub struct RenderedRoot {
-    pub root: Root,
-    /// Its position among the sources.
-    pub source: usize,
-    pub gaps: Vec<Gap>,
-    /// The definitions of the autoscalers in its output.
-    pub judged: Vec<Placed>,
-}
-
 /// A root's output, and all that is read from it.
 struct Decoded {
     source: Source,
@@ -43,25 +34,22 @@ struct Decoded {
 impl Loader<'_> {
     /// Returns the deployers in their output.
     pub(super) fn render_those_that_matter(&mut self, roots: Vec<Root>) -> Vec<Deployer> {
-        let mentions: Vec<_> = roots
-            .par_iter()
-            .map(|root| self.surroundings.scans.mentions(&root.files()))
-            .collect();
+        let survey = |root: &Root| {
+            let has_deployers = self.surroundings.has_deployers(&root.files());
+            (has_deployers, has_deployers || self.can_matter(root))
+        };
+        let surveyed: Vec<_> = roots.par_iter().map(survey).collect();
         let mut chosen = Vec::new();
-        for (root, mentions) in roots.into_iter().zip(mentions) {
+        for (root, (has_deployers, can_matter)) in roots.into_iter().zip(surveyed) {
             // The deployers below one root may find other ConfigMaps in each cluster.
-            let cluster = if mentions.deployer && root.lineage.depth > 0 {
-                root.lineage.top.parent()
-            } else {
-                None
-            };
+            let cluster = root.lineage.top.parent().filter(|_| has_deployers);
             if !self
                 .seen_roots
                 .insert(format!("{} {cluster:?}", root.identity()))
             {
                 continue;
             }
-            if self.can_matter(&root, mentions) {
+            if can_matter {
                 chosen.push(root);
             } else {
                 if root.deployer.is_some() {
@@ -74,7 +62,8 @@ impl Loader<'_> {
         self.render(chosen)
     }
 
-    fn can_matter(&self, root: &Root, mentions: Mentions) -> bool {
+    fn can_matter(&self, root: &Root) -> bool {
+        let mentions = self.surroundings.scans.mentions(&root.files());
         let options = self.surroundings.options;
         let is_open = match &root.renderer {
             Renderer::Directory(_) => true,
@@ -175,8 +164,8 @@ impl Loader<'_> {
                 workload.pinned = false;
             }
         }
-        let has_deployers =
-            Mentions::of(&source.text).deployer || source.text.contains("HelmRelease");
+        let mentions = Mentions::of(&source.text);
+        let has_deployers = mentions.deployer || mentions.helm_release;
         let deployers = if has_deployers && root.certainty != Certainty::SwitchedOn {
             Deployer::all_in(&source, &root.namespace, &lineage_below(root))
         } else {

@@ -10,13 +10,14 @@ use crate::model::declarations;
 pub struct Mentions {
     /// An autoscaler, a VPA or a Canary, if only in a patch.
     pub scaling: bool,
-    /// An autoscaler's own fields, which show one even where its kind is misspelt or computed.
-    pub autoscaler_fields: bool,
+    /// Together, these two fields show an autoscaler even where its kind is misspelt or computed.
+    pub scale_target_ref: bool,
+    pub max_replicas: bool,
     /// A budget, a claim on one, or any other object or annotation of ours.
     pub claim: bool,
     pub workload: bool,
     pub limit_range: bool,
-    /// An Application, an ApplicationSet, a Flux Kustomization, or a HelmRelease whose chart may be in this repository.
+    /// An Application, an ApplicationSet or a Flux Kustomization.
     pub deployer: bool,
     pub helm_release: bool,
     /// A ConfigMap or a GitRepository, which Flux looks up by name.
@@ -37,11 +38,10 @@ impl Mentions {
         kinds.dedup();
         let has = |wanted: &[&str]| wanted.iter().any(|kind| kinds.contains(kind));
 
-        let autoscaler_fields =
+        let scale_target_ref =
             text.contains("scaleTargetRef") && !has(&["CustomResourceDefinition"]);
-        let helm_release = has(&["HelmRelease"]);
         Mentions {
-            scaling: autoscaler_fields
+            scaling: scale_target_ref
                 || has(&[
                     "HorizontalPodAutoscaler",
                     "ScaledObject",
@@ -49,14 +49,14 @@ impl Mentions {
                     "HTTPScaledObject",
                 ])
                 || has(&["VerticalPodAutoscaler", "Canary"]),
-            autoscaler_fields: autoscaler_fields && text.contains("maxReplica"),
+            scale_target_ref,
+            max_replicas: text.contains("maxReplica"),
             claim: text.contains(declarations::PREFIX) || has(&["DownstreamBudget"]),
             workload: has(&["Deployment", "StatefulSet", "Rollout", "DeploymentConfig"]),
             limit_range: has(&["LimitRange"]),
             deployer: (has(&["Application", "ApplicationSet"]) && text.contains("argoproj.io/"))
-                || (has(&["Kustomization"]) && text.contains("kustomize.toolkit.fluxcd.io/v"))
-                || (helm_release && has(&["GitRepository"])),
-            helm_release,
+                || (has(&["Kustomization"]) && text.contains("kustomize.toolkit.fluxcd.io/v")),
+            helm_release: has(&["HelmRelease"]),
             flux_input: has(&["ConfigMap", "GitRepository"]),
         }
     }
@@ -64,7 +64,8 @@ impl Mentions {
     pub fn and(self, other: Mentions) -> Mentions {
         Mentions {
             scaling: self.scaling || other.scaling,
-            autoscaler_fields: self.autoscaler_fields || other.autoscaler_fields,
+            scale_target_ref: self.scale_target_ref || other.scale_target_ref,
+            max_replicas: self.max_replicas || other.max_replicas,
             claim: self.claim || other.claim,
             workload: self.workload || other.workload,
             limit_range: self.limit_range || other.limit_range,

@@ -51,7 +51,8 @@ impl Scans {
             definitions: Vec::new(),
             mentions: mentions.unwrap_or(Mentions {
                 scaling: true,
-                autoscaler_fields: true,
+                scale_target_ref: true,
+                max_replicas: true,
                 ..Mentions::default()
             }),
         });
@@ -71,5 +72,9 @@ fn mentions_in_archive(file: &Path) -> std::io::Result<Mentions> {
     GzDecoder::new(std::fs::File::open(file)?)
         .take(MAX_BYTES)
         .read_to_end(&mut bytes)?;
-    Ok(Mentions::of(&String::from_utf8_lossy(&bytes)))
+    Ok(Mentions {
+        // Nearly every published chart has an autoscaler that is off. It counts once the values beside it give it a maximum.
+        max_replicas: false,
+        ..Mentions::of(&String::from_utf8_lossy(&bytes))
+    })
 }

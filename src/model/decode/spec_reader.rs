@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use jsonptr::PointerBuf;
 
 use crate::document::{Data, Read, Value};
-use crate::model::autoscaler::{SpecError, UNKNOWN_FIELD};
+use crate::model::autoscaler::{MISSING_FIELD, SpecError, UNKNOWN_FIELD};
 use crate::text;
 
 pub const POSITIVE: RangeInclusive<i64> = 1..=i32::MAX as i64;
@@ -50,7 +50,7 @@ impl<'a> SpecReader<'a> {
         if parent.is_map() && (value.is_null() || value.as_str() == Some("")) {
             self.errors.push(SpecError {
                 at: self.pointer_to(parent).with_trailing_token(key),
-                problem: "is required".into(),
+                problem: MISSING_FIELD.into(),
                 help: format!("add {key}"),
             });
         }

@@ -1,5 +1,5 @@
 //! Decodes a manifest that has placeholders. Each is swapped for a stand-in, so that the rest of the object can be read.
-//! No rule reads a stand-in, and those that end up in a sum add next to nothing to it.
+//! What a rule makes of a stand-in is thrown away, and one that ends up in a sum adds next to nothing to it.
 
 use jsonptr::PointerBuf;
 
@@ -10,7 +10,8 @@ use crate::model::object::{Object, Spec};
 use crate::model::unknown::{Fact, Unknown};
 use crate::text::Text;
 
-const LARGEST: i64 = i32::MAX as i64;
+const MANY_REPLICAS: i64 = 10_000;
+const LARGE_CAPACITY: i64 = i32::MAX as i64;
 
 /// What was swapped in one manifest.
 #[derive(Default)]
@@ -91,7 +92,9 @@ fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
         ] => (Fact::Budget, Data::Null),
         ["spec", "minReplicas" | "minReplicaCount"] => (Fact::MinReplicas, Data::Int(1)),
         ["spec", "idleReplicaCount"] => (Fact::MinReplicas, Data::Int(0)),
-        ["spec", "maxReplicas" | "maxReplicaCount"] => (Fact::MaxReplicas, Data::Int(LARGEST)),
+        ["spec", "maxReplicas" | "maxReplicaCount"] => {
+            (Fact::MaxReplicas, Data::Int(MANY_REPLICAS))
+        }
         ["spec", "replicas"] | [.., "spec", "parallelism"] => (Fact::Replicas, Data::Int(1)),
         ["spec", "scaleTargetRef", "kind" | "apiVersion"] => {
             (Fact::TargetKind, Data::Text(written.clone()))
@@ -117,7 +120,7 @@ fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
         ["spec", rest @ ..] if rest.contains(&"behavior") => (Fact::Behavior, Data::Null),
         ["spec", "strategy", .., "maxSurge"] => (Fact::Surge, Data::Int(0)),
         ["spec", "minAvailable" | "maxUnavailable"] => (Fact::Disruptions, Data::Int(1)),
-        ["spec", "capacity"] if is_budget => (Fact::Budget, Data::Int(LARGEST)),
+        ["spec", "capacity"] if is_budget => (Fact::Budget, Data::Int(LARGE_CAPACITY)),
         ["spec", .., "reserved" | "perReplica"] if is_budget => (Fact::Budget, Data::Int(0)),
         ["spec", .., "resources"] => (Fact::Resources, under("requests", cpu_and_memory(tiny()))),
         ["spec", .., "resources", "requests" | "limits"] => {

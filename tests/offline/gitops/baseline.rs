@@ -61,7 +61,7 @@ fn a_fault_tolerated_in_one_root_is_new_in_another() {
 }
 
 #[test]
-fn a_baseline_is_neither_guessed_nor_written_from_partial_input() {
+fn a_baseline_is_neither_guessed_nor_written_from_no_input() {
     let repository = Repository::broken();
     for contents in [None, Some("[]"), Some(r#"{"version": 2}"#)] {
         if let Some(contents) = contents {
@@ -73,11 +73,10 @@ fn a_baseline_is_neither_guessed_nor_written_from_partial_input() {
             "{run:?}"
         );
     }
+    repository.write("known.json", "{}");
     assert_eq!(
         repository
-            .write("known.json", "{}")
-            .write("torn.yaml", "kind: [")
-            .lint(WRITE)
+            .lint("lost --baseline known.json --write-baseline")
             .status,
         2
     );
@@ -130,5 +129,90 @@ fn a_written_baseline_leaves_out_the_faults_of_the_context() {
         repository.lint(READ).status,
         1,
         "the context's fault is still new"
+    );
+}
+
+#[test]
+fn a_read_error_is_tolerated_and_costs_the_baseline_no_entry() {
+    let repository = Repository::broken();
+    assert_eq!(repository.lint(WRITE).status, 0);
+    repository.write("hpa.yaml", hpa_up_to("[9"));
+    assert_eq!(repository.lint(READ).status, 2);
+    assert_eq!(repository.lint(WRITE).status, 0);
+
+    let report = repository.report(READ, 0);
+    assert!(not_read(&report)[0].ends_with("(the baseline tolerates this)"));
+    assert_eq!(only(&report["coverage"])["judged"], false);
+    assert_eq!(report["staleBaseline"], Value::Null);
+    assert_eq!(
+        repository
+            .write("other.yaml", hpa_up_to("[9"))
+            .lint(READ)
+            .status,
+        2
+    );
+
+    repository
+        .write("other.yaml", "")
+        .write("hpa.yaml", hpa_up_to(9));
+    let report = repository.report(READ, 0);
+    assert_eq!(only(&report["baselined"])["rule"], "budget-exceeded");
+    assert_eq!(
+        report["staleBaseline"],
+        json!([{"rule": "unreadable", "name": "hpa.yaml"}])
+    );
+}
+
+#[test]
+fn an_entry_whose_fault_is_mended_is_reported() {
+    let repository = Repository::broken();
+    repository.lint(WRITE);
+    assert!(!repository.lint(READ).stdout.contains("did not find"));
+    let run = repository.write("hpa.yaml", HPA).lint(READ);
+    assert_eq!(run.status, 0);
+    assert!(
+        run.stdout.contains("did not find: budget-exceeded for"),
+        "{run:?}"
+    );
+}
+
+/// The baseline and the fingerprint are as release 0.1.0 wrote them, which called every release `release`.
+#[test]
+fn what_was_stored_for_a_chart_still_matches_under_its_own_release_name() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    let named = |manifest: &str| manifest.replace("name: api", "name: {{ .Release.Name }}-web ");
+    chart.write("charts/api/templates/deployment.yaml", named(DEPLOYMENT));
+    chart.write("charts/api/templates/hpa.yaml", named(&hpa_up_to(9)));
+    let report = chart.report(".", 1);
+    assert_eq!(
+        findings(&report),
+        ["error budget-exceeded /api-web in charts/api"]
+    );
+    assert_eq!(report["findings"][0]["fingerprint"], "80e54b98b7673463");
+
+    chart.write("known.json", r#"{"version": 1, "findings": [{"root": "charts/api", "namespace": "", "name": "release-web", "kind": "Deployment", "apiGroup": "apps", "rule": "budget-exceeded", "subject": "scaleguard.dev/max-replicas", "magnitude": 9}]}"#);
+    chart.write("charts/api/values-prod.yaml", "{}");
+    assert_eq!(chart.report(READ, 0)["staleBaseline"], Value::Null);
+}
+
+#[test]
+fn an_entry_for_a_folder_covers_the_kustomization_that_deploys_it() {
+    let manifests = joined(&[DEPLOYMENT, &hpa_up_to(9)]);
+    let Some(repository) = Repository::with_tools(&[
+        ("apps/api.yaml", &manifests),
+        ("apps/kustomization.yaml", "resources: [api.yaml]"),
+    ]) else {
+        return;
+    };
+    repository.lint(WRITE);
+    repository.write(
+        "flux.yaml",
+        super::flux::kustomization(json!({"targetNamespace": "shop"})).to_string(),
+    );
+    assert_eq!(
+        only(&repository.report(READ, 0)["baselined"])["roots"],
+        json!(["Kustomization/apps"])
     );
 }

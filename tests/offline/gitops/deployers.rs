@@ -4,18 +4,17 @@ use serde_json::json;
 
 use super::*;
 use crate::support::objects::Vary;
-use crate::support::tools::run;
 
-const REMOTE: &str = "https://git.example/acme/fleet.git";
+pub const REMOTE: &str = "https://git.example/acme/fleet.git";
 
-fn application(name: &str, helm: Value) -> Value {
+pub fn application(name: &str, helm: Value) -> Value {
     json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": name, "namespace": "argocd"}, "spec": {
         "source": {"repoURL": REMOTE, "path": "charts/api", "helm": helm},
         "destination": {"namespace": name},
     }})
 }
 
-fn release(name: &str, max: u32) -> Value {
+pub fn release(name: &str, max: u32) -> Value {
     json!({"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": name, "namespace": "flux"}, "spec": {
         "chart": {"spec": {"chart": "./charts/api", "sourceRef": {"kind": "GitRepository", "name": "fleet"}}},
         "targetNamespace": name,
@@ -65,15 +64,7 @@ fn a_source_elsewhere_is_unchecked() {
     let Some(chart) = Repository::chart() else {
         return;
     };
-    for args in [
-        &["init", "--quiet"][..],
-        &["remote", "add", "origin", REMOTE],
-    ] {
-        run(Command::new("git")
-            .env_remove("GIT_DIR")
-            .current_dir(chart.top.path())
-            .args(args));
-    }
+    chart.set_remote(REMOTE);
     let argo = application("shop", json!({"values": "max: 9"}));
     let flux = release("shop", 9);
     assert_eq!(
@@ -125,15 +116,7 @@ fn simulate_finds_the_roots_that_lint_finds() {
     let Some(chart) = Repository::chart() else {
         return;
     };
-    for args in [
-        &["init", "--quiet"][..],
-        &["remote", "add", "origin", REMOTE],
-    ] {
-        run(Command::new("git")
-            .env_remove("GIT_DIR")
-            .current_dir(chart.top.path())
-            .args(args));
-    }
+    chart.set_remote(REMOTE);
     chart.write("charts/api/values.yaml", "max: 4");
     chart.write("app.yaml", release("shop", 9).to_string());
     let folder = chart.top.path().to_str().unwrap();

@@ -152,15 +152,20 @@ fn the_pre_commit_hook_sees_unchanged_neighbours() {
         ),
     ]);
     for hook in items(&hooks) {
-        assert_eq!(
-            (text(&hook["entry"]), &hook["pass_filenames"]),
-            ("scaleguard lint", &false.into())
-        );
-        let args: Vec<_> = items(&hook["args"]).iter().map(text).collect();
-        assert_eq!(
-            only(&repository.report(&args.join(" "), 1)["findings"])["rule"],
-            "cpu-request-missing"
-        );
+        assert_eq!(hook["pass_filenames"], false);
+        // A user's `args` would replace the hook's own.
+        assert_eq!(hook["args"], Value::Null);
+        let entry = text(&hook["entry"])
+            .strip_prefix("scaleguard lint ")
+            .unwrap();
+        for (args, rule) in [
+            ("", "cpu-request-missing"),
+            ("--mode enforce", "cpu-request-missing"),
+            ("hpa.yaml --fail-on warning", "target-not-found"),
+        ] {
+            let report = repository.report(&format!("{entry} {args}"), 1);
+            assert_eq!(only(&report["findings"])["rule"], rule);
+        }
     }
 }
 

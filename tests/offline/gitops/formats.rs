@@ -186,7 +186,7 @@ fn text_and_json_keep_a_hostile_name_as_text() {
 #[test]
 fn every_format_names_an_unreadable_file_and_can_go_to_a_file() {
     let repository = Repository::broken();
-    repository.write("torn.yaml", "kind: [");
+    repository.write("torn.yaml", hpa_up_to("[9"));
     for format in [
         "text", "json", "sarif", "github", "gitlab", "junit", "markdown",
     ] {
@@ -205,4 +205,37 @@ fn every_format_names_an_unreadable_file_and_can_go_to_a_file() {
         run.status == 2 && run.stderr.contains("lost/report"),
         "{run:?}"
     );
+}
+
+#[test]
+fn errors_come_first_and_a_warning_that_repeats_is_counted() {
+    let repository = Repository::of(&[]);
+    for name in ["a", "b", "c", "d", "e"] {
+        let pinned = DEPLOYMENT.replace("spec:\n  selector", "spec:\n  replicas: 2\n  selector");
+        let hpa = hpa_up_to(if name == "e" { 9 } else { 6 });
+        let manifests = joined(&[&pinned, &hpa])
+            .replace(": api}", &format!(": {name}}}"))
+            .replace(": api\n", &format!(": {name}\n"));
+        repository.write(&format!("{name}.yaml"), manifests);
+    }
+    for (format, warning) in [
+        ("text", "warning[replicas-pinned]"),
+        ("markdown", "| warning |"),
+    ] {
+        let short = repository.lint(&format!(". --format {format}")).stdout;
+        assert!(
+            short.find("budget-exceeded") < short.find(warning),
+            "{short}"
+        );
+        assert_eq!(short.matches(warning).count(), 3, "{short}");
+        assert!(
+            short.contains("2 more replicas-pinned warnings") && short.contains("5 warnings"),
+            "{short}"
+        );
+        let whole = repository
+            .lint(&format!(". --format {format} --all-warnings"))
+            .stdout;
+        assert_eq!(whole.matches(warning).count(), 5, "{whole}");
+    }
+    assert_eq!(findings(&repository.report(".", 1)).len(), 6);
 }

@@ -52,7 +52,8 @@ fn what_kubernetes_would_refuse_is_named() {
         (HPA.replace("  minReplicas", "\tminReplicas"), "tab"),
         (hpa_up_to("{{ .Values.max }}"), "template"),
     ] {
-        let run = Repository::of(&[("app.yaml", &manifest)]).lint(". --format github");
+        let run =
+            Repository::of(&[("app.yaml", &manifest), ("hpa.yaml", HPA)]).lint(". --format github");
         let names_it =
             |line: &str| line.starts_with("::error file=app.yaml,") && line.contains(cause);
         assert!(

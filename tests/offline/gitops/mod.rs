@@ -1,12 +1,21 @@
 //! `scaleguard lint` on whole repositories and in CI, with the real `kustomize` and `helm`.
 
+mod argocd;
 mod baseline;
+mod charts;
+mod coverage;
 mod deployers;
 mod flags;
+mod flux;
 mod formats;
+mod hiding;
+mod init;
 mod input;
+mod offline;
+mod placeholders;
 mod properties;
 mod roots;
+mod unreadable;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -19,7 +28,7 @@ use crate::support::binary::Run;
 use crate::support::binary::scaleguard;
 use crate::support::input::folder;
 use crate::support::json::{items, text};
-use crate::support::tools::tool;
+use crate::support::tools::{run, tool};
 
 const DEPLOYMENT: &str = "\
 apiVersion: apps/v1
@@ -57,6 +66,15 @@ fn hpa_up_to(max: impl std::fmt::Display) -> String {
     HPA.replace("maxReplicas: 6", &format!("maxReplicas: {max}"))
 }
 
+/// The Deployment with no request, which is an error beside the HPA.
+fn without_request() -> String {
+    DEPLOYMENT.replace("{requests: {cpu: 500m}}", "{}")
+}
+
+fn joined(documents: &[&str]) -> String {
+    documents.join("\n---\n")
+}
+
 /// A temporary folder in which `lint` runs.
 struct Repository {
     top: TempDir,
@@ -79,7 +97,7 @@ impl Repository {
 
     /// The chart `charts/api`, whose maximum is the value `max`.
     fn chart() -> Option<Repository> {
-        let mut repository = Repository::of(&[
+        Repository::with_tools(&[
             (
                 "charts/api/Chart.yaml",
                 "{apiVersion: v2, name: api, version: 1.0.0}",
@@ -90,7 +108,12 @@ impl Repository {
                 "charts/api/templates/hpa.yaml",
                 &hpa_up_to("{{ .Values.max }}"),
             ),
-        ]);
+        ])
+    }
+
+    /// With `helm` and `kustomize` on `PATH`.
+    fn with_tools(files: &[(&str, &str)]) -> Option<Repository> {
+        let mut repository = Repository::of(files);
         let found =
             [tool("helm")?, tool("kustomize")?].map(|program| program.parent().unwrap().to_owned());
         repository.programs = found
@@ -162,6 +185,15 @@ impl Repository {
         Run::of(&mut self.command(args), "")
     }
 
+    fn set_remote(&self, url: &str) {
+        for args in [&["init", "--quiet"][..], &["remote", "add", "origin", url]] {
+            run(Command::new("git")
+                .env_remove("GIT_DIR")
+                .current_dir(self.top.path())
+                .args(args));
+        }
+    }
+
     /// The JSON report of a run that must end with `status`.
     #[track_caller]
     fn report(&self, args: &str, status: i32) -> Value {
@@ -182,4 +214,59 @@ fn place(finding: &Value) -> (&str, u64) {
         text(&finding["location"]["file"]),
         finding["location"]["line"].as_u64().unwrap(),
     )
+}
+
+/// Each finding as `SEVERITY RULE NAMESPACE/NAME in ROOTS`.
+fn findings(report: &Value) -> Vec<String> {
+    let line = |finding: &Value| {
+        let roots: Vec<_> = items(&finding["roots"]).iter().map(text).collect();
+        let object = &finding["object"];
+        let [severity, rule, namespace, name] = [
+            &finding["severity"],
+            &finding["rule"],
+            &object["namespace"],
+            &object["name"],
+        ]
+        .map(text);
+        format!(
+            "{severity} {rule} {namespace}/{name} in {}",
+            roots.join(" and ")
+        )
+    };
+    items(&report["findings"]).iter().map(line).collect()
+}
+
+/// What no rule saw, each as `NAME: REASON`.
+fn not_read(report: &Value) -> Vec<String> {
+    let entries = items(&report["unchecked"])
+        .iter()
+        .filter(|entry| entry["rule"] == "*");
+    entries
+        .map(|entry| {
+            format!(
+                "{}: {}",
+                text(&entry["object"]["name"]),
+                text(&entry["reason"])
+            )
+        })
+        .collect()
+}
+
+/// Each definition as `FILE:LINE`, with the reason if it was not judged.
+fn coverage(report: &Value) -> Vec<String> {
+    let line = |entry: &Value| {
+        assert_eq!(
+            entry["judged"] == false,
+            entry["help"].is_string(),
+            "{entry}"
+        );
+        let reason = entry["reason"].as_str().map(|reason| format!(" {reason}"));
+        format!(
+            "{}:{}{}",
+            text(&entry["file"]),
+            entry["line"],
+            reason.unwrap_or_default()
+        )
+    };
+    items(&report["coverage"]).iter().map(line).collect()
 }

@@ -143,7 +143,8 @@ fn kustomizations_that_include_each_other_are_no_pass() {
         return;
     };
     chart
-        .write("a/kustomization.yaml", "resources: [../b]")
+        .write("a/kustomization.yaml", "resources: [../b, hpa.yaml]")
+        .write("a/hpa.yaml", HPA)
         .write("b/kustomization.yaml", "resources: [../a]");
     assert!(chart.report(".", 2)["errors"].to_string().contains("cycle"));
 }
@@ -240,4 +241,101 @@ fn context_counts_but_is_not_reported() {
         (text(&finding["rule"]), place(finding).0),
         ("budget-exceeded", "mine/app.yaml")
     );
+}
+
+#[test]
+fn a_replicas_entry_is_blamed_on_the_overlay_that_has_it() {
+    let Some(fleet) = Repository::overlays() else {
+        return;
+    };
+    let other = DEPLOYMENT
+        .replace(": api}", ": other}")
+        .replace("spec:\n  selector", "spec:\n  replicas: 4\n  selector");
+    fleet.write("base/deployment.yaml", joined(&[DEPLOYMENT, &other]));
+    fleet.overlay("prod", "replicas:\n- name: api\n  count: 4\n");
+    assert_eq!(
+        place(only(&fleet.report(".", 0)["findings"])),
+        ("overlays/prod/kustomization.yaml", 5)
+    );
+}
+
+/// `PATH` is empty, so a root that was rendered would be listed as failed.
+#[test]
+fn a_root_with_nothing_in_reach_runs_no_program() {
+    let other = DEPLOYMENT.replace(": api}", ": other}");
+    let repository = Repository::of(&[
+        ("api.yaml", &joined(&[DEPLOYMENT, HPA])),
+        ("other/kustomization.yaml", "resources: [deployment.yaml]"),
+        ("other/deployment.yaml", &other),
+        (
+            "chart/Chart.yaml",
+            "{apiVersion: v2, name: other, version: 1.0.0}",
+        ),
+        ("chart/templates/deployment.yaml", &other),
+    ]);
+    assert_eq!(not_read(&repository.report(".", 0)), [""; 0]);
+    // Every workload needs a request under this policy, so every root matters.
+    assert_eq!(
+        items(&repository.report(". --policy strict", 2)["errors"]).len(),
+        2
+    );
+}
+
+#[test]
+fn a_root_that_holds_only_the_target_or_its_limit_range_is_rendered() {
+    let in_shop = |file: &str| format!("namespace: shop\nresources: [{file}]");
+    let Some(repository) = Repository::with_tools(&[
+        ("scaling/kustomization.yaml", &in_shop("hpa.yaml")),
+        ("scaling/hpa.yaml", HPA),
+        ("app/kustomization.yaml", &in_shop("deployment.yaml")),
+        ("app/deployment.yaml", &without_request()),
+    ]) else {
+        return;
+    };
+    assert_eq!(
+        findings(&repository.report(".", 1)),
+        ["error cpu-request-missing shop/api in app and scaling"]
+    );
+    repository.write("platform/kustomization.yaml", in_shop("limits.yaml"));
+    repository.write("platform/limits.yaml", super::hiding::LIMIT_RANGE);
+    assert_eq!(findings(&repository.report(".", 0)), [""; 0]);
+}
+
+#[test]
+fn a_target_in_another_namespace_is_pointed_out() {
+    let repository = Repository::of(&[
+        (
+            "deployment.yaml",
+            &DEPLOYMENT.replace("{name: api}", "{name: api, namespace: web}"),
+        ),
+        (
+            "hpa.yaml",
+            &HPA.replace("  name: api\n", "  name: api\n  namespace: shop\n"),
+        ),
+    ]);
+    let report = repository.report(".", 0);
+    let help = text(&only(&report["findings"])["help"]);
+    assert!(
+        help.contains("Deployment api exists in namespace web"),
+        "{help}"
+    );
+}
+
+#[test]
+fn a_duplicate_is_reported_only_where_it_bears_on_autoscaling() {
+    let certificate = |secret: &str| {
+        format!(
+            "{{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {{name: web}}, spec: {{secretName: {secret}}}}}"
+        )
+    };
+    let repository = Repository::of(&[
+        ("a.yaml", &joined(&[DEPLOYMENT, &certificate("a")])),
+        (
+            "b.yaml",
+            &joined(&[&DEPLOYMENT.replace("500m", "600m"), &certificate("b")]),
+        ),
+    ]);
+    assert_eq!(findings(&repository.report(".", 0)), [""; 0]);
+    let report = repository.write("hpa.yaml", HPA).report(".", 0);
+    assert_eq!(findings(&report), ["warning duplicate-object /api in "]);
 }
