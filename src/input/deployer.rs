@@ -85,7 +85,11 @@ impl Deployer {
                 .as_str()
                 .unwrap_or(namespace)
                 .into(),
-            name: metadata.get("name").present()?.to_text(),
+            name: metadata
+                .get("name")
+                .present()
+                .unwrap_or(metadata.get("generateName"))
+                .to_text(),
         };
         Some(Deployer {
             kind: kind_of(&document)?,

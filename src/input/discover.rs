@@ -38,6 +38,8 @@ pub struct File {
     pub path: PathBuf,
     pub real: PathBuf,
     pub role: Role,
+    /// Whether some chart's folder holds it. The chart may then use it as a template.
+    pub is_under_a_chart: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,7 +80,12 @@ pub fn discover(
             } else {
                 role_by_name(&path)
             };
-            files.push(File { path, real, role });
+            files.push(File {
+                path,
+                real,
+                role,
+                is_under_a_chart: false,
+            });
         }
     }
     let charts = take_charts(&mut files);
@@ -118,6 +125,7 @@ fn take_charts(files: &mut [File]) -> Vec<PathBuf> {
         parents.any(|chart| path.strip_prefix(chart).is_ok_and(is_part_of_a_chart))
     };
     for file in files {
+        file.is_under_a_chart = file.path.ancestors().any(|folder| charts.contains(folder));
         if file.path.ends_with(CHART) || is_in_a_chart(&file.path) {
             file.role = Role::InChart;
         }

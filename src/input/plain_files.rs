@@ -93,7 +93,10 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
     for error in errors {
         let standing = if file.role == Role::Named {
             Standing::Named
-        } else if is_ytt || file.role == Role::Template {
+        } else if is_ytt
+            || file.role == Role::Template
+            || (file.is_under_a_chart && source.text.contains("{{"))
+        {
             Standing::Template
         } else {
             Standing::Broken

@@ -108,6 +108,8 @@ fn without_folders(mut stderr: String, copy: Option<&Path>) -> String {
 
 /// Both tools wrap an error in its context, so the cause is at the end.
 fn cause(stderr: &str) -> String {
+    // After a panic comes only its stack.
+    let stderr = stderr.split("\ngoroutine ").next().unwrap_or(stderr);
     let is_noise = |line: &str| NOISE.iter().any(|start| line.starts_with(start));
     let lines = stderr.lines().filter(|line| !is_noise(line));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();

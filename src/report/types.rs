@@ -190,7 +190,7 @@ impl Report {
         }
         let entries = text::first_few(&entries);
         Some(format!(
-            "the baseline tolerates what this run did not find: {entries}; --write-baseline drops such entries"
+            "the baseline has stale entries, for what this run did not find: {entries}; --write-baseline drops them"
         ))
     }
 }

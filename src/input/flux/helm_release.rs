@@ -106,9 +106,11 @@ fn add_values_from(
             values.set_string.push(release::pair(path, "$SECRET"))
         }
         (None, _) => {
-            return Err(Gap::in_changes(format!(
-                "its valuesFrom {kind} {name} cannot be read here"
-            )));
+            return Err(Gap {
+                reason: format!("its valuesFrom {kind} {name} cannot be read here"),
+                // A release is meant to work without its optional values.
+                changes_objects: !reference.get("optional").is_true(),
+            });
         }
     }
     Ok(())

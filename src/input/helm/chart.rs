@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
+use semver::{Version, VersionReq};
 use serde_json::Value as Json;
 
 use crate::input::files::source::Source;
@@ -252,7 +253,21 @@ fn local_folder(folder: &Path, dependency: &Json) -> Option<PathBuf> {
     }
     let neighbour = joined(folder, &format!("../{}", dependency["name"].as_str()?));
     let manifest = read_json(&neighbour.join(CHART));
-    let is_the_same =
-        manifest["name"] == dependency["name"] && manifest["version"] == dependency["version"];
+    let is_the_same = manifest["name"] == dependency["name"]
+        && is_within(
+            manifest["version"].as_str()?,
+            dependency["version"].as_str()?,
+        );
     is_the_same.then_some(neighbour)
+}
+
+/// To Helm, a plain version means that version alone.
+fn is_within(version: &str, range: &str) -> bool {
+    if Version::parse(range).is_ok() {
+        return version == range;
+    }
+    let parsed = Version::parse(version)
+        .ok()
+        .zip(VersionReq::parse(range).ok());
+    parsed.is_some_and(|(version, range)| range.matches(&version))
 }

@@ -149,6 +149,9 @@ pub fn stand_ins_for(chart: &Chart) -> BTreeMap<String, String> {
         let text = stand_ins.entry(call[1].into()).or_insert(placeholder);
         if call[2].contains("indent") {
             text.clear();
+        } else if call[1].to_lowercase().ends_with("kubeversion") {
+            // Charts compare this one as a version, which no placeholder is.
+            *text = "{{ .Capabilities.KubeVersion.Version }}".into();
         }
     }
     for defined in sources

@@ -63,6 +63,7 @@ mod tests {
     #[test]
     fn a_declaration_is_found_in_any_language_and_a_reference_in_none() {
         let cases: &[(&str, &[u32])] = &[
+            ("apiVersion: x\rkind: HPA\r", &[1]),
             ("apiVersion: x\r\nkind: HPA\r\n", &[2]),
             ("{{- if .Values.on }}\nkind: \"ScaledObject\"\n", &[2]),
             (

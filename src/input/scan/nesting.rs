@@ -19,7 +19,7 @@ const REFERRING_KEYS: [&str; 6] = [
 pub fn declares_an_object(text: &str, at: usize) -> bool {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(REACH))..at];
     let after = &text[at..text.floor_char_boundary(at + REACH)];
-    let (above, line_start) = before.rsplit_once('\n').unwrap_or(("", before));
+    let (above, line_start) = before.rsplit_once(['\n', '\r']).unwrap_or(("", before));
     let lead = line_start.trim_start();
     if lead.starts_with('#') || lead.starts_with("//") {
         return false;

@@ -276,6 +276,7 @@ fn of_two_autoscalers_in_one_template_only_the_rendered_one_is_judged() {
 #[test]
 fn a_chart_at_the_top_does_not_own_the_manifests_beside_it() {
     let repository = Repository::broken();
+    repository.write("extra/hpa.yaml", hpa_up_to("{{ .Values.max }}"));
     repository.write(
         "Chart.yaml",
         "{apiVersion: v2, name: tools, version: 1.0.0}",
@@ -284,4 +285,43 @@ fn a_chart_at_the_top_does_not_own_the_manifests_beside_it() {
         findings(&repository.report(".", 1)),
         ["error budget-exceeded /api in "]
     );
+}
+
+#[test]
+fn a_values_file_joins_a_cluster_only_by_its_own_name() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    chart.write("charts/api/values-prod.yaml", "max: 9");
+    for (glob, root) in [
+        ("charts/*", "charts/api[values-prod.yaml]"),
+        ("charts/api[[]values-prod.yaml]", "prod"),
+    ] {
+        chart.write(
+            ".scaleguard.yaml",
+            format!("{POLICY}clusters: {{prod: ['{glob}']}}"),
+        );
+        chart.lint(". --baseline known.json --write-baseline");
+        let known: Value = chart.read("known.json").parse().unwrap();
+        assert_eq!(only(&known["findings"])["root"], root);
+    }
+}
+
+#[test]
+fn a_neighbouring_chart_is_the_dependency_if_its_version_fits() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    chart.write(
+        "charts/common/Chart.yaml",
+        "{apiVersion: v2, name: common, version: 2.1.0, type: library}",
+    );
+    for (range, absent) in [("2.1.0", 0), ("2.x.x", 0), ("2.0.0", 1), ("~1", 1)] {
+        let dependency =
+            json!({"name": "common", "version": range, "repository": "https://charts.example"});
+        let report = chart
+            .write("charts/api/Chart.yaml", depending_on(dependency))
+            .report(".", 0);
+        assert_eq!(not_read(&report).len(), absent, "{range}");
+    }
 }

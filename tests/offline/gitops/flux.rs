@@ -163,6 +163,12 @@ fn each_cluster_substitutes_from_its_own_config_map() {
         ("apps/api.yaml", 15 + MAX_LINE)
     );
     assert_eq!(items(&only(&report["coverage"])["roots"]).len(), 2);
+
+    let clusters = format!("{POLICY}clusters: {{prod: ['*(clusters/prod/*']}}");
+    repository
+        .write(".scaleguard.yaml", clusters)
+        .lint(". --baseline known.json --write-baseline");
+    assert!(repository.read("known.json").contains(r#""root": "prod""#));
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn faults(repository: &Repository) -> BTreeSet<String> {
 
 #[test]
 fn an_unrelated_folder_removes_no_finding() {
-    let seeds = env::var("SCALEGUARD_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
+    let seeds = env::var("SCALEGUARD_FOLDER_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
     let mut compared = 0;
     for seed in 0..seeds {
         let Some(repository) = Repository::with_tools(&[]) else {
