@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::results::Results;
 use crate::model::autoscaler::MISSING_FIELD;
 use crate::model::loaded::{Certainty, LoadedSource};
-use crate::model::object::Spec;
+use crate::model::object::{Object, Spec};
 use crate::rules::checks::{autoscaler_conflict, cpu_request_missing, memory_request_missing};
-use crate::rules::finding::{Downgrade, Finding, Identity};
+use crate::rules::finding::{Downgrade, FieldRef, Finding, Identity, Severity};
 
 /// The least certain of the sources that a finding points into.
 fn least_certain<'a>(finding: &Finding, sources: &'a [LoadedSource]) -> Option<&'a LoadedSource> {
@@ -34,12 +35,34 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
             Certainty::SwitchedOn if is_about_a_missing_field(finding) => return false,
             Certainty::SwitchedOn => "no values here switch this autoscaler on",
         };
-        finding.downgrade(Downgrade::Uncertain);
-        if finding.downgraded == Some(Downgrade::Uncertain) {
-            finding.help = format!("{} (only a warning: {note})", finding.help);
-        }
+        only_warn(finding, note);
         true
     });
+}
+
+/// `guessed` are objects from another root, which may not be the one that is deployed with this.
+pub fn soften_guesses(findings: &mut [Finding], guessed: &[&Arc<Object>]) {
+    let is_guessed = |field: &FieldRef| {
+        guessed
+            .iter()
+            .any(|object| object.meta.origin.0 == field.object.meta.origin.0)
+    };
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.fields().any(is_guessed))
+    {
+        only_warn(
+            finding,
+            "several roots define the workload, and this is the nearest",
+        );
+    }
+}
+
+fn only_warn(finding: &mut Finding, reason: &str) {
+    if finding.severity_when_enforcing() == Severity::Error {
+        finding.downgrade(Downgrade::Uncertain);
+        finding.help = format!("{} (only a warning: {reason})", finding.help);
+    }
 }
 
 fn is_about_a_missing_field(finding: &Finding) -> bool {

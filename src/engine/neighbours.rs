@@ -121,6 +121,22 @@ impl<'a> Neighbours<'a> {
         taken.into_iter().cloned().collect()
     }
 
+    /// The workloads, with their autoscalers, that the group took from the nearest of several folders that define them.
+    pub fn guessed_for(&self, own: usize) -> Vec<&'a Arc<Object>> {
+        let mut guessed = Vec::new();
+        for target in self.groups[own].targets() {
+            let Some(chosen) = self.nearest_root_defining(target, own) else {
+                continue;
+            };
+            let is_elsewhere =
+                |other: &usize| self.groups[*other].folder != self.groups[chosen].folder;
+            if self.roots_offering(target).iter().any(is_elsewhere) {
+                guessed.extend(self.around_at(Home::Group(chosen), target));
+            }
+        }
+        guessed
+    }
+
     /// A layer that hides the plain files' own deployments of what the group at position `own` deploys too.
     pub fn hidden_from(&self, own: usize) -> Index {
         let mut hidden = Index::default();
@@ -170,6 +186,15 @@ impl<'a> Neighbours<'a> {
             return None;
         }
         let nearness = |other: usize| self.groups[own].folders_in_common(&self.groups[other]);
+        let mut candidates = self.roots_offering(target);
+        let most = candidates.iter().copied().map(nearness).max()?;
+        candidates.retain(|other| nearness(*other) == most);
+        let first = *candidates.first()?;
+        let is_one_folder = |other: &usize| self.groups[*other].folder == self.groups[first].folder;
+        candidates.iter().all(is_one_folder).then_some(first)
+    }
+
+    fn roots_offering(&self, target: &Id) -> Vec<usize> {
         let mut candidates = Vec::new();
         for (home, object) in self.around(target) {
             if let Home::Group(other) = home
@@ -180,11 +205,7 @@ impl<'a> Neighbours<'a> {
                 candidates.push(other);
             }
         }
-        let most = candidates.iter().copied().map(nearness).max()?;
-        candidates.retain(|other| nearness(*other) == most);
-        let first = *candidates.first()?;
-        let is_one_folder = |other: &usize| self.groups[*other].folder == self.groups[first].folder;
-        candidates.iter().all(is_one_folder).then_some(first)
+        candidates
     }
 }
 

@@ -75,7 +75,9 @@ impl Checker<'_> {
                 sources,
                 skip: &is_budget,
             };
-            results = results.merge(self.check_scope(&scope));
+            let mut found = self.check_scope(&scope);
+            certainty::soften_guesses(&mut found.findings, &neighbours.guessed_for(position));
+            results = results.merge(found);
             for budget in shared_budgets_claimed(group, &objects, &shared, &budgets) {
                 claiming_roots
                     .entry(budget)

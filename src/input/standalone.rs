@@ -87,28 +87,35 @@ fn chart_roots(folder: &Path, surroundings: &Surroundings) -> Vec<Root> {
             surroundings,
         )];
     }
-    let has_given_values = !given.files.is_empty() || !given.set.is_empty();
+    let has_given_values = !given.is_empty();
     let mut defaults = chart_root(folder, None, given, surroundings);
     if has_given_values {
         return vec![defaults];
     }
-    let mut roots = Vec::new();
-    for name in values_files::beside(folder) {
-        let values = Values {
-            files: vec![joined(folder, &name)],
-            ..Values::default()
-        };
-        roots.push(Root {
-            name: format!("{}[{name}]", defaults.name),
-            values_from: ValuesFrom::FileBesideIt,
-            ..chart_root(folder, None, values, surroundings)
-        });
-    }
+    let beside = values_files::beside(folder);
+    let mut roots: Vec<_> = beside
+        .iter()
+        .map(|name| with_values_file(folder, name, surroundings))
+        .collect();
     if values_files::can_set_resources(&surroundings.chart(folder)) {
         defaults.certainty = Certainty::ChartDefaults;
     }
     roots.insert(0, defaults);
     roots
+}
+
+/// `name` is the file's path from the chart's folder.
+pub fn with_values_file(folder: &Path, name: &str, surroundings: &Surroundings) -> Root {
+    let values = Values {
+        files: vec![joined(folder, name)],
+        ..Values::default()
+    };
+    let root = chart_root(folder, None, values, surroundings);
+    Root {
+        name: format!("{}[{name}]", root.name),
+        values_from: ValuesFrom::FileBesideIt,
+        ..root
+    }
 }
 
 fn chart_root(

@@ -38,7 +38,8 @@ const OTHER_LANGUAGES: &[&str] = &[
     "star",
     "ytt",
 ];
-const DOCUMENTATION: &[&str] = &["md", "rst", "txt", "adoc", "html"];
+/// Documentation, and the expected output of tests.
+const NEVER_DEPLOYED: &[&str] = &["md", "rst", "txt", "adoc", "html", "snap", "golden"];
 
 /// These hold other people's files and tests' fixtures, which are not deployed.
 const SKIPPED_FOLDERS: [&str; 4] = [".git", "vendor", "node_modules", "testdata"];
@@ -139,12 +140,12 @@ fn is_manifest(path: &Path) -> bool {
     has_extension(path, MANIFESTS) || kustomization::is_file(path)
 }
 
-/// `hpa.yaml.anything` is one too, unless it is documentation.
+/// `hpa.yaml.anything` is one too.
 fn is_template(path: &Path) -> bool {
     let has_a_manifest_stem = has_extension(&path.with_extension(""), &["yaml", "yml"]);
     has_extension(path, TEMPLATES)
         || has_extension(path, OTHER_LANGUAGES)
-        || (has_a_manifest_stem && !has_extension(path, DOCUMENTATION))
+        || (has_a_manifest_stem && !has_extension(path, NEVER_DEPLOYED))
 }
 
 fn is_loop(error: &ignore::Error) -> bool {

@@ -56,6 +56,15 @@ pub struct Values {
     pub replace_defaults: bool,
 }
 
+impl Values {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+            && self.inline.is_empty()
+            && self.set.is_empty()
+            && self.set_string.is_empty()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Release {
     pub chart: Arc<Chart>,

@@ -43,6 +43,15 @@ pub fn beside(chart: &Path) -> Vec<String> {
     files
 }
 
+/// The values with which `chart-testing` installs the chart, as paths from its folder.
+pub fn for_tests(chart: &Path) -> Vec<String> {
+    let names = names_in(&chart.join("ci")).into_iter();
+    names
+        .filter(|name| has_extension(Path::new(name), &["yaml", "yml"]))
+        .map(|name| format!("ci/{name}"))
+        .collect()
+}
+
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::{Loader, RenderedRoot};
+use crate::input::failures::Standing;
 use crate::input::helm::switch_on::switch_on;
+use crate::input::helm::values_files;
 use crate::input::judged::{Placed, definitions_in};
 use crate::input::paths::{real, shown};
 use crate::input::root::{Renderer, Root};
 use crate::input::scan::workloads::WrittenNames;
+use crate::input::standalone;
 use crate::input::targets;
 use crate::model::kinds;
 use crate::model::loaded::Certainty;
@@ -27,6 +30,30 @@ enum Together {
 }
 
 impl Loader<'_> {
+    /// A chart for others to install often has no default for its image. The values of its own tests then show the rest.
+    pub(super) fn try_test_values(&mut self) {
+        for folder in std::mem::take(&mut self.charts_without_values) {
+            for name in values_files::for_tests(&folder) {
+                let mut root = standalone::with_values_file(&folder, &name, &self.surroundings);
+                root.certainty = Certainty::Incomplete;
+                let failures_before = self.failures.len();
+                let rendered_before = self.rendered.len();
+                self.render(vec![root]);
+                self.failures.truncate(failures_before);
+                if self.rendered.len() > rendered_before {
+                    for failure in self
+                        .failures
+                        .iter_mut()
+                        .filter(|each| each.error.file == shown(&folder))
+                    {
+                        failure.standing = Standing::Replaced;
+                    }
+                    break;
+                }
+            }
+        }
+    }
+
     pub(super) fn switch_autoscalers_on(&mut self) {
         for together in [Together::AllOfAKind, Together::OneAtATime] {
             let mut roots = self.switched_on_roots(together);

@@ -52,6 +52,9 @@ pub struct Loader<'a> {
     met_releases: BTreeSet<Text>,
     unrendered: Vec<Unrendered>,
     failures: Vec<Failure>,
+    /// The folders of the charts that nothing deploys, and that render with none of their values.
+    charts_without_values: Vec<PathBuf>,
+    /// By the real path of a template, why its chart failed with an autoscaler switched on.
     not_switched_on: BTreeMap<PathBuf, String>,
 }
 
@@ -107,6 +110,7 @@ impl<'a> Loader<'a> {
             met_releases: BTreeSet::new(),
             unrendered: Vec::new(),
             failures: Vec::new(),
+            charts_without_values: Vec::new(),
             not_switched_on: BTreeMap::new(),
         };
         loader.add(paths);
@@ -114,6 +118,7 @@ impl<'a> Loader<'a> {
         loader.add(context);
         loader.is_context = false;
         if options.purpose == Purpose::Lint {
+            loader.try_test_values();
             loader.switch_autoscalers_on();
             loader.render_what_is_needed();
         }

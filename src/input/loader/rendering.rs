@@ -103,6 +103,13 @@ impl Loader<'_> {
         }
         for (root, error) in failed {
             let standing = self.standing_of_failed(&root, &rendered);
+            let has_only_defaults = root
+                .release()
+                .is_some_and(|release| release.values.is_empty())
+                && root.deployer.is_none();
+            if has_only_defaults && standing == Standing::Broken && !self.is_context {
+                self.charts_without_values.push(root.folder.clone());
+            }
             self.fail(&root, ReadError::in_file(&root.name, error), standing);
         }
 

@@ -325,3 +325,23 @@ fn a_neighbouring_chart_is_the_dependency_if_its_version_fits() {
         assert_eq!(not_read(&report).len(), absent, "{range}");
     }
 }
+
+#[test]
+fn the_values_of_its_tests_stand_in_where_no_others_render_a_chart() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    chart
+        .write("charts/api/ci/a-values.yaml", "{}")
+        .write("charts/api/ci/b-values.yaml", "max: 9");
+    assert_eq!(findings(&chart.report(".", 0)), [""; 0]);
+    chart.write(VALUES, "").write(
+        HPA_TEMPLATE,
+        hpa_up_to("{{ required \"max is needed\" .Values.max }}"),
+    );
+    let report = chart.report(". --fail-on-unjudged", 0);
+    assert_eq!(
+        findings(&report),
+        ["warning budget-exceeded /api in charts/api[ci/b-values.yaml]"]
+    );
+}

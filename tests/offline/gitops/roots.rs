@@ -339,3 +339,24 @@ fn a_duplicate_is_reported_only_where_it_bears_on_autoscaling() {
     let report = repository.write("hpa.yaml", HPA).report(".", 0);
     assert_eq!(findings(&report), ["warning duplicate-object /api in "]);
 }
+
+#[test]
+fn what_rests_on_the_nearest_of_several_roots_only_warns() {
+    let Some(repository) = Repository::with_tools(&[
+        ("shop/scaling/kustomization.yaml", "resources: [hpa.yaml]"),
+        ("shop/scaling/hpa.yaml", HPA),
+        (
+            "shop/app/kustomization.yaml",
+            "resources: [deployment.yaml]",
+        ),
+        ("shop/app/deployment.yaml", &without_request()),
+        ("demo/kustomization.yaml", "resources: [deployment.yaml]"),
+        ("demo/deployment.yaml", DEPLOYMENT),
+    ]) else {
+        return;
+    };
+    assert_eq!(
+        findings(&repository.report(".", 0)),
+        ["warning cpu-request-missing /api in shop/app and shop/scaling"]
+    );
+}
