@@ -12,6 +12,7 @@ use crate::rules::Rule;
 pub struct UnknownFacts<'a> {
     /// Those that bear on the scale target, and that leave something unknown.
     objects: Vec<&'a Arc<Object>>,
+    is_scaled: bool,
     /// The autoscaler, or else the workload.
     listed_under: Option<&'a Arc<Object>>,
 }
@@ -34,11 +35,14 @@ impl<'a> UnknownFacts<'a> {
         for name in &claimed {
             objects.extend(view.budget(name).map(|budget| budget.object));
         }
+        let has_limit = target
+            .annotated_objects()
+            .any(|object| object.meta.declared.max_replicas.is_some());
         objects.retain(|object| !object.meta.unknown.is_empty());
 
-        // A workload that nothing scales and that claims nothing has no rule to miss.
+        // A workload that nothing scales, with no limit and no claim, has no rule to miss.
         let claims = |workload: &&Arc<Object>| {
-            !claimed.is_empty() || workload.meta.unknown.has(Fact::Budget)
+            has_limit || !claimed.is_empty() || workload.meta.unknown.has(Fact::Budget)
         };
         let autoscaler = target
             .autoscalers
@@ -46,18 +50,19 @@ impl<'a> UnknownFacts<'a> {
             .map(|autoscaler| autoscaler.object);
         UnknownFacts {
             objects,
+            is_scaled: autoscaler.is_some(),
             listed_under: autoscaler.or(target.object.filter(claims)),
         }
     }
 
     /// Why what `rule` finds cannot be relied on. `None` if all that it needs is known.
     pub fn reason_to_distrust(&self, rule: &Rule) -> Option<String> {
+        let needs = rule.needs.iter().map(|fact| match fact {
+            Fact::MinReplicas | Fact::MaxReplicas if !self.is_scaled => Fact::Replicas,
+            fact => *fact,
+        });
         for object in &self.objects {
-            if let Some(fact) = rule
-                .needs
-                .iter()
-                .find(|fact| object.meta.unknown.has(**fact))
-            {
+            if let Some(fact) = needs.clone().find(|fact| object.meta.unknown.has(*fact)) {
                 return Some(format!(
                     "{} is a placeholder in {}",
                     fact.words(),

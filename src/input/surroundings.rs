@@ -76,7 +76,7 @@ impl<'a> Surroundings<'a> {
             let found = self.checkout().find(path);
             placeholders::is_in(path) || found.is_some_and(|folder| folder.join(CHART).is_file())
         };
-        let text = Source::open(file)
+        let text = Source::reopen(file)
             .map(|source| source.text)
             .unwrap_or_default();
         let answer = CHART_FIELD
@@ -93,7 +93,7 @@ impl<'a> Surroundings<'a> {
             for source in self
                 .flux_input_files
                 .iter()
-                .filter_map(|file| Source::open(file).ok())
+                .filter_map(|file| Source::reopen(file))
             {
                 let objects = source.objects_of_kinds(&["ConfigMap", "GitRepository"]);
                 inputs.extend(

@@ -117,6 +117,15 @@ impl Source {
         Source::read(path.into(), file, size)
     }
 
+    /// For a second look at a file. A pipe has given all that it had, and opening it again could block.
+    pub fn reopen(path: &Path) -> Option<Source> {
+        if path.is_file() {
+            Source::open(path).ok()
+        } else {
+            None
+        }
+    }
+
     fn read(path: PathBuf, reader: impl Read, size: u64) -> Result<Source, ReadError> {
         let mut bytes = Vec::new();
         if size <= MAX_BYTES {

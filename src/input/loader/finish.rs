@@ -1,6 +1,7 @@
 //! Settles what was read: which sources stand, what the roots are called, and what went unread.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::Loader;
 use crate::document::placeholders;
@@ -67,6 +68,13 @@ impl Loader<'_> {
                 });
             }
         }
+        self.failures.retain(|failure| {
+            let is_a_folder =
+                failure.subject.api_version.is_empty() && failure.error.source.is_some();
+            !is_a_folder
+                || !deployed.contains(&real(Path::new(&failure.error.file)))
+                || failure.standing == Standing::Named
+        });
         self.rendered.retain(|rendered| {
             let root = &rendered.root;
             let is_replaced = root.deployer.is_none()

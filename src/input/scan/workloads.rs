@@ -28,7 +28,7 @@ pub struct WrittenNames(Vec<(Text, Text)>);
 impl WrittenNames {
     pub fn in_files(files: &[PathBuf]) -> WrittenNames {
         let mut names = Vec::new();
-        for source in files.iter().filter_map(|file| Source::open(file).ok()) {
+        for source in files.iter().filter_map(|file| Source::reopen(file)) {
             for document in stream::split(&source.text) {
                 names.extend(in_document(&source.text[document.range]));
             }

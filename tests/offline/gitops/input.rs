@@ -120,3 +120,14 @@ fn symlink_loops_end_and_each_file_is_read_once() {
         ("budget-exceeded", &2.into())
     );
 }
+
+#[test]
+fn a_named_pipe_is_read_once() {
+    let repository = Repository::of(&[]);
+    let pipe = repository.path("pipe");
+    run(Command::new("mkfifo").arg(&pipe));
+    let release = super::deployers::release("web", 1).to_string();
+    let writer = std::thread::spawn(move || fs::write(pipe, joined(&[HPA, &release, "kind: ["])));
+    assert_eq!(coverage(&repository.report("pipe", 2)), ["pipe:2"]);
+    writer.join().unwrap().unwrap();
+}

@@ -131,3 +131,13 @@ fn an_openshift_template_takes_the_defaults_of_its_parameters() {
     let report = Repository::of(&[("app.yml", &template(""))]).report(". --fail-on-unjudged", 0);
     assert!(unchecked_for_a_placeholder(&report, "budget-exceeded"));
 }
+
+#[test]
+fn a_limit_on_a_workload_whose_replicas_are_unknown_is_unchecked() {
+    let limited = DEPLOYMENT.replace(
+        "{name: api}\nspec:",
+        "{name: api, annotations: {scaleguard.dev/max-replicas: '6'}}\nspec:\n  replicas: ${COUNT}",
+    );
+    let report = Repository::of(&[("api.yaml", &limited)]).report(".", 0);
+    assert!(unchecked_for_a_placeholder(&report, "budget-exceeded"));
+}
