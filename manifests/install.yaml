@@ -69,7 +69,8 @@ rules:
   - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
-  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [http.keda.sh], resources: [httpscaledobjects]}
   - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
   - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
   - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
@@ -80,6 +81,8 @@ rules:
   # Signs that nodes can be added.
   - {verbs: [get, list, watch], apiGroups: [karpenter.sh], resources: [nodepools]}
   - {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status]}
+  # For claims that follow a variable from a ConfigMap.
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps]}
   # To recognise a rollback.
   - {verbs: [list], apiGroups: [apps], resources: [replicasets]}
   - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}
@@ -90,6 +93,52 @@ rules:
     apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [scaleguard]
+---
+# Source: scaleguard/templates/user-roles.yaml
+# A budget belongs to no namespace, so the right to view a namespace does not reach it without a binding of its own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: scaleguard-budget-reader
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets]}
+---
+# Source: scaleguard/templates/user-roles.yaml
+# All that `scaleguard audit -A`, `budgets` and `exemptions` read.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: scaleguard-auditor
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+rules:
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
+  - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
+  - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+  - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
+  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [http.keda.sh], resources: [httpscaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
+  - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
+  - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
+  - {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
+  - {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
+  - {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
+  - {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
+  # Signs that nodes can be added.
+  - {verbs: [get, list, watch], apiGroups: [karpenter.sh], resources: [nodepools]}
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status]}
+  - {verbs: [list], apiGroups: [""], resources: [configmaps]}
+  # To find a database's limit.
+  - {verbs: [list], apiGroups: [""], resources: [services]}
+  - {verbs: [list], apiGroups: [postgresql.cnpg.io], resources: [clusters, poolers]}
+  - {verbs: [list], apiGroups: [acid.zalan.do], resources: [postgresqls]}
+  - {verbs: [list], apiGroups: [postgres-operator.crunchydata.com], resources: [postgresclusters]}
 ---
 # Source: scaleguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -102,6 +151,21 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scaleguard}
 subjects:
   - {kind: ServiceAccount, name: scaleguard, namespace: scaleguard}
+---
+# Source: scaleguard/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: scaleguard-budget-reader
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scaleguard-budget-reader}
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
+
 ---
 # Source: scaleguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -261,7 +325,8 @@ webhooks:
     failurePolicy: Ignore
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
-      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects, scaledjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [http.keda.sh], apiVersions: [v1alpha1], resources: [httpscaledobjects]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
@@ -284,15 +349,37 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
+      - {operations: [CREATE, UPDATE], apiGroups: [scaleguard.dev], apiVersions: [v1alpha1], resources: [downstreambudgets]}
       # So that an object's tolerated faults stay tolerated if it is created again.
       - {operations: [DELETE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
-      - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects, scaledjobs]}
+      - {operations: [DELETE], apiGroups: [http.keda.sh], apiVersions: [v1alpha1], resources: [httpscaledobjects]}
       - {operations: [DELETE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
       - {operations: [DELETE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
       - {operations: [DELETE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
       - {operations: [DELETE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
       - {operations: [DELETE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
       - {operations: [DELETE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
+  # Everything in a cluster writes ConfigMaps, so these are admitted if no replica answers, whatever webhook.failurePolicy says.
+  - name: configmaps.scaleguard.dev
+    admissionReviewVersions: [v1]
+    timeoutSeconds: 3
+    clientConfig:
+      service: {namespace: scaleguard, name: scaleguard, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","scaleguard"]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    matchConditions:
+      - name: changes-data
+        expression: >-
+          oldObject == null ? has(object.data) :
+          (has(object.data) != has(oldObject.data) || (has(object.data) && object.data != oldObject.data))
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}
   # The same goes for scaling by hand.
   - name: scale.scaleguard.dev
     admissionReviewVersions: [v1]

@@ -1,6 +1,7 @@
 //! scaleguard: an admission webhook and linter that keeps Kubernetes autoscaling safe.
 
 mod admission;
+mod budgets;
 mod cli;
 mod cluster;
 mod diagnose;

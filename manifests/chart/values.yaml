@@ -2,7 +2,7 @@
 # It is the policy's own mode, so an override below can be stricter or looser.
 mode: warn
 
-# The rest of the policy: rules, cluster, overrides, gitOps and revertWindow. A change needs no restart.
+# The rest of the policy: rules, cluster, overrides, gitOps, revertWindow and exemptions. A change needs no restart.
 policy: {}
 
 # The text of a baseline file, whose faults only ever draw a warning: --set-file baseline=FILE.
@@ -39,6 +39,17 @@ ports:
   health: 8080
 
 auditInterval: 5m
+
+# Lets a claim follow a variable from a ConfigMap. With false, the webhook may read none, and such claims are unchecked.
+readConfigMaps: true
+
+# Subjects, as in a ClusterRoleBinding.
+roles:
+  # They may read every budget, and so the one that denied them.
+  budgetReaders:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  # They may run `scaleguard audit -A`.
+  auditors: []
 
 webhook:
   # With Fail, autoscalers and workloads cannot be written while no replica answers.

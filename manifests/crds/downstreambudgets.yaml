@@ -40,6 +40,11 @@ spec:
               consumers:
                 description: Claims declared by the budget's owner, which no annotation can lower.
                 items:
+                  anyOf:
+                  - required:
+                    - perReplica
+                  - required:
+                    - perReplicaFrom
                   properties:
                     apiGroup:
                       nullable: true
@@ -53,15 +58,35 @@ spec:
                     perReplica:
                       format: int64
                       minimum: 0.0
+                      nullable: true
                       type: integer
+                    perReplicaFrom:
+                      description: "Sums and products of whole numbers and the consumer's variables: env.DB_POOL * env.WORKERS."
+                      nullable: true
+                      type: string
                   required:
                   - kind
                   - name
                   - namespace
-                  - perReplica
                   type: object
                 nullable: true
                 type: array
+              match:
+                description: How its consumers name it, so that one without a claim is noticed.
+                nullable: true
+                properties:
+                  hosts:
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  secrets:
+                    description: By name only. No Secret is ever read.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                type: object
               namespaces:
                 description: >-
                   The namespaces that may claim; * stands for any run of characters. All may if
@@ -95,6 +120,28 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              largestConsumers:
+                description: Those with the most demand, largest first.
+                items:
+                  properties:
+                    demand:
+                      description: Its claim times its maximum replicas.
+                      format: int64
+                      type: integer
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  required:
+                  - demand
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                nullable: true
+                type: array
               reservations:
                 description: >-
                   Written only by scaleguard 0.1.0, and kept so that its replicas work during an

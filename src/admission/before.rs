@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::write::Write;
 use crate::index::{Index, View};
+use crate::model::amount::Amount;
 use crate::model::autoscaler::{Autoscaler, Select};
 use crate::model::object::{Object, Spec};
+use crate::text::Text;
 
-/// The old object with the limits and first claims that the write declares. They describe what already runs,
+/// The old object with the limits, first claims and corrected claims that the write declares. They describe what already runs,
 /// so the faults that they bring to light are old ones. `None` for a create.
 pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object>> {
     let old = write.old.as_ref()?;
@@ -23,11 +25,21 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
         .flatten()
         .min();
     declared.warm_up = new.warm_up.max(declared.warm_up);
-    let first_claims = new
+    // A claim that is raised no higher than the pool that the pods already have only corrects the record.
+    let pool = before.only_pool(&target).map(|pool| pool.size);
+    let describes_what_runs = |(budget, amount): &&(Text, Amount)| {
+        let is_the_first = target.amounts_claimed(&before, budget).next().is_none();
+        let value = before.evaluate(&target, amount).ok();
+        let has_a_bound_claim = target
+            .amounts_claimed(&before, budget)
+            .any(|(old, _)| old.typed().is_none());
+        is_the_first
+            || value.is_some_and(|value| Some(value) <= pool)
+            || (matches!(amount, Amount::Variable(_)) && !has_a_bound_claim)
+    };
+    declared
         .uses
-        .iter()
-        .filter(|(budget, _)| before.claim(&target, budget).is_none());
-    declared.uses.extend(first_claims.cloned());
+        .extend(new.uses.iter().filter(describes_what_runs).cloned());
     if let Spec::Autoscaler(autoscaler) = &mut object.spec {
         lift_paused_scale_in(autoscaler);
     }

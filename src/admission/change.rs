@@ -15,6 +15,7 @@ use super::state::ClusterState;
 use super::step::{Decision, Reads, Situation, Step};
 use super::verdict::{NotJudged, Verdict};
 use super::write::{Request, Write};
+use crate::index::View;
 use crate::model::kinds;
 use crate::model::raw::RawObject;
 use crate::policy::Policy;
@@ -49,7 +50,9 @@ impl Change {
 
     pub fn needs_the_journal(&self, state: &ClusterState) -> bool {
         match self {
-            Change::Write(review) => review.write.needs_the_journal(),
+            Change::Write(Review { write, .. }) => {
+                write.needs_the_journal() && !is_of_no_account(write, state)
+            }
             Change::Release(_) => true,
             Change::Deletion(review) => !review.mended(state).is_empty(),
         }
@@ -125,4 +128,13 @@ impl Change {
         }
         is_changed
     }
+}
+
+/// Nearly every write to a ConfigMap is to one that no claim reads. One that a review has just read may be a pending claim's.
+fn is_of_no_account(write: &Write, state: &ClusterState) -> bool {
+    write.new.is_config_map()
+        && !state.config_maps.was_read_lately(write.id())
+        && View::of(&state.index)
+            .targets_affected_by(&write.new)
+            .is_empty()
 }

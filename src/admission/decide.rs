@@ -1,19 +1,23 @@
 //! The decision on one write: check the cluster after it and before it, and deny only what it introduces or makes worse.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::before;
-use super::verdict::Verdict;
+use super::verdict::{Verdict, WayOut};
 use super::write::Write;
+use super::{before, grants};
 use crate::engine::Checker;
 use crate::engine::pipeline::Baselined;
 use crate::index::{Index, View};
+use crate::model::amount::Amount;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
+use crate::model::kinds;
 use crate::model::object::{Object, Typed};
 use crate::policy::WorkloadEdits;
 use crate::policy::baseline::KnownFindings;
 use crate::rules::AtAdmission;
+use crate::rules::context::{Environment, RemovedClaim};
 use crate::rules::finding::{Downgrade, FieldRef, Finding};
 use crate::rules::reporter::Reported;
 use crate::rules::settings::Settings;
@@ -44,8 +48,12 @@ pub fn decide(
 
     let mut targets = after.targets_near(&write.new);
     targets.insert(write.new.checked_under().clone());
+    let environment = with_removed_claims(checker.environment, cluster, &after, write);
     let comparison = Comparison {
-        checker,
+        checker: Checker {
+            environment: &environment,
+            ..checker
+        },
         cluster,
         write,
         settings: &effective.settings,
@@ -60,7 +68,20 @@ pub fn decide(
         });
     }
 
-    let results = checker.apply_policy(reported, &effective, Baselined::Warn);
+    let mut results = checker.apply_policy(reported, &effective, Baselined::Warn);
+    // A budget's owner is told that it is overspent, whatever its consumers are exempted from.
+    if kinds::BUDGET.is(write.id()) {
+        results
+            .findings
+            .extend(results.exempted.drain(..).map(|(finding, _)| finding));
+    }
+    results.findings.extend(grants::refusal(
+        checker,
+        &effective,
+        cluster,
+        write,
+        rollback_to,
+    ));
     let verdict = Verdict {
         mode: effective.mode,
         results,
@@ -71,9 +92,48 @@ pub fn decide(
         .all(|finding| effective.settings.rule(&finding.rule).exemptable);
     Verdict {
         exemptable,
+        way_out: WayOut::under(checker.policy, &write.user),
         is_by_git_ops: is_by_git_ops(checker, write),
         ..verdict
     }
+}
+
+/// The environment, with the claims that were counted before the write and are not after it.
+fn with_removed_claims<'e>(
+    environment: &'e Environment,
+    cluster: &View,
+    after: &View,
+    write: &Write,
+) -> Cow<'e, Environment> {
+    let mut environment = Cow::Borrowed(environment);
+    let Some(old) = write.old.as_ref().filter(|_| write.changes_anything()) else {
+        return environment;
+    };
+    let layer = Index::with_only(write.id(), Some(old));
+    let before = cluster.with(&layer);
+    for consumer in before.targets_affected_by(old) {
+        let (then, now) = (
+            before.scale_target(&consumer),
+            after.scale_target(&consumer),
+        );
+        for budget in before.budgets_claimed(&then) {
+            if let Some(claim) = before
+                .claim(&then, budget)
+                .filter(|claim| claim.per_replica > 0)
+                && after
+                    .claim(&now, budget)
+                    .is_none_or(|claim| claim.per_replica == 0)
+            {
+                environment.to_mut().removed_claims.push(RemovedClaim {
+                    consumer: consumer.clone(),
+                    budget: budget.clone(),
+                    per_replica: claim.per_replica,
+                    by: write.new.clone(),
+                });
+            }
+        }
+    }
+    environment
 }
 
 /// The ScaledObject that the written HPA belongs to. That HPA is judged as the ScaledObject, never on its own.
@@ -136,6 +196,8 @@ impl Comparison<'_> {
                 .exemptable_on
                 .iter()
                 .any(|object| object.meta.id == *write.id());
+        // A ConfigMap can also raise a claim by dropping a key, which lets another source set the variable.
+        let is_caused_by_it = is_caused_by_it || (is_new && write.new.is_config_map());
         if !points_at_the_object && !is_caused_by_it {
             return false;
         }
@@ -172,7 +234,8 @@ impl Comparison<'_> {
             return false;
         }
         self.write.dry_run
-            || (git_ops.workload_edits == WorkloadEdits::Warn && self.write.new.is_scalable())
+            || (git_ops.workload_edits == WorkloadEdits::Warn
+                && (self.write.new.is_scalable() || self.write.new.is_config_map()))
     }
 
     fn only_lowers_the_maximum(&self) -> bool {
@@ -184,10 +247,12 @@ impl Comparison<'_> {
         };
         let old = &old.meta.declared;
         let new = &self.write.new.meta.declared;
-        let raises_no_claim = new
-            .uses
-            .iter()
-            .all(|(budget, amount)| old.claim_on(budget) >= Some(*amount));
+        let raises_no_claim = new.uses.iter().all(|(budget, amount)| {
+            let is_no_lower = |old: &Amount| {
+                old == amount || (amount.typed().is_some() && old.typed() >= amount.typed())
+            };
+            old.claims_on(budget).any(is_no_lower)
+        });
         raises_no_claim && new.errors.len() <= old.errors.len()
     }
 }

@@ -43,10 +43,9 @@ pub fn of_write(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
              If it failed, retry in {PENDING_FOR} s."
         ));
     }
-    if verdict.exemptable {
-        lines.extend(emergency_override(&errors, write, now));
-    } else {
-        lines.push(NO_EXEMPTION.into());
+    match no_way_out(verdict) {
+        Some(line) => lines.push(line),
+        None => lines.extend(emergency_override(&errors, write, Term::of(verdict, now))),
     }
     joined(&lines)
 }
@@ -59,13 +58,53 @@ pub fn of_release(verdict: &Verdict, release: &Release, now: Timestamp) -> Strin
         text::count(errors.len(), "error")
     )];
     lines.extend(errors.iter().flat_map(|finding| describe(finding)));
-    if verdict.exemptable {
-        lines.push("In an emergency, put these annotations on each workload concerned, with kubectl annotate or in the chart, and retry; they last four hours:".into());
-        lines.push(annotations(&errors, None, &release.user.name, now));
+    if let Some(line) = no_way_out(verdict) {
+        lines.push(line);
     } else {
-        lines.push(NO_EXEMPTION.into());
+        let term = Term::of(verdict, now);
+        lines.push(format!("In an emergency, put these annotations on each workload concerned, with kubectl annotate or in the chart, and retry; they last {term}:"));
+        lines.push(annotations(&errors, None, &release.user.name, term));
     }
     joined(&lines)
+}
+
+/// Why the writer cannot exempt the change themselves.
+fn no_way_out(verdict: &Verdict) -> Option<String> {
+    if !verdict.exemptable {
+        return Some(NO_EXEMPTION.into());
+    }
+    let grantors = verdict.way_out.grantors.as_ref()?;
+    Some(format!("In an emergency, ask {grantors} for an exemption."))
+}
+
+/// When an emergency exemption starts, and how long it lasts.
+#[derive(Clone, Copy)]
+struct Term {
+    now: Timestamp,
+    lasts: SignedDuration,
+}
+
+impl Term {
+    fn of(verdict: &Verdict, now: Timestamp) -> Term {
+        let longest = verdict
+            .way_out
+            .longest
+            .map_or(OVERRIDE_LASTS, SignedDuration::from_secs);
+        Term {
+            now,
+            lasts: longest.min(OVERRIDE_LASTS),
+        }
+    }
+}
+
+impl std::fmt::Display for Term {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.lasts == OVERRIDE_LASTS {
+            f.write_str("four hours")
+        } else {
+            f.write_str(&text::duration(self.lasts.as_secs()))
+        }
+    }
 }
 
 fn joined(lines: &[String]) -> String {
@@ -79,7 +118,7 @@ fn setting_for_order(verdict: &Verdict, write: &Write) -> Option<&'static str> {
         Some(
             "Helm writes one object at a time. If this release also changes the other, have it checked whole: that needs the chart value webhook.helmReleases, and Helm's Secret storage.",
         )
-    } else if verdict.is_by_git_ops && write.new.is_scalable() {
+    } else if verdict.is_by_git_ops && (write.new.is_scalable() || write.new.is_config_map()) {
         Some(
             "If this commit also changes the other object, the policy setting gitOps.workloadEdits: warn lets the workload go first.",
         )
@@ -160,20 +199,21 @@ fn object_to_annotate<'a>(
 }
 
 /// A sentence, and the command that it speaks of.
-fn emergency_override(errors: &[&Finding], write: &Write, now: Timestamp) -> [String; 2] {
+fn emergency_override(errors: &[&Finding], write: &Write, term: Term) -> [String; 2] {
+    let now = term.now;
     let stored = object_to_annotate(errors, write, now);
     let annotations = annotations(
         errors,
         active_exemption(stored.unwrap_or(&write.new), now),
         &write.user.name,
-        now,
+        term,
     );
     let Some(stored) = stored else {
         let namespace = quoted(&write.id().namespace);
         return [
             format!(
                 "In an emergency, run this with your file's path in $MANIFEST, since nothing is stored yet to annotate; \
-                 it lasts four hours. {COMMIT_THEM}"
+                 it lasts {term}. {COMMIT_THEM}"
             ),
             format!(
                 "kubectl annotate --overwrite --local -o yaml -f \"$MANIFEST\" {annotations} | kubectl apply -n {namespace} -f -"
@@ -182,7 +222,7 @@ fn emergency_override(errors: &[&Finding], write: &Write, now: Timestamp) -> [St
     };
     let id = &stored.meta.id;
     [
-        format!("In an emergency, run this and retry; it lasts four hours. {COMMIT_THEM}"),
+        format!("In an emergency, run this and retry; it lasts {term}. {COMMIT_THEM}"),
         format!(
             "kubectl annotate --overwrite -n {} {} {annotations}",
             quoted(&id.namespace),
@@ -196,7 +236,7 @@ fn annotations(
     errors: &[&Finding],
     existing: Option<&Ignore>,
     user: &str,
-    now: Timestamp,
+    Term { now, lasts }: Term,
 ) -> String {
     let mut rules: BTreeSet<_> = errors.iter().map(|finding| finding.rule.as_str()).collect();
     let mut reason = format!("emergency override by {user}");
@@ -206,7 +246,7 @@ fn annotations(
     }
     let rules = Vec::from_iter(rules).join(",");
     let until = now
-        .checked_add(OVERRIDE_LASTS)
+        .checked_add(lasts)
         .unwrap_or(now)
         .strftime("%Y-%m-%dT%H:%M:%SZ");
     format!(

@@ -14,6 +14,7 @@ use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::model::pod::{Pod, Resources};
 use crate::model::quantity::Amounts;
+use crate::model::workload::Workload;
 use crate::rules::context::Environment;
 use crate::text::Text;
 
@@ -29,7 +30,17 @@ pub struct EndState {
 impl EndState {
     pub fn of(release: &Release, cluster: &View, environment: &Environment) -> EndState {
         let mut writes = Vec::new();
+        let read: BTreeSet<_> = release
+            .objects
+            .iter()
+            .flat_map(Object::config_maps)
+            .collect();
         for rendered in &release.objects {
+            // The cluster's own copy of a ConfigMap that nothing reads is not kept, and no rule would read either.
+            let id = &rendered.meta.id;
+            if rendered.is_config_map() && !read.contains(id) && cluster.object(id).is_none() {
+                continue;
+            }
             let old = cluster.object(&rendered.meta.id);
             let new = as_it_will_be_stored(rendered, old.map(Arc::as_ref));
             // Without the stored objects of a kind, every fault in one would look new.
@@ -149,7 +160,21 @@ fn as_it_will_be_stored(rendered: &Object, stored: Option<&Object>) -> Object {
         }
         if let (Some(pod), Some(helm)) = (&mut workload.pod, &stored.meta.helm) {
             keep_resources(pod, &helm.others_resources);
+            keep_variables(pod, old, &helm.others_variables);
         }
+    }
+    if let (Spec::ConfigMap(new), Spec::ConfigMap(old), Some(helm)) =
+        (&mut object.spec, &stored.spec, &stored.meta.helm)
+    {
+        let is_kept = |key: &Text| helm.others_keys.contains(key) && new.get(key).is_none();
+        let kept: Vec<_> = old
+            .data
+            .iter()
+            .filter(|(key, _)| is_kept(key))
+            .cloned()
+            .collect();
+        new.data.extend(kept);
+        new.data.sort_by(|(a, _), (b, _)| a.cmp(b));
     }
     object
 }
@@ -169,6 +194,29 @@ fn keep_resources(pod: &mut Pod, others: &[(Text, Resources)]) {
         if let Some((_, kept)) = others.iter().find(|(name, _)| *name == container.name) {
             keep_amounts(&mut container.resources.requests, &kept.requests);
             keep_amounts(&mut container.resources.limits, &kept.limits);
+        }
+    }
+}
+
+fn keep_variables(pod: &mut Pod, stored: &Workload, others: &[(Text, Text)]) {
+    for container in &mut pod.containers {
+        let old = stored
+            .pod
+            .as_ref()
+            .and_then(|pod| pod.container(&container.name)?.env.as_ref());
+        for (name, from) in old.iter().flat_map(|env| &env.variables) {
+            let is_rendered = container
+                .env
+                .iter()
+                .flat_map(|env| &env.variables)
+                .any(|(own, _)| own == name);
+            if !is_rendered && others.contains(&(container.name.clone(), name.clone())) {
+                container
+                    .env
+                    .get_or_insert_default()
+                    .variables
+                    .push((name.clone(), from.clone()));
+            }
         }
     }
 }

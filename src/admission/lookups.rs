@@ -43,8 +43,41 @@ pub fn missing(after: &View, written: &Object) -> Vec<Id> {
             .into_iter()
             .map(|name| kinds::BUDGET.id("", name)),
     );
+    if !after.budgets_claimed(&target).is_empty() {
+        named.extend(target.config_maps());
+    }
     named.retain(|id| after.object(id).is_none());
     named
+}
+
+/// The ConfigMaps without which the sum of a budget that `written` bears on would leave a consumer out: those of workloads
+/// that were stored a moment ago, and those of pending writes, which another replica may have admitted.
+pub fn unread_config_maps(
+    state: &ClusterState,
+    pending: &Pending,
+    after: &View,
+    written: &Object,
+) -> Vec<Id> {
+    let claims = |view: &View, object: &Object| {
+        let targets = view.targets_affected_by(object);
+        targets
+            .iter()
+            .any(|id| !view.budgets_claimed(&view.scale_target(id)).is_empty())
+    };
+    if !claims(after, written) {
+        return Vec::new();
+    }
+    let mut ids = state.unread_config_maps();
+    for object in pending.newest() {
+        ids.extend(
+            object
+                .config_maps()
+                .into_iter()
+                .filter(|id| after.object(id).is_none()),
+        );
+    }
+    ids.truncate(CONSUMERS_READ);
+    ids
 }
 
 /// The objects that could lift the errors of `verdict`, if they have changed or gone since the watches last reported.
@@ -94,12 +127,18 @@ pub fn behind<'a>(findings: impl Iterator<Item = &'a Finding>, cache: &View) -> 
             .iter()
             .take(CONSUMERS_READ)
         {
+            let target = cache.scale_target(consumer);
             ids.extend(
-                cache
-                    .scale_target(consumer)
+                target
                     .annotated_objects()
                     .map(|object| object.meta.id.clone()),
             );
+            if cache
+                .claim(&target, &budget.name)
+                .is_some_and(|claim| claim.amount.typed().is_none())
+            {
+                ids.extend(target.config_maps());
+            }
         }
     }
     ids
@@ -135,12 +174,26 @@ pub async fn refresh(
     let kind = lookup.kind;
     // Only an object that was known before the read began is shown by it to be gone.
     let known = cluster.with_state(|state| known_under(state, lookup));
+    let config_map = match &lookup.which {
+        Which::Named(name) if *kind == kinds::CONFIG_MAP => Some(kind.id(&lookup.namespace, name)),
+        _ => None,
+    };
+    if let Some(id) = &config_map {
+        cluster.update_state(|state| state.config_maps.expect(id.clone()));
+    }
     let found = cluster.read(lookup).await?;
     let observed: Vec<_> = found.iter().map(|raw| Observed::of(kind, raw)).collect();
 
     let lagging_at = cluster.update_state(|state| {
         let watch = state.watch(kind)?;
         let mut is_news = false;
+        // That a ConfigMap was not kept says nothing about the watch.
+        let was_kept = config_map
+            .as_ref()
+            .is_none_or(|id| state.uid_of(id).is_some());
+        if let Some(id) = &config_map {
+            state.config_maps.unread.remove(id);
+        }
         for (id, uid) in known {
             if state.uid_of(&id) == Some(&uid) && found.iter().all(|raw| raw.uid() != uid) {
                 state.observe_deletion(&id, &uid, None);
@@ -150,7 +203,7 @@ pub async fn refresh(
         for object in observed {
             is_news |= state.observe(object);
         }
-        is_news.then_some(watch.position)
+        (is_news && was_kept).then_some(watch.position)
     });
     // A watch that has missed this change may be missing others.
     if let Some(position) = lagging_at {

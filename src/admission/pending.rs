@@ -70,13 +70,16 @@ impl Pending {
         for target in targets.clone() {
             let objects = self.objects_of.entry(target.clone()).or_default();
             objects.insert(id.clone());
-            // A pending Rollout takes its claims from a Deployment, which may be pending too.
-            if let Some(source) = template_source(object)
-                && self.versions.contains_key(source)
+            // The claims may come from a Rollout's Deployment or from a ConfigMap, which may be pending too.
+            let mut sources = newest.scale_target(&target).config_maps();
+            sources.extend(template_source(object).cloned());
+            for source in sources
+                .into_iter()
+                .filter(|source| self.versions.contains_key(source))
             {
                 objects.insert(source.clone());
                 self.targets_of
-                    .entry(source.clone())
+                    .entry(source)
                     .or_default()
                     .insert(target.clone());
             }
@@ -105,6 +108,13 @@ impl Pending {
             }
             targets.insert(target);
         }
+        objects.extend(
+            write
+                .new
+                .config_maps()
+                .into_iter()
+                .filter(|id| self.versions.contains_key(id)),
+        );
         // If this write is stored, another pending write of the same object is either replaced by it or lost.
         objects.remove(write.id());
         Surroundings {
@@ -140,6 +150,15 @@ impl Pending {
         );
         targets.extend(write.old.as_ref().map(|old| old.checked_under().clone()));
         targets.extend(template_source(&write.new).cloned());
+        for config_map in write.new.config_maps() {
+            targets.extend(
+                self.targets_of
+                    .get(&config_map)
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            );
+        }
         targets
     }
 

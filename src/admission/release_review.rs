@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::decide::reason_in_the_rule;
 use super::end_state::EndState;
+use super::grants;
 use super::lookups::{self, CONSUMER_KINDS};
 use super::mended;
 use super::plan::Plan;
 use super::release::Release;
 use super::state::ClusterState;
 use super::step::{Decision, Reads, Situation, Step};
-use super::verdict::{NotJudged, Verdict};
+use super::verdict::{NotJudged, Verdict, WayOut};
 use crate::engine::Checker;
 use crate::engine::pipeline::Baselined;
 use crate::index::{Index, View};
@@ -201,6 +202,12 @@ impl ReleaseReview {
                 .retain(|finding| !known.covers(finding) && self.must_deny(finding, cluster));
         }
         let mut results = checker.apply_policy(reported, &effective, Baselined::Warn);
+        let own = end.writes.iter().filter(|write| {
+            write.id().namespace == self.release.id.namespace && !self.release.is_rollback
+        });
+        results.findings.extend(
+            own.filter_map(|write| grants::refusal(checker, &effective, cluster, write, None)),
+        );
         results
             .findings
             .retain(|finding| finding.severity_when_enforcing() == Severity::Error);
@@ -212,6 +219,7 @@ impl ReleaseReview {
             mode: effective.mode,
             results,
             exemptable,
+            way_out: WayOut::under(&self.policy, &self.release.user),
             ..Verdict::default()
         };
         Judged { verdict, faults }

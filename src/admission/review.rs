@@ -104,10 +104,15 @@ impl Review {
         let around = pending.around(&state.index, &self.write);
 
         let written = Index::with_only(self.write.id(), Some(&self.write.new));
-        let missing = lookups::missing(
-            &cache.with(&around.outcomes[0]).with(&written),
+        let likeliest = cache.with(&around.outcomes[0]);
+        let after = likeliest.with(&written);
+        let mut missing = lookups::missing(&after, &self.write.new);
+        missing.extend(lookups::unread_config_maps(
+            state,
+            pending,
+            &after,
             &self.write.new,
-        );
+        ));
         if let Some(step) = self.reads.step_for_objects(state, &missing) {
             return step;
         }

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 
+use super::config_maps::ConfigMaps;
 use crate::index::Index;
 use crate::model::id::Id;
-use crate::model::kinds::Kind;
+use crate::model::kinds::{self, Kind};
 use crate::model::object::Object;
 use crate::model::raw::{DecodeError, RawObject, Version};
 use crate::rules::context::Environment;
@@ -23,6 +24,7 @@ const DELETIONS_KEPT: Duration = Duration::from_secs(120);
 pub struct ClusterState {
     pub index: Index,
     pub undecodable: HashMap<Id, Undecodable>,
+    pub config_maps: ConfigMaps,
     watches: HashMap<&'static Kind, Watch>,
     /// The watched kinds of which a missing object really is missing. `None` when the objects came from files.
     live_kinds: Option<Arc<[&'static Kind]>>,
@@ -190,6 +192,17 @@ impl ClusterState {
         if self.deleted.contains_key(&uid) || self.version_of(&id) >= Some(version) {
             return false;
         }
+        if self.is_unwanted(&id) {
+            // A copy that was kept until now would go stale.
+            self.forget(&id);
+            return false;
+        }
+        if let Ok(Some(object)) = &decoded
+            && self.watch(&kinds::CONFIG_MAP).is_some()
+        {
+            self.config_maps.note_reader(object, &self.index);
+        }
+        self.config_maps.unread.remove(&id);
         if let Some(predecessor) = self.uid_of(&id).cloned()
             && predecessor != uid
         {
@@ -212,6 +225,9 @@ impl ClusterState {
     /// Takes in that the object with this uid is gone. Another may have its name by now.
     pub fn observe_deletion(&mut self, id: &Id, uid: &Text, version: Option<Version>) {
         self.forget_object(id, uid);
+        if self.is_unwanted(id) {
+            return;
+        }
         while let Some((_, old)) = self
             .deletion_order
             .pop_front_if(|(at, _)| at.elapsed() > DELETIONS_KEPT)
@@ -226,7 +242,14 @@ impl ClusterState {
     /// Ends a list of `kind` that was taken at `version`. What it lacks was deleted while nothing watched, unless it is newer than the list.
     pub fn finish_list(&mut self, kind: &'static Kind, listed: &HashSet<Id>, version: Version) {
         for (id, uid) in self.known_of(kind) {
-            if !listed.contains(&id) && self.version_of(&id) <= Some(version) {
+            if listed.contains(&id) || self.version_of(&id) > Some(version) {
+                continue;
+            }
+            if kinds::CONFIG_MAP.is(&id) {
+                // It may have been listed before anything wanted it.
+                self.forget_object(&id, &uid);
+                self.config_maps.unread.insert(id);
+            } else {
                 self.observe_deletion(&id, &uid, None);
             }
         }
@@ -243,6 +266,46 @@ impl ClusterState {
     pub fn forget_kind(&mut self, kind: &Kind) {
         for (id, uid) in self.known_of(kind) {
             self.forget_object(&id, &uid);
+        }
+    }
+
+    /// Whether `id` is that of a ConfigMap that no workload reads.
+    pub fn is_unwanted(&self, id: &Id) -> bool {
+        kinds::CONFIG_MAP.is(id) && !self.config_maps.is_wanted(id, &self.index)
+    }
+
+    /// Whether the watch of `kind` may list now. ConfigMaps go last, since the workloads say which to keep.
+    pub fn may_list(&self, kind: &Kind) -> bool {
+        let mut others = self.watches.iter().filter(|(other, _)| **other != kind);
+        *kind != kinds::CONFIG_MAP || others.all(|(_, watch)| watch.status != WatchStatus::Awaited)
+    }
+
+    /// Those that must be read by name.
+    pub fn unread_config_maps(&self) -> Vec<Id> {
+        let is_listed = self
+            .watch(&kinds::CONFIG_MAP)
+            .is_some_and(|watch| watch.status == WatchStatus::Listed);
+        self.config_maps
+            .unread
+            .iter()
+            .filter(|_| is_listed)
+            .cloned()
+            .collect()
+    }
+
+    pub fn drop_unwanted_config_maps(&mut self) {
+        for id in self.config_maps.unwanted(&self.index) {
+            self.forget(&id);
+        }
+        let index = &self.index;
+        let mut unread = std::mem::take(&mut self.config_maps.unread);
+        unread.retain(|id| self.config_maps.is_wanted(id, index));
+        self.config_maps.unread = unread;
+    }
+
+    fn forget(&mut self, id: &Id) {
+        if let Some(uid) = self.uid_of(id).cloned() {
+            self.forget_object(id, &uid);
         }
     }
 

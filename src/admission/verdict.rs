@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::cluster::ClusterError;
 use crate::engine::results::Results;
+use crate::model::Seconds;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::raw::DecodeError;
-use crate::policy::Mode;
 use crate::policy::baseline::KnownFindings;
+use crate::policy::{Mode, Policy, User};
 use crate::rules::finding::{Downgrade, FieldRef, Finding, Severity};
 use crate::text::Text;
 
@@ -23,8 +24,26 @@ pub struct Verdict {
     pub not_judged: Option<NotJudged>,
     /// Whether an exemption could waive every error.
     pub exemptable: bool,
+    pub way_out: WayOut,
     /// Whether the writer is one of the policy's GitOps tools.
     pub is_by_git_ops: bool,
+}
+
+/// What the policy says about an emergency exemption for this writer.
+#[derive(Debug, Default)]
+pub struct WayOut {
+    /// Whom to ask, if the writer may not grant one.
+    pub grantors: Option<String>,
+    pub longest: Option<Seconds>,
+}
+
+impl WayOut {
+    pub fn under(policy: &Policy, user: &User) -> WayOut {
+        WayOut {
+            grantors: policy.exemptions.refusing(user),
+            longest: policy.exemptions.max_duration,
+        }
+    }
 }
 
 /// Why a write could not be judged in full.

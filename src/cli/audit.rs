@@ -2,22 +2,16 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
-use kube::Client;
-
 use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, progress};
 use super::policy_args::PolicyArgs;
 use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
-use crate::cluster::connection::is_status;
 use crate::cluster::list;
-use crate::document::ReadError;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::model::kinds::{self, Kind};
-use crate::model::loaded::Contents;
+use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::report::Report;
 use crate::rules::context::Environment;
@@ -43,7 +37,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
-    let (mut contents, live_kinds) = read(&client, &policy.kinds_needed(), &namespace).await?;
+    let kinds = [&policy.kinds_needed(), kinds::DATABASES].concat();
+    let (mut contents, live_kinds) =
+        list::permitted(&client, &kinds, &namespace, &mut note).await?;
     let is_reported = |object: &Object| {
         namespace.is_empty()
             || object.meta.id.namespace == namespace
@@ -68,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             .copied()
             .filter(|kind| kind.namespaced)
             .collect();
-        let (everywhere, _) = read(&client, &namespaced, "").await?;
+        let (everywhere, _) = list::permitted(&client, &namespaced, "", &mut note).await?;
         contents.objects.extend(
             everywhere
                 .objects
@@ -94,29 +90,6 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         &Report::new(&results, &[], &contents, &policy.rules),
         None,
     )
-}
-
-/// The objects of `kinds`, and the kinds that this user may read.
-async fn read(
-    client: &Client,
-    kinds: &[&'static Kind],
-    namespace: &str,
-) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
-    let mut contents = Contents::default();
-    let mut live_kinds = Vec::new();
-    for kind in progress(kinds.len(), "kinds").wrap_iter(kinds.iter()) {
-        match list::read(client, kind, namespace, &mut contents).await {
-            Ok(()) => live_kinds.push(*kind),
-            Err(error) if is_status(&error, 403) => contents.errors.push(ReadError::in_file(
-                kind.plural,
-                "you may not list them, so findings that rest on them may be wrong",
-            )),
-            Err(error) => {
-                return Err(error).with_context(|| format!("cannot list {}", kind.plural));
-            }
-        }
-    }
-    Ok((contents, live_kinds))
 }
 
 async fn add_usage(prometheus: &Prometheus, objects: &mut Vec<Arc<Object>>) {

@@ -18,6 +18,7 @@ use crate::index::View;
 use crate::input::files::source::Source;
 use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
+use crate::model::kinds::{self, Kind};
 use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
@@ -63,10 +64,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             .with_context(|| format!("cannot write into {}", folder.display()))?;
     }
 
-    let mut environment = Environment::offline();
+    let mut environment = Environment {
+        lacks_variables: !is_live,
+        ..Environment::offline()
+    };
     // A bundle with gaps is not all that the cluster holds, so it is checked as files are.
     if is_live && bundle.gaps.is_empty() {
-        environment.live_kinds = Some(policy.kinds_needed().into());
+        environment.live_kinds = Some(kinds_to_read(&policy).into());
     }
     let checker = Checker {
         policy: &policy,
@@ -107,6 +111,13 @@ fn save(list: &serde_json::Value, folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// A diagnosis is often saved and shared, so it never reads ConfigMaps.
+fn kinds_to_read(policy: &Policy) -> Vec<&'static Kind> {
+    let mut kinds = policy.kinds_needed();
+    kinds.retain(|kind| **kind != kinds::CONFIG_MAP);
+    kinds
+}
+
 impl Args {
     fn read_exports(&self) -> anyhow::Result<Bundle> {
         let mut bundle = Bundle::default();
@@ -122,7 +133,7 @@ impl Args {
 
         let mut fetcher = Fetcher::new(&client);
         fetcher
-            .add_objects(&policy.kinds_needed(), &namespace)
+            .add_objects(&kinds_to_read(policy), &namespace)
             .await;
         let index = fetcher.bundle.index()?;
         let view = View::of(&index);

@@ -9,7 +9,6 @@ use super::output::progress;
 use super::policy_args::PolicyArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
-use crate::document::ReadError;
 use crate::engine::Checker;
 use crate::input::helm::chart::CHART;
 use crate::input::helm::release::{Capabilities, Values};
@@ -85,14 +84,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let mut loaded = repository::load(&args.paths, &args.with, &options, &progress);
     progress.finish_and_clear();
     if loaded.is_empty {
-        let paths: Vec<_> = args
-            .paths
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect();
-        let error =
-            ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document");
-        loaded.contents.errors.push(error);
+        loaded
+            .contents
+            .errors
+            .push(repository::no_input(&args.paths));
     }
     args.assign_clusters(&policy, &mut loaded);
     let unreadable = Unreadable::take(&mut loaded, &policy.baseline);

@@ -2,13 +2,16 @@
 
 mod audit;
 mod baseline_file;
+mod budgets;
 mod cluster_args;
 mod diagnose;
 mod duration;
+mod exemptions;
 mod generate;
 mod init;
 mod lint;
 mod mode_arg;
+mod objects_args;
 mod output;
 mod policy_args;
 pub mod policy_file;
@@ -49,6 +52,10 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Judge a live cluster
     Audit(audit::Args),
+    /// Show who uses each budget, or draft budgets with --discover
+    Budgets(budgets::Args),
+    /// List every exemption, with its rules, reason and expiry
+    Exemptions(exemptions::Args),
     /// Print WorkloadUsage objects from Prometheus or the metrics API
     Usage(usage::Args),
     /// Say why an autoscaler does what it does
@@ -70,6 +77,8 @@ pub fn run() -> ExitCode {
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Usage(args) => block_on(usage::run(args)),
         Command::Audit(args) => block_on(audit::run(args)),
+        Command::Budgets(args) => block_on(budgets::run(args)),
+        Command::Exemptions(args) => block_on(exemptions::run(args)),
         Command::Completions { shell } => completions(shell),
         Command::Diagnose(args) => block_on(diagnose::run(args)),
         Command::Simulate(args) => simulate::run(&args),

@@ -5,13 +5,24 @@ use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use super::connection;
-use super::crds::BudgetStatus;
+use super::crds::{BudgetStatus, LargeConsumer};
 use super::permissions::Permissions;
-use crate::index::totals::BudgetTotal;
+use crate::index::totals::{BudgetTotal, LARGEST_NEEDED};
 use crate::model::kinds;
 
 pub fn of(total: &BudgetTotal) -> BudgetStatus {
+    let largest = total
+        .largest
+        .iter()
+        .take(LARGEST_NEEDED)
+        .map(|(id, demand)| LargeConsumer {
+            namespace: id.namespace.to_string(),
+            kind: id.kind.to_string(),
+            name: id.name.to_string(),
+            demand: (*demand).try_into().unwrap_or(i64::MAX),
+        });
     BudgetStatus {
+        largest_consumers: Some(largest.collect()),
         claimed: Some(total.demand.try_into().unwrap_or(i64::MAX)),
         consumers: Some(total.consumers as i64),
         reservations: None,

@@ -31,29 +31,55 @@ pub struct BudgetSpec {
     namespaces: Option<Vec<String>>,
     /// Claims declared by the budget's owner, which no annotation can lower.
     consumers: Option<Vec<Consumer>>,
+    /// How its consumers name it, so that one without a claim is noticed.
+    r#match: Option<Match>,
+}
+
+/// In a name, * stands for any run of characters.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+struct Match {
+    hosts: Option<Vec<String>>,
+    /// By name only. No Secret is ever read.
+    secrets: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("anyOf" = [{"required": ["perReplica"]}, {"required": ["perReplicaFrom"]}]))]
 struct Consumer {
     namespace: String,
     api_group: Option<String>,
     kind: String,
     name: String,
     #[schemars(range(min = 0))]
-    per_replica: i64,
+    per_replica: Option<i64>,
+    /// Sums and products of whole numbers and the consumer's variables: env.DB_POOL * env.WORKERS.
+    per_replica_from: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct BudgetStatus {
     /// What all consumers can draw at their maximums.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consumers: Option<i64>,
+    /// Those with the most demand, largest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub largest_consumers: Option<Vec<LargeConsumer>>,
     /// Written only by scaleguard 0.1.0, and kept so that its replicas work during an upgrade.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reservations: Option<Vec<Reservation>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct LargeConsumer {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+    /// Its claim times its maximum replicas.
+    pub demand: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

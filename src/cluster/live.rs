@@ -27,6 +27,7 @@ pub struct RequestCounts {
     pub journal_updates: Counter,
 }
 
+#[derive(Clone)]
 pub struct Live {
     client: Arc<HedgedClient>,
     cache: Arc<Cache>,

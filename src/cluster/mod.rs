@@ -3,6 +3,7 @@
 pub mod budget_status;
 pub mod cache;
 pub mod certificate;
+pub mod config_maps;
 pub mod connection;
 pub mod crds;
 pub mod events;

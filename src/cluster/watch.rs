@@ -22,8 +22,6 @@ use crate::admission::state::{Observed, Watch, WatchStatus};
 use crate::model::kinds::Kind;
 use crate::model::raw::{RawObject, Version, parse_version};
 
-/// Small pages keep the first sync's memory low.
-pub const PAGE: u32 = 200;
 /// How often to look for a kind whose CRD is not installed.
 const NOT_INSTALLED_POLL: Duration = Duration::from_secs(2);
 /// Twice as long as a watch should last. After this much silence, its connection is given up.
@@ -98,6 +96,9 @@ struct Watcher {
 impl Watcher {
     async fn run(mut self) {
         let mut backoff = DefaultBackoff::default();
+        while !self.cache.with_state(|state| state.may_list(self.kind)) {
+            sleep(Duration::from_millis(20)).await;
+        }
         loop {
             let expected = *self.expected.borrow_and_update();
             let attempt = match self.position {
@@ -164,7 +165,7 @@ impl Watcher {
         let api = connection::api(&self.client.client(), kind, "");
         let mut params = ListParams {
             field_selector: kind.field_selector(),
-            ..ListParams::default().limit(PAGE)
+            ..ListParams::default().limit(kind.page_size())
         };
         let mut listed = HashSet::default();
         loop {
@@ -177,7 +178,7 @@ impl Watcher {
             let page = self.permissions.note("list", &kind.resource(), page)?;
             let version = parse_version(page.metadata.resource_version.as_deref());
             // Only a restore of etcd turns versions back, and then nothing that is known can be compared with the list.
-            if listed.is_empty()
+            if params.continue_token.is_none()
                 && self
                     .cache
                     .with_state(|state| state.watch(kind))
@@ -187,8 +188,13 @@ impl Watcher {
             }
             for raw in page.items {
                 let observed = Observed::of(kind, &raw);
-                listed.insert(observed.id.clone());
-                self.cache.update(|state| state.observe(observed));
+                let id = observed.id.clone();
+                self.cache.update(|state| {
+                    state.observe(observed);
+                    if !state.is_unwanted(&id) {
+                        listed.insert(id);
+                    }
+                });
             }
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {

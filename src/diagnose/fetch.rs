@@ -11,7 +11,6 @@ use super::bundle::Bundle;
 use super::fetch_metrics::{self, MetricRequest};
 use crate::cluster::connection::is_status;
 use crate::cluster::list::pages;
-use crate::cluster::watch::PAGE;
 use crate::document::{Data, Value};
 use crate::index::View;
 use crate::model::autoscaler::Autoscaler;
@@ -117,7 +116,7 @@ impl<'a> Fetcher<'a> {
         params: &ListParams,
     ) -> kube::Result<()> {
         let endpoint = Request::new(DynamicObject::url_path(resource, Some(namespace)));
-        let mut params = params.clone().limit(PAGE);
+        let mut params = params.clone().limit(kinds::PAGE);
         loop {
             let request = endpoint.list(&params).map_err(kube::Error::BuildRequest)?;
             let page: ObjectList<Value> = match self.client.request(request).await {

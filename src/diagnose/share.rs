@@ -78,7 +78,8 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
     let is_another_namespace = kinds::NAMESPACE.is(id) && id.name != *namespace;
     let is_in_scope =
         id.namespace == *namespace || (id.namespace.is_empty() && !is_another_namespace);
-    let is_read = kinds::of(id).is_some() || *target == autoscaler.target;
+    let is_read =
+        (kinds::of(id).is_some() && !object.is_config_map()) || *target == autoscaler.target;
     is_in_scope && is_read
 }
 

@@ -87,14 +87,21 @@ impl<'a> Duplicates<'a> {
     /// The layers in which to check `id`: one for each definition of an autoscaler, and one for each of its own definitions that
     /// no autoscaler pairs with. `None` if nothing that it reads is repeated.
     pub fn layers(&self, view: &View, id: &Id) -> Option<Vec<Index>> {
-        let shared = self.shared_with(view, id);
-        if shared.is_empty() && !self.by_target.contains_key(id) {
-            return None;
-        }
+        let mut shared = self.shared_with(view, id);
         let own = match self.by_id.get(id) {
             Some(definitions) => definitions.clone(),
             None => view.object(id).into_iter().collect(),
         };
+        for config_map in own.iter().flat_map(|definition| definition.config_maps()) {
+            shared.extend(
+                self.by_id
+                    .get_key_value(&config_map)
+                    .map(|(repeated, _)| *repeated),
+            );
+        }
+        if shared.is_empty() && !self.by_target.contains_key(id) {
+            return None;
+        }
         let candidates = Candidates {
             id,
             own,

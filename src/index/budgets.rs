@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::keys::IndexKey;
 use super::scale_target::ScaleTarget;
 use super::totals::{BudgetTotal, Demand};
+use super::variables::NoNumber;
 use super::view::View;
+use crate::model::amount::{Amount, Variable};
 use crate::model::budget::{ANY_GROUP, Budget, in_any_group};
 use crate::model::id::Id;
 use crate::model::object::{Object, Typed};
@@ -17,6 +19,8 @@ use crate::text::Text;
 #[derive(Clone, Copy, Debug)]
 pub struct Claim<'a> {
     pub per_replica: i64,
+    /// As it is written.
+    pub amount: &'a Amount,
     /// The workload, autoscaler or budget that declares the largest amount.
     pub declared_by: &'a Arc<Object>,
 }
@@ -24,6 +28,57 @@ pub struct Claim<'a> {
 impl Claim<'_> {
     pub fn at(self, replicas: Replicas) -> i128 {
         i128::from(self.per_replica) * i128::from(replicas)
+    }
+}
+
+/// A claim that follows a variable, and that gives no number.
+pub struct Unresolved<'a> {
+    pub variable: &'a Variable,
+    pub reason: NoNumber,
+    pub amount: &'a Amount,
+    pub declared_by: &'a Arc<Object>,
+}
+
+impl std::fmt::Display for Unresolved<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "the claim follows {}, but {}",
+            self.variable, self.reason
+        )
+    }
+}
+
+impl<'a> ScaleTarget<'a> {
+    /// Each claim on the budget of this name as it is written, with the workload, autoscaler or budget that declares it.
+    pub fn amounts_claimed(
+        &self,
+        view: &View<'a>,
+        name: &str,
+    ) -> impl Iterator<Item = (&'a Amount, &'a Arc<Object>)> {
+        let mut amounts = Vec::new();
+        for member in self.annotated_objects() {
+            amounts.extend(
+                member
+                    .meta
+                    .declared
+                    .claims_on(name)
+                    .map(|amount| (amount, member)),
+            );
+        }
+        // A target with neither a workload nor an autoscaler claims nothing.
+        if let Some(budget) = view
+            .budget(name)
+            .filter(|_| self.members().next().is_some())
+            && let Some(declared) = budget.spec().declared_for(&self.id)
+        {
+            let valid = declared
+                .claims
+                .iter()
+                .filter_map(|claim| claim.amount.as_ref().ok());
+            amounts.extend(valid.map(|amount| (amount, budget.object)));
+        }
+        amounts.into_iter()
     }
 }
 
@@ -47,25 +102,58 @@ impl<'a> View<'a> {
         names
     }
 
-    /// The largest claim of `target` on the budget of this name.
+    /// The largest claim of `target` on the budget of this name, among those that give a number.
     pub fn claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
-        // A target with neither a workload nor an autoscaler claims nothing.
-        target.members().next()?;
-        let annotated = target.annotated_objects().filter_map(|member| {
-            Some(Claim {
-                per_replica: member.meta.declared.claim_on(name)?,
-                declared_by: member,
-            })
-        });
-        let declared = self.budget(name).and_then(|budget| {
-            Some(Claim {
-                per_replica: budget.declared_for(&target.id)?.per_replica,
-                declared_by: budget.object,
-            })
-        });
-        annotated
-            .chain(declared)
+        self.claims(target, name)
+            .flatten()
             .max_by_key(|claim| claim.per_replica)
+    }
+
+    pub fn unresolved_claims(&self, target: &ScaleTarget<'a>, name: &str) -> Vec<Unresolved<'a>> {
+        self.claims(target, name).filter_map(Result::err).collect()
+    }
+
+    /// A claim that may well have a number, although none can be read.
+    pub fn unknown_claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Unresolved<'a>> {
+        self.claims(target, name)
+            .filter_map(Result::err)
+            .find(|each| !each.reason.is_certain())
+    }
+
+    fn claims(
+        &self,
+        target: &ScaleTarget<'a>,
+        name: &str,
+    ) -> impl Iterator<Item = Result<Claim<'a>, Unresolved<'a>>> {
+        target
+            .amounts_claimed(self, name)
+            .map(move |(amount, declared_by)| {
+                let per_replica = self
+                    .evaluate(target, amount)
+                    .map_err(|(variable, reason)| Unresolved {
+                        variable,
+                        reason,
+                        amount,
+                        declared_by,
+                    })?;
+                Ok(Claim {
+                    per_replica,
+                    amount,
+                    declared_by,
+                })
+            })
+    }
+
+    /// What `amount` comes to in the pods of `target`, or the first variable that gives no number.
+    pub fn evaluate<'v>(
+        &self,
+        target: &ScaleTarget<'a>,
+        amount: &'v Amount,
+    ) -> Result<i64, (&'v Variable, NoNumber)> {
+        amount.evaluate(&mut |variable| match self.number_of(target, variable) {
+            Ok((number, _)) => Ok(number),
+            Err(reason) => Err((variable, reason)),
+        })
     }
 
     /// The scale targets that a budget's `consumers` entry stands for.
@@ -79,6 +167,7 @@ impl<'a> View<'a> {
             declared.kind.as_str(),
             kinds::HPA.name,
             kinds::SCALED_OBJECT.name,
+            kinds::HTTP_SCALED_OBJECT.name,
         ] {
             let key = IndexKey::All {
                 kind: kind.into(),
@@ -115,7 +204,9 @@ impl<'a> View<'a> {
             return None;
         }
         let target = self.scale_target(consumer);
-        let claim = self.claim(&target, name)?;
+        let Some(claim) = self.claim(&target, name) else {
+            return self.unknown_claim(&target, name).map(|_| Demand::Unknown);
+        };
         Some(match target.most_replicas() {
             Some(replicas) => Demand::Amount(claim.at(replicas)),
             None => Demand::Unknown,

@@ -29,6 +29,14 @@ pub enum IndexKey {
     GeneratedBy(Id),
     /// Objects that Helm has installed with this release.
     InRelease(ReleaseId),
+    /// Workloads that take variables from this ConfigMap.
+    Reading(Id),
+    /// Budgets that have a `match`.
+    Matching,
+    /// The objects of database operators in this namespace.
+    Databases(Text),
+    /// Those objects in any namespace, and the workloads that run a database server.
+    LeadingToDatabases,
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
@@ -53,7 +61,18 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
         keys.push(IndexKey::OwnedBy(owner.clone()));
     }
     match &object.spec {
-        Spec::Budget(budget) => keys.extend(budget.consumers.keys().cloned().map(IndexKey::Naming)),
+        Spec::Budget(budget) => {
+            keys.extend(budget.consumers.keys().cloned().map(IndexKey::Naming));
+            if !budget.hosts.is_empty() || !budget.secrets.is_empty() {
+                keys.push(IndexKey::Matching);
+            }
+        }
+        Spec::CustomResource(resource) if resource.database.is_some() => {
+            keys.extend([
+                IndexKey::Databases(id.namespace.clone()),
+                IndexKey::LeadingToDatabases,
+            ]);
+        }
         Spec::Workload(workload) => add_workload_keys(workload, &id.namespace, &mut keys),
         Spec::Node(node) => {
             let labels = &node.labels.0;
@@ -68,6 +87,7 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),
         _ => {}
     }
+    keys.extend(object.config_maps().into_iter().map(IndexKey::Reading));
     // KEDA and others copy Helm's annotations to what they generate.
     if let Some(membership) = &object.meta.helm
         && object.meta.owner.is_none()
@@ -87,6 +107,9 @@ fn add_workload_keys(workload: &Workload, namespace: &Text, keys: &mut Vec<Index
             namespace: namespace.clone(),
             label,
         }));
+        if pod.server.is_some() {
+            keys.push(IndexKey::LeadingToDatabases);
+        }
     }
     if let Some(source) = workload.template_from.as_deref() {
         keys.push(IndexKey::Naming(source.clone()));

@@ -1,15 +1,19 @@
 //! Holds objects and answers by target, namespace and budget, so that no rule scans everything.
 
+pub mod bound;
 pub mod budgets;
 pub mod held;
 pub mod keys;
 mod layered_totals;
+pub mod links;
+pub mod pools;
 mod quotas;
 pub mod scale_target;
 pub mod selecting;
 pub mod store;
 pub mod totals;
 mod update;
+pub mod variables;
 pub mod view;
 
 pub use keys::IndexKey;

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+use super::bound::Bound;
 use super::keys::IndexKey;
 use super::view::View;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::canary::{Canary, PRIMARY};
 use crate::model::effective_pod::{EffectivePod, LimitRange};
-use crate::model::field::FieldPath;
+use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::pod::Pod;
@@ -15,7 +18,8 @@ use crate::model::selector::Selector;
 use crate::model::unknown::Fact;
 use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
-use crate::model::{Replicas, kinds};
+use crate::model::{Replicas, Seconds, kinds};
+use crate::text::Text;
 
 #[derive(Debug)]
 pub struct ScaleTarget<'a> {
@@ -28,19 +32,13 @@ pub struct ScaleTarget<'a> {
     pub template_source: Option<Typed<'a, Workload>>,
     /// Sorted by id. Leaves out those being deleted, and the HPA that a ScaledObject generates.
     pub autoscalers: Vec<Typed<'a, Autoscaler>>,
+    /// Those that scale. The ScaledObject that one generates is among `autoscalers`.
+    pub http_scalers: Vec<Typed<'a, HttpScaler>>,
     canary: Option<Typed<'a, Canary>>,
     /// The bound of Flagger's primary copy, where that exists.
     primary: Option<Bound<'a>>,
     /// Whether a Rollout that borrows its template takes it to zero replicas.
     is_scaled_down: bool,
-}
-
-/// The most replicas outside a rollout, and the field that says so.
-#[derive(Clone, Copy, Debug)]
-pub struct Bound<'a> {
-    pub replicas: Replicas,
-    pub object: &'a Arc<Object>,
-    pub field: &'a FieldPath,
 }
 
 impl<'a> View<'a> {
@@ -52,6 +50,7 @@ impl<'a> View<'a> {
                 object: None,
                 workload: None,
                 autoscalers: Vec::new(),
+                http_scalers: Vec::new(),
                 ..target
             };
         }
@@ -72,6 +71,10 @@ impl<'a> View<'a> {
             !autoscaler.object.meta.deleting && self.generator(*autoscaler).is_none()
         });
         autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
+        let mut http_scalers: Vec<Typed<HttpScaler>> =
+            naming.iter().copied().filter_map(Typed::of).collect();
+        http_scalers.retain(|scaler| scaler.scales && !scaler.object.meta.deleting);
+        http_scalers.sort_unstable_by_key(|scaler| scaler.id());
         let is_scaled_down = naming
             .iter()
             .copied()
@@ -89,6 +92,7 @@ impl<'a> View<'a> {
             workload,
             template_source,
             autoscalers,
+            http_scalers,
             canary: naming.into_iter().find_map(Typed::of),
             primary: None,
             is_scaled_down,
@@ -150,6 +154,9 @@ impl<'a> View<'a> {
 
     /// The scale targets whose size or claims can change with `object`.
     pub fn targets_affected_by(&self, object: &Object) -> Vec<Id> {
+        if object.is_config_map() {
+            return self.claimants_reading(&object.meta.id);
+        }
         let Some(target) = object.target() else {
             return Vec::new();
         };
@@ -173,6 +180,17 @@ impl<'a> View<'a> {
             _ => {}
         }
         affected
+    }
+
+    /// The scale targets that claim a budget, and whose pods take variables from this ConfigMap.
+    fn claimants_reading(&self, config_map: &Id) -> Vec<Id> {
+        let readers = self.objects(&IndexKey::Reading(config_map.clone()));
+        let mut targets: Vec<_> = readers
+            .into_iter()
+            .flat_map(|reader| self.targets_affected_by(reader))
+            .collect();
+        targets.retain(|id| !self.budgets_claimed(&self.scale_target(id)).is_empty());
+        targets
     }
 
     /// The VPAs that size the pods of `target`, or of Flagger's primary copy of it.
@@ -208,7 +226,32 @@ impl<'a> ScaleTarget<'a> {
         self.autoscalers
             .iter()
             .map(|autoscaler| autoscaler.object)
+            .chain(self.http_scalers.iter().map(|scaler| scaler.object))
             .chain(self.object)
+    }
+
+    pub fn is_autoscaled(&self) -> bool {
+        !self.autoscalers.is_empty() || !self.http_scalers.is_empty()
+    }
+
+    /// When the exemption from `rule` ends, if it has one that holds and that has an expiry. `longest` is the policy's limit.
+    pub fn exemption_from(
+        &self,
+        rule: &Text,
+        now: Timestamp,
+        longest: Option<Seconds>,
+    ) -> Option<Timestamp> {
+        let exemptions = self
+            .annotated_objects()
+            .filter_map(|object| object.meta.declared.ignore.as_deref());
+        exemptions
+            .filter(|ignore| {
+                ignore.rules.contains(rule)
+                    && !ignore.has_lapsed(now)
+                    && !ignore.lasts_longer_than(longest, now)
+            })
+            .filter_map(|ignore| ignore.until)
+            .max()
     }
 
     /// The objects whose annotations speak for this scale target.
@@ -240,15 +283,8 @@ impl<'a> ScaleTarget<'a> {
     }
 
     fn own_bound(&self) -> Option<Bound<'a>> {
-        if let Some(autoscaler) = self.largest_autoscaler() {
-            if autoscaler.object.meta.unknown.has(Fact::MaxReplicas) {
-                return None;
-            }
-            return Some(Bound {
-                replicas: autoscaler.max,
-                object: autoscaler.object,
-                field: &autoscaler.spec().max_at,
-            });
+        if self.is_autoscaled() {
+            return self.scalers_bound();
         }
         let object = self.object?;
         if object.meta.unknown.has(Fact::Replicas) {
@@ -257,20 +293,46 @@ impl<'a> ScaleTarget<'a> {
         let (replicas, field) = object.replicas()?;
         let replicas = if self.is_scaled_down { 0 } else { replicas };
         Some(Bound {
-            replicas,
-            object,
-            field,
+            pods_each: self
+                .workload
+                .map_or(1, |workload| workload.pods_each.max(1)),
+            ..Bound::at(replicas, object, field)
         })
+    }
+
+    /// Of equal ones the last counts, so an HTTPScaledObject comes after the ScaledObject that it generates.
+    fn scalers_bound(&self) -> Option<Bound<'a>> {
+        let mut bounds = Vec::new();
+        for autoscaler in &self.autoscalers {
+            if let Some(replicas) = autoscaler.keda().and_then(|keda| keda.paused_replicas) {
+                bounds.push(Bound {
+                    replicas,
+                    pods_each: 1,
+                    object: autoscaler.object,
+                    field: None,
+                });
+            }
+            bounds.push(Bound::at(
+                autoscaler.max,
+                autoscaler.object,
+                &autoscaler.spec().max_at,
+            ));
+        }
+        for scaler in &self.http_scalers {
+            bounds.push(Bound::at(scaler.max, scaler.object, &scaler.spec().max_at));
+        }
+        let largest = bounds.into_iter().max_by_key(|bound| bound.replicas)?;
+        Some(largest).filter(|bound| !bound.object.meta.unknown.has(Fact::MaxReplicas))
     }
 
     /// The maximum that a Canary gives its primary copy in place of the original's.
     fn canary_bound(&self) -> Option<Bound<'a>> {
         let canary = self.canary?;
-        Some(Bound {
-            replicas: canary.primary_max?,
-            object: canary.object,
-            field: &canary.spec().primary_max_at,
-        })
+        Some(Bound::at(
+            canary.primary_max?,
+            canary.object,
+            &canary.spec().primary_max_at,
+        ))
     }
 
     /// `None` where no manifest tells.

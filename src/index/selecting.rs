@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::keys::{self, EMPTY_LABEL, IndexKey};
 use super::scale_target::ScaleTarget;
+use super::totals::LARGEST_NEEDED;
 use super::view::View;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
@@ -119,6 +120,16 @@ impl<'a> View<'a> {
                 };
                 let selected = self.selected(namespace, selector);
                 selected.into_iter().take(MOST_NEIGHBOURS).collect()
+            }
+            // An overspent budget shows at its largest consumers.
+            Spec::Budget(_) => {
+                let total = self.budget_total(&object.meta.id.name);
+                total
+                    .largest
+                    .iter()
+                    .take(LARGEST_NEEDED)
+                    .map(|(id, _)| id.clone())
+                    .collect()
             }
             Spec::Quota(_) => {
                 let autoscalers = [&kinds::HPA, &kinds::SCALED_OBJECT]

@@ -48,7 +48,7 @@ impl KnownTotals {
 #[derive(Clone, Copy, Debug)]
 pub enum Demand {
     Amount(i128),
-    /// No manifest tells how many pods it runs, as for a DaemonSet.
+    /// No manifest tells how many pods it runs, as for a DaemonSet, or how much each claims.
     Unknown,
 }
 
@@ -63,7 +63,7 @@ impl Demand {
 
 /// A message names a few of the largest consumers. More are kept, so that one can be taken out without a recount.
 const LARGEST_KEPT: usize = 16;
-const LARGEST_NEEDED: usize = 4;
+pub const LARGEST_NEEDED: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct BudgetTotal {

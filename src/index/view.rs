@@ -65,6 +65,14 @@ impl<'a> View<'a> {
         found
     }
 
+    /// This costs as much as the view is large.
+    pub fn every_object(&self) -> Vec<&'a Arc<Object>> {
+        let mut found = self.below.map(View::every_object).unwrap_or_default();
+        found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
+        found.extend(self.top.objects());
+        found
+    }
+
     /// An upper bound on the objects under `key`, which costs nothing to take.
     pub fn count_upper_bound(&self, key: &IndexKey) -> usize {
         self.top.linked.get(key).map_or(0, Vec::len)

@@ -11,7 +11,6 @@ use super::failures::{Failure, Standing};
 use super::paths::{real, shown};
 use super::scan::definitions::Definition;
 use super::scan::scans::Scans;
-use crate::model::kinds;
 use crate::text::Text;
 
 const PIPE_IT: &str = "pipe its output to `scaleguard lint -`";
@@ -110,7 +109,7 @@ impl Coverage {
         for file in files.iter().filter(|file| file.role != Role::Patch) {
             self.entries(&file.path, &scans.of(&file.path).definitions, |entry| {
                 if !entry.judged {
-                    entry.why_not = Some(outcomes.why_not(file, &entry.kind));
+                    entry.why_not = Some(outcomes.why_not(file));
                 }
             });
         }
@@ -125,10 +124,7 @@ impl Coverage {
 }
 
 impl Outcomes<'_> {
-    fn why_not(&self, file: &File, kind: &str) -> WhyNot {
-        if kinds::named(kind).is_none() {
-            return WhyNot::new(format!("no rule reads a {kind}"), "check it by hand");
-        }
+    fn why_not(&self, file: &File) -> WhyNot {
         if let Some(error) = self.not_switched_on.get(&file.real) {
             return WhyNot::new(
                 format!("it is off, and with it switched on, {error}"),

@@ -13,15 +13,13 @@ use super::root::{Renderer, Root};
 use super::scan::definitions::Definition;
 use super::scan::scans::Scans;
 use crate::document::placeholders;
-use crate::model::object::{Object, Origin, Spec};
+use crate::model::object::{Object, Origin};
 
 /// A definition, with its file.
 pub type Placed = (PathBuf, Definition);
 
 fn autoscalers(objects: &[Arc<Object>]) -> impl Iterator<Item = (&Object, Origin)> {
-    let all = objects
-        .iter()
-        .filter(|object| matches!(object.spec, Spec::Autoscaler(_)));
+    let all = objects.iter().filter(|object| object.defines_scaling());
     all.filter_map(|object| Some((&**object, object.meta.origin.0?)))
 }
 

@@ -11,6 +11,7 @@ use super::loader::Loader;
 use super::options::{Exclusions, Options, Purpose};
 use crate::document::ReadError;
 use crate::index::Index;
+use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::omitted_namespaces;
 
 /// What `paths` hold. `context` is read as well, but not reported on.
@@ -54,13 +55,44 @@ pub fn as_cluster(paths: &[PathBuf], namespace: Option<&str>) -> Result<Index, R
     if let Some(error) = loaded.contents.errors.into_iter().next() {
         return Err(error);
     }
-    let sources = loaded.loaded_sources.into_iter();
-    let mut objects: Vec<_> = sources.flat_map(|source| source.objects).collect();
+    Ok(applied(loaded.loaded_sources))
+}
+
+/// The same for a repository as `lint` reads it: with its placeholders, and with whatever cannot matter left unread.
+/// A chart that nothing deploys counts once, with its defaults.
+pub fn as_one_cluster(paths: &[PathBuf]) -> (Index, Vec<ReadError>) {
+    let options = Options {
+        every_root: true,
+        ..Options::default()
+    };
+    let mut loaded = load(paths, &[], &options, &ProgressBar::hidden());
+    if loaded.is_empty {
+        loaded.contents.errors.push(no_input(paths));
+    }
+    loaded
+        .loaded_sources
+        .retain(|source| !source.is_one_of_several && source.certainty != Certainty::SwitchedOn);
+    (applied(loaded.loaded_sources), loaded.contents.errors)
+}
+
+pub fn no_input(paths: &[PathBuf]) -> ReadError {
+    let paths: Vec<_> = paths
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document")
+}
+
+fn applied(sources: Vec<LoadedSource>) -> Index {
+    let mut objects: Vec<_> = sources
+        .into_iter()
+        .flat_map(|source| source.objects)
+        .collect();
     omitted_namespaces::pair(&mut objects);
     for object in &mut objects {
         if omitted_namespaces::is_omitted(object) {
             *object = Arc::new(object.moved_to(&"default".into()));
         }
     }
-    Ok(Index::from_iter(objects))
+    Index::from_iter(objects)
 }

@@ -43,6 +43,7 @@ pub fn named_alike<'a>(workloads: &Workloads<'a>, id: &Id) -> Vec<(usize, &'a Id
 fn named_by(object: &Object) -> Vec<&Id> {
     match &object.spec {
         Spec::Autoscaler(autoscaler) => vec![&autoscaler.target],
+        Spec::HttpScaler(scaler) => vec![&scaler.target],
         Spec::Budget(budget) => budget.consumers.keys().collect(),
         Spec::Workload(workload) => workload.template_from.as_deref().into_iter().collect(),
         _ => Vec::new(),

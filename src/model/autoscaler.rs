@@ -46,7 +46,11 @@ pub struct Keda {
     pub idles: bool,
     /// Whether only the `paused-scale-in` annotation keeps it from scaling down.
     pub scale_in_paused: bool,
+    /// The count that KEDA writes while it is paused, whatever the maximum.
+    pub paused_replicas: Option<Replicas>,
 }
+
+pub const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 
 /// Something in the spec that the API server or KEDA would refuse.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

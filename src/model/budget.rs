@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::amount::Amount;
 use super::id::Id;
 use super::selector::fits;
 use crate::text::Text;
 
 /// The group of a consumer whose `apiGroup` is omitted and whose kind is not a known one.
 pub const ANY_GROUP: &str = "*";
+pub const DEFAULT_UNIT: &str = "units";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Budget {
@@ -18,6 +20,9 @@ pub struct Budget {
     pub unit: Text,
     /// Patterns for the namespaces that may claim. Empty admits all.
     pub namespaces: Vec<Text>,
+    /// Patterns for the hosts and the Secrets by which its consumers name it.
+    pub hosts: Vec<Text>,
+    pub secrets: Vec<Text>,
     #[serde(
         serialize_with = "serialize_pairs",
         deserialize_with = "deserialize_pairs"
@@ -25,18 +30,32 @@ pub struct Budget {
     pub consumers: BTreeMap<Id, Declared>,
 }
 
-/// A claim that the budget's owner declares.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+/// What the budget's owner declares of one consumer.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Declared {
-    pub per_replica: i64,
-    /// Its position in `spec.consumers`.
+    /// Its first position in `spec.consumers`.
     pub index: usize,
+    /// A consumer that is listed twice has both claims, and the larger counts.
+    pub claims: Vec<DeclaredClaim>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct DeclaredClaim {
+    /// Its field, such as `spec/consumers/0/perReplica`.
+    pub at: Text,
+    /// Or why the expression is malformed.
+    pub amount: Result<Amount, String>,
 }
 
 impl Budget {
     /// What consumers may share.
     pub fn available(&self) -> i64 {
         self.capacity.saturating_sub(self.reserved).max(0)
+    }
+
+    /// Whether its unit is connections, or is not given.
+    pub fn may_count_connections(&self) -> bool {
+        self.unit == DEFAULT_UNIT || self.unit.to_lowercase().contains("conn")
     }
 
     /// A claim whose manifest omits its namespace may come from anywhere, so it is admitted.
@@ -49,11 +68,10 @@ impl Budget {
                 .any(|pattern| fits(pattern, namespace))
     }
 
-    pub fn declared_for(&self, consumer: &Id) -> Option<Declared> {
+    pub fn declared_for(&self, consumer: &Id) -> Option<&Declared> {
         self.consumers
             .get(consumer)
             .or_else(|| self.consumers.get(&in_any_group(consumer)))
-            .copied()
     }
 }
 

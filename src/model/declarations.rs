@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::amount::{Amount, SyntaxError};
 use super::kinds;
 use super::units::{Replicas, Seconds};
 use crate::document::Value;
@@ -18,6 +19,7 @@ pub const IGNORE: &str = "scaleguard.dev/ignore";
 pub const IGNORE_REASON: &str = "scaleguard.dev/ignore-reason";
 pub const IGNORE_UNTIL: &str = "scaleguard.dev/ignore-until";
 pub const REPLACES: &str = "scaleguard.dev/replaces";
+const USES_EXAMPLE: &str = "orders-db=env.DB_POOL * 2, partner-api=5";
 const KEYS: [&str; 7] = [
     USES,
     MAX_REPLICAS,
@@ -31,7 +33,7 @@ const KEYS: [&str; 7] = [
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Declarations {
     /// Claims per replica, by budget name.
-    pub uses: Vec<(Text, i64)>,
+    pub uses: Vec<(Text, Amount)>,
     pub max_replicas: Option<Replicas>,
     pub warm_up: Option<Seconds>,
     pub ignore: Option<Box<Ignore>>,
@@ -69,6 +71,8 @@ enum Problem {
         expected: &'static str,
         example: &'static str,
     },
+    #[error("{error} of \"{written}\"")]
+    Expression { written: String, error: SyntaxError },
     #[error("exempts nothing without {IGNORE_REASON}")]
     NoReason,
 }
@@ -89,6 +93,7 @@ impl Problem {
                 "put the value in quotes: annotations hold only strings".into()
             }
             Problem::Malformed { example, .. } => format!("write it like {key}: \"{example}\""),
+            Problem::Expression { .. } => format!("write it like {key}: \"{USES_EXAMPLE}\""),
             Problem::NoReason => format!("add {IGNORE_REASON} and say why"),
         }
     }
@@ -97,6 +102,20 @@ impl Problem {
 impl Ignore {
     pub fn has_lapsed(&self, now: Timestamp) -> bool {
         self.until.is_some_and(|until| until < now)
+    }
+
+    /// Whether it ends more than `longest` from now, or never.
+    pub fn lasts_longer_than(&self, longest: Option<Seconds>, now: Timestamp) -> bool {
+        longest.is_some_and(|longest| {
+            self.until
+                .is_none_or(|until| until.duration_since(now).as_secs() > longest)
+        })
+    }
+
+    /// Whether `other` exempts from no other rule, and for no longer.
+    pub fn includes(&self, other: &Ignore) -> bool {
+        let end = |ignore: &Ignore| ignore.until.unwrap_or(Timestamp::MAX);
+        end(other) <= end(self) && other.rules.iter().all(|rule| self.rules.contains(rule))
     }
 }
 
@@ -122,12 +141,11 @@ impl Declarations {
         declared
     }
 
-    pub fn claim_on(&self, budget: &str) -> Option<i64> {
+    pub fn claims_on<'a>(&'a self, budget: &str) -> impl Iterator<Item = &'a Amount> {
         self.uses
             .iter()
-            .filter(|(name, _)| name == budget)
-            .map(|(_, amount)| *amount)
-            .max()
+            .filter(move |(name, _)| name == budget)
+            .map(|(_, amount)| amount)
     }
 
     fn add(&mut self, key: &str, value: &Value, annotations: &Value) -> Result<(), Problem> {
@@ -171,20 +189,33 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
-fn parse_uses(text: &str) -> Result<Vec<(Text, i64)>, Problem> {
-    let claims: Option<Vec<_>> = items(text).map(parse_claim).collect();
-    let expected = "a list of budget=amount with whole amounts";
-    claims.ok_or_else(|| Problem::malformed(text, expected, "orders-db=20, partner-api=5"))
-}
-
-fn parse_claim(item: &str) -> Option<(Text, i64)> {
-    let (budget, amount) = item.split_once('=')?;
-    let budget = budget.trim();
-    let amount: i64 = amount.trim().parse().ok()?;
-    if budget.is_empty() || budget.contains(char::is_whitespace) || amount < 0 {
-        return None;
+fn parse_uses(text: &str) -> Result<Vec<(Text, Amount)>, Problem> {
+    let mut claims = Vec::new();
+    for item in items(text) {
+        let named = item
+            .split_once('=')
+            .map(|(budget, amount)| (budget.trim(), amount));
+        let Some((budget, amount)) =
+            named.filter(|(budget, _)| !budget.is_empty() && !budget.contains(char::is_whitespace))
+        else {
+            return Err(Problem::malformed(
+                text,
+                "a list of budget=amount",
+                USES_EXAMPLE,
+            ));
+        };
+        let parsed = Amount::parse(amount).map_err(|mut error| {
+            // `amount` is a part of `text`, so their addresses give its offset.
+            let offset = amount.as_ptr().addr() - text.as_ptr().addr();
+            error.column += text[..offset].chars().count();
+            Problem::Expression {
+                written: text::clip(text, 60).into(),
+                error,
+            }
+        });
+        claims.push((budget.into(), parsed?));
     }
-    Some((budget.into(), amount))
+    Ok(claims)
 }
 
 fn parse_max_replicas(text: &str) -> Result<Replicas, Problem> {

@@ -18,6 +18,7 @@ pub struct Kind {
 pub enum Decoder {
     Hpa,
     ScaledObject,
+    HttpScaler,
     Workload,
     LimitRange,
     Namespace,
@@ -30,6 +31,9 @@ pub enum Decoder {
     Node,
     MetricsApi,
     NodeAutoscaler,
+    ConfigMap,
+    /// It is not in [`ALL`], and is decoded as any unknown kind is.
+    Other,
 }
 
 /// When `serve`, `audit` and `diagnose` read a kind from the cluster.
@@ -40,6 +44,9 @@ pub enum Watched {
     ForRules(&'static [&'static str]),
     Never,
 }
+
+/// Small pages keep a list's memory low.
+pub const PAGE: u32 = 200;
 
 pub const HPA: Kind = Kind {
     group: "autoscaling",
@@ -58,6 +65,26 @@ pub const SCALED_OBJECT: Kind = Kind {
     plural: "scaledobjects",
     namespaced: true,
     decoder: Decoder::ScaledObject,
+    watched: Watched::Always,
+};
+
+pub const SCALED_JOB: Kind = Kind {
+    group: "keda.sh",
+    version: "v1alpha1",
+    name: "ScaledJob",
+    plural: "scaledjobs",
+    namespaced: true,
+    decoder: Decoder::Workload,
+    watched: Watched::Always,
+};
+
+pub const HTTP_SCALED_OBJECT: Kind = Kind {
+    group: "http.keda.sh",
+    version: "v1alpha1",
+    name: "HTTPScaledObject",
+    plural: "httpscaledobjects",
+    namespaced: true,
+    decoder: Decoder::HttpScaler,
     watched: Watched::Always,
 };
 
@@ -279,9 +306,22 @@ pub const AUTOSCALER_STATUS: Kind = Kind {
 
 pub const AUTOSCALER_STATUS_NAME: &str = "cluster-autoscaler-status";
 
+/// Every ConfigMap but Cluster Autoscaler's.
+pub const CONFIG_MAP: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "ConfigMap",
+    plural: "configmaps",
+    namespaced: true,
+    decoder: Decoder::ConfigMap,
+    watched: Watched::Always,
+};
+
 pub const ALL: &[&Kind] = &[
     &HPA,
     &SCALED_OBJECT,
+    &SCALED_JOB,
+    &HTTP_SCALED_OBJECT,
     &DEPLOYMENT,
     &STATEFUL_SET,
     &DAEMON_SET,
@@ -302,8 +342,81 @@ pub const ALL: &[&Kind] = &[
     &NODE,
     &NODE_POOL,
     &API_SERVICE,
+    &CONFIG_MAP,
     &AUTOSCALER_STATUS,
 ];
+
+pub const SERVICE: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "Service",
+    plural: "services",
+    namespaced: true,
+    decoder: Decoder::Other,
+    watched: Watched::Never,
+};
+
+pub const CNPG_CLUSTER: Kind = Kind {
+    group: "postgresql.cnpg.io",
+    version: "v1",
+    name: "Cluster",
+    plural: "clusters",
+    namespaced: true,
+    decoder: Decoder::Other,
+    watched: Watched::Never,
+};
+
+pub const CNPG_POOLER: Kind = Kind {
+    group: "postgresql.cnpg.io",
+    version: "v1",
+    name: "Pooler",
+    plural: "poolers",
+    namespaced: true,
+    decoder: Decoder::Other,
+    watched: Watched::Never,
+};
+
+pub const ZALANDO_CLUSTER: Kind = Kind {
+    group: "acid.zalan.do",
+    version: "v1",
+    name: "postgresql",
+    plural: "postgresqls",
+    namespaced: true,
+    decoder: Decoder::Other,
+    watched: Watched::Never,
+};
+
+pub const CRUNCHY_CLUSTER: Kind = Kind {
+    group: "postgres-operator.crunchydata.com",
+    version: "v1beta1",
+    name: "PostgresCluster",
+    plural: "postgresclusters",
+    namespaced: true,
+    decoder: Decoder::Other,
+    watched: Watched::Never,
+};
+
+/// The kinds that show a database's limit, or the way to it. Only `audit` and `budgets --discover` read them from a cluster.
+pub const DATABASES: &[&Kind] = &[
+    &SERVICE,
+    &CNPG_CLUSTER,
+    &CNPG_POOLER,
+    &ZALANDO_CLUSTER,
+    &CRUNCHY_CLUSTER,
+];
+
+/// Budgets, and the kinds that decide what is claimed of them.
+pub fn spending() -> Vec<&'static Kind> {
+    let is_of_use = |kind: &&Kind| {
+        use Decoder::{Budget, Canary, ConfigMap, Hpa, HttpScaler, ScaledObject, Workload};
+        kind.watched != Watched::Never
+            && matches!(
+                kind.decoder,
+                Hpa | ScaledObject | HttpScaler | Workload | Budget | Canary | ConfigMap
+            )
+    };
+    ALL.iter().copied().filter(is_of_use).collect()
+}
 
 /// The built-in kinds that have a `/scale` subresource.
 pub const SCALABLE: &[&Kind] = &[
@@ -315,16 +428,31 @@ pub const SCALABLE: &[&Kind] = &[
 
 impl Kind {
     pub fn is(&self, id: &Id) -> bool {
-        id.kind == self.name && id.group == self.group
+        let is_of_this_kind = id.kind == self.name && id.group == self.group;
+        // Two entries share the kind ConfigMap, and a name tells them apart.
+        is_of_this_kind
+            && (self.name != CONFIG_MAP.name
+                || (id.name == AUTOSCALER_STATUS_NAME) == (*self == AUTOSCALER_STATUS))
     }
 
     pub fn id(&self, namespace: &str, name: &str) -> Id {
         Id::new(self.group, self.name, namespace, name)
     }
 
-    /// Whether the webhook can work without leave to read this kind: it is a custom resource, or only some rules need it.
+    /// Whether the webhook can work without leave to read this kind: it is a custom resource, or only some rules or claims need it.
     pub fn is_optional(&self) -> bool {
-        self.watched != Watched::Always || !is_built_in(self.group)
+        self.watched != Watched::Always || !is_built_in(self.group) || *self == CONFIG_MAP
+    }
+
+    /// Whether `audit` carries on without an error if it may not list this kind. Roles that were written for 0.1.0 lack these.
+    pub fn may_be_withheld(&self) -> bool {
+        [CONFIG_MAP, SCALED_JOB, HTTP_SCALED_OBJECT].contains(self)
+            || self.decoder == Decoder::Other
+    }
+
+    /// How many objects one page of a list holds. A ConfigMap can be a thousand times as large as other objects.
+    pub fn page_size(&self) -> u32 {
+        if *self == CONFIG_MAP { PAGE / 8 } else { PAGE }
     }
 
     /// As RBAC errors and kubectl name it: `deployments.apps`.
@@ -338,10 +466,11 @@ impl Kind {
 
     /// Narrows a list or watch to the objects that are read.
     pub fn field_selector(&self) -> Option<String> {
-        if *self != AUTOSCALER_STATUS {
-            return None;
+        match *self {
+            AUTOSCALER_STATUS => Some(format!("metadata.name={AUTOSCALER_STATUS_NAME}")),
+            CONFIG_MAP => Some(format!("metadata.name!={AUTOSCALER_STATUS_NAME}")),
+            _ => None,
         }
-        Some(format!("metadata.name={AUTOSCALER_STATUS_NAME}"))
     }
 
     pub fn api_version(&self) -> String {

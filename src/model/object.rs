@@ -10,8 +10,11 @@ use super::budget::Budget;
 use super::canary::Canary;
 use super::declarations::Declarations;
 use super::effective_pod::LimitRange;
+use super::env::ConfigMap;
 use super::field::FieldPath;
+use super::http_scaler::HttpScaler;
 use super::id::Id;
+use super::kinds;
 use super::namespace::{DisruptionBudget, Quota};
 use super::release::Membership;
 use super::scheduling::Node;
@@ -69,7 +72,11 @@ pub struct Meta {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Spec {
     Autoscaler(Autoscaler),
+    HttpScaler(HttpScaler),
     Workload(Workload),
+    ConfigMap(ConfigMap),
+    #[serde(skip)]
+    Service(Service),
     #[serde(skip)]
     CustomResource(CustomResource),
     #[serde(skip)]
@@ -99,6 +106,11 @@ pub struct Namespace {
     pub labels: Labels,
     /// Only the annotations that a service mesh reads.
     pub annotations: Labels,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Service {
+    pub selector: Selector,
 }
 
 /// The APIService of one of the three metrics APIs.
@@ -170,6 +182,9 @@ macro_rules! variants {
 
 variants!(
     Autoscaler,
+    HttpScaler,
+    ConfigMap,
+    Service,
     Workload,
     CustomResource,
     LimitRange,
@@ -189,6 +204,7 @@ impl Object {
     pub fn target(&self) -> Option<&Id> {
         match &self.spec {
             Spec::Autoscaler(autoscaler) => Some(&autoscaler.target),
+            Spec::HttpScaler(scaler) => Some(&scaler.target),
             Spec::Workload(_) | Spec::CustomResource(_) => Some(&self.meta.id),
             Spec::Usage(usage) => Some(&usage.target),
             Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
@@ -203,7 +219,7 @@ impl Object {
 
     /// Whether the object only describes the cluster, as a budget, a Namespace or observed usage does.
     pub fn only_states_facts(&self) -> bool {
-        self.target().is_none() || matches!(self.spec, Spec::Usage(_))
+        (self.target().is_none() && !self.is_config_map()) || matches!(self.spec, Spec::Usage(_))
     }
 
     /// Whether an autoscaler could target this object.
@@ -213,7 +229,34 @@ impl Object {
 
     /// Whether this object bears on every workload of a namespace or cluster, as a LimitRange or a budget does.
     pub fn applies_to_many(&self) -> bool {
-        self.target().is_none()
+        self.target().is_none() && !matches!(self.spec, Spec::ConfigMap(_) | Spec::Service(_))
+    }
+
+    pub fn is_config_map(&self) -> bool {
+        matches!(self.spec, Spec::ConfigMap(_))
+    }
+
+    /// Whether this is one of the four kinds whose coverage `lint` reports.
+    pub fn defines_scaling(&self) -> bool {
+        matches!(self.spec, Spec::Autoscaler(_) | Spec::HttpScaler(_))
+            || kinds::SCALED_JOB.is(&self.meta.id)
+    }
+
+    /// Those that a workload's running containers take variables from.
+    pub fn config_maps(&self) -> Vec<Id> {
+        let Spec::Workload(workload) = &self.spec else {
+            return Vec::new();
+        };
+        let containers = workload.pod.iter().flat_map(|pod| pod.running_containers());
+        let names = containers
+            .flat_map(|container| &container.env)
+            .flat_map(|env| env.config_maps());
+        let mut ids: Vec<_> = names
+            .map(|name| kinds::CONFIG_MAP.id(&self.meta.id.namespace, name))
+            .collect();
+        ids.sort();
+        ids.dedup();
+        ids
     }
 
     /// The number of replicas that the object itself asks for, with the field that holds it.
@@ -243,6 +286,7 @@ impl Object {
         }
         let reference = match &mut moved.spec {
             Spec::Autoscaler(autoscaler) => Some(&mut autoscaler.target),
+            Spec::HttpScaler(scaler) => Some(&mut scaler.target),
             Spec::Usage(usage) => Some(&mut usage.target),
             Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
             Spec::Workload(workload) => workload.template_from.as_deref_mut(),

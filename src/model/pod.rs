@@ -3,6 +3,8 @@
 use jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 
+use super::database::Server;
+use super::env::Env;
 use super::field;
 use super::quantity::{Amounts, Milli};
 use super::scheduling::Placement;
@@ -26,6 +28,12 @@ pub struct Pod {
     pub priority_class: Text,
     /// Whether `activeDeadlineSeconds` is set.
     pub has_deadline: bool,
+    /// The names of the Secrets among its volumes.
+    pub mounted_secrets: Vec<Text>,
+    /// Set if it runs a database server.
+    pub server: Option<Box<Server>>,
+    /// Whether it runs PgBouncer.
+    pub has_pooler: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -46,6 +54,7 @@ pub struct Container {
     pub readiness_probe: bool,
     pub startup_probe: bool,
     pub jvm: bool,
+    pub env: Option<Box<Env>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]

@@ -21,6 +21,10 @@ pub struct Membership {
     pub others_declared: Declarations,
     /// The same for requests and limits, by the container's name.
     pub others_resources: Vec<(Text, Resources)>,
+    /// The same for environment variables: the name of each container and variable.
+    pub others_variables: Vec<(Text, Text)>,
+    /// The same for the keys of a ConfigMap.
+    pub others_keys: Vec<Text>,
 }
 
 /// Whether a field manager is Helm itself, or a controller built on it such as Flux's.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::database::Database;
 use super::field::FieldPath;
 use super::id::Id;
 use super::pod::Pod;
@@ -11,9 +12,11 @@ use crate::document::{Read, Value};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Workload {
-    /// `spec.replicas`, or a Job's parallelism. `None` where the manifest cannot tell, as for a DaemonSet.
+    /// `spec.replicas`, a Job's parallelism, or all the pods of a ScaledJob. `None` where the manifest cannot tell, as for a DaemonSet.
     pub replicas: Option<Replicas>,
     pub replicas_at: FieldPath,
+    /// How many pods each of that field's count stands for: a ScaledJob's parallelism, and otherwise 1.
+    pub pods_each: Replicas,
     /// `None` for a Rollout that takes its template from elsewhere, or a manifest that lacks one.
     pub pod: Option<Box<Pod>>,
     pub selector: Option<Selector>,
@@ -97,4 +100,6 @@ pub struct CustomResource {
     /// `spec.replicas`, if it has such a number.
     pub replicas: Option<Replicas>,
     pub replicas_at: FieldPath,
+    /// Set for the kinds of the database operators that scaleguard knows.
+    pub database: Option<Box<Database>>,
 }

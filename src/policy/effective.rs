@@ -6,7 +6,7 @@ use std::path::Path;
 use globset::GlobSet;
 
 use super::baseline::Baseline;
-use super::file::{Changes, GitOps, Lint, Match, Mode, Override, PolicyFile};
+use super::file::{Changes, Exemptions, GitOps, Lint, Match, Mode, Override, PolicyFile};
 use super::parse;
 use crate::document::{Read, Value};
 use crate::model::Seconds;
@@ -39,6 +39,7 @@ pub struct Policy {
     /// Groups of files and roots that `lint` judges as one cluster.
     pub clusters: Vec<(Text, GlobSet)>,
     pub lint: Lint,
+    pub exemptions: Exemptions,
     /// The version of Kubernetes that charts are rendered for.
     pub kubernetes_version: Option<String>,
     /// What charts find in the cluster, besides the usual API versions.
@@ -71,12 +72,14 @@ impl Policy {
             revert_window,
             clusters,
             lint,
+            exemptions,
         } = parse::policy_file(root, &rules)?;
         let mut base = EffectivePolicy {
             mode: Mode::Enforce,
             settings: rules.default_settings(),
         };
         base.apply(&changes);
+        base.settings.longest_exemption = exemptions.max_duration;
         Ok(Policy {
             rules,
             base,
@@ -85,6 +88,7 @@ impl Policy {
             revert_window: revert_window.unwrap_or(DEFAULT_REVERT_WINDOW),
             clusters,
             lint,
+            exemptions,
             kubernetes_version: changes.cluster.version,
             api_versions: changes.cluster.api_versions,
             baseline: Baseline::default(),
@@ -196,6 +200,33 @@ impl Policy {
         for entry in &mut self.overrides {
             entry.changes.mode = None;
         }
+    }
+}
+
+impl Exemptions {
+    /// Whom `user` must ask for an exemption. `None` if they may grant one themselves.
+    pub fn refusing(&self, user: &User) -> Option<String> {
+        let grantors = self.granted_by.as_ref()?;
+        let lists =
+            |patterns: &[String], name: &str| patterns.iter().any(|pattern| fits(pattern, name));
+        if lists(&grantors.users, &user.name)
+            || user
+                .groups
+                .iter()
+                .any(|group| lists(&grantors.groups, group))
+        {
+            return None;
+        }
+        let members = grantors
+            .groups
+            .iter()
+            .map(|group| format!("a member of {group}"));
+        let whom: Vec<_> = members.chain(grantors.users.iter().cloned()).collect();
+        Some(if whom.is_empty() {
+            "whoever keeps the policy".into()
+        } else {
+            whom.join(" or ")
+        })
     }
 }
 

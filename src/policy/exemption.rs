@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 
+use crate::model::Seconds;
 use crate::model::declarations::{IGNORE_UNTIL, Ignore};
 use crate::rules::finding::{Basis, Finding};
 use crate::rules::settings::Settings;
-use crate::text::Text;
+use crate::text::{self, Text};
 
 /// Why an annotation that names the rule does not waive it.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +17,8 @@ enum Refusal {
     Lapsed(Timestamp),
     #[error("an exemption from this limit needs {IGNORE_UNTIL}")]
     NeedsExpiry,
+    #[error("the exemption is void: the policy allows none that lasts more than {}", text::duration(*.0))]
+    TooLong(Seconds),
 }
 
 /// The reason given by an exemption that holds. One that does not hold adds why to the finding's help.
@@ -47,6 +50,11 @@ fn check(
 ) -> Result<(), Refusal> {
     if !settings.rule(&finding.rule).exemptable {
         return Err(Refusal::NotExemptable);
+    }
+    if let Some(longest) = settings.longest_exemption
+        && ignore.lasts_longer_than(Some(longest), now)
+    {
+        return Err(Refusal::TooLong(longest));
     }
     match ignore.until {
         Some(until) if ignore.has_lapsed(now) => Err(Refusal::Lapsed(until)),

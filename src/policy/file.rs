@@ -35,6 +35,26 @@ pub struct PolicyFile {
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
     pub clusters: Vec<(Text, GlobSet)>,
     pub lint: Lint,
+    pub exemptions: Exemptions,
+}
+
+/// Limits on the ignore annotation. Both are unset by default.
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Exemptions {
+    /// An exemption that ends later than this from now, or never, is void.
+    #[schemars(with = "Option<String>")]
+    pub max_duration: Option<Seconds>,
+    /// The webhook lets only these add or extend an exemption.
+    pub granted_by: Option<Grantors>,
+}
+
+/// A user may be listed, or in a listed group. In a name, * stands for any run of characters.
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(default, deny_unknown_fields)]
+pub struct Grantors {
+    pub users: Vec<String>,
+    pub groups: Vec<String>,
 }
 
 /// What lint reads, and how it renders it. Paths start from the policy file's folder.

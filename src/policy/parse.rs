@@ -3,8 +3,9 @@
 use globset::{Glob, GlobSet};
 
 use super::file::{
-    API_VERSION, Changes, ChartRelease, ClusterChanges, GitOps, KIND, LONGEST_DEFAULT_WINDOW, Lint,
-    Match, Mode, Override, PolicyFile, RuleChange, RuleChanges, WorkloadEdits, keys_of,
+    API_VERSION, Changes, ChartRelease, ClusterChanges, Exemptions, GitOps, Grantors, KIND,
+    LONGEST_DEFAULT_WINDOW, Lint, Match, Mode, Override, PolicyFile, RuleChange, RuleChanges,
+    WorkloadEdits, keys_of,
 };
 use crate::document::{Read, Value};
 use crate::model::Seconds;
@@ -30,6 +31,7 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
     Ok(PolicyFile {
         overrides,
         clusters,
+        exemptions: exemptions(root.get("exemptions"))?,
         lint: lint(root.get("lint"))?,
         git_ops: git_ops(root.get("gitOps"))?,
         revert_window: root
@@ -73,6 +75,22 @@ fn globs(list: &Value) -> Read<'_, GlobSet> {
     globs
         .and_then(GlobSet::new)
         .map_err(|error| list.mismatch(format!("holds a bad glob: {error}")))
+}
+
+fn exemptions(map: &Value) -> Read<'_, Exemptions> {
+    only_keys(map, &keys_of::<Exemptions>())?;
+    let mut granted_by = None;
+    if let Some(grantors) = map.get("grantedBy").present() {
+        only_keys(grantors, &keys_of::<Grantors>())?;
+        granted_by = Some(Grantors {
+            users: strings(grantors.get("users"))?.unwrap_or_default(),
+            groups: strings(grantors.get("groups"))?.unwrap_or_default(),
+        });
+    }
+    Ok(Exemptions {
+        max_duration: map.get("maxDuration").present().map(duration).transpose()?,
+        granted_by,
+    })
 }
 
 fn lint(map: &Value) -> Read<'_, Lint> {

@@ -15,4 +15,4 @@ mod types;
 
 pub use format::write_json;
 pub use style::{Format, Style};
-pub use types::{EVERY_RULE, Entry, Report};
+pub use types::{EVERY_RULE, Entry, Reference, Report};

@@ -6,11 +6,13 @@ use jsonptr::PointerBuf;
 use serde::Serialize;
 
 use crate::document::ReadError;
+use crate::index::ScaleTarget;
 use crate::input::coverage::{Covered, WhyNot};
 use crate::input::files::location::Location;
 use crate::input::loaded::Loaded;
 use crate::input::not_read::NotRead;
 use crate::model::field::Edit;
+use crate::model::kinds;
 use crate::model::object::Object;
 use crate::policy::baseline::BaselineEntry;
 use crate::rules::RuleSet;
@@ -196,6 +198,24 @@ impl Report {
 }
 
 impl Reference {
+    /// The workload itself may be missing, and its API version is then that of its kind.
+    pub fn to_target(target: &ScaleTarget) -> Reference {
+        let id = target.id.clone();
+        let usual = || {
+            kinds::of(&target.id)
+                .map(|kind| kind.api_version().into())
+                .unwrap_or_default()
+        };
+        Reference {
+            api_version: target
+                .object
+                .map_or_else(usual, |object| object.meta.api_version.clone()),
+            kind: id.kind,
+            namespace: id.namespace,
+            name: id.name,
+        }
+    }
+
     pub fn to(object: &Object) -> Reference {
         let id = object.meta.id.clone();
         Reference {

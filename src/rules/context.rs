@@ -33,8 +33,21 @@ pub struct Environment {
     pub held: Held,
     /// The workload whose replicas this request sets by hand.
     pub manually_scaled: Option<Id>,
+    /// The claims that this request takes away.
+    pub removed_claims: Vec<RemovedClaim>,
+    /// Whether the values of environment variables were left out of the objects, as in a saved bundle.
+    pub lacks_variables: bool,
     /// What `lint` knows of the targets that it did not find beside their autoscalers.
     pub whereabouts: Arc<BTreeMap<Id, Whereabouts>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RemovedClaim {
+    pub consumer: Id,
+    pub budget: Text,
+    pub per_replica: i64,
+    /// The object that is written.
+    pub by: Arc<Object>,
 }
 
 impl Environment {
@@ -45,6 +58,8 @@ impl Environment {
             forbidden_kinds: Vec::new(),
             held: Held::default(),
             manually_scaled: None,
+            removed_claims: Vec::new(),
+            lacks_variables: false,
             whereabouts: Arc::default(),
         }
     }

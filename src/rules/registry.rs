@@ -42,4 +42,7 @@ pub static BUILT_IN: &[&Rule] = &[
     &node_capacity::RULE,
     &disruption_budget_blocks::RULE,
     &min_replicas_low::RULE,
+    &budget_claim_stale::RULE,
+    &budget_consumer_undeclared::RULE,
+    &pool_exceeds_database::RULE,
 ];

@@ -38,6 +38,7 @@ impl RuleSet {
             .map(|rule| (rule.id.clone(), RuleSettings::with_severity(rule.severity)));
         Settings {
             rules: rules.collect(),
+            longest_exemption: None,
             cluster: ClusterFacts::default(),
         }
     }

@@ -14,6 +14,8 @@ pub struct Settings {
     /// By rule id.
     pub rules: HashMap<Text, RuleSettings>,
     pub cluster: ClusterFacts,
+    /// The policy's `exemptions.maxDuration`.
+    pub longest_exemption: Option<Seconds>,
 }
 
 #[derive(Clone, Debug)]

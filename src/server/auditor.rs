@@ -20,6 +20,7 @@ use crate::engine::scope::Scope;
 use crate::index::View;
 use crate::model::budget::Budget;
 use crate::model::kinds;
+use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::policy::baseline::Baseline;
 use crate::text::Text;
@@ -45,6 +46,7 @@ pub async fn run(
             lead(&reviewer, &client, &is_leader, interval).await;
             reviewer.metrics.leader.set(0);
             reviewer.metrics.record_audit(None);
+            reviewer.metrics.record_budgets(std::iter::empty());
         }
         tokio::time::sleep(TICK).await;
     }
@@ -125,6 +127,10 @@ async fn publish_totals(
             })
             .collect()
     });
+    let claimed = totals
+        .iter()
+        .filter_map(|(budget, status)| Typed::of(budget).zip(status.claimed));
+    reviewer.metrics.record_budgets(claimed);
     let previous = std::mem::take(published);
     for (budget, status) in totals {
         let name = &budget.meta.id.name;

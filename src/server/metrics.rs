@@ -14,6 +14,8 @@ use crate::admission::verdict::{Outcome, Verdict};
 use crate::cluster::live::RequestCounts;
 use crate::cluster::permissions::Permissions;
 use crate::engine::results::Results;
+use crate::model::budget::Budget;
+use crate::model::object::Typed;
 use crate::rules::finding::Finding;
 use crate::usage::refresh::Health;
 
@@ -43,6 +45,9 @@ pub struct Metrics {
     audit_findings: Family<OwnedLabels<3>, Gauge>,
     audit_unchecked: Family<OwnedLabels<1>, Gauge>,
     audited: Gauge,
+    budget_capacity: Family<OwnedLabels<1>, Gauge>,
+    budget_reserved: Family<OwnedLabels<1>, Gauge>,
+    budget_claimed: Family<OwnedLabels<1>, Gauge>,
     namespaces: Mutex<HashSet<String>>,
     scraping: Mutex<()>,
 }
@@ -144,6 +149,17 @@ impl Metrics {
                 "audit_unchecked",
                 "Checks that lacked their facts in the last audit",
             ),
+            budget_capacity: add(&mut registry, "budget_capacity", "A budget's capacity"),
+            budget_reserved: add(
+                &mut registry,
+                "budget_reserved",
+                "The part of a budget that no workload may claim",
+            ),
+            budget_claimed: add(
+                &mut registry,
+                "budget_claimed",
+                "What a budget's consumers can draw at their maximums",
+            ),
             audited: add(
                 &mut registry,
                 "audit_last_run_timestamp_seconds",
@@ -193,6 +209,26 @@ impl Metrics {
 
     pub fn reload_failed(&self, file: &'static str) -> Gauge {
         self.reload_failed.get_or_create(&[("file", file)]).clone()
+    }
+
+    /// Shows each budget with what is claimed of it, and no others.
+    pub fn record_budgets<'a>(&self, budgets: impl Iterator<Item = (Typed<'a, Budget>, i64)>) {
+        let _no_scrape_meanwhile = self.scraping.lock();
+        let gauges = [
+            &self.budget_capacity,
+            &self.budget_reserved,
+            &self.budget_claimed,
+        ];
+        gauges.iter().for_each(|gauge| gauge.clear());
+        for (budget, claimed) in budgets {
+            let labels = [("budget", budget.id().name.to_string())];
+            for (gauge, value) in gauges
+                .iter()
+                .zip([budget.capacity, budget.reserved, claimed])
+            {
+                gauge.get_or_create(&labels).set(value);
+            }
+        }
     }
 
     /// Shows an audit's counts, or none on a replica that does not audit.

@@ -27,11 +27,11 @@ pub const KINDS: [&Kind; 5] = [
     &kinds::QUOTA,
 ];
 
-fn raw(object: &Value) -> RawObject {
+pub fn raw(object: &Value) -> RawObject {
     serde_json::from_value(object.clone()).unwrap()
 }
 
-fn kind_of(object: &Value) -> &'static Kind {
+pub fn kind_of(object: &Value) -> &'static Kind {
     kinds::named(object["kind"].as_str().unwrap()).unwrap()
 }
 

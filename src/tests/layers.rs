@@ -9,7 +9,7 @@ use crate::model::kinds::{self, Watched};
 use crate::rules::RuleSet;
 
 /// Each layer imports only those before it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "text",
     "document",
     "model",
@@ -26,6 +26,7 @@ const LAYERS: [&str; 17] = [
     "server",
     "simulate",
     "diagnose",
+    "budgets",
     "cli",
 ];
 

@@ -1,5 +1,6 @@
 //! Tests that span several layers, and run in process.
 
+mod budgets;
 mod failures;
 mod fake_cluster;
 mod interleavings;

@@ -18,7 +18,7 @@ const USES: &str = "scaleguard.dev/uses";
 const IMAGE: &str = "/spec/template/spec/containers/0/image";
 
 #[derive(Debug)]
-enum Verdict {
+pub enum Verdict {
     Denied(&'static str),
     /// Admitted, with a warning from this rule.
     Warned(&'static str),
@@ -29,7 +29,7 @@ enum Verdict {
 }
 
 /// The request's old object joins each row's objects, as it would be in a cluster.
-fn check(policy: &str, rows: Vec<(&str, Vec<Value>, Value, Verdict)>) {
+pub fn check(policy: &str, rows: Vec<(&str, Vec<Value>, Value, Verdict)>) {
     let policy = reviews::policy(policy);
     let mut failures = Vec::new();
     for (statement, mut objects, request, verdict) in rows {
@@ -66,21 +66,21 @@ fn api_hpa() -> Value {
 }
 
 /// The object with an exemption from `rule` that has no expiry.
-fn exempt(object: &Value, rule: &str) -> Value {
+pub fn exempt(object: &Value, rule: &str) -> Value {
     object
         .annotated("scaleguard.dev/ignore", rule)
         .annotated("scaleguard.dev/ignore-reason", "load test")
 }
 
-fn edit(old: &Value, pointer: &str, value: impl Into<Value>) -> Value {
+pub fn edit(old: &Value, pointer: &str, value: impl Into<Value>) -> Value {
     update(old, &old.with(pointer, value))
 }
 
-fn annotate(old: &Value, key: &str, value: &str) -> Value {
+pub fn annotate(old: &Value, key: &str, value: &str) -> Value {
     update(old, &old.annotated(key, value))
 }
 
-fn owned_by(object: &Value, owner: &Value) -> Value {
+pub fn owned_by(object: &Value, owner: &Value) -> Value {
     let reference = json!({
         "apiVersion": owner["apiVersion"],
         "kind": owner["kind"],

@@ -1,4 +1,4 @@
-//! Tests against a real kube-apiserver, HPA controller or Prometheus. They run one at a time: see
+//! Tests against a real kube-apiserver, HPA controller, Prometheus or PostgreSQL. They run one at a time: see
 //! [`harness::serial`].
 
 mod admission;
@@ -6,6 +6,7 @@ mod controller;
 mod harness;
 mod install;
 mod model;
+mod postgres;
 mod production;
 mod released;
 #[path = "../support/mod.rs"]

@@ -74,7 +74,7 @@ fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values(
             .iter()
             .map(|webhook| &webhook["failurePolicy"])
             .collect::<Vec<_>>(),
-        ["Fail", "Ignore", "Ignore", "Ignore"]
+        ["Fail", "Ignore", "Ignore", "Ignore", "Ignore"]
     );
     for webhook in webhooks {
         assert_eq!(
@@ -248,4 +248,30 @@ fn actionlint_accepts_the_release_workflow() {
         "{}",
         String::from_utf8_lossy(&output.stdout)
     );
+}
+
+#[test]
+fn one_value_withholds_every_config_map_but_the_node_autoscalers() {
+    let Some(helm) = Helm::find() else { return };
+    let mentions = |values: Value| {
+        let objects = helm.render(&values);
+        let roles = objects
+            .iter()
+            .filter(|object| object["kind"] == "ClusterRole");
+        let rules = roles.flat_map(|role| role["rules"].as_array().unwrap());
+        let unlimited = rules.filter(|rule| {
+            rule["resources"] == json!(["configmaps"]) && rule["resourceNames"].is_null()
+        });
+        (
+            unlimited.count(),
+            first(&objects, CONFIGURATION)
+                .to_string()
+                .contains("configmaps"),
+            first(&objects, "Deployment")
+                .to_string()
+                .contains("--no-config-maps"),
+        )
+    };
+    assert_eq!(mentions(json!({})), (2, true, false));
+    assert_eq!(mentions(json!({"readConfigMaps": false})), (0, false, true));
 }

@@ -1,6 +1,7 @@
 //! Tests of the built program that need no cluster. They run in parallel, so each keeps to its own
 //! folders and ports.
 
+mod budgets;
 mod diagnose;
 mod gitops;
 mod install;

@@ -67,6 +67,36 @@ pub fn budget(name: &str, capacity: u64) -> Value {
     })
 }
 
+/// A ConfigMap that sets `DB_POOL`.
+pub fn pool_settings(namespace: &str, name: &str, pool: u32) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": name, "namespace": namespace},
+        "data": {"DB_POOL": pool.to_string()},
+    })
+}
+
+/// A [`deployment`] that sets `DB_POOL` itself, and claims that much of `budget`.
+pub fn pool_in_env(namespace: &str, name: &str, budget: &str, pool: u32) -> Value {
+    deployment(namespace, name)
+        .annotated("scaleguard.dev/uses", &format!("{budget}=env.DB_POOL"))
+        .with(
+            "/spec/template/spec/containers/0/env",
+            json!([{"name": "DB_POOL", "value": pool.to_string()}]),
+        )
+}
+
+/// The same, but `DB_POOL` comes from the ConfigMap of its own name.
+pub fn pool_in_config_map(namespace: &str, name: &str, budget: &str) -> Value {
+    pool_in_env(namespace, name, budget, 0)
+        .without("/spec/template/spec/containers/0/env")
+        .with(
+            "/spec/template/spec/containers/0/envFrom",
+            json!([{"configMapRef": {"name": name}}]),
+        )
+}
+
 /// Each method returns a changed copy.
 pub trait Vary {
     /// Sets the field at a JSON pointer, creating its parents. `-` appends to a list.

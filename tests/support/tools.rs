@@ -24,6 +24,7 @@ const PACKAGES: &[(&str, Package)] = &[
     ("helm", Package::Conda("kubernetes-helm")),
     ("kustomize", Package::Conda("kustomize")),
     ("flux", Package::Conda("flux")),
+    ("postgres", Package::Conda("postgresql")),
     ("actionlint", Package::Conda("actionlint")),
     ("shellcheck", Package::Conda("shellcheck")),
     // conda-forge's Prometheus comes without promtool.

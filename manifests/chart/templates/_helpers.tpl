@@ -41,3 +41,23 @@ namespaceSelector:
       operator: NotIn
       values: {{ append .Values.webhook.excludedNamespaces .Release.Namespace | uniq | toJson }}
 {{- end }}
+
+{{/* What both the webhook and an auditor read. */}}
+{{- define "scaleguard.readRules" -}}
+- {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
+- {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
+- {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+- {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
+- {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects]}
+- {verbs: [get, list, watch], apiGroups: [http.keda.sh], resources: [httpscaledobjects]}
+- {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
+- {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
+- {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
+- {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
+- {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
+- {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
+- {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
+# Signs that nodes can be added.
+- {verbs: [get, list, watch], apiGroups: [karpenter.sh], resources: [nodepools]}
+- {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status]}
+{{- end }}

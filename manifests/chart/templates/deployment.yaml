@@ -59,6 +59,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --lease={{ .Release.Name }}
             - --audit-interval={{ .Values.auditInterval }}
+            {{- if not .Values.readConfigMaps }}
+            - --no-config-maps
+            {{- end }}
             {{- if $self }}
             - --tls-secret={{ include "scaleguard.secret" . }}
             - --tls-host={{ include "scaleguard.host" . }}

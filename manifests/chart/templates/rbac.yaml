@@ -11,21 +11,11 @@ metadata:
   labels:
     {{- include "scaleguard.selector" . | nindent 4 }}
 rules:
-  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
-  - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
-  - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
-  - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
-  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledobjects]}
-  - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
-  - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
-  - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
-  - {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
-  - {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
-  - {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
-  - {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
-  # Signs that nodes can be added.
-  - {verbs: [get, list, watch], apiGroups: [karpenter.sh], resources: [nodepools]}
-  - {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status]}
+  {{- include "scaleguard.readRules" . | nindent 2 }}
+  {{- if .Values.readConfigMaps }}
+  # For claims that follow a variable from a ConfigMap.
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [configmaps]}
+  {{- end }}
   # To recognise a rollback.
   - {verbs: [list], apiGroups: [apps], resources: [replicasets]}
   - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}

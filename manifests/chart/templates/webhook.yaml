@@ -15,7 +15,8 @@ webhooks:
     failurePolicy: {{ .Values.webhook.failurePolicy }}
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
-      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects, scaledjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [http.keda.sh], apiVersions: [v1alpha1], resources: [httpscaledobjects]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
       - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
@@ -30,15 +31,31 @@ webhooks:
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
+      - {operations: [CREATE, UPDATE], apiGroups: [scaleguard.dev], apiVersions: [v1alpha1], resources: [downstreambudgets]}
       # So that an object's tolerated faults stay tolerated if it is created again.
       - {operations: [DELETE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
-      - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects]}
+      - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects, scaledjobs]}
+      - {operations: [DELETE], apiGroups: [http.keda.sh], apiVersions: [v1alpha1], resources: [httpscaledobjects]}
       - {operations: [DELETE], apiGroups: [autoscaling.k8s.io], apiVersions: [v1], resources: [verticalpodautoscalers]}
       - {operations: [DELETE], apiGroups: [flagger.app], apiVersions: [v1beta1], resources: [canaries]}
       - {operations: [DELETE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
       - {operations: [DELETE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
       - {operations: [DELETE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
       - {operations: [DELETE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
+  {{- if .Values.readConfigMaps }}
+  # Everything in a cluster writes ConfigMaps, so these are admitted if no replica answers, whatever webhook.failurePolicy says.
+  - name: configmaps.scaleguard.dev
+    {{- include "scaleguard.webhook" . | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    matchConditions:
+      - name: changes-data
+        expression: >-
+          oldObject == null ? has(object.data) :
+          (has(object.data) != has(oldObject.data) || (has(object.data) && object.data != oldObject.data))
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}
+  {{- end }}
   {{- if .Values.webhook.scale.enabled }}
   # The same goes for scaling by hand.
   - name: scale.scaleguard.dev

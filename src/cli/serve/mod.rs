@@ -21,11 +21,13 @@ use super::prometheus_args::PrometheusArgs;
 use super::status::Status;
 use crate::admission::queue::Queue;
 use crate::cluster::cache::Cache;
+use crate::cluster::config_maps;
 use crate::cluster::hedged::HedgedClient;
 use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
 use crate::cluster::watch::Watches;
 use crate::input::repository;
+use crate::model::kinds::{self, Kind};
 use crate::policy::Policy;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
@@ -65,6 +67,9 @@ pub struct Args {
     /// The Lease that elects the replica that audits. Pending writes are kept in the Lease NAME-journal [default: this one audits, and scaleguard-journal]
     #[arg(long, value_name = "NAME")]
     lease: Option<String>,
+    /// Read no ConfigMaps. A claim that follows a variable from one is then unchecked
+    #[arg(long)]
+    no_config_maps: bool,
     /// How often to audit the cluster in the background
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
     audit_interval: Duration,
@@ -124,7 +129,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             hedged,
             &cache,
             permissions,
-            &policy.kinds_needed(),
+            &args.kinds_to_watch(&policy),
         ));
         let journal = format!("{}-journal", args.lease.as_deref().unwrap_or("scaleguard"));
         let live = Live::new(
@@ -135,6 +140,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             namespace,
             journal,
         );
+        tokio::spawn(config_maps::keep_current(live.clone()));
         let (submissions, task) = Queue::new(live);
         tokio::spawn(task);
         queue = Some(submissions);
@@ -211,7 +217,7 @@ fn start_background_work(
     let mut reload = move || {
         let policy = args.load_policy()?;
         if let Some(watches) = &mut watches {
-            watches.keep_to(&policy.kinds_needed());
+            watches.keep_to(&args.kinds_to_watch(&policy));
         }
         reviewer.set_policy(policy);
         Ok(())
@@ -234,6 +240,12 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 impl Args {
+    fn kinds_to_watch(&self, policy: &Policy) -> Vec<&'static Kind> {
+        let mut kinds = policy.kinds_needed();
+        kinds.retain(|kind| !self.no_config_maps || **kind != kinds::CONFIG_MAP);
+        kinds
+    }
+
     fn load_policy(&self) -> anyhow::Result<Policy> {
         let mut policy = policy_file::load(&self.policy)?;
         if let Some(path) = &self.baseline {

@@ -24,7 +24,6 @@ const MOST_RETRIES: usize = 20;
 
 /// Helm knows the built-in groups by itself, but not the kinds in them, which charts ask for too.
 const OTHER_KINDS: &[(&str, &str)] = &[
-    ("keda.sh/v1alpha1", "ScaledJob"),
     ("keda.sh/v1alpha1", "TriggerAuthentication"),
     ("networking.k8s.io/v1", "Ingress"),
     ("networking.k8s.io/v1", "NetworkPolicy"),

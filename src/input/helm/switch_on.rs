@@ -170,7 +170,7 @@ fn is_about_scaling(path: &[String], kind: &str) -> bool {
     } else if kind == kinds::HPA.name {
         has(&["autoscal", "hpa"]) && !has(&["keda"])
     } else {
-        has(&["autoscal", "keda", "scaledobject"]) && !has(&["hpa"])
+        has(&["autoscal", "keda", "scaledobject", "scaledjob"]) && !has(&["hpa"])
     }
 }
 

@@ -13,7 +13,6 @@ use crate::input::root::{Renderer, Root};
 use crate::input::scan::workloads::WrittenNames;
 use crate::input::standalone;
 use crate::input::targets;
-use crate::model::kinds;
 use crate::model::loaded::Certainty;
 use crate::model::object::Spec;
 
@@ -77,7 +76,7 @@ impl Loader<'_> {
             let candidates = definitions_in(&rendered.root.files(), &self.surroundings.scans);
             for (position, placed) in candidates.into_iter().enumerate() {
                 let kind = placed.1.kind.clone();
-                if kinds::named(&kind).is_some() && settled.insert(key(&placed)) {
+                if settled.insert(key(&placed)) {
                     let apart = if together == Together::OneAtATime {
                         position
                     } else {

@@ -1,12 +1,13 @@
 //! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
 
 use super::common::{Provenance, has_condition, reference};
-use super::{budget, ecosystem, hpa, keda, namespace, release, scheduling, usage, workload};
+use super::{budget, ecosystem, env, hpa, keda, namespace, release, scheduling, usage, workload};
 use crate::document::{Read, Value};
 use crate::model::declarations::Declarations;
 use crate::model::id::{Id, group_of};
 use crate::model::kinds::{self, Decoder, Kind};
-use crate::model::object::{Incidental, Meta, MetricsApi, Object, Spec};
+use crate::model::object::{Incidental, Meta, MetricsApi, Object, Service, Spec};
+use crate::model::selector::{Labels, Selector};
 use crate::model::unknown::Unknown;
 
 /// Decodes a document that names its own kind. `None` if it is no object that scaleguard reads.
@@ -47,9 +48,15 @@ fn object_of<'a>(
     namespace: &str,
     provenance: Provenance,
 ) -> Read<'a, Option<Object>> {
-    let mut id = Id::new(group_of(api_version), kind, "", "");
+    let metadata = root.get("metadata");
+    let mut id = Id::new(
+        group_of(api_version),
+        kind,
+        "",
+        &metadata.get("name").to_text(),
+    );
     let known = kinds::of(&id);
-    if known.is_none() && kinds::is_built_in(&id.group) {
+    if known.is_none() && !kinds::SERVICE.is(&id) && kinds::is_built_in(&id.group) {
         // The API server would refuse a Deployment in `extensions`, so that must not pass unseen.
         let Some(meant) = kinds::named(kind) else {
             return Ok(None);
@@ -60,7 +67,10 @@ fn object_of<'a>(
         );
         return Err(root.get("apiVersion").mismatch(problem));
     }
-    let metadata = root.get("metadata");
+    // Whatever is wrong with one of these has no bearing on autoscaling, and so is no error.
+    if kinds::CONFIG_MAP.is(&id) || kinds::SERVICE.is(&id) {
+        return Ok(config_map_or_service(root, id, namespace, provenance));
+    }
     if !is_of_interest(known, metadata.get("name").as_str()) {
         return Ok(None);
     }
@@ -88,7 +98,7 @@ fn object_of<'a>(
         Some(kind) => spec_of(kind, api_version, root, &id, provenance)?,
         // Karpenter has renamed its kinds several times.
         None if id.group == kinds::NODE_POOL.group => Some(Spec::NodeAutoscaler),
-        None => Some(workload::decode_unknown_kind(root)),
+        None => Some(workload::decode_unknown_kind(root, &id)),
     };
     let Some(spec) = spec else { return Ok(None) };
     let mut meta = meta(metadata, id, api_version)?;
@@ -98,10 +108,46 @@ fn object_of<'a>(
     Ok(Some(Object { meta, spec }))
 }
 
+/// `None` if it has no name, or is a Service that selects no pods. Our annotations on either declare nothing.
+fn config_map_or_service(
+    root: &Value,
+    mut id: Id,
+    namespace: &str,
+    provenance: Provenance,
+) -> Option<Object> {
+    let metadata = root.get("metadata");
+    metadata.get("name").as_str()?;
+    id.namespace = metadata
+        .get("namespace")
+        .as_str()
+        .filter(|own| !own.is_empty())
+        .unwrap_or(namespace)
+        .into();
+    let spec = if kinds::CONFIG_MAP.is(&id) {
+        Spec::ConfigMap(env::config_map(root))
+    } else {
+        let labels = Labels::read(root.at(&["spec", "selector"]));
+        labels.0.first()?;
+        Spec::Service(Service {
+            selector: Selector {
+                labels,
+                expressions: Vec::new(),
+            },
+        })
+    };
+    let meta = Meta {
+        id,
+        api_version: "v1".into(),
+        helm: release::membership(root, &spec).filter(|_| provenance == Provenance::Cluster),
+        uid: Incidental(metadata.get("uid").to_text()),
+        ..Meta::default()
+    };
+    Some(Object { meta, spec })
+}
+
 /// Of some kinds only a few names matter. Other projects' objects need a name to be objects at all.
 fn is_of_interest(kind: Option<&Kind>, name: Option<&str>) -> bool {
     match kind {
-        Some(&kinds::AUTOSCALER_STATUS) => name == Some(kinds::AUTOSCALER_STATUS_NAME),
         Some(&kinds::API_SERVICE) => name.is_some_and(|name| name.ends_with(".metrics.k8s.io")),
         Some(_) => true,
         None => name.is_some(),
@@ -119,6 +165,7 @@ fn spec_of<'a>(
     let spec = match kind.decoder {
         Decoder::Hpa => Spec::Autoscaler(hpa::decode(root, api_version, id, provenance)?),
         Decoder::ScaledObject => Spec::Autoscaler(keda::decode(root, id)?),
+        Decoder::HttpScaler => Spec::HttpScaler(keda::decode_http(root, id)),
         Decoder::Workload => Spec::Workload(workload::decode(root, kind, id, provenance)?),
         Decoder::LimitRange => Spec::LimitRange(namespace::limit_range(root)?),
         Decoder::Namespace => Spec::Namespace(namespace::namespace(root, id)),
@@ -135,6 +182,7 @@ fn spec_of<'a>(
             available: has_condition(root, "Available"),
         }),
         Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
+        Decoder::ConfigMap | Decoder::Other => return Ok(None),
     };
     Ok(Some(spec))
 }

@@ -1,16 +1,19 @@
-//! Decodes a KEDA ScaledObject. KEDA keeps its defaults in code, so the fields arrive absent.
+//! Decodes KEDA's ScaledObject and HTTPScaledObject. KEDA keeps its defaults in code, so the fields arrive absent.
 
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
 use super::{behavior, keda_triggers};
 use crate::document::{Read, Value};
-use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Keda, Metric, Select, Source};
+use crate::model::autoscaler::{
+    Autoscaler, AutoscalerKind, Keda, Metric, PAUSED_REPLICAS, Select, Source,
+};
 use crate::model::field::FieldPath;
+use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::units::Replicas;
 use crate::text::Text;
 
-const DEFAULT_MAX_REPLICAS: Replicas = 100;
+pub const DEFAULT_MAX_REPLICAS: Replicas = 100;
 
 const WINDOW: &[&str] = &[
     "spec",
@@ -68,9 +71,40 @@ pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
             paused: is_paused(annotations),
             idles: !spec.get("idleReplicaCount").is_null(),
             scale_in_paused,
+            paused_replicas: annotations.get(PAUSED_REPLICAS).to_text().parse().ok(),
         }),
         errors: reader.errors,
     })
+}
+
+/// The add-on's own CRD validates it, so a field that cannot be read is absent.
+pub fn decode_http(root: &Value, id: &Id) -> HttpScaler {
+    let reference = root.at(&["spec", "scaleTargetRef"]);
+    let text = |key| reference.get(key).as_str().filter(|text| !text.is_empty());
+    let skips = root.at(&[
+        "metadata",
+        "annotations",
+        "httpscaledobject.keda.sh/skip-scaledobject-creation",
+    ]);
+    let max_path = ["spec", "replicas", "max"];
+    HttpScaler {
+        target: kinds::referenced(
+            text("apiVersion").unwrap_or("apps/v1"),
+            text("kind").unwrap_or("Deployment"),
+            &id.namespace,
+            // Early versions of the add-on called it `deployment`.
+            text("name").or(text("deployment")).unwrap_or_default(),
+        ),
+        max: root
+            .at(&max_path)
+            .int()
+            .ok()
+            .flatten()
+            .unwrap_or(DEFAULT_MAX_REPLICAS)
+            .max(0),
+        max_at: FieldPath::find(root, &max_path),
+        scales: skips.to_text() != "true",
+    }
 }
 
 fn scale_target(spec: &Value, id: &Id, reader: &mut SpecReader) -> Id {
@@ -139,7 +173,7 @@ fn hpa_taken_over(hpa_config: &Value, annotations: &Value) -> Option<Text> {
 
 fn is_paused(annotations: &Value) -> bool {
     // With `paused-replicas` KEDA goes on writing that count.
-    let paused_replicas = annotations.get("autoscaling.keda.sh/paused-replicas");
+    let paused_replicas = annotations.get(PAUSED_REPLICAS);
     is_on(annotations.get("autoscaling.keda.sh/paused")) && paused_replicas.is_null()
 }
 

@@ -3,8 +3,10 @@
 mod behavior;
 mod budget;
 mod common;
+mod database;
 mod dispatch;
 mod ecosystem;
+mod env;
 mod hpa;
 mod hpa_annotations;
 mod hpa_metrics;

@@ -1,6 +1,6 @@
 //! Decodes a pod template and its containers.
 
-use super::scheduling;
+use super::{database, env, scheduling};
 use crate::document::{Read, Value};
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
@@ -55,6 +55,12 @@ pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<P
         priority_class: spec.get("priorityClassName").to_text(),
         has_deadline: !spec.get("activeDeadlineSeconds").is_null(),
         host_network: spec.get("hostNetwork").is_true(),
+        mounted_secrets: env::mounted_secrets(spec),
+        server: database::server(spec, path),
+        has_pooler: init
+            .iter()
+            .chain(main)
+            .any(|container| database::image_name(container).contains("pgbouncer")),
     })))
 }
 
@@ -69,6 +75,11 @@ fn container(item: &Value, role: Role, index: usize) -> Read<'_, Container> {
         startup_probe: !item.get("startupProbe").is_null(),
         jvm: has_jvm_variable(item) || runs_java(item) || image_has(item, JVM_IMAGES),
         resources: resources(item.get("resources"))?,
+        env: if role == Role::Init {
+            None
+        } else {
+            env::env(item)
+        },
     })
 }
 

@@ -2,6 +2,7 @@
 
 use crate::document::Value;
 use crate::model::declarations::Declarations;
+use crate::model::env::ConfigMap;
 use crate::model::object::Spec;
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
@@ -34,6 +35,13 @@ pub fn membership(root: &Value, spec: &Spec) -> Option<Box<Membership>> {
         others_resources: pod
             .map(|pod| helm.others_resources(pod))
             .unwrap_or_default(),
+        others_variables: pod
+            .map(|pod| helm.others_variables(pod))
+            .unwrap_or_default(),
+        others_keys: match spec {
+            Spec::ConfigMap(config_map) => helm.others_keys(config_map),
+            _ => Vec::new(),
+        },
     }))
 }
 
@@ -50,6 +58,39 @@ impl<'a> HelmFields<'a> {
     /// With no entry of Helm's, nothing tells who wrote a field, and it is taken to come from the chart.
     fn lacks(&self, path: &[&str]) -> bool {
         !self.0.is_empty() && self.0.iter().all(|fields| !fields.at(path).is_map())
+    }
+
+    fn lacks_in(&self, pod: &Pod, container: &Container, below: &[&str]) -> bool {
+        let list = if container.role == Role::Main {
+            "f:containers"
+        } else {
+            "f:initContainers"
+        };
+        let template: Vec<_> = pod.path.split('/').map(|key| format!("f:{key}")).collect();
+        let item = item_named(&container.name);
+        let mut path: Vec<_> = template.iter().map(String::as_str).collect();
+        path.extend(["f:spec", list, &item]);
+        path.extend(below);
+        self.lacks(&path)
+    }
+
+    fn others_variables(&self, pod: &Pod) -> Vec<(Text, Text)> {
+        let mut found = Vec::new();
+        for container in &pod.containers {
+            for (name, _) in container.env.iter().flat_map(|env| &env.variables) {
+                if self.lacks_in(pod, container, &["f:env", &item_named(name)]) {
+                    found.push((container.name.clone(), name.clone()));
+                }
+            }
+        }
+        found
+    }
+
+    fn others_keys(&self, config_map: &ConfigMap) -> Vec<Text> {
+        let keys = config_map.data.iter().map(|(key, _)| key);
+        keys.filter(|key| self.lacks(&["f:data", &format!("f:{key}")]))
+            .cloned()
+            .collect()
     }
 
     fn others_resources(&self, pod: &Pod) -> Vec<(Text, Resources)> {
@@ -83,18 +124,12 @@ impl<'a> HelmFields<'a> {
         field: &str,
         amounts: &Amounts,
     ) -> Amounts {
-        let list = if container.role == Role::Main {
-            "f:containers"
-        } else {
-            "f:initContainers"
-        };
-        let template: Vec<_> = pod.path.split('/').map(|key| format!("f:{key}")).collect();
-        let item = format!(r#"k:{{"name":"{}"}}"#, container.name);
         let is_by_others = |resource: &str| {
-            let resource = format!("f:{resource}");
-            let mut path: Vec<_> = template.iter().map(String::as_str).collect();
-            path.extend(["f:spec", list, &item, "f:resources", field, &resource]);
-            self.lacks(&path)
+            self.lacks_in(
+                pod,
+                container,
+                &["f:resources", field, &format!("f:{resource}")],
+            )
         };
         Amounts(
             amounts
@@ -105,4 +140,8 @@ impl<'a> HelmFields<'a> {
                 .collect(),
         )
     }
+}
+
+fn item_named(name: &str) -> String {
+    format!(r#"k:{{"name":"{name}"}}"#)
 }

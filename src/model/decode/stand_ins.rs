@@ -24,7 +24,7 @@ impl StandIns {
     pub fn put_into(manifest: &mut Value) -> StandIns {
         let mut stand_ins = StandIns::default();
         let kind = manifest.get("kind").to_text();
-        let Some(known) = kinds::named(&kind) else {
+        let Some(known) = kinds::named(&kind).filter(|known| **known != kinds::CONFIG_MAP) else {
             return stand_ins;
         };
         if let Some(api_version) = manifest.get_mut("apiVersion")
@@ -92,7 +92,12 @@ fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
         ] => (Fact::Budget, Data::Null),
         ["spec", "minReplicas" | "minReplicaCount"] => (Fact::MinReplicas, Data::Int(1)),
         ["spec", "idleReplicaCount"] => (Fact::MinReplicas, Data::Int(0)),
-        ["spec", "maxReplicas" | "maxReplicaCount"] => {
+        ["spec", "maxReplicaCount"] | [.., "jobTargetRef", "parallelism"]
+            if kind == kinds::SCALED_JOB.name =>
+        {
+            (Fact::Replicas, Data::Int(1))
+        }
+        ["spec", "maxReplicas" | "maxReplicaCount"] | ["spec", "replicas", "max"] => {
             (Fact::MaxReplicas, Data::Int(MANY_REPLICAS))
         }
         ["spec", "replicas"] | [.., "spec", "parallelism"] => (Fact::Replicas, Data::Int(1)),

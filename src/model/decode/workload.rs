@@ -1,6 +1,8 @@
 //! Decodes a workload of any kind.
 
 use super::common::{Provenance, has_condition, reference};
+use super::database;
+use super::keda::DEFAULT_MAX_REPLICAS;
 use super::pinned::is_pinned;
 use super::pod_template::{pod, runs_a_node_autoscaler};
 use crate::document::{Read, Value};
@@ -24,16 +26,32 @@ pub fn decode<'a>(
     let replicas_path: &'static [&str] = match *kind {
         kinds::JOB => &["spec", "parallelism"],
         kinds::CRON_JOB => &["spec", "jobTemplate", "spec", "parallelism"],
+        kinds::SCALED_JOB => &["spec", "maxReplicaCount"],
         _ => REPLICAS,
     };
-    let template_path = if *kind == kinds::CRON_JOB {
-        "spec/jobTemplate/spec/template"
-    } else {
-        TEMPLATE
+    let template_path = match *kind {
+        kinds::CRON_JOB => "spec/jobTemplate/spec/template",
+        kinds::SCALED_JOB => "spec/jobTargetRef/template",
+        _ => TEMPLATE,
+    };
+    let pods_each = match *kind {
+        kinds::SCALED_JOB => root
+            .at(&["spec", "jobTargetRef", "parallelism"])
+            .int()?
+            .unwrap_or(1)
+            .max(0),
+        _ => 1,
     };
     let template = template_path.split('/').fold(root, Value::get);
     let replicas = match *kind {
         kinds::DAEMON_SET => None,
+        kinds::SCALED_JOB => {
+            let jobs = root
+                .at(replicas_path)
+                .int()?
+                .unwrap_or(DEFAULT_MAX_REPLICAS);
+            Some(jobs.max(0).saturating_mul(pods_each))
+        }
         kinds::JOB if has_condition(root, "Complete") || has_condition(root, "Failed") => Some(0),
         _ => Some(root.at(replicas_path).int()?.unwrap_or(1).max(0)),
     };
@@ -52,6 +70,7 @@ pub fn decode<'a>(
     Ok(Workload {
         replicas,
         replicas_at: FieldPath::find(root, replicas_path),
+        pods_each,
         selector: selector(root.at(&["spec", "selector"]), kind, pod.as_deref())?,
         pod,
         surge: surge(root.at(&["spec", "strategy"]), kind)?,
@@ -68,22 +87,29 @@ pub fn decode<'a>(
 
 /// An object of an unknown kind is a workload only if it has a pod template. Its schema is another project's, so a field that does not
 /// read as ours is absent, and no error.
-pub fn decode_unknown_kind(root: &Value) -> Spec {
+pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
     let replicas = match root.at(REPLICAS).int() {
         Ok(Some(replicas)) => Some(replicas.max(0)),
         _ => None,
     };
     let replicas_at = FieldPath::find(root, REPLICAS);
     let template = root.at(&["spec", "template"]);
-    let Ok(Some(pod)) = pod(template, TEMPLATE) else {
+    // A Pooler may have a pod template, which only adjusts the operator's own.
+    let Some(pod) = pod(template, TEMPLATE)
+        .ok()
+        .flatten()
+        .filter(|_| !kinds::CNPG_POOLER.is(id))
+    else {
         return Spec::CustomResource(CustomResource {
             replicas,
             replicas_at,
+            database: database::of_operator(root, id),
         });
     };
     Spec::Workload(Workload {
         replicas,
         replicas_at,
+        pods_each: 1,
         pod: Some(pod),
         selector: Selector::read(root.at(&["spec", "selector"]))
             .ok()

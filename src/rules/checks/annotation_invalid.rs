@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::index::budgets::Unresolved;
+use crate::model::budget::Budget;
 use crate::model::declarations::{Declarations, IGNORE, PREFIX};
+use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
+use crate::rules::support::budget_share::declared_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("annotation-invalid"),
@@ -19,7 +23,11 @@ around the items of a list are fine. An `ignore-reason` or `ignore-until` that i
 without `ignore` is harmless, and is not reported.
 
 These annotations belong in the workload's own `metadata`. One on the pod template has no effect,
-and gets only a warning.
+and gets only a warning. So does `scaleguard.dev/ignore` on a Namespace, which exempts nothing.
+
+A claim that follows a variable declares nothing if no container sets that, or if its value is no
+whole number. The same goes for a budget's `perReplicaFrom`. The rule is silent where a Secret or a
+ConfigMap that was not read could set the variable.
 
 Bad:
 ```yaml
@@ -40,6 +48,9 @@ metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
     checks: &[
         Check::Object(check_values),
         Check::Object(check_ignored_rules),
+        Check::Object(check_namespace),
+        Check::Object(check_expressions),
+        Check::ScaleTarget(check_variables),
         Check::ScaleTarget(check_pod_template),
     ],
 };
@@ -68,6 +79,90 @@ fn check_ignored_rules(cx: &Context, object: &Arc<Object>, reporter: &mut Report
         reporter
             .report(at, message, advice.to_string())
             .subject(format!("{IGNORE}={rule}"));
+    }
+}
+
+fn check_namespace(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
+    if !kinds::NAMESPACE.is(&object.meta.id) || object.meta.declared.ignore.is_none() {
+        return;
+    }
+    let at = FieldRef::new(object, field::annotation(IGNORE), "has no effect here");
+    let message = format!("{IGNORE} on {} exempts nothing", object.meta.id);
+    let help =
+        "put it on the workload or its autoscaler, or give the namespace an override in the policy";
+    reporter
+        .report(at, message, help)
+        .subject(IGNORE)
+        .downgrade(Downgrade::Uncertain);
+}
+
+fn check_expressions(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
+    let Some(budget) = Typed::<Budget>::of(object) else {
+        return;
+    };
+    for (consumer, declared) in &budget.consumers {
+        for claim in &declared.claims {
+            let Err(problem) = &claim.amount else {
+                continue;
+            };
+            let at = FieldRef::new(object, field::pointer(&claim.at), "declares nothing");
+            let message = format!(
+                "perReplicaFrom for {} in {} {problem}",
+                consumer.path(),
+                object.meta.id
+            );
+            reporter
+                .report(at, message, "write it like env.DB_POOL * 2")
+                .subject(consumer.path());
+        }
+    }
+}
+
+fn check_variables<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
+    let target = &resolved.target;
+    let Some((workload, pod)) = target
+        .template()
+        .filter(|_| !cx.environment.lacks_variables)
+    else {
+        return;
+    };
+    for budget in cx.view.budgets_claimed(target) {
+        let mut unresolved = cx.view.unresolved_claims(target, budget);
+        unresolved.retain(|each| each.reason.is_certain());
+        for Unresolved {
+            variable,
+            reason,
+            amount,
+            declared_by,
+        } in unresolved
+        {
+            let at = declared_at(amount, declared_by, &target.id, "declares nothing".into());
+            let message = format!(
+                "the claim of {} on {budget} follows {variable}, but {reason}",
+                target.id
+            );
+            let help = format!(
+                "set {} to a whole number in the pod template, or correct the claim",
+                variable.name
+            );
+            // An edit to any of these can be what took the variable away.
+            let config_maps = target
+                .config_maps()
+                .into_iter()
+                .filter_map(|id| cx.view.object(&id));
+            reporter
+                .report(at, message, help)
+                .subject(format!("{budget}={variable}"))
+                .add_related([FieldRef::new(
+                    workload,
+                    pod.at("spec/containers"),
+                    "its containers",
+                )])
+                .add_related(
+                    config_maps
+                        .map(|each| FieldRef::new(each, field::pointer("data"), "read by them")),
+                );
+        }
     }
 }
 

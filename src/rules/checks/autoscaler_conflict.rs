@@ -4,6 +4,7 @@ use crate::index::ScaleTarget;
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::REPLACES;
 use crate::model::kinds;
+use crate::model::object::Object;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::target_ref_at;
@@ -33,6 +34,9 @@ To rename an autoscaler, or to move to or from KEDA, annotate either of the two 
 A paused ScaledObject has no HPA, so a conflict with one is only a warning. An existing finding
 counts as worse when the ScaledObject resumes.
 
+An HTTPScaledObject is an owner too, unless it has `skip-scaledobject-creation`. A conflict that only
+it causes is a warning.
+
 Bad:
 ```yaml
 apiVersion: keda.sh/v1alpha1
@@ -59,6 +63,7 @@ spec:
     checks: &[
         Check::Autoscaler(check_same_target),
         Check::Autoscaler(check_overlapping_targets),
+        Check::ScaleTarget(check_http_scalers),
     ],
 };
 
@@ -83,6 +88,50 @@ fn check_same_target(
             "keep one and give it all the metrics; to move from one to the other, annotate the new one with {REPLACES}: KIND/OLD-NAME"
         );
         report(autoscaler, rival, &conflict, &help, reporter);
+    }
+}
+
+/// The add-on generates a ScaledObject, which is then the second owner. Until it has, nothing is broken yet.
+fn check_http_scalers(_: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
+    let target = &resolved.target;
+    for scaler in &target.http_scalers {
+        let is_its_own = |other: &Object| other.meta.owner.as_ref() == Some(scaler.id());
+        // Once the generated one is there, the other checks compare it with each rival.
+        if target
+            .autoscalers
+            .iter()
+            .any(|autoscaler| is_its_own(autoscaler.object))
+        {
+            continue;
+        }
+        let autoscalers = target
+            .autoscalers
+            .iter()
+            .map(|autoscaler| autoscaler.object);
+        let earlier = target
+            .http_scalers
+            .iter()
+            .filter(|other| other.id() < scaler.id());
+        for rival in autoscalers
+            .chain(earlier.map(|other| other.object))
+            .take(MOST_RIVALS)
+        {
+            let name_at = |object, label| {
+                FieldRef::new(object, field::pointer("spec/scaleTargetRef/name"), label)
+            };
+            let message = format!(
+                "{} and {} both scale {}, so neither works",
+                rival.meta.id,
+                scaler.id(),
+                target.id
+            );
+            let help = "keep one; to scale on requests too, annotate the HTTPScaledObject with httpscaledobject.keda.sh/skip-scaledobject-creation: \"true\" and give a ScaledObject its trigger";
+            reporter
+                .report(name_at(scaler.object, "a second owner"), message, help)
+                .subject(format!("{}/{}", rival.meta.id.kind, rival.meta.id.name))
+                .add_related([name_at(rival, "also scales these pods")])
+                .downgrade(Downgrade::Uncertain);
+        }
     }
 }
 

@@ -26,8 +26,13 @@ places, the largest counts. The workload's *demand* is its claim times its maxim
 the demands of all workloads together must fit. In the bad example, 20 connections x 12 replicas =
 240, but the budget allows 120.
 
-The maximum replicas are the autoscaler's, which for KEDA is 100 by default. Without an autoscaler
-they are `spec.replicas`, or a Job's `parallelism`. No manifest says how many pods a DaemonSet
+A claim can follow the variables that set the pool, as in `orders-db=env.DB_POOL * env.WORKERS`. The
+finding then points at the variable. If a Secret or an unseen ConfigMap could set it, the claim is
+unchecked.
+
+The maximum replicas are the autoscaler's, which for KEDA is 100 by default. An HTTPScaledObject's
+maximum counts too, and so does KEDA's `paused-replicas` where that is higher. Without an autoscaler
+they are `spec.replicas`, a Job's `parallelism`, or a ScaledJob's `maxReplicaCount` times that. No manifest says how many pods a DaemonSet
 runs, so its claim is *unchecked* (neither passed nor failed).
 
 A DownstreamBudget can list the namespaces that may use it. A claim from any other is reported,
@@ -97,7 +102,8 @@ fn check_max_replicas<'a>(
         "{} can run {replicas} replicas, but {} allows {allowed}",
         target.id.name, lowest.declared_by.meta.id
     );
-    let help = format!("set {field_name} to {allowed} or less");
+    let pods_each = target.bound().map_or(1, |bound| bound.pods_each);
+    let help = format!("set {field_name} to {} or less", allowed / pods_each);
     let annotation = field::annotation(MAX_REPLICAS);
     let limit_at = FieldRef::new(lowest.declared_by, annotation, "declared here");
     let finding = reporter
@@ -123,10 +129,10 @@ fn check_downstream_budgets<'a>(
         if !share.is_admitted() {
             report_namespace_not_admitted(&share, reporter);
         } else if share.own_demand() > share.room() {
-            report_over_capacity(&share, reporter);
+            report_over_capacity(cx, &share, reporter);
         } else if share.total.unknown > 0 {
             reporter.unchecked(format!(
-                "the sum for {} leaves out a consumer whose pods no manifest counts",
+                "the sum for {} leaves out a consumer whose pods or claim no manifest tells",
                 share.budget.id().name
             ));
         }
@@ -160,24 +166,41 @@ fn report_namespace_not_admitted(share: &BudgetShare, reporter: &mut Reporter) {
     }
 }
 
-fn report_over_capacity(share: &BudgetShare, reporter: &mut Reporter) {
-    let label = share.demand_text(share.replicas, "replica");
-    let Some((at, field_name)) = replicas_at(share.target, label) else {
+fn report_over_capacity<'a>(
+    cx: &Context<'a>,
+    share: &BudgetShare<'_, 'a>,
+    reporter: &mut Reporter,
+) {
+    let arithmetic = share.demand_text(share.replicas, "replica");
+    let Some((replicas_at, field_name)) = replicas_at(share.target, &arithmetic) else {
         return;
     };
     let message = share.exceeded_message(share.own_demand(), Exceeded::AtMaximum);
-    let help = remedies(share, field_name).join(", or ");
+    let help = remedies(cx, share, field_name).join(", or ");
+
+    // A claim that follows a variable is pointed at there, since that is what someone raises without a thought of the budget.
+    let mut fields: Vec<_> = share
+        .variables_at(cx.view)
+        .into_iter()
+        .map(|(_, at)| at)
+        .collect();
+    let mut fix = None;
+    match fields.first_mut() {
+        Some(variable) => variable.label += &format!(": {arithmetic}"),
+        None => fix = lower_maximum(share.target, share.pods_that_fit()),
+    }
+    fields.extend([replicas_at, share.claim_at(), share.capacity_at()]);
     reporter
-        .report(at, message, help)
+        .report(fields.remove(0), message, help)
         .basis(Basis::SharedLimit)
         .subject(share.budget.id().name.clone())
         .magnitude(share.own_demand())
-        .add_related([share.claim_at(), share.capacity_at()])
-        .fix(lower_maximum(share.target, share.pods_that_fit()));
+        .add_related(fields)
+        .fix(fix);
 }
 
 /// What the user can do about an exceeded budget. `field_name` is the field that sets the most replicas.
-fn remedies(share: &BudgetShare, field_name: &str) -> Vec<String> {
+fn remedies(cx: &Context, share: &BudgetShare, field_name: &str) -> Vec<String> {
     let budget = share.budget;
     let mut remedies = Vec::new();
     if share.held > 0 {
@@ -187,31 +210,37 @@ fn remedies(share: &BudgetShare, field_name: &str) -> Vec<String> {
             share.held
         ));
     }
-    if share.pods_that_fit() > 0 {
+    if share.count_for(share.pods_that_fit()) > 0 {
         remedies.push(fewer_replicas_remedy(share, field_name));
     }
     let per_replica = share.room() / i128::from(share.replicas);
     if per_replica > 0 {
-        remedies.push(format!("use {per_replica} {} a replica", budget.unit));
+        remedies.push(match share.claim.amount {
+            bound if bound.typed().is_none() => format!("lower {bound} to {per_replica}"),
+            _ => format!("use {per_replica} {} a replica", budget.unit),
+        });
     }
-    let others = largest_other_consumers(share);
+    let others = largest_other_consumers(cx, share);
     if !others.is_empty() {
         remedies.push(format!(
             "lower another consumer first ({})",
             others.join(", ")
         ));
     }
-    if share.pods_that_fit() == 0 {
-        let needed = share.own_demand() + share.others_demand() + i128::from(budget.reserved);
+    if share.count_for(share.pods_that_fit()) == 0 {
+        let needed = share
+            .own_demand()
+            .saturating_add(share.others_demand())
+            .saturating_add(budget.reserved.into());
         remedies.push(format!("raise the capacity to {needed}"));
     }
     remedies
 }
 
 fn fewer_replicas_remedy(share: &BudgetShare, field_name: &str) -> String {
-    let fit = share.pods_that_fit();
+    let fit = share.count_for(share.pods_that_fit());
     let mut remedy = format!("set {field_name} to {fit} or less");
-    let fit_in_rollout = share.replicas_that_fit_a_rollout();
+    let fit_in_rollout = share.count_for(share.replicas_that_fit_a_rollout());
     if (1..fit).contains(&fit_in_rollout) {
         remedy += &format!(" ({fit_in_rollout} to stay within it during a rollout)");
     }
@@ -223,14 +252,33 @@ fn fewer_replicas_remedy(share: &BudgetShare, field_name: &str) -> String {
     remedy
 }
 
-/// Each as `shop/api has 240`.
-fn largest_other_consumers(share: &BudgetShare) -> Vec<String> {
-    let largest = share.total.largest.iter();
-    largest
-        .filter(|(id, demand)| *id != share.target.id && *demand > 0)
-        .take(MOST_CONSUMERS_NAMED)
-        .map(|(id, demand)| format!("{} has {demand}", id.path()))
-        .collect()
+/// Each as `shop/api has 240`. One that an exemption let in is always named, with the day on which that ends.
+fn largest_other_consumers(cx: &Context, share: &BudgetShare) -> Vec<String> {
+    let others = share
+        .total
+        .largest
+        .iter()
+        .filter(|(id, demand)| *id != share.target.id && *demand > 0);
+    let mut named = Vec::new();
+    for (rank, (id, demand)) in others.enumerate() {
+        let longest = cx.settings.longest_exemption;
+        match cx
+            .view
+            .scale_target(id)
+            .exemption_from(&RULE.id, cx.environment.now, longest)
+        {
+            Some(until) => named.push(format!(
+                "{} has {demand} and is exempted until {}",
+                id.path(),
+                until.strftime("%Y-%m-%d")
+            )),
+            None if rank < MOST_CONSUMERS_NAMED => {
+                named.push(format!("{} has {demand}", id.path()))
+            }
+            None => {}
+        }
+    }
+    named
 }
 
 /// A fix is offered only if a single autoscaler sets the maximum, and is valid with the lower one.

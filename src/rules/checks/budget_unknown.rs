@@ -108,5 +108,5 @@ fn consumer_exists(cx: &Context, consumer: &Id) -> bool {
     let candidates = cx.view.declared_consumers(consumer);
     candidates
         .iter()
-        .any(|id| cx.view.object(id).is_some() || !cx.view.scale_target(id).autoscalers.is_empty())
+        .any(|id| cx.view.object(id).is_some() || cx.view.scale_target(id).is_autoscaled())
 }

@@ -1,14 +1,17 @@
 //! How much of one DownstreamBudget one workload can use, and how much the other workloads leave it.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::index::ScaleTarget;
 use crate::index::budgets::Claim;
 use crate::index::totals::BudgetTotal;
+use crate::index::{ScaleTarget, View};
 use crate::model::Replicas;
+use crate::model::amount::Amount;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
 use crate::model::id::Id;
+use crate::model::object::Object;
 use crate::rules::prelude::*;
 
 pub struct BudgetShare<'s, 'a> {
@@ -30,6 +33,8 @@ pub enum ShareUnknown {
     BudgetNotFound(Text),
     #[error("no manifest tells how many pods {0} runs")]
     ReplicasUnknown(Id),
+    #[error("{0}")]
+    ClaimUnknown(String),
 }
 
 /// When a workload exceeds a budget.
@@ -47,7 +52,12 @@ pub fn on<'s, 'a>(
 ) -> Result<Option<BudgetShare<'s, 'a>>, ShareUnknown> {
     let claim = match cx.view.claim(target, name) {
         Some(claim) if claim.per_replica > 0 => claim,
-        _ => return Ok(None),
+        _ => {
+            return match cx.view.unknown_claim(target, name) {
+                Some(unknown) => Err(ShareUnknown::ClaimUnknown(unknown.to_string())),
+                None => Ok(None),
+            };
+        }
     };
     let Some(budget) = cx.view.budget(name) else {
         return Err(ShareUnknown::BudgetNotFound(name.clone()));
@@ -74,7 +84,13 @@ pub fn all<'s, 'a>(
     let mut shares = Vec::new();
     for name in cx.view.budgets_claimed(target) {
         match on(cx, target, name) {
-            Ok(Some(share)) if share.replicas > 0 => shares.push(share),
+            Ok(Some(share)) if share.replicas > 0 => {
+                // Another claim on the same budget may be larger.
+                if let Some(unknown) = cx.view.unknown_claim(target, name) {
+                    reporter.unchecked(unknown.to_string());
+                }
+                shares.push(share);
+            }
             Ok(_) => {}
             Err(reason) => reporter.unchecked(reason.to_string()),
         }
@@ -88,11 +104,37 @@ pub fn replicas_at<'a>(
     label: impl Into<String>,
 ) -> Option<(FieldRef, &'a str)> {
     let bound = target.bound()?;
-    let at = FieldRef::new(bound.object, bound.field.pointer(), label);
-    Some((at, bound.field.name()))
+    let at = FieldRef::new(bound.object, bound.pointer(), label);
+    Some((at, bound.field_name()))
 }
 
-impl BudgetShare<'_, '_> {
+/// Where a claim is declared: in the budget's entry for `consumer`, or in an annotation.
+pub fn declared_at(
+    amount: &Amount,
+    declared_by: &Arc<Object>,
+    consumer: &Id,
+    label: String,
+) -> FieldRef {
+    let entry =
+        Typed::<Budget>::of(declared_by).and_then(|budget| budget.spec().declared_for(consumer));
+    let mut claims = entry.into_iter().flat_map(|entry| &entry.claims);
+    let pointer = match claims.find(|claim| claim.amount.as_ref() == Ok(amount)) {
+        Some(claim) => field::pointer(&claim.at),
+        None => field::annotation(USES),
+    };
+    FieldRef::new(declared_by, pointer, label)
+}
+
+pub fn claim_at(claim: Claim, consumer: &Id) -> FieldRef {
+    declared_at(
+        claim.amount,
+        claim.declared_by,
+        consumer,
+        format!("{} a replica", claim.per_replica),
+    )
+}
+
+impl<'a> BudgetShare<'_, 'a> {
     /// Whether the budget accepts claims from the target's namespace.
     pub fn is_admitted(&self) -> bool {
         self.budget.admits(&self.target.id.namespace)
@@ -104,7 +146,7 @@ impl BudgetShare<'_, '_> {
     }
 
     pub fn others_demand(&self) -> i128 {
-        self.total.demand - self.own_demand() + self.held
+        (self.total.demand - self.own_demand()).saturating_add(self.held)
     }
 
     /// What the other consumers leave. It is negative if they exceed the budget on their own.
@@ -155,7 +197,10 @@ impl BudgetShare<'_, '_> {
         }
         let others = self.others_demand();
         if others != 0 {
-            message += &format!(" and other consumers {others}, {} in all", demand + others);
+            message += &format!(
+                " and other consumers {others}, {} in all",
+                demand.saturating_add(others)
+            );
         }
         message += &format!(", but {} allows {}", budget.id().name, budget.available());
         if budget.reserved > 0 {
@@ -164,17 +209,30 @@ impl BudgetShare<'_, '_> {
         message
     }
 
-    /// Where the claim is declared: in the budget's `consumers`, or in an annotation.
     pub fn claim_at(&self) -> FieldRef {
-        let pointer = if Arc::ptr_eq(self.claim.declared_by, self.budget.object)
-            && let Some(entry) = self.budget.declared_for(&self.target.id)
-        {
-            field::pointer(&format!("spec/consumers/{}/perReplica", entry.index))
-        } else {
-            field::annotation(USES)
-        };
-        let label = format!("{} a replica", self.claim.per_replica);
-        FieldRef::new(self.claim.declared_by, pointer, label)
+        claim_at(self.claim, &self.target.id)
+    }
+
+    /// The fields that set the variables that the claim follows, the largest value first.
+    pub fn variables_at(&self, view: &View<'a>) -> Vec<(&'a Text, FieldRef)> {
+        let mut found = Vec::new();
+        for variable in self.claim.amount.variables() {
+            if let Ok((value, at)) = view.number_of(self.target, variable) {
+                let label = format!("{} is {value}", variable.name);
+                found.push((
+                    value,
+                    &variable.name,
+                    FieldRef::new(at.object, at.pointer(), label),
+                ));
+            }
+        }
+        found.sort_by_key(|(value, ..)| Reverse(*value));
+        found.into_iter().map(|(_, name, at)| (name, at)).collect()
+    }
+
+    /// What the field that sets the most replicas may be, for there to be at most `pods`.
+    pub fn count_for(&self, pods: Replicas) -> Replicas {
+        pods / self.target.bound().map_or(1, |bound| bound.pods_each)
     }
 
     pub fn capacity_at(&self) -> FieldRef {

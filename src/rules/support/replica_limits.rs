@@ -19,7 +19,7 @@ pub fn annotated_limits<'a>(
     cx: &Context<'a>,
     target: &ScaleTarget<'a>,
 ) -> impl Iterator<Item = ReplicaLimit<'a>> {
-    let namespace = if target.autoscalers.is_empty() {
+    let namespace = if !target.is_autoscaled() {
         None
     } else {
         cx.view.namespace(&target.id.namespace)

@@ -4,6 +4,7 @@ mod catalogue;
 mod gitops;
 mod ownership;
 mod pairs;
+mod pools;
 mod promises;
 mod recovery;
 mod start_up;

@@ -47,6 +47,19 @@ pub const SCALED_OBJECT: CustomKind = CustomKind {
     scalable: false,
 };
 
+pub const SCALED_JOB: CustomKind = CustomKind {
+    kind: "ScaledJob",
+    plural: "scaledjobs",
+    ..SCALED_OBJECT
+};
+
+pub const HTTP_SCALED_OBJECT: CustomKind = CustomKind {
+    group: "http.keda.sh",
+    kind: "HTTPScaledObject",
+    plural: "httpscaledobjects",
+    ..SCALED_OBJECT
+};
+
 pub const VPA: CustomKind = CustomKind {
     group: "autoscaling.k8s.io",
     version: "v1",
@@ -56,7 +69,7 @@ pub const VPA: CustomKind = CustomKind {
 };
 
 impl Cluster {
-    /// The control plane for tests that keep to their own namespaces. It knows ScaledObjects, VPAs and DownstreamBudgets,
+    /// The control plane for tests that keep to their own namespaces. It knows KEDA's kinds, VPAs and DownstreamBudgets,
     /// and has resource and external metrics APIs with no samples.
     pub fn shared() -> Option<&'static Self> {
         static SHARED: OnceLock<(Cluster, MetricsApi)> = OnceLock::new();
@@ -68,6 +81,8 @@ impl Cluster {
         let (cluster, _) = SHARED.get_or_init(|| {
             let cluster = Self::start().expect("the programs were just found");
             cluster.register(&SCALED_OBJECT);
+            cluster.register(&SCALED_JOB);
+            cluster.register(&HTTP_SCALED_OBJECT);
             cluster.register(&VPA);
             cluster.register_budgets();
             let metrics = MetricsApi::start(&cluster, Vec::new());
@@ -305,7 +320,7 @@ impl Cluster {
 }
 
 /// Ports below the ephemeral range, where no other test's socket can take one before its program binds it.
-fn free_ports<const N: usize>() -> [u16; N] {
+pub fn free_ports<const N: usize>() -> [u16; N] {
     let hold = |_| {
         (0..1000).find_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(15_000..32_000))).ok())
     };

@@ -50,6 +50,11 @@ impl<'a> TestNamespace<'a> {
                 )
                 .assert_success();
         }
+        Self::serve(cluster, namespace, serve_args)
+    }
+
+    /// Starts to review the writes to a namespace that exists.
+    pub fn serve(cluster: &'a Cluster, namespace: &'a str, serve_args: &[&str]) -> Self {
         let server = Server::start(&[&["--kubeconfig", cluster.kubeconfig()], serve_args].concat());
         cluster
             .kubectl

@@ -401,9 +401,10 @@ pub fn collection(object: &Value) -> String {
         .as_str()
         .map(|name| format!("/namespaces/{name}"))
         .unwrap_or_default();
+    let api_version = text(&object["apiVersion"]);
+    let prefix = if api_version == "v1" { "api" } else { "apis" };
     format!(
-        "/apis/{}{namespace}/{}s",
-        text(&object["apiVersion"]),
+        "/{prefix}/{api_version}{namespace}/{}s",
         text(&object["kind"]).to_lowercase()
     )
 }

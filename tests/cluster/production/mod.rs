@@ -7,9 +7,11 @@ mod disruption;
 mod freshness;
 mod installation;
 mod outages;
+mod pools;
 mod relay;
 mod releases;
 mod reverts;
+mod roles;
 
 use crate::support::reload::{SHORT_WINDOW, WINDOW, hpa_with_window, mount, policy};
 use crate::support::review::review_of;

@@ -33,7 +33,7 @@ fn an_autoscaler_in_any_language_is_named_with_the_reason() {
             "ansible/hpa.yaml.j2:2 Jinja is not rendered",
             "api.yaml:2",
             "config/hpa.yml:3 ytt is not rendered",
-            "job.yaml:1 no rule reads a ScaledJob",
+            "job.yaml:1",
             "lib/hpa.libsonnet:3 Jsonnet is not rendered",
             "main.tf:1 Terraform is not rendered",
             "old/hpa.yaml:2 the kustomization beside it does not list it",

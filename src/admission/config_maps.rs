@@ -1,0 +1,62 @@
+//! Which ConfigMaps a replica keeps: only those that some workload takes variables from.
+//!
+//! The watch reports them all, and the others are dropped at once. So one that a workload starts to read must be read by name.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use crate::index::{Index, IndexKey, View};
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::model::object::Object;
+
+/// A ConfigMap that a review has read is kept for longer than the write can stay pending.
+const KEPT_AFTER_A_READ: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub struct ConfigMaps {
+    /// Stored workloads read these, and this replica has yet to.
+    pub unread: BTreeSet<Id>,
+    read_at: HashMap<Id, Instant>,
+}
+
+impl ConfigMaps {
+    pub fn is_wanted(&self, id: &Id, index: &Index) -> bool {
+        self.was_read_lately(id)
+            || View::of(index).count_upper_bound(&IndexKey::Reading(id.clone())) > 0
+    }
+
+    pub fn was_read_lately(&self, id: &Id) -> bool {
+        self.read_at
+            .get(id)
+            .is_some_and(|at| at.elapsed() < KEPT_AFTER_A_READ)
+    }
+
+    /// Called before the read is sent, so that no later change to the ConfigMap is dropped.
+    pub fn expect(&mut self, id: Id) {
+        self.read_at.insert(id, Instant::now());
+    }
+
+    /// Called before `workload` goes into the index. Whatever was wanted until now, the watch has kept current.
+    pub fn note_reader(&mut self, workload: &Object, index: &Index) {
+        for id in workload.config_maps() {
+            let is_read_already =
+                View::of(index).count_upper_bound(&IndexKey::Reading(id.clone())) > 0;
+            if !is_read_already && index.get(&id).is_none() {
+                self.unread.insert(id);
+            }
+        }
+    }
+
+    /// Those in `index` that nothing reads any more.
+    pub fn unwanted(&mut self, index: &Index) -> Vec<Id> {
+        self.read_at
+            .retain(|_, at| at.elapsed() < KEPT_AFTER_A_READ);
+        let ids = index.objects().map(|object| &object.meta.id);
+        ids.filter(|id| kinds::CONFIG_MAP.is(id) && !self.is_wanted(id, index))
+            .cloned()
+            .collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! Keeps anyone but the policy's `exemptions.grantedBy` from adding or extending an exemption.
+
+use super::write::Write;
+use crate::engine::Checker;
+use crate::index::{Index, View};
+use crate::model::declarations::{IGNORE, Ignore};
+use crate::model::field;
+use crate::model::object::Object;
+use crate::policy::{EffectivePolicy, Mode};
+use crate::rules::checks::annotation_invalid;
+use crate::rules::finding::{Downgrade, FieldRef, Finding, Severity};
+use crate::rules::reporter::{Reported, Reporter};
+use crate::rules::settings::RuleSettings;
+
+/// The error of a write that grants what its user may not. No exemption, baseline or severity in the policy waives it.
+/// `rollback_to` is the ReplicaSet whose annotations the write may be restoring.
+pub fn refusal(
+    checker: Checker,
+    effective: &EffectivePolicy,
+    cluster: &View,
+    write: &Write,
+    rollback_to: Option<&Object>,
+) -> Option<Finding> {
+    let grantors = checker.policy.exemptions.refusing(&write.user)?;
+    let new = &write.new;
+    let ignore = new.meta.declared.ignore.as_deref()?;
+    if ignore.has_lapsed(checker.environment.now)
+        || new.only_states_facts()
+        || is_a_copy(cluster, write, ignore)
+    {
+        return None;
+    }
+    let mut earlier = write.old.as_deref().into_iter().chain(rollback_to);
+    if earlier.any(|object| holds(object, ignore)) {
+        return None;
+    }
+
+    let mut reported = Reported::default();
+    let mut reporter = Reporter {
+        rule: &annotation_invalid::RULE.id,
+        rule_settings: &RuleSettings::with_severity(Severity::Error),
+        object: new,
+        owner: write.id(),
+        exemptable_on: &[],
+        reported: &mut reported,
+    };
+    let at = FieldRef::new(new, field::annotation(IGNORE), "not yours to grant");
+    let message = format!(
+        "{} may not add or extend an exemption on {}",
+        write.user.name,
+        write.id()
+    );
+    let finding = reporter
+        .report(at, message, format!("ask {grantors}"))
+        .subject(IGNORE);
+    if effective.mode != Mode::Enforce {
+        finding.downgrade(Downgrade::Mode);
+    }
+    reported.findings.pop()
+}
+
+fn holds(object: &Object, ignore: &Ignore) -> bool {
+    object
+        .meta
+        .declared
+        .ignore
+        .as_deref()
+        .is_some_and(|own| own.includes(ignore))
+}
+
+/// Controllers copy annotations to what they generate. On Flagger's primary copy an exemption does nothing, and on anything
+/// else it adds nothing if the owner has it for the same target.
+fn is_a_copy(cluster: &View, write: &Write, ignore: &Ignore) -> bool {
+    let Some(owner) = &write.new.meta.owner else {
+        return false;
+    };
+    let written = Index::with_only(write.id(), Some(&write.new));
+    let after = cluster.with(&written);
+    let target = after.scale_target(write.new.checked_under());
+    let mut members = target.members();
+    target.members().next().is_none()
+        || members.any(|member| {
+            member.meta.id == *owner && member.meta.id != *write.id() && holds(member, ignore)
+        })
+}

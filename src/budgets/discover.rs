@@ -1,0 +1,271 @@
+//! Drafts budgets by grouping workloads by the database host or Secret that they name. It sees no password, so it prints none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use crate::index::links::{Endpoint, Link, Name, service_of};
+use crate::index::{IndexKey, ScaleTarget, View};
+use crate::model::amount::Amount;
+use crate::model::budget::Budget;
+use crate::model::database::ConnectionLimit;
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::text::{Text, one_line};
+
+/// What several workloads must share to be taken for the consumers of one database.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    InCluster(Id),
+    /// With its namespace, if it is that of a Service.
+    Host(Text),
+    Secret {
+        namespace: Text,
+        name: Text,
+    },
+}
+
+#[derive(Default)]
+pub struct Draft {
+    name: String,
+    /// The limit, and the object that shows it.
+    limit: Option<(ConnectionLimit, Id)>,
+    hosts: BTreeSet<String>,
+    secrets: BTreeSet<Text>,
+    /// Each with the claim that follows its pool, if one is recognised.
+    consumers: BTreeMap<Id, Option<Amount>>,
+    /// What the recognised pools come to at the maximums.
+    demand: i128,
+}
+
+/// Leaves out the databases that a budget already lists under `match`.
+pub fn drafts(view: &View) -> Vec<Draft> {
+    let budgets = view.linked::<Budget>(&IndexKey::Matching);
+    let mut by_group = BTreeMap::<Group, Draft>::new();
+    for target in view.all_scale_targets() {
+        let namespace = &target.id.namespace;
+        for (link, has_the_pool) in database_links(view, &target) {
+            if !budgets
+                .iter()
+                .any(|budget| budget.matches(&link.name, namespace))
+            {
+                let endpoint = view.endpoint(&link, namespace);
+                let draft = by_group
+                    .entry(group_of(&link, namespace, endpoint))
+                    .or_default();
+                draft.add_link(&link, namespace, endpoint);
+                draft.add_consumer(view, &target, has_the_pool);
+            }
+        }
+    }
+
+    let existing = view.all::<Budget>(&kinds::BUDGET, "");
+    let mut taken: BTreeSet<_> = existing
+        .iter()
+        .map(|budget| budget.id().name.to_string())
+        .collect();
+    let mut drafts = Vec::new();
+    for (group, mut draft) in by_group {
+        let stem = name_of(&group);
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        draft.name = std::iter::once(stem.clone())
+            .chain(numbered)
+            .find(|name| !taken.contains(name))
+            .unwrap_or_default();
+        taken.insert(draft.name.clone());
+        drafts.push(draft);
+    }
+    drafts
+}
+
+/// Each link, and whether the workload's pool is known to be for it. With several databases, nothing says which.
+fn database_links<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<(Link<'a>, bool)> {
+    if target
+        .template()
+        .is_none_or(|(_, pod)| pod.server.is_some())
+        || target.most_replicas() == Some(0)
+    {
+        return Vec::new();
+    }
+    if let Some(link) = view
+        .only_pool(target)
+        .and_then(|pool| view.database_link(pool.within))
+    {
+        return vec![(link, true)];
+    }
+    let mut links: Vec<_> = target
+        .containers()
+        .into_iter()
+        .filter_map(|within| view.database_link(within))
+        .collect();
+    if links.is_empty() {
+        links = view.links(target);
+        links.retain(|link| {
+            link.is_to_a_database && matches!(link.name, Name::Host(_)) && !link.is_local()
+        });
+    }
+    links.into_iter().map(|link| (link, false)).collect()
+}
+
+fn group_of(link: &Link, namespace: &Text, endpoint: Option<Endpoint>) -> Group {
+    match (&link.name, endpoint) {
+        (_, Some(endpoint)) => Group::InCluster(endpoint.object.meta.id.clone()),
+        (Name::Host(host), None) => Group::Host(match service_of(host, namespace) {
+            Some((service, namespace)) => format!("{service}.{namespace}").into(),
+            None => host.clone(),
+        }),
+        (Name::Secret(name), None) => Group::Secret {
+            namespace: namespace.clone(),
+            name: name.clone(),
+        },
+    }
+}
+
+fn name_of(group: &Group) -> String {
+    let stem = match group {
+        Group::InCluster(id) => &id.name,
+        Group::Host(host) if host.starts_with(|first: char| first.is_ascii_digit()) => host,
+        Group::Host(host) => host.split('.').next().unwrap_or(host),
+        Group::Secret { name, .. } => name,
+    };
+    let valid: String = stem
+        .chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        })
+        .collect();
+    Some(valid.trim_matches('-'))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("database")
+        .into()
+}
+
+/// A JSON string is a YAML string too, and stays on one line.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(one_line(text)).to_string()
+}
+
+fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
+    format!(
+        "[{}]",
+        items.into_iter().map(quoted).collect::<Vec<_>>().join(", ")
+    )
+}
+
+impl Draft {
+    fn add_link(&mut self, link: &Link, namespace: &str, endpoint: Option<Endpoint>) {
+        match &link.name {
+            Name::Secret(name) => drop(self.secrets.insert(name.clone())),
+            Name::Host(host) => match service_of(host, namespace)
+                .filter(|_| endpoint.is_some() || host.matches('.').count() != 1)
+            {
+                Some((service, namespace)) => self.hosts.extend([
+                    format!("{service}.{namespace}"),
+                    format!("{service}.{namespace}.svc*"),
+                ]),
+                None => drop(self.hosts.insert(host.to_string())),
+            },
+        }
+        if let Some(endpoint) = endpoint {
+            self.limit = endpoint
+                .limit
+                .map(|limit| (limit.clone(), endpoint.object.meta.id.clone()));
+        }
+    }
+
+    fn add_consumer<'a>(&mut self, view: &View<'a>, target: &ScaleTarget<'a>, has_the_pool: bool) {
+        let pool = view.only_pool(target).filter(|_| has_the_pool);
+        if let Some((pool, replicas)) = pool.as_ref().zip(target.most_replicas()) {
+            self.demand = self
+                .demand
+                .saturating_add(i128::from(pool.size) * i128::from(replicas));
+        }
+        self.consumers
+            .insert(target.id.clone(), pool.map(|pool| pool.claim));
+    }
+
+    /// Where no limit is visible, the capacity is left out, so that the draft cannot be applied until someone gives one.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(
+            out,
+            "---\napiVersion: {}\nkind: {}",
+            kinds::BUDGET.api_version(),
+            kinds::BUDGET.name
+        )?;
+        writeln!(out, "metadata:\n  name: {}\nspec:", quoted(&self.name))?;
+        writeln!(
+            out,
+            "  # At their maximum replicas, the pools below come to {}.",
+            self.demand
+        )?;
+        match &self.limit {
+            Some((limit, shown_by)) => {
+                let how = if limit.is_default {
+                    "the default"
+                } else {
+                    "the limit"
+                };
+                writeln!(
+                    out,
+                    "  capacity: {}  # {how} of {}",
+                    limit.connections,
+                    one_line(&shown_by.to_string())
+                )?;
+                if limit.reserved > 0 {
+                    writeln!(
+                        out,
+                        "  reserved: {}  # what PostgreSQL keeps for superusers by default",
+                        limit.reserved
+                    )?;
+                }
+            }
+            None => writeln!(
+                out,
+                "  # capacity: no manifest shows it. Set it to the most connections that the database takes."
+            )?,
+        }
+        writeln!(out, "  unit: connections\n  match:")?;
+        if !self.hosts.is_empty() {
+            writeln!(
+                out,
+                "    hosts: {}",
+                list(self.hosts.iter().map(String::as_str))
+            )?;
+        }
+        if !self.secrets.is_empty() {
+            writeln!(
+                out,
+                "    secrets: {}",
+                list(self.secrets.iter().map(Text::as_str))
+            )?;
+        }
+        let has_entries = self.consumers.values().any(Option::is_some);
+        writeln!(out, "  consumers:{}", if has_entries { "" } else { " []" })?;
+        for (id, claim) in &self.consumers {
+            let entry = format!(
+                "namespace: {}, kind: {}, name: {}",
+                quoted(&id.namespace),
+                quoted(&id.kind),
+                quoted(&id.name)
+            );
+            match claim {
+                Some(Amount::Number(number)) => {
+                    writeln!(out, "    - {{{entry}, perReplica: {number}}}")?
+                }
+                Some(bound) => writeln!(
+                    out,
+                    "    - {{{entry}, perReplicaFrom: {}}}",
+                    quoted(&bound.to_string())
+                )?,
+                None => writeln!(
+                    out,
+                    "    # No pool setting was recognised: {{{entry}, perReplica: ?}}"
+                )?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Every exemption, with its rules, its reason and its expiry.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::shares::Clock;
+use super::table;
+use crate::index::Index;
+use crate::model::declarations::Ignore;
+use crate::model::kinds;
+use crate::model::object::Object;
+use crate::report::Reference;
+use crate::text::Text;
+
+#[derive(Serialize)]
+pub struct Exemption {
+    object: Reference,
+    rules: Vec<Text>,
+    reason: Text,
+    until: Option<Timestamp>,
+    state: State,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Active,
+    Lapsed,
+    /// It lasts longer than the policy allows, or is on a Namespace.
+    Void,
+}
+
+/// Those that end first come first. The copies that controllers make are left out.
+pub fn all(index: &Index, clock: Clock) -> Vec<Exemption> {
+    let mut all = Vec::new();
+    for object in index.objects() {
+        let Some(ignore) = object.meta.declared.ignore.as_deref() else {
+            continue;
+        };
+        let owner = object
+            .meta
+            .owner
+            .as_ref()
+            .and_then(|owner| index.get(owner));
+        if owner.is_some_and(|owner| owner.meta.declared.ignore.as_deref() == Some(ignore)) {
+            continue;
+        }
+        all.push(Exemption {
+            object: Reference::to(object),
+            rules: ignore.rules.clone(),
+            reason: ignore.reason.clone(),
+            until: ignore.until,
+            state: state_of(object, ignore, clock),
+        });
+    }
+    all.sort_by_key(|exemption| {
+        (
+            exemption.until.unwrap_or(Timestamp::MAX),
+            exemption.object.clone(),
+        )
+    });
+    all
+}
+
+fn state_of(object: &Object, ignore: &Ignore, clock: Clock) -> State {
+    if ignore.has_lapsed(clock.now) {
+        State::Lapsed
+    } else if kinds::NAMESPACE.is(&object.meta.id)
+        || ignore.lasts_longer_than(clock.longest_exemption, clock.now)
+    {
+        State::Void
+    } else {
+        State::Active
+    }
+}
+
+pub fn write(all: &[Exemption], out: &mut dyn Write) -> io::Result<()> {
+    if all.is_empty() {
+        return writeln!(out, "There are no exemptions.");
+    }
+    let mut rows = vec![
+        ["OBJECT", "RULES", "UNTIL", "STATE", "REASON"]
+            .map(String::from)
+            .to_vec(),
+    ];
+    for exemption in all {
+        let until = exemption
+            .until
+            .map(|until| until.strftime("%Y-%m-%d %H:%M UTC").to_string());
+        let state = match exemption.state {
+            State::Active => "active",
+            State::Lapsed => "lapsed",
+            State::Void => "void",
+        };
+        rows.push(vec![
+            exemption.object.to_string(),
+            exemption.rules.join(","),
+            until.unwrap_or("never".into()),
+            state.into(),
+            exemption.reason.to_string(),
+        ]);
+    }
+    table::write(&rows, out)
+}

@@ -1,0 +1,6 @@
+//! What a database's owner asks: who uses a budget, which budgets are missing, and who is exempted.
+
+pub mod discover;
+pub mod exemptions;
+pub mod shares;
+mod table;

@@ -1,0 +1,215 @@
+//! Each budget with its consumers: what they claim, where that comes from, and how far they may grow.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::table;
+use crate::index::budgets::Claim;
+use crate::index::{ScaleTarget, View};
+use crate::model::budget::Budget;
+use crate::model::id::Id;
+use crate::model::object::Typed;
+use crate::model::{Replicas, Seconds};
+use crate::report::Reference;
+use crate::rules::checks::budget_exceeded;
+use crate::text::{Text, one_line};
+
+const BAR_WIDTH: i128 = 20;
+
+#[derive(Serialize)]
+pub struct Shares {
+    name: Text,
+    capacity: i64,
+    reserved: i64,
+    unit: Text,
+    claimed: i128,
+    consumers: Vec<Consumer>,
+}
+
+/// A number is null where no manifest tells it, and `note` then says why.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Consumer {
+    object: Reference,
+    per_replica: Option<i64>,
+    replicas: Option<Replicas>,
+    demand: Option<i128>,
+    max_replicas_that_fit: Option<i128>,
+    /// Where the claim is declared, and where its variables are set.
+    source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
+
+/// What decides whether an exemption holds.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub now: Timestamp,
+    pub longest_exemption: Option<Seconds>,
+}
+
+impl Shares {
+    pub fn of(view: &View, budget: Typed<Budget>, clock: Clock) -> Shares {
+        let name = &budget.id().name;
+        let claimed = view.budget_total(name).demand;
+        let of_one = |id: Id| Consumer::of(view, &view.scale_target(&id), budget, claimed, clock);
+        let mut consumers: Vec<_> = view
+            .consumers(name)
+            .into_iter()
+            .filter_map(of_one)
+            .collect();
+        consumers.sort_by_key(|consumer| Reverse(consumer.demand));
+        Shares {
+            name: name.clone(),
+            capacity: budget.capacity,
+            reserved: budget.reserved,
+            unit: budget.unit.clone(),
+            claimed,
+            consumers,
+        }
+    }
+
+    fn available(&self) -> i128 {
+        i128::from(self.capacity.saturating_sub(self.reserved).max(0))
+    }
+
+    pub fn is_overspent(&self) -> bool {
+        self.claimed > self.available()
+    }
+
+    pub fn write(&self, with_bars: bool, out: &mut dyn Write) -> io::Result<()> {
+        let mut heading = format!(
+            "{}: {} of {} {} claimed",
+            self.name,
+            self.claimed,
+            self.available(),
+            self.unit
+        );
+        if self.reserved > 0 {
+            heading += &format!(" ({} less {} reserved)", self.capacity, self.reserved);
+        }
+        if self.is_overspent() {
+            heading += &format!(", overspent by {}", self.claimed - self.available());
+        }
+        writeln!(out, "{}", one_line(&heading))?;
+        if self.consumers.is_empty() {
+            return writeln!(out, "No workload claims it.");
+        }
+        let headings = [
+            "CONSUMER",
+            "CLAIM",
+            "REPLICAS",
+            "DEMAND",
+            "SHARE",
+            "MAY GROW TO",
+            "FROM",
+        ];
+        let mut rows = vec![headings.map(String::from).to_vec()];
+        rows.extend(
+            self.consumers
+                .iter()
+                .map(|consumer| self.row(consumer, with_bars)),
+        );
+        table::write(&rows, out)
+    }
+
+    fn row(&self, consumer: &Consumer, with_bar: bool) -> Vec<String> {
+        let shown = |number: Option<i128>| number.map_or("-".into(), |number| number.to_string());
+        let percent = consumer
+            .demand
+            .and_then(|demand| demand.saturating_mul(100).checked_div(self.available()));
+        let mut share = percent.map_or("-".into(), |percent| format!("{percent:>3}%"));
+        if let Some(percent) = percent.filter(|_| with_bar) {
+            let filled = percent.min(100) * BAR_WIDTH / 100;
+            share = format!(
+                "{}{} {share}",
+                "█".repeat(filled as usize),
+                "░".repeat((BAR_WIDTH - filled) as usize)
+            );
+        }
+        let note = consumer.note.as_ref().map(|note| format!("; {note}"));
+        vec![
+            consumer.object.to_string(),
+            shown(consumer.per_replica.map(i128::from)),
+            shown(consumer.replicas.map(i128::from)),
+            shown(consumer.demand),
+            share,
+            shown(consumer.max_replicas_that_fit),
+            consumer.source.clone() + &note.unwrap_or_default(),
+        ]
+    }
+}
+
+impl Consumer {
+    /// `None` for what has no claim of its own, such as a Job that a CronJob runs.
+    fn of<'a>(
+        view: &View<'a>,
+        target: &ScaleTarget<'a>,
+        budget: Typed<Budget>,
+        claimed: i128,
+        clock: Clock,
+    ) -> Option<Consumer> {
+        let name = &budget.id().name;
+        let (amount, declared_by) = target.amounts_claimed(view, name).next()?;
+        let claim = view.claim(target, name);
+        let bound = target.bound();
+        let is_admitted = budget.admits(&target.id.namespace);
+        let demand = claim
+            .zip(bound)
+            .map(|(claim, bound)| claim.at(bound.replicas))
+            .filter(|_| is_admitted);
+        let fit = claim
+            .zip(bound)
+            .zip(demand)
+            .and_then(|((claim, bound), demand)| {
+                let room = i128::from(budget.available()) - (claimed - demand);
+                room.max(0).checked_div(claim.at(bound.pods_each))
+            });
+
+        let exemption = target.exemption_from(
+            &budget_exceeded::RULE.id,
+            clock.now,
+            clock.longest_exemption,
+        );
+        let note = if !is_admitted {
+            Some("not counted: the budget does not admit its namespace".into())
+        } else if let Some(unresolved) = view.unresolved_claims(target, name).first() {
+            Some(unresolved.to_string())
+        } else if bound.is_none() {
+            Some("no manifest tells how many pods it runs".into())
+        } else {
+            exemption.map(|until| format!("exempted until {}", until.strftime("%Y-%m-%d")))
+        };
+        Some(Consumer {
+            object: Reference::to_target(target),
+            per_replica: claim.map(|claim| claim.per_replica),
+            replicas: bound.map(|bound| bound.replicas),
+            demand,
+            max_replicas_that_fit: fit,
+            source: claim.map_or_else(
+                || format!("{amount}, on {}", declared_by.meta.id),
+                |claim| source(view, target, claim),
+            ),
+            note,
+        })
+    }
+}
+
+/// `env.DB_POOL, on Deployment api; DB_POOL=20 in ConfigMap settings`
+fn source<'a>(view: &View<'a>, target: &ScaleTarget<'a>, claim: Claim<'a>) -> String {
+    let written = if claim.amount.typed().is_some() {
+        "typed".into()
+    } else {
+        claim.amount.to_string()
+    };
+    let mut source = format!("{written}, on {}", claim.declared_by.meta.id);
+    for variable in claim.amount.variables() {
+        if let Ok((value, found)) = view.number_of(target, variable) {
+            source += &format!("; {}={value} in {}", variable.name, found.object.meta.id);
+        }
+    }
+    source
+}

@@ -1,0 +1,89 @@
+//! `scaleguard budgets`.
+
+use std::io::IsTerminal;
+
+use anyhow::{bail, ensure};
+
+use super::objects_args::{Format, ObjectsArgs};
+use super::output::{note, print};
+use super::status::Status;
+use crate::budgets::discover;
+use crate::budgets::shares::Shares;
+use crate::index::View;
+use crate::model::budget::Budget;
+use crate::model::kinds;
+use crate::report::write_json;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show only this budget
+    name: Option<String>,
+    /// Print draft budgets, as YAML, for the databases that workloads name
+    #[arg(long, conflicts_with = "name")]
+    discover: bool,
+    #[command(flatten)]
+    objects: ObjectsArgs,
+}
+
+#[derive(serde::Serialize)]
+struct Output {
+    budgets: Vec<Shares>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    ensure!(
+        !args.discover || args.objects.format == Format::Text,
+        "--discover prints only YAML"
+    );
+    let mut kinds = kinds::spending();
+    if args.discover {
+        kinds.extend(kinds::DATABASES);
+    }
+    let objects = args.objects.read(&kinds).await?;
+    let view = View::of(&objects.index);
+    if args.discover {
+        let drafts = discover::drafts(&view);
+        print(|out| drafts.iter().try_for_each(|draft| draft.write(out)))?;
+        note(&format!(
+            "drafted {}; read each before you apply it",
+            text::count(drafts.len(), "budget")
+        ));
+        return Ok(objects.status);
+    }
+
+    let mut budgets = view.all::<Budget>(&kinds::BUDGET, "");
+    budgets.sort_by_key(|budget| budget.id());
+    if let Some(name) = &args.name {
+        if view.budget(name).is_none() {
+            let names = budgets.iter().map(|budget| budget.id().name.as_str());
+            match text::nearest(name, names) {
+                Some(nearest) => bail!("found no budget named {name}; did you mean \"{nearest}\"?"),
+                None => bail!("found no budget named {name}"),
+            }
+        }
+        budgets.retain(|budget| budget.id().name == name);
+    }
+    let budgets: Vec<_> = budgets
+        .into_iter()
+        .map(|budget| Shares::of(&view, budget, objects.clock))
+        .collect();
+    let with_bars = std::io::stdout().is_terminal();
+    print(|out| match args.objects.format {
+        Format::Json => write_json(&Output { budgets }, out),
+        Format::Text if budgets.is_empty() => writeln!(
+            out,
+            "There are no budgets. `scaleguard budgets --discover` drafts some."
+        ),
+        Format::Text => budgets
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, shares)| {
+                if position > 0 {
+                    writeln!(out)?;
+                }
+                shares.write(with_bars, out)
+            }),
+    })?;
+    Ok(objects.status)
+}

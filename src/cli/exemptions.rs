@@ -1,0 +1,34 @@
+//! `scaleguard exemptions`.
+
+use serde_json::json;
+
+use super::objects_args::{Format, ObjectsArgs};
+use super::output::print;
+use super::status::Status;
+use crate::budgets::exemptions;
+use crate::model::kinds;
+use crate::report::write_json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    objects: ObjectsArgs,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let mut kinds = kinds::spending();
+    kinds.retain(|kind| **kind != kinds::CONFIG_MAP);
+    kinds.extend([
+        &kinds::NAMESPACE,
+        &kinds::VPA,
+        &kinds::DISRUPTION_BUDGET,
+        &kinds::QUOTA,
+    ]);
+    let objects = args.objects.read(&kinds).await?;
+    let all = exemptions::all(&objects.index, objects.clock);
+    print(|out| match args.objects.format {
+        Format::Json => write_json(&json!({"exemptions": all}), out),
+        Format::Text => exemptions::write(&all, out),
+    })?;
+    Ok(objects.status)
+}

@@ -1,0 +1,72 @@
+//! The flags of the commands that read all of a cluster, or manifests in its place.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::cluster_args::Connection;
+use super::output::note;
+use super::policy_args::PolicyArgs;
+use super::status::Status;
+use crate::budgets::shares::Clock;
+use crate::cluster::list;
+use crate::index::Index;
+use crate::input::repository;
+use crate::model::kinds::Kind;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct ObjectsArgs {
+    /// Read these files or folders, and not a cluster. Repeatable
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    from: Vec<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    /// The output format
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+pub struct Objects {
+    pub index: Index,
+    pub clock: Clock,
+    /// `Trouble` if some could not be read, so that what is printed may be incomplete.
+    pub status: Status,
+}
+
+impl ObjectsArgs {
+    /// Of a cluster, only `kinds` are read.
+    pub async fn read(&self, kinds: &[&'static Kind]) -> anyhow::Result<Objects> {
+        let clock = Clock {
+            now: Timestamp::now(),
+            longest_exemption: self.policy.load()?.exemptions.max_duration,
+        };
+        let (index, errors) = if self.from.is_empty() {
+            let (contents, _) =
+                list::permitted(&self.connection.client().await?, kinds, "", &mut note).await?;
+            (Index::from_iter(contents.objects), contents.errors)
+        } else {
+            repository::as_one_cluster(&self.from)
+        };
+        for error in &errors {
+            note(&format!("error: cannot read {error}"));
+        }
+        let status = if errors.is_empty() {
+            Status::Clean
+        } else {
+            Status::Trouble
+        };
+        Ok(Objects {
+            index,
+            clock,
+            status,
+        })
+    }
+}

@@ -1,0 +1,304 @@
+//! How much of a budget one pod claims: a whole number, or sums and products of whole numbers and environment variables.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::Text;
+
+pub const LONGEST: usize = 256;
+/// How many pairs of brackets may lie within one another.
+pub const DEEPEST: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub enum Amount {
+    Number(i64),
+    Variable(Variable),
+    Sum(Vec<Amount>),
+    Product(Vec<Amount>),
+}
+
+/// `env.NAME`, or `env.NAME@CONTAINER`.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Variable {
+    pub name: Text,
+    pub container: Option<Text>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{problem} at column {column}")]
+pub struct SyntaxError {
+    pub problem: Problem,
+    /// In characters, counted from 1.
+    pub column: usize,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Problem {
+    #[error("needs a whole number, env.NAME or (")]
+    NoOperand,
+    #[error("needs + or *")]
+    NoOperator,
+    #[error("needs )")]
+    Unclosed,
+    #[error("needs the name of a variable")]
+    NoVariable,
+    #[error("needs the name of a container")]
+    NoContainer,
+    #[error("has a number that is too large")]
+    TooLarge,
+    #[error("passes the limit of {LONGEST} characters")]
+    TooLong,
+    #[error("passes the limit of {DEEPEST} levels of brackets")]
+    TooDeep,
+}
+
+impl Amount {
+    pub fn parse(text: &str) -> Result<Amount, SyntaxError> {
+        // This also takes a sign, as in `+20`.
+        if let Ok(number @ 0..) = text.trim().parse() {
+            return Ok(Amount::Number(number));
+        }
+        if text.trim().chars().count() > LONGEST {
+            return Err(SyntaxError {
+                problem: Problem::TooLong,
+                column: LONGEST + 1,
+            });
+        }
+        let mut parser = Parser { text, at: 0 };
+        let amount = parser.sum(0)?;
+        parser.skip_spaces();
+        if parser.at < text.len() {
+            return Err(parser.error(Problem::NoOperator));
+        }
+        Ok(amount)
+    }
+
+    /// The amount, if it is typed in full and follows no variable.
+    pub fn typed(&self) -> Option<i64> {
+        self.evaluate(&mut |_| Err(())).ok()
+    }
+
+    pub fn variables(&self) -> Vec<&Variable> {
+        match self {
+            Amount::Number(_) => Vec::new(),
+            Amount::Variable(variable) => vec![variable],
+            Amount::Sum(parts) | Amount::Product(parts) => {
+                parts.iter().flat_map(Amount::variables).collect()
+            }
+        }
+    }
+
+    /// The arithmetic saturates.
+    pub fn evaluate<'a, E>(
+        &'a self,
+        value_of: &mut impl FnMut(&'a Variable) -> Result<i64, E>,
+    ) -> Result<i64, E> {
+        match self {
+            Amount::Number(number) => Ok(*number),
+            Amount::Variable(variable) => value_of(variable),
+            Amount::Sum(terms) => terms.iter().try_fold(0i64, |sum, term| {
+                Ok(sum.saturating_add(term.evaluate(value_of)?))
+            }),
+            Amount::Product(factors) => factors.iter().try_fold(1i64, |product, factor| {
+                Ok(product.saturating_mul(factor.evaluate(value_of)?))
+            }),
+        }
+    }
+
+    /// As it is written, with each variable as `show` gives it.
+    pub fn written_with(&self, show: &impl Fn(&Variable) -> String) -> String {
+        let joined = |parts: &[Amount], sign: &str| {
+            let part = |part: &Amount| match (self, part) {
+                (Amount::Product(_), Amount::Sum(_)) => format!("({})", part.written_with(show)),
+                _ => part.written_with(show),
+            };
+            parts.iter().map(part).collect::<Vec<_>>().join(sign)
+        };
+        match self {
+            Amount::Number(number) => number.to_string(),
+            Amount::Variable(variable) => show(variable),
+            Amount::Sum(terms) => joined(terms, " + "),
+            Amount::Product(factors) => joined(factors, " * "),
+        }
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written_with(&Variable::to_string))
+    }
+}
+
+impl fmt::Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.container {
+            Some(container) => write!(f, "env.{}@{container}", self.name),
+            None => write!(f, "env.{}", self.name),
+        }
+    }
+}
+
+pub fn is_in_a_variable_name(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_' || character == '.'
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// In bytes.
+    at: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn sum(&mut self, depth: usize) -> Result<Amount, SyntaxError> {
+        let mut terms = vec![self.product(depth)?];
+        while self.take("+") {
+            terms.push(self.product(depth)?);
+        }
+        Ok(if terms.len() == 1 {
+            terms.remove(0)
+        } else {
+            Amount::Sum(terms)
+        })
+    }
+
+    fn product(&mut self, depth: usize) -> Result<Amount, SyntaxError> {
+        let mut factors = vec![self.operand(depth)?];
+        while self.take("*") {
+            factors.push(self.operand(depth)?);
+        }
+        Ok(if factors.len() == 1 {
+            factors.remove(0)
+        } else {
+            Amount::Product(factors)
+        })
+    }
+
+    fn operand(&mut self, depth: usize) -> Result<Amount, SyntaxError> {
+        self.skip_spaces();
+        let start = self.at;
+        if self.take("(") {
+            if depth == DEEPEST {
+                self.at = start;
+                return Err(self.error(Problem::TooDeep));
+            }
+            let inner = self.sum(depth + 1)?;
+            return if self.take(")") {
+                Ok(inner)
+            } else {
+                Err(self.error(Problem::Unclosed))
+            };
+        }
+        if self.take("env.") {
+            return self.variable();
+        }
+        let digits = self.word(|character| character.is_ascii_digit(), Problem::NoOperand)?;
+        self.at = start;
+        let number = digits.parse().map_err(|_| self.error(Problem::TooLarge))?;
+        self.at += digits.len();
+        Ok(Amount::Number(number))
+    }
+
+    fn variable(&mut self) -> Result<Amount, SyntaxError> {
+        let name = self
+            .word(is_in_a_variable_name, Problem::NoVariable)?
+            .into();
+        let mut container = None;
+        if self.take("@") {
+            let is_in_a_name =
+                |character: char| character.is_ascii_alphanumeric() || character == '-';
+            container = Some(self.word(is_in_a_name, Problem::NoContainer)?.into());
+        }
+        Ok(Amount::Variable(Variable { name, container }))
+    }
+
+    fn word(
+        &mut self,
+        is_in_it: fn(char) -> bool,
+        if_empty: Problem,
+    ) -> Result<&'a str, SyntaxError> {
+        let rest = &self.text[self.at..];
+        let word = rest
+            .split(|character| !is_in_it(character))
+            .next()
+            .unwrap_or_default();
+        if word.is_empty() {
+            return Err(self.error(if_empty));
+        }
+        self.at += word.len();
+        Ok(word)
+    }
+
+    fn take(&mut self, token: &str) -> bool {
+        self.skip_spaces();
+        let is_next = self.text[self.at..].starts_with(token);
+        if is_next {
+            self.at += token.len();
+        }
+        is_next
+    }
+
+    fn skip_spaces(&mut self) {
+        self.at = self.text.len() - self.text[self.at..].trim_start().len();
+    }
+
+    fn error(&self, problem: Problem) -> SyntaxError {
+        SyntaxError {
+            problem,
+            column: self.text[..self.at].chars().count() + 1,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_bind_tighter_and_the_arithmetic_saturates() {
+        let cases = [
+            (" 20 ", "20", 20),
+            ("2+3*env.A", "2 + 3 * env.A", 17),
+            (
+                "(env.A + 3) * env.db.pool@my-app",
+                "(env.A + 3) * env.db.pool@my-app",
+                40,
+            ),
+            ("((2))", "2", 2),
+            (
+                "9223372036854775807 * env.A + 1",
+                "9223372036854775807 * env.A + 1",
+                i64::MAX,
+            ),
+        ];
+        for (text, written, value) in cases {
+            let amount = Amount::parse(text).unwrap();
+            assert_eq!(amount.to_string(), written);
+            assert_eq!(amount.evaluate(&mut |_| Ok::<_, ()>(5)), Ok(value));
+        }
+    }
+
+    #[test]
+    fn a_malformed_expression_names_its_column() {
+        let cases = [
+            ("", Problem::NoOperand, 1),
+            ("-1", Problem::NoOperand, 1),
+            ("2 * DB_POOL", Problem::NoOperand, 5),
+            ("env.A - 1", Problem::NoOperator, 7),
+            ("1.5", Problem::NoOperator, 2),
+            ("(1 + 2", Problem::Unclosed, 7),
+            ("1 + env.", Problem::NoVariable, 9),
+            ("env.A@", Problem::NoContainer, 7),
+            ("1 + 99999999999999999999", Problem::TooLarge, 5),
+            ("(((((((((1)))))))))", Problem::TooDeep, 9),
+            (&"1+".repeat(200), Problem::TooLong, 257),
+        ];
+        for (text, problem, column) in cases {
+            assert_eq!(
+                Amount::parse(text),
+                Err(SyntaxError { problem, column }),
+                "{text}"
+            );
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! An HTTPScaledObject, from which KEDA's HTTP add-on generates a ScaledObject.
+
+use serde::{Deserialize, Serialize};
+
+use super::field::FieldPath;
+use super::id::Id;
+use super::units::Replicas;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct HttpScaler {
+    pub target: Id,
+    pub max: Replicas,
+    pub max_at: FieldPath,
+    /// With `skip-scaledobject-creation` it only routes requests, and another ScaledObject does the scaling.
+    pub scales: bool,
+}

@@ -1,0 +1,228 @@
+//! What is kept of the value of an environment variable: a number, or the hosts in it. Never a password or any other text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::document::placeholders;
+use crate::text::Text;
+
+/// A longer value is a file's content.
+const LONGEST_VALUE: usize = 2048;
+const MOST_HOSTS: usize = 8;
+
+const DATABASE_SCHEMES: [&str; 8] = [
+    "postgres",
+    "pgsql",
+    "mysql",
+    "maria",
+    "mongodb",
+    "jdbc",
+    "sqlserver",
+    "cockroach",
+];
+const DATABASE_WORDS: [&str; 12] = [
+    "DB",
+    "DATABASE",
+    "DATASOURCE",
+    "PG",
+    "PGHOST",
+    "POSTGRES",
+    "POSTGRESQL",
+    "MYSQL",
+    "MARIADB",
+    "MONGO",
+    "MONGODB",
+    "SQL",
+];
+const OTHER_STORES: [&str; 5] = ["REDIS", "VALKEY", "SQLITE", "CACHE", "MEMCACHED"];
+const ADDRESS_WORDS: [&str; 11] = [
+    "HOST", "HOSTS", "HOSTNAME", "PGHOST", "SERVER", "ADDR", "ADDRESS", "ENDPOINT", "URL", "URI",
+    "DSN",
+];
+const SECRET_WORDS: [&str; 6] = ["PASS", "PWD", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
+
+static HOST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^([A-Za-z0-9][\w.-]*)(:\d+)?$").expect("the pattern is valid"));
+/// As libpq, Npgsql and Go's MySQL driver write it.
+static HOST_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:^(?:host|server)=|[; ](?:host|server)=|@tcp\()([a-z0-9][\w.-]*)")
+        .expect("the pattern is valid")
+});
+static POOL_OPTION: LazyLock<Regex> = LazyLock::new(|| {
+    let keys = r"[?&; ](?:connection_limit|pool_max_conns|max_conns|maxPoolSize|Max(?:imum)? ?Pool ?Size)|hikari\.maximum-?pool-?size";
+    Regex::new(&format!(r"(?i)(?:{keys})=(\d{{1,9}})\b")).expect("the pattern is valid")
+});
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub enum Setting {
+    /// A whole number that is not negative.
+    Number(i64),
+    Connection(Box<Connection>),
+    /// It is filled in from elsewhere, as `$(OTHER)` is.
+    Unknown,
+    Text,
+}
+
+/// What an address or a connection string tells.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Connection {
+    /// In lower case, without their ports.
+    pub hosts: Vec<Text>,
+    /// Whether its scheme is that of a database. `None` if it has none, so that only the variable's name can tell.
+    pub has_database_scheme: Option<bool>,
+    /// The size of the pool, where the value sets that too.
+    pub pool: Option<i64>,
+}
+
+/// `SPRING_DATASOURCE_URL` and `spring.datasource.url` have the same words.
+pub fn words_of(name: &str) -> Vec<String> {
+    name.split(['_', '.', '-'])
+        .filter(|word| !word.is_empty())
+        .map(str::to_uppercase)
+        .collect()
+}
+
+pub fn names_a_database(name: &str) -> bool {
+    let words = words_of(name);
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    has(&DATABASE_WORDS) && !has(&OTHER_STORES)
+}
+
+impl Setting {
+    /// `name` is that of the variable, or the key in a ConfigMap.
+    pub fn of(name: &str, value: &str) -> Setting {
+        let value = value.trim();
+        if value.len() > LONGEST_VALUE || value.contains('\n') {
+            return Setting::Text;
+        }
+        if !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()) {
+            return if is_secret(name) {
+                Setting::Text
+            } else {
+                Setting::Number(value.parse().unwrap_or(i64::MAX))
+            };
+        }
+        let pool = POOL_OPTION
+            .captures(value)
+            .and_then(|found| found[1].parse().ok());
+        let (hosts, has_database_scheme) = hosts_in(name, value);
+        if !hosts.is_empty() || pool.is_some() {
+            Setting::Connection(Box::new(Connection {
+                hosts,
+                has_database_scheme,
+                pool,
+            }))
+        } else if placeholders::is_in(value) {
+            Setting::Unknown
+        } else {
+            Setting::Text
+        }
+    }
+}
+
+/// `MAX_KEYS` or `KEYCLOAK_POOL` is none: only the last word counts.
+fn is_secret(name: &str) -> bool {
+    let last = name
+        .rsplit(['_', '.', '-'])
+        .next()
+        .unwrap_or_default()
+        .to_uppercase();
+    last.contains("PASSWORD") || SECRET_WORDS.contains(&last.as_str())
+}
+
+fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
+    let (list, has_database_scheme) = if let Some((scheme, rest)) = value.split_once("://") {
+        // A password may hold any character, so the hosts follow the last @ there is. Only then does a / or ? end them.
+        let after_password = rest.rsplit('@').next().unwrap_or_default();
+        let scheme = scheme.to_lowercase();
+        let is_a_database = DATABASE_SCHEMES
+            .iter()
+            .any(|known| scheme.starts_with(known));
+        let is_in_a_parameter = rest
+            .split_once('@')
+            .is_some_and(|(before, _)| before.contains('='));
+        let list = if is_in_a_parameter {
+            ""
+        } else {
+            after_password
+        };
+        (
+            list.split(['/', '?', ';', '#', ' '])
+                .next()
+                .unwrap_or_default(),
+            Some(is_a_database),
+        )
+    } else if let Some(found) = HOST_KEY.captures(value).and_then(|found| found.get(1)) {
+        (found.as_str(), Some(true))
+    } else if words_of(name)
+        .last()
+        .is_some_and(|word| ADDRESS_WORDS.contains(&word.as_str()))
+    {
+        (value, None)
+    } else {
+        ("", None)
+    };
+    let hosts = list
+        .split(',')
+        .filter_map(|host| HOST.captures(host.trim()));
+    let hosts = hosts.map(|host| host[1].trim_end_matches('.').to_lowercase().into());
+    (hosts.take(MOST_HOSTS).collect(), has_database_scheme)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_hosts_and_numbers_are_kept() {
+        let cases = [
+            ("DB_POOL", " 20\n", "20"),
+            ("DB_POOL", "-1", "text"),
+            ("DB_POOL", "$(THREADS)", "unknown"),
+            ("DB_PASSWORD", "123456", "text"),
+            ("DB_PASSWORD", "hunter2.example", "text"),
+            ("DB_HOST", "Orders-RW.db:5432", "orders-rw.db"),
+            (
+                "URL",
+                "postgres://app:hun/ter@2@orders:5432/shop?connection_limit=9",
+                "orders pool 9",
+            ),
+            (
+                "URL",
+                "jdbc:postgresql://orders/shop?user=app&password=a@hunter2",
+                "text",
+            ),
+            (
+                "URL",
+                "mongodb://a:1,b:2/shop?maxPoolSize=50",
+                "a b pool 50",
+            ),
+            ("URL", "postgres://app@$(HOST)/shop", "unknown"),
+            (
+                "MAIN",
+                "Host=orders;Password=hunter2;Maximum Pool Size=30",
+                "orders pool 30",
+            ),
+            ("DSN", "app:hunter2@tcp(orders:3306)/shop", "orders"),
+            (
+                "JAVA_OPTS",
+                "-Xmx1g -Dspring.datasource.hikari.maximum-pool-size=40",
+                " pool 40",
+            ),
+        ];
+        for (name, value, expected) in cases {
+            let kept = match Setting::of(name, value) {
+                Setting::Number(number) => number.to_string(),
+                Setting::Connection(connection) => {
+                    let pool = connection.pool.map(|pool| format!(" pool {pool}"));
+                    connection.hosts.join(" ") + &pool.unwrap_or_default()
+                }
+                Setting::Unknown => "unknown".into(),
+                Setting::Text => "text".into(),
+            };
+            assert_eq!(kept, expected, "{value}");
+        }
+    }
+}

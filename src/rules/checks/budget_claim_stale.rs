@@ -1,0 +1,131 @@
+//! A typed claim is lower than the pool that the workload really has, or a write removes a claim.
+
+use crate::index::budgets::Claim;
+use crate::model::declarations::USES;
+use crate::rules::prelude::*;
+use crate::rules::support::budget_share::claim_at;
+
+pub static RULE: Rule = Rule {
+    id: Text::new_static("budget-claim-stale"),
+    severity: Severity::Warning,
+    summary: "A typed claim is lower than the workload's pool setting, or a write removes a claim",
+    page: r#"
+A claim that is typed as a number stays as it is when someone raises the connection pool. The
+budget then counts less than the pods open. Bind the claim to the variable, and it cannot drift.
+
+The pool is recognised by the name of its variable, such as `DB_POOL_SIZE` or
+`SPRING_DATASOURCE_HIKARI_MAXIMUMPOOLSIZE`, or by an option in a connection string. The rule is
+silent in these cases:
+
+- The workload has no such setting, or several.
+- Any of its claims on connections is bound to a variable, or is as large as the pool.
+- The claim is 0, or the budget's `unit` is something other than connections.
+- The pod runs PgBouncer, which replaces the pool.
+
+The webhook also warns of a write that removes a claim, or that leaves it unchecked. It never
+denies for this rule, whatever the policy says, since the pool is a guess.
+
+An existing finding counts as worse when the pool grows.
+
+Bad:
+```yaml
+kind: Deployment
+metadata: {annotations: {scaleguard.dev/uses: orders-db=5}}
+spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, value: "14"}]}]}}}
+```
+
+Good:
+```yaml
+kind: Deployment
+metadata: {annotations: {scaleguard.dev/uses: orders-db=env.DB_POOL_SIZE}}
+spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, value: "14"}]}]}}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    needs: &[Fact::Budget],
+    admission: AtAdmission::Warn,
+    checks: &[
+        Check::ScaleTarget(check_pool),
+        Check::ScaleTarget(check_removed),
+    ],
+};
+
+fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
+    let target = &resolved.target;
+    let mut claims: Vec<(&Text, Claim)> = Vec::new();
+    for name in cx.view.budgets_claimed(target) {
+        if cx
+            .view
+            .budget(name)
+            .is_some_and(|budget| !budget.may_count_connections())
+        {
+            continue;
+        }
+        if target
+            .amounts_claimed(cx.view, name)
+            .any(|(amount, _)| amount.typed().is_none())
+        {
+            return;
+        }
+        claims.extend(cx.view.claim(target, name).map(|claim| (name, claim)));
+    }
+    // The pool is for one of the budgets, and nothing says which. The largest claim is the likeliest.
+    let Some((budget, claim)) = claims
+        .into_iter()
+        .max_by_key(|(_, claim)| claim.per_replica)
+    else {
+        return;
+    };
+    let Some(pool) = cx
+        .view
+        .only_pool(target)
+        .filter(|pool| (1..pool.size).contains(&claim.per_replica))
+    else {
+        return;
+    };
+    let message = format!(
+        "{} claims {} of {budget} a replica, but {} gives it a pool of {}",
+        target.id.name, claim.per_replica, pool.name, pool.size
+    );
+    let help = if claim.declared_by.applies_to_many() {
+        format!(
+            "set perReplicaFrom: {} in the budget's entry for it",
+            pool.claim
+        )
+    } else {
+        format!(
+            "claim the pool itself with {USES}: \"{budget}={}\"",
+            pool.claim
+        )
+    };
+    let pool_at = FieldRef::new(
+        pool.found.object,
+        pool.found.pointer(),
+        format!("a pool of {}", pool.size),
+    );
+    reporter
+        .report(claim_at(claim, &target.id), message, help)
+        .subject(budget.clone())
+        .magnitude(pool.size)
+        .add_related([pool_at]);
+}
+
+fn check_removed(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
+    let id = &resolved.target.id;
+    for removed in cx
+        .environment
+        .removed_claims
+        .iter()
+        .filter(|removed| removed.consumer == *id)
+    {
+        let budget = &removed.budget;
+        let at = FieldRef::new(&removed.by, field::annotation(USES), "no longer counted");
+        let message = format!(
+            "{} claimed {} of {budget} a replica, and after this change nothing is counted for it",
+            id.name, removed.per_replica
+        );
+        let help = format!("if its pods still use {budget}, keep a claim whose amount can be read");
+        reporter.report(at, message, help).subject(budget.clone());
+    }
+}

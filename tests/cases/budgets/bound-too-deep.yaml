@@ -1,0 +1,25 @@
+# expect: annotation-invalid
+# says: 8
+apiVersion: scaleguard.dev/v1alpha1
+kind: DownstreamBudget
+metadata: {name: db}
+spec:
+  capacity: 120
+  unit: connections
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+  namespace: shop
+  annotations:
+    scaleguard.dev/uses: "db=(((((((((1)))))))))"
+spec:
+  replicas: 4
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+        - name: app
+          image: api:1

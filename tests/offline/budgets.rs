@@ -1,0 +1,174 @@
+//! `scaleguard budgets` and `scaleguard exemptions`, on files.
+
+use serde_json::{Value, json};
+
+use crate::support::binary::{Run, scaleguard};
+use crate::support::input::{folder, list};
+use crate::support::json::{items, text};
+use crate::support::objects::{
+    Vary, budget, deployment, hpa, pool_in_config_map, pool_in_env, pool_settings,
+};
+
+const ENV: &str = "/spec/template/spec/containers/0/env";
+
+fn run(args: &[&str], objects: &[Value]) -> Run {
+    let files = folder(&[("all.json", &list(objects))]);
+    Run::of(scaleguard().args(args).arg("--from").arg(files.path()), "")
+}
+
+fn shop() -> Vec<Value> {
+    vec![
+        budget("db", 120).with("/spec/reserved", 20),
+        pool_in_config_map("shop", "api", "db"),
+        pool_settings("shop", "api", 10),
+        hpa("shop", "api"),
+        pool_in_env("shop", "mail", "db", 5).with("/spec/replicas", 2),
+        pool_in_config_map("shop", "unseen", "db"),
+    ]
+}
+
+#[test]
+fn each_consumer_has_its_demand_and_its_room_to_grow() {
+    let report = run(&["budgets", "--format=json"], &shop()).json();
+    let db = &report["budgets"][0];
+    assert_eq!(
+        [&db["capacity"], &db["reserved"], &db["claimed"]],
+        [120, 20, 70]
+    );
+    let rows: Vec<_> = items(&db["consumers"])
+        .iter()
+        .map(|row| {
+            json!([
+                row["object"]["name"],
+                row["perReplica"],
+                row["replicas"],
+                row["demand"],
+                row["maxReplicasThatFit"]
+            ])
+        })
+        .collect();
+    assert_eq!(
+        rows,
+        [
+            json!(["api", 10, 6, 60, 9]),
+            json!(["mail", 5, 2, 10, 8]),
+            json!(["unseen", null, 1, null, null])
+        ]
+    );
+}
+
+#[test]
+fn the_table_says_where_a_claim_comes_from() {
+    let table = run(&["budgets", "db"], &shop()).stdout;
+    assert!(
+        table.starts_with("db: 70 of 100 connections claimed"),
+        "{table}"
+    );
+    let row = table
+        .lines()
+        .find(|line| line.contains("shop/api"))
+        .unwrap();
+    assert!(
+        row.contains("60%") && row.contains("DB_POOL=10 in ConfigMap api"),
+        "{row}"
+    );
+    assert!(!table.contains('█'), "bars are for terminals: {table}");
+}
+
+#[test]
+fn a_budget_that_does_not_exist_is_an_error() {
+    let run = run(&["budgets", "bd"], &shop());
+    assert!(
+        run.status == 2 && run.stderr.contains("no budget named bd"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn a_draft_holds_no_password_and_assumes_no_capacity() {
+    let strings = [
+        "postgres://app:hunter2@orders.example.com:5432/orders",
+        "postgres://app:hun/ter2@orders.example.com/orders",
+        "postgres://app:p@hunter2@orders.example.com/orders",
+        "jdbc:postgresql://orders.example.com/orders?user=app&password=hunter2",
+        "Host=orders.example.com;Username=app;Password=hunter2",
+        "host=orders.example.com user=app password=hunter2",
+    ];
+    for string in strings {
+        let env = json!([{"name": "DATABASE_URL", "value": string}, {"name": "DB_POOL_SIZE", "value": "7"}]);
+        let run = run(
+            &["budgets", "--discover"],
+            &[deployment("shop", "api").with(ENV, env)],
+        );
+        assert!(
+            !format!("{run:?}").contains("hun") && !run.stdout.contains("ter2"),
+            "{run:?}"
+        );
+        let draft: Value = serde_saphyr::from_str(&run.stdout).unwrap();
+        let consumer = json!({"namespace": "shop", "kind": "Deployment", "name": "api", "perReplicaFrom": "env.DB_POOL_SIZE"});
+        assert_eq!(
+            draft["spec"],
+            json!({"unit": "connections", "match": {"hosts": ["orders.example.com"]}, "consumers": [consumer]}),
+            "{string}"
+        );
+    }
+}
+
+#[test]
+fn workloads_that_name_one_secret_share_a_draft_until_a_budget_matches_it() {
+    let env = json!([{"name": "DATABASE_URL", "valueFrom": {"secretKeyRef": {"name": "orders-app", "key": "uri"}}}, {"name": "DB_POOL", "value": "7"}]);
+    let mut objects = ["api", "mail"]
+        .map(|name| deployment("shop", name).with(ENV, env.clone()))
+        .to_vec();
+    let draft: Value =
+        serde_saphyr::from_str(&run(&["budgets", "--discover"], &objects).stdout).unwrap();
+    assert_eq!(draft["spec"]["match"], json!({"secrets": ["orders-app"]}));
+    assert_eq!(items(&draft["spec"]["consumers"]).len(), 2);
+
+    objects.push(draft.with("/spec/capacity", 100));
+    assert_eq!(run(&["budgets", "--discover"], &objects).stdout, "");
+}
+
+#[test]
+fn exemptions_are_listed_by_expiry_with_their_state() {
+    let exempted = |name, until| {
+        deployment("shop", name)
+            .annotated("scaleguard.dev/ignore", "budget-exceeded")
+            .annotated("scaleguard.dev/ignore-reason", "load\ntest")
+            .annotated("scaleguard.dev/ignore-until", until)
+    };
+    let objects = [
+        exempted("late", "2999-01-01"),
+        exempted("past", "2020-01-01"),
+        deployment("shop", "plain"),
+    ];
+    let states = |flags: &[&str]| {
+        let report = run(
+            &[&["exemptions", "--format=json"], flags].concat(),
+            &objects,
+        )
+        .json();
+        items(&report["exemptions"])
+            .iter()
+            .map(|row| format!("{} {}", text(&row["object"]["name"]), text(&row["state"])))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(states(&[]), ["past lapsed", "late active"]);
+    let policy = folder(&[(
+        "policy.yaml",
+        "kind: Policy\nexemptions: {maxDuration: 30d}",
+    )]);
+    let flag = format!("--policy={}", policy.path().join("policy.yaml").display());
+    assert_eq!(states(&[&flag]), ["past lapsed", "late void"]);
+
+    let table = run(&["exemptions"], &objects).stdout;
+    assert_eq!(
+        table.lines().count(),
+        3,
+        "a reason stays on its line: {table}"
+    );
+    assert!(
+        table.contains("budget-exceeded") && table.contains("2999-01-01"),
+        "{table}"
+    );
+}
