@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, progress};
+use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
-use crate::cluster::list;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::model::kinds;
@@ -38,8 +38,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
     let kinds = [&policy.kinds_needed(), kinds::DATABASES].concat();
-    let (mut contents, live_kinds) =
-        list::permitted(&client, &kinds, &namespace, &mut note).await?;
+    let (mut contents, live_kinds) = permitted::read(&client, &kinds, &namespace).await?;
     let is_reported = |object: &Object| {
         namespace.is_empty()
             || object.meta.id.namespace == namespace
@@ -64,7 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             .copied()
             .filter(|kind| kind.namespaced)
             .collect();
-        let (everywhere, _) = list::permitted(&client, &namespaced, "", &mut note).await?;
+        let (everywhere, _) = permitted::read(&client, &namespaced, "").await?;
         contents.objects.extend(
             everywhere
                 .objects

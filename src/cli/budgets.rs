@@ -71,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let with_bars = std::io::stdout().is_terminal();
     print(|out| match args.objects.format {
         Format::Json => write_json(&Output { budgets }, out),
-        Format::Text if budgets.is_empty() => writeln!(
+        Format::Text if budgets.is_empty() && objects.status == Status::Clean => writeln!(
             out,
             "There are no budgets. `scaleguard budgets --discover` drafts some."
         ),

@@ -28,6 +28,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let all = exemptions::all(&objects.index, objects.clock);
     print(|out| match args.objects.format {
         Format::Json => write_json(&json!({"exemptions": all}), out),
+        Format::Text if all.is_empty() && objects.status != Status::Clean => Ok(()),
         Format::Text => exemptions::write(&all, out),
     })?;
     Ok(objects.status)

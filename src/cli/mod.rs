@@ -13,6 +13,7 @@ mod lint;
 mod mode_arg;
 mod objects_args;
 mod output;
+mod permitted;
 mod policy_args;
 pub mod policy_file;
 mod prometheus_args;

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::cluster_args::Connection;
 use super::output::note;
+use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::status::Status;
 use crate::budgets::shares::Clock;
-use crate::cluster::list;
 use crate::index::Index;
 use crate::input::repository;
 use crate::model::kinds::Kind;
@@ -50,7 +50,7 @@ impl ObjectsArgs {
         };
         let (index, errors) = if self.from.is_empty() {
             let (contents, _) =
-                list::permitted(&self.connection.client().await?, kinds, "", &mut note).await?;
+                permitted::read(&self.connection.client().await?, kinds, "").await?;
             (Index::from_iter(contents.objects), contents.errors)
         } else {
             repository::as_one_cluster(&self.from)

@@ -58,37 +58,6 @@ pub async fn read(
     pages(client, kind, namespace, ListParams::default(), each).await
 }
 
-/// The objects of `kinds`, and the kinds that this user may read. A kind that is forbidden is an error in the contents,
-/// unless it may be withheld: `tell` is then given a sentence about it.
-pub async fn permitted(
-    client: &Client,
-    kinds: &[&'static Kind],
-    namespace: &str,
-    tell: &mut (dyn FnMut(&str) + Send),
-) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
-    let mut contents = Contents::default();
-    let mut permitted = Vec::new();
-    for kind in kinds {
-        match read(client, kind, namespace, &mut contents).await {
-            Ok(()) => permitted.push(*kind),
-            Err(error) if is_status(&error, 403) && kind.may_be_withheld() => {
-                tell(&format!(
-                    "note: you may not list {}, so they are left out",
-                    kind.resource()
-                ));
-            }
-            Err(error) if is_status(&error, 403) => contents.errors.push(ReadError::in_file(
-                kind.plural,
-                "you may not list them, so findings that rest on them may be wrong",
-            )),
-            Err(error) => {
-                return Err(error).with_context(|| format!("cannot list {}", kind.plural));
-            }
-        }
-    }
-    Ok((contents, permitted))
-}
-
 pub async fn objects(
     client: &Client,
     kinds: &[&'static Kind],

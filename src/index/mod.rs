@@ -2,6 +2,7 @@
 
 pub mod bound;
 pub mod budgets;
+pub mod database_clients;
 pub mod held;
 pub mod keys;
 mod layered_totals;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::database_clients::KnownClients;
 use super::keys::IndexKey;
 use super::store::Index;
 use super::totals::KnownTotals;
@@ -14,33 +15,30 @@ pub struct View<'a> {
     pub(super) top: &'a Index,
     pub(super) below: Option<&'a View<'a>>,
     pub(super) totals: KnownTotals,
+    pub(super) database_clients: KnownClients,
 }
 
 impl<'a> View<'a> {
     pub fn of(index: &'a Index) -> View<'a> {
+        View::stacked(index, None)
+    }
+
+    fn stacked(top: &'a Index, below: Option<&'a View<'a>>) -> View<'a> {
         View {
-            top: index,
-            below: None,
+            top,
+            below,
             totals: KnownTotals::default(),
+            database_clients: KnownClients::default(),
         }
     }
 
     /// This view with the objects of `top` in place of its own.
     pub fn with<'b>(&'b self, top: &'b Index) -> View<'b> {
-        let totals = KnownTotals::default();
         // An empty layer would only make every lookup longer.
         if top.is_empty() {
-            return View {
-                top: self.top,
-                below: self.below,
-                totals,
-            };
+            return View::stacked(self.top, self.below);
         }
-        View {
-            top,
-            below: Some(self),
-            totals,
-        }
+        View::stacked(top, Some(self))
     }
 
     pub fn object(&self, id: &Id) -> Option<&'a Arc<Object>> {

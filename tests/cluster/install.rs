@@ -40,6 +40,13 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
             .collect::<Vec<_>>()
     };
 
+    let may = |args: &[&str]| {
+        kubectl(&[&["auth", "can-i", ACCOUNT], args].concat())
+            .stdout
+            .trim()
+            == "yes"
+    };
+
     release(&["install", "scaleguard", CHART, "--create-namespace"]);
     let by_helm: Vec<_> = installed()
         .into_iter()
@@ -48,7 +55,9 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
     // What the replicas write must outlast an upgrade.
     let certificate = json!({"data": {"ca.crt": "UEVN"}}).to_string();
     kubectl(&["patch", "secret/scaleguard-tls", "--patch", &certificate]).assert_success();
-    let bundle = json!({"webhooks": [{"name": "validate.scaleguard.dev", "clientConfig": {"caBundle": "UEVN"}}]}).to_string();
+    let entry = |name| json!({"name": name, "clientConfig": {"caBundle": "UEVN"}});
+    let entries = ["validate.scaleguard.dev", "configmaps.scaleguard.dev"].map(entry);
+    let bundle = json!({"webhooks": entries}).to_string();
     kubectl(&[
         "patch",
         "validatingwebhookconfigurations/scaleguard",
@@ -56,7 +65,12 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
         &bundle,
     ])
     .assert_success();
-    release(&["upgrade", "scaleguard", CHART, "--set=mode=enforce"]);
+    release(&[
+        "upgrade",
+        "scaleguard",
+        CHART,
+        "--set=mode=enforce,readConfigMaps=false",
+    ]);
     for object in [
         "secret/scaleguard-tls",
         "validatingwebhookconfigurations/scaleguard",
@@ -68,6 +82,18 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
             "{object}"
         );
     }
+
+    let status = [
+        "get",
+        "configmaps",
+        "--all-namespaces",
+        "--field-selector=metadata.name=cluster-autoscaler-status",
+        ACCOUNT,
+    ];
+    kubectl(&status).assert_success();
+    wait_for("other ConfigMaps are withheld", false, || {
+        may(&["list", "configmaps"]) || may(&["get", "configmap/other"])
+    });
 
     release(&["uninstall", "scaleguard"]);
     let crd =
@@ -83,12 +109,6 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
         .assert_success();
     assert_eq!(installed(), by_helm);
 
-    let may = |args: &[&str]| {
-        kubectl(&[&["auth", "can-i", ACCOUNT], args].concat())
-            .stdout
-            .trim()
-            == "yes"
-    };
     wait_for("the Role is in force", true, || {
         may(&["patch", "secret/scaleguard-tls"])
     });
@@ -103,15 +123,7 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
         assert!(!may(&right), "{right:?}");
     }
 
-    let status = [
-        "get",
-        "configmaps",
-        "--all-namespaces",
-        "--field-selector=metadata.name=cluster-autoscaler-status",
-        ACCOUNT,
-    ];
-    kubectl(&status).assert_success();
-    assert!(!may(&["list", "configmaps"]) && !may(&["get", "configmap/other"]));
+    assert!(may(&["watch", "configmaps", "--all-namespaces"]));
 
     let mut spec = pod(&helm.render(&json!({}))).clone();
     let create = |spec: &Value| {

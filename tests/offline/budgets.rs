@@ -172,3 +172,15 @@ fn exemptions_are_listed_by_expiry_with_their_state() {
         "{table}"
     );
 }
+
+#[test]
+fn what_cannot_be_read_is_never_said_to_be_absent() {
+    let broken = [budget("db", 1).with("/spec/capacity", "many")];
+    for command in ["budgets", "exemptions"] {
+        let run = run(&[command], &broken);
+        assert!(
+            run.status == 2 && run.stdout.is_empty() && run.stderr.contains("capacity"),
+            "{run:?}"
+        );
+    }
+}

@@ -26,7 +26,7 @@ rules:
   - {verbs: [list], apiGroups: [postgresql.cnpg.io], resources: [clusters, poolers]}
   - {verbs: [list], apiGroups: [acid.zalan.do], resources: [postgresqls]}
   - {verbs: [list], apiGroups: [postgres-operator.crunchydata.com], resources: [postgresclusters]}
-{{- range $role, $subjects := dict "budget-reader" .Values.roles.budgetReaders "auditor" .Values.roles.auditors }}
+{{- range $role, $subjects := dict "budget-reader" (.Values.roles).budgetReaders "auditor" (.Values.roles).auditors }}
 {{- if $subjects }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

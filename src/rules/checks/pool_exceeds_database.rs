@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::index::database_clients::Client;
 use crate::index::links::Endpoint;
-use crate::index::pools::Pool;
 use crate::index::{IndexKey, ScaleTarget, View};
-use crate::model::Replicas;
 use crate::model::budget::Budget;
-use crate::model::id::Id;
 use crate::rules::prelude::*;
 use crate::rules::support::budget_share::replicas_at;
 
@@ -63,49 +61,8 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_HOST, value: o
     checks: &[Check::ScaleTarget(check)],
 };
 
-struct Consumer<'a> {
-    id: Id,
-    pool: Pool<'a>,
-    replicas: Replicas,
-    endpoint: Endpoint<'a>,
-    is_declared: bool,
-}
-
-impl<'a> Consumer<'a> {
-    fn of(view: &View<'a>, target: &ScaleTarget<'a>) -> Option<Consumer<'a>> {
-        let pool = view.only_pool(target)?;
-        let link = view.database_link(pool.within)?;
-        let namespace = &target.id.namespace;
-        let endpoint = view.endpoint(&link, namespace)?;
-        let budgets = view.linked::<Budget>(&IndexKey::Matching);
-        Some(Consumer {
-            id: target.id.clone(),
-            replicas: target.most_replicas()?,
-            is_declared: !view.budgets_claimed(target).is_empty()
-                || budgets
-                    .iter()
-                    .any(|budget| budget.matches(&link.name, namespace)),
-            pool,
-            endpoint,
-        })
-    }
-
-    fn demand(&self) -> i128 {
-        i128::from(self.pool.size) * i128::from(self.replicas)
-    }
-}
-
 fn is_same(a: Endpoint, b: Endpoint) -> bool {
     Arc::ptr_eq(a.object, b.object)
-}
-
-/// For a pooler: its database, and the most connections that it opens there.
-fn behind<'a>(view: &View<'a>, pooler: Endpoint<'a>) -> Option<(Endpoint<'a>, i64)> {
-    let (service, most) = pooler.database?.pools_for.as_ref()?;
-    Some((
-        view.behind_service(service, &pooler.object.meta.id.namespace)?,
-        *most,
-    ))
 }
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
@@ -113,60 +70,61 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
     if view.count_upper_bound(&IndexKey::LeadingToDatabases) == 0 {
         return;
     }
-    let Some(own) = Consumer::of(view, &resolved.target) else {
+    let Some(own) = view.as_database_client(&resolved.target) else {
         return;
     };
-    let all: Vec<_> = view
-        .all_scale_targets()
-        .iter()
-        .filter_map(|target| Consumer::of(view, target))
-        .collect();
-
-    let database = behind(view, own.endpoint).map(|(database, _)| database);
-    for endpoint in std::iter::once(own.endpoint).chain(database) {
-        let reaches_it = |consumer: &&Consumer<'a>| {
-            is_same(consumer.endpoint, endpoint)
-                || behind(view, consumer.endpoint)
-                    .is_some_and(|(database, _)| is_same(database, endpoint))
-        };
-        let consumers: Vec<_> = all.iter().filter(reaches_it).collect();
-        let is_the_largest = consumers
+    for endpoint in view.endpoints_reached(&own) {
+        let ids = view.clients_of(endpoint);
+        if ids.last() != Some(&own.id) {
+            continue;
+        }
+        let clients: Vec<_> = ids
             .iter()
-            .max_by_key(|each| each.demand())
-            .is_some_and(|largest| largest.id == own.id);
-        if is_the_largest && !consumers.iter().any(|each| each.is_declared) {
+            .filter_map(|id| view.as_database_client(&view.scale_target(id)))
+            .collect();
+        if !clients.iter().any(|client| is_declared(view, client)) {
             report_if_over(
                 &own,
                 &resolved.target,
                 endpoint,
-                total(view, endpoint, &consumers),
+                total(view, endpoint, clients),
                 reporter,
             );
         }
     }
 }
 
+fn is_declared(view: &View, client: &Client) -> bool {
+    let budgets = view.linked::<Budget>(&IndexKey::Matching);
+    !view
+        .budgets_claimed(&view.scale_target(&client.id))
+        .is_empty()
+        || budgets
+            .iter()
+            .any(|budget| budget.matches(&client.by, &client.id.namespace))
+}
+
 /// A pooler opens no more than its own pools hold, however many clients it has.
-fn total<'a>(view: &View<'a>, endpoint: Endpoint<'a>, consumers: &[&Consumer<'a>]) -> i128 {
-    let mut consumers = consumers.to_vec();
-    consumers.sort_by_key(|each| &each.endpoint.object.meta.id);
-    let of_one_way = |same_way: &[&Consumer<'a>]| {
+fn total<'a>(view: &View<'a>, endpoint: Endpoint<'a>, mut clients: Vec<Client<'a>>) -> i128 {
+    clients.sort_by_key(|each| &each.endpoint.object.meta.id);
+    let of_one_way = |same_way: &[Client<'a>]| {
         let demand = same_way
             .iter()
             .fold(0i128, |sum, each| sum.saturating_add(each.demand()));
-        match behind(view, same_way[0].endpoint)
+        match view
+            .behind_pooler(same_way[0].endpoint)
             .filter(|_| !is_same(same_way[0].endpoint, endpoint))
         {
             Some((_, most)) => demand.min(most.into()),
             None => demand,
         }
     };
-    let ways = consumers.chunk_by(|a, b| is_same(a.endpoint, b.endpoint));
+    let ways = clients.chunk_by(|a, b| is_same(a.endpoint, b.endpoint));
     ways.map(of_one_way).fold(0, i128::saturating_add)
 }
 
 fn report_if_over(
-    own: &Consumer,
+    own: &Client,
     target: &ScaleTarget,
     endpoint: Endpoint,
     total: i128,

@@ -177,7 +177,7 @@ fn of_two_releases_at_once_that_do_not_both_fit_one_passes_and_the_other_changes
         return;
     };
     for round in 0..4 {
-        let shared = format!("together-{round}");
+        let shared = format!("two-releases-{round}");
         installation.store(&unreviewed(&budget(&shared, 100)));
         let revision = |release: &Release, max: u32| {
             [
@@ -291,7 +291,7 @@ fn no_value_of_a_release_reaches_a_log_a_metric_or_the_journal() {
         release.upgrade(&revision(20, 4)).unwrap();
 
         let stored =
-            installation.journal()["metadata"]["annotations"]["scaleguard.dev/journal-1"].take();
+            installation.journal()["metadata"]["annotations"]["scaleguard.dev/journal-2"].take();
         let ByteString(gzipped) = serde_json::from_value(stored).unwrap();
         let mut journal = String::new();
         GzDecoder::new(&gzipped[..])
