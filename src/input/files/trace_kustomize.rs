@@ -53,6 +53,9 @@ pub fn locate(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Opti
     {
         return Some(entry);
     }
+    if let Some(entry) = find_generator_entry(files, rendered, pointer) {
+        return Some(entry);
+    }
     if let Some(best) = best_candidate(files, rendered, pointer) {
         let Some(different) = best.comparison.differs_at else {
             let span = best.comparison.written.span;
@@ -99,6 +102,57 @@ fn find_replicas_entry(files: &[ParsedFile], rendered: &Value) -> Option<Locatio
     // Of equal names the last is returned, and the overlay comes first.
     let (_, location) = found.into_iter().rev().max_by_key(|(length, _)| *length)?;
     Some(location)
+}
+
+/// The literal of a `configMapGenerator`, or the line of one of its env files, that gives a ConfigMap's key its value.
+fn find_generator_entry(
+    files: &[ParsedFile],
+    rendered: &Value,
+    pointer: &Pointer,
+) -> Option<Location> {
+    let key = pointer.as_str().strip_prefix("/data/")?;
+    let value = rendered.at(&["data", key]).to_text();
+    let sets_it = |line: &str| {
+        line.trim().split_once('=').is_some_and(|(own, written)| {
+            own == key && written.trim_matches(['"', '\'']) == value.trim()
+        })
+    };
+    let in_env_file = |kustomization: &Source, path: &Value| {
+        let source = Source::reopen(&kustomization.path.with_file_name("").join(path.as_str()?))?;
+        let mut start = 0;
+        for line in source.text.split_inclusive('\n') {
+            if sets_it(line) {
+                return Some(Location::of_bytes(
+                    &source,
+                    start..start + line.trim_end().len(),
+                ));
+            }
+            start += line.len();
+        }
+        None
+    };
+    for file in files.iter().filter(|file| !file.is_resource) {
+        for document in &file.documents {
+            let generators = document
+                .roots
+                .iter()
+                .flat_map(|root| root.get("configMapGenerator").items());
+            for generator in generators.filter(|generator| {
+                name(rendered).contains(generator.get("name").to_text().as_str())
+            }) {
+                let mut literals = generator.get("literals").items().iter();
+                let literal = literals.find(|literal| sets_it(&literal.to_text()));
+                let mut env_files = generator.get("envs").items().iter();
+                let found = literal
+                    .map(|literal| Location::of_span(&file.source, document.offset, literal.span))
+                    .or_else(|| env_files.find_map(|path| in_env_file(&file.source, path)));
+                if found.is_some() {
+                    return found;
+                }
+            }
+        }
+    }
+    None
 }
 
 /// A written object or patch that the rendered object may come from.

@@ -1,0 +1,6 @@
+resources: [../base]
+configMapGenerator:
+  - name: settings
+    namespace: shop
+    behavior: merge
+    envs: [prod.env]
