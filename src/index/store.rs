@@ -97,7 +97,9 @@ impl Index {
 
 impl FromIterator<Arc<Object>> for Index {
     fn from_iter<I: IntoIterator<Item = Arc<Object>>>(objects: I) -> Index {
+        let objects = objects.into_iter();
         let mut index = Index::default();
+        index.objects.reserve(objects.size_hint().0);
         for object in objects {
             index.insert(object);
         }

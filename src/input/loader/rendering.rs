@@ -162,8 +162,9 @@ impl Loader<'_> {
                 render_inputs: root.render_inputs(),
             })),
         };
-        let placeholders = self.surroundings.options.purpose.placeholders();
-        let mut contents = source.contents(number, &root.namespace, placeholders);
+        let purpose = self.surroundings.options.purpose;
+        let mut contents = source.contents(number, &root.namespace, purpose.placeholders());
+        purpose.drop_unused(&mut contents);
         for object in &mut contents.objects {
             if root.ignores_replicas_of(&object.meta.id)
                 && let Spec::Workload(workload) = &mut Arc::make_mut(object).spec
