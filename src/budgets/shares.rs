@@ -123,12 +123,7 @@ impl Shares {
             .and_then(|demand| demand.saturating_mul(100).checked_div(self.available()));
         let mut share = percent.map_or("-".into(), |percent| format!("{percent:>3}%"));
         if let Some(percent) = percent.filter(|_| with_bar) {
-            let filled = percent.min(100) * BAR_WIDTH / 100;
-            share = format!(
-                "{}{} {share}",
-                "█".repeat(filled as usize),
-                "░".repeat((BAR_WIDTH - filled) as usize)
-            );
+            share = format!("{} {share}", bar(percent));
         }
         let note = consumer.note.as_ref().map(|note| format!("; {note}"));
         vec![
@@ -212,4 +207,23 @@ fn source<'a>(view: &View<'a>, target: &ScaleTarget<'a>, claim: Claim<'a>) -> St
         }
     }
     source
+}
+
+fn bar(percent: i128) -> String {
+    let filled = percent.min(100) * BAR_WIDTH / 100;
+    "█".repeat(filled as usize) + &"░".repeat((BAR_WIDTH - filled) as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bar_keeps_its_width_and_is_full_when_overspent() {
+        for (percent, filled) in [(0, 0), (61, 12), (100, 20), (i128::MAX, 20)] {
+            let bar = super::bar(percent);
+            assert_eq!(
+                (bar.matches('█').count(), bar.chars().count()),
+                (filled, 20)
+            );
+        }
+    }
 }

@@ -1,7 +1,5 @@
 //! The workloads whose connection pool leads to a database or pooler in the cluster.
 
-use std::sync::OnceLock;
-
 use foldhash::HashMap;
 
 use super::links::{Endpoint, Name};
@@ -19,9 +17,6 @@ pub struct Client<'a> {
     pub by: Name,
     pub endpoint: Endpoint<'a>,
 }
-
-/// The clients of each database and pooler. Finding them takes a pass over all workloads, so a view does that once.
-pub(super) type KnownClients = OnceLock<HashMap<Id, Vec<Id>>>;
 
 impl Client<'_> {
     pub fn demand(&self) -> i128 {

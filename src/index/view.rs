@@ -1,8 +1,9 @@
 //! A stack of indexes read as one, so that "the cluster after this request" costs only the request.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::database_clients::KnownClients;
+use foldhash::HashMap;
+
 use super::keys::IndexKey;
 use super::store::Index;
 use super::totals::KnownTotals;
@@ -15,7 +16,8 @@ pub struct View<'a> {
     pub(super) top: &'a Index,
     pub(super) below: Option<&'a View<'a>>,
     pub(super) totals: KnownTotals,
-    pub(super) database_clients: KnownClients,
+    /// The clients of each database and pooler. Finding them takes a pass over all workloads, so that is done once.
+    pub(super) database_clients: OnceLock<HashMap<Id, Vec<Id>>>,
 }
 
 impl<'a> View<'a> {
@@ -28,7 +30,7 @@ impl<'a> View<'a> {
             top,
             below,
             totals: KnownTotals::default(),
-            database_clients: KnownClients::default(),
+            database_clients: OnceLock::new(),
         }
     }
 
