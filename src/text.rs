@@ -79,6 +79,12 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     clipped.into()
 }
 
+/// In lower case, with a dash for whatever Kubernetes allows in no name. `None` if nothing is left.
+pub fn as_object_name(text: &str) -> Option<String> {
+    let dashed = text.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    Some(dashed.trim_matches('-').to_ascii_lowercase()).filter(|name| !name.is_empty())
+}
+
 /// One line that can neither move a terminal's cursor nor reorder the text around it.
 pub fn one_line(text: &str) -> String {
     let hidden =

@@ -26,7 +26,7 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
         .min();
     declared.warm_up = new.warm_up.max(declared.warm_up);
     // A claim that is raised no higher than the pool that the pods already have only corrects the record.
-    let pool = before.only_pool(&target).map(|pool| pool.size);
+    let pool = || before.only_pool(&target).map(|pool| pool.size);
     let describes_what_runs = |(budget, amount): &&(Text, Amount)| {
         let is_the_first = target.amounts_claimed(&before, budget).next().is_none();
         let value = before.evaluate(&target, amount).ok();
@@ -34,7 +34,7 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
             .amounts_claimed(&before, budget)
             .any(|(old, _)| old.typed().is_none());
         is_the_first
-            || value.is_some_and(|value| Some(value) <= pool)
+            || value.is_some_and(|value| Some(value) <= pool())
             || (matches!(amount, Amount::Variable(_)) && !has_a_bound_claim)
     };
     declared

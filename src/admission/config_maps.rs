@@ -24,8 +24,7 @@ pub struct ConfigMaps {
 
 impl ConfigMaps {
     pub fn is_wanted(&self, id: &Id, index: &Index) -> bool {
-        self.was_read_lately(id)
-            || View::of(index).count_upper_bound(&IndexKey::Reading(id.clone())) > 0
+        self.was_read_lately(id) || has_a_reader(id, index)
     }
 
     pub fn was_read_lately(&self, id: &Id) -> bool {
@@ -42,9 +41,7 @@ impl ConfigMaps {
     /// Called before `workload` goes into the index. Whatever was wanted until now, the watch has kept current.
     pub fn note_reader(&mut self, workload: &Object, index: &Index) {
         for id in workload.config_maps() {
-            let is_read_already =
-                View::of(index).count_upper_bound(&IndexKey::Reading(id.clone())) > 0;
-            if !is_read_already && index.get(&id).is_none() {
+            if !has_a_reader(&id, index) && index.get(&id).is_none() {
                 self.unread.insert(id);
             }
         }
@@ -59,4 +56,8 @@ impl ConfigMaps {
             .cloned()
             .collect()
     }
+}
+
+fn has_a_reader(id: &Id, index: &Index) -> bool {
+    View::of(index).count_upper_bound(&IndexKey::Reading(id.clone())) > 0
 }

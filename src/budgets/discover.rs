@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use crate::index::links::{Endpoint, Link, Name, service_of};
+use crate::index::pools::Pool;
 use crate::index::{IndexKey, ScaleTarget, View};
 use crate::model::amount::Amount;
 use crate::model::budget::Budget;
 use crate::model::database::ConnectionLimit;
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::text::{Text, one_line};
+use crate::text::{Text, as_object_name, one_line};
 
 /// What several workloads must share to be taken for the consumers of one database.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ pub fn drafts(view: &View) -> Vec<Draft> {
     let mut by_group = BTreeMap::<Group, Draft>::new();
     for target in view.all_scale_targets() {
         let namespace = &target.id.namespace;
-        for (link, has_the_pool) in database_links(view, &target) {
+        for (link, pool) in database_links(view, &target) {
             if !budgets
                 .iter()
                 .any(|budget| budget.matches(&link.name, namespace))
@@ -53,7 +54,7 @@ pub fn drafts(view: &View) -> Vec<Draft> {
                     .entry(group_of(&link, namespace, endpoint))
                     .or_default();
                 draft.add_link(&link, namespace, endpoint);
-                draft.add_consumer(view, &target, has_the_pool);
+                draft.add_consumer(&target, pool);
             }
         }
     }
@@ -77,8 +78,11 @@ pub fn drafts(view: &View) -> Vec<Draft> {
     drafts
 }
 
-/// Each link, and whether the workload's pool is known to be for it. With several databases, nothing says which.
-fn database_links<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<(Link<'a>, bool)> {
+/// Each link, with the workload's pool if that is known to be for it. With several databases, nothing says which.
+fn database_links<'a>(
+    view: &View<'a>,
+    target: &ScaleTarget<'a>,
+) -> Vec<(Link<'a>, Option<Pool<'a>>)> {
     if target
         .template()
         .is_none_or(|(_, pod)| pod.server.is_some())
@@ -86,11 +90,10 @@ fn database_links<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<(Link<'a
     {
         return Vec::new();
     }
-    if let Some(link) = view
-        .only_pool(target)
-        .and_then(|pool| view.database_link(pool.within))
+    if let Some(pool) = view.only_pool(target)
+        && let Some(link) = view.database_link(pool.within)
     {
-        return vec![(link, true)];
+        return vec![(link, Some(pool))];
     }
     let mut links: Vec<_> = target
         .containers()
@@ -103,7 +106,7 @@ fn database_links<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<(Link<'a
             link.is_to_a_database && matches!(link.name, Name::Host(_)) && !link.is_local()
         });
     }
-    links.into_iter().map(|link| (link, false)).collect()
+    links.into_iter().map(|link| (link, None)).collect()
 }
 
 fn group_of(link: &Link, namespace: &Text, endpoint: Option<Endpoint>) -> Group {
@@ -127,20 +130,7 @@ fn name_of(group: &Group) -> String {
         Group::Host(host) => host.split('.').next().unwrap_or(host),
         Group::Secret { name, .. } => name,
     };
-    let valid: String = stem
-        .chars()
-        .map(|c| {
-            if c.is_ascii_alphanumeric() {
-                c.to_ascii_lowercase()
-            } else {
-                '-'
-            }
-        })
-        .collect();
-    Some(valid.trim_matches('-'))
-        .filter(|name| !name.is_empty())
-        .unwrap_or("database")
-        .into()
+    as_object_name(stem).unwrap_or_else(|| "database".into())
 }
 
 /// A JSON string is a YAML string too, and stays on one line.
@@ -176,8 +166,7 @@ impl Draft {
         }
     }
 
-    fn add_consumer<'a>(&mut self, view: &View<'a>, target: &ScaleTarget<'a>, has_the_pool: bool) {
-        let pool = view.only_pool(target).filter(|_| has_the_pool);
+    fn add_consumer(&mut self, target: &ScaleTarget, pool: Option<Pool>) {
         if let Some((pool, replicas)) = pool.as_ref().zip(target.most_replicas()) {
             self.demand = self
                 .demand

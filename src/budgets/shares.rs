@@ -76,7 +76,7 @@ impl Shares {
         i128::from(self.capacity.saturating_sub(self.reserved).max(0))
     }
 
-    pub fn is_overspent(&self) -> bool {
+    fn is_overspent(&self) -> bool {
         self.claimed > self.available()
     }
 

@@ -105,28 +105,21 @@ impl Amount {
             }),
         }
     }
-
-    /// As it is written, with each variable as `show` gives it.
-    pub fn written_with(&self, show: &impl Fn(&Variable) -> String) -> String {
-        let joined = |parts: &[Amount], sign: &str| {
-            let part = |part: &Amount| match (self, part) {
-                (Amount::Product(_), Amount::Sum(_)) => format!("({})", part.written_with(show)),
-                _ => part.written_with(show),
-            };
-            parts.iter().map(part).collect::<Vec<_>>().join(sign)
-        };
-        match self {
-            Amount::Number(number) => number.to_string(),
-            Amount::Variable(variable) => show(variable),
-            Amount::Sum(terms) => joined(terms, " + "),
-            Amount::Product(factors) => joined(factors, " * "),
-        }
-    }
 }
 
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.written_with(&Variable::to_string))
+        let (parts, sign) = match self {
+            Amount::Number(number) => return write!(f, "{number}"),
+            Amount::Variable(variable) => return write!(f, "{variable}"),
+            Amount::Sum(terms) => (terms, " + "),
+            Amount::Product(factors) => (factors, " * "),
+        };
+        let written = parts.iter().map(|part| match (self, part) {
+            (Amount::Product(_), Amount::Sum(_)) => format!("({part})"),
+            _ => part.to_string(),
+        });
+        f.write_str(&written.collect::<Vec<_>>().join(sign))
     }
 }
 

@@ -137,11 +137,7 @@ fn edit(kustomization: &mut Kustomization, overrides: &Value) {
             kustomization.set(field, merged);
         }
     }
-    let mut components = overrides.get("components").items().to_vec();
-    if overrides.get("ignoreMissingComponents").is_true() {
-        components.retain(|component| kustomization.folder.join(component.to_text()).exists());
-    }
-    kustomization.append("components", components.iter().map(Value::to_json));
+    kustomization.append_components(overrides);
     kustomization.append(
         "patches",
         overrides.get("patches").items().iter().map(Value::to_json),

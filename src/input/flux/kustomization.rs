@@ -70,11 +70,7 @@ fn edit(kustomization: &mut Kustomization, spec: &Value) {
     for field in ["patches", "images"] {
         kustomization.append(field, spec.get(field).items().iter().map(Value::to_json));
     }
-    let mut components = spec.get("components").items().to_vec();
-    if spec.get("ignoreMissingComponents").is_true() {
-        components.retain(|component| kustomization.folder.join(component.to_text()).exists());
-    }
-    kustomization.append("components", components.iter().map(Value::to_json));
+    kustomization.append_components(spec);
 
     // Unlike Kustomize's `commonAnnotations`, these go on the objects alone, and not on their pod templates.
     if let Some(annotations) = spec.at(&["commonMetadata", "annotations"]).present() {

@@ -46,6 +46,14 @@ pub fn read_json(file: &Path) -> Json {
     document.map_or(Json::Null, |document| document.to_json())
 }
 
+/// Sets the value under `keys`, creating the maps on the way.
+pub fn set_value(values: &mut Json, keys: impl DoubleEndedIterator<Item: AsRef<str>>, value: Json) {
+    let patch = keys
+        .rev()
+        .fold(value, |below, key| serde_json::json!({key.as_ref(): below}));
+    json_patch::merge(values, &patch);
+}
+
 impl Chart {
     pub fn read(folder: &Path) -> Chart {
         Chart::read_below(folder, &mut Vec::new())
@@ -123,23 +131,8 @@ impl Chart {
 
     /// The chart's name, as far as Helm takes it for a release's.
     pub fn release_name(&self) -> String {
-        let valid = |c: char| {
-            if c.is_ascii_alphanumeric() {
-                c.to_ascii_lowercase()
-            } else {
-                '-'
-            }
-        };
-        let name: String = self
-            .name
-            .chars()
-            .map(valid)
-            .take(LONGEST_RELEASE_NAME)
-            .collect();
-        match name.trim_matches('-') {
-            "" => "release".into(),
-            name => name.into(),
-        }
+        let start: String = self.name.chars().take(LONGEST_RELEASE_NAME).collect();
+        crate::text::as_object_name(&start).unwrap_or_else(|| "release".into())
     }
 
     /// This chart and all those below it.

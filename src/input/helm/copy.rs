@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value as Json, json};
 
-use super::chart::{CHART, Chart, REQUIREMENTS, VALUES};
+use super::chart::{CHART, Chart, REQUIREMENTS, VALUES, set_value};
 use super::markers;
 use crate::input::files::source::Source;
 
@@ -93,10 +93,7 @@ fn placeholders_under(keys: &[&str], paths: &BTreeSet<String>) -> Json {
     for (key, path) in paths.iter().filter_map(|path| path.split_once('.')) {
         if keys.contains(&key) {
             let placeholder = Json::from(format!("${}", path.replace('.', "_")));
-            let patch = path
-                .rsplit('.')
-                .fold(placeholder, |below, key| json!({key: below}));
-            json_patch::merge(&mut values, &patch);
+            set_value(&mut values, path.split('.'), placeholder);
         }
     }
     values

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use super::chart::{Chart, VALUES, read_json};
+use super::chart::{Chart, VALUES, read_json, set_value};
 use super::guards::{self, Wanted};
 use super::release::Release;
 use crate::input::files::source::Source;
@@ -145,12 +145,7 @@ fn set(values: &mut Json, wanted: &Wanted) -> Option<String> {
     if !is_changeable || *current == wanted.value {
         return None;
     }
-    let patch = wanted
-        .path
-        .iter()
-        .rev()
-        .fold(wanted.value.clone(), |below, key| json!({key: below}));
-    json_patch::merge(values, &patch);
+    set_value(values, wanted.path.iter(), wanted.value.clone());
     Some(format!(
         "{}={}",
         wanted.path.join("."),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
+use crate::document::Value;
 use crate::input::files::source::Source;
 use crate::input::paths::joined;
 
@@ -85,6 +86,15 @@ impl Kustomization {
     pub fn set(&mut self, field: &str, value: Json) {
         self.document[field] = value;
         self.is_edited = true;
+    }
+
+    /// Flux's Kustomizations and Argo CD's `kustomize` block name them with the same two fields.
+    pub fn append_components(&mut self, settings: &Value) {
+        let mut components = settings.get("components").items().to_vec();
+        if settings.get("ignoreMissingComponents").is_true() {
+            components.retain(|component| self.folder.join(component.to_text()).exists());
+        }
+        self.append("components", components.iter().map(Value::to_json));
     }
 
     pub fn append(&mut self, field: &str, items: impl IntoIterator<Item = Json>) {
