@@ -65,7 +65,7 @@ metadata:
     app.kubernetes.io/name: scaleguard
     app.kubernetes.io/instance: scaleguard
 rules:
-  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, persistentvolumeclaims, replicationcontrollers, resourcequotas, services]}
   - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
@@ -76,6 +76,7 @@ rules:
   - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
+  - {verbs: [get, list, watch], apiGroups: [kafka.strimzi.io], resources: [kafkatopics]}
   - {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
   - {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
   # Signs that nodes can be added.
@@ -117,7 +118,7 @@ metadata:
     app.kubernetes.io/name: scaleguard
     app.kubernetes.io/instance: scaleguard
 rules:
-  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
+  - {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, persistentvolumeclaims, replicationcontrollers, resourcequotas, services]}
   - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
@@ -128,6 +129,7 @@ rules:
   - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
+  - {verbs: [get, list, watch], apiGroups: [kafka.strimzi.io], resources: [kafkatopics]}
   - {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
   - {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
   # Signs that nodes can be added.

@@ -1,7 +1,10 @@
 # The policy that `scaleguard lint` finds from any folder of this repository.
-# As it stands it changes nothing. To use a suggestion, take the # off its line.
+# To use a suggestion, take the # off its line.
 apiVersion: scaleguard.dev/v1alpha1
 kind: Policy
+
+# The built-in policy to start from. This one makes an error of all that is certainly broken.
+extends: recommended
 
 # With `warn`, every error is a warning and no finding fails the run.
 mode: enforce

@@ -7,13 +7,13 @@ use super::before;
 use super::release::Release;
 use super::write::Write;
 use crate::index::{Index, IndexKey, View};
-use crate::model::autoscaler::UNKNOWN_FIELD;
 use crate::model::declarations::Declarations;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::model::pod::{Pod, Resources};
 use crate::model::quantity::Amounts;
+use crate::model::spec_error::UNKNOWN_FIELD;
 use crate::model::workload::Workload;
 use crate::rules::context::Environment;
 use crate::text::Text;
@@ -143,11 +143,7 @@ fn as_it_will_be_stored(rendered: &Object, stored: Option<&Object>) -> Object {
     if let Some(kind) = kinds::of(&object.meta.id) {
         object.meta.api_version = kind.api_version().into();
     }
-    if let Spec::Autoscaler(autoscaler) = &mut object.spec {
-        autoscaler
-            .errors
-            .retain(|error| error.problem != UNKNOWN_FIELD);
-    }
+    object.retain_spec_errors(|error| error.problem != UNKNOWN_FIELD);
     let Some(stored) = stored else { return object };
     object.meta.owner = stored.meta.owner.clone();
     object.meta.helm = stored.meta.helm.clone();

@@ -1,6 +1,7 @@
 //! Reads a Helm release from the Secret that Helm creates before it touches anything.
 //!
-//! A release holds all of a chart's values, passwords included. Only the objects that rules read leave this file, and no error quotes it.
+//! A release holds all of a chart's values, passwords included. Only the objects that rules read, and the name of an unused autoscaling
+//! switch, leave this file, and no error quotes it.
 
 use std::io::Read;
 
@@ -8,10 +9,12 @@ use flate2::read::GzDecoder;
 use k8s_openapi::ByteString;
 use kube::core::admission::Operation;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use super::verdict::NotJudged;
 use super::write::{Request, user_of};
 use crate::document::{stream, yaml};
+use crate::model::chart_values;
 use crate::model::decode::{self, Provenance};
 use crate::model::kinds;
 use crate::model::object::Object;
@@ -41,6 +44,17 @@ struct Stored {
     namespace: String,
     #[serde(default)]
     manifest: String,
+    #[serde(default)]
+    chart: Option<StoredChart>,
+    /// The values that the user gave.
+    #[serde(default)]
+    config: Json,
+}
+
+#[derive(Deserialize)]
+struct StoredChart {
+    #[serde(default)]
+    values: Json,
 }
 
 impl Release {
@@ -103,10 +117,25 @@ fn objects(stored: &Stored) -> Option<Vec<Object>> {
             objects.extend(decode::object(value, &stored.namespace, Provenance::Manifest).ok()?);
         }
     }
+    let switches = || chart_values::switches_that_are_on(&values(stored));
+    if let Some((position, switch)) =
+        chart_values::unused_switch(switches, &stored.manifest, objects.iter())
+    {
+        chart_values::mark(&mut objects[position], switch);
+    }
     // The webhook never denies a Job or a ReplicaSet, and cannot know what is stored of an unknown kind.
     objects.retain(|object| {
         kinds::of(&object.meta.id)
             .is_some_and(|kind| *kind != kinds::JOB && *kind != kinds::REPLICA_SET)
     });
     Some(objects)
+}
+
+fn values(stored: &Stored) -> Json {
+    let defaults = stored.chart.as_ref().map(|chart| chart.values.clone());
+    let mut values = defaults.unwrap_or_default();
+    if stored.config.is_object() {
+        json_patch::merge(&mut values, &stored.config);
+    }
+    values
 }

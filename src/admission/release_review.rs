@@ -18,11 +18,14 @@ use crate::engine::pipeline::Baselined;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::object::Object;
+use crate::model::object::{Object, Spec};
+use crate::policy::EffectivePolicy;
 use crate::policy::Policy;
 use crate::policy::baseline::KnownFindings;
+use crate::rules::checks::autoscaling_values_unused;
 use crate::rules::context::Environment;
 use crate::rules::finding::{Downgrade, Finding, Identity, Severity};
+use crate::rules::reporter::Reported;
 
 #[derive(Clone)]
 pub struct ReleaseReview {
@@ -215,6 +218,9 @@ impl ReleaseReview {
             .findings
             .iter()
             .all(|finding| effective.settings.rule(&finding.rule).exemptable);
+        results
+            .findings
+            .extend(self.about_its_values(checker, &after, &effective));
         let verdict = Verdict {
             mode: effective.mode,
             results,
@@ -223,6 +229,32 @@ impl ReleaseReview {
             ..Verdict::default()
         };
         Judged { verdict, faults }
+    }
+
+    /// No write that follows shows the values, so it is the release that brings the warning about them.
+    fn about_its_values(
+        &self,
+        checker: Checker,
+        after: &View,
+        effective: &EffectivePolicy,
+    ) -> Vec<Finding> {
+        let is_marked = |object: &&Object| matches!(&object.spec, Spec::Workload(workload) if workload.unused_switch.0.is_some());
+        let Some(marked) = self.release.objects.iter().find(is_marked) else {
+            return Vec::new();
+        };
+        let id = &marked.meta.id;
+        let layer = Index::with_only(id, Some(&Arc::new(marked.clone())));
+        let mut reported = Reported::default();
+        checker.check(&after.with(&layer), id, &effective.settings, &mut reported);
+        reported
+            .findings
+            .retain(|finding| finding.rule == autoscaling_values_unused::RULE.id);
+        for finding in &mut reported.findings {
+            finding.downgrade(Downgrade::NeverDenied);
+        }
+        checker
+            .apply_policy(reported, effective, Baselined::Warn)
+            .findings
     }
 
     /// Whether the release answers for a new error.

@@ -14,6 +14,7 @@ use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Object;
 use crate::model::raw::{DecodeError, RawObject, Version};
+use crate::model::version::MinorVersion;
 use crate::rules::context::Environment;
 use crate::text::Text;
 
@@ -25,6 +26,7 @@ pub struct ClusterState {
     pub index: Index,
     pub undecodable: HashMap<Id, Undecodable>,
     pub config_maps: ConfigMaps,
+    pub kubernetes_version: Option<MinorVersion>,
     watches: HashMap<&'static Kind, Watch>,
     /// The watched kinds of which a missing object really is missing. `None` when the objects came from files.
     live_kinds: Option<Arc<[&'static Kind]>>,
@@ -112,6 +114,7 @@ impl ClusterState {
         Environment {
             live_kinds: self.live_kinds.clone(),
             forbidden_kinds: forbidden.map(|(kind, _)| *kind).collect(),
+            kubernetes_version: self.kubernetes_version,
             ..Environment::offline()
         }
     }

@@ -9,6 +9,7 @@ use super::policy_args::PolicyArgs;
 use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
+use crate::cluster::version;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::model::kinds;
@@ -37,7 +38,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
-    let kinds = [&policy.kinds_needed(), kinds::DATABASES].concat();
+    let mut kinds = policy.kinds_needed();
+    kinds.retain(|kind| !kinds::DATABASES.contains(kind));
+    kinds.extend(kinds::DATABASES);
     let (mut contents, live_kinds) = permitted::read(&client, &kinds, &namespace).await?;
     let is_reported = |object: &Object| {
         namespace.is_empty()
@@ -74,6 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     }
     let environment = Environment {
         live_kinds: Some(live_kinds.into()),
+        kubernetes_version: version::read(&client).await,
         ..Environment::offline()
     };
     let mut results = Checker {

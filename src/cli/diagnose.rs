@@ -18,7 +18,7 @@ use crate::index::View;
 use crate::input::files::source::Source;
 use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds::Kind;
 use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
@@ -114,7 +114,7 @@ fn save(list: &serde_json::Value, folder: &Path) -> anyhow::Result<()> {
 /// A diagnosis is often saved and shared, so it never reads ConfigMaps.
 fn kinds_to_read(policy: &Policy) -> Vec<&'static Kind> {
     let mut kinds = policy.kinds_needed();
-    kinds.retain(|kind| **kind != kinds::CONFIG_MAP);
+    kinds.retain(|kind| !kind.is_only_referenced());
     kinds
 }
 

@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     Ok(Status::Clean)
 }
 
-/// As it is written it changes nothing. Each line that starts with `#` and two spaces can be uncommented.
+/// As it is written it is the policy `recommended`. Each line that starts with `#` and two spaces can be uncommented.
 fn policy_text(loaded: &Loaded) -> Result<String, std::fmt::Error> {
     let mut text = String::from(include_str!("../../policies/init.yaml"));
 

@@ -45,7 +45,7 @@ pub struct Args {
     /// A value for those charts, as Helm takes it. Repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// The version of Kubernetes that charts are rendered for [default: the policy's cluster.version, else 1.34]
+    /// The version of Kubernetes for charts and for feature-unavailable [default: the policy's cluster.version; else charts get 1.34]
     #[arg(long, value_name = "VERSION", value_parser = kubernetes_version)]
     kube_version: Option<String>,
     /// An API version that charts find in the cluster, as GROUP/VERSION or GROUP/VERSION/KIND. Repeatable
@@ -79,6 +79,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         args.paths.extend(args.default_path.take());
     }
     let mut policy = args.policy.load()?.with_baseline(args.report.baseline()?);
+    if let Some(version) = args.kube_version.take() {
+        policy.set_kubernetes_version(version);
+    }
     let options = args.options(&policy)?;
     let progress = progress(0, "files and roots");
     let mut loaded = repository::load(&args.paths, &args.with, &options, &progress);
@@ -131,10 +134,7 @@ impl Args {
                 ..Values::default()
             },
             capabilities: Capabilities {
-                kubernetes_version: self
-                    .kube_version
-                    .clone()
-                    .or(policy.kubernetes_version.clone()),
+                kubernetes_version: policy.kubernetes_version.clone(),
                 api_versions: [&policy.api_versions[..], &self.api_versions].concat(),
             },
             charts: charts.collect::<Result<_, _>>()?,

@@ -18,7 +18,7 @@ pub const PROJECT_POLICY: &str = ".scaleguard.yaml";
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
-    /// A policy file, or one of: default, strict, warn-only [default: the nearest .scaleguard.yaml, else default]
+    /// A policy file, or one of: default, recommended, strict, warn-only [default: the nearest .scaleguard.yaml, else default]
     #[arg(long, value_name = "FILE|NAME")]
     policy: Option<PathBuf>,
     /// Replace the policy's modes

@@ -27,7 +27,7 @@ use crate::admission::journal::Journal;
 use crate::model::raw::parse_version;
 
 /// Gzipped JSON, in base64. A release that changes the model must change the number.
-const ANNOTATION: &str = "scaleguard.dev/journal-2";
+const ANNOTATION: &str = "scaleguard.dev/journal-3";
 /// The API server allows an object 256 KiB of annotations.
 const MOST_BYTES: usize = 200 << 10;
 const MOST_JSON_BYTES: u64 = 8 << 20;

@@ -23,9 +23,19 @@ pub async fn pages(
 ) -> kube::Result<()> {
     params.limit = Some(kind.page_size());
     params.field_selector = params.field_selector.or(kind.field_selector());
+    let mut served = kind;
     loop {
-        let page = match connection::api(client, kind, namespace).list(&params).await {
-            Err(error) if is_status(&error, 404) => return Ok(()),
+        let page = match connection::api(client, served, namespace)
+            .list(&params)
+            .await
+        {
+            Err(error) if is_status(&error, 404) => {
+                let Some(older) = served.older_version() else {
+                    return Ok(());
+                };
+                served = older;
+                continue;
+            }
             page => page?,
         };
         for item in page.items {

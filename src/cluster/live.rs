@@ -108,7 +108,18 @@ impl LiveCluster for Live {
             Which::Named(_) => "get",
             Which::Labelled(_) => "list",
         };
-        let answer = self.client.request(|client| fetch(client, lookup)).await;
+        let mut answer = self
+            .client
+            .request(|client| fetch(client, lookup.kind, lookup))
+            .await;
+        if let Some(older) = lookup.kind.older_version()
+            && answer.as_ref().is_err_and(|error| is_status(error, 404))
+        {
+            answer = self
+                .client
+                .request(|client| fetch(client, older, lookup))
+                .await;
+        }
         match self.permissions.note(verb, &lookup.kind.resource(), answer) {
             Ok(found) => Ok(found),
             Err(error) if is_status(&error, 404) => Ok(Vec::new()),
@@ -117,8 +128,12 @@ impl LiveCluster for Live {
     }
 }
 
-async fn fetch(client: Client, lookup: &Lookup) -> kube::Result<Vec<RawObject>> {
-    let api = connection::api(&client, lookup.kind, &lookup.namespace);
+async fn fetch(
+    client: Client,
+    kind: &'static Kind,
+    lookup: &Lookup,
+) -> kube::Result<Vec<RawObject>> {
+    let api = connection::api(&client, kind, &lookup.namespace);
     match &lookup.which {
         Which::Named(name) => Ok(vec![api.get(name).await?]),
         Which::Labelled(labels) => {

@@ -14,4 +14,5 @@ pub mod list;
 pub mod live;
 pub mod permissions;
 pub mod secret;
+pub mod version;
 pub mod watch;

@@ -72,6 +72,7 @@ impl Watches {
     fn spawn(&mut self, kind: &'static Kind, status: WatchStatus) {
         let watcher = Watcher {
             kind,
+            served: kind,
             expected: self.cache.start_watch(kind, status),
             client: self.client.clone(),
             cache: self.cache.clone(),
@@ -85,6 +86,8 @@ impl Watches {
 
 struct Watcher {
     kind: &'static Kind,
+    /// That kind, in the version that is asked for.
+    served: &'static Kind,
     client: Arc<HedgedClient>,
     cache: Arc<Cache>,
     permissions: Permissions,
@@ -107,6 +110,12 @@ impl Watcher {
             };
             let Err(error) = attempt else { continue };
             let pause = if is_status(&error, 404) {
+                let older = self.served.older_version();
+                self.served = older.unwrap_or(self.kind);
+                if older.is_some() {
+                    self.position = None;
+                    continue;
+                }
                 self.give_up(WatchStatus::NotInstalled, expected);
                 NOT_INSTALLED_POLL
             } else {
@@ -162,7 +171,7 @@ impl Watcher {
 
     async fn list(&mut self) -> kube::Result<()> {
         let kind = self.kind;
-        let api = connection::api(&self.client.client(), kind, "");
+        let api = connection::api(&self.client.client(), self.served, "");
         let mut params = ListParams {
             field_selector: kind.field_selector(),
             ..ListParams::default().limit(kind.page_size())
@@ -211,6 +220,7 @@ impl Watcher {
     /// Follows one watch until the API server ends it, or it has been silent for too long.
     async fn follow(&mut self, from: Version) -> kube::Result<()> {
         let kind = self.kind;
+        let served = self.served;
         let params = WatchParams {
             field_selector: kind.field_selector(),
             ..WatchParams::default().timeout(WATCH_LASTS.as_secs() as u32)
@@ -220,7 +230,7 @@ impl Watcher {
         let started = self.client.request(|client| {
             let params = &params;
             async move {
-                Ok(connection::api(&client, kind, "")
+                Ok(connection::api(&client, served, "")
                     .watch(params, &from.to_string())
                     .await?
                     .boxed())

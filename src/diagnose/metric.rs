@@ -9,13 +9,7 @@ use crate::model::quantity::Milli;
 const NOTABLE_DIFFERENCE: f64 = 0.25;
 
 pub fn name(metric: &Metric) -> &str {
-    match &metric.source {
-        Source::Resource { name, .. }
-        | Source::Pods { name }
-        | Source::Object { name }
-        | Source::External { name }
-        | Source::Trigger { name, .. } => name,
-    }
+    metric.source.name()
 }
 
 /// `cpu`, or `cpu of app` for one container's.

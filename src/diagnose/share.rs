@@ -79,7 +79,7 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
     let is_in_scope =
         id.namespace == *namespace || (id.namespace.is_empty() && !is_another_namespace);
     let is_read =
-        (kinds::of(id).is_some() && !object.is_config_map()) || *target == autoscaler.target;
+        (kinds::of(id).is_some() && !object.is_only_referenced()) || *target == autoscaler.target;
     is_in_scope && is_read
 }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::results::Results;
-use crate::model::autoscaler::MISSING_FIELD;
 use crate::model::loaded::{Certainty, LoadedSource};
-use crate::model::object::{Object, Spec};
+use crate::model::object::Object;
+use crate::model::spec_error::MISSING_FIELD;
 use crate::rules::checks::{autoscaler_conflict, cpu_request_missing, memory_request_missing};
 use crate::rules::finding::{Downgrade, FieldRef, Finding, Identity, Severity};
 
@@ -66,10 +66,7 @@ fn only_warn(finding: &mut Finding, reason: &str) {
 }
 
 fn is_about_a_missing_field(finding: &Finding) -> bool {
-    let Spec::Autoscaler(autoscaler) = &finding.at.object.spec else {
-        return false;
-    };
-    let mut errors = autoscaler.errors.iter();
+    let mut errors = finding.at.object.spec_errors();
     errors.any(|error| error.at == finding.at.pointer && error.problem == MISSING_FIELD)
 }
 

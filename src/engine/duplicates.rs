@@ -92,10 +92,13 @@ impl<'a> Duplicates<'a> {
             Some(definitions) => definitions.clone(),
             None => view.object(id).into_iter().collect(),
         };
-        for config_map in own.iter().flat_map(|definition| definition.config_maps()) {
+        let referenced = own
+            .iter()
+            .flat_map(|definition| [definition.config_maps(), definition.volume_claims()]);
+        for referenced in referenced.flatten() {
             shared.extend(
                 self.by_id
-                    .get_key_value(&config_map)
+                    .get_key_value(&referenced)
                     .map(|(repeated, _)| *repeated),
             );
         }

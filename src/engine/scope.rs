@@ -55,7 +55,7 @@ impl Checker<'_> {
         let checked = scope
             .objects
             .iter()
-            .filter(|object| is_checked(object) && !(scope.skip)(object));
+            .filter(|object| !object.is_only_referenced() && !(scope.skip)(object));
         let ids: BTreeSet<_> = checked.map(|object| object.checked_under()).collect();
         ids.into_par_iter()
             .map(|id| self.check_each_definition(&view, id, &duplicates, scope))
@@ -120,9 +120,4 @@ fn former_identity(finding: &Finding, sources: &[LoadedSource]) -> Option<Identi
     }
     identity.subject = parts.join("/").into();
     Some(identity)
-}
-
-/// ConfigMaps and Services are only ever read for the sake of a workload.
-fn is_checked(object: &Object) -> bool {
-    !matches!(object.spec, Spec::ConfigMap(_) | Spec::Service(_))
 }

@@ -12,10 +12,12 @@ use super::results::Results;
 use super::root_groups::{Grouped, RootGroup};
 use super::scope::Scope;
 use crate::index::{Index, View};
+use crate::model::Replicas;
 use crate::model::budget::Budget;
 use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::omitted_namespaces;
+use crate::model::referenced::KafkaTopic;
 use crate::rules::checks::budget_exceeded;
 use crate::rules::finding::Unchecked;
 use crate::text::Text;
@@ -52,7 +54,13 @@ impl Checker<'_> {
     /// Checks everything but the budgets themselves.
     fn check_groups(&self, grouped: &Grouped, sources: &[LoadedSource]) -> Results {
         let budgets = budgets_of_roots(&grouped.groups);
-        let shared: Index = budgets.iter().chain(&grouped.plain).cloned().collect();
+        let topics = topics_of_roots(&grouped.groups);
+        let shared: Index = budgets
+            .iter()
+            .chain(topics)
+            .chain(&grouped.plain)
+            .cloned()
+            .collect();
         let shared = View::of(&shared);
         let neighbours = Neighbours::of(grouped);
 
@@ -141,6 +149,15 @@ fn budgets_of_roots(groups: &[RootGroup]) -> Vec<Arc<Object>> {
     let mut budgets: Vec<_> = objects.filter_map(Typed::<Budget>::of).collect();
     budgets.sort_by_key(|budget| budget.available());
     budgets.iter().map(|budget| budget.object.clone()).collect()
+}
+
+/// A topic is often deployed with its Kafka cluster, and not with its consumers. As with budgets, the largest comes last.
+fn topics_of_roots<'a>(groups: &'a [RootGroup]) -> impl Iterator<Item = &'a Arc<Object>> {
+    let lending = groups.iter().filter(|group| group.lends());
+    let objects = lending.flat_map(|group| &group.objects);
+    let mut topics: Vec<_> = objects.filter_map(Typed::<KafkaTopic>::of).collect();
+    topics.sort_by_key(|topic| topic.partitions.unwrap_or(Replicas::MAX));
+    topics.into_iter().map(|topic| topic.object)
 }
 
 /// The names of the budgets that a root's workloads claim, and that other roots may claim too.

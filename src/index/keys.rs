@@ -1,6 +1,7 @@
 //! The secondary keys under which each object is found.
 
 use crate::model::id::Id;
+use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::model::release::ReleaseId;
 use crate::model::selector::Selector;
@@ -37,6 +38,10 @@ pub enum IndexKey {
     Databases(Text),
     /// Those objects in any namespace, and the workloads that run a database server.
     LeadingToDatabases,
+    /// ScaledObjects whose HPA has this id.
+    Generating(Id),
+    /// KafkaTopics that have this name in Kafka.
+    Topic(Text),
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
@@ -83,7 +88,14 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
                 keys.push(IndexKey::AddingNodes);
             }
         }
-        Spec::Autoscaler(_) => keys.extend(object.meta.owner.clone().map(IndexKey::GeneratedBy)),
+        Spec::Autoscaler(autoscaler) => {
+            keys.extend(object.meta.owner.clone().map(IndexKey::GeneratedBy));
+            if let Some(keda) = autoscaler.keda() {
+                let hpa = kinds::HPA.id(&id.namespace, &keda.name_of_hpa(&id.name));
+                keys.push(IndexKey::Generating(hpa));
+            }
+        }
+        Spec::KafkaTopic(topic) => keys.push(IndexKey::Topic(topic.name.clone())),
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),
         _ => {}
     }

@@ -13,7 +13,8 @@ use crate::model::budget::Budget;
 use crate::model::database::{ConnectionLimit, Database};
 use crate::model::env::ValueFrom;
 use crate::model::kinds;
-use crate::model::object::{Object, Service, Spec, Typed};
+use crate::model::object::{Object, Spec, Typed};
+use crate::model::referenced::Service;
 use crate::model::selector::fits;
 use crate::model::setting::{Setting, names_a_database};
 use crate::model::workload::CustomResource;
@@ -246,7 +247,8 @@ impl<'a> View<'a> {
 
     fn server_behind(&self, service: &str, namespace: &str) -> Option<Endpoint<'a>> {
         let service: Typed<Service> = self.get(&kinds::SERVICE.id(namespace, service))?;
-        let selected = Vec::from_iter(self.selected(&service.id().namespace, &service.selector));
+        let selected =
+            Vec::from_iter(self.selected(&service.id().namespace, service.selector.as_ref()?));
         let [id] = &selected[..] else {
             return None;
         };

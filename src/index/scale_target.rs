@@ -16,6 +16,7 @@ use crate::model::object::{Object, Spec, Typed};
 use crate::model::pod::Pod;
 use crate::model::selector::Selector;
 use crate::model::unknown::Fact;
+use crate::model::usage::{Source, Usage};
 use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
 use crate::model::{Replicas, Seconds, kinds};
@@ -55,7 +56,7 @@ impl<'a> View<'a> {
             };
         }
         if target.canary.is_some() {
-            let copy = self.target_ignoring_flagger(&primary_of(id));
+            let copy = self.target_ignoring_flagger(&id.primary_copy());
             if self.is_primary_copy(&copy) {
                 target.primary = copy.bound();
             }
@@ -197,10 +198,26 @@ impl<'a> View<'a> {
     pub fn vpas(&self, target: &ScaleTarget) -> Vec<Typed<'a, Vpa>> {
         let mut vpas = self.linked::<Vpa>(&IndexKey::Naming(target.id.clone()));
         if target.canary.is_some() {
-            vpas.extend(self.linked(&IndexKey::Naming(primary_of(&target.id))));
+            vpas.extend(self.linked(&IndexKey::Naming(target.id.primary_copy())));
         }
         vpas.retain(|vpa| !vpa.object.meta.deleting);
         vpas
+    }
+
+    /// The records of what the pods of `target` used. Under Flagger, the traffic runs on the primary copy, and the original has
+    /// pods only during a release.
+    pub fn usage_of(&self, target: &ScaleTarget) -> Vec<Typed<'a, Usage>> {
+        let own = || self.linked::<Usage>(&IndexKey::Naming(target.id.clone()));
+        if target.canary.is_none() {
+            return own();
+        }
+        let mut records = self.linked(&IndexKey::Naming(target.id.primary_copy()));
+        if records.is_empty() {
+            // Someone may have written the primary's usage down under the original's name.
+            records = own();
+            records.retain(|usage| usage.source == Source::Object);
+        }
+        records
     }
 
     /// A pod template with the defaults of `namespace`.
@@ -213,13 +230,6 @@ impl<'a> View<'a> {
     }
 }
 
-fn primary_of(original: &Id) -> Id {
-    Id {
-        name: format!("{}{PRIMARY}", original.name).into(),
-        ..original.clone()
-    }
-}
-
 impl<'a> ScaleTarget<'a> {
     /// The autoscalers, then the workload.
     pub fn members(&self) -> impl Iterator<Item = &'a Arc<Object>> {
@@ -228,6 +238,11 @@ impl<'a> ScaleTarget<'a> {
             .map(|autoscaler| autoscaler.object)
             .chain(self.http_scalers.iter().map(|scaler| scaler.object))
             .chain(self.object)
+    }
+
+    /// Whether it is the original of a Flagger Canary.
+    pub fn has_canary(&self) -> bool {
+        self.canary.is_some()
     }
 
     pub fn is_autoscaled(&self) -> bool {

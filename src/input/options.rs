@@ -4,8 +4,6 @@ use std::path::PathBuf;
 
 use super::files::source::Placeholders;
 use super::helm::release::{Capabilities, Values};
-use crate::model::loaded::Contents;
-use crate::model::object::Spec;
 
 #[derive(Default)]
 pub struct Options {
@@ -41,15 +39,6 @@ impl Purpose {
         match self {
             Purpose::Lint => Placeholders::Unknown,
             Purpose::Cluster => Placeholders::Literal,
-        }
-    }
-
-    /// Services only lead to databases, which the webhook does not watch.
-    pub fn drop_unused(self, contents: &mut Contents) {
-        if self == Purpose::Cluster {
-            contents
-                .objects
-                .retain(|object| !matches!(object.spec, Spec::Service(_)));
         }
     }
 }

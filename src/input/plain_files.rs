@@ -88,7 +88,6 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
         vec![ReadError::in_file(source.name(), "ytt is not rendered")]
     } else {
         read.contents = source.contents(number, &options.namespace, options.purpose.placeholders());
-        options.purpose.drop_unused(&mut read.contents);
         std::mem::take(&mut read.contents.errors)
     };
     for error in errors {

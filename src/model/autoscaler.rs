@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::field::{self, FieldPath};
 use super::id::Id;
+use super::keda::trigger::Triggers;
 use super::quantity::Milli;
+use super::spec_error::SpecError;
 use super::units::{Replicas, Seconds};
 use crate::text::Text;
 
@@ -29,15 +31,24 @@ pub struct Autoscaler {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum AutoscalerKind {
-    /// `shared_with_keda` is `validations.keda.sh/hpa-ownership: "false"`.
     Hpa {
+        /// `validations.keda.sh/hpa-ownership: "false"`.
         shared_with_keda: bool,
+        /// Whether its manifest set a `tolerance` that the API server left out.
+        tolerance_was_dropped: bool,
     },
-    ScaledObject(Keda),
+    ScaledObject(Box<Keda>),
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Keda {
+    pub triggers: Triggers,
+    /// The name that is given to its HPA. `None` is `keda-hpa-NAME`.
+    pub hpa_name: Option<Text>,
+    pub polling_interval: Seconds,
+    /// How long no trigger must be active before the last pods go.
+    pub cooldown: Seconds,
+    pub cooldown_at: FieldPath,
     /// The existing HPA that this ScaledObject takes over.
     pub takes_over: Option<Text>,
     /// KEDA has deleted its HPA and leaves the replicas alone.
@@ -52,23 +63,12 @@ pub struct Keda {
 
 pub const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 
-/// Something in the spec that the API server or KEDA would refuse.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub struct SpecError {
-    pub at: PointerBuf,
-    pub problem: String,
-    pub help: String,
-}
-
-/// The `problem` of a [`SpecError`] for a field that the API server would drop.
-pub const UNKNOWN_FIELD: &str = "is not a known field";
-/// The `problem` of a [`SpecError`] for a field that is absent or empty.
-pub const MISSING_FIELD: &str = "is required";
-
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Metric {
     pub source: Source,
     pub target: Target,
+    /// The target's `type`, where it names another field than the one that is set.
+    pub contrary_type: Option<TargetType>,
     /// The field that holds the target's value.
     pub at: PointerBuf,
 }
@@ -89,10 +89,10 @@ pub enum Source {
     External {
         name: Text,
     },
-    /// `query` is that of a Prometheus trigger, and otherwise empty.
+    /// `index` is its position in `spec.triggers`.
     Trigger {
         name: Text,
-        query: Text,
+        index: usize,
     },
 }
 
@@ -104,6 +104,13 @@ pub enum Target {
     Value(Milli),
     /// A KEDA scaler's threshold, whose field differs from scaler to scaler.
     Threshold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub enum TargetType {
+    Utilization,
+    AverageValue,
+    Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -160,6 +167,40 @@ impl Default for Behavior {
                 vec![every_sync(Step::Pods(4)), every_sync(Step::Percent(100))],
             ),
             down: scaling(None, vec![every_sync(Step::Percent(100))]),
+        }
+    }
+}
+
+impl Source {
+    /// For a trigger, its type.
+    pub fn name(&self) -> &Text {
+        match self {
+            Source::Resource { name, .. }
+            | Source::Pods { name }
+            | Source::Object { name }
+            | Source::External { name }
+            | Source::Trigger { name, .. } => name,
+        }
+    }
+}
+
+impl Target {
+    pub fn target_type(self) -> Option<TargetType> {
+        match self {
+            Target::Utilization(_) => Some(TargetType::Utilization),
+            Target::AverageValue(_) => Some(TargetType::AverageValue),
+            Target::Value(_) => Some(TargetType::Value),
+            Target::Threshold => None,
+        }
+    }
+}
+
+impl Keda {
+    /// `name` is the ScaledObject's own.
+    pub fn name_of_hpa(&self, name: &str) -> Text {
+        match &self.hpa_name {
+            Some(given) => given.clone(),
+            None => format!("keda-hpa-{name}").into(),
         }
     }
 }

@@ -15,3 +15,13 @@ pub struct Canary {
     pub primary_max: Option<Replicas>,
     pub primary_max_at: FieldPath,
 }
+
+impl Id {
+    /// The id of Flagger's primary copy of this workload.
+    pub fn primary_copy(&self) -> Id {
+        Id {
+            name: format!("{}{PRIMARY}", self.name).into(),
+            ..self.clone()
+        }
+    }
+}

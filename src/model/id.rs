@@ -21,6 +21,17 @@ pub fn group_of(api_version: &str) -> &str {
 }
 
 impl Id {
+    /// Whether it is of one of KEDA's kinds, in KEDA's group or in one that was meant to be, such as the retired `keda.k8s.io`.
+    pub fn is_meant_for_keda(&self) -> bool {
+        let kinds = [
+            "ScaledObject",
+            "ScaledJob",
+            "TriggerAuthentication",
+            "ClusterTriggerAuthentication",
+        ];
+        self.group.contains("keda") && kinds.contains(&self.kind.as_str())
+    }
+
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Id {
         Id {
             group: group.into(),

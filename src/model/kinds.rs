@@ -32,6 +32,9 @@ pub enum Decoder {
     MetricsApi,
     NodeAutoscaler,
     ConfigMap,
+    Service,
+    VolumeClaim,
+    KafkaTopic,
     /// It is not in [`ALL`], and is decoded as any unknown kind is.
     Other,
 }
@@ -42,6 +45,8 @@ pub enum Watched {
     Always,
     /// Only while one of the rules with these ids is on.
     ForRules(&'static [&'static str]),
+    /// The same, for rules that need it for only some objects. They run without it, and say what they could not check.
+    HelpsRules(&'static [&'static str]),
     Never,
 }
 
@@ -220,6 +225,7 @@ pub const USAGE: Kind = Kind {
         "usage-above-target",
         "usage-exceeds-max",
         "usage-far-below-target",
+        "memory-never-scales-down",
     ]),
 };
 
@@ -317,6 +323,46 @@ pub const CONFIG_MAP: Kind = Kind {
     watched: Watched::Always,
 };
 
+pub const SERVICE: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "Service",
+    plural: "services",
+    namespaced: true,
+    decoder: Decoder::Service,
+    watched: Watched::HelpsRules(&[
+        "trigger-unreachable",
+        "scale-to-zero-stuck",
+        "scale-down-undrained",
+    ]),
+};
+
+pub const VOLUME_CLAIM: Kind = Kind {
+    group: "",
+    version: "v1",
+    name: "PersistentVolumeClaim",
+    plural: "persistentvolumeclaims",
+    namespaced: true,
+    decoder: Decoder::VolumeClaim,
+    watched: Watched::HelpsRules(&["volume-not-shareable"]),
+};
+
+pub const KAFKA_TOPIC: Kind = Kind {
+    group: "kafka.strimzi.io",
+    version: "v1",
+    name: "KafkaTopic",
+    plural: "kafkatopics",
+    namespaced: true,
+    decoder: Decoder::KafkaTopic,
+    watched: Watched::HelpsRules(&["max-above-partitions"]),
+};
+
+/// Strimzi serves only this version before 0.49, and only `v1` from 1.0 on.
+const KAFKA_TOPIC_V1BETA2: Kind = Kind {
+    version: "v1beta2",
+    ..KAFKA_TOPIC
+};
+
 pub const ALL: &[&Kind] = &[
     &HPA,
     &SCALED_OBJECT,
@@ -344,17 +390,10 @@ pub const ALL: &[&Kind] = &[
     &API_SERVICE,
     &CONFIG_MAP,
     &AUTOSCALER_STATUS,
+    &SERVICE,
+    &VOLUME_CLAIM,
+    &KAFKA_TOPIC,
 ];
-
-pub const SERVICE: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "Service",
-    plural: "services",
-    namespaced: true,
-    decoder: Decoder::Other,
-    watched: Watched::Never,
-};
 
 pub const CNPG_CLUSTER: Kind = Kind {
     group: "postgresql.cnpg.io",
@@ -446,8 +485,23 @@ impl Kind {
 
     /// Whether `audit` carries on without an error if it may not list this kind. Roles that were written for 0.1.0 lack these.
     pub fn may_be_withheld(&self) -> bool {
-        [CONFIG_MAP, SCALED_JOB, HTTP_SCALED_OBJECT].contains(self)
+        [SCALED_JOB, HTTP_SCALED_OBJECT].contains(self)
             || self.decoder == Decoder::Other
+            || self.is_only_referenced()
+    }
+
+    /// Whether it is read only for the sake of a pod or a trigger that refers to it.
+    pub fn is_only_referenced(&self) -> bool {
+        *self == CONFIG_MAP || matches!(self.watched, Watched::HelpsRules(_))
+    }
+
+    /// The same kind in the version to ask for where a cluster does not serve this one.
+    pub fn older_version(&self) -> Option<&'static Kind> {
+        if *self == KAFKA_TOPIC {
+            Some(&KAFKA_TOPIC_V1BETA2)
+        } else {
+            None
+        }
     }
 
     /// How many objects one page of a list holds. A ConfigMap can be a thousand times as large as other objects.
@@ -486,9 +540,10 @@ pub fn of(id: &Id) -> Option<&'static Kind> {
     ALL.iter().copied().find(|kind| kind.is(id))
 }
 
-/// The kind that a name alone stands for.
+/// The kind that a name alone stands for. Many projects have a Service, and a faulty one is no concern of ours.
 pub fn named(name: &str) -> Option<&'static Kind> {
-    ALL.iter().copied().find(|kind| kind.name == name)
+    let mut kinds = ALL.iter().copied();
+    kinds.find(|kind| kind.name == name && !matches!(kind.watched, Watched::HelpsRules(_)))
 }
 
 /// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.

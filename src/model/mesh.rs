@@ -1,4 +1,4 @@
-//! Whether Istio or Linkerd will add a proxy to a pod.
+//! Whether Istio, Linkerd or Dapr will add a proxy to a pod. Dapr is no mesh, but injects its sidecar as one does.
 
 use super::object::Namespace;
 use super::pod::{Container, Pod};
@@ -7,6 +7,7 @@ use super::pod::{Container, Pod};
 pub enum Mesh {
     Istio,
     Linkerd,
+    Dapr,
 }
 
 /// Whether a mesh reads this annotation. The others are not kept.
@@ -14,10 +15,22 @@ pub fn reads(key: &str) -> bool {
     key.starts_with("sidecar.istio.io/")
         || key.starts_with("config.linkerd.io/proxy-")
         || key == "linkerd.io/inject"
+        || key == "dapr.io/enabled"
+        || key.starts_with("dapr.io/sidecar-cpu-")
+        || key.starts_with("dapr.io/sidecar-memory-")
 }
 
 impl Mesh {
-    pub fn injecting(pod: &Pod, namespace: Option<&Namespace>) -> Option<Mesh> {
+    /// A pod can have Dapr's sidecar beside a mesh's proxy.
+    pub fn injecting(
+        pod: &Pod,
+        namespace: Option<&Namespace>,
+    ) -> impl Iterator<Item = Mesh> + use<> {
+        let dapr = dapr_injects(pod).then_some(Mesh::Dapr);
+        Mesh::with_proxy_in(pod, namespace).into_iter().chain(dapr)
+    }
+
+    fn with_proxy_in(pod: &Pod, namespace: Option<&Namespace>) -> Option<Mesh> {
         if pod.host_network {
             None
         } else if istio_injects(pod, namespace) {
@@ -33,6 +46,7 @@ impl Mesh {
         match self {
             Mesh::Istio => "Istio",
             Mesh::Linkerd => "Linkerd",
+            Mesh::Dapr => "Dapr",
         }
     }
 
@@ -40,6 +54,7 @@ impl Mesh {
         match self {
             Mesh::Istio => "istio-proxy",
             Mesh::Linkerd => "linkerd-proxy",
+            Mesh::Dapr => "daprd",
         }
     }
 
@@ -62,6 +77,11 @@ impl Mesh {
                 "config.linkerd.io/proxy-memory-request",
                 "config.linkerd.io/proxy-memory-limit",
             ],
+            (Mesh::Dapr, "cpu") => ["dapr.io/sidecar-cpu-request", "dapr.io/sidecar-cpu-limit"],
+            (Mesh::Dapr, _) => [
+                "dapr.io/sidecar-memory-request",
+                "dapr.io/sidecar-memory-limit",
+            ],
         }
     }
 
@@ -70,7 +90,7 @@ impl Mesh {
         // Only Linkerd's pods inherit these annotations from their namespace.
         let inherited = match self {
             Mesh::Linkerd => namespace.map(|namespace| &namespace.annotations),
-            Mesh::Istio => None,
+            Mesh::Istio | Mesh::Dapr => None,
         };
         let sets = |resource| {
             self.annotations(resource).iter().any(|key| {
@@ -118,4 +138,13 @@ fn linkerd_injects(pod: &Pod, namespace: Option<&Namespace>) -> bool {
         .get("linkerd.io/inject")
         .or_else(|| namespace?.annotations.get("linkerd.io/inject"));
     matches!(inject, Some("enabled" | "ingress"))
+}
+
+/// The injector leaves a pod alone that brings its own sidecar.
+fn dapr_injects(pod: &Pod) -> bool {
+    let is_on = |value: &str| {
+        ["y", "yes", "t", "true", "on", "1"].contains(&value.trim().to_lowercase().as_str())
+    };
+    pod.annotations.get("dapr.io/enabled").is_some_and(is_on)
+        && pod.container(Mesh::Dapr.proxy()).is_none()
 }

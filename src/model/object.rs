@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::autoscaler::Autoscaler;
+use super::autoscaler::{Autoscaler, AutoscalerKind};
 use super::budget::Budget;
 use super::canary::Canary;
 use super::declarations::Declarations;
@@ -14,11 +14,15 @@ use super::env::ConfigMap;
 use super::field::FieldPath;
 use super::http_scaler::HttpScaler;
 use super::id::Id;
+use super::incidental::Incidental;
+use super::keda::trigger::Triggers;
 use super::kinds;
 use super::namespace::{DisruptionBudget, Quota};
+use super::referenced::{KafkaTopic, Service, VolumeClaim};
 use super::release::Membership;
 use super::scheduling::Node;
 use super::selector::{Labels, Selector};
+use super::spec_error::SpecError;
 use super::units::Replicas;
 use super::unknown::Unknown;
 use super::usage::Usage;
@@ -37,16 +41,6 @@ pub struct Origin {
     pub item: u32,
     /// Tells an identical copy from a different definition.
     pub digest: u64,
-}
-
-/// A value that no rule checks, so that it never makes two objects unequal.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Incidental<T>(pub T);
-
-impl<T> PartialEq for Incidental<T> {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -78,6 +72,10 @@ pub enum Spec {
     #[serde(skip)]
     Service(Service),
     #[serde(skip)]
+    VolumeClaim(VolumeClaim),
+    #[serde(skip)]
+    KafkaTopic(KafkaTopic),
+    #[serde(skip)]
     CustomResource(CustomResource),
     #[serde(skip)]
     LimitRange(LimitRange),
@@ -106,11 +104,6 @@ pub struct Namespace {
     pub labels: Labels,
     /// Only the annotations that a service mesh reads.
     pub annotations: Labels,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Service {
-    pub selector: Selector,
 }
 
 /// The APIService of one of the three metrics APIs.
@@ -185,6 +178,8 @@ variants!(
     HttpScaler,
     ConfigMap,
     Service,
+    VolumeClaim,
+    KafkaTopic,
     Workload,
     CustomResource,
     LimitRange,
@@ -229,7 +224,55 @@ impl Object {
 
     /// Whether this object bears on every workload of a namespace or cluster, as a LimitRange or a budget does.
     pub fn applies_to_many(&self) -> bool {
-        self.target().is_none() && !matches!(self.spec, Spec::ConfigMap(_) | Spec::Service(_))
+        self.target().is_none() && !self.is_only_referenced()
+    }
+
+    /// Whether it is read only for the sake of a pod or a trigger that refers to it. No rule checks it.
+    pub fn is_only_referenced(&self) -> bool {
+        matches!(
+            self.spec,
+            Spec::ConfigMap(_) | Spec::Service(_) | Spec::VolumeClaim(_) | Spec::KafkaTopic(_)
+        )
+    }
+
+    /// Those of a ScaledObject or ScaledJob.
+    pub fn triggers(&self) -> Option<&Triggers> {
+        match &self.spec {
+            Spec::Autoscaler(autoscaler) => Some(&autoscaler.keda()?.triggers),
+            Spec::Workload(workload) => workload.triggers.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// What the API server or KEDA would refuse in it.
+    pub fn spec_errors(&self) -> impl Iterator<Item = &SpecError> {
+        let of_autoscaler = match &self.spec {
+            Spec::Autoscaler(autoscaler) => &autoscaler.errors[..],
+            _ => &[],
+        };
+        let of_triggers = self
+            .triggers()
+            .into_iter()
+            .flat_map(|triggers| &triggers.faults);
+        of_autoscaler.iter().chain(of_triggers)
+    }
+
+    pub fn retain_spec_errors(&mut self, keep: impl Fn(&SpecError) -> bool) {
+        let triggers = match &mut self.spec {
+            Spec::Autoscaler(autoscaler) => {
+                autoscaler.errors.retain(&keep);
+                match &mut autoscaler.kind {
+                    AutoscalerKind::ScaledObject(keda) => Some(&mut keda.triggers),
+                    AutoscalerKind::Hpa { .. } => None,
+                }
+            }
+            Spec::Workload(workload) => workload.triggers.as_deref_mut(),
+            _ => None,
+        };
+        if let Some(triggers) = triggers {
+            triggers.faults.retain(&keep);
+            triggers.possible_faults.retain(&keep);
+        }
     }
 
     pub fn is_config_map(&self) -> bool {
@@ -259,6 +302,17 @@ impl Object {
         ids
     }
 
+    /// The PersistentVolumeClaims that a workload's pods mount.
+    pub fn volume_claims(&self) -> Vec<Id> {
+        let Spec::Workload(Workload { pod: Some(pod), .. }) = &self.spec else {
+            return Vec::new();
+        };
+        let claims = pod.volume_claims.iter();
+        claims
+            .map(|mounted| kinds::VOLUME_CLAIM.id(&self.meta.id.namespace, &mounted.claim))
+            .collect()
+    }
+
     /// The number of replicas that the object itself asks for, with the field that holds it.
     pub fn replicas(&self) -> Option<(Replicas, &FieldPath)> {
         match &self.spec {
@@ -273,6 +327,7 @@ impl Object {
         match &self.spec {
             Spec::Workload(workload) => workload.selector.as_ref(),
             Spec::DisruptionBudget(budget) => budget.selector.as_ref(),
+            Spec::Service(service) => service.selector.as_ref(),
             _ => None,
         }
     }

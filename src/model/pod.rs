@@ -30,10 +30,20 @@ pub struct Pod {
     pub has_deadline: bool,
     /// The names of the Secrets among its volumes.
     pub mounted_secrets: Vec<Text>,
+    /// The PersistentVolumeClaims that its containers mount.
+    pub volume_claims: Vec<MountedClaim>,
     /// Set if it runs a database server.
     pub server: Option<Box<Server>>,
     /// Whether it runs PgBouncer.
     pub has_pooler: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct MountedClaim {
+    pub claim: Text,
+    /// The name of the volume, and its position in `volumes`.
+    pub volume: Text,
+    pub index: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -53,7 +63,10 @@ pub struct Container {
     pub placeholder: bool,
     pub readiness_probe: bool,
     pub startup_probe: bool,
+    pub pre_stop: bool,
     pub jvm: bool,
+    /// The name of a scheduler that it starts, and of which only one may run.
+    pub scheduler: Option<Text>,
     pub env: Option<Box<Env>>,
 }
 

@@ -28,6 +28,8 @@ pub struct Placement {
     /// Required node affinity: any one term must match.
     pub terms: Vec<Selector>,
     pub tolerations: Vec<Taint>,
+    /// Whether all its pods must run on the same node.
+    pub is_one_node: bool,
 }
 
 impl Placement {

@@ -132,6 +132,11 @@ fn is_secret(name: &str) -> bool {
     last.contains("PASSWORD") || SECRET_WORDS.contains(&last.as_str())
 }
 
+/// The hosts in a value that is known to be an address, a list of them or a connection string.
+pub fn hosts_in_address(value: &str) -> Vec<Text> {
+    hosts_in("ADDRESS", value).0
+}
+
 fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
     let (list, has_database_scheme) = if let Some((scheme, rest)) = value.split_once("://") {
         // A password may hold any character, so the hosts follow the last @ there is. Only then does a / or ? end them.

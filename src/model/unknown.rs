@@ -19,6 +19,9 @@ pub enum Fact {
     WarmUp,
     /// How many pods a PodDisruptionBudget keeps.
     Disruptions,
+    Cooldown,
+    /// Any other field that KEDA reads, such as a key of a trigger's metadata.
+    KedaSetting,
 }
 
 impl Fact {
@@ -36,6 +39,8 @@ impl Fact {
             Fact::Budget => "a budget or a claim",
             Fact::WarmUp => "the warm-up",
             Fact::Disruptions => "the number of pods to keep",
+            Fact::Cooldown => "cooldownPeriod",
+            Fact::KedaSetting => "a setting of KEDA's",
         }
     }
 }

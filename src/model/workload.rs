@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::database::Database;
 use super::field::FieldPath;
 use super::id::Id;
+use super::incidental::Incidental;
+use super::keda::trigger::Triggers;
 use super::pod::Pod;
 use super::selector::Selector;
 use super::units::Replicas;
@@ -27,6 +29,13 @@ pub struct Workload {
     pub scales_source_down: bool,
     /// Whether its manifest sets `spec.replicas`.
     pub pinned: bool,
+    /// Whether its manifest sets that to 0.
+    pub pinned_at_zero: bool,
+    /// Those of a ScaledJob.
+    pub triggers: Option<Box<Triggers>>,
+    /// The value of its chart that switches on an autoscaler which is not rendered, such as `autoscaling.enabled`.
+    #[serde(skip)]
+    pub unused_switch: Incidental<Option<Box<str>>>,
     /// Whether it is Cluster Autoscaler or Karpenter.
     pub adds_nodes: bool,
     /// For a ReplicaSet, the digest of its pod template.

@@ -12,18 +12,12 @@ use crate::document::{Read, Value};
 use crate::model::Seconds;
 use crate::model::kinds::{self, Kind, Watched};
 use crate::model::selector::{Labels, fits};
+use crate::model::version::MinorVersion;
 use crate::rules::RuleSet;
 use crate::rules::checks::cpu_request_missing;
 use crate::rules::finding::Severity;
 use crate::rules::settings::Settings;
 use crate::text::Text;
-
-/// The policies that are built into the binary, by name.
-pub const BUILT_IN: [(&str, &str); 3] = [
-    ("default", include_str!("../../policies/default.yaml")),
-    ("strict", include_str!("../../policies/strict.yaml")),
-    ("warn-only", include_str!("../../policies/warn-only.yaml")),
-];
 
 const DEFAULT_REVERT_WINDOW: Seconds = 24 * 60 * 60;
 
@@ -66,6 +60,7 @@ impl Policy {
     pub fn read(root: &Value) -> Read<'_, Policy> {
         let rules = RuleSet::built_in();
         let PolicyFile {
+            extends,
             changes,
             overrides,
             git_ops,
@@ -78,9 +73,12 @@ impl Policy {
             mode: Mode::Enforce,
             settings: rules.default_settings(),
         };
+        if let Some(text) = extends {
+            base.apply(&parse::built_in(text, &rules).changes);
+        }
         base.apply(&changes);
         base.settings.longest_exemption = exemptions.max_duration;
-        Ok(Policy {
+        let mut policy = Policy {
             rules,
             base,
             overrides,
@@ -89,10 +87,19 @@ impl Policy {
             clusters,
             lint,
             exemptions,
-            kubernetes_version: changes.cluster.version,
+            kubernetes_version: None,
             api_versions: changes.cluster.api_versions,
             baseline: Baseline::default(),
-        })
+        };
+        if let Some(version) = changes.cluster.version {
+            policy.set_kubernetes_version(version);
+        }
+        Ok(policy)
+    }
+
+    pub fn set_kubernetes_version(&mut self, version: String) {
+        self.base.settings.cluster.version = MinorVersion::parse(&version);
+        self.kubernetes_version = Some(version);
     }
 
     /// What applies in `namespace`. `labels` are its labels, where the Namespace is known.
@@ -167,7 +174,9 @@ impl Policy {
     pub fn kinds_needed(&self) -> Vec<&'static Kind> {
         let is_needed = |kind: &&Kind| match kind.watched {
             Watched::Always => true,
-            Watched::ForRules(rules) => rules.iter().any(|rule| self.runs(rule)),
+            Watched::ForRules(rules) | Watched::HelpsRules(rules) => {
+                rules.iter().any(|rule| self.runs(rule))
+            }
             Watched::Never => false,
         };
         kinds::ALL.iter().copied().filter(is_needed).collect()

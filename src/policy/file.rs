@@ -16,6 +16,17 @@ use crate::rules::params::{AnyParam, ParamValue};
 use crate::rules::{Rule, RuleSet};
 use crate::text::Text;
 
+/// The policies that are built into the binary, by name.
+pub const BUILT_IN: [(&str, &str); 4] = [
+    ("default", include_str!("../../policies/default.yaml")),
+    (
+        "recommended",
+        include_str!("../../policies/recommended.yaml"),
+    ),
+    ("strict", include_str!("../../policies/strict.yaml")),
+    ("warn-only", include_str!("../../policies/warn-only.yaml")),
+];
+
 pub const API_VERSION: &str = "scaleguard.dev/v1alpha1";
 pub const KIND: &str = "Policy";
 pub const LONGEST_DEFAULT_WINDOW: Seconds = 86_400;
@@ -23,6 +34,9 @@ pub const LONGEST_DEFAULT_WINDOW: Seconds = 86_400;
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(title = "scaleguard policy", default, deny_unknown_fields, rename_all = "camelCase", transform = add_type_fields)]
 pub struct PolicyFile {
+    /// The built-in policy that this one starts from.
+    #[schemars(skip_serializing_if = "Option::is_none", schema_with = "built_in_name")]
+    pub extends: Option<&'static str>,
     #[schemars(flatten)]
     pub changes: Changes,
     /// Changes that apply only in some namespaces or to some users. Later entries win.
@@ -125,7 +139,7 @@ pub struct ClusterChanges {
     pub default_window_seconds: Option<Seconds>,
     /// Whether a mutating webhook gives pods their requests.
     pub requests_injected: Option<bool>,
-    /// The version of Kubernetes that charts are rendered for, in quotes: "1.34". Not for overrides.
+    /// The version of Kubernetes for charts and for feature-unavailable, in quotes: "1.34". Not for overrides.
     pub version: Option<String>,
     /// API versions that charts find in the cluster, besides the usual ones. Not for overrides.
     #[schemars(default)]
@@ -219,6 +233,10 @@ fn rule_schema(rule: &Rule) -> serde_json::Value {
         properties[param.name()] = schema;
     }
     json!({"description": rule.summary, "type": "object", "additionalProperties": false, "properties": properties})
+}
+
+fn built_in_name(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"enum": BUILT_IN.map(|(name, _)| name)})
 }
 
 fn label_selector(_: &mut SchemaGenerator) -> Schema {

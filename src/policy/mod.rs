@@ -6,5 +6,5 @@ pub mod exemption;
 mod file;
 mod parse;
 
-pub use effective::{BUILT_IN, EffectivePolicy, Policy, User};
-pub use file::{ChartRelease, Mode, WorkloadEdits, schema};
+pub use effective::{EffectivePolicy, Policy, User};
+pub use file::{BUILT_IN, ChartRelease, Mode, WorkloadEdits, schema};

@@ -3,11 +3,11 @@
 use globset::{Glob, GlobSet};
 
 use super::file::{
-    API_VERSION, Changes, ChartRelease, ClusterChanges, Exemptions, GitOps, Grantors, KIND,
-    LONGEST_DEFAULT_WINDOW, Lint, Match, Mode, Override, PolicyFile, RuleChange, RuleChanges,
+    API_VERSION, BUILT_IN, Changes, ChartRelease, ClusterChanges, Exemptions, GitOps, Grantors,
+    KIND, LONGEST_DEFAULT_WINDOW, Lint, Match, Mode, Override, PolicyFile, RuleChange, RuleChanges,
     WorkloadEdits, keys_of,
 };
-use crate::document::{Read, Value};
+use crate::document::{Read, Value, yaml};
 use crate::model::Seconds;
 use crate::model::decode::only_keys;
 use crate::model::selector::Selector;
@@ -29,6 +29,7 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
         clusters.push((name.clone(), globs(patterns)?));
     }
     Ok(PolicyFile {
+        extends: choice(root.get("extends"), &BUILT_IN)?,
         overrides,
         clusters,
         exemptions: exemptions(root.get("exemptions"))?,
@@ -41,6 +42,12 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
             .transpose()?,
         changes: changes(root, rules)?,
     })
+}
+
+/// `text` is one of [`BUILT_IN`].
+pub fn built_in(text: &str, rules: &RuleSet) -> PolicyFile {
+    let documents = yaml::parse(text).expect("a built-in policy is YAML");
+    policy_file(&documents[0], rules).expect("a built-in policy is valid")
 }
 
 /// The meaning of one of a few words. `None` if the field is absent.

@@ -16,8 +16,9 @@ use crate::model::id::Id;
 use crate::model::kinds::{Kind, Watched};
 use crate::model::loaded::Whereabouts;
 use crate::model::mesh::Mesh;
-use crate::model::object::{Object, Typed};
+use crate::model::object::{Object, Typed, Variant};
 use crate::model::pod::Container;
+use crate::model::version::MinorVersion;
 use crate::model::{Seconds, declarations, field};
 use crate::text::Text;
 
@@ -29,6 +30,8 @@ pub struct Environment {
     pub live_kinds: Option<Arc<[&'static Kind]>>,
     /// The kinds that the cluster does not permit the webhook to read.
     pub forbidden_kinds: Vec<&'static Kind>,
+    /// That of the live cluster.
+    pub kubernetes_version: Option<MinorVersion>,
     /// Capacity that other admitted writes hold.
     pub held: Held,
     /// The workload whose replicas this request sets by hand.
@@ -56,6 +59,7 @@ impl Environment {
             now: Timestamp::now(),
             live_kinds: None,
             forbidden_kinds: Vec::new(),
+            kubernetes_version: None,
             held: Held::default(),
             manually_scaled: None,
             removed_claims: Vec::new(),
@@ -133,7 +137,7 @@ impl<'a> Context<'a> {
         Ok(Pods {
             workload,
             effective_pod: self.view.effective_pod(namespace, pod),
-            mesh: Mesh::injecting(pod, self.view.namespace(namespace).map(Typed::spec)),
+            mesh: Mesh::injecting(pod, self.view.namespace(namespace).map(Typed::spec)).next(),
         })
     }
 
@@ -148,6 +152,26 @@ impl<'a> Context<'a> {
             PodsUnknown::TargetNotFound(target.id.clone())
         } else {
             PodsUnknown::KindNotRead(target.id.kind.clone())
+        }
+    }
+
+    /// An object that something in `namespace` refers to by name. A manifest that omits its namespace may be applied there.
+    pub fn referenced<T: Variant>(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Option<Typed<'a, T>> {
+        let in_namespace = |namespace| self.view.get(&kind.id(namespace, name));
+        in_namespace(namespace).or_else(|| in_namespace(""))
+    }
+
+    /// The reason that a rule is unchecked without such an object.
+    pub fn why_not_found(&self, kind: &Kind, name: &str) -> String {
+        if self.environment.reads_kind_of(&kind.id("", name)) {
+            format!("{}/{name} was not found", kind.name)
+        } else {
+            PodsUnknown::KindNotRead(kind.name.into()).to_string()
         }
     }
 

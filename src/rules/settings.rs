@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::finding::Severity;
 use super::params::{Param, ParamType, ParamValue};
 use crate::model::Seconds;
+use crate::model::version::MinorVersion;
 use crate::text::{self, Text};
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,7 @@ pub struct ClusterFacts {
     pub tolerance: f64,
     pub default_window: Seconds,
     pub requests_injected: bool,
+    pub version: Option<MinorVersion>,
 }
 
 /// An id that names no rule. It prints as advice on what to type instead.
@@ -79,6 +81,7 @@ impl Default for ClusterFacts {
             tolerance: 0.1,
             default_window: 300,
             requests_injected: false,
+            version: None,
         }
     }
 }

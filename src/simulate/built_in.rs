@@ -73,6 +73,7 @@ impl Shape {
 }
 
 /// With no observed usage, demand runs from a little below the minimum replicas to the maximum, or to 50 times the minimum.
+/// Where KEDA can reach zero, it starts from none.
 fn quiet_and_peak(workload: &SimulatedWorkload) -> (f64, f64) {
     let metric = workload.main_metric();
     if let Some(observed) = metric.observed {
@@ -80,7 +81,10 @@ fn quiet_and_peak(workload: &SimulatedWorkload) -> (f64, f64) {
     }
     let min = workload.autoscaler.min as f64;
     let max = workload.autoscaler.max as f64;
-    let quiet = 0.8 * min * metric.at_target;
+    let quiet = match workload.keda_to_zero() {
+        Some(_) => 0.0,
+        None => 0.8 * min * metric.at_target,
+    };
     let peak = max.min(50.0 * min) * metric.at_target;
     (quiet, peak)
 }

@@ -1,6 +1,7 @@
 //! One metric of a simulated autoscaler, with what a pod can carry of it.
 
 use crate::model::autoscaler::{Metric, Source, Target};
+use crate::model::keda::trigger::{MetricType, Triggers};
 use crate::model::quantity::Milli;
 use crate::model::usage::Usage;
 use crate::rules::context::ResolvedTarget;
@@ -22,6 +23,8 @@ pub struct SimulatedMetric {
     /// What one pod carries at the target.
     pub at_target: f64,
     pub observed: Option<ObservedDemand>,
+    /// For a KEDA trigger, the demand above which it is active.
+    pub activation: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,23 +37,19 @@ pub struct ObservedDemand {
 impl SimulatedMetric {
     pub fn new(
         metric: &Metric,
+        triggers: Option<&Triggers>,
         resolved: &ResolvedTarget,
         usage: Option<&Usage>,
     ) -> SimulatedMetric {
-        let (name, container) = match &metric.source {
-            Source::Resource { name, container } => (name, container.as_deref()),
-            Source::Pods { name }
-            | Source::Object { name }
-            | Source::External { name }
-            | Source::Trigger { name, .. } => (name, None),
+        let name = metric.source.name();
+        let container = match &metric.source {
+            Source::Resource { container, .. } => container.as_deref(),
+            _ => None,
         };
         let pod = resolved.pods.as_ref().ok().map(|pods| &pods.effective_pod);
         let request = pod.and_then(|pod| pod.metric_request(name, container));
-        // A KEDA scaler's threshold counts as 1, so that its demand is in replicas.
-        let target = match metric.target {
-            Target::Threshold => Target::AverageValue(ONE),
-            target => target,
-        };
+        let scaler = scaler_target(metric, triggers);
+        let target = scaler.map_or(metric.target, |(target, _)| target);
         SimulatedMetric {
             name: name.clone(),
             target,
@@ -59,6 +58,7 @@ impl SimulatedMetric {
             limit: pod.and_then(|pod| pod.usage_limit(name, container)),
             at_target: amount_at_target(target, request),
             observed: usage.and_then(|usage| observed_demand(usage, name, container)),
+            activation: scaler.map(|(_, activation)| activation),
         }
     }
 
@@ -78,6 +78,27 @@ impl SimulatedMetric {
         let request = self.request.unwrap_or_default();
         (self.at_target * HEADROOM).max(request.0 as f64)
     }
+}
+
+/// The target that KEDA gives the HPA for a trigger, and the trigger's activation value. An unknown threshold counts as 1.
+fn scaler_target(metric: &Metric, triggers: Option<&Triggers>) -> Option<(Target, f64)> {
+    let Source::Trigger { index, .. } = metric.source else {
+        return None;
+    };
+    let triggers = triggers?;
+    let trigger = triggers.list.get(index)?;
+    let (threshold, metric_type, activation) = match &triggers.formula {
+        Some(formula) => (formula.target, formula.metric_type, formula.activation),
+        None => (trigger.threshold, trigger.metric_type, trigger.activation),
+    };
+    let threshold = threshold.map_or(ONE, |threshold| {
+        Milli(((threshold * 1000.0).round() as i64).max(1))
+    });
+    let target = match metric_type {
+        MetricType::AverageValue => Target::AverageValue(threshold),
+        MetricType::Value => Target::Value(threshold),
+    };
+    Some((target, activation * 1000.0))
 }
 
 fn amount_at_target(target: Target, request: Option<Milli>) -> f64 {

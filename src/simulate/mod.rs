@@ -1,5 +1,6 @@
 //! Replays load against an autoscaler. The controller's part is exact; the pods and the load are assumptions.
 
+mod activation;
 pub mod built_in;
 pub mod csv;
 mod csv_cell;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::activation::Operator;
 use super::load::Load;
 use super::pods::SimulatedPods;
 use super::workload::SimulatedWorkload;
@@ -58,7 +59,14 @@ pub fn replay(workload: &SimulatedWorkload, load: &Load, variant: &str) -> Run {
     let main = workload.main_metric();
     let mut controller = Controller::new(&workload.autoscaler, workload.cluster.default_window);
     let mut pods = SimulatedPods::new(workload, load);
+    let mut keda = Operator::of(workload);
     let initial = workload.options.initial_replicas.unwrap_or_else(|| {
+        if keda
+            .as_ref()
+            .is_some_and(|keda| keda.is_active(&pods, 0) == Some(false))
+        {
+            return 0;
+        }
         let needed = pods.demand(main, 0).amount / main.at_target;
         controller.bounded(needed.ceil() as Replicas)
     });
@@ -68,6 +76,9 @@ pub fn replay(workload: &SimulatedWorkload, load: &Load, variant: &str) -> Run {
     let mut overloaded_seconds = 0;
     let mut pod_seconds = 0;
     for now in 0..=load.duration() {
+        if let Some(replicas) = keda.as_mut().and_then(|keda| keda.step(&pods, now)) {
+            pods.resize(replicas, now);
+        }
         let warm = pods.warm(now);
         pods.record_warm(warm);
         let demand = pods.demand(main, now).amount;

@@ -1,12 +1,11 @@
 //! What is simulated: the autoscaler, and what is assumed of its pods.
 
 use super::metric::SimulatedMetric;
-use crate::index::{IndexKey, ScaleTarget, View};
-use crate::model::autoscaler::{Autoscaler, Target};
+use crate::index::{ScaleTarget, View};
+use crate::model::autoscaler::{Autoscaler, Keda, Target};
 use crate::model::object::Typed;
 use crate::model::pod::Container;
 use crate::model::quantity::Milli;
-use crate::model::usage::Usage;
 use crate::model::{Replicas, Seconds};
 use crate::rules::context::{Context, ResolvedTarget};
 use crate::rules::settings::ClusterFacts;
@@ -60,15 +59,18 @@ impl SimulatedWorkload {
         options: Options,
     ) -> SimulatedWorkload {
         let resolved = cx.resolve(&autoscaler.target);
-        let usage = cx
-            .view
-            .linked::<Usage>(&IndexKey::Naming(autoscaler.target.clone()))
-            .pop();
+        let usage = cx.view.usage_of(&resolved.target).pop();
+        let triggers = autoscaler.object.triggers();
         let mut metrics: Vec<_> = autoscaler
             .metrics
             .iter()
-            .map(|metric| SimulatedMetric::new(metric, &resolved, usage.as_deref()))
+            .map(|metric| SimulatedMetric::new(metric, triggers, &resolved, usage.as_deref()))
             .collect();
+        if triggers.is_some_and(|triggers| triggers.formula.is_some()) {
+            // The HPA sees only the formula's result, for which the first trigger stands.
+            let mut is_first = true;
+            metrics.retain(|metric| metric.activation.is_none() || std::mem::take(&mut is_first));
+        }
         metrics.sort_by_key(|metric| (!metric.is_cpu(), metric.is_memory()));
 
         let warm_up = options
@@ -97,6 +99,13 @@ impl SimulatedWorkload {
     /// The metric that a load is given in.
     pub fn main_metric(&self) -> &SimulatedMetric {
         &self.metrics[0]
+    }
+
+    /// KEDA's settings, if it takes the workload to zero.
+    pub fn keda_to_zero(&self) -> Option<&Keda> {
+        self.autoscaler
+            .keda()
+            .filter(|keda| keda.triggers.reaches_zero)
     }
 
     /// The assumptions as a report lists them.
@@ -133,11 +142,12 @@ impl SimulatedWorkload {
         if self.metrics.len() > 1 {
             lines.push("A metric with no column of its own follows the first in proportion, except memory, which stays flat.".into());
         }
-        if self.autoscaler.keda().is_some() {
-            lines.push(
-                "KEDA's step to zero is left out, and a scaler's threshold counts as 1.".into(),
-            );
-        }
+        lines.extend(
+            self.autoscaler
+                .keda()
+                .into_iter()
+                .flat_map(keda_assumptions),
+        );
         if self.autoscaler.max == MOST_PODS {
             lines.push(format!("No more than {MOST_PODS} pods are modelled."));
         }
@@ -151,6 +161,31 @@ impl SimulatedWorkload {
         }
         lines
     }
+}
+
+fn keda_assumptions(keda: &Keda) -> Vec<String> {
+    let triggers = &keda.triggers;
+    let mut lines = Vec::new();
+    if triggers.reaches_zero {
+        lines.push(format!(
+            "KEDA polls every {} s, wakes the workload when a trigger is above its activation value, and stops it {} s after the last such poll.",
+            keda.polling_interval, keda.cooldown
+        ));
+    }
+    if triggers.formula.is_some() {
+        lines.push("The demand of the first trigger stands for the result of the formula.".into());
+        return lines;
+    }
+    for trigger in triggers
+        .that_activate()
+        .filter(|trigger| trigger.threshold.is_none())
+    {
+        lines.push(format!(
+            "The threshold of the {} trigger is not known and counts as 1, so its demand is in replicas.",
+            trigger.scaler
+        ));
+    }
+    lines
 }
 
 fn any_container(resolved: &ResolvedTarget, test: fn(&Container) -> bool) -> bool {

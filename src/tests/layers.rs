@@ -223,7 +223,7 @@ fn every_id_that_names_a_rule_finds_one() {
         .copied()
         .collect();
     for kind in kinds::ALL {
-        if let Watched::ForRules(needed_by) = kind.watched {
+        if let Watched::ForRules(needed_by) | Watched::HelpsRules(needed_by) = kind.watched {
             ids.extend(needed_by);
         }
     }

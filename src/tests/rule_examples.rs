@@ -8,6 +8,7 @@ use crate::engine::scope::Scope;
 use crate::input::files::source::{Placeholders, Source};
 use crate::model::kinds;
 use crate::model::object::Spec;
+use crate::model::version::MinorVersion;
 use crate::rules::context::Environment;
 use crate::rules::{Rule, RuleSet};
 
@@ -68,6 +69,7 @@ fn fires(rule: &Rule, heading: &str) -> bool {
         .find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
     let environment = Environment {
         live_kinds: Some(kinds::ALL.into()),
+        kubernetes_version: Some(MinorVersion(34)),
         manually_scaled: manually_scaled.map(|object| object.meta.id.clone()),
         ..Environment::offline()
     };
@@ -93,7 +95,9 @@ fn fires(rule: &Rule, heading: &str) -> bool {
 
 #[test]
 fn each_rule_fires_on_its_bad_example_and_not_on_its_good_one() {
-    for rule in RuleSet::built_in().iter() {
+    // The examples of this one are a chart's values, and run with Helm in tests/offline.
+    let has_manifests = |rule: &&Rule| rule.id != "autoscaling-values-unused";
+    for rule in RuleSet::built_in().iter().filter(has_manifests) {
         assert_eq!(
             (fires(rule, "Bad"), fires(rule, "Good")),
             (true, false),

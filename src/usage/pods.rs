@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::model::canary::PRIMARY;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 
@@ -77,6 +78,10 @@ impl<'a> Owners<'a> {
     }
 
     pub fn of(&self, pod: &str) -> Vec<Id> {
+        // What is left of a long name can look like that of any other sort of pod, so it is tried first.
+        if let Some(name) = self.behind_cut_name(pod) {
+            return self.named(name, &REPLICA_SET_OWNERS);
+        }
         // A DaemonSet or Job named `api-nfs4x` makes pods that look like those of the Deployment `api`.
         if without_suffix(pod).is_some_and(|base| self.by_name.contains_key(base)) {
             return Vec::new();
@@ -84,7 +89,7 @@ impl<'a> Owners<'a> {
         if let Some(name) = behind_ordinal(pod) {
             return self.named(name, &[&kinds::STATEFUL_SET]);
         }
-        match behind_replica_set(pod).or_else(|| self.behind_cut_name(pod)) {
+        match behind_replica_set(pod) {
             Some(name) => self.named(name, &REPLICA_SET_OWNERS),
             None => Vec::new(),
         }
@@ -92,14 +97,17 @@ impl<'a> Owners<'a> {
 
     /// A long name loses part of its hash, or all of it. It counts only where one workload fits.
     fn behind_cut_name(&self, pod: &str) -> Option<&'a str> {
-        if pod.len() != LONGEST_BASE + SUFFIX_LENGTH {
+        let (base, suffix) = pod.split_at_checked(LONGEST_BASE)?;
+        if suffix.len() != SUFFIX_LENGTH || !is_generated(suffix) {
             return None;
         }
-        let base = pod.get(..LONGEST_BASE)?;
         let names = self.by_name.keys().copied();
-        let fitting: Vec<_> = names.filter(|name| may_be_cut_from(base, name)).collect();
+        let mut fitting: Vec<_> = names.filter(|name| may_be_cut_from(base, name)).collect();
+        fitting.sort_unstable();
         match fitting[..] {
             [only] => Some(only),
+            // Flagger's copy is the one that has pods between releases.
+            [original, copy] if copy.strip_suffix(PRIMARY) == Some(original) => Some(copy),
             _ => None,
         }
     }
@@ -142,5 +150,36 @@ mod tests {
                 "{pod}"
             );
         }
+    }
+
+    /// As the API server names a ReplicaSet's pod.
+    fn pod_of(deployment: &str) -> String {
+        let mut base = format!("{deployment}-7d9f8b6c5d-");
+        base.truncate(LONGEST_BASE);
+        base + "x2x4z"
+    }
+
+    #[test]
+    fn a_name_of_any_length_finds_its_pods() {
+        let words =
+            "order-confirmation-mail-dispatcher-for-returning-bcdfgh-c-customers-in-the-north";
+        for length in 1..=words.len() {
+            let name = words[..length].trim_end_matches('-');
+            let known = ["web", name].map(|name| kinds::DEPLOYMENT.id("shop", name));
+            let owners = Owners::new("shop", &known).of(&pod_of(name));
+            assert_eq!(owners, known[1..], "{name}");
+        }
+    }
+
+    #[test]
+    fn two_names_that_are_cut_alike_share_no_pods_unless_one_is_the_others_primary() {
+        let long = "a".repeat(58);
+        let owner_among = |ending: &str| {
+            let other = format!("{long}{ending}");
+            let known = [&long, &other].map(|name| kinds::DEPLOYMENT.id("shop", name));
+            Owners::new("shop", &known).of(&pod_of(&other))
+        };
+        assert_eq!(owner_among("-worker"), []);
+        assert_eq!(owner_among(PRIMARY)[0].name, format!("{long}{PRIMARY}"));
     }
 }

@@ -20,6 +20,7 @@ use crate::cluster::permissions::Permissions;
 use crate::index::{Index, IndexKey, View};
 use crate::model::Seconds;
 use crate::model::id::Id;
+use crate::model::object::Spec;
 use crate::model::usage::Usage;
 use crate::text::Text;
 
@@ -102,12 +103,19 @@ pub struct Refresher {
 /// The workloads that may have pods, by namespace.
 pub fn workloads(index: &Index) -> BTreeMap<Text, Vec<Id>> {
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-    for object in index.objects().filter(|object| object.is_scalable()) {
-        let id = &object.meta.id;
+    for object in index.objects() {
+        let id = match &object.spec {
+            // Manifests do not hold the copy that Flagger makes.
+            Spec::Canary(canary) if index.get(&canary.target.primary_copy()).is_none() => {
+                canary.target.primary_copy()
+            }
+            _ if object.is_scalable() => object.meta.id.clone(),
+            _ => continue,
+        };
         by_namespace
             .entry(id.namespace.clone())
             .or_default()
-            .push(id.clone());
+            .push(id);
     }
     by_namespace
 }

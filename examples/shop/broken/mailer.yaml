@@ -52,4 +52,4 @@ spec:
           stabilizationWindowSeconds: 300
   triggers:
     - type: kafka
-      metadata: {bootstrapServers: "kafka:9092", consumerGroup: mailer, topic: receipts, lagThreshold: "50"}
+      metadata: {bootstrapServers: "kafka.streams:9092", consumerGroup: mailer, topic: receipts, lagThreshold: "50"}

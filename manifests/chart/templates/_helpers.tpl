@@ -44,7 +44,7 @@ namespaceSelector:
 
 {{/* What both the webhook and an auditor read. */}}
 {{- define "scaleguard.readRules" -}}
-- {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, replicationcontrollers, resourcequotas]}
+- {verbs: [get, list, watch], apiGroups: [""], resources: [limitranges, namespaces, nodes, persistentvolumeclaims, replicationcontrollers, resourcequotas, services]}
 - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
 - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
 - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
@@ -55,6 +55,7 @@ namespaceSelector:
 - {verbs: [get, list, watch], apiGroups: [scaleguard.dev], resources: [downstreambudgets, workloadusages]}
 - {verbs: [get, list, watch], apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers]}
 - {verbs: [get, list, watch], apiGroups: [flagger.app], resources: [canaries]}
+- {verbs: [get, list, watch], apiGroups: [kafka.strimzi.io], resources: [kafkatopics]}
 - {verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
 - {verbs: [get, list, watch], apiGroups: [apiregistration.k8s.io], resources: [apiservices]}
 # Signs that nodes can be added.

@@ -25,6 +25,7 @@ use crate::cluster::config_maps;
 use crate::cluster::hedged::HedgedClient;
 use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
+use crate::cluster::version;
 use crate::cluster::watch::Watches;
 use crate::input::repository;
 use crate::model::kinds::{self, Kind};
@@ -180,6 +181,10 @@ fn start_background_work(
     mut watches: Option<Watches>,
 ) -> anyhow::Result<()> {
     if let Some((client, namespace)) = cluster {
+        tokio::spawn(version::keep_current(
+            client.clone(),
+            reviewer.cache.clone(),
+        ));
         let lease = args.lease.as_ref().map(|name| {
             Election::new(
                 client,

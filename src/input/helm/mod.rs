@@ -4,6 +4,7 @@ pub mod chart;
 mod copy;
 mod guards;
 pub mod markers;
+pub mod merged_values;
 pub mod release;
 pub mod switch_on;
 pub mod values_files;

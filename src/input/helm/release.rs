@@ -25,6 +25,7 @@ const MOST_RETRIES: usize = 20;
 /// Helm knows the built-in groups by itself, but not the kinds in them, which charts ask for too.
 const OTHER_KINDS: &[(&str, &str)] = &[
     ("keda.sh/v1alpha1", "TriggerAuthentication"),
+    ("kafka.strimzi.io/v1beta2", "KafkaTopic"),
     ("networking.k8s.io/v1", "Ingress"),
     ("networking.k8s.io/v1", "NetworkPolicy"),
 ];

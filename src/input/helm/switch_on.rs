@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use super::chart::{Chart, VALUES, read_json, set_value};
+use super::chart::{Chart, set_value};
 use super::guards::{self, Wanted};
+use super::merged_values::merged_values;
 use super::release::Release;
 use crate::input::files::source::Source;
 use crate::input::scan::definitions::Definition;
@@ -86,46 +87,6 @@ fn way_to(chart: &Chart, template: &Path) -> Option<(Vec<String>, Vec<Wanted>)> 
         });
     }
     Some((prefix, wanted))
-}
-
-fn merged_values(release: &Release) -> Json {
-    let mut values = defaults(&release.chart);
-    let files = release.values.files.iter().map(|file| read_json(file));
-    let inline = release
-        .values
-        .inline
-        .iter()
-        .flat_map(|text| Source::of("", text.as_str()).documents());
-    for layer in files.chain(inline.flatten().map(|document| document.to_json())) {
-        if layer.is_object() {
-            json_patch::merge(&mut values, &layer);
-        }
-    }
-    for (key, value) in release
-        .values
-        .set
-        .iter()
-        .filter_map(|pair| pair.split_once('='))
-    {
-        if let Some(found) = values.pointer_mut(&format!("/{}", key.replace('.', "/"))) {
-            *found = serde_json::from_str(value).unwrap_or_else(|_| value.into());
-        }
-    }
-    values
-}
-
-fn defaults(chart: &Chart) -> Json {
-    let mut values = json!({});
-    for subchart in &chart.subcharts {
-        for key in chart.keys_of(&subchart.name) {
-            values[key] = defaults(subchart);
-        }
-    }
-    let own = read_json(&chart.folder.join(VALUES));
-    if own.is_object() {
-        json_patch::merge(&mut values, &own);
-    }
-    values
 }
 
 /// Changes only a switch or a choice. What a list, a number or a name should be, nobody can guess.

@@ -10,9 +10,11 @@ use crate::input::helm::values_files;
 use crate::input::judged::{Placed, definitions_in};
 use crate::input::paths::{real, shown};
 use crate::input::root::{Renderer, Root};
+use crate::input::scan::mentions::Mentions;
 use crate::input::scan::workloads::WrittenNames;
 use crate::input::standalone;
 use crate::input::targets;
+use crate::model::keda::trigger::Detail;
 use crate::model::loaded::Certainty;
 use crate::model::object::Spec;
 
@@ -101,7 +103,8 @@ impl Loader<'_> {
             && !is_context
     }
 
-    /// A root with no autoscaler of its own may still define the target of one, or a LimitRange that gives that its requests.
+    /// A root with no autoscaler of its own may still define the target of one, a LimitRange that gives that its requests, or
+    /// the topic that it reads.
     pub(super) fn render_what_is_needed(&mut self) {
         let mut missing = targets::wanted(&self.loaded.loaded_sources);
         missing.retain(|target| target.is_missing);
@@ -117,13 +120,29 @@ impl Loader<'_> {
             self.render(needed);
         }
         if self.lacks_a_request() {
-            let scans = &self.surroundings.scans;
-            let needed = self
-                .postponed
-                .extract_if(.., |root| scans.mentions(&root.files()).limit_range)
-                .collect();
-            self.render(needed);
+            self.render_those_that_mention(|mentions| mentions.limit_range);
         }
+        if self.has_a_kafka_trigger() {
+            self.render_those_that_mention(|mentions| mentions.kafka_topic);
+        }
+    }
+
+    fn render_those_that_mention(&mut self, is_wanted: fn(Mentions) -> bool) {
+        let scans = &self.surroundings.scans;
+        let needed = self
+            .postponed
+            .extract_if(.., |root| is_wanted(scans.mentions(&root.files())))
+            .collect();
+        self.render(needed);
+    }
+
+    fn has_a_kafka_trigger(&self) -> bool {
+        let sources = self.loaded.loaded_sources.iter();
+        let objects = sources.flat_map(|source| &source.objects);
+        let mut triggers = objects
+            .filter_map(|object| object.triggers())
+            .flat_map(|triggers| &triggers.list);
+        triggers.any(|trigger| matches!(trigger.detail, Detail::Kafka { .. }))
     }
 
     fn lacks_a_request(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::document::ReadError;
 use crate::input::deployer::Deployer;
 use crate::input::failures::{Failure, Standing};
 use crate::input::files::source::{Placeholders, Rendered, Source};
+use crate::input::helm::merged_values::merged_values;
 use crate::input::judged::{self, Placed};
 use crate::input::kustomize::build;
 use crate::input::options::Purpose;
@@ -18,6 +19,7 @@ use crate::input::paths::real;
 use crate::input::root::{Lineage, Renderer, Root, ValuesFrom};
 use crate::input::scan::mentions::Mentions;
 use crate::input::standalone::PLAIN_RELEASE_NAME;
+use crate::model::chart_values;
 use crate::model::loaded::{Certainty, Contents, LoadedSource};
 use crate::model::object::{Object, Spec};
 use crate::text::Text;
@@ -83,6 +85,7 @@ impl Loader<'_> {
             || options.every_root
             || self.is_context
             || self.standing_of(root) == Standing::Named
+            || !switches_that_are_on(root).is_empty()
     }
 
     pub(super) fn render(&mut self, roots: Vec<Root>) -> Vec<Deployer> {
@@ -115,7 +118,11 @@ impl Loader<'_> {
 
         let first = self.loaded.sources.len();
         let decode = |(offset, (root, output)): (usize, &mut (Root, Output))| {
-            self.decode(root, std::mem::take(&mut output.text), first + offset)
+            let mut decoded = self.decode(root, std::mem::take(&mut output.text), first + offset);
+            if output.gaps.is_empty() && decoded.contents.errors.is_empty() {
+                mark_unused_switch(root, &mut decoded);
+            }
+            decoded
         };
         let decoded: Vec<_> = rendered.par_iter_mut().enumerate().map(decode).collect();
         let mut deployers = Vec::new();
@@ -164,12 +171,12 @@ impl Loader<'_> {
         };
         let purpose = self.surroundings.options.purpose;
         let mut contents = source.contents(number, &root.namespace, purpose.placeholders());
-        purpose.drop_unused(&mut contents);
         for object in &mut contents.objects {
             if root.ignores_replicas_of(&object.meta.id)
                 && let Spec::Workload(workload) = &mut Arc::make_mut(object).spec
             {
                 workload.pinned = false;
+                workload.pinned_at_zero = false;
             }
         }
         let mentions = Mentions::of(&source.text);
@@ -262,6 +269,28 @@ impl Loader<'_> {
         });
         self.loaded
             .push(decoded.source, loaded_source, decoded.contents);
+    }
+}
+
+/// The values that switch autoscaling on. Those that `lint` has set itself do not count.
+fn switches_that_are_on(root: &Root) -> Vec<Vec<String>> {
+    match root.release() {
+        Some(release) if root.certainty != Certainty::SwitchedOn => {
+            chart_values::switches_that_are_on(&merged_values(release))
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn mark_unused_switch(root: &Root, decoded: &mut Decoded) {
+    let objects = &mut decoded.contents.objects;
+    let unused = chart_values::unused_switch(
+        || switches_that_are_on(root),
+        &decoded.source.text,
+        objects.iter().map(Arc::as_ref),
+    );
+    if let Some((position, switch)) = unused {
+        chart_values::mark(Arc::make_mut(&mut objects[position]), switch);
     }
 }
 

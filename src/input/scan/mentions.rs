@@ -17,6 +17,7 @@ pub struct Mentions {
     pub claim: bool,
     pub workload: bool,
     pub limit_range: bool,
+    pub kafka_topic: bool,
     /// An Application, an ApplicationSet or a Flux Kustomization.
     pub deployer: bool,
     pub helm_release: bool,
@@ -54,6 +55,7 @@ impl Mentions {
             claim: text.contains(declarations::PREFIX) || has(&["DownstreamBudget"]),
             workload: has(&["Deployment", "StatefulSet", "Rollout", "DeploymentConfig"]),
             limit_range: has(&["LimitRange"]),
+            kafka_topic: has(&["KafkaTopic"]),
             deployer: (has(&["Application", "ApplicationSet"]) && text.contains("argoproj.io/"))
                 || (has(&["Kustomization"]) && text.contains("kustomize.toolkit.fluxcd.io/v")),
             helm_release: has(&["HelmRelease"]),
@@ -69,6 +71,7 @@ impl Mentions {
             claim: self.claim || other.claim,
             workload: self.workload || other.workload,
             limit_range: self.limit_range || other.limit_range,
+            kafka_topic: self.kafka_topic || other.kafka_topic,
             deployer: self.deployer || other.deployer,
             helm_release: self.helm_release || other.helm_release,
             flux_input: self.flux_input || other.flux_input,

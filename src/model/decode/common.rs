@@ -5,6 +5,8 @@ use crate::model::id::Id;
 use crate::model::kinds;
 use crate::text;
 
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// Where a document comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Provenance {

@@ -1,13 +1,15 @@
 //! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
 
 use super::common::{Provenance, has_condition, reference};
-use super::{budget, ecosystem, env, hpa, keda, namespace, release, scheduling, usage, workload};
+use super::{
+    budget, ecosystem, env, hpa, keda, namespace, referenced, release, scheduling, usage, workload,
+};
 use crate::document::{Read, Value};
 use crate::model::declarations::Declarations;
 use crate::model::id::{Id, group_of};
+use crate::model::incidental::Incidental;
 use crate::model::kinds::{self, Decoder, Kind};
-use crate::model::object::{Incidental, Meta, MetricsApi, Object, Service, Spec};
-use crate::model::selector::{Labels, Selector};
+use crate::model::object::{Meta, MetricsApi, Object, Spec};
 use crate::model::unknown::Unknown;
 
 /// Decodes a document that names its own kind. `None` if it is no object that scaleguard reads.
@@ -56,7 +58,7 @@ fn object_of<'a>(
         &metadata.get("name").to_text(),
     );
     let known = kinds::of(&id);
-    if known.is_none() && !kinds::SERVICE.is(&id) && kinds::is_built_in(&id.group) {
+    if known.is_none() && kinds::is_built_in(&id.group) {
         // The API server would refuse a Deployment in `extensions`, so that must not pass unseen.
         let Some(meant) = kinds::named(kind) else {
             return Ok(None);
@@ -68,8 +70,15 @@ fn object_of<'a>(
         return Err(root.get("apiVersion").mismatch(problem));
     }
     // Whatever is wrong with one of these has no bearing on autoscaling, and so is no error.
-    if kinds::CONFIG_MAP.is(&id) || kinds::SERVICE.is(&id) {
-        return Ok(config_map_or_service(root, id, namespace, provenance));
+    if let Some(kind) = known.filter(|kind| kind.is_only_referenced()) {
+        return Ok(referenced_object(
+            kind,
+            root,
+            id,
+            api_version,
+            namespace,
+            provenance,
+        ));
     }
     if !is_of_interest(known, metadata.get("name").as_str()) {
         return Ok(None);
@@ -108,10 +117,12 @@ fn object_of<'a>(
     Ok(Some(Object { meta, spec }))
 }
 
-/// `None` if it has no name, or is a Service that selects no pods. Our annotations on either declare nothing.
-fn config_map_or_service(
+/// `None` if it has no name. Our annotations on it declare nothing.
+fn referenced_object(
+    kind: &Kind,
     root: &Value,
     mut id: Id,
+    api_version: &str,
     namespace: &str,
     provenance: Provenance,
 ) -> Option<Object> {
@@ -123,21 +134,10 @@ fn config_map_or_service(
         .filter(|own| !own.is_empty())
         .unwrap_or(namespace)
         .into();
-    let spec = if kinds::CONFIG_MAP.is(&id) {
-        Spec::ConfigMap(env::config_map(root))
-    } else {
-        let labels = Labels::read(root.at(&["spec", "selector"]));
-        labels.0.first()?;
-        Spec::Service(Service {
-            selector: Selector {
-                labels,
-                expressions: Vec::new(),
-            },
-        })
-    };
+    let spec = spec_of(kind, api_version, root, &id, provenance).ok()??;
     let meta = Meta {
         id,
-        api_version: "v1".into(),
+        api_version: api_version.into(),
         helm: release::membership(root, &spec).filter(|_| provenance == Provenance::Cluster),
         uid: Incidental(metadata.get("uid").to_text()),
         ..Meta::default()
@@ -154,7 +154,7 @@ fn is_of_interest(kind: Option<&Kind>, name: Option<&str>) -> bool {
     }
 }
 
-/// `None` for a VPA or Canary that names no target.
+/// `None` for an object that tells nothing, such as a VPA that names no target.
 fn spec_of<'a>(
     kind: &Kind,
     api_version: &str,
@@ -164,7 +164,7 @@ fn spec_of<'a>(
 ) -> Read<'a, Option<Spec>> {
     let spec = match kind.decoder {
         Decoder::Hpa => Spec::Autoscaler(hpa::decode(root, api_version, id, provenance)?),
-        Decoder::ScaledObject => Spec::Autoscaler(keda::decode(root, id)?),
+        Decoder::ScaledObject => Spec::Autoscaler(keda::decode(root, id, provenance)?),
         Decoder::HttpScaler => Spec::HttpScaler(keda::decode_http(root, id)),
         Decoder::Workload => Spec::Workload(workload::decode(root, kind, id, provenance)?),
         Decoder::LimitRange => Spec::LimitRange(namespace::limit_range(root)?),
@@ -182,7 +182,11 @@ fn spec_of<'a>(
             available: has_condition(root, "Available"),
         }),
         Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
-        Decoder::ConfigMap | Decoder::Other => return Ok(None),
+        Decoder::ConfigMap => Spec::ConfigMap(env::config_map(root)),
+        Decoder::Service => Spec::Service(referenced::service(root)),
+        Decoder::VolumeClaim => return Ok(referenced::volume_claim(root).map(Spec::VolumeClaim)),
+        Decoder::KafkaTopic => Spec::KafkaTopic(referenced::kafka_topic(root, id)),
+        Decoder::Other => return Ok(None),
     };
     Ok(Some(spec))
 }

@@ -1,7 +1,7 @@
 //! Decodes a HorizontalPodAutoscaler of any API version.
 
 use super::behavior::EmptyPolicies;
-use super::common::{Provenance, is_exported, reference};
+use super::common::{LAST_APPLIED, Provenance, is_exported, reference};
 use super::hpa_metrics::{self, Layout};
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
 use super::{behavior, hpa_annotations};
@@ -106,6 +106,7 @@ pub fn decode<'a>(
         behavior,
         window_at,
         kind: AutoscalerKind::Hpa {
+            tolerance_was_dropped: tolerance_was_dropped(root),
             shared_with_keda: ownership.to_text() == "false",
         },
         errors: if validated { Vec::new() } else { reader.errors },
@@ -172,6 +173,7 @@ fn v1_metrics(spec: &Value, annotations: &Value, reader: &mut SpecReader) -> Vec
 /// `key` is the field of the spec that findings about the metric point at.
 fn cpu_metric(percent: i64, key: &str) -> Metric {
     Metric {
+        contrary_type: None,
         source: Source::Resource {
             name: "cpu".into(),
             container: None,
@@ -198,4 +200,24 @@ fn check_scaling_to_zero(spec: &Value, metrics: &[Metric], reader: &mut SpecRead
             "set it to 1 or more",
         );
     }
+}
+
+/// Where the feature is off, the API server drops the field in silence. The record of what was applied still has it.
+fn tolerance_was_dropped(root: &Value) -> bool {
+    let metadata = root.get("metadata");
+    let last_applied = metadata.at(&["annotations", LAST_APPLIED]).as_str();
+    let is_owned = |direction| {
+        let path = ["fieldsV1", "f:spec", "f:behavior", direction, "f:tolerance"];
+        let mut entries = metadata.get("managedFields").items().iter();
+        entries.any(|entry| entry.at(&path).is_map())
+    };
+    let was_applied = last_applied.is_some_and(|json| json.contains("\"tolerance\":"))
+        || is_owned("f:scaleUp")
+        || is_owned("f:scaleDown");
+    let is_stored = |direction| {
+        !root
+            .at(&["spec", "behavior", direction, "tolerance"])
+            .is_null()
+    };
+    was_applied && !is_stored("scaleUp") && !is_stored("scaleDown")
 }

@@ -5,8 +5,9 @@ use super::behavior;
 use super::hpa_metrics::{self, Layout};
 use super::spec_reader::{SpecReader, UnknownFields};
 use crate::document::{Data, Value};
-use crate::model::autoscaler::{BEHAVIOR_ANNOTATION, Behavior, Metric, SpecError};
+use crate::model::autoscaler::{BEHAVIOR_ANNOTATION, Behavior, Metric};
 use crate::model::field;
+use crate::model::spec_error::SpecError;
 use crate::text::{self, Text};
 
 const METRICS_ANNOTATION: &str = "autoscaling.alpha.kubernetes.io/metrics";

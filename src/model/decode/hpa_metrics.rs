@@ -2,7 +2,7 @@
 
 use super::spec_reader::{POSITIVE, SpecReader};
 use crate::document::{Read, Value};
-use crate::model::autoscaler::{Metric, Source, Target};
+use crate::model::autoscaler::{Metric, Source, Target, TargetType};
 use crate::model::field;
 use crate::model::quantity::Milli;
 use crate::text::Text;
@@ -78,13 +78,6 @@ impl MetricType {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum TargetType {
-    Utilization,
-    AverageValue,
-    Value,
-}
-
 const TARGET_TYPES: &[(&str, TargetType)] = &[
     ("Utilization", TargetType::Utilization),
     ("AverageValue", TargetType::AverageValue),
@@ -144,6 +137,9 @@ fn metric<'a>(
     Ok(Some(Metric {
         source,
         target,
+        contrary_type: fields
+            .target_type
+            .filter(|written| Some(*written) != target.target_type()),
         at: field::pointer(&path),
     }))
 }

@@ -1,7 +1,10 @@
-//! Decodes KEDA's ScaledObject and HTTPScaledObject. KEDA keeps its defaults in code, so the fields arrive absent.
+//! Decodes KEDA's ScaledObject, ScaledJob and HTTPScaledObject. KEDA keeps its defaults in code, so the fields arrive absent.
 
+use std::collections::HashSet;
+
+use super::common::Provenance;
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
-use super::{behavior, keda_triggers};
+use super::{behavior, keda_fields, keda_metrics, keda_triggers};
 use crate::document::{Read, Value};
 use crate::model::autoscaler::{
     Autoscaler, AutoscalerKind, Keda, Metric, PAUSED_REPLICAS, Select, Source,
@@ -9,11 +12,15 @@ use crate::model::autoscaler::{
 use crate::model::field::FieldPath;
 use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
+use crate::model::keda::trigger::Triggers;
 use crate::model::kinds;
-use crate::model::units::Replicas;
+use crate::model::units::{Replicas, Seconds};
 use crate::text::Text;
 
 pub const DEFAULT_MAX_REPLICAS: Replicas = 100;
+
+const DEFAULT_POLLING_INTERVAL: Seconds = 30;
+const DEFAULT_COOLDOWN: Seconds = 300;
 
 const WINDOW: &[&str] = &[
     "spec",
@@ -24,7 +31,7 @@ const WINDOW: &[&str] = &[
     "stabilizationWindowSeconds",
 ];
 
-pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
+pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, Autoscaler> {
     let mut reader = SpecReader::new(root, UnknownFields::Note);
     let spec = reader.required(root, "spec");
     let annotations = root.at(&["metadata", "annotations"]);
@@ -51,12 +58,22 @@ pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
     if is_on(annotations.get("autoscaling.keda.sh/paused-scale-out")) {
         behavior.get_or_insert_default().up.select = Select::Disabled;
     }
-    let metrics = keda_triggers::decode(spec, &mut reader);
+    let metrics = keda_metrics::decode(spec, &mut reader);
     let min = if is_held_above_zero(&target, &metrics) {
         min.max(1)
     } else {
         min
     };
+    let mut triggers = scaled_object_triggers(root, provenance);
+    // `autoscaler-invalid` reports these.
+    let invalid: HashSet<_> = reader.errors.iter().map(|error| &error.at).collect();
+    triggers.faults.retain(|fault| !invalid.contains(&fault.at));
+    let idles_at_zero = matches!(spec.get("idleReplicaCount").int(), Ok(Some(0)));
+    triggers.reaches_zero = (min == 0 || idles_at_zero)
+        && triggers.that_activate().next().is_some()
+        && !is_on(annotations.get("autoscaling.keda.sh/paused-scale-in"))
+        && !is_on(annotations.get("autoscaling.keda.sh/force-activation"));
+    let seconds = |key| spec.get(key).int().ok().flatten();
     Ok(Autoscaler {
         target,
         min,
@@ -66,15 +83,62 @@ pub fn decode<'a>(root: &'a Value, id: &Id) -> Read<'a, Autoscaler> {
         metrics,
         behavior,
         window_at: Some(FieldPath::find(root, WINDOW)),
-        kind: AutoscalerKind::ScaledObject(Keda {
+        kind: AutoscalerKind::ScaledObject(Box::new(Keda {
+            triggers,
+            hpa_name: name_in(hpa_config.get("name")),
+            polling_interval: seconds("pollingInterval")
+                .unwrap_or(DEFAULT_POLLING_INTERVAL)
+                .max(1),
+            cooldown: seconds("cooldownPeriod").unwrap_or(DEFAULT_COOLDOWN).max(0),
+            cooldown_at: FieldPath::find(root, &["spec", "cooldownPeriod"]),
             takes_over: hpa_taken_over(hpa_config, annotations),
             paused: is_paused(annotations),
             idles: !spec.get("idleReplicaCount").is_null(),
             scale_in_paused,
             paused_replicas: annotations.get(PAUSED_REPLICAS).to_text().parse().ok(),
-        }),
+        })),
         errors: reader.errors,
     })
+}
+
+fn scaled_object_triggers(root: &Value, provenance: Provenance) -> Triggers {
+    let spec = root.get("spec");
+    let mut reader = fault_reader(root, provenance);
+    keda_fields::check_scaled_object(root, &mut reader);
+    let formula = keda_fields::formula(spec, &mut reader);
+    Triggers {
+        env_container: name_in(spec.at(&["scaleTargetRef", "envSourceContainerName"])),
+        ..keda_triggers::decode(root, formula, reader)
+    }
+}
+
+pub fn scaled_job_triggers(root: &Value, provenance: Provenance) -> Triggers {
+    let spec = root.get("spec");
+    let mut reader = fault_reader(root, provenance);
+    keda_fields::check_scaled_job(spec, &mut reader);
+    // A ScaledJob has no HPA, but what is wrong with the metrics of one is wrong with its triggers too.
+    keda_metrics::decode(spec, &mut reader);
+    Triggers {
+        env_container: name_in(spec.get("envSourceContainerName")),
+        reaches_zero: matches!(spec.get("minReplicaCount").int(), Ok(None | Some(0))),
+        ..keda_triggers::decode(root, None, reader)
+    }
+}
+
+/// An API server drops the fields that the installed CRD lacks. So one that it has kept is of a later KEDA, and no fault.
+fn fault_reader(root: &Value, provenance: Provenance) -> SpecReader<'_> {
+    let unknown_fields = match provenance {
+        Provenance::Manifest => UnknownFields::Note,
+        Provenance::Cluster => UnknownFields::Ignore,
+    };
+    SpecReader::new(root, unknown_fields)
+}
+
+fn name_in(value: &Value) -> Option<Text> {
+    value
+        .as_str()
+        .filter(|name| !name.is_empty())
+        .map(Text::from)
 }
 
 /// The add-on's own CRD validates it, so a field that cannot be read is absent.

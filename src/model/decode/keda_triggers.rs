@@ -1,151 +1,215 @@
-//! Decodes a ScaledObject's triggers into metrics.
+//! Decodes the triggers of a ScaledObject or ScaledJob as their scalers read them.
 
-use std::collections::HashSet;
-
-use super::spec_reader::{POSITIVE, SpecReader};
-use crate::document::Value;
-use crate::model::autoscaler::{Metric, Source, Target};
-use crate::model::field;
-use crate::model::quantity::Milli;
+use super::keda_fields::METRIC_TYPES;
+use super::keda_metadata::{self, Written};
+use super::spec_reader::{SpecReader, UnknownFields};
+use crate::document::{Value, placeholders};
+use crate::model::keda::promql::Query;
+use crate::model::keda::scalers::{self, ADDRESS_KEYS, Scaler, WithoutThreshold};
+use crate::model::keda::trigger::{Detail, Formula, MetricType, Trigger, Triggers};
+use crate::model::reading::Reading;
+use crate::model::selector::Labels;
+use crate::model::setting;
+use crate::model::spec_error::SpecError;
 use crate::text::Text;
 
-/// The `metricType` of a CPU or memory trigger.
-#[derive(Clone, Copy)]
-enum MetricType {
-    Utilization,
-    AverageValue,
-}
-
-const METRIC_TYPES: &[(&str, MetricType)] = &[
-    ("Utilization", MetricType::Utilization),
-    ("AverageValue", MetricType::AverageValue),
-];
-
-pub fn decode(spec: &Value, reader: &mut SpecReader) -> Vec<Metric> {
-    let list = reader.required(spec, "triggers");
-    let triggers = reader.non_empty_list(list, "add at least one trigger");
-    check_names_are_distinct(triggers, reader);
-
-    let mut metrics = Vec::new();
-    for (index, trigger) in triggers.iter().enumerate() {
-        if let Some(metric) = metric(trigger, index, reader) {
-            metrics.push(metric);
-        }
+/// `reader` holds the faults that were found so far.
+pub fn decode(root: &Value, formula: Option<Formula>, mut reader: SpecReader) -> Triggers {
+    let mut latest_keda = SpecReader::new(root, UnknownFields::Ignore);
+    let mut list = Vec::new();
+    for (index, item) in root.at(&["spec", "triggers"]).items().iter().enumerate() {
+        let written = Written {
+            scaler: item.get("type").as_str().unwrap_or_default(),
+            metadata: reader.required(item, "metadata"),
+            has_authentication: !item.get("authenticationRef").is_null(),
+            has_formula: formula.is_some(),
+        };
+        keda_metadata::check(written, &mut reader);
+        keda_metadata::check_against_the_latest_keda(written, &mut latest_keda);
+        let metric_type = metric_type(item, written, &mut reader);
+        list.push(trigger(written, index, metric_type));
     }
-    // With a formula, KEDA keeps only the pod-wide resource metrics beside the composite one.
-    let formula = spec.at(&["advanced", "scalingModifiers", "formula"]);
-    if !formula.is_null() {
-        metrics.retain(|metric| !is_of_one_container(metric));
-    }
-    metrics
-}
-
-fn is_of_one_container(metric: &Metric) -> bool {
-    matches!(&metric.source, Source::Resource { container, .. } if container.is_some())
-}
-
-fn check_names_are_distinct(triggers: &[Value], reader: &mut SpecReader) {
-    let mut seen = HashSet::new();
-    for trigger in triggers {
-        let name = trigger.get("name").as_str().unwrap_or_default();
-        if !name.is_empty() && !seen.insert(name) {
-            reader.note(
-                trigger.get("name"),
-                "repeats an earlier trigger's name",
-                "give each trigger a name of its own",
-            );
-        }
+    Triggers {
+        list,
+        formula,
+        faults: in_order(reader.errors),
+        possible_faults: in_order(latest_keda.errors),
+        ..Triggers::default()
     }
 }
 
-fn metric(trigger: &Value, index: usize, reader: &mut SpecReader) -> Option<Metric> {
-    let scaler = reader.required(trigger, "type").to_text();
-    let use_cached = trigger.get("useCachedMetrics");
-    if use_cached.is_true() && ["cpu", "memory", "cron"].contains(&scaler.as_str()) {
-        reader.note(
-            use_cached,
-            format!("is not supported by the {scaler} scaler"),
-            "remove it",
-        );
-    }
-    let query = match scaler.as_str() {
-        "cpu" | "memory" => return resource_metric(trigger, scaler, index, reader),
-        "prometheus" => trigger.at(&["metadata", "query"]).to_text(),
-        _ => Text::default(),
-    };
-    Some(Metric {
-        source: Source::Trigger {
-            name: scaler,
-            query,
-        },
-        target: Target::Threshold,
-        at: field::pointer(&format!("spec/triggers/{index}")),
-    })
+/// The API server sorts the keys of a map, and a manifest must equal what is stored of it. A field has one fault at most.
+fn in_order(mut faults: Vec<SpecError>) -> Vec<SpecError> {
+    faults.sort_by(|a, b| a.at.cmp(&b.at));
+    faults.dedup_by(|later, first| later.at == first.at);
+    faults
 }
 
-fn resource_metric(
-    trigger: &Value,
-    resource: Text,
-    index: usize,
-    reader: &mut SpecReader,
-) -> Option<Metric> {
-    let metadata = reader.required(trigger, "metadata");
-    // `metadata.type` is how KEDA up to 2.17 also took the metric type.
-    let metric_type = match metadata.get("type").present() {
-        Some(written) => written,
-        None => reader.required(trigger, "metricType"),
-    };
-    let metric_type = reader.choice(metric_type, METRIC_TYPES)?;
-    let value = reader.required(metadata, "value").present()?;
-    if value.as_str().is_none() {
+fn metric_type(item: &Value, written: Written, reader: &mut SpecReader) -> MetricType {
+    let value = item.get("metricType");
+    if matches!(written.scaler, "cpu" | "memory") {
+        return MetricType::AverageValue;
+    }
+    if value.as_str() != Some("Utilization") {
+        let chosen = reader.choice(value, METRIC_TYPES);
+        // Datadog's scaler still takes the type from its metadata.
+        let is_global = written.scaler == "datadog" && written.text("type") == "global";
+        return chosen.unwrap_or(if is_global {
+            MetricType::Value
+        } else {
+            MetricType::AverageValue
+        });
+    }
+    if scalers::is_known(written.scaler) {
         reader.note(
             value,
-            format!("must be a string, not {value}"),
-            "put the value in quotes",
+            "is Utilization, which only cpu and memory triggers take",
+            "use AverageValue for a total, or Value for an average or a ratio",
         );
     }
-    let target = match metric_type {
-        MetricType::Utilization => utilization(value, reader)?,
-        MetricType::AverageValue => average_value(value, reader)?,
-    };
-    let container = match metadata.get("containerName").as_str() {
-        None | Some("") => None,
-        Some(name) => Some(name.into()),
-    };
-    Some(Metric {
-        source: Source::Resource {
-            name: resource,
-            container,
-        },
-        target,
-        at: field::pointer(&format!("spec/triggers/{index}/metadata/value")),
-    })
+    MetricType::AverageValue
 }
 
-fn utilization(value: &Value, reader: &mut SpecReader) -> Option<Target> {
-    if let Ok(percent) = value.to_text().parse()
-        && POSITIVE.contains(&percent)
-    {
-        return Some(Target::Utilization(percent));
+fn trigger(written: Written, index: usize, metric_type: MetricType) -> Trigger {
+    let scaler = scalers::described(written.scaler);
+    let activation_key = scaler.and_then(|scaler| written.first_of(scaler.activation_keys));
+    let activation = activation_key.and_then(|key| number(written, key));
+    let detail = detail(written);
+    Trigger {
+        index,
+        scaler: written.scaler.into(),
+        metric_type,
+        threshold: scaler.and_then(|scaler| threshold(written, scaler)),
+        activation: activation.unwrap_or(scaler.map_or(0.0, |scaler| scaler.default_activation)),
+        activation_key: activation_key.map(Text::new_static),
+        reading: reading(written, scaler, &detail),
+        hosts: hosts(written),
+        variables: variables(written),
+        ignored_keys: scaler
+            .map(|scaler| keda_metadata::ignored_keys(written, scaler))
+            .unwrap_or_default(),
+        detail,
     }
-    reader.note(
-        value,
-        format!("cannot be {value} for Utilization"),
-        "use a whole percentage without a sign, like \"60\"",
-    );
-    None
 }
 
-fn average_value(value: &Value, reader: &mut SpecReader) -> Option<Target> {
-    if let Ok(Some(amount)) = Milli::read(value)
-        && amount.0 > 0
-    {
-        return Some(Target::AverageValue(amount));
+fn number(written: Written, key: &str) -> Option<f64> {
+    let number: f64 = written.text(key).parse().ok()?;
+    number.is_finite().then_some(number)
+}
+
+fn threshold(written: Written, scaler: &Scaler) -> Option<f64> {
+    let keys = scaler.threshold_keys;
+    let mut numbers = keys.iter().filter_map(|key| number(written, key));
+    if let Some(number) = numbers.find(|number| *number > 0.0) {
+        return Some(number);
     }
-    reader.note(
-        value,
-        format!("cannot be {value} for AverageValue"),
-        "use a positive quantity, like \"500m\" or \"512Mi\"",
-    );
-    None
+    let is_set =
+        written.first_of(keys).is_some() || keys.iter().any(|key| written.has_variable_for(key));
+    match scaler.without_threshold {
+        WithoutThreshold::Default(number) if !is_set => Some(number),
+        _ => None,
+    }
+}
+
+fn reading(written: Written, scaler: Option<&Scaler>, detail: &Detail) -> Reading {
+    if let Detail::Prometheus(Ok(query)) = detail {
+        return query.reading;
+    }
+    let is_percentile = |statistic: &str| {
+        let digits = statistic.strip_prefix('p');
+        digits.is_some_and(|digits| digits.parse::<f64>().is_ok())
+    };
+    match (written.scaler, written.text("mode").as_str()) {
+        ("cron", _) => Reading::Replicas,
+        ("aws-cloudwatch", _) if is_percentile(&written.text("metricStat")) => Reading::Quantile,
+        ("rabbitmq", "PublishedToDeliveredRatio") => Reading::Ratio,
+        // The other modes read a rate or an age.
+        (_, "" | "QueueLength" | "SubscriptionSize" | "NumUndeliveredMessages")
+            if scaler.is_some_and(|scaler| scaler.is_queue) =>
+        {
+            Reading::Backlog
+        }
+        _ => Reading::Unknown,
+    }
+}
+
+fn hosts(written: Written) -> Vec<(Text, Text)> {
+    let keys = if scalers::is_external(written.scaler) {
+        &["scalerAddress"]
+    } else if scalers::is_known(written.scaler) {
+        ADDRESS_KEYS
+    } else {
+        &[]
+    };
+    let mut hosts = Vec::new();
+    for key in keys {
+        let Some(address) = written.metadata.get(key).as_str() else {
+            continue;
+        };
+        for host in setting::hosts_in_address(address.trim()) {
+            hosts.push((Text::new_static(key), host));
+        }
+    }
+    hosts
+}
+
+fn variables(written: Written) -> Vec<(Text, Option<Text>)> {
+    let mut variables = Vec::new();
+    for (key, _) in written.metadata.entries() {
+        // A key that is written out wins, and its variable is never read.
+        if let Some(plain) = key.strip_suffix("FromEnv")
+            && written.get(plain).is_none()
+            && written.get(key).is_some()
+        {
+            let name = written.text(key);
+            let is_a_name = name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+            if !placeholders::is_in(&name) {
+                variables.push((key.clone(), is_a_name.then_some(name)));
+            }
+        }
+    }
+    variables.sort();
+    variables
+}
+
+fn detail(written: Written) -> Detail {
+    match written.scaler {
+        "prometheus" if written.get("query").is_some() => {
+            Detail::Prometheus(Query::parse(&written.text("query")))
+        }
+        "kafka" | "apache-kafka" => {
+            let topics = written.text("topic");
+            let topics = topics.split(',').map(str::trim);
+            Detail::Kafka {
+                topics: topics
+                    .filter(|topic| !topic.is_empty())
+                    .map(Text::from)
+                    .collect(),
+                allows_idle_consumers: written.is_on("allowIdleConsumers"),
+            }
+        }
+        "kubernetes-workload" => {
+            equal_labels(&written.text("podSelector")).map_or(Detail::None, Detail::Pods)
+        }
+        _ => Detail::None,
+    }
+}
+
+/// `None` unless the selector is of the form `a=1,b=2`.
+fn equal_labels(selector: &str) -> Option<Labels> {
+    let mut labels = Vec::new();
+    for requirement in selector.split(',') {
+        let (key, value) = requirement.split_once('=')?;
+        if key.ends_with('!') {
+            return None;
+        }
+        labels.push((
+            key.trim().into(),
+            value.trim_start_matches('=').trim().into(),
+        ));
+    }
+    labels.sort();
+    Some(Labels(labels))
 }

@@ -2,13 +2,11 @@
 
 use serde::Deserialize;
 
-use super::common::{Provenance, is_exported};
+use super::common::{LAST_APPLIED, Provenance, is_exported};
 use crate::document::Value;
 
 /// Tools that patch from a manifest without leaving a copy of it on the object.
 const PATCHING_TOOLS: [&str; 4] = ["helm", "helm-controller", "Helm", "terraform"];
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Deserialize)]
 struct LastApplied {
@@ -32,6 +30,21 @@ pub fn is_pinned(root: &Value, provenance: Provenance) -> bool {
         .iter()
         .any(|entry| applies_replicas(entry, replicas))
         || last_applied_replicas(metadata).is_some()
+}
+
+/// Whether it is the manifest that keeps the workload at zero, and not someone who scaled it there.
+pub fn is_pinned_at_zero(root: &Value, provenance: Provenance) -> bool {
+    let replicas = root.at(&["spec", "replicas"]);
+    if !matches!(replicas.int(), Ok(Some(0))) {
+        return false;
+    }
+    if provenance == Provenance::Manifest && !is_exported(root) {
+        return true;
+    }
+    let metadata = root.get("metadata");
+    let mut managed_fields = metadata.get("managedFields").items().iter();
+    managed_fields.any(|entry| applies_replicas(entry, replicas))
+        || last_applied_replicas(metadata) == Some(0)
 }
 
 /// Whether an entry of `managedFields` shows that its manager wrote the replicas from a manifest.

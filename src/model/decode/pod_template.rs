@@ -1,8 +1,8 @@
 //! Decodes a pod template and its containers.
 
-use super::{database, env, scheduling};
+use super::{database, env, scheduling, singleton};
 use crate::document::{Read, Value};
-use crate::model::pod::{Container, Pod, Resources, Role};
+use crate::model::pod::{Container, MountedClaim, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
 use crate::model::selector::Labels;
 use crate::model::{declarations, mesh};
@@ -56,6 +56,7 @@ pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<P
         has_deadline: !spec.get("activeDeadlineSeconds").is_null(),
         host_network: spec.get("hostNetwork").is_true(),
         mounted_secrets: env::mounted_secrets(spec),
+        volume_claims: volume_claims(spec),
         server: database::server(spec, path),
         has_pooler: init
             .iter()
@@ -73,6 +74,8 @@ fn container(item: &Value, role: Role, index: usize) -> Read<'_, Container> {
         index: index as u16,
         readiness_probe: !item.get("readinessProbe").is_null(),
         startup_probe: !item.get("startupProbe").is_null(),
+        pre_stop: !item.at(&["lifecycle", "preStop"]).is_null(),
+        scheduler: singleton::scheduler(item),
         jvm: has_jvm_variable(item) || runs_java(item) || image_has(item, JVM_IMAGES),
         resources: resources(item.get("resources"))?,
         env: if role == Role::Init {
@@ -81,6 +84,34 @@ fn container(item: &Value, role: Role, index: usize) -> Read<'_, Container> {
             env::env(item)
         },
     })
+}
+
+fn volume_claims(spec: &Value) -> Vec<MountedClaim> {
+    let is_mounted = |volume: &str| {
+        let containers = ["containers", "initContainers"]
+            .into_iter()
+            .flat_map(|key| spec.get(key).items());
+        let mut mounts = containers.flat_map(|container| {
+            ["volumeMounts", "volumeDevices"]
+                .into_iter()
+                .flat_map(|key| container.get(key).items())
+        });
+        mounts.any(|mount| mount.get("name").as_str() == Some(volume))
+    };
+    let mut claims = Vec::new();
+    for (index, item) in spec.get("volumes").items().iter().enumerate() {
+        let volume = item.get("name").to_text();
+        if let Some(claim) = item.at(&["persistentVolumeClaim", "claimName"]).as_str()
+            && is_mounted(&volume)
+        {
+            claims.push(MountedClaim {
+                claim: claim.into(),
+                volume,
+                index,
+            });
+        }
+    }
+    claims
 }
 
 fn resources(value: &Value) -> Read<'_, Resources> {

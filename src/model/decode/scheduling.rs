@@ -3,14 +3,11 @@
 use crate::document::{Read, Value};
 use crate::model::quantity::Amounts;
 use crate::model::scheduling::{Node, Placement, Taint};
-use crate::model::selector::{Labels, Requirement, Selector};
+use crate::model::selector::{Labels, Operator, Requirement, Selector};
 
-const REQUIRED_TERMS: &[&str] = &[
-    "affinity",
-    "nodeAffinity",
-    "requiredDuringSchedulingIgnoredDuringExecution",
-    "nodeSelectorTerms",
-];
+const HOSTNAME: &str = "kubernetes.io/hostname";
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+const REQUIRED_TERMS: &[&str] = &["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"];
 
 pub fn node(root: &Value) -> Read<'_, Node> {
     let taints = root.at(&["spec", "taints"]).list()?;
@@ -54,8 +51,26 @@ pub fn placement(spec: &Value) -> Read<'_, Placement> {
         });
     }
     Ok(Placement {
+        is_one_node: is_one_node(spec, &terms),
         node_selector: Labels::read(spec.get("nodeSelector")),
         terms,
         tolerations: spec.get("tolerations").items().iter().map(taint).collect(),
     })
+}
+
+/// Required pod affinity is taken to be to the workload's own pods, or to others that run on one node.
+fn is_one_node(spec: &Value, terms: &[Selector]) -> bool {
+    let names_one_node = |term: &Selector| {
+        let mut expressions = term.expressions.iter();
+        expressions.any(|each| {
+            each.key == HOSTNAME && each.operator == Operator::In && each.values.len() == 1
+        })
+    };
+    let affinities = spec.at(&["affinity", "podAffinity", REQUIRED]).items();
+    !spec.get("nodeName").is_null()
+        || !spec.at(&["nodeSelector", HOSTNAME]).is_null()
+        || matches!(terms, [only] if names_one_node(only))
+        || affinities
+            .iter()
+            .any(|term| term.get("topologyKey").as_str() == Some(HOSTNAME))
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use jsonptr::PointerBuf;
 
 use crate::document::{Data, Read, Value};
-use crate::model::autoscaler::{MISSING_FIELD, SpecError, UNKNOWN_FIELD};
+use crate::model::spec_error::{MISSING_FIELD, SpecError, UNKNOWN_FIELD};
 use crate::text;
 
 pub const POSITIVE: RangeInclusive<i64> = 1..=i32::MAX as i64;
@@ -47,14 +47,53 @@ impl<'a> SpecReader<'a> {
     /// The field `key` of `parent`, noting its absence.
     pub fn required<'v>(&mut self, parent: &'v Value, key: &str) -> &'v Value {
         let value = parent.get(key);
-        if parent.is_map() && (value.is_null() || value.as_str() == Some("")) {
-            self.errors.push(SpecError {
-                at: self.pointer_to(parent).with_trailing_token(key),
-                problem: MISSING_FIELD.into(),
-                help: format!("add {key}"),
-            });
+        if value.is_null() || value.as_str() == Some("") {
+            self.note_absent(parent, key, MISSING_FIELD, format!("add {key}"));
         }
         value
+    }
+
+    /// Notes something about a field that `parent` lacks. If `parent` is no map, that is its own error.
+    pub fn note_absent(
+        &mut self,
+        parent: &Value,
+        key: &str,
+        problem: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        if parent.is_map() {
+            self.errors.push(SpecError {
+                at: self.pointer_to(parent).with_trailing_token(key),
+                problem: problem.into(),
+                help: help.into(),
+            });
+        }
+    }
+
+    /// Any other value is noted, but not quoted, since it may be a password.
+    pub fn string<'v>(&mut self, value: &'v Value) -> Option<&'v str> {
+        match &value.data {
+            Data::Null | Data::Text(_) => {}
+            Data::List(_) | Data::Map(_) => {
+                self.note(value, "must be a string", "write it as one string")
+            }
+            _ => self.note(value, "must be a string", "put the value in quotes"),
+        }
+        value.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// A number that is written as a string, as KEDA wants its thresholds.
+    pub fn number_in_string(&mut self, value: &Value) -> Option<f64> {
+        let number = self.string(value)?.trim().parse::<f64>().ok();
+        let number = number.filter(|number| number.is_finite());
+        if number.is_none() {
+            self.note(
+                value,
+                format!("must be a number, not {value}"),
+                "write a plain number, with no unit",
+            );
+        }
+        number
     }
 
     /// What was read. A value of the wrong type is noted, and gives the default.
@@ -113,13 +152,23 @@ impl<'a> SpecReader<'a> {
 
     /// Notes a value that is no map, and each of its keys that is not among `known`.
     pub fn check_keys(&mut self, value: &Value, known: &[&str]) {
+        self.check_keys_advising(value, known, |key| text::suggest(key, known));
+    }
+
+    /// As [`Self::check_keys`], with the help that `advise` gives for an unknown key.
+    pub fn check_keys_advising(
+        &mut self,
+        value: &Value,
+        known: &[&str],
+        advise: impl Fn(&str) -> String,
+    ) {
         self.or_default(value.map().map(drop));
         if self.unknown_fields == UnknownFields::Ignore {
             return;
         }
         for (key, child) in value.entries() {
             if !known.contains(&key.as_str()) {
-                self.note(child, UNKNOWN_FIELD, text::suggest(key, known));
+                self.note(child, UNKNOWN_FIELD, advise(key));
             }
         }
     }

@@ -4,9 +4,10 @@
 use jsonptr::PointerBuf;
 
 use crate::document::{Data, Value, placeholders};
+use crate::model::autoscaler::PAUSED_REPLICAS;
 use crate::model::declarations;
 use crate::model::kinds;
-use crate::model::object::{Object, Spec};
+use crate::model::object::Object;
 use crate::model::unknown::{Fact, Unknown};
 use crate::text::Text;
 
@@ -39,12 +40,10 @@ impl StandIns {
     /// Tells the decoded object what it does not know.
     pub fn mark(&self, object: &mut Object) {
         object.meta.unknown = self.unknown;
-        if let Spec::Autoscaler(autoscaler) = &mut object.spec {
-            autoscaler.errors.retain(|error| {
-                let is_below = |pointer: &PointerBuf| error.at.starts_with(pointer);
-                !self.pointers.iter().any(is_below)
-            });
-        }
+        object.retain_spec_errors(|error| {
+            let is_below = |pointer: &PointerBuf| error.at.starts_with(pointer);
+            !self.pointers.iter().any(is_below)
+        });
     }
 
     fn visit(&mut self, value: &mut Value, kind: &str, path: &mut Vec<Text>) {
@@ -83,6 +82,7 @@ impl StandIns {
 fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
     let tiny = || Data::Text("1m".into());
     let is_budget = kind == kinds::BUDGET.name;
+    let is_of_keda = kind == kinds::SCALED_OBJECT.name || kind == kinds::SCALED_JOB.name;
     Some(match path {
         ["metadata", "annotations", declarations::WARM_UP] => (Fact::WarmUp, Data::Null),
         [
@@ -123,6 +123,17 @@ fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
             (Fact::Metrics, Data::Text(written.clone()))
         }
         ["spec", rest @ ..] if rest.contains(&"behavior") => (Fact::Behavior, Data::Null),
+        ["spec", "cooldownPeriod"] => (Fact::Cooldown, Data::Null),
+        [
+            "spec",
+            "triggers" | "fallback" | "advanced" | "pollingInterval" | "initialCooldownPeriod",
+            ..,
+        ]
+        | ["metadata", "annotations", PAUSED_REPLICAS]
+            if is_of_keda =>
+        {
+            (Fact::KedaSetting, Data::Text(written.clone()))
+        }
         ["spec", "strategy", .., "maxSurge"] => (Fact::Surge, Data::Int(0)),
         ["spec", "minAvailable" | "maxUnavailable"] => (Fact::Disruptions, Data::Int(1)),
         ["spec", "capacity"] if is_budget => (Fact::Budget, Data::Int(LARGE_CAPACITY)),

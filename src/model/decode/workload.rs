@@ -2,12 +2,13 @@
 
 use super::common::{Provenance, has_condition, reference};
 use super::database;
-use super::keda::DEFAULT_MAX_REPLICAS;
-use super::pinned::is_pinned;
+use super::keda::{DEFAULT_MAX_REPLICAS, scaled_job_triggers};
+use super::pinned::{is_pinned, is_pinned_at_zero};
 use super::pod_template::{pod, runs_a_node_autoscaler};
 use crate::document::{Read, Value};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
+use crate::model::incidental::Incidental;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Spec;
 use crate::model::pod::Pod;
@@ -55,7 +56,22 @@ pub fn decode<'a>(
         kinds::JOB if has_condition(root, "Complete") || has_condition(root, "Failed") => Some(0),
         _ => Some(root.at(replicas_path).int()?.unwrap_or(1).max(0)),
     };
-    let pod = pod(template, template_path)?;
+    let mut pod = pod(template, template_path)?;
+    if let Some(pod) = &mut pod {
+        // A StatefulSet's claim template takes the place of a volume with its name.
+        let templates = root.at(&["spec", "volumeClaimTemplates"]).items();
+        pod.volume_claims.retain(|mounted| {
+            let mut names = templates
+                .iter()
+                .map(|claim| claim.at(&["metadata", "name"]));
+            !names.any(|name| name.as_str() == Some(&mounted.volume))
+        });
+    }
+    let triggers = if *kind == kinds::SCALED_JOB {
+        Some(Box::new(scaled_job_triggers(root, provenance)))
+    } else {
+        None
+    };
     let workload_ref = root.at(&["spec", "workloadRef"]);
     let template_from = if *kind == kinds::ROLLOUT && !workload_ref.is_null() {
         Some(Box::new(reference(workload_ref, &id.namespace)))
@@ -80,6 +96,9 @@ pub fn decode<'a>(
             Some("onsuccess" | "progressively")
         ),
         pinned: is_pinned(root, provenance),
+        pinned_at_zero: is_pinned_at_zero(root, provenance),
+        triggers,
+        unused_switch: Incidental(None),
         adds_nodes: runs_a_node_autoscaler(template),
         revision,
     })
@@ -119,6 +138,9 @@ pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
         scales_source_down: false,
         // A custom resource often has no default for `spec.replicas`, and so must set it.
         pinned: false,
+        pinned_at_zero: false,
+        triggers: None,
+        unused_switch: Incidental(None),
         adds_nodes: runs_a_node_autoscaler(template),
         revision: None,
     })

@@ -180,7 +180,9 @@ fn rivals<'a>(
 /// Whether `other` is a ScaledObject, and `hpa` is marked as allowed beside one.
 fn shares_with_keda(hpa: &Autoscaler, other: &Autoscaler) -> bool {
     match hpa.kind {
-        AutoscalerKind::Hpa { shared_with_keda } => shared_with_keda && other.keda().is_some(),
+        AutoscalerKind::Hpa {
+            shared_with_keda, ..
+        } => shared_with_keda && other.keda().is_some(),
         AutoscalerKind::ScaledObject(_) => false,
     }
 }

@@ -1,6 +1,5 @@
 //! The autoscaler's spec is invalid.
 
-use crate::model::autoscaler::SpecError;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -44,13 +43,6 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
         );
         reporter
             .report(at, message, &error.help)
-            .subject(path_without_indexes(error));
+            .subject(error.path_without_indexes());
     }
-}
-
-/// A finding with this subject stays the same finding when a list is reordered.
-fn path_without_indexes(error: &SpecError) -> String {
-    let mut keys: Vec<_> = error.at.as_str().split('/').collect();
-    keys.retain(|key| key.parse::<usize>().is_err());
-    keys.join("/")
 }

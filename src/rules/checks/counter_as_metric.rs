@@ -3,6 +3,8 @@
 use jsonptr::PointerBuf;
 
 use crate::model::autoscaler::Source;
+use crate::model::keda::promql::{COUNTER_SUFFIX, Query};
+use crate::model::keda::trigger::Detail;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -14,7 +16,8 @@ A counter such as `http_requests_total` only grows, so it measures age and not l
 passes any target, and it never falls back.
 
 The rule goes by Prometheus' naming convention. It reports a metric whose name ends in `_total`,
-and a KEDA Prometheus trigger that queries such a metric without a function like `rate`.
+and a KEDA Prometheus trigger that queries such a metric without a function like `rate`. It is
+unchecked for a query that is not PromQL.
 
 Bad:
 ```yaml
@@ -43,14 +46,6 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-/// How the name of a Prometheus counter ends, by convention.
-const COUNTER_SUFFIX: &str = "_total";
-
-/// PromQL functions and modifiers whose result does not grow with the counter.
-const RATES: [&str; 10] = [
-    "rate", "irate", "increase", "delta", "idelta", "deriv", "changes", "resets", "count", "offset",
-];
-
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     for metric in &autoscaler.metrics {
         match &metric.source {
@@ -59,38 +54,24 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
                     report(autoscaler, name, metric.name_at(), reporter);
                 }
             }
-            Source::Trigger { query, .. } => {
-                if let Some(counter) = counter_without_rate(query) {
-                    let pointer = metric.at.concat(&field::pointer("metadata/query"));
-                    report(autoscaler, counter, pointer, reporter);
-                }
-            }
-            Source::Resource { .. } => {}
+            Source::Resource { .. } | Source::Trigger { .. } => {}
         }
     }
-}
-
-/// The counter that a PromQL query reads without taking its rate.
-fn counter_without_rate(query: &str) -> Option<&str> {
-    let mut counters = Vec::new();
-    let mut subtracts = false;
-    let outside_quotes = query.split(['"', '\'', '`']).step_by(2);
-    for part in outside_quotes {
-        subtracts |= part.contains('-');
-        for name in part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':') {
-            if RATES.contains(&name) {
-                return None;
-            }
-            if name.ends_with(COUNTER_SUFFIX) {
-                counters.push(name);
-            }
+    for trigger in autoscaler
+        .object
+        .triggers()
+        .iter()
+        .flat_map(|triggers| &triggers.list)
+    {
+        match &trigger.detail {
+            Detail::Prometheus(Ok(Query {
+                bare_counter: Some(counter),
+                ..
+            })) => report(autoscaler, counter, trigger.metadata_at("query"), reporter),
+            Detail::Prometheus(Err(reason)) => reporter.unchecked(reason.clone()),
+            _ => {}
         }
     }
-    // The difference of two counters is a backlog, which can fall.
-    if subtracts && counters.len() > 1 {
-        return None;
-    }
-    counters.first().copied()
 }
 
 fn report(

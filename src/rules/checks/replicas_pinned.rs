@@ -34,7 +34,7 @@ spec: {replicas: null}
 ```
 "#,
     params: &[],
-    symptom_of: &[],
+    symptom_of: &["target-at-zero"],
     needs: &[],
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],

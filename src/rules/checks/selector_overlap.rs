@@ -1,7 +1,9 @@
 //! The target's selector matches another workload's pods.
 
-use crate::model::autoscaler::Source;
+use crate::index::ScaleTarget;
+use crate::model::autoscaler::{ResourceMetric, Source, resource_word};
 use crate::rules::prelude::*;
+use crate::rules::support::requests::containers_without_request;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("selector-overlap"),
@@ -11,6 +13,8 @@ pub static RULE: Rule = Rule {
 The HPA controller finds pods by the workload's selector, whoever owns them. In the bad example,
 the selector of `api` is `app: api`, which also matches the pods of `api-worker`. Their usage is
 averaged in, and if one of their containers lacks a request, the metric cannot be computed.
+The finding says which of the two happens. The cure is to relabel the newcomer's pods, since the
+selector of a workload cannot be edited.
 
 If both workloads are autoscaled, `autoscaler-conflict` is reported instead.
 
@@ -67,15 +71,21 @@ fn check(
             continue;
         };
         let at = FieldRef::new(workload, field::pointer("spec/selector"), "matches both");
+        let effect = match metric_that_fails(cx, &autoscaler, &other) {
+            Some((metric, container)) => format!(
+                "whose container {container} has no {} request, so the metric of {} fails",
+                resource_word(metric.resource),
+                autoscaler.id()
+            ),
+            None => format!("so {} averages them in", autoscaler.id()),
+        };
         let message = format!(
-            "the selector of {} also matches the pods of {}, so {} averages them in",
-            target.id,
-            other.id,
-            autoscaler.id()
+            "the selector of {} also matches the pods of {}, {effect}",
+            target.id, other.id
         );
         let help = format!(
-            "give the two a label that differs, and select on it; a selector cannot be edited, so {} must be created anew",
-            target.id.name
+            "relabel the pods of {}, so that the selector of {} no longer matches them; if its own selector changes too, it must be created anew",
+            other.id.name, target.id.name
         );
         let labels = other_pod.at("metadata/labels");
         let labels_at = FieldRef::new(other_workload, labels, "matched too");
@@ -84,4 +94,23 @@ fn check(
             .subject(format!("{}/{}", other.id.kind, other.id.name))
             .add_related([labels_at, autoscaler_at(autoscaler)]);
     }
+}
+
+/// The controller needs the request of every pod that the selector matches. This also gives the container that lacks it.
+fn metric_that_fails<'a>(
+    cx: &Context,
+    autoscaler: &'a Autoscaler,
+    other: &ScaleTarget,
+) -> Option<(ResourceMetric<'a>, Text)> {
+    if cx.settings.cluster.requests_injected {
+        return None;
+    }
+    let pods = cx.resolve(&other.id).pods.ok()?;
+    let mut metrics = autoscaler
+        .resource_metrics()
+        .filter(|metric| metric.percent().is_some());
+    metrics.find_map(|metric| {
+        let lacking = containers_without_request(&pods, metric.resource, metric.container);
+        Some((metric, lacking.first()?.name.clone()))
+    })
 }

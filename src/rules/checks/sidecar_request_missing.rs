@@ -10,7 +10,7 @@ use crate::rules::support::requests;
 pub static RULE: Rule = Rule {
     id: Text::new_static("sidecar-request-missing"),
     severity: Severity::Warning,
-    summary: "Istio or Linkerd will inject a proxy that lacks a request that a Utilization metric needs",
+    summary: "Istio, Linkerd or Dapr will inject a proxy that lacks a request that a Utilization metric needs",
     page: r#"
 The HPA controller treats a service mesh's proxy like any other container. If the proxy has no
 request, the controller cannot compute the pod's utilization.
@@ -20,6 +20,7 @@ request, the controller cannot compute the pod's utilization.
   the defaults. With only `proxyMemory`, for example, the proxy has no CPU request.
 - Linkerd's proxy has no requests unless Linkerd was installed with some. No manifest shows that,
   which is why this rule is only a warning.
+- Dapr's sidecar has no requests unless `dapr.io/sidecar-cpu-request` or its like sets one.
 
 Bad:
 ```yaml
@@ -51,12 +52,19 @@ fn check(
     let Ok(pods) = &resolved.pods else {
         return;
     };
-    let Some(mesh) = pods.mesh else {
+    if pods.mesh.is_none() {
         return;
-    };
+    }
     let workload = &resolved.target.id;
     let namespace = cx.view.namespace(&workload.namespace).map(Typed::spec);
-    for metric in autoscaler.resource_metrics() {
+    let meshes = Mesh::injecting(pods.effective_pod.pod, namespace);
+    let pairs = meshes.flat_map(|mesh| {
+        autoscaler
+            .spec()
+            .resource_metrics()
+            .map(move |metric| (mesh, metric))
+    });
+    for (mesh, metric) in pairs {
         if !needs_proxy_request(metric, mesh, pods)
             || mesh.proxy_requests(metric.resource, pods.effective_pod.pod, namespace)
             || has_request_apart_from_the_mesh(metric.resource, mesh, pods)
@@ -78,9 +86,13 @@ fn check(
         let help = format!(
             "annotate the pod template with {request_annotation}, or scale on your own container with a ContainerResource metric"
         );
+        let subject = match mesh {
+            Mesh::Dapr => format!("{}/{}", metric.resource, mesh.proxy()),
+            Mesh::Istio | Mesh::Linkerd => metric.resource.into(),
+        };
         reporter
             .report(at, message, help)
-            .subject(metric.resource)
+            .subject(subject)
             .add_related([metric_at(autoscaler, metric, "counts the proxy")]);
     }
 }

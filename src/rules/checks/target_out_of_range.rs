@@ -1,5 +1,6 @@
 //! A CPU Utilization target is outside the usual range.
 
+use crate::model::autoscaler::ResourceMetric;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::metric_at;
 use crate::rules::support::target_range::{self, MAX, MIN};
@@ -12,6 +13,10 @@ pub static RULE: Rule = Rule {
 With a very low target, you pay for idle pods and the autoscaler reacts to noise. With a very high
 one, the pods have no room to take more load while new ones start. A target above 100% is legal,
 but it relies on CPU beyond the request, which the node does not guarantee.
+
+A high target passes if it is sized against the CPU limit, at between half of that and `max` percent
+of it: 300% of the request is 75% of a limit of four times the request. A limit far above the target
+is only a ceiling, and does not show that the pods are meant to run beyond their request.
 
 An existing finding counts as worse when the target moves further outside the range from `min` to
 `max`.
@@ -39,7 +44,15 @@ spec:
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+/// From this percentage of the limit on, a target is taken to be chosen with the limit in mind.
+const SIZED_AGAINST_THE_LIMIT: f64 = 50.0;
+
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let (min, max) = target_range::range(cx).into_inner();
     for metric in autoscaler.utilization_metrics("cpu") {
         let Some(percent) = metric.percent() else {
@@ -62,11 +75,31 @@ fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, report
         if percent < min {
             report("below", min, "most of what it requests sits idle");
         } else if percent > max {
-            report(
-                "above",
-                max,
-                "pods have little room left while new ones start",
-            );
+            match percent_of_limit(resolved, metric, percent) {
+                Some(share) if share < SIZED_AGAINST_THE_LIMIT => report(
+                    "above",
+                    max,
+                    "while new pods start, the others rely on CPU beyond their request, which the node does not guarantee",
+                ),
+                Some(share) if share <= max as f64 => {}
+                _ => report(
+                    "above",
+                    max,
+                    "pods have little room left while new ones start",
+                ),
+            }
         }
     }
+}
+
+/// The target as a percentage of the limit. `None` without one.
+fn percent_of_limit(
+    resolved: &ResolvedTarget,
+    metric: ResourceMetric,
+    percent: i64,
+) -> Option<f64> {
+    let pod = &resolved.pods.as_ref().ok()?.effective_pod;
+    let request = pod.metric_request("cpu", metric.container)?;
+    let limit = pod.usage_limit("cpu", metric.container)?;
+    Some(percent as f64 * request.0 as f64 / limit.0 as f64)
 }

@@ -106,7 +106,14 @@ fn check<'a>(
             evidence.show(quiet_total),
             autoscaler.min
         );
-        let remedies = evidence.remedies_for(cx, quiet_per_pod.0 as f64);
+        let remedies = if evidence.is_flat_memory() {
+            vec![evidence.advice_to_drop_the_metric()]
+        } else {
+            evidence.remedies_for(
+                cx,
+                evidence.least_that_settles(cx).max(quiet_per_pod.0 as f64),
+            )
+        };
         let at = evidence.target_at();
         evidence
             .report(at, None, message, &remedies, reporter)

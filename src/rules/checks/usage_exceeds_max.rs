@@ -1,9 +1,9 @@
 //! Peak demand needs more replicas than the maximum.
 
-use crate::model::Seconds;
+use crate::model::{Replicas, Seconds};
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::maximum_at;
-use crate::rules::support::evidence;
+use crate::rules::support::evidence::{self, Evidence};
 use crate::rules::support::replica_limits::most_allowed;
 use crate::rules::support::usage_history::{self, MAX_AGE};
 
@@ -20,7 +20,8 @@ what one pod uses at the target.
 
 In the bad example, a pod is on target at 300m, which is 60% of 500m. The peak of 2400m needs 8
 replicas, but the maximum is 6. The rule never advises a maximum that a DownstreamBudget or a
-`scaleguard.dev/max-replicas` annotation would refuse.
+`scaleguard.dev/max-replicas` annotation would refuse. Nor does it advise one for memory that is the
+same in every pod whatever the load; see `memory-never-scales-down`.
 
 The rule reads observed usage, from a WorkloadUsage object, Prometheus or the metrics API. Without
 enough of it, the rule is *unchecked* (neither passed nor failed).
@@ -87,18 +88,34 @@ fn check<'a>(
             evidence.metric,
             evidence.target_text()
         );
-        let mut remedies = evidence.remedies_for(cx, peak.0 as f64 / max as f64);
-        if most_allowed(cx, &resolved.target).is_none_or(|allowed| needed <= allowed) {
-            remedies.insert(0, format!("set {} to {needed}", autoscaler.max_at.name()));
-        } else {
-            remedies.push(
-                "get a larger budget: the declared one has no room for enough replicas".into(),
-            );
-        }
+        let remedies = remedies(cx, resolved, &evidence, needed);
         let at = maximum_at(autoscaler, format!("the peak needs {needed}"));
         let target_at = evidence.target_at();
         evidence
             .report(at, Some(target_at), message, &remedies, reporter)
             .magnitude(needed - max);
     }
+}
+
+fn remedies<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    evidence: &Evidence,
+    needed: Replicas,
+) -> Vec<String> {
+    // More pods would each bring the same memory again, and so ask for more still.
+    if evidence.is_flat_memory() {
+        return vec![evidence.advice_to_drop_the_metric()];
+    }
+    let mut remedies = evidence.remedies_for(cx, evidence.least_that_settles(cx));
+    if most_allowed(cx, &resolved.target).is_none_or(|allowed| needed <= allowed) {
+        remedies.insert(
+            0,
+            format!("set {} to {needed}", evidence.autoscaler.max_at.name()),
+        );
+    } else {
+        remedies
+            .push("get a larger budget: the declared one has no room for enough replicas".into());
+    }
+    remedies
 }

@@ -14,7 +14,8 @@ pub static RULE: Rule = Rule {
     summary: "Peak demand on the minimum replicas stays under half the target",
     page: r#"
 If the pods stay far below the target even at peak load, the request is too large. The cluster
-reserves resources that the pods do not use, and the metric never causes any scaling.
+reserves resources that the pods do not use, and the metric never causes any scaling. Or the
+pods wait on something other than CPU, and need another metric.
 
 The rule takes the peak usage of all pods together (`total.p99`, its 99th percentile), and spreads
 it over the minimum replicas. In the bad example, 100m over 2 pods is 50m each. That is under half
@@ -88,7 +89,15 @@ fn check<'a>(
             text::count(min, "replica"),
             evidence.target_text()
         );
-        let remedies = evidence.remedies_for(cx, peak_per_pod);
+        // A smaller request would put flat memory on target, where it holds every pod that is added.
+        let mut remedies = if evidence.is_flat_memory() {
+            vec![evidence.advice_to_drop_the_metric()]
+        } else {
+            evidence.remedies_for(cx, peak_per_pod)
+        };
+        if evidence.metric.resource == "cpu" {
+            remedies.push("scale on another metric, such as requests or a queue's length, if the pods are busy while their CPU is not".into());
+        }
         let percent_unused = 100 - (share_of_target * 100.0) as i64;
         let at = evidence.target_at();
         evidence

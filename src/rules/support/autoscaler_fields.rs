@@ -1,5 +1,6 @@
 //! The fields of an autoscaler that findings most often point at.
 
+use crate::model::Replicas;
 use crate::model::autoscaler::ResourceMetric;
 use crate::rules::prelude::*;
 
@@ -11,6 +12,16 @@ pub fn minimum_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> Fi
 /// `maxReplicas`, or KEDA's `maxReplicaCount`.
 pub fn maximum_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> FieldRef {
     FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), label)
+}
+
+/// Advice to lower the maximum, and the minimum too if that would then be above it.
+pub fn lower_maximum_to(autoscaler: &Autoscaler, max: Replicas) -> String {
+    let max_name = autoscaler.max_at.name();
+    if autoscaler.min > max {
+        format!("set {} and {max_name} to {max}", autoscaler.min_at.name())
+    } else {
+        format!("set {max_name} to {max}")
+    }
 }
 
 /// The field that holds the target value of `metric`.

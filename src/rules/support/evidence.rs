@@ -1,11 +1,11 @@
-//! Pairs a metric with the observed usage that the three usage rules judge it by.
+//! Pairs a metric with the observed usage that the usage rules judge it by.
 
 use smol_str::ToSmolStr;
 
 use super::autoscaler_fields::metric_at;
+use super::requests;
 use super::usage_containers::{Unmatched, match_containers};
 use super::usage_history::{self, History, MAX_AGE, NoHistory};
-use super::{requests, target_range};
 use crate::model::autoscaler::{ResourceMetric, Target};
 use crate::model::quantity::Milli;
 use crate::model::usage::{Series, Source, Usage};
@@ -23,9 +23,11 @@ pub struct Evidence<'a> {
     /// What one pod uses when it is exactly on target, in thousandths of a core or byte.
     pub at_target: f64,
     usage: Typed<'a, Usage>,
-    autoscaler: Typed<'a, Autoscaler>,
+    /// The most that the metric can read of one pod.
+    pub limit: Option<Milli>,
+    pub autoscaler: Typed<'a, Autoscaler>,
     /// The fields that add up to `request`.
-    requests_at: Vec<FieldRef>,
+    pub requests_at: Vec<FieldRef>,
     /// Whether the HPA controller also counts containers that `series` and `request` leave out.
     omits_containers: bool,
 }
@@ -55,11 +57,24 @@ pub fn gather<'a>(
     min_history: &Param<Option<Seconds>>,
     reporter: &mut Reporter,
 ) -> Vec<Evidence<'a>> {
+    let metrics = autoscaler.spec().resource_metrics();
+    gather_for(metrics, cx, resolved, autoscaler, min_history, reporter)
+}
+
+/// As [`gather`], for some of those metrics.
+pub fn gather_for<'a>(
+    metrics: impl Iterator<Item = ResourceMetric<'a>>,
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    autoscaler: Typed<'a, Autoscaler>,
+    min_history: &Param<Option<Seconds>>,
+    reporter: &mut Reporter,
+) -> Vec<Evidence<'a>> {
     let min_history = reporter.param(min_history).unwrap_or(0);
     let max_age = reporter.param(&MAX_AGE);
-    let history = History::of(cx, &resolved.target.id, min_history, max_age);
+    let history = History::of(cx, &resolved.target, min_history, max_age);
     let mut gathered = Vec::new();
-    for metric in autoscaler.spec().resource_metrics() {
+    for metric in metrics {
         match for_metric(cx, resolved, autoscaler, metric, &history) {
             Ok(evidence) => gathered.push(evidence),
             Err(NoEvidence::History(reason @ NoHistory::NoRecord)) => {
@@ -85,6 +100,11 @@ fn for_metric<'a>(
             .ok_or_else(|| NoEvidence::ContainerNotObserved(name.into()))?,
         None => observed.pod,
     };
+    let pods = resolved.pods.as_ref().ok();
+    let limit = pods.and_then(|pods| {
+        pods.effective_pod
+            .usage_limit(metric.resource, metric.container)
+    });
     match metric.target {
         Target::Utilization(percent) => {
             if cx.settings.cluster.requests_injected {
@@ -97,6 +117,7 @@ fn for_metric<'a>(
                 series: matched.series,
                 request: Some(matched.request),
                 at_target: matched.request.0 as f64 * percent as f64 / 100.0,
+                limit,
                 usage,
                 autoscaler,
                 requests_at: matched.requests_at,
@@ -108,6 +129,7 @@ fn for_metric<'a>(
             series,
             request: None,
             at_target: value.0 as f64,
+            limit,
             usage,
             autoscaler,
             requests_at: Vec::new(),
@@ -135,24 +157,6 @@ impl Evidence<'_> {
             Some(request) => format!("{target} of {}", self.show(request)),
             None => target,
         }
-    }
-
-    /// Changes to the request or the target, any one of which puts a pod that uses `per_pod` on target.
-    pub fn remedies_for(&self, cx: &Context, per_pod: f64) -> Vec<String> {
-        let (Some(request), Some(percent)) = (self.request, self.metric.percent()) else {
-            return vec![format!("target {}", self.show(round_up(per_pod)))];
-        };
-        let new_request = self.show(round_up(per_pod * 100.0 / percent as f64));
-        let mut remedies = if self.requests_at.len() > 1 {
-            vec![format!("request {new_request} in all")]
-        } else {
-            vec![format!("request {new_request}")]
-        };
-        let new_target = (per_pod * 100.0 / request.0 as f64).ceil() as i64;
-        if target_range::range(cx).contains(&new_target) {
-            remedies.push(format!("target {new_target}%"));
-        }
-        remedies
     }
 
     /// The field that holds the metric's target.
@@ -188,9 +192,4 @@ impl Evidence<'_> {
         }
         finding
     }
-}
-
-/// Never zero, which is valid neither as a request to divide by nor as a target.
-fn round_up(amount: f64) -> Milli {
-    Milli(amount.ceil().max(1.0) as i64)
 }

@@ -3,10 +3,12 @@
 pub mod autoscaler_fields;
 pub mod budget_share;
 pub mod evidence;
+pub mod own_pods;
 pub mod references;
 pub mod replica_limits;
 pub mod requests;
 pub mod target_range;
+pub mod usage_advice;
 mod usage_containers;
 pub mod usage_history;
 pub mod vpa_requests;

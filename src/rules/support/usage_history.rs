@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
-use crate::index::IndexKey;
+use crate::index::ScaleTarget;
 use crate::model::Seconds;
-use crate::model::id::Id;
 use crate::model::usage::{Observed, Source, Usage};
 use crate::rules::prelude::*;
 
@@ -55,11 +54,11 @@ pub struct History<'a> {
 impl<'a> History<'a> {
     pub fn of(
         cx: &Context<'a>,
-        workload: &Id,
+        target: &ScaleTarget<'a>,
         min_history: Seconds,
         max_age: Option<Seconds>,
     ) -> History<'a> {
-        let mut records = cx.view.linked::<Usage>(&IndexKey::Naming(workload.clone()));
+        let mut records = cx.view.usage_of(target);
         // The newest comes first. Samples of the metrics API come last, because only this process has them.
         records.sort_by_key(|usage| (usage.source == Source::MetricsApi, Reverse(usage.to)));
         History {

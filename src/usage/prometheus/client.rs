@@ -48,6 +48,9 @@ struct Answer {
     data: Matrix,
     #[serde(default)]
     warnings: Vec<String>,
+    /// VictoriaMetrics sets this where a storage node did not answer.
+    #[serde(default, rename = "isPartial")]
+    is_partial: bool,
 }
 
 #[derive(Deserialize)]
@@ -130,6 +133,10 @@ impl Client {
             answer.warnings.is_empty(),
             "Prometheus may have answered only in part: {}",
             answer.warnings.join("; ")
+        );
+        ensure!(
+            !answer.is_partial,
+            "Prometheus answered only in part: isPartial is true"
         );
         Ok(answer.data.result)
     }

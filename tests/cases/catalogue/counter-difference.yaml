@@ -28,7 +28,7 @@ spec:
   maxReplicaCount: 6
   triggers:
   - type: prometheus
-    metadata: {query: sum(jobs_queued_total) - sum(jobs_done_total), threshold: '100'}
+    metadata: {serverAddress: 'http://prometheus.monitoring', query: sum(jobs_queued_total) - sum(jobs_done_total), threshold: '100'}
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

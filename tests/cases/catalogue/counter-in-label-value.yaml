@@ -28,7 +28,7 @@ spec:
   maxReplicaCount: 6
   triggers:
   - type: prometheus
-    metadata: {query: 'queue_depth{queue="grand_total"}', threshold: '100'}
+    metadata: {serverAddress: 'http://prometheus.monitoring', query: 'queue_depth{queue="grand_total"}', threshold: '100'}
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

@@ -29,7 +29,7 @@ spec:
   maxReplicaCount: 6
   triggers:
   - type: prometheus
-    metadata: {query: 'sum(http_requests_total{app="api"})', threshold: '100'}
+    metadata: {serverAddress: 'http://prometheus.monitoring', query: 'sum(http_requests_total{app="api"})', threshold: '100'}
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

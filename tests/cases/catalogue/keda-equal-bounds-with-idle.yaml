@@ -28,7 +28,7 @@ spec:
   maxReplicaCount: 3
   triggers:
   - type: kafka
-    metadata: {topic: orders}
+    metadata: {bootstrapServers: 'kafka.streams:9092', consumerGroup: api, topic: orders}
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

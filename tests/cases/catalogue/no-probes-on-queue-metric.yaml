@@ -26,7 +26,7 @@ spec:
   maxReplicaCount: 6
   triggers:
   - type: kafka
-    metadata: {topic: orders}
+    metadata: {bootstrapServers: 'kafka.streams:9092', consumerGroup: api, topic: orders}
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

@@ -31,7 +31,7 @@ spec:
     metricType: Utilization
     metadata: {value: '60'}
   - type: cron
-    metadata: {desiredReplicas: '2'}
+    metadata: {desiredReplicas: '2', start: 0 7 * * *, end: 0 19 * * *, timezone: Etc/UTC}
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:

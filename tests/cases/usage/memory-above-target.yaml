@@ -1,7 +1,8 @@
 # 400Mi of 500Mi read as 80%.
-# expect: usage-above-target
+# expect: usage-above-target memory-never-scales-down
 # forbid: *
-# says: 400Mi; 500Mi; 80
+# says: 400Mi; 500Mi; 80; no demand; drop the memory metric
+# omits: maxReplicas
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: api, namespace: shop}

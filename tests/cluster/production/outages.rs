@@ -172,7 +172,7 @@ fn a_journal_that_cannot_be_decoded_starts_anew() {
     let [_, journal, _] = installation.own_objects();
     installation.patch(
         &journal,
-        &json!({"metadata": {"annotations": {"scaleguard.dev/journal-2": "not gzip"}}}),
+        &json!({"metadata": {"annotations": {"scaleguard.dev/journal-3": "not gzip"}}}),
     );
     installation.store(&via(0, &hpa("garbled", "api")));
     installation

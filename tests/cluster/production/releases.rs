@@ -291,7 +291,7 @@ fn no_value_of_a_release_reaches_a_log_a_metric_or_the_journal() {
         release.upgrade(&revision(20, 4)).unwrap();
 
         let stored =
-            installation.journal()["metadata"]["annotations"]["scaleguard.dev/journal-2"].take();
+            installation.journal()["metadata"]["annotations"]["scaleguard.dev/journal-3"].take();
         let ByteString(gzipped) = serde_json::from_value(stored).unwrap();
         let mut journal = String::new();
         GzDecoder::new(&gzipped[..])

@@ -1,0 +1,270 @@
+//! Finds what KEDA's CRDs and webhook refuse in a ScaledObject or ScaledJob, apart from the triggers' metadata.
+
+use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader};
+use crate::document::Value;
+use crate::model::autoscaler::PAUSED_REPLICAS;
+use crate::model::keda::formula;
+use crate::model::keda::trigger::{Formula, MetricType};
+use crate::text;
+
+/// The fields that one map may have.
+pub struct Fields {
+    /// As advice names the map.
+    pub place: &'static str,
+    pub keys: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+pub const SCALED_OBJECT: Fields = Fields {
+    place: "spec",
+    keys: &[
+        "scaleTargetRef", "triggers", "minReplicaCount", "maxReplicaCount", "idleReplicaCount", "pollingInterval", "cooldownPeriod",
+        "initialCooldownPeriod", "fallback", "advanced",
+    ],
+};
+#[rustfmt::skip]
+const SCALED_JOB: Fields = Fields {
+    place: "spec",
+    keys: &[
+        "jobTargetRef", "triggers", "minReplicaCount", "maxReplicaCount", "pollingInterval", "successfulJobsHistoryLimit",
+        "failedJobsHistoryLimit", "envSourceContainerName", "rollout", "rolloutStrategy", "scalingStrategy",
+    ],
+};
+#[rustfmt::skip]
+const SCALING_STRATEGY: Fields = Fields {
+    place: "spec.scalingStrategy",
+    keys: &[
+        "strategy", "customScalingQueueLengthDeduction", "customScalingRunningJobPercentage", "pendingPodConditions",
+        "multipleScalersCalculation",
+    ],
+};
+const ROLLOUT: Fields = Fields {
+    place: "spec.rollout",
+    keys: &["strategy", "propagationPolicy"],
+};
+const TARGET: Fields = Fields {
+    place: "spec.scaleTargetRef",
+    keys: &["name", "apiVersion", "kind", "envSourceContainerName"],
+};
+const FALLBACK: Fields = Fields {
+    place: "spec.fallback",
+    keys: &["failureThreshold", "replicas", "behavior"],
+};
+const ADVANCED: Fields = Fields {
+    place: "spec.advanced",
+    keys: &[
+        "horizontalPodAutoscalerConfig",
+        "restoreToOriginalReplicaCount",
+        "scalingModifiers",
+    ],
+};
+const HPA_CONFIG: Fields = Fields {
+    place: "spec.advanced.horizontalPodAutoscalerConfig",
+    keys: &["name", "behavior"],
+};
+/// `behavior` is read with the HPA's decoder. This only tells where its keys belong.
+const BEHAVIOR: Fields = Fields {
+    place: "spec.advanced.horizontalPodAutoscalerConfig.behavior",
+    keys: &["scaleUp", "scaleDown"],
+};
+const MODIFIERS: Fields = Fields {
+    place: "spec.advanced.scalingModifiers",
+    keys: &["formula", "target", "activationTarget", "metricType"],
+};
+#[rustfmt::skip]
+pub const TRIGGER: Fields = Fields {
+    place: "the trigger, beside its type",
+    keys: &["type", "name", "metadata", "metricType", "useCachedMetrics", "authenticationRef"],
+};
+const AUTHENTICATION_REF: Fields = Fields {
+    place: "authenticationRef",
+    keys: &["name", "kind"],
+};
+
+/// Where a misplaced field of a ScaledObject is looked for, in this order.
+const SCALED_OBJECT_PLACES: &[&Fields] = &[
+    &SCALED_OBJECT,
+    &ADVANCED,
+    &TRIGGER,
+    &HPA_CONFIG,
+    &BEHAVIOR,
+    &MODIFIERS,
+    &FALLBACK,
+    &TARGET,
+];
+const SCALED_JOB_PLACES: &[&Fields] = &[&SCALED_JOB, &TRIGGER, &SCALING_STRATEGY];
+
+pub const METRIC_TYPES: &[(&str, MetricType)] = &[
+    ("AverageValue", MetricType::AverageValue),
+    ("Value", MetricType::Value),
+];
+const FALLBACK_BEHAVIORS: &[&str] = &[
+    "static",
+    "currentReplicas",
+    "currentReplicasIfHigher",
+    "currentReplicasIfLower",
+    "scalingModifiers",
+];
+
+fn check_fields(map: &Value, fields: &Fields, places: &[&Fields], reader: &mut SpecReader) {
+    reader.check_keys_advising(map, fields.keys, |key| {
+        match places.iter().find(|other| other.keys.contains(&key)) {
+            Some(other) if key != "name" => format!("move it to {}", other.place),
+            _ => text::suggest(key, fields.keys),
+        }
+    });
+}
+
+fn check_word(value: &Value, words: &[&str], reader: &mut SpecReader) {
+    let choices: Vec<_> = words.iter().map(|word| (*word, ())).collect();
+    reader.choice(value, &choices);
+}
+
+pub fn check_scaled_object(root: &Value, reader: &mut SpecReader) {
+    let spec = root.get("spec");
+    let advanced = spec.get("advanced");
+    for (map, fields) in [
+        (spec, &SCALED_OBJECT),
+        (spec.get("scaleTargetRef"), &TARGET),
+        (spec.get("fallback"), &FALLBACK),
+        (advanced, &ADVANCED),
+        (advanced.get("horizontalPodAutoscalerConfig"), &HPA_CONFIG),
+        (advanced.get("scalingModifiers"), &MODIFIERS),
+    ] {
+        check_fields(map, fields, SCALED_OBJECT_PLACES, reader);
+    }
+    check_triggers(spec, SCALED_OBJECT_PLACES, reader);
+    reader.int(spec.get("pollingInterval"), POSITIVE);
+    reader.int(spec.get("cooldownPeriod"), NOT_NEGATIVE);
+    reader.int(spec.get("initialCooldownPeriod"), NOT_NEGATIVE);
+    reader.or_default(advanced.get("restoreToOriginalReplicaCount").bool());
+    check_fallback(spec, reader);
+
+    let idle = spec.get("idleReplicaCount");
+    if let Ok(Some(count @ 1..)) = idle.int() {
+        reader.note(
+            idle,
+            format!("is {count}, but only 0 works: the HPA would raise any other count to its minimum again"),
+            "set idleReplicaCount to 0, or remove it",
+        );
+    }
+    let paused_replicas = root.at(&["metadata", "annotations", PAUSED_REPLICAS]);
+    if !paused_replicas.is_null() && paused_replicas.to_text().parse::<u32>().is_err() {
+        reader.note(
+            paused_replicas,
+            format!("must be a number of replicas, not {paused_replicas}"),
+            "write a count such as \"0\", or remove the annotation",
+        );
+    }
+}
+
+pub fn check_scaled_job(spec: &Value, reader: &mut SpecReader) {
+    for (map, fields) in [
+        (spec, &SCALED_JOB),
+        (spec.get("scalingStrategy"), &SCALING_STRATEGY),
+        (spec.get("rollout"), &ROLLOUT),
+    ] {
+        check_fields(map, fields, SCALED_JOB_PLACES, reader);
+    }
+    check_triggers(spec, SCALED_JOB_PLACES, reader);
+    reader.required(spec, "jobTargetRef");
+    reader.int(spec.get("pollingInterval"), POSITIVE);
+    reader.int(spec.get("minReplicaCount"), NOT_NEGATIVE);
+}
+
+fn check_triggers(spec: &Value, places: &[&Fields], reader: &mut SpecReader) {
+    for trigger in spec.get("triggers").items() {
+        check_fields(trigger, &TRIGGER, places, reader);
+        reader.or_default(trigger.get("useCachedMetrics").bool());
+        let authentication = trigger.get("authenticationRef");
+        check_fields(authentication, &AUTHENTICATION_REF, places, reader);
+        reader.required(authentication, "name");
+        let kinds = ["TriggerAuthentication", "ClusterTriggerAuthentication"];
+        check_word(authentication.get("kind"), &kinds, reader);
+    }
+}
+
+fn is_cpu_or_memory(trigger: &Value) -> bool {
+    matches!(trigger.get("type").as_str(), Some("cpu" | "memory"))
+}
+
+fn check_fallback(spec: &Value, reader: &mut SpecReader) {
+    let Some(fallback) = spec.get("fallback").present() else {
+        return;
+    };
+    for key in ["failureThreshold", "replicas"] {
+        let count = reader.required(fallback, key);
+        reader.int(count, NOT_NEGATIVE);
+    }
+    let behavior = fallback.get("behavior");
+    check_word(behavior, FALLBACK_BEHAVIORS, reader);
+    if !spec
+        .at(&["advanced", "scalingModifiers", "formula"])
+        .is_null()
+    {
+        return;
+    }
+    if behavior.as_str() == Some("scalingModifiers") {
+        reader.note(
+            behavior,
+            "is scalingModifiers, but there is no formula",
+            "add spec.advanced.scalingModifiers.formula, or choose another behavior",
+        );
+    }
+    let triggers = spec.get("triggers").items();
+    if !triggers.is_empty() && triggers.iter().all(is_cpu_or_memory) {
+        reader.note(
+            fallback,
+            "needs a trigger that is neither cpu nor memory",
+            "remove fallback",
+        );
+    }
+}
+
+/// `None` without `scalingModifiers`.
+pub fn formula(spec: &Value, reader: &mut SpecReader) -> Option<Formula> {
+    let modifiers = spec.at(&["advanced", "scalingModifiers"]);
+    let mut values = modifiers.entries().iter();
+    if values.all(|(_, value)| value.to_text().is_empty()) {
+        return None;
+    }
+    let written = reader.required(modifiers, "formula");
+    if let Some(text) = reader.string(written) {
+        check_formula(text, written, spec.get("triggers").items(), reader);
+    }
+    let written = reader.required(modifiers, "target");
+    let target = reader.number_in_string(written);
+    if target.is_some_and(|target| target <= 0.0) {
+        reader.note(written, "is not above zero", "use a positive number");
+    }
+    let activation = reader.number_in_string(modifiers.get("activationTarget"));
+    let metric_type = reader.choice(modifiers.get("metricType"), METRIC_TYPES);
+    Some(Formula {
+        target: target.filter(|target| *target > 0.0),
+        activation: activation.unwrap_or(0.0),
+        metric_type: metric_type.unwrap_or(MetricType::AverageValue),
+    })
+}
+
+fn check_formula(text: &str, written: &Value, triggers: &[Value], reader: &mut SpecReader) {
+    let usable = triggers.iter().filter(|trigger| !is_cpu_or_memory(trigger));
+    let names: Vec<_> = usable
+        .filter_map(|trigger| trigger.get("name").as_str())
+        .collect();
+    if formula::has_unpaired_brackets(text) {
+        reader.note(written, "has a bracket with no partner", "pair them up");
+    } else if let Some(name) = formula::unknown_name(text, &names) {
+        let has_a_dash = |trigger: &&&str| trigger.contains('-') && text.contains(**trigger);
+        let help = match names.iter().find(has_a_dash) {
+            Some(trigger) => format!(
+                "a dash subtracts, so rename the trigger {trigger} to {}",
+                trigger.replace('-', "_")
+            ),
+            None => {
+                "give that name to a trigger; cpu and memory triggers cannot be in a formula".into()
+            }
+        };
+        let problem = format!("uses {}, which names no trigger", text::clip(name, 60));
+        reader.note(written, problem, help);
+    }
+}

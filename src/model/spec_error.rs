@@ -1,0 +1,25 @@
+//! Something in a spec that the API server or KEDA would refuse.
+
+use jsonptr::PointerBuf;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct SpecError {
+    pub at: PointerBuf,
+    pub problem: String,
+    pub help: String,
+}
+
+/// The `problem` of a [`SpecError`] for a field that the API server would drop.
+pub const UNKNOWN_FIELD: &str = "is not a known field";
+/// The `problem` of a [`SpecError`] for a field that is absent or empty.
+pub const MISSING_FIELD: &str = "is required";
+
+impl SpecError {
+    /// A finding with this subject stays the same finding when a list is reordered.
+    pub fn path_without_indexes(&self) -> String {
+        let mut keys: Vec<_> = self.at.as_str().split('/').collect();
+        keys.retain(|key| key.parse::<usize>().is_err());
+        keys.join("/")
+    }
+}

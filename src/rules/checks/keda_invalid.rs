@@ -1,0 +1,237 @@
+//! KEDA would refuse the object, or never run it.
+
+use std::sync::Arc;
+
+use crate::document::placeholders;
+use crate::index::IndexKey;
+use crate::model::autoscaler::Keda;
+use crate::model::field::Edit;
+use crate::model::keda::trigger::Triggers;
+use crate::model::kinds;
+use crate::model::object::Object;
+use crate::model::spec_error::{MISSING_FIELD, SpecError};
+use crate::rules::finding::Finding;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: Text::new_static("keda-invalid"),
+    severity: Severity::Warning,
+    summary: "KEDA would refuse the ScaledObject or ScaledJob, or never run it",
+    page: r#"
+KEDA accepts many objects that it then cannot run, and says so only in their status. This rule
+reports what KEDA 2.20, its CRDs or its webhook refuse:
+
+- An API version other than `keda.sh/v1alpha1`.
+- A field that is unknown, misplaced or of the wrong type. Each value in a trigger's `metadata`
+  must be a string, and a field such as `cooldownPeriod` has no effect there.
+- A key that the scaler needs, and that neither an `authenticationRef` nor `*FromEnv` can supply.
+  A threshold that is no positive number. Keys of RabbitMQ or Kafka that exclude each other.
+- `metadata.type` on a CPU or memory trigger, which KEDA 2.18 removed, and `Utilization` on any
+  other trigger.
+- A cron trigger with a schedule or time zone that KEDA cannot read, with the same start and end,
+  or with no replicas.
+- A name, or a name for its HPA, of more than 63 characters. Two ScaledObjects with one HPA name.
+- A `fallback` with only CPU and memory triggers. A formula with no target, or with a name that no
+  trigger has.
+- An `idleReplicaCount` above 0, and a `paused-replicas` annotation that is no number.
+
+It does not fire for a trigger's type or key that scaleguard does not know, since KEDA grows; see
+`trigger-unknown`. Nor does it fire for a field that an API server has kept, since the installed CRD
+knows that. TriggerAuthentications are not read, so one is taken to supply all that it could. What
+`autoscaler-invalid` reports is not repeated.
+
+The policy `recommended` makes this rule an error. What only KEDA 2.20 refuses stays a warning.
+
+Bad:
+```yaml
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: worker}
+spec:
+  scaleTargetRef: {name: worker}
+  triggers:
+    - {type: redis, metadata: {address: "cache.shop:6379", listName: jobs, listLength: 10}}
+```
+
+Good:
+```yaml
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: worker}
+spec:
+  scaleTargetRef: {name: worker}
+  triggers:
+    - {type: redis, metadata: {address: "cache.shop:6379", listName: jobs, listLength: "10"}}
+```
+"#,
+    params: &[],
+    symptom_of: &[],
+    needs: &[],
+    admission: AtAdmission::DenyIfNewOrWorse,
+    checks: &[Check::Object(check)],
+};
+
+/// KEDA puts both names into labels.
+const LONGEST_NAME: usize = 63;
+
+fn check(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
+    if !object.meta.id.is_meant_for_keda() {
+        return;
+    }
+    check_api_version(object, reporter);
+    if let Some(triggers) = object.triggers() {
+        report_faults(cx, object, triggers, reporter);
+    }
+    if let Some(autoscaler) = Typed::<Autoscaler>::of(object)
+        && let Some(keda) = autoscaler.keda()
+    {
+        check_name_lengths(object, keda, reporter);
+        check_hpa_is_its_own(cx, autoscaler, keda, reporter);
+    }
+}
+
+fn check_api_version(object: &Arc<Object>, reporter: &mut Reporter) {
+    let served = kinds::SCALED_OBJECT.api_version();
+    let written = &object.meta.api_version;
+    if *written == served || placeholders::is_in(written) {
+        return;
+    }
+    let at = FieldRef::new(object, field::pointer("apiVersion"), "not served");
+    let message = format!(
+        "{} uses {written}, but KEDA 2 serves only {served}, so it never runs",
+        object.meta.id
+    );
+    let edit = Edit {
+        op: "replace",
+        path: at.pointer.clone(),
+        value: served.as_str().into(),
+    };
+    let finding = if object.meta.id.group == kinds::SCALED_OBJECT.group {
+        reporter
+            .report(at, message, format!("use {served}"))
+            .fix(Some(edit))
+    } else {
+        let help = format!(
+            "use {served}; scaleTargetRef.deploymentName is called name there, and the other rules run only then"
+        );
+        reporter.report(at, message, help)
+    };
+    finding.subject("/apiVersion");
+}
+
+fn report_faults(cx: &Context, object: &Arc<Object>, triggers: &Triggers, reporter: &mut Reporter) {
+    let is_left_out = |fault: &SpecError| {
+        cx.environment.lacks_variables
+            && fault.problem.starts_with(MISSING_FIELD)
+            && fault.at.as_str().contains("/metadata/")
+    };
+    let mut all = triggers.faults.iter().chain(&triggers.possible_faults);
+    if all.any(is_left_out) {
+        reporter.unchecked("a saved bundle leaves out most of a trigger's metadata");
+    }
+    if object.meta.unknown.has(Fact::KedaSetting) {
+        reporter.unchecked("a setting of KEDA's is a placeholder; the others are checked");
+    }
+    for fault in triggers.faults.iter().filter(|fault| !is_left_out(fault)) {
+        report_fault(object, fault, reporter);
+    }
+    for fault in triggers
+        .possible_faults
+        .iter()
+        .filter(|fault| !is_left_out(fault))
+    {
+        report_fault(object, fault, reporter).downgrade(Downgrade::Uncertain);
+    }
+}
+
+fn report_fault<'r>(
+    object: &Arc<Object>,
+    fault: &SpecError,
+    reporter: &'r mut Reporter,
+) -> &'r mut Finding {
+    let at = FieldRef::new(object, fault.at.clone(), "invalid");
+    let message = format!(
+        "{} will not work as written: {} {}",
+        object.meta.id,
+        text::path(&fault.at),
+        fault.problem
+    );
+    reporter
+        .report(at, message, &fault.help)
+        .subject(fault.path_without_indexes())
+}
+
+/// The field that decides what its HPA is called.
+fn hpa_name_at(object: &Arc<Object>, keda: &Keda, label: &str) -> FieldRef {
+    let path = match keda.hpa_name {
+        Some(_) => "spec/advanced/horizontalPodAutoscalerConfig/name",
+        None => "metadata/name",
+    };
+    FieldRef::new(object, field::pointer(path), label)
+}
+
+fn check_name_lengths(object: &Arc<Object>, keda: &Keda, reporter: &mut Reporter) {
+    let id = &object.meta.id;
+    let hpa_name = keda.name_of_hpa(&id.name);
+    let is_too_long = |name: &str| name.len() > LONGEST_NAME && !placeholders::is_in(name);
+    if is_too_long(&id.name) {
+        let at = FieldRef::new(object, field::pointer("metadata/name"), "too long");
+        let message = format!(
+            "the name of {id} has {} characters, but KEDA puts it into a label, which holds {LONGEST_NAME}",
+            id.name.len()
+        );
+        let room = match keda.hpa_name {
+            Some(_) => LONGEST_NAME,
+            None => LONGEST_NAME - keda.name_of_hpa("").len(),
+        };
+        let help = format!("shorten it to {room} characters");
+        reporter.report(at, message, help).subject("name");
+    } else if is_too_long(&hpa_name) {
+        let message = format!(
+            "the HPA of {id} would have a name of {} characters, but KEDA allows {LONGEST_NAME}",
+            hpa_name.len()
+        );
+        let help = format!(
+            "set spec.advanced.horizontalPodAutoscalerConfig.name to a name of {LONGEST_NAME} characters or fewer"
+        );
+        let at = hpa_name_at(object, keda, "too long for its HPA");
+        reporter.report(at, message, help).subject("name");
+    }
+}
+
+fn check_hpa_is_its_own(
+    cx: &Context,
+    autoscaler: Typed<Autoscaler>,
+    keda: &Keda,
+    reporter: &mut Reporter,
+) {
+    let id = autoscaler.id();
+    let hpa = kinds::HPA.id(&id.namespace, &keda.name_of_hpa(&id.name));
+    let sharing = cx
+        .view
+        .linked::<Autoscaler>(&IndexKey::Generating(hpa.clone()));
+    // `autoscaler-conflict` reports two on one target.
+    let is_rival = |other: &Typed<Autoscaler>| {
+        other.target != autoscaler.target && !other.object.meta.deleting
+    };
+    let Some(rival) = sharing.into_iter().find(is_rival) else {
+        return;
+    };
+    let message = format!("{id} and {} would both own {hpa}", rival.id());
+    let help = "give each its own spec.advanced.horizontalPodAutoscalerConfig.name, or set none";
+    let rival_at = rival
+        .keda()
+        .map(|keda| hpa_name_at(rival.object, keda, "the same name"));
+    let finding = reporter
+        .report(
+            hpa_name_at(autoscaler.object, keda, "names its HPA"),
+            message,
+            help,
+        )
+        .subject(hpa.name)
+        .add_related(rival_at);
+    // With no namespace, they may be applied to different ones.
+    if id.namespace.is_empty() {
+        finding.downgrade(Downgrade::Uncertain);
+    }
+}
