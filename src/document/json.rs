@@ -42,6 +42,7 @@ fn is_read_in_managed_fields(key: &str) -> bool {
                 | "f:annotations"
                 | "f:spec"
                 | "f:replicas"
+                | "f:behavior"
                 | "f:jobTemplate"
                 | "f:template"
                 | "f:containers"
@@ -120,7 +121,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
             let skips_keys = match key.as_str() {
                 "fieldsV1" => true,
                 // Everything below these two is read.
-                "f:annotations" | "f:resources" => false,
+                "f:annotations" | "f:behavior" | "f:resources" => false,
                 _ => self.skips_keys,
             };
             entries.push((key, map.next_value_seed(ValueVisitor { skips_keys })?));

@@ -1,13 +1,18 @@
 //! Tests that span several layers, and run in process.
 
+mod advice;
 mod budgets;
 mod failures;
 mod fake_cluster;
+mod findings;
 mod interleavings;
+mod keda_invalid;
 mod layers;
 #[path = "../../tests/support/objects.rs"]
 mod objects;
 mod releases;
 mod reviews;
 mod rule_examples;
+mod triggers;
 mod verdicts;
+mod workloads;

@@ -3,8 +3,11 @@
 use serde_json::{Value, json};
 
 use self::Verdict::*;
+use super::keda_invalid::scaled_job;
 use super::objects::{Vary, budget, deployment, hpa, scaled_object};
 use super::reviews::{self, ask, cluster_of, create, update};
+use super::triggers::redis;
+use super::workloads::{claim, mounting};
 
 const CPU: &str = "cpu-request-missing";
 const SHORT: &str = "scale-down-stabilization-short";
@@ -363,4 +366,36 @@ fn a_warning_that_is_cut_keeps_its_remedy() {
         warning.ends_with("…; set behavior.scaleDown.stabilizationWindowSeconds to 60 or more"),
         "{warning}"
     );
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_recommended_policy_denies_only_new_faults_that_are_certain() {
+    const INVALID: &str = "keda-invalid";
+    const AT_ZERO: &str = "target-at-zero";
+    const HPA_NAME: &str = "/spec/advanced/horizontalPodAutoscalerConfig/name";
+    let queue = redis("address: a.b");
+    let broken = redis("listLength: '5'");
+    let applied = |replicas: i32| {
+        let manifest = json!({"spec": {"replicas": replicas}}).to_string();
+        api().with("/spec/replicas", replicas).annotated("kubectl.kubernetes.io/last-applied-configuration", &manifest)
+    };
+    check("extends: recommended", vec![
+        ("a sound trigger", vec![api()], create(&queue), Silent),
+        ("a trigger with no address", vec![api()], create(&broken), Denied(INVALID)),
+        ("an edit beside that old fault", vec![api()], edit(&broken, "/spec/maxReplicaCount", 7), Warned(INVALID)),
+        ("a ScaledJob with that fault", vec![], create(&scaled_job("{type: redis, metadata: {listName: a}}")), Denied(INVALID)),
+        ("a field that the installed CRD has kept", vec![api()], create(&queue.with("/spec/fieldOfALaterKeda", 1)), Silent),
+        ("a type of a later KEDA", vec![api()], create(&queue.with("/spec/triggers/0/type", "later")), Warned("trigger-unknown")),
+        ("another's HPA name", vec![api(), scaled_object("shop", "web").with(HPA_NAME, "keda-hpa-api")], create(&queue), Denied(INVALID)),
+        ("zero replicas in the manifest", vec![api_hpa()], update(&applied(2), &applied(0)), Denied(AT_ZERO)),
+        ("an HPA for those", vec![applied(0)], create(&api_hpa()), Denied(AT_ZERO)),
+        ("zero replicas by hand", vec![api_hpa()], edit(&applied(2), "/spec/replicas", 0), Admitted),
+    ]);
+    let with_variable = api().with("/spec/template/spec/containers/0/env", json!([{"name": "ADDRESS", "value": "a.b"}]));
+    check("", vec![
+        ("the default policy only warns", vec![api()], create(&broken), Warned(INVALID)),
+        ("a variable that a trigger reads is removed", vec![redis("addressFromEnv: ADDRESS")], update(&with_variable, &api()), Warned("trigger-unreachable")),
+        ("a volume is added", vec![api_hpa(), claim("ReadWriteOnce")], update(&api(), &mounting(&api())), Warned("volume-not-shareable")),
+    ]);
 }

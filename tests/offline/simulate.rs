@@ -412,3 +412,78 @@ fn a_load_that_could_be_misread_is_refused() {
         assert!(message.contains(why), "{csv}: {message}");
     }
 }
+
+/// A ScaledObject of up to 10 pods, on a Redis list with `metadata`.
+fn on_a_list(files: &Files, min: u32, metadata: Value) -> String {
+    let queue = scaled_object("shop", "api")
+        .with("/spec/minReplicaCount", min)
+        .with("/spec/maxReplicaCount", 10)
+        .with("/spec/cooldownPeriod", 120)
+        .with(
+            "/spec/triggers/0",
+            json!({"type": "redis", "metadata": metadata}),
+        );
+    files.write(
+        "api.yaml",
+        format!("{}\n---\n{queue}", deployment("shop", "api")),
+    )
+}
+
+#[test]
+fn a_triggers_demand_is_in_the_units_of_its_threshold() {
+    let files = Files::new();
+    let load = files.write("load.csv", "seconds,jobs\n0,40\n600,40\n");
+    for (metadata, replicas) in [
+        (json!({"listLength": "10"}), 4),
+        (json!({}), 8),
+        (json!({"listLength": "many"}), 10),
+    ] {
+        let run = first(&format!("{} --load {load}", on_a_list(&files, 1, metadata)));
+        assert_eq!(sizes(&run), [replicas]);
+    }
+    let unknown = text(&format!(
+        "{} --load {load}",
+        on_a_list(&files, 1, json!({"listLength": "many"}))
+    ));
+    assert!(unknown.contains("counts as 1"), "{unknown}");
+}
+
+#[test]
+fn keda_wakes_a_workload_above_the_activation_value_and_stops_it_after_the_cooldown() {
+    let files = Files::new();
+    let manifests = on_a_list(
+        &files,
+        0,
+        json!({"listLength": "10", "activationListLength": "2"}),
+    );
+    let load = files.write(
+        "load.csv",
+        "seconds,jobs\n0,0\n30,2\n100,40\n400,0\n900,0\n",
+    );
+    let run = first(&format!("{manifests} --load {load}"));
+    // The polls are at every 30 s. The last active one is at 390 s, and the window of 300 s does not hold the step to zero.
+    assert_eq!(changes(&run, "replicas"), [(0, 0), (120, 4), (510, 0)]);
+
+    let lost = files.write("lost.csv", "seconds,jobs\n0,40\n60,\n900,\n");
+    assert_eq!(sizes(&first(&format!("{manifests} --load {lost}"))), [4]);
+    let spike = sizes(&first(&format!("{manifests} --load spike")));
+    assert!(matches!(spike[..], [0, 1, .., 0]), "{spike:?}");
+}
+
+#[test]
+fn a_formulas_target_takes_the_place_of_the_thresholds() {
+    let files = Files::new();
+    let trigger = |name| json!({"type": "redis", "name": name, "metadata": {"listLength": "1"}});
+    let queue = scaled_object("shop", "api")
+        .with("/spec/triggers", json!([trigger("a"), trigger("b")]))
+        .with(
+            "/spec/advanced/scalingModifiers",
+            json!({"formula": "a + b", "target": "8"}),
+        );
+    let manifests = files.write(
+        "api.yaml",
+        format!("{}\n---\n{queue}", deployment("shop", "api")),
+    );
+    let load = files.write("load.csv", "seconds,jobs\n0,40\n600,40\n");
+    assert_eq!(sizes(&first(&format!("{manifests} --load {load}"))), [5]);
+}

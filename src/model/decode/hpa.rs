@@ -209,7 +209,10 @@ fn tolerance_was_dropped(root: &Value) -> bool {
     let is_owned = |direction| {
         let path = ["fieldsV1", "f:spec", "f:behavior", direction, "f:tolerance"];
         let mut entries = metadata.get("managedFields").items().iter();
-        entries.any(|entry| entry.at(&path).is_map())
+        // An update would keep the field in its entry for good, since it never sees it go.
+        entries.any(|entry| {
+            entry.get("operation").as_str() == Some("Apply") && entry.at(&path).is_map()
+        })
     };
     let was_applied = last_applied.is_some_and(|json| json.contains("\"tolerance\":"))
         || is_owned("f:scaleUp")

@@ -94,6 +94,14 @@ const SCALED_OBJECT_PLACES: &[&Fields] = &[
 ];
 const SCALED_JOB_PLACES: &[&Fields] = &[&SCALED_JOB, &TRIGGER, &SCALING_STRATEGY];
 
+/// What an HPA or KEDA 1 calls a field, and what KEDA 2 does.
+const OTHER_NAMES: [(&str, &str); 4] = [
+    ("minReplicas", "minReplicaCount"),
+    ("maxReplicas", "maxReplicaCount"),
+    ("metrics", "triggers"),
+    ("deploymentName", "name"),
+];
+
 pub const METRIC_TYPES: &[(&str, MetricType)] = &[
     ("AverageValue", MetricType::AverageValue),
     ("Value", MetricType::Value),
@@ -108,6 +116,11 @@ const FALLBACK_BEHAVIORS: &[&str] = &[
 
 fn check_fields(map: &Value, fields: &Fields, places: &[&Fields], reader: &mut SpecReader) {
     reader.check_keys_advising(map, fields.keys, |key| {
+        let is_meant =
+            |(written, right): &&(&str, &str)| *written == key && fields.keys.contains(right);
+        if let Some((_, right)) = OTHER_NAMES.iter().find(is_meant) {
+            return format!("KEDA calls it \"{right}\"");
+        }
         match places.iter().find(|other| other.keys.contains(&key)) {
             Some(other) if key != "name" => format!("move it to {}", other.place),
             _ => text::suggest(key, fields.keys),

@@ -6,6 +6,7 @@ use crate::index::IndexKey;
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::version::MinorVersion;
 use crate::rules::prelude::*;
+use crate::rules::support::autoscaler_fields::and_leave_zero;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("feature-unavailable"),
@@ -78,7 +79,12 @@ const SCALE_TO_ZERO: Feature = Feature {
     remedy: "set minReplicas to 1",
 };
 
-fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(
+    cx: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     let Some(version) = cx
         .environment
         .kubernetes_version
@@ -109,8 +115,13 @@ fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, report
             feature.name,
             feature.where_off
         );
+        let leave_zero = if feature.gate == SCALE_TO_ZERO.gate {
+            and_leave_zero(&autoscaler, resolved)
+        } else {
+            ""
+        };
         let help = format!(
-            "{}, or upgrade to {}, or switch on the feature gate {}",
+            "{}{leave_zero}, or upgrade to {}, or switch on the feature gate {}",
             feature.remedy, feature.on_from, feature.gate
         );
         reporter.report(at, message, help).subject(feature.gate);

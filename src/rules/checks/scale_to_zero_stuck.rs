@@ -7,7 +7,7 @@ use crate::model::keda::trigger::Detail;
 use crate::model::object::Object;
 use crate::model::reading::Reading;
 use crate::rules::prelude::*;
-use crate::rules::support::autoscaler_fields::minimum_at;
+use crate::rules::support::autoscaler_fields::{and_leave_zero, minimum_at};
 use crate::rules::support::own_pods::OwnPods;
 
 pub static RULE: Rule = Rule {
@@ -66,7 +66,7 @@ fn check_something_wakes_it<'a>(
     reporter: &mut Reporter,
 ) {
     let Some(triggers) = autoscaler.object.triggers() else {
-        return check_hpa(autoscaler, reporter);
+        return check_hpa(resolved, autoscaler, reporter);
     };
     if !triggers.reaches_zero {
         return;
@@ -100,7 +100,7 @@ fn check_something_wakes_it<'a>(
 }
 
 /// `scale-to-zero-unsupported` reports an HPA with only CPU and memory.
-fn check_hpa(autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check_hpa(resolved: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     let mut others = autoscaler
         .metrics
         .iter()
@@ -111,7 +111,11 @@ fn check_hpa(autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
         && others.all(|metric| matches!(metric.source, Source::Pods { .. }))
     {
         let at = minimum_at(autoscaler, "no pods, no signal");
-        report_no_signal(autoscaler, at, "set minReplicas to 1", reporter);
+        let way_up = format!(
+            "set minReplicas to 1{}",
+            and_leave_zero(&autoscaler, resolved)
+        );
+        report_no_signal(autoscaler, at, &way_up, reporter);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Nothing could wake the workload from zero.
 
 use crate::rules::prelude::*;
-use crate::rules::support::autoscaler_fields::minimum_at;
+use crate::rules::support::autoscaler_fields::{and_leave_zero, minimum_at};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-to-zero-unsupported"),
@@ -34,7 +34,12 @@ spec: {minReplicas: 1}
     checks: &[Check::Autoscaler(check)],
 };
 
-fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(
+    _: &Context,
+    resolved: &ResolvedTarget,
+    autoscaler: Typed<Autoscaler>,
+    reporter: &mut Reporter,
+) {
     if autoscaler.min > 0 || autoscaler.metrics.is_empty() {
         return;
     }
@@ -52,12 +57,13 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
         "{} has a minimum of {minimum}, but CPU and memory cannot wake a workload that has no pods",
         autoscaler.id()
     );
+    let leave_zero = and_leave_zero(&autoscaler, resolved);
     let help = format!(
-        "set {} to 1 or more, or add a metric that exists without pods, such as a queue's length",
+        "set {} to 1 or more{leave_zero}, or add a metric that exists without pods, such as a queue's length",
         autoscaler.min_at.name()
     );
     let finding = reporter.report(at, message, help);
-    if autoscaler.errors.is_empty() {
+    if autoscaler.errors.is_empty() && leave_zero.is_empty() {
         finding.fix(Some(autoscaler.min_at.set(1)));
     }
 }

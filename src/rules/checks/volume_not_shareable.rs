@@ -92,10 +92,9 @@ fn check(
             mounted.index
         );
         let message = format!(
-            "{} can run {} pods of {target}, but only {holder} can mount {}, which is {mode}",
+            "the claim {name} is {mode}, so only {holder} can mount it, but {} can run {} pods of {target}",
             autoscaler.id(),
-            autoscaler.max,
-            claim.id()
+            autoscaler.max
         );
         let help = format!(
             "use a ReadWriteMany claim, or give each pod its own volume in a StatefulSet, or {}",

@@ -14,6 +14,19 @@ pub fn maximum_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> Fi
     FieldRef::new(autoscaler.object, autoscaler.max_at.pointer(), label)
 }
 
+/// What must follow advice to raise a minimum of 0. An HPA with any other minimum never wakes a workload that its manifest sets to 0.
+pub fn and_leave_zero(autoscaler: &Autoscaler, resolved: &ResolvedTarget) -> &'static str {
+    let is_at_zero = resolved
+        .target
+        .workload
+        .is_some_and(|workload| workload.pinned_at_zero);
+    if is_at_zero && autoscaler.keda().is_none() {
+        " and delete the workload's replicas: 0"
+    } else {
+        ""
+    }
+}
+
 /// Advice to lower the maximum, and the minimum too if that would then be above it.
 pub fn lower_maximum_to(autoscaler: &Autoscaler, max: Replicas) -> String {
     let max_name = autoscaler.max_at.name();

@@ -8,6 +8,7 @@ mod pairs;
 mod pools;
 mod promises;
 mod recovery;
+mod references;
 mod start_up;
 
 const CONTAINER_RESOURCES: &str = "/spec/template/spec/containers/0/resources";

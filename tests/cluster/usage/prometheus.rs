@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::prometheus_week::{FLAT_NAMESPACE, Week};
+use super::prometheus_week::{FLAT_NAMESPACE, LONG_NAME, Week};
 use crate::harness::cluster::Cluster;
 use crate::harness::namespace::TestNamespace;
 use crate::harness::prometheus::Prometheus;
@@ -13,7 +13,7 @@ use crate::harness::verdict::Verdict;
 use crate::support::input::list;
 use crate::support::input::{folder, lint_stdin};
 use crate::support::json::{has_rule, items, text};
-use crate::support::objects::deployment;
+use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::usage::{RULE, api_requesting, autoscaler, documents, usage};
 use crate::support::wait::{wait_for, wait_until};
 
@@ -223,4 +223,35 @@ fn strict_denies_a_target_that_pods_exceed_at_rest() {
         &api_requesting(FLAT_NAMESPACE, "100m"),
         Verdict::Denied(RULE, &["100m", "80m"]),
     );
+}
+
+#[test]
+fn the_pods_of_flaggers_primary_and_of_a_long_name_are_found() {
+    let Some((prometheus, _)) = shared() else {
+        return;
+    };
+    let canary = json!({"apiVersion": "flagger.app/v1beta1", "kind": "Canary", "metadata": {"name": "api", "namespace": "shop"},
+        "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}}});
+    let mut objects = vec![canary];
+    for name in ["api", LONG_NAME] {
+        objects.extend([
+            deployment("shop", name),
+            hpa("shop", name).with("/spec/minReplicas", 1),
+        ]);
+    }
+    let manifests = list(&objects);
+    let files = folder(&[("all.json", &manifests)]);
+    let args = [
+        "--objects",
+        files.path().to_str().unwrap(),
+        "--prometheus-label=cluster=edge",
+        "--window=6h",
+    ];
+    let exported = usage(&prometheus.url, &args).stdout;
+    let report = lint_stdin(format!("{exported}---\n{manifests}"), &[]).json();
+    let findings = items(&report["findings"]).iter();
+    let above_target = findings.filter(|finding| finding["rule"] == RULE);
+    let mut names = Vec::from_iter(above_target.map(|finding| text(&finding["object"]["name"])));
+    names.sort_unstable();
+    assert_eq!(names, ["api", LONG_NAME], "{report:#}");
 }

@@ -16,6 +16,9 @@ const START_UP: usize = 4;
 /// Holds only the flat workload, in the cluster `prod`.
 pub const FLAT_NAMESPACE: &str = "usage-prometheus";
 
+/// A Deployment of 57 characters, the shortest whose pods keep nothing of their ReplicaSet's hash.
+pub const LONG_NAME: &str = "order-confirmation-mail-dispatcher-for-returning-customer";
+
 /// Cores and bytes.
 type Amounts = [f64; 2];
 
@@ -132,6 +135,10 @@ impl Week {
             &namesakes,
             &[("app", &|_, _| [5.0, 4000.0 * MI])],
         );
+        for name in ["api-primary-7d9f8b6c5-x2x4z", &format!("{LONG_NAME}-x2x4z")] {
+            let labels = format!(r#"cluster="edge",namespace="shop",pod="{name}",container="app""#);
+            week.series(&labels, &pod(name, 0..END), &vec![[0.9, 100.0 * MI]; END]);
+        }
         for name in ["b2222", "c2222", "d2222", "f2222"] {
             let labels = format!(
                 r#"cluster="prod",namespace="{FLAT_NAMESPACE}",pod="api-7d9f8b6c5-{name}",container="app""#

@@ -11,14 +11,14 @@ fn init(repository: &Repository, args: &[&str]) -> Run {
 }
 
 #[test]
-fn the_policy_changes_nothing_until_its_suggestions_are_taken() {
+fn the_policy_is_the_recommended_one_until_its_suggestions_are_taken() {
     let Some(fleet) = Repository::fleet() else {
         return;
     };
     fleet
         .write("charts/api/values-prod.yaml", "max: 9")
         .write("config/data: base.yml", "a: [");
-    let before = fleet.report(".", 1);
+    let before = fleet.report(". --policy recommended", 1);
     let run = init(&fleet, &[]);
     assert!(
         run.status == 0 && run.stderr.contains("judges 2 of 2 autoscalers"),
@@ -28,6 +28,7 @@ fn the_policy_changes_nothing_until_its_suggestions_are_taken() {
 
     let written = fleet.read(".scaleguard.yaml");
     assert!(written.contains("overlays/prod"), "{written}");
+    assert!(written.contains("\nextends: recommended\n"), "{written}");
     let report = fleet
         .write(".scaleguard.yaml", written.replace("#  ", "  "))
         .report(".", 1);

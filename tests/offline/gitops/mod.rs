@@ -14,6 +14,7 @@ mod input;
 mod offline;
 mod placeholders;
 mod properties;
+mod references;
 mod roots;
 mod unreadable;
 

@@ -2,8 +2,9 @@
 
 use super::{case, finding, lint};
 use crate::support::binary::Run;
-use crate::support::input::{folder, lint_stdin};
+use crate::support::input::{folder, lint_stdin, list};
 use crate::support::json::{has_rule, text};
+use crate::support::objects::{Vary, deployment, hpa};
 
 const HEAD: &str = "apiVersion: scaleguard.dev/v1alpha1\nkind: Policy\n";
 
@@ -253,4 +254,51 @@ fn a_wrong_policy_is_refused_with_its_key_and_the_nearest_match() {
 fn a_misspelt_built_in_policy_gets_the_nearest_match() {
     let run = lint(&["examples/shop/mended", "--policy", "strcit"]);
     assert!(run.status == 2 && run.stderr.contains("strict"), "{run:?}");
+}
+
+#[test]
+fn a_file_starts_from_the_policy_that_it_extends() {
+    let pair = [
+        deployment("shop", "api").with("/spec/replicas", 0),
+        hpa("shop", "api").without("/spec/behavior"),
+    ];
+    let manifests = list(&pair);
+    for (policy, at_zero, window_unset) in [
+        ("extends: default", "warning", "warning"),
+        ("extends: recommended", "error", "warning"),
+        ("extends: strict", "warning", "error"),
+        (
+            "extends: recommended\nrules: {target-at-zero: {severity: warning}}",
+            "warning",
+            "warning",
+        ),
+        (
+            "extends: recommended\nrules: {target-at-zero: {exemptable: false}}",
+            "error",
+            "warning",
+        ),
+        (
+            "extends: warn-only\nrules: {target-at-zero: {severity: error}}",
+            "warning",
+            "warning",
+        ),
+        (
+            "extends: warn-only\nmode: enforce\nrules: {target-at-zero: {severity: error}}",
+            "error",
+            "warning",
+        ),
+    ] {
+        let run = under(policy, &manifests, &[]);
+        assert_eq!(outcome(&run, "target-at-zero"), at_zero, "{policy}");
+        assert_eq!(
+            outcome(&run, "scale-down-stabilization-unset"),
+            window_unset,
+            "{policy}"
+        );
+    }
+    let run = under("extends: recomended", &manifests, &[]);
+    assert!(
+        run.status == 2 && run.stderr.contains("did you mean \"recommended\""),
+        "{run:?}"
+    );
 }

@@ -222,13 +222,18 @@ fn a_healthy_source_is_up_and_its_evidence_denies() {
 
 #[test]
 fn a_source_that_is_down_or_broken_never_denies() {
-    let faults: [fn(&Request) -> Answer; 4] = [
+    let faults: [fn(&Request) -> Answer; 5] = [
         |_| None,
         |_| Some((503, "no healthy upstream".into())),
         |_| Some((200, "<html>Sign in</html>".into())),
         |request| {
             let mut partial = busy_pods(request, 0);
             partial["warnings"] = json!(["a store did not answer"]);
+            ok(partial)
+        },
+        |request| {
+            let mut partial = busy_pods(request, 0);
+            partial["isPartial"] = true.into();
             ok(partial)
         },
     ];
