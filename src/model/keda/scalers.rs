@@ -171,7 +171,7 @@ static DESCRIBED: &[Scaler] = {
             .threshold(&["queueLength"], Default(10.0)).activation(&["activationQueueLength"]).active_above(10.0).whole_numbers().queue(),
         scaler("aws-cloudwatch", &[AWS_REGION, &[key("minMetricValue")], &[key("metricName"), key("expression")], &[key("namespace"), key("expression")]])
             .threshold(&["targetMetricValue"], Refused).activation(&["activationTargetMetricValue"]),
-        scaler("aws-dynamodb", &[AWS_REGION, &[key("tableName")], &[key("keyConditionExpression")]])
+        scaler("aws-dynamodb", &[AWS_REGION, &[key("tableName")], &[key("keyConditionExpression")], &[key("expressionAttributeNames")], &[key("expressionAttributeValues")]])
             .threshold(&["targetValue"], RefusedWithoutFormula).activation(&["activationTargetValue"]).whole_numbers(),
         scaler("aws-dynamodb-streams", &[AWS_REGION, &[key("tableName")]])
             .threshold(&["shardCount"], Default(2.0)).activation(&["activationShardCount"]).whole_numbers(),
