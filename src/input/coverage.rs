@@ -161,8 +161,8 @@ impl Outcomes<'_> {
                 "use it in a root, or name the file on the command line",
             ),
             _ => WhyNot::new(
-                "it is held inside another object, or has no apiVersion",
-                PIPE_IT,
+                "its apiVersion is missing or of another API group, or it is held inside another object",
+                "correct the apiVersion, or pipe the object to `scaleguard lint -`",
             ),
         }
     }

@@ -42,6 +42,18 @@ fn an_autoscaler_in_any_language_is_named_with_the_reason() {
 }
 
 #[test]
+fn a_scaled_object_in_a_retired_api_group_is_named_with_the_reason() {
+    let retired = "{apiVersion: keda.k8s.io/v1alpha1, kind: ScaledObject, metadata: {name: api}}";
+    let repository = Repository::of(&[("keda.yaml", retired)]);
+    assert_eq!(
+        coverage(&repository.report(".", 0)),
+        [
+            "keda.yaml:1 its apiVersion is missing or of another API group, or it is held inside another object"
+        ]
+    );
+}
+
+#[test]
 fn documentation_source_and_fixtures_hold_none_unless_they_are_named() {
     let broken = hpa_up_to(9);
     let repository = Repository::of(&[
