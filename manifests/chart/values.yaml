@@ -2,7 +2,7 @@
 # It is the policy's own mode, so an override below can be stricter or looser.
 mode: warn
 
-# The rest of the policy: extends, rules, cluster, overrides, gitOps, revertWindow and exemptions. A change needs no restart.
+# The rest of the policy: extends, rules, customRules, cluster, overrides, gitOps, revertWindow and exemptions. A change needs no restart.
 policy: {}
 
 # The text of a baseline file, whose faults only ever draw a warning: --set-file baseline=FILE.

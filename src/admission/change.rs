@@ -34,7 +34,8 @@ impl Change {
         policy: &Arc<Policy>,
         cluster: &impl Cluster,
     ) -> Result<Option<Change>, NotJudged> {
-        if let Some(release) = Release::of(request)? {
+        let own_labels = cluster.with_state(|state| state.own_labels);
+        if let Some(release) = Release::of(request, own_labels)? {
             return Ok(Some(Change::Release(ReleaseReview {
                 release: Arc::new(release),
                 policy: policy.clone(),
@@ -44,7 +45,7 @@ impl Change {
         if let Some(deletion) = DeletionReview::of(request, policy) {
             return Ok(Some(Change::Deletion(deletion)));
         }
-        let write = Write::of(request, cluster)?;
+        let write = Write::of(request, cluster, own_labels)?;
         Ok(write.map(|write| Change::Write(Review::new(request, write, policy))))
     }
 

@@ -14,8 +14,8 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Object, Typed};
-use crate::policy::WorkloadEdits;
 use crate::policy::baseline::KnownFindings;
+use crate::policy::{EffectivePolicy, WorkloadEdits};
 use crate::rules::AtAdmission;
 use crate::rules::context::{Environment, RemovedClaim};
 use crate::rules::finding::{Downgrade, FieldRef, Finding};
@@ -49,17 +49,41 @@ pub fn decide(
     let mut targets = after.targets_near(&write.new);
     targets.insert(write.new.checked_under().clone());
     let environment = with_removed_claims(checker.environment, cluster, &after, write);
-    let comparison = Comparison {
-        checker: Checker {
-            environment: &environment,
-            ..checker
-        },
+    let decide_for = |effective: &EffectivePolicy, targets| {
+        let comparison = Comparison {
+            checker: Checker {
+                environment: &environment,
+                ..checker
+            },
+            cluster,
+            write,
+            settings: &effective.settings,
+            targets,
+        };
+        verdict_of(&comparison, effective, &after, rollback_to)
+    };
+    // A ConfigMap is judged for the workloads that read it, each under its own overrides.
+    if write.new.is_config_map() && checker.policy.matches_objects() {
+        let groups = checker.by_policy(&after, targets).into_iter();
+        let verdicts = groups.map(|(effective, targets)| decide_for(&effective, targets));
+        return verdicts.reduce(Verdict::and).unwrap_or_default();
+    }
+    decide_for(&effective, targets)
+}
+
+fn verdict_of(
+    comparison: &Comparison,
+    effective: &EffectivePolicy,
+    after: &View,
+    rollback_to: Option<&Object>,
+) -> Verdict {
+    let Comparison {
+        checker,
         cluster,
         write,
-        settings: &effective.settings,
-        targets,
-    };
-    let mut reported = comparison.check(&after);
+        ..
+    } = *comparison;
+    let mut reported = comparison.check(after);
     if !reported.findings.is_empty() {
         let known = comparison.known_before(rollback_to);
         reported.findings.retain_mut(|finding| {
@@ -68,7 +92,7 @@ pub fn decide(
         });
     }
 
-    let mut results = checker.apply_policy(reported, &effective, Baselined::Warn);
+    let mut results = checker.apply_policy(reported, effective, Baselined::Warn);
     // A budget's owner is told that it is overspent, whatever its consumers are exempted from.
     if kinds::BUDGET.is(write.id()) {
         results
@@ -77,7 +101,7 @@ pub fn decide(
     }
     results.findings.extend(grants::refusal(
         checker,
-        &effective,
+        effective,
         cluster,
         write,
         rollback_to,

@@ -10,6 +10,7 @@ use super::step::{Decision, Reads, Situation, Step};
 use super::write::{Request, decode_field, user_of};
 use crate::engine::Checker;
 use crate::index::{Index, View};
+use crate::model::decode::OwnLabels;
 use crate::model::object::Object;
 use crate::model::raw::Version;
 use crate::policy::{Policy, User};
@@ -30,7 +31,13 @@ impl DeletionReview {
         if request.operation != Operation::Delete || request.dry_run {
             return None;
         }
-        let object = decode_field(request, request.old_object.as_ref(), "oldObject").ok()??;
+        let object = decode_field(
+            request,
+            request.old_object.as_ref(),
+            "oldObject",
+            OwnLabels::keep_if(policy.reads_labels()),
+        )
+        .ok()??;
         if object.only_states_facts() || object.meta.owner.is_some() {
             return None;
         }

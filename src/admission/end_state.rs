@@ -13,6 +13,7 @@ use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::model::pod::{Pod, Resources};
 use crate::model::quantity::Amounts;
+use crate::model::selector::Labels;
 use crate::model::spec_error::UNKNOWN_FIELD;
 use crate::model::workload::Workload;
 use crate::rules::context::Environment;
@@ -136,6 +137,18 @@ impl EndState {
     }
 }
 
+/// `None` if the stored object has a label that the chart does not render: Helm removes it only if an earlier revision set it.
+fn labels_to_be_stored(rendered: &Object, stored: Option<&Object>) -> Option<Box<Labels>> {
+    let mut labels = rendered.meta.labels.clone()?;
+    labels.set("app.kubernetes.io/managed-by", "Helm");
+    let Some(stored) = stored else {
+        return Some(labels);
+    };
+    let mut stored_labels = stored.meta.labels.as_deref()?.0.iter();
+    let renders_all = stored_labels.all(|(key, _)| labels.get(key).is_some());
+    renders_all.then_some(labels)
+}
+
 /// Helm patches a stored object, and so leaves what others have added to it.
 fn as_it_will_be_stored(rendered: &Object, stored: Option<&Object>) -> Object {
     let mut object = rendered.clone();
@@ -144,6 +157,7 @@ fn as_it_will_be_stored(rendered: &Object, stored: Option<&Object>) -> Object {
         object.meta.api_version = kind.api_version().into();
     }
     object.retain_spec_errors(|error| error.problem != UNKNOWN_FIELD);
+    object.meta.labels = labels_to_be_stored(rendered, stored);
     let Some(stored) = stored else { return object };
     object.meta.owner = stored.meta.owner.clone();
     object.meta.helm = stored.meta.helm.clone();

@@ -182,7 +182,11 @@ pub async fn refresh(
         cluster.update_state(|state| state.config_maps.expect(id.clone()));
     }
     let found = cluster.read(lookup).await?;
-    let observed: Vec<_> = found.iter().map(|raw| Observed::of(kind, raw)).collect();
+    let own_labels = cluster.with_state(|state| state.own_labels);
+    let observed: Vec<_> = found
+        .iter()
+        .map(|raw| Observed::of(kind, raw, own_labels))
+        .collect();
 
     let lagging_at = cluster.update_state(|state| {
         let watch = state.watch(kind)?;

@@ -15,7 +15,7 @@ use super::verdict::NotJudged;
 use super::write::{Request, user_of};
 use crate::document::{stream, yaml};
 use crate::model::chart_values;
-use crate::model::decode::{self, Provenance};
+use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::release::ReleaseId;
@@ -59,7 +59,7 @@ struct StoredChart {
 
 impl Release {
     /// `None` unless the request creates the Secret of a release that Helm is about to apply.
-    pub fn of(request: &Request) -> Result<Option<Release>, NotJudged> {
+    pub fn of(request: &Request, own_labels: OwnLabels) -> Result<Option<Release>, NotJudged> {
         let is_a_new_secret = request.operation == Operation::Create
             && request.kind.group.is_empty()
             && request.kind.kind == "Secret";
@@ -76,7 +76,7 @@ impl Release {
         };
         let stored = unpack(text_at(&["data", "release"]))?;
         Ok(Some(Release {
-            objects: objects(&stored).ok_or(MALFORMED)?,
+            objects: objects(&stored, own_labels).ok_or(MALFORMED)?,
             is_stored_elsewhere: request.namespace.as_ref() != Some(&stored.namespace),
             id: ReleaseId {
                 namespace: stored.namespace.into(),
@@ -109,12 +109,14 @@ fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-fn objects(stored: &Stored) -> Option<Vec<Object>> {
+fn objects(stored: &Stored, own_labels: OwnLabels) -> Option<Vec<Object>> {
     let mut objects = Vec::new();
     for document in stream::split(&stored.manifest) {
         let values = yaml::parse(&stored.manifest[document.range]).ok()?;
         for value in stream::items(&values) {
-            objects.extend(decode::object(value, &stored.namespace, Provenance::Manifest).ok()?);
+            objects.extend(
+                decode::object(value, &stored.namespace, Provenance::Manifest, own_labels).ok()?,
+            );
         }
     }
     let switches = || chart_values::switches_that_are_on(&values(stored));

@@ -13,8 +13,10 @@ use super::release::Release;
 use super::state::ClusterState;
 use super::step::{Decision, Reads, Situation, Step};
 use super::verdict::{NotJudged, Verdict, WayOut};
+use super::write::Write;
 use crate::engine::Checker;
 use crate::engine::pipeline::Baselined;
+use crate::engine::results::Results;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -182,9 +184,43 @@ impl ReleaseReview {
         let effective = checker.effective(&after, &self.namespace());
         let mut targets = end.targets(&after);
         targets.retain(|target| target.namespace == self.release.id.namespace);
-        let check = |view: &View| checker.check_all(view, &targets, &effective.settings);
+        // Nobody knows yet which overrides these will match, so they too are left to their own writes.
+        if self.policy.selects_objects() {
+            targets.retain(|target| {
+                after
+                    .scale_target(target)
+                    .members()
+                    .all(|member| member.meta.labels.is_some())
+            });
+        }
 
-        let mut reported = check(&after);
+        let mut judged = Judged {
+            verdict: self.verdict(
+                &effective,
+                self.refused_exemptions(checker, cluster, end, &after),
+            ),
+            faults: Vec::new(),
+        };
+        for (effective, targets) in checker.by_policy(&after, targets) {
+            let part = self.judge_targets(checker, cluster, end, &effective, &targets);
+            judged.verdict = judged.verdict.and(part.verdict);
+            judged.faults.extend(part.faults);
+        }
+        let about_its_values = self.about_its_values(checker, &after, &effective);
+        judged.verdict.results.findings.extend(about_its_values);
+        judged
+    }
+
+    fn judge_targets(
+        &self,
+        checker: Checker,
+        cluster: &View,
+        end: &EndState,
+        effective: &EffectivePolicy,
+        targets: &BTreeSet<Id>,
+    ) -> Judged {
+        let check = |view: &View| checker.check_all(view, targets, &effective.settings);
+        let mut reported = check(&cluster.with(&end.layer));
         reported
             .findings
             .retain(|finding| finding.rule_severity == Severity::Error);
@@ -204,13 +240,39 @@ impl ReleaseReview {
                 .findings
                 .retain(|finding| !known.covers(finding) && self.must_deny(finding, cluster));
         }
-        let mut results = checker.apply_policy(reported, &effective, Baselined::Warn);
+        let results = checker.apply_policy(reported, effective, Baselined::Warn);
+        Judged {
+            verdict: self.verdict(effective, results),
+            faults,
+        }
+    }
+
+    fn refused_exemptions(
+        &self,
+        checker: Checker,
+        cluster: &View,
+        end: &EndState,
+        after: &View,
+    ) -> Results {
         let own = end.writes.iter().filter(|write| {
             write.id().namespace == self.release.id.namespace && !self.release.is_rollback
         });
-        results.findings.extend(
-            own.filter_map(|write| grants::refusal(checker, &effective, cluster, write, None)),
-        );
+        let refusal = |write: &Write| {
+            grants::refusal(
+                checker,
+                &checker.effective(after, write.id()),
+                cluster,
+                write,
+                None,
+            )
+        };
+        Results {
+            findings: own.filter_map(refusal).collect(),
+            ..Results::default()
+        }
+    }
+
+    fn verdict(&self, effective: &EffectivePolicy, mut results: Results) -> Verdict {
         results
             .findings
             .retain(|finding| finding.severity_when_enforcing() == Severity::Error);
@@ -218,17 +280,13 @@ impl ReleaseReview {
             .findings
             .iter()
             .all(|finding| effective.settings.rule(&finding.rule).exemptable);
-        results
-            .findings
-            .extend(self.about_its_values(checker, &after, &effective));
-        let verdict = Verdict {
+        Verdict {
             mode: effective.mode,
             results,
             exemptable,
             way_out: WayOut::under(&self.policy, &self.release.user),
             ..Verdict::default()
-        };
-        Judged { verdict, faults }
+        }
     }
 
     /// No write that follows shows the values, so it is the release that brings the warning about them.

@@ -14,6 +14,7 @@ use super::write::{Request, Write, new_revision};
 use crate::engine::Checker;
 use crate::index::held::Held;
 use crate::index::{Index, View};
+use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Object, Typed};
 use crate::model::raw::RawObject;
@@ -188,7 +189,7 @@ impl Review {
         if *lookup.kind == kinds::REPLICA_SET {
             let sets: Vec<_> = found
                 .iter()
-                .filter_map(|raw| raw.decode(lookup.kind).ok()?)
+                .filter_map(|raw| raw.decode(lookup.kind, OwnLabels::Skip).ok()?)
                 .collect();
             self.find_rollback(sets.iter());
         }

@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::config_maps::ConfigMaps;
 use crate::index::Index;
+use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Object;
@@ -27,6 +28,8 @@ pub struct ClusterState {
     pub undecodable: HashMap<Id, Undecodable>,
     pub config_maps: ConfigMaps,
     pub kubernetes_version: Option<MinorVersion>,
+    /// Labels are kept from the time that a policy first reads them.
+    pub own_labels: OwnLabels,
     watches: HashMap<&'static Kind, Watch>,
     /// The watched kinds of which a missing object really is missing. `None` when the objects came from files.
     live_kinds: Option<Arc<[&'static Kind]>>,
@@ -82,9 +85,9 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub fn of(kind: &Kind, raw: &RawObject) -> Observed {
+    pub fn of(kind: &Kind, raw: &RawObject, own_labels: OwnLabels) -> Observed {
         let id = raw.id(kind);
-        let decoded = raw.decode(kind).map_err(|problem| {
+        let decoded = raw.decode(kind, own_labels).map_err(|problem| {
             tracing::warn!(object = %id, namespace = %id.namespace, %problem, "cannot decode an object");
             let target = raw.document.at(&["spec", "scaleTargetRef", "name"]).as_str();
             Undecodable { uid: raw.uid(), problem, target: target.unwrap_or(&id.name).into() }
@@ -99,13 +102,6 @@ impl Observed {
 }
 
 impl ClusterState {
-    pub fn of_files(index: Index) -> ClusterState {
-        ClusterState {
-            index,
-            ..ClusterState::default()
-        }
-    }
-
     pub fn environment(&self) -> Environment {
         let forbidden = self
             .watches
@@ -184,6 +180,13 @@ impl ClusterState {
         }
     }
 
+    /// Whether `object` was read before a policy asked for labels.
+    pub fn lacks_labels(&self, object: &Object) -> bool {
+        self.own_labels == OwnLabels::Keep
+            && object.may_keep_labels()
+            && object.meta.labels.is_none()
+    }
+
     /// Takes in an object, and says whether it is later than what was known.
     pub fn observe(&mut self, observed: Observed) -> bool {
         let Observed {
@@ -192,7 +195,14 @@ impl ClusterState {
             version,
             decoded,
         } = observed;
-        if self.deleted.contains_key(&uid) || self.version_of(&id) >= Some(version) {
+        let known = self.version_of(&id);
+        let lacks_labels = || {
+            self.index
+                .get(&id)
+                .is_some_and(|own| self.lacks_labels(own))
+        };
+        let is_later = known < Some(version) || (known == Some(version) && lacks_labels());
+        if self.deleted.contains_key(&uid) || !is_later {
             return false;
         }
         if self.is_unwanted(&id) {

@@ -125,6 +125,21 @@ impl Verdict {
         }
     }
 
+    /// One verdict on workloads that different overrides match. If any part denies, that part alone is the answer.
+    pub fn and(mut self, other: Verdict) -> Verdict {
+        if self.denies() != other.denies() {
+            return if self.denies() { self } else { other };
+        }
+        self.mode = match (self.would_deny(), other.would_deny()) {
+            (true, false) => self.mode,
+            (false, true) => other.mode,
+            _ => self.mode.max(other.mode),
+        };
+        self.exemptable &= other.exemptable;
+        self.results = self.results.merge(other.results);
+        self
+    }
+
     pub fn would_deny(&self) -> bool {
         self.errors().next().is_some()
     }

@@ -7,7 +7,7 @@ use kube::core::admission::{AdmissionRequest, Operation};
 use super::cluster::Cluster;
 use super::verdict::NotJudged;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::decode::{self, Provenance};
+use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::raw::{DecodeError, RawObject, Version};
@@ -43,12 +43,16 @@ pub struct Write {
 
 impl Write {
     /// `None` for a request that is never judged.
-    pub fn of(request: &Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
+    pub fn of(
+        request: &Request,
+        cluster: &impl Cluster,
+        own_labels: OwnLabels,
+    ) -> Result<Option<Write>, NotJudged> {
         match (
             request.sub_resource.as_deref().unwrap_or_default(),
             &request.operation,
         ) {
-            ("", Operation::Create | Operation::Update) => Write::to_object(request),
+            ("", Operation::Create | Operation::Update) => Write::to_object(request, own_labels),
             ("scale", Operation::Update) => {
                 Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale))
             }
@@ -92,8 +96,9 @@ impl Write {
         })
     }
 
-    fn to_object(request: &Request) -> Result<Option<Write>, NotJudged> {
-        let Some(new) = decode_field(request, request.object.as_ref(), "object")? else {
+    fn to_object(request: &Request, own_labels: OwnLabels) -> Result<Option<Write>, NotJudged> {
+        let Some(new) = decode_field(request, request.object.as_ref(), "object", own_labels)?
+        else {
             return Ok(None);
         };
         // Controllers write ReplicaSets and Jobs on behalf of an owner, which has been judged.
@@ -101,7 +106,12 @@ impl Write {
             return Ok(None);
         }
         let old = match request.operation {
-            Operation::Update => decode_field(request, request.old_object.as_ref(), "oldObject")?,
+            Operation::Update => decode_field(
+                request,
+                request.old_object.as_ref(),
+                "oldObject",
+                own_labels,
+            )?,
             _ => None,
         };
         Ok(Some(Write::new(request, old, new)))
@@ -185,6 +195,7 @@ impl Write {
             && new.metrics == old.metrics
             && new.behavior == old.behavior
             && new.kind == old.kind
+            && new.object.meta.labels == old.object.meta.labels
     }
 }
 
@@ -199,10 +210,11 @@ pub fn decode_field(
     request: &Request,
     raw: Option<&RawObject>,
     field: &'static str,
+    own_labels: OwnLabels,
 ) -> Result<Option<Arc<Object>>, NotJudged> {
     let root = &raw.ok_or(NotJudged::MissingField(field))?.document;
     let namespace = request.namespace.as_deref().unwrap_or_default();
-    match decode::object(root, namespace, Provenance::Cluster) {
+    match decode::object(root, namespace, Provenance::Cluster, own_labels) {
         Ok(object) => Ok(object.map(Arc::new)),
         Err(mismatch) => Err(NotJudged::Undecodable(
             field,

@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let policy = args.policy.load()?.with_baseline(args.report.baseline()?);
+    let policy = args.report.prepare(args.policy.load()?)?;
     let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;

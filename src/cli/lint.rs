@@ -16,6 +16,7 @@ use crate::input::loaded::Loaded;
 use crate::input::options::{DeclaredRelease, Exclusions, Options, Purpose};
 use crate::input::paths::folder_of;
 use crate::input::repository;
+use crate::model::decode::OwnLabels;
 use crate::model::loaded::{Certainty, LoadedSource};
 use crate::policy::{ChartRelease, Policy};
 use crate::report::Report;
@@ -78,7 +79,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     if args.paths.is_empty() {
         args.paths.extend(args.default_path.take());
     }
-    let mut policy = args.policy.load()?.with_baseline(args.report.baseline()?);
+    let mut policy = args.report.prepare(args.policy.load()?)?;
     if let Some(version) = args.kube_version.take() {
         policy.set_kubernetes_version(version);
     }
@@ -118,7 +119,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
 
 impl Args {
     fn options(&self, policy: &Policy) -> anyhow::Result<Options> {
-        let policy_folder = folder_of(&self.policy.path());
+        let policy_folder = folder_of(&self.policy.choice.path());
         let charts = policy
             .lint
             .charts
@@ -127,6 +128,7 @@ impl Args {
         let every_workload = policy.judges_all_workloads();
         Ok(Options {
             purpose: Purpose::Lint,
+            own_labels: OwnLabels::keep_if(policy.reads_labels() || self.report.reads_labels()),
             namespace: self.namespace.clone().unwrap_or_default(),
             values: Values {
                 files: self.values.clone(),
@@ -156,7 +158,7 @@ impl Args {
         if policy.clusters.is_empty() {
             return;
         }
-        let policy_file = self.policy.path();
+        let policy_file = self.policy.choice.path();
         let starts = policy_file
             .parent()
             .into_iter()

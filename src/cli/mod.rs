@@ -23,6 +23,7 @@ mod serve;
 mod simulate;
 mod status;
 mod usage;
+mod view;
 
 use std::process::ExitCode;
 
@@ -65,6 +66,8 @@ enum Command {
     Simulate(simulate::Args),
     /// List the rules, or print one's page
     Rules(rules::Args),
+    /// Print what custom rules see of an autoscaler
+    View(view::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print a file that is generated from the source
@@ -84,6 +87,7 @@ pub fn run() -> ExitCode {
         Command::Diagnose(args) => block_on(diagnose::run(args)),
         Command::Simulate(args) => simulate::run(&args),
         Command::Rules(args) => rules::run(&args),
+        Command::View(args) => block_on(view::run(args)),
         Command::Generate(args) => generate::run(&args),
     };
     let status = status.unwrap_or_else(|error| {

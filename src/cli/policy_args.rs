@@ -17,10 +17,16 @@ use crate::text;
 pub const PROJECT_POLICY: &str = ".scaleguard.yaml";
 
 #[derive(clap::Args)]
-pub struct PolicyArgs {
+pub struct PolicyChoice {
     /// A policy file, or one of: default, recommended, strict, warn-only [default: the nearest .scaleguard.yaml, else default]
     #[arg(long, value_name = "FILE|NAME")]
     policy: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct PolicyArgs {
+    #[command(flatten)]
+    pub choice: PolicyChoice,
     /// Replace the policy's modes
     #[arg(long, value_enum)]
     mode: Option<ModeArg>,
@@ -36,20 +42,32 @@ fn project_policy() -> Option<PathBuf> {
     if file.exists() { Some(file) } else { None }
 }
 
-impl PolicyArgs {
+impl PolicyChoice {
+    /// `None` if no policy is named, and there is no policy file around.
+    pub fn named_or_nearest(&self) -> Option<PathBuf> {
+        self.policy.clone().or_else(project_policy)
+    }
+
     pub fn path(&self) -> PathBuf {
-        self.policy
-            .clone()
-            .or_else(project_policy)
+        self.named_or_nearest()
             .unwrap_or_else(|| Path::new("default").into())
     }
 
     pub fn load(&self) -> anyhow::Result<Policy> {
-        let mut policy = policy_file::load(&self.path())?;
+        Ok(policy_file::load(&self.path())?)
+    }
+}
+
+impl PolicyArgs {
+    pub fn load(&self) -> anyhow::Result<Policy> {
+        Ok(self.with_mode(self.choice.load()?))
+    }
+
+    pub fn with_mode(&self, mut policy: Policy) -> Policy {
         if let Some(mode) = self.mode {
             policy.force_mode(mode.into());
         }
-        Ok(policy)
+        policy
     }
 }
 

@@ -10,9 +10,8 @@ use super::output::print;
 use super::policy_file;
 use super::status::Status;
 use crate::engine::results::Results;
-use crate::policy::baseline::Baseline;
+use crate::policy::Policy;
 use crate::report::{EVERY_RULE, Format, Report, Style};
-use crate::rules::RuleSet;
 use crate::rules::finding::Severity;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -60,7 +59,7 @@ pub struct ReportArgs {
     #[arg(long, value_enum, default_value = "error")]
     fail_on: FailOn,
     /// Also fail when a rule, or this rule, lacked its facts
-    #[arg(long, value_name = "RULE", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = EVERY_RULE, value_parser = rule_id)]
+    #[arg(long, value_name = "RULE", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = EVERY_RULE)]
     fail_on_unchecked: Vec<String>,
     /// List what went unchecked, and why
     #[arg(long)]
@@ -76,22 +75,24 @@ pub struct ReportArgs {
     write_baseline: bool,
 }
 
-fn rule_id(id: &str) -> anyhow::Result<String> {
-    if id != EVERY_RULE
-        && let Err(advice) = RuleSet::built_in().find(id)
-    {
-        bail!("not a rule; {advice}");
-    }
-    Ok(id.into())
-}
-
 impl ReportArgs {
-    /// The baseline to judge by. One that is about to be replaced tolerates nothing.
-    pub fn baseline(&self) -> anyhow::Result<Baseline> {
-        match &self.baseline {
-            Some(path) if !self.write_baseline => Ok(policy_file::load_baseline(path)?),
-            _ => Ok(Baseline::default()),
+    /// Checks these flags against the policy, and gives it the baseline. One that is about to be replaced tolerates nothing.
+    pub fn prepare(&self, policy: Policy) -> anyhow::Result<Policy> {
+        for id in self.fail_on_unchecked.iter().filter(|id| *id != EVERY_RULE) {
+            if let Err(advice) = policy.rules.find(id) {
+                bail!("--fail-on-unchecked names {id}, which is not a rule; {advice}");
+            }
         }
+        match &self.baseline {
+            Some(path) if !self.write_baseline => {
+                Ok(policy.with_baseline(policy_file::load_baseline(path)?))
+            }
+            _ => Ok(policy),
+        }
+    }
+
+    pub fn reads_labels(&self) -> bool {
+        false
     }
 
     /// Writes the report, and the baseline if that was asked for.

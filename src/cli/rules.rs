@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::output::{print, print_text};
+use super::policy_args::PolicyChoice;
 use super::status::Status;
 use crate::report::write_json;
-use crate::rules::{RuleSet, page};
+use crate::rules::page;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum TextOrJson {
@@ -17,13 +18,15 @@ pub enum TextOrJson {
 pub struct Args {
     /// The rule whose page to print
     id: Option<String>,
+    #[command(flatten)]
+    policy: PolicyChoice,
     /// The output format
     #[arg(long, value_enum, default_value = "text")]
     format: TextOrJson,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let rules = RuleSet::built_in();
+    let rules = args.policy.load()?.rules;
     let chosen = match &args.id {
         Some(id) => Some(
             rules
@@ -33,7 +36,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         None => None,
     };
     match (args.format, chosen) {
-        (TextOrJson::Text, Some(rule)) => print_text(&page::page(rule)),
+        (TextOrJson::Text, Some(rule)) => print_text(&page::page(&rules, rule)),
         (TextOrJson::Text, None) => print_text(
             &rules
                 .iter()
@@ -42,7 +45,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
                         "{:<31} {:<8} {}\n",
                         rule.id,
                         rule.severity.word(),
-                        rule.summary
+                        rules.summary(rule)
                     )
                 })
                 .collect::<String>(),
@@ -52,7 +55,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
                 .iter()
                 .filter(|rule| chosen.is_none_or(|chosen| chosen.id == rule.id));
             let list: Vec<_> = listed
-                .map(|rule| json!({"id": rule.id, "severity": rule.severity, "summary": rule.summary, "page": page::page(rule)}))
+                .map(|rule| json!({"id": rule.id, "severity": rule.severity, "summary": rules.summary(rule), "page": page::page(&rules, rule)}))
                 .collect();
             print(|out| write_json(&list, out)).map(|()| Status::Clean)
         }

@@ -11,6 +11,7 @@ use crate::engine::Checker;
 use crate::hpa::rate::SYNC;
 use crate::index::View;
 use crate::input::repository;
+use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::quantity::{Milli, NotAQuantity, Quantity};
 use crate::model::{Replicas, Seconds};
@@ -255,7 +256,7 @@ impl Args {
     }
 
     fn read_variant(&self, paths: &[PathBuf], policy: &Policy) -> anyhow::Result<Variant> {
-        let index = repository::as_cluster(paths, self.namespace.as_deref())?;
+        let index = repository::as_cluster(paths, self.namespace.as_deref(), OwnLabels::Keep)?;
         let autoscaler = pick_autoscaler(&index, self.name.as_deref(), self.namespace.as_deref())?;
         let id = autoscaler.id();
         if let Some(error) = autoscaler.errors.first() {

@@ -16,6 +16,7 @@ use super::status::Status;
 use crate::cluster::list;
 use crate::index::{Index, View};
 use crate::input::repository;
+use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::usage::Usage;
 use crate::model::{Seconds, kinds};
@@ -73,7 +74,7 @@ impl Args {
     async fn workloads(&self, prometheus: &Prometheus) -> anyhow::Result<BTreeMap<Text, Vec<Id>>> {
         let only_namespace = self.scope.namespace.as_deref();
         if !self.objects.is_empty() {
-            let index = repository::as_cluster(&self.objects, only_namespace)?;
+            let index = repository::as_cluster(&self.objects, only_namespace, OwnLabels::Skip)?;
             let mut workloads = refresh::workloads(&index);
             if let Some(only) = only_namespace {
                 workloads.retain(|namespace, _| namespace == only);

@@ -8,7 +8,6 @@ use tokio::sync::watch;
 
 use crate::admission::cluster::Cluster;
 use crate::admission::state::{ClusterState, Watch, WatchStatus};
-use crate::index::Index;
 use crate::model::kinds::Kind;
 use crate::model::raw::Version;
 
@@ -38,13 +37,6 @@ impl Cluster for Cache {
 }
 
 impl Cache {
-    pub fn of_files(index: Index) -> Cache {
-        Cache {
-            state: RwLock::new(ClusterState::of_files(index)),
-            ..Cache::default()
-        }
-    }
-
     pub fn update<T>(&self, update: impl FnOnce(&mut ClusterState) -> T) -> T {
         update(&mut self.state.write())
     }
@@ -96,6 +88,11 @@ impl Cache {
             },
         );
         receiver
+    }
+
+    /// The same for a watch that has been started.
+    pub fn expected_versions(&self, kind: &Kind) -> Option<watch::Receiver<Version>> {
+        Some(self.health.lock().get(kind)?.expected.subscribe())
     }
 
     pub fn stop_watch(&self, kind: &'static Kind) {

@@ -8,6 +8,7 @@ use kube::api::ListParams;
 
 use super::connection::{self, is_status};
 use crate::document::ReadError;
+use crate::model::decode::OwnLabels;
 use crate::model::kinds::Kind;
 use crate::model::loaded::Contents;
 use crate::model::object::Object;
@@ -57,7 +58,7 @@ pub async fn read(
 ) -> kube::Result<()> {
     let each = |raw: RawObject| {
         contents.seen += 1;
-        match raw.decode(kind) {
+        match raw.decode(kind, OwnLabels::Keep) {
             Ok(object) => contents.objects.extend(object),
             Err(problem) => contents.errors.push(ReadError::in_file(
                 format!("{} {}", kind.name, raw.id(kind).path()),

@@ -51,7 +51,7 @@ impl Watches {
             running: HashMap::default(),
         };
         for kind in kinds {
-            watches.spawn(kind, WatchStatus::Awaited);
+            watches.spawn(kind, cache.start_watch(kind, WatchStatus::Awaited));
         }
         watches
     }
@@ -64,16 +64,26 @@ impl Watches {
         }
         for kind in kinds {
             if !self.running.contains_key(kind) {
-                self.spawn(kind, WatchStatus::Starting);
+                self.spawn(kind, self.cache.start_watch(kind, WatchStatus::Starting));
             }
         }
     }
 
-    fn spawn(&mut self, kind: &'static Kind, status: WatchStatus) {
+    /// Lists every kind again. Reviews go on meanwhile, with what is known.
+    pub fn list_again(&mut self) {
+        for (kind, task) in std::mem::take(&mut self.running) {
+            task.abort();
+            if let Some(expected) = self.cache.expected_versions(kind) {
+                self.spawn(kind, expected);
+            }
+        }
+    }
+
+    fn spawn(&mut self, kind: &'static Kind, expected: watch::Receiver<Version>) {
         let watcher = Watcher {
             kind,
             served: kind,
-            expected: self.cache.start_watch(kind, status),
+            expected,
             client: self.client.clone(),
             cache: self.cache.clone(),
             permissions: self.permissions.clone(),
@@ -196,7 +206,7 @@ impl Watcher {
                 self.cache.update(|state| state.forget_kind(kind));
             }
             for raw in page.items {
-                let observed = Observed::of(kind, &raw);
+                let observed = self.decode(&raw);
                 let id = observed.id.clone();
                 self.cache.update(|state| {
                     state.observe(observed);
@@ -266,6 +276,11 @@ impl Watcher {
         Ok(())
     }
 
+    fn decode(&self, raw: &RawObject) -> Observed {
+        let own_labels = self.cache.with_state(|state| state.own_labels);
+        Observed::of(self.kind, raw, own_labels)
+    }
+
     fn is_behind(&self) -> bool {
         self.position < Some(*self.expected.borrow())
     }
@@ -285,7 +300,7 @@ impl Watcher {
         let kind = self.kind;
         let version = match event {
             WatchEvent::Added(raw) | WatchEvent::Modified(raw) => {
-                let observed = Observed::of(kind, &raw);
+                let observed = self.decode(&raw);
                 self.cache.update(|state| state.observe(observed));
                 raw.version()
             }

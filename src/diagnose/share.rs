@@ -8,7 +8,7 @@ use super::bundle::{Bundle, namespace_of};
 use crate::document::Value;
 use crate::index::View;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::decode::{self, Provenance};
+use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::Typed;
@@ -66,7 +66,9 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
     if let Some("Pod" | "PodMetrics" | "Event") = document.get("kind").as_str() {
         return namespace_of(document) == namespace;
     }
-    let Ok(Some(object)) = decode::object(document, "default", Provenance::Manifest) else {
+    let Ok(Some(object)) =
+        decode::object(document, "default", Provenance::Manifest, OwnLabels::Keep)
+    else {
         // The items of the metrics APIs have no kind.
         return !document.get("timestamp").is_null() || !document.get("metricName").is_null();
     };

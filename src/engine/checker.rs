@@ -10,8 +10,10 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec, Typed};
-use crate::policy::{EffectivePolicy, Policy, User};
+use crate::model::selector::Labels;
+use crate::policy::{EffectivePolicy, Policy, Subject, User};
 use crate::rules::context::{Context, Environment, ResolvedTarget};
+use crate::rules::custom::AutoscalerView;
 use crate::rules::finding::{FieldRef, Finding, Severity};
 use crate::rules::reporter::{Reported, Reporter};
 use crate::rules::settings::Settings;
@@ -32,10 +34,60 @@ impl<'a> Checker<'a> {
         } else {
             &id.namespace
         };
-        let labels = view
-            .namespace(namespace)
-            .map(|namespace| &namespace.spec().labels);
-        self.policy.effective(namespace, labels, self.user)
+        let mut subject = Subject {
+            namespace,
+            namespace_labels: view
+                .namespace(namespace)
+                .map(|namespace| &namespace.spec().labels),
+            kinds: Vec::new(),
+            labels: Labels::default(),
+            user: self.user,
+        };
+        if self.policy.matches_objects() {
+            let target_id = view.object(id).map_or(id, |object| object.checked_under());
+            let target = view.scale_target(target_id);
+            subject.kinds.push(&target_id.kind);
+            subject
+                .kinds
+                .extend(target.members().map(|member| member.meta.id.kind.as_str()));
+            subject.labels = target.labels();
+        }
+        self.policy.effective(&subject)
+    }
+
+    /// Sorts scale targets by what applies to them. Those that the same overrides match stay together.
+    pub fn by_policy(
+        &self,
+        view: &View,
+        targets: BTreeSet<Id>,
+    ) -> Vec<(Cow<'a, EffectivePolicy>, BTreeSet<Id>)> {
+        let mut groups = Vec::<(Cow<EffectivePolicy>, BTreeSet<Id>)>::new();
+        for target in targets {
+            let effective = self.effective(view, &target);
+            match groups
+                .iter_mut()
+                .find(|(other, _)| other.overrides == effective.overrides)
+            {
+                Some((_, members)) => members.extend([target]),
+                None => groups.push((effective, BTreeSet::from([target]))),
+            }
+        }
+        groups
+    }
+
+    /// What custom rules see of `autoscaler`.
+    pub fn view_of(&self, view: &View, autoscaler: Typed<Autoscaler>) -> AutoscalerView {
+        let effective = self.effective(view, autoscaler.id());
+        let cx = Context {
+            view,
+            environment: self.environment,
+            settings: &effective.settings,
+        };
+        let resolved = cx.resolve(&autoscaler.target);
+        let unknown_facts = UnknownFacts::around(view, &resolved.target);
+        AutoscalerView::of(&cx, &resolved, autoscaler, &|fact| {
+            unknown_facts.placeholder_for(fact)
+        })
     }
 
     pub fn check_all(&self, view: &View, ids: &BTreeSet<Id>, settings: &Settings) -> Reported {
@@ -119,6 +171,41 @@ impl<'a> RuleRunner<'_, 'a> {
                 }
             },
         );
+        self.run_custom_rules(resolved, autoscaler, &exemptable_on);
+    }
+
+    fn run_custom_rules(
+        &mut self,
+        resolved: &ResolvedTarget<'a>,
+        autoscaler: Typed<'a, Autoscaler>,
+        exemptable_on: &[&Arc<Object>],
+    ) {
+        let custom = self.rules.custom();
+        let mut evaluation = None;
+        for rule in &custom.rules {
+            let rule_settings = self.cx.settings.rule(&rule.id);
+            if rule_settings.severity == Severity::Off {
+                continue;
+            }
+            let evaluation = evaluation.get_or_insert_with(|| {
+                let placeholder_for = |fact| self.unknown_facts.placeholder_for(fact);
+                custom.evaluation(AutoscalerView::of(
+                    self.cx,
+                    resolved,
+                    autoscaler,
+                    &placeholder_for,
+                ))
+            });
+            let mut reporter = Reporter {
+                rule: &rule.id,
+                rule_settings,
+                object: autoscaler.object,
+                owner: autoscaler.id(),
+                exemptable_on,
+                reported: self.reported,
+            };
+            rule.check(self.cx, resolved, autoscaler, evaluation, &mut reporter);
+        }
     }
 
     fn on_scale_target(

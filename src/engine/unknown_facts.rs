@@ -57,20 +57,24 @@ impl<'a> UnknownFacts<'a> {
 
     /// Why what `rule` finds cannot be relied on. `None` if all that it needs is known.
     pub fn reason_to_distrust(&self, rule: &Rule) -> Option<String> {
-        let needs = rule.needs.iter().map(|fact| match fact {
+        let mut needs = rule.needs.iter().map(|fact| match fact {
             Fact::MinReplicas | Fact::MaxReplicas if !self.is_scaled => Fact::Replicas,
             fact => *fact,
         });
-        for object in &self.objects {
-            if let Some(fact) = needs.clone().find(|fact| object.meta.unknown.has(*fact)) {
-                return Some(format!(
-                    "{} is a placeholder in {}",
-                    fact.words(),
-                    object.meta.id
-                ));
-            }
-        }
-        None
+        needs.find_map(|fact| self.placeholder_for(fact))
+    }
+
+    /// Says which object has a placeholder for `fact`, if one does.
+    pub fn placeholder_for(&self, fact: Fact) -> Option<String> {
+        let object = self
+            .objects
+            .iter()
+            .find(|object| object.meta.unknown.has(fact))?;
+        Some(format!(
+            "{} is a placeholder in {}",
+            fact.words(),
+            object.meta.id
+        ))
     }
 
     pub fn is_listed_under(&self, object: &Arc<Object>) -> bool {

@@ -14,7 +14,7 @@ use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::pod::Pod;
-use crate::model::selector::Selector;
+use crate::model::selector::{Labels, Selector};
 use crate::model::unknown::Fact;
 use crate::model::usage::{Source, Usage};
 use crate::model::vpa::Vpa;
@@ -238,6 +238,22 @@ impl<'a> ScaleTarget<'a> {
             .map(|autoscaler| autoscaler.object)
             .chain(self.http_scalers.iter().map(|scaler| scaler.object))
             .chain(self.object)
+    }
+
+    /// The labels of the workload and its autoscalers together. Where both have a key, the autoscaler's value counts.
+    pub fn labels(&self) -> Labels {
+        let mut together = Labels::default();
+        for labels in self
+            .members()
+            .filter_map(|member| member.meta.labels.as_deref())
+        {
+            for (key, value) in &labels.0 {
+                if together.get(key).is_none() {
+                    together.0.push((key.clone(), value.clone()));
+                }
+            }
+        }
+        together
     }
 
     /// Whether it is the original of a Flagger Canary.

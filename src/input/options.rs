@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use super::files::source::Placeholders;
 use super::helm::release::{Capabilities, Values};
+use crate::model::decode::OwnLabels;
 
 #[derive(Default)]
 pub struct Options {
     pub purpose: Purpose,
+    pub own_labels: OwnLabels,
     /// Stands in for an omitted namespace.
     pub namespace: String,
     /// For every chart that nothing here deploys.

@@ -11,6 +11,7 @@ use super::loader::Loader;
 use super::options::{Exclusions, Options, Purpose};
 use crate::document::ReadError;
 use crate::index::Index;
+use crate::model::decode::OwnLabels;
 use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::omitted_namespaces;
 
@@ -44,9 +45,14 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, ReadError> {
 }
 
 /// The cluster that applying `paths` would give. As in `kubectl apply`, what has no namespace goes to the default one.
-pub fn as_cluster(paths: &[PathBuf], namespace: Option<&str>) -> Result<Index, ReadError> {
+pub fn as_cluster(
+    paths: &[PathBuf],
+    namespace: Option<&str>,
+    own_labels: OwnLabels,
+) -> Result<Index, ReadError> {
     let options = Options {
         purpose: Purpose::Cluster,
+        own_labels,
         namespace: namespace.unwrap_or_default().into(),
         every_root: true,
         ..Options::default()

@@ -51,6 +51,9 @@ pub struct Meta {
     pub owner: Option<Id>,
     pub deleting: bool,
     pub declared: Declarations,
+    /// Those of an autoscaler or workload, sorted by key. `None` where they are not known, or nothing reads them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Box<Labels>>,
     /// Only ever set on an object that an API server sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<Box<Membership>>,
@@ -220,6 +223,11 @@ impl Object {
     /// Whether an autoscaler could target this object.
     pub fn is_scalable(&self) -> bool {
         matches!(self.spec, Spec::Workload(_) | Spec::CustomResource(_))
+    }
+
+    /// Whether a policy or a report can ask for its labels.
+    pub fn may_keep_labels(&self) -> bool {
+        self.is_scalable() || matches!(self.spec, Spec::Autoscaler(_) | Spec::HttpScaler(_))
     }
 
     /// Whether this object bears on every workload of a namespace or cluster, as a LimitRange or a budget does.

@@ -7,7 +7,7 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Deserializer};
 
-use super::decode;
+use super::decode::{self, OwnLabels};
 use super::id::Id;
 use super::kinds::Kind;
 use super::object::Object;
@@ -53,8 +53,12 @@ impl RawObject {
         parse_version(self.meta.resource_version.as_deref())
     }
 
-    pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, DecodeError> {
-        match decode::listed(kind, &self.document) {
+    pub fn decode(
+        &self,
+        kind: &Kind,
+        own_labels: OwnLabels,
+    ) -> Result<Option<Arc<Object>>, DecodeError> {
+        match decode::listed(kind, &self.document, own_labels) {
             Ok(object) => Ok(object.map(Arc::new)),
             Err(mismatch) => Err(DecodeError(mismatch.describe(&self.document))),
         }

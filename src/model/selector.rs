@@ -25,6 +25,13 @@ impl Labels {
         Labels(labels)
     }
 
+    /// Leaves the labels sorted by key.
+    pub fn set(&mut self, key: &str, value: &str) {
+        self.0.retain(|(name, _)| name != key);
+        self.0.push((key.into(), value.into()));
+        self.0.sort();
+    }
+
     pub fn contains_all(&self, wanted: &Labels) -> bool {
         wanted
             .0

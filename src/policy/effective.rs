@@ -1,4 +1,4 @@
-//! A loaded policy, and what it comes to in one namespace for one user.
+//! A loaded policy, and what it comes to for one workload and one user.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -6,12 +6,13 @@ use std::path::Path;
 use globset::GlobSet;
 
 use super::baseline::Baseline;
-use super::file::{Changes, Exemptions, GitOps, Lint, Match, Mode, Override, PolicyFile};
-use super::parse;
+use super::file::{Changes, Exemptions, GitOps, Lint, Mode, Override, PolicyFile};
+use super::matching::{Subject, User};
+use super::{custom_rules, parse};
 use crate::document::{Read, Value};
 use crate::model::Seconds;
 use crate::model::kinds::{self, Kind, Watched};
-use crate::model::selector::{Labels, fits};
+use crate::model::selector::fits;
 use crate::model::version::MinorVersion;
 use crate::rules::RuleSet;
 use crate::rules::checks::cpu_request_missing;
@@ -42,23 +43,18 @@ pub struct Policy {
     pub baseline: Baseline,
 }
 
-/// What applies in one namespace, to one user.
+/// What applies to one workload with its autoscalers, and to one user.
 #[derive(Clone, Debug)]
 pub struct EffectivePolicy {
+    /// The positions of the overrides that matched.
+    pub overrides: Vec<usize>,
     pub mode: Mode,
     pub settings: Settings,
 }
 
-/// Who makes a request. There is none offline.
-#[derive(Clone, Debug, Default)]
-pub struct User {
-    pub name: String,
-    pub groups: Vec<String>,
-}
-
 impl Policy {
     pub fn read(root: &Value) -> Read<'_, Policy> {
-        let rules = RuleSet::built_in();
+        let rules = RuleSet::with_custom(custom_rules::read(root)?);
         let PolicyFile {
             extends,
             changes,
@@ -70,6 +66,7 @@ impl Policy {
             exemptions,
         } = parse::policy_file(root, &rules)?;
         let mut base = EffectivePolicy {
+            overrides: Vec::new(),
             mode: Mode::Enforce,
             settings: rules.default_settings(),
         };
@@ -102,22 +99,36 @@ impl Policy {
         self.kubernetes_version = Some(version);
     }
 
-    /// What applies in `namespace`. `labels` are its labels, where the Namespace is known.
-    pub fn effective(
-        &self,
-        namespace: &str,
-        labels: Option<&Labels>,
-        user: Option<&User>,
-    ) -> Cow<'_, EffectivePolicy> {
+    pub fn effective(&self, subject: &Subject) -> Cow<'_, EffectivePolicy> {
         let mut effective = Cow::Borrowed(&self.base);
-        for entry in &self.overrides {
-            if matches_namespace(&entry.matches, namespace, labels)
-                && matches_user(&entry.matches, user)
-            {
+        for (position, entry) in self.overrides.iter().enumerate() {
+            if entry.matches.holds_for(subject) {
                 effective.to_mut().apply(&entry.changes);
+                effective.to_mut().overrides.push(position);
             }
         }
         effective
+    }
+
+    /// Whether what applies can differ between two workloads of one namespace.
+    pub fn matches_objects(&self) -> bool {
+        self.selects_objects()
+            || self
+                .overrides
+                .iter()
+                .any(|entry| entry.matches.kinds.is_some())
+    }
+
+    /// Whether an override has an `objectSelector`.
+    pub fn selects_objects(&self) -> bool {
+        self.overrides
+            .iter()
+            .any(|entry| entry.matches.object_selector.is_some())
+    }
+
+    /// Whether it needs the labels of autoscalers and workloads.
+    pub fn reads_labels(&self) -> bool {
+        self.selects_objects() || self.rules.custom().read_labels()
     }
 
     pub fn with_baseline(self, baseline: Baseline) -> Policy {
@@ -261,42 +272,4 @@ impl EffectivePolicy {
             rule.params.extend(change.params.iter().copied());
         }
     }
-}
-
-fn any_fits(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| fits(pattern, name))
-}
-
-fn matches_namespace(matches: &Match, namespace: &str, labels: Option<&Labels>) -> bool {
-    if matches
-        .namespaces
-        .as_ref()
-        .is_some_and(|patterns| !any_fits(patterns, namespace))
-    {
-        return false;
-    }
-    let Some(selector) = &matches.namespace_selector else {
-        return true;
-    };
-    match labels {
-        Some(labels) => selector.matches(labels),
-        // The API server gives every Namespace this label.
-        None => selector.matches(&Labels(vec![(
-            "kubernetes.io/metadata.name".into(),
-            namespace.into(),
-        )])),
-    }
-}
-
-fn matches_user(matches: &Match, user: Option<&User>) -> bool {
-    let Some(user) = user else {
-        return matches.users.is_none() && matches.groups.is_none();
-    };
-    let in_a_group =
-        |patterns: &Vec<String>| user.groups.iter().any(|group| any_fits(patterns, group));
-    matches
-        .users
-        .as_ref()
-        .is_none_or(|patterns| any_fits(patterns, &user.name))
-        && matches.groups.as_ref().is_none_or(in_a_group)
 }

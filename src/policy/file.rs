@@ -9,6 +9,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
+use super::custom_rules;
 use crate::model::Seconds;
 use crate::model::selector::Selector;
 use crate::rules::finding::Severity;
@@ -32,14 +33,14 @@ pub const KIND: &str = "Policy";
 pub const LONGEST_DEFAULT_WINDOW: Seconds = 86_400;
 
 #[derive(Clone, Debug, Default, JsonSchema)]
-#[schemars(title = "scaleguard policy", default, deny_unknown_fields, rename_all = "camelCase", transform = add_type_fields)]
+#[schemars(title = "scaleguard policy", default, deny_unknown_fields, rename_all = "camelCase", transform = add_other_fields)]
 pub struct PolicyFile {
     /// The built-in policy that this one starts from.
     #[schemars(skip_serializing_if = "Option::is_none", schema_with = "built_in_name")]
     pub extends: Option<&'static str>,
     #[schemars(flatten)]
     pub changes: Changes,
-    /// Changes that apply only in some namespaces or to some users. Later entries win.
+    /// Changes that apply only in some namespaces, to some objects or to some users. Later entries win.
     pub overrides: Vec<Override>,
     pub git_ops: GitOps,
     /// How long the webhook still tolerates a fault after it is mended or its object is deleted. 24h by default.
@@ -166,6 +167,15 @@ pub struct Match {
         schema_with = "label_selector"
     )]
     pub namespace_selector: Option<Selector>,
+    /// The kind of the workload or of one of its autoscalers, such as ScaledObject.
+    pub kinds: Option<Vec<String>>,
+    /// Matches the labels of the workload and its autoscalers together.
+    #[schemars(
+        default,
+        skip_serializing_if = "Option::is_none",
+        schema_with = "label_selector"
+    )]
+    pub object_selector: Option<Selector>,
     pub users: Option<Vec<String>>,
     pub groups: Option<Vec<String>>,
 }
@@ -213,7 +223,11 @@ impl JsonSchema for RuleChanges {
             .iter()
             .map(|rule| (rule.id.to_string(), rule_schema(rule)))
             .collect();
-        json_schema!({"type": "object", "additionalProperties": false, "properties": properties})
+        let custom = rule_schema_of(
+            "A custom rule",
+            json!({"severity": custom_rules::severity_schema(), "exemptable": {"type": "boolean"}}),
+        );
+        json_schema!({"type": "object", "additionalProperties": custom, "properties": properties})
     }
 }
 
@@ -232,7 +246,11 @@ fn rule_schema(rule: &Rule) -> serde_json::Value {
         schema["description"] = param.doc().into();
         properties[param.name()] = schema;
     }
-    json!({"description": rule.summary, "type": "object", "additionalProperties": false, "properties": properties})
+    rule_schema_of(rule.summary, properties)
+}
+
+fn rule_schema_of(description: &str, properties: serde_json::Value) -> serde_json::Value {
+    json!({"description": description, "type": "object", "additionalProperties": false, "properties": properties})
 }
 
 fn built_in_name(_: &mut SchemaGenerator) -> Schema {
@@ -247,12 +265,13 @@ fn label_selector(_: &mut SchemaGenerator) -> Schema {
     })
 }
 
-/// A policy starts as every Kubernetes object does, but nothing is kept of these fields.
-fn add_type_fields(schema: &mut Schema) {
+/// Nothing is kept of the fields that every Kubernetes object starts with, and the custom rules are read before the rest.
+fn add_other_fields(schema: &mut Schema) {
     let properties = &mut schema.ensure_object()["properties"];
     properties["apiVersion"] = json!({"const": API_VERSION});
     properties["kind"] = json!({"const": KIND});
     properties["metadata"] = json!({"type": "object"});
+    properties[custom_rules::KEY] = custom_rules::schema();
 }
 
 /// The JSON Schema of a policy file, for editors.

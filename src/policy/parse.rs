@@ -7,11 +7,11 @@ use super::file::{
     KIND, LONGEST_DEFAULT_WINDOW, Lint, Match, Mode, Override, PolicyFile, RuleChange, RuleChanges,
     WorkloadEdits, keys_of,
 };
+use super::scalars::{choice, severity};
 use crate::document::{Read, Value, yaml};
 use crate::model::Seconds;
 use crate::model::decode::only_keys;
 use crate::model::selector::Selector;
-use crate::rules::finding::Severity;
 use crate::rules::params::{AnyParam, ParamValue};
 use crate::rules::{Rule, RuleSet};
 use crate::text;
@@ -48,22 +48,6 @@ pub fn policy_file<'a>(root: &'a Value, rules: &RuleSet) -> Read<'a, PolicyFile>
 pub fn built_in(text: &str, rules: &RuleSet) -> PolicyFile {
     let documents = yaml::parse(text).expect("a built-in policy is YAML");
     policy_file(&documents[0], rules).expect("a built-in policy is valid")
-}
-
-/// The meaning of one of a few words. `None` if the field is absent.
-fn choice<'a, T: Copy>(value: &'a Value, choices: &[(&str, T)]) -> Read<'a, Option<T>> {
-    if value.is_null() {
-        return Ok(None);
-    }
-    let written = value.to_text();
-    if let Some((_, meaning)) = choices.iter().find(|(word, _)| *word == written) {
-        return Ok(Some(*meaning));
-    }
-    let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
-    Err(value.mismatch(format!(
-        "cannot be {value}; {}",
-        text::suggest(&written, &words)
-    )))
 }
 
 fn strings(list: &Value) -> Read<'_, Option<Vec<String>>> {
@@ -148,7 +132,7 @@ fn read_override<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Override> {
     let matches = only_keys(map.get("match"), &keys_of::<Match>())?;
     if matches.entries().iter().all(|(_, value)| value.is_null()) {
         return Err(
-            map.mismatch("needs a match with namespaces, namespaceSelector, users or groups")
+            map.mismatch("needs a match with namespaces, namespaceSelector, kinds, objectSelector, users or groups")
         );
     }
     for key in ["version", "apiVersions"] {
@@ -158,19 +142,22 @@ fn read_override<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Override> {
             );
         }
     }
-    let selector = only_keys(
-        matches.get("namespaceSelector"),
-        &["matchLabels", "matchExpressions"],
-    )?;
     Ok(Override {
         matches: Match {
             namespaces: strings(matches.get("namespaces"))?,
-            namespace_selector: selector.present().map(Selector::read).transpose()?,
+            namespace_selector: selector(matches.get("namespaceSelector"))?,
+            kinds: strings(matches.get("kinds"))?,
+            object_selector: selector(matches.get("objectSelector"))?,
             users: strings(matches.get("users"))?,
             groups: strings(matches.get("groups"))?,
         },
         changes: changes(map, rules)?,
     })
+}
+
+fn selector(map: &Value) -> Read<'_, Option<Selector>> {
+    only_keys(map, &["matchLabels", "matchExpressions"])?;
+    map.present().map(Selector::read).transpose()
 }
 
 fn changes<'a>(map: &'a Value, rules: &RuleSet) -> Read<'a, Changes> {
@@ -236,15 +223,6 @@ fn rule_change<'a>(rule: &Rule, map: &'a Value) -> Read<'a, RuleChange> {
         }
     }
     Ok(change)
-}
-
-fn severity(value: &Value) -> Read<'_, Option<Severity>> {
-    // YAML 1.1 reads an unquoted `off` as false.
-    if let Ok(Some(false)) = value.bool() {
-        return Ok(Some(Severity::Off));
-    }
-    let all = [Severity::Error, Severity::Warning, Severity::Off];
-    choice(value, &all.map(|severity| (severity.word(), severity)))
 }
 
 fn param_value<'a>(param: &AnyParam, value: &'a Value) -> Read<'a, Option<ParamValue>> {

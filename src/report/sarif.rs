@@ -69,11 +69,11 @@ fn result(entry: &Entry, rules: &RuleSet) -> Value {
     value
 }
 
-fn descriptor(rule: &Rule) -> Value {
-    let page = page::page(rule);
+fn descriptor(rules: &RuleSet, rule: &Rule) -> Value {
+    let page = page::page(rules, rule);
     json!({
         "id": rule.id,
-        "shortDescription": {"text": rule.summary},
+        "shortDescription": {"text": rules.summary(rule)},
         "help": {"text": page, "markdown": page},
     })
 }
@@ -116,7 +116,11 @@ fn notifications(report: &Report) -> Vec<Value> {
 }
 
 pub fn log(report: &Report) -> Value {
-    let rules: Vec<_> = report.rules.iter().map(descriptor).collect();
+    let rules: Vec<_> = report
+        .rules
+        .iter()
+        .map(|rule| descriptor(&report.rules, rule))
+        .collect();
     let entries = report.findings.iter().chain(&report.exempted);
     let results: Vec<_> = entries.map(|entry| result(entry, &report.rules)).collect();
     json!({

@@ -141,7 +141,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    fn why_no_template(&self, target: &ScaleTarget) -> PodsUnknown {
+    pub fn why_no_template(&self, target: &ScaleTarget) -> PodsUnknown {
         if let Some(workload) = target.workload
             && let Some(template_source) = workload.template_from.as_deref()
         {

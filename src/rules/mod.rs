@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod context;
+pub mod custom;
 pub mod finding;
 pub mod page;
 pub mod params;

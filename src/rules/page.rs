@@ -32,13 +32,17 @@ tolerating a problem when it gets worse, which can happen in two ways:
 "#;
 
 /// The page that `scaleguard rules ID` prints, in Markdown.
-pub fn page(rule: &Rule) -> String {
+pub fn page(rules: &RuleSet, rule: &Rule) -> String {
+    let body = match rules.custom().get(&rule.id) {
+        Some(custom) => custom.page(),
+        None => rule.page.into(),
+    };
     let mut page = format!(
         "## {}\n\n{}.\nDefault severity: {}.\n\n{}\n",
         rule.id,
-        rule.summary,
+        rules.summary(rule),
         rule.severity.word(),
-        rule.page.trim()
+        body.trim()
     );
     if !rule.params.is_empty() {
         page += "\n| Parameter | Default | Meaning |\n|---|---|---|\n";
@@ -61,7 +65,7 @@ pub fn reference(rules: &RuleSet) -> String {
     }
     for rule in rules.iter() {
         reference += "\n";
-        reference += &page(rule);
+        reference += &page(rules, rule);
     }
     reference
 }

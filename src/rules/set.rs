@@ -1,19 +1,57 @@
 //! The rules that a policy runs, addressed by id.
 
+use std::sync::Arc;
+
+use super::custom::{CustomRule, CustomRules};
 use super::registry::BUILT_IN;
-use super::rule::Rule;
+use super::rule::{AtAdmission, Rule};
 use super::settings::{ClusterFacts, RuleSettings, Settings, UnknownRule};
 
 #[derive(Clone, Debug)]
-pub struct RuleSet(Vec<Rule>);
+pub struct RuleSet {
+    /// The built-in rules, then the custom ones. A custom rule's text and expressions are in `custom`.
+    all: Vec<Rule>,
+    custom: Arc<CustomRules>,
+}
 
 impl RuleSet {
     pub fn built_in() -> RuleSet {
-        RuleSet(BUILT_IN.iter().copied().cloned().collect())
+        RuleSet::with_custom(Vec::new())
+    }
+
+    pub fn with_custom(custom: Vec<CustomRule>) -> RuleSet {
+        let mut all: Vec<_> = BUILT_IN.iter().copied().cloned().collect();
+        all.extend(custom.iter().map(|rule| Rule {
+            id: rule.id.clone(),
+            severity: rule.severity,
+            summary: "",
+            page: "",
+            params: &[],
+            symptom_of: &[],
+            needs: &[],
+            admission: AtAdmission::DenyIfNewOrWorse,
+            checks: &[],
+        }));
+        RuleSet {
+            all,
+            custom: Arc::new(CustomRules::new(custom)),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
-        self.0.iter()
+        self.all.iter()
+    }
+
+    pub fn custom(&self) -> &CustomRules {
+        &self.custom
+    }
+
+    /// When the rule fires, in one line.
+    pub fn summary(&self, rule: &Rule) -> &str {
+        match self.custom.get(&rule.id) {
+            Some(custom) => &custom.message,
+            None => rule.summary,
+        }
     }
 
     pub fn get(&self, id: &str) -> Option<&Rule> {

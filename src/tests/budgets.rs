@@ -11,6 +11,7 @@ use super::reviews::{self, ask, cluster_of, create, update};
 use super::verdicts::Verdict::*;
 use super::verdicts::{annotate, check, edit, exempt, owned_by};
 use crate::admission::state::{ClusterState, Observed, Watch, WatchStatus};
+use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 
 const BUDGET: &str = "budget-exceeded";
@@ -153,7 +154,11 @@ fn a_replica_keeps_only_the_config_maps_that_workloads_read() {
         let stored = object
             .with("/metadata/resourceVersion", version.to_string())
             .with("/metadata/uid", uid);
-        state.observe(Observed::of(kind_of(&stored), &raw(&stored)));
+        state.observe(Observed::of(
+            kind_of(&stored),
+            &raw(&stored),
+            OwnLabels::Keep,
+        ));
     };
     let settings = pool_settings("shop", "api", 10);
     for number in 0..100 {

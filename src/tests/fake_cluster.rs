@@ -15,6 +15,7 @@ use super::objects::Vary;
 use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Which};
 use crate::admission::journal::{Journal, MOST_WRITES};
 use crate::admission::state::{ClusterState, Observed};
+use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::raw::{RawObject, Version};
@@ -116,7 +117,7 @@ impl Replica {
         let server = api.lock();
         let mut listed = HashSet::default();
         for (id, object) in &server.objects {
-            state.observe(Observed::of(kind_of(object), &raw(object)));
+            state.observe(Observed::of(kind_of(object), &raw(object), OwnLabels::Keep));
             listed.insert(id.clone());
         }
         for kind in KINDS {
@@ -155,7 +156,7 @@ impl Replica {
             let version = *passed as Version;
             match event {
                 Event::Stored(object) if object["kind"] == kind.name => {
-                    state.observe(Observed::of(kind, &raw(object)));
+                    state.observe(Observed::of(kind, &raw(object), OwnLabels::Keep));
                 }
                 Event::Deleted(object) if object["kind"] == kind.name => {
                     state.observe_deletion(&id_of(object), &raw(object).uid(), Some(version));

@@ -7,6 +7,7 @@ use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
 use crate::input::files::source::{Placeholders, Source};
+use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 use crate::rules::context::Environment;
 
@@ -16,7 +17,12 @@ pub fn yaml(text: &str) -> Value {
 
 pub fn lint_under(policy: &Policy, objects: &[Value]) -> Results {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let contents = Source::of("objects", list.to_string()).contents(0, "", Placeholders::Unknown);
+    let contents = Source::of("objects", list.to_string()).contents(
+        0,
+        "",
+        Placeholders::Unknown,
+        OwnLabels::Keep,
+    );
     assert_eq!(contents.errors, []);
     let checker = Checker {
         policy,

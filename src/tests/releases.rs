@@ -7,9 +7,10 @@ use flate2::read::GzEncoder;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
-use super::objects::{Vary, deployment, hpa, scaled_object};
+use super::objects::{Vary, deployment, hpa, labelled_namespace, scaled_object};
 use super::reviews::{Reply, ask, create, policy, update};
 use crate::admission::state::{ClusterState, Observed};
+use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
@@ -42,13 +43,17 @@ fn installed(object: &Value) -> Value {
 }
 
 fn review(stored: &[Value], request: &Value) -> Reply {
+    review_under("", stored, request)
+}
+
+fn review_under(policy_text: &str, stored: &[Value], request: &Value) -> Reply {
     let mut state = ClusterState::default();
     for (number, object) in stored.iter().enumerate() {
         let kind = kinds::named(object["kind"].as_str().unwrap()).unwrap();
         let raw = serde_json::from_value(object.with("/metadata/uid", number.to_string())).unwrap();
-        state.observe(Observed::of(kind, &raw));
+        state.observe(Observed::of(kind, &raw, OwnLabels::Keep));
     }
-    ask(&state, &policy(""), request)
+    ask(&state, &policy(policy_text), request)
 }
 
 fn upgrade(stored: &[Value], objects: &[Value]) -> Reply {
@@ -175,4 +180,36 @@ fn a_denial_that_may_be_a_matter_of_order_names_the_setting() {
         );
         assert!(reply.0.result.message.contains(advice), "{reply:?}");
     }
+}
+
+#[test]
+fn each_workload_of_a_release_is_judged_under_its_own_overrides() {
+    let overrides = "overrides:
+  - {match: {objectSelector: {matchLabels: {tier: batch}}}, mode: warn}";
+    let namespace = labelled_namespace("shop", json!({}));
+    let is_denied = |stored: &[Value], objects: &[Value]| {
+        let stored = [stored, std::slice::from_ref(&namespace)].concat();
+        review_under(
+            overrides,
+            &stored,
+            &create(&secret(objects, "pending-upgrade")),
+        )
+        .denies(SHORT)
+    };
+    let faulty = |name| hpa("shop", name).with(WINDOW, 0);
+    let batch = |object: Value| object.with("/metadata/labels/tier", "batch");
+    assert!(!is_denied(
+        &[],
+        &[batch(faulty("jobs")), hpa("shop", "api")]
+    ));
+    assert!(is_denied(&[], &[batch(faulty("jobs")), faulty("api")]));
+    // Someone else labelled it, and Helm may leave that label.
+    assert!(!is_denied(
+        &[installed(&batch(hpa("shop", "jobs")))],
+        &[faulty("jobs")]
+    ));
+    assert!(is_denied(
+        &[installed(&hpa("shop", "jobs"))],
+        &[faulty("jobs")]
+    ));
 }

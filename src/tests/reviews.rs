@@ -14,6 +14,7 @@ use crate::admission::state::ClusterState;
 use crate::admission::write::Request;
 use crate::cli::policy_file;
 use crate::input::files::source::{Placeholders, Source};
+use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 
 pub fn create(object: &Value) -> Value {
@@ -52,10 +53,16 @@ pub fn policy(body: &str) -> Arc<Policy> {
 
 pub fn cluster_of(objects: &[Value]) -> ClusterState {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let contents =
-        Source::of("objects", list.to_string()).contents(0, "default", Placeholders::Literal);
+    let contents = Source::of("objects", list.to_string()).contents(
+        0,
+        "default",
+        Placeholders::Literal,
+        OwnLabels::Keep,
+    );
     assert_eq!(contents.errors, []);
-    ClusterState::of_files(contents.objects.into_iter().collect())
+    let mut state = ClusterState::default();
+    state.index = contents.objects.into_iter().collect();
+    state
 }
 
 pub fn ask(cluster: &impl Cluster, policy: &Arc<Policy>, request: &Value) -> Reply {

@@ -6,6 +6,7 @@ use crate::cli::policy_file;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::input::files::source::{Placeholders, Source};
+use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::model::version::MinorVersion;
@@ -55,8 +56,12 @@ fn manifests(rule: &Rule, heading: &str) -> String {
 }
 
 fn fires(rule: &Rule, heading: &str) -> bool {
-    let contents =
-        Source::of("example", manifests(rule, heading)).contents(0, "shop", Placeholders::Literal);
+    let contents = Source::of("example", manifests(rule, heading)).contents(
+        0,
+        "shop",
+        Placeholders::Literal,
+        OwnLabels::Keep,
+    );
     assert_eq!(contents.errors, [], "{}", rule.id);
     let policy = policy_file::read(&Source::of(
         "policy",

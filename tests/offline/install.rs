@@ -275,3 +275,24 @@ fn one_value_withholds_every_config_map_but_the_node_autoscalers() {
     assert_eq!(mentions(json!({})), (2, true, false));
     assert_eq!(mentions(json!({"readConfigMaps": false})), (0, false, true));
 }
+
+#[test]
+fn the_chart_takes_every_key_of_a_policy_that_the_webhook_reads() {
+    let Some(helm) = Helm::find() else { return };
+    let schema: Value = fs::read_to_string(format!("{ROOT}/policies/policy.schema.json"))
+        .unwrap()
+        .parse()
+        .unwrap();
+    let not_for_the_chart = ["apiVersion", "kind", "metadata", "mode", "lint", "clusters"];
+    for key in schema["properties"].as_object().unwrap().keys() {
+        let is_taken = helm
+            .template(&json!({"policy": {key: "x"}}))
+            .status
+            .success();
+        assert_eq!(
+            is_taken,
+            !not_for_the_chart.contains(&key.as_str()),
+            "{key}"
+        );
+    }
+}

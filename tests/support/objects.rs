@@ -58,6 +58,10 @@ pub fn scaled_object(namespace: &str, name: &str) -> Value {
     })
 }
 
+pub fn labelled_namespace(name: &str, labels: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+}
+
 pub fn budget(name: &str, capacity: u64) -> Value {
     json!({
         "apiVersion": "scaleguard.dev/v1alpha1",

@@ -1,23 +1,18 @@
 //! `scaleguard serve`.
 
+mod args;
 mod certificates;
+mod policy;
 
-use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::Context;
 use kube::Client;
-use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
-use super::cluster_args::Connection;
-use super::duration::duration;
-use super::mode_arg::ModeArg;
-use super::policy_file;
-use super::prometheus_args::PrometheusArgs;
+pub use self::args::Args;
+use self::policy::{PolicyLoader, PolicyReloader};
 use super::status::Status;
 use crate::admission::queue::Queue;
 use crate::cluster::cache::Cache;
@@ -27,64 +22,13 @@ use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
 use crate::cluster::version;
 use crate::cluster::watch::Watches;
-use crate::input::repository;
-use crate::model::kinds::{self, Kind};
-use crate::policy::Policy;
+use crate::model::decode::OwnLabels;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
 use crate::server::reviewer::Reviewer;
 use crate::server::routes::{self, App};
 use crate::server::{auditor, listener};
 use crate::usage::refresh::Refresher;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Where to serve POST /validate over HTTPS [default: 0.0.0.0:8443, or 127.0.0.1:8443 with --dev]
-    #[arg(long, value_name = "ADDRESS")]
-    listen: Option<SocketAddr>,
-    /// Where to serve /healthz, /readyz and /metrics over HTTP [default: 0.0.0.0:8080, or 127.0.0.1:8080 with --dev]
-    #[arg(long, value_name = "ADDRESS")]
-    health_listen: Option<SocketAddr>,
-    /// A policy file, reloaded when it changes, or one of: default, strict, warn-only
-    #[arg(long, value_name = "FILE|NAME", default_value = "default")]
-    policy: PathBuf,
-    /// Only warn of the faults in this baseline, even when an object is created anew
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// With warn or audit, nothing is denied, whatever the policy says
-    #[arg(long, value_enum)]
-    mode: Option<ModeArg>,
-    #[command(flatten)]
-    connection: Connection,
-    /// Take the cluster's state from these files or folders
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
-    objects: Vec<PathBuf>,
-    /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named
-    #[arg(long)]
-    dev: bool,
-    /// The namespace of the Secret and the Leases [default: the pod's own]
-    #[arg(long, value_name = "NAME")]
-    namespace: Option<String>,
-    /// The Lease that elects the replica that audits. Pending writes are kept in the Lease NAME-journal [default: this one audits, and scaleguard-journal]
-    #[arg(long, value_name = "NAME")]
-    lease: Option<String>,
-    /// Read no ConfigMaps. A claim that follows a variable from one is then unchecked
-    #[arg(long)]
-    no_config_maps: bool,
-    /// How often to audit the cluster in the background
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
-    audit_interval: Duration,
-    /// How long to keep serving after SIGTERM, while the Service stops sending requests here
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5s")]
-    shutdown_delay: Duration,
-    /// How often to refresh observed usage [default: 60s for the metrics API, 1h for Prometheus]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    usage_interval: Option<Duration>,
-    #[command(flatten)]
-    certificates: certificates::Certificates,
-    #[command(flatten)]
-    prometheus: PrometheusArgs,
-}
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let filter = EnvFilter::try_from_default_env()
@@ -97,7 +41,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         .init();
     let args = Arc::new(args);
     let metrics = Metrics::new();
-    let policy = args.load_policy()?;
+    let mut loader = PolicyLoader::default();
+    let policy = loader.load(&args)?;
     let uses_cluster = args.objects.is_empty() && (args.connection.is_named() || !args.dev);
     let hedged = if uses_cluster {
         Some(Arc::new(HedgedClient::new(
@@ -116,11 +61,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         )
     });
     let tls = args.certificates.start(cluster, &metrics)?;
-    let cache = Arc::new(if uses_cluster {
-        Cache::default()
+    let cache = Arc::new(Cache::default());
+    let own_labels = OwnLabels::keep_if(policy.reads_labels());
+    if uses_cluster {
+        cache.update(|state| state.own_labels = own_labels);
     } else {
-        Cache::of_files(repository::as_cluster(&args.objects, None)?)
-    });
+        args.read_objects_into(&cache, own_labels)?;
+    }
 
     let mut watches = None;
     let mut queue = None;
@@ -147,7 +94,17 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         queue = Some(submissions);
     }
     let reviewer = Arc::new(Reviewer::new(policy, cache, queue, metrics));
-    start_background_work(&args, &reviewer, cluster, watches)?;
+    start_background_work(&args, &reviewer, cluster)?;
+    let mut reloader = PolicyReloader {
+        args: args.clone(),
+        loader,
+        reviewer: reviewer.clone(),
+        watches,
+    };
+    let failed = reviewer.metrics.reload_failed("policy");
+    tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
+        std::future::ready(reloader.reload())
+    }));
 
     let app = Arc::new(App::new(reviewer, tls.clone()));
     let https = args.bind(args.listen, 8443).await?;
@@ -178,7 +135,6 @@ fn start_background_work(
     args: &Arc<Args>,
     reviewer: &Arc<Reviewer>,
     cluster: Option<(&Client, &str)>,
-    mut watches: Option<Watches>,
 ) -> anyhow::Result<()> {
     if let Some((client, namespace)) = cluster {
         tokio::spawn(version::keep_current(
@@ -216,20 +172,6 @@ fn start_background_work(
             args.usage_interval.unwrap_or(Duration::from_secs(60)),
         ));
     }
-    let args = args.clone();
-    let reviewer = reviewer.clone();
-    let failed = reviewer.metrics.reload_failed("policy");
-    let mut reload = move || {
-        let policy = args.load_policy()?;
-        if let Some(watches) = &mut watches {
-            watches.keep_to(&args.kinds_to_watch(&policy));
-        }
-        reviewer.set_policy(policy);
-        Ok(())
-    };
-    tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
-        std::future::ready(reload())
-    }));
     Ok(())
 }
 
@@ -242,31 +184,4 @@ fn terminated() -> std::io::Result<impl Future<Output = ()>> {
 #[cfg(not(unix))]
 fn terminated() -> std::io::Result<impl Future<Output = ()>> {
     Ok(std::future::pending())
-}
-
-impl Args {
-    fn kinds_to_watch(&self, policy: &Policy) -> Vec<&'static Kind> {
-        let mut kinds = policy.kinds_needed();
-        kinds.retain(|kind| !self.no_config_maps || **kind != kinds::CONFIG_MAP);
-        kinds
-    }
-
-    fn load_policy(&self) -> anyhow::Result<Policy> {
-        let mut policy = policy_file::load(&self.policy)?;
-        if let Some(path) = &self.baseline {
-            policy.baseline = policy_file::load_baseline(path)?;
-        }
-        if let Some(mode) = self.mode {
-            policy.set_mode(mode.into());
-        }
-        Ok(policy)
-    }
-
-    async fn bind(&self, address: Option<SocketAddr>, port: u16) -> anyhow::Result<TcpListener> {
-        let address =
-            address.unwrap_or((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
-        TcpListener::bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}"))
-    }
 }

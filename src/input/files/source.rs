@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::document::stream::{self, Document, newlines};
 use crate::document::{ReadError, Value, placeholders, yaml};
-use crate::model::decode::{self, Provenance, StandIns};
+use crate::model::decode::{self, OwnLabels, Provenance, StandIns};
 use crate::model::loaded::Contents;
 use crate::model::object::Origin;
 use crate::text::Text;
@@ -178,10 +178,16 @@ impl Source {
     }
 
     /// Decodes every document. `number` is this source's position in the run, and `namespace` stands in for an omitted one.
-    pub fn contents(&self, number: usize, namespace: &str, placeholders: Placeholders) -> Contents {
+    pub fn contents(
+        &self,
+        number: usize,
+        namespace: &str,
+        placeholders: Placeholders,
+        own_labels: OwnLabels,
+    ) -> Contents {
         let documents = stream::split(&self.text).into_par_iter();
         documents
-            .map(|document| self.decode(&document, number, namespace, placeholders))
+            .map(|document| self.decode(&document, number, namespace, placeholders, own_labels))
             .reduce(Contents::default, Contents::merge)
     }
 
@@ -191,6 +197,7 @@ impl Source {
         number: usize,
         namespace: &str,
         placeholders: Placeholders,
+        own_labels: OwnLabels,
     ) -> Contents {
         let mut contents = Contents::default();
         let text = &self.text[document.range.clone()];
@@ -220,7 +227,7 @@ impl Source {
             } else {
                 StandIns::default()
             };
-            match decode::object(&filled, namespace, Provenance::Manifest) {
+            match decode::object(&filled, namespace, Provenance::Manifest, own_labels) {
                 Ok(Some(mut object)) => {
                     stand_ins.mark(&mut object);
                     object.meta.origin.0 = Some(Origin {

@@ -20,6 +20,7 @@ use crate::input::root::{Lineage, Renderer, Root, ValuesFrom};
 use crate::input::scan::mentions::Mentions;
 use crate::input::standalone::PLAIN_RELEASE_NAME;
 use crate::model::chart_values;
+use crate::model::decode::OwnLabels;
 use crate::model::loaded::{Certainty, Contents, LoadedSource};
 use crate::model::object::{Object, Spec};
 use crate::text::Text;
@@ -170,7 +171,12 @@ impl Loader<'_> {
             })),
         };
         let purpose = self.surroundings.options.purpose;
-        let mut contents = source.contents(number, &root.namespace, purpose.placeholders());
+        let mut contents = source.contents(
+            number,
+            &root.namespace,
+            purpose.placeholders(),
+            self.surroundings.options.own_labels,
+        );
         for object in &mut contents.objects {
             if root.ignores_replicas_of(&object.meta.id)
                 && let Spec::Workload(workload) = &mut Arc::make_mut(object).spec
@@ -221,7 +227,7 @@ impl Loader<'_> {
             .map(|output| output.text)
             .unwrap_or_default();
         let former = Source::of("", text)
-            .contents(0, "", Placeholders::Unknown)
+            .contents(0, "", Placeholders::Unknown, OwnLabels::Keep)
             .objects;
         let pairs = objects
             .iter()

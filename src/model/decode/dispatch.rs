@@ -1,6 +1,6 @@
 //! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
 
-use super::common::{Provenance, has_condition, reference};
+use super::common::{OwnLabels, Provenance, has_condition, reference};
 use super::{
     budget, ecosystem, env, hpa, keda, namespace, referenced, release, scheduling, usage, workload,
 };
@@ -10,6 +10,7 @@ use crate::model::id::{Id, group_of};
 use crate::model::incidental::Incidental;
 use crate::model::kinds::{self, Decoder, Kind};
 use crate::model::object::{Meta, MetricsApi, Object, Spec};
+use crate::model::selector::Labels;
 use crate::model::unknown::Unknown;
 
 /// Decodes a document that names its own kind. `None` if it is no object that scaleguard reads.
@@ -17,12 +18,13 @@ pub fn object<'a>(
     root: &'a Value,
     namespace: &str,
     provenance: Provenance,
+    own_labels: OwnLabels,
 ) -> Read<'a, Option<Object>> {
     let Some(kind) = root.get("kind").as_str() else {
         return Ok(None);
     };
     if let Some(api_version) = root.get("apiVersion").as_str() {
-        return object_of(api_version, kind, root, namespace, provenance);
+        return object_of(api_version, kind, root, namespace, provenance, own_labels);
     }
     if kinds::named(kind).is_some() && root.get("metadata").is_map() {
         return Err(root
@@ -33,13 +35,14 @@ pub fn object<'a>(
 }
 
 /// Decodes an item of an API server's list, which omits the kind.
-pub fn listed<'a>(kind: &Kind, root: &'a Value) -> Read<'a, Option<Object>> {
+pub fn listed<'a>(kind: &Kind, root: &'a Value, own_labels: OwnLabels) -> Read<'a, Option<Object>> {
     object_of(
         &kind.api_version(),
         kind.name,
         root,
         "",
         Provenance::Cluster,
+        own_labels,
     )
 }
 
@@ -49,6 +52,7 @@ fn object_of<'a>(
     root: &'a Value,
     namespace: &str,
     provenance: Provenance,
+    own_labels: OwnLabels,
 ) -> Read<'a, Option<Object>> {
     let metadata = root.get("metadata");
     let mut id = Id::new(
@@ -114,7 +118,13 @@ fn object_of<'a>(
     if provenance == Provenance::Cluster {
         meta.helm = release::membership(root, &spec);
     }
-    Ok(Some(Object { meta, spec }))
+    let mut object = Object { meta, spec };
+    if own_labels == OwnLabels::Keep && object.may_keep_labels() {
+        let mut labels = Labels::read(metadata.get("labels"));
+        labels.0.sort();
+        object.meta.labels = Some(Box::new(labels));
+    }
+    Ok(Some(object))
 }
 
 /// `None` if it has no name. Our annotations on it declare nothing.
@@ -202,6 +212,7 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         api_version: api_version.into(),
         deleting: !metadata.get("deletionTimestamp").is_null(),
         declared: Declarations::read(metadata.get("annotations").map()?),
+        labels: None,
         helm: None,
         origin: Incidental(None),
         unknown: Unknown::default(),

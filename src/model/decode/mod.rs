@@ -27,7 +27,7 @@ mod stand_ins;
 mod usage;
 mod workload;
 
-pub use common::{Provenance, only_keys};
+pub use common::{OwnLabels, Provenance, only_keys};
 pub use dispatch::{listed, object};
 pub use pod_template::pod;
 pub use stand_ins::StandIns;

@@ -1,6 +1,7 @@
 //! The webhook behind a real kube-apiserver, driven by real kubectl.
 
 mod catalogue;
+mod custom_rules;
 mod exemptions;
 mod gitops;
 mod ownership;

@@ -1,6 +1,7 @@
 //! `scaleguard lint`, run as a user runs it.
 
 mod cli;
+mod custom_rules;
 mod policy;
 
 use std::fs;

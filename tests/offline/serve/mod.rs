@@ -1,5 +1,6 @@
 //! `scaleguard serve` with its state read from files, so that no cluster is needed.
 
+mod custom_rules;
 mod http;
 mod mounted_files;
 mod replies;

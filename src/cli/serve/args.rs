@@ -1,0 +1,101 @@
+//! The flags of `scaleguard serve`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::net::TcpListener;
+
+use super::certificates;
+use crate::cli::cluster_args::Connection;
+use crate::cli::duration::duration;
+use crate::cli::mode_arg::ModeArg;
+use crate::cli::prometheus_args::PrometheusArgs;
+use crate::cluster::cache::Cache;
+use crate::input::repository;
+use crate::model::decode::OwnLabels;
+use crate::model::kinds::{self, Kind};
+use crate::policy::Policy;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve POST /validate over HTTPS [default: 0.0.0.0:8443, or 127.0.0.1:8443 with --dev]
+    #[arg(long, value_name = "ADDRESS")]
+    pub(super) listen: Option<SocketAddr>,
+    /// Where to serve /healthz, /readyz and /metrics over HTTP [default: 0.0.0.0:8080, or 127.0.0.1:8080 with --dev]
+    #[arg(long, value_name = "ADDRESS")]
+    pub(super) health_listen: Option<SocketAddr>,
+    /// A policy file, reloaded when it changes, or one of: default, recommended, strict, warn-only
+    #[arg(long, value_name = "FILE|NAME", default_value = "default")]
+    pub(super) policy: PathBuf,
+    /// Only warn of the faults in this baseline, even when an object is created anew
+    #[arg(long, value_name = "FILE")]
+    pub(super) baseline: Option<PathBuf>,
+    /// With warn or audit, nothing is denied, whatever the policy says
+    #[arg(long, value_enum)]
+    pub(super) mode: Option<ModeArg>,
+    #[command(flatten)]
+    pub(super) connection: Connection,
+    /// Take the cluster's state from these files or folders
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    pub(super) objects: Vec<PathBuf>,
+    /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named
+    #[arg(long)]
+    pub(super) dev: bool,
+    /// The namespace of the Secret and the Leases [default: the pod's own]
+    #[arg(long, value_name = "NAME")]
+    pub(super) namespace: Option<String>,
+    /// The Lease that elects the replica that audits. Pending writes are kept in the Lease NAME-journal [default: this one audits, and scaleguard-journal]
+    #[arg(long, value_name = "NAME")]
+    pub(super) lease: Option<String>,
+    /// Read no ConfigMaps. A claim that follows a variable from one is then unchecked
+    #[arg(long)]
+    pub(super) no_config_maps: bool,
+    /// How often to audit the cluster in the background
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
+    pub(super) audit_interval: Duration,
+    /// How long to keep serving after SIGTERM, while the Service stops sending requests here
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5s")]
+    pub(super) shutdown_delay: Duration,
+    /// How often to refresh observed usage [default: 60s for the metrics API, 1h for Prometheus]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub(super) usage_interval: Option<Duration>,
+    #[command(flatten)]
+    pub(super) certificates: certificates::Certificates,
+    #[command(flatten)]
+    pub(super) prometheus: PrometheusArgs,
+}
+
+impl Args {
+    pub(super) fn kinds_to_watch(&self, policy: &Policy) -> Vec<&'static Kind> {
+        let mut kinds = policy.kinds_needed();
+        kinds.retain(|kind| !self.no_config_maps || **kind != kinds::CONFIG_MAP);
+        kinds
+    }
+
+    pub(super) fn read_objects_into(
+        &self,
+        cache: &Cache,
+        own_labels: OwnLabels,
+    ) -> anyhow::Result<()> {
+        let index = repository::as_cluster(&self.objects, None, own_labels)?;
+        cache.update(|state| {
+            state.index = index;
+            state.own_labels = own_labels;
+        });
+        Ok(())
+    }
+
+    pub(super) async fn bind(
+        &self,
+        address: Option<SocketAddr>,
+        port: u16,
+    ) -> anyhow::Result<TcpListener> {
+        let address =
+            address.unwrap_or((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
+        TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Keeps the webhook's policy current, and has the cache hold what that policy reads.
+
+use std::sync::Arc;
+
+use super::args::Args;
+use crate::admission::cluster::Cluster;
+use crate::cli::policy_file;
+use crate::cluster::watch::Watches;
+use crate::model::decode::OwnLabels;
+use crate::policy::Policy;
+use crate::server::reviewer::Reviewer;
+
+/// Reads the policy file as often as it is asked to, and compiles it only when its text has changed.
+#[derive(Default)]
+pub struct PolicyLoader {
+    last_good: Option<(String, Policy)>,
+}
+
+impl PolicyLoader {
+    pub fn load(&mut self, args: &Args) -> anyhow::Result<Policy> {
+        let source = policy_file::open(&args.policy)?;
+        let mut policy = match &self.last_good {
+            Some((text, policy)) if *text == source.text => policy.clone(),
+            _ => {
+                let policy = policy_file::read(&source)?;
+                self.last_good = Some((source.text, policy.clone()));
+                policy
+            }
+        };
+        if let Some(path) = &args.baseline {
+            policy.baseline = policy_file::load_baseline(path)?;
+        }
+        if let Some(mode) = args.mode {
+            policy.set_mode(mode.into());
+        }
+        Ok(policy)
+    }
+}
+
+pub struct PolicyReloader {
+    pub args: Arc<Args>,
+    pub loader: PolicyLoader,
+    pub reviewer: Arc<Reviewer>,
+    /// `None` when the objects came from files.
+    pub watches: Option<Watches>,
+}
+
+impl PolicyReloader {
+    pub fn reload(&mut self) -> anyhow::Result<()> {
+        let policy = self.loader.load(&self.args)?;
+        if let Some(watches) = &mut self.watches {
+            watches.keep_to(&self.args.kinds_to_watch(&policy));
+        }
+        // Without the labels, an override that relaxes a rule would not match, and a denial could be false.
+        if policy.reads_labels() && !self.reviewer.policy().reads_labels() && !self.have_labels()? {
+            return Ok(());
+        }
+        self.reviewer.set_policy(policy);
+        Ok(())
+    }
+
+    /// Has the labels read, unless that was done before. Says whether they have all arrived.
+    fn have_labels(&mut self) -> anyhow::Result<bool> {
+        let cache = &self.reviewer.cache;
+        if cache.with_state(|state| state.own_labels) == OwnLabels::Skip {
+            match &mut self.watches {
+                Some(watches) => {
+                    cache.update(|state| state.own_labels = OwnLabels::Keep);
+                    watches.list_again();
+                }
+                None => self.args.read_objects_into(cache, OwnLabels::Keep)?,
+            }
+        }
+        Ok(cache.with_state(|state| {
+            !state
+                .index
+                .objects()
+                .any(|object| state.lacks_labels(object))
+        }))
+    }
+}

@@ -1,0 +1,75 @@
+//! `scaleguard view`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::cluster_args::{Connection, NamespaceArgs};
+use super::output::{note, print};
+use super::permitted;
+use super::policy_args::{PolicyChoice, pick_autoscaler};
+use super::status::Status;
+use crate::engine::Checker;
+use crate::index::{Index, View};
+use crate::input::repository;
+use crate::report::write_json;
+use crate::rules::context::Environment;
+use crate::rules::custom::VIEW_VERSION;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The autoscaler, as NAME or KIND/NAME [default: the only one]
+    name: Option<String>,
+    /// Read these files or folders, and not a cluster. Repeatable
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    from: Vec<PathBuf>,
+    #[command(flatten)]
+    scope: NamespaceArgs,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    policy: PolicyChoice,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let policy = args.policy.load()?;
+    let mut environment = Environment::offline();
+    let (index, errors) = if args.from.is_empty() {
+        let client = args.connection.client().await?;
+        let namespace = args.scope.resolve(&client)?;
+        let (contents, live_kinds) =
+            permitted::read(&client, &policy.kinds_needed(), &namespace).await?;
+        environment.live_kinds = Some(live_kinds.into());
+        (Index::from_iter(contents.objects), contents.errors)
+    } else {
+        repository::as_one_cluster(&args.from)
+    };
+    for error in &errors {
+        note(&format!("error: cannot read {error}"));
+    }
+    let autoscaler = pick_autoscaler(
+        &index,
+        args.name.as_deref(),
+        args.scope.namespace.as_deref(),
+    )?;
+    let checker = Checker {
+        policy: &policy,
+        environment: &environment,
+        user: None,
+    };
+    let view = checker.view_of(&View::of(&index), autoscaler);
+
+    let mut printed = view.variables;
+    printed["version"] = VIEW_VERSION.into();
+    printed["unknown"] = view
+        .unknown
+        .iter()
+        .map(|(field, reason)| (field.path(), json!(reason)))
+        .collect();
+    print(|out| write_json(&printed, out))?;
+    Ok(if errors.is_empty() {
+        Status::Clean
+    } else {
+        Status::Trouble
+    })
+}

@@ -1,0 +1,45 @@
+//! A policy's custom rules.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use regex::Regex;
+
+use super::evaluation::Evaluation;
+use super::rule::CustomRule;
+use super::view::AutoscalerView;
+use super::view_fields::ViewField;
+
+#[derive(Debug, Default)]
+pub struct CustomRules {
+    pub rules: Vec<CustomRule>,
+    /// The regular expressions of all the rules, by their text.
+    patterns: Arc<HashMap<String, Regex>>,
+}
+
+impl CustomRules {
+    pub fn new(rules: Vec<CustomRule>) -> CustomRules {
+        let expressions = rules.iter().flat_map(CustomRule::expressions);
+        let patterns = expressions
+            .flat_map(|expression| &expression.patterns)
+            .map(|pattern| (pattern.to_string(), pattern.clone()));
+        CustomRules {
+            patterns: Arc::new(patterns.collect()),
+            rules,
+        }
+    }
+
+    pub fn get(&self, id: &str) -> Option<&CustomRule> {
+        self.rules.iter().find(|rule| rule.id == id)
+    }
+
+    /// Whether one of them reads the labels of an autoscaler or workload.
+    pub fn read_labels(&self) -> bool {
+        let mut fields = self.rules.iter().flat_map(CustomRule::reads);
+        fields.any(|field| matches!(field, ViewField::Labels | ViewField::WorkloadLabels))
+    }
+
+    pub fn evaluation(&self, view: AutoscalerView) -> Evaluation {
+        Evaluation::of(view, self.patterns.clone())
+    }
+}
