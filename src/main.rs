@@ -7,6 +7,7 @@ mod cluster;
 mod diagnose;
 mod document;
 mod engine;
+mod fix;
 mod hpa;
 mod index;
 mod input;

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 use super::baseline_file::Unreadable;
-use super::output::progress;
+use super::fix_args::FixArgs;
+use super::output::{note, progress};
 use super::policy_args::PolicyArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::engine::Checker;
+use crate::fix::Placer;
 use crate::input::helm::chart::CHART;
 use crate::input::helm::release::{Capabilities, Values};
 use crate::input::loaded::Loaded;
@@ -65,6 +67,8 @@ pub struct Args {
     policy: PolicyArgs,
     #[command(flatten)]
     report: ReportArgs,
+    #[command(flatten)]
+    fixes: FixArgs,
 }
 
 fn kubernetes_version(version: &str) -> anyhow::Result<String> {
@@ -83,41 +87,110 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     if let Some(version) = args.kube_version.take() {
         policy.set_kubernetes_version(version);
     }
+    // The files are read once more after the edits, which a pipe does not allow.
+    let pipe = args.paths.iter().chain(&args.with).find(|path| {
+        *path == Path::new("-") || (path.exists() && !path.is_file() && !path.is_dir())
+    });
+    if let Some(pipe) = pipe.filter(|_| args.fixes.is_wanted()) {
+        bail!(
+            "--fix and --diff need files, and {} is a pipe",
+            pipe.display()
+        );
+    }
     let options = args.options(&policy)?;
-    let progress = progress(0, "files and roots");
-    let mut loaded = repository::load(&args.paths, &args.with, &options, &progress);
-    progress.finish_and_clear();
-    if loaded.is_empty {
-        loaded
-            .contents
-            .errors
-            .push(repository::no_input(&args.paths));
+    let mut repository = args.read(&options, &policy);
+    policy
+        .baseline
+        .learn_root_names(&repository.loaded.loaded_sources);
+    let reload = || args.read(&options, &policy);
+    if let Some(fixed) = args.fixes.run(
+        repository.checker(&policy),
+        &repository.loaded,
+        &args.paths,
+        reload,
+    )? {
+        repository = fixed;
     }
-    args.assign_clusters(&policy, &mut loaded);
-    let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
-    policy.baseline.learn_root_names(&loaded.loaded_sources);
 
-    let environment = Environment {
-        whereabouts: std::mem::take(&mut loaded.whereabouts).into(),
-        ..Environment::offline()
-    };
-    let results = Checker {
-        policy: &policy,
-        environment: &environment,
-        user: None,
+    let Repository {
+        loaded, unreadable, ..
+    } = &repository;
+    let results = repository
+        .checker(&policy)
+        .check_sources(&loaded.loaded_sources);
+    let mut replacements = Vec::new();
+    if args.report.carries_fixes() {
+        replacements = Placer::new(loaded, &args.paths).replacements(&results.findings);
     }
-    .check_sources(&loaded.loaded_sources);
-    let mut report = Report::new(&results, &loaded.sources, &loaded.contents, &policy.rules);
-    report.add_repository(&loaded, args.fail_on_unjudged);
+    let mut report = Report::with_replacements(
+        &results,
+        &loaded.sources,
+        &loaded.contents,
+        &policy.rules,
+        &replacements,
+    );
+    report.add_repository(loaded, args.fail_on_unjudged);
     unreadable.report_stale(&policy.baseline, &results, &mut report);
+    if args.fixes.diff {
+        for error in &report.errors {
+            note(&format!("error: cannot read {error}"));
+        }
+        return Ok(args.report.status(&report));
+    }
 
-    let status = args.report.finish(&results, &report, Some(&unreadable));
+    let status = args.report.finish(&results, &report, Some(unreadable));
     // The process ends next, and freeing a large fleet piece by piece would only take time.
-    std::mem::forget((loaded, results, report));
+    std::mem::forget((repository, results, report));
     status
 }
 
+/// All that was read, ready to be checked.
+struct Repository {
+    loaded: Loaded,
+    unreadable: Unreadable,
+    environment: Environment,
+}
+
+impl Repository {
+    fn checker<'a>(&'a self, policy: &'a Policy) -> Checker<'a> {
+        Checker {
+            policy,
+            environment: &self.environment,
+            user: None,
+        }
+    }
+}
+
+impl AsRef<Loaded> for Repository {
+    fn as_ref(&self) -> &Loaded {
+        &self.loaded
+    }
+}
+
 impl Args {
+    fn read(&self, options: &Options, policy: &Policy) -> Repository {
+        let progress = progress(0, "files and roots");
+        let mut loaded = repository::load(&self.paths, &self.with, options, &progress);
+        progress.finish_and_clear();
+        if loaded.is_empty {
+            loaded
+                .contents
+                .errors
+                .push(repository::no_input(&self.paths));
+        }
+        self.assign_clusters(policy, &mut loaded);
+        let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
+        let environment = Environment {
+            whereabouts: std::mem::take(&mut loaded.whereabouts).into(),
+            ..Environment::offline()
+        };
+        Repository {
+            loaded,
+            unreadable,
+            environment,
+        }
+    }
+
     fn options(&self, policy: &Policy) -> anyhow::Result<Options> {
         let policy_folder = folder_of(&self.policy.choice.path());
         let charts = policy

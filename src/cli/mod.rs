@@ -7,6 +7,7 @@ mod cluster_args;
 mod diagnose;
 mod duration;
 mod exemptions;
+mod fix_args;
 mod generate;
 mod init;
 mod lint;

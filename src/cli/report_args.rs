@@ -67,6 +67,9 @@ pub struct ReportArgs {
     /// Show every warning, where a rule has more than three
     #[arg(long)]
     all_warnings: bool,
+    /// In SARIF, also list exempted findings. GitHub opens alerts for them
+    #[arg(long)]
+    include_exempted: bool,
     /// Tolerate the findings in this file until they get worse
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -91,6 +94,11 @@ impl ReportArgs {
         }
     }
 
+    /// Whether the format holds each fix as a change to a file's text.
+    pub fn carries_fixes(&self) -> bool {
+        matches!(self.format, FormatArg::Sarif)
+    }
+
     pub fn reads_labels(&self) -> bool {
         false
     }
@@ -102,20 +110,12 @@ impl ReportArgs {
         report: &Report,
         unreadable: Option<&Unreadable>,
     ) -> anyhow::Result<Status> {
-        let fail_on = match self.fail_on {
-            FailOn::Error => Some(Severity::Error),
-            FailOn::Warning => Some(Severity::Warning),
-            FailOn::Never => None,
-        };
-        let fails_unchecked = report
-            .unchecked
-            .iter()
-            .any(|entry| self.fails_if_unchecked(&entry.rule));
         let style = Style {
             format: self.format.into(),
-            fail_on,
-            explain_unchecked: self.explain_unchecked || fails_unchecked,
+            fail_on: self.lowest_failing(),
+            explain_unchecked: self.explain_unchecked || self.fails_unchecked(report),
             all_warnings: self.all_warnings,
+            include_exempted: self.include_exempted,
         };
         match &self.output {
             Some(path) => write_file(report, style, path)
@@ -129,15 +129,35 @@ impl ReportArgs {
             baseline_file::write(path, results, report, unreadable)?;
             return Ok(Status::Clean);
         }
-        let has_failing_finding = fail_on
+        Ok(self.status(report))
+    }
+
+    pub fn status(&self, report: &Report) -> Status {
+        let has_failing_finding = self
+            .lowest_failing()
             .is_some_and(|lowest| report.findings.iter().any(|entry| entry.severity >= lowest));
         if !report.errors.is_empty() {
-            Ok(Status::Trouble)
-        } else if has_failing_finding || fails_unchecked || report.fails_on_unjudged {
-            Ok(Status::Findings)
+            Status::Trouble
+        } else if has_failing_finding || self.fails_unchecked(report) || report.fails_on_unjudged {
+            Status::Findings
         } else {
-            Ok(Status::Clean)
+            Status::Clean
         }
+    }
+
+    fn lowest_failing(&self) -> Option<Severity> {
+        match self.fail_on {
+            FailOn::Error => Some(Severity::Error),
+            FailOn::Warning => Some(Severity::Warning),
+            FailOn::Never => None,
+        }
+    }
+
+    fn fails_unchecked(&self, report: &Report) -> bool {
+        report
+            .unchecked
+            .iter()
+            .any(|entry| self.fails_if_unchecked(&entry.rule))
     }
 
     fn fails_if_unchecked(&self, rule: &str) -> bool {

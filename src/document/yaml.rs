@@ -81,6 +81,11 @@ pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
     Ok(builder.documents)
 }
 
+pub fn has_alias(text: &str) -> bool {
+    let mut events = Parser::new_from_str(text).map_while(Result::ok);
+    events.any(|(event, _)| matches!(event, Event::Alias { .. }))
+}
+
 /// Names the likely cause of a syntax error, where `problem` is only its effect.
 fn explain(text: &str, offset: usize, problem: Problem) -> SyntaxError {
     let offset = text.floor_char_boundary(offset.min(text.trim_end().len()));

@@ -17,11 +17,7 @@ impl Checkout {
     pub fn around(paths: &[PathBuf]) -> Checkout {
         let mut tops = Vec::new();
         for path in paths {
-            let folder = if path.is_dir() {
-                path.clone()
-            } else {
-                joined(path, "..")
-            };
+            let folder = folder_or_parent(path);
             tops.extend(git_top(&folder));
             tops.push(folder);
         }
@@ -66,6 +62,21 @@ impl Checkout {
         self.tops
             .iter()
             .any(|top| real(path).starts_with(real(top)))
+    }
+}
+
+/// The top of the repository that holds `path`. Outside Git, that is the working folder if it holds the path, and else the path's own folder.
+pub fn top_around(path: &Path) -> PathBuf {
+    let folder = folder_or_parent(path);
+    let is_below_here = real(&folder).starts_with(real(Path::new("."))) && path.is_relative();
+    git_top(&folder).unwrap_or(if is_below_here { ".".into() } else { folder })
+}
+
+fn folder_or_parent(path: &Path) -> PathBuf {
+    if path.is_dir() {
+        path.into()
+    } else {
+        joined(path, "..")
     }
 }
 

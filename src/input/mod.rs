@@ -1,7 +1,7 @@
 //! Reads a repository as it would be deployed: plain files, and what Kustomize, Helm, Argo CD and Flux make of the rest.
 
 mod argocd;
-mod checkout;
+pub mod checkout;
 pub mod coverage;
 mod deployer;
 mod deployers;
@@ -11,7 +11,7 @@ pub mod files;
 mod flux;
 pub mod helm;
 mod judged;
-mod kustomize;
+pub mod kustomize;
 pub mod loaded;
 mod loader;
 pub mod not_read;
@@ -26,5 +26,5 @@ mod scan;
 mod standalone;
 mod surroundings;
 mod targets;
-mod walk;
+pub mod walk;
 mod whereabouts;

@@ -5,8 +5,10 @@ use std::fmt;
 use jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 
+use super::edit::Edit;
 use super::field::{self, FieldPath};
 use super::id::Id;
+use super::incidental::Incidental;
 use super::keda::trigger::Triggers;
 use super::quantity::Milli;
 use super::spec_error::SpecError;
@@ -36,8 +38,18 @@ pub enum AutoscalerKind {
         shared_with_keda: bool,
         /// Whether its manifest set a `tolerance` that the API server left out.
         tolerance_was_dropped: bool,
+        #[serde(skip)]
+        conversion: Incidental<Option<Box<Conversion>>>,
     },
     ScaledObject(Box<Keda>),
+}
+
+/// How an HPA in an older API version becomes one in `autoscaling/v2`.
+#[derive(Clone, Debug)]
+pub struct Conversion {
+    pub edits: Vec<Edit>,
+    /// The scale-down window, after those edits.
+    pub window_at: FieldPath,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -223,6 +235,13 @@ impl Autoscaler {
         match &self.kind {
             AutoscalerKind::ScaledObject(keda) => Some(keda),
             AutoscalerKind::Hpa { .. } => None,
+        }
+    }
+
+    pub fn conversion(&self) -> Option<&Conversion> {
+        match &self.kind {
+            AutoscalerKind::Hpa { conversion, .. } => conversion.0.as_deref(),
+            AutoscalerKind::ScaledObject(_) => None,
         }
     }
 

@@ -4,6 +4,7 @@ use jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use super::edit::Edit;
 use crate::document::Value;
 use crate::text::Text;
 
@@ -13,14 +14,6 @@ pub struct FieldPath {
     path: Text,
     /// How many leading keys of `path` the manifest has.
     present: u8,
-}
-
-/// One RFC 6902 operation.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Edit {
-    pub op: &'static str,
-    pub path: PointerBuf,
-    pub value: Json,
 }
 
 impl FieldPath {
@@ -61,10 +54,20 @@ impl FieldPath {
         for key in below.iter().rev() {
             value = json!({ *key: value });
         }
-        Edit {
-            op: if self.is_written() { "replace" } else { "add" },
-            path: PointerBuf::from_tokens(path.iter().copied()),
-            value,
+        let path = PointerBuf::from_tokens(path.iter().copied());
+        if self.is_written() {
+            Edit::Replace { path, value }
+        } else {
+            Edit::Add { path, value }
+        }
+    }
+
+    /// Another field of the same map, which is taken to be absent. To add a field that is there replaces it.
+    pub fn sibling(&self, key: &str) -> FieldPath {
+        let (parent, _) = self.path.rsplit_once('/').unwrap_or_default();
+        FieldPath {
+            path: format!("{parent}/{key}").into(),
+            present: self.present.min(parent.split('/').count() as u8),
         }
     }
 }

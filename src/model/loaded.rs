@@ -30,7 +30,7 @@ impl Contents {
 }
 
 /// The objects of one file or one rendered root. `Origin::source` is its position among them all.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct LoadedSource {
     /// The name of the root that was rendered. `None` for a plain file.
     pub root: Option<Text>,

@@ -8,6 +8,7 @@ pub mod chart_values;
 pub mod database;
 pub mod declarations;
 pub mod decode;
+pub mod edit;
 pub mod effective_pod;
 pub mod env;
 pub mod field;

@@ -51,6 +51,8 @@ pub struct Meta {
     pub owner: Option<Id>,
     pub deleting: bool,
     pub declared: Declarations,
+    #[serde(skip)]
+    pub has_annotations: Incidental<bool>,
     /// Those of an autoscaler or workload, sorted by key. `None` where they are not known, or nothing reads them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labels: Option<Box<Labels>>,

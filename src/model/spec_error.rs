@@ -3,11 +3,16 @@
 use jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 
+use super::edit::Edit;
+use super::incidental::Incidental;
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct SpecError {
     pub at: PointerBuf,
     pub problem: String,
     pub help: String,
+    #[serde(skip)]
+    pub fix: Incidental<Option<Edit>>,
 }
 
 /// The `problem` of a [`SpecError`] for a field that the API server would drop.

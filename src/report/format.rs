@@ -14,7 +14,7 @@ impl Report {
         match style.format {
             Format::Text => terminal::write(self, style, out),
             Format::Json => write_json(self, out),
-            Format::Sarif => write_json(&sarif::log(self), out),
+            Format::Sarif => write_json(&sarif::log(self, style.include_exempted), out),
             Format::Github => github::write(self, out),
             Format::Gitlab => write_json(&gitlab::issues(self), out),
             Format::Junit => junit::write(self, style.fail_on, out),

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::fingerprint;
 use super::types::{Entry, Reference, Report, ResolvedField, Summary, UncheckedEntry};
 use crate::engine::results::Results;
+use crate::fix::Replacement;
 use crate::input::files::locate::{Field, locate};
 use crate::input::files::location::Location;
 use crate::input::files::source::Source;
@@ -25,16 +26,27 @@ impl Report {
         contents: &Contents,
         rules: &RuleSet,
     ) -> Report {
+        Report::with_replacements(results, sources, contents, rules, &[])
+    }
+
+    /// `replacements` has one entry for each finding, or none at all.
+    pub fn with_replacements(
+        results: &Results,
+        sources: &[Source],
+        contents: &Contents,
+        rules: &RuleSet,
+        replacements: &[Option<Replacement>],
+    ) -> Report {
         let findings = results.findings.iter().map(|finding| (finding, None));
-        let mut findings = entries(findings.collect(), sources, rules);
+        let mut findings = entries(findings.collect(), replacements, sources, rules);
         findings.sort_by_key(|entry| Reverse(entry.severity));
         let exempted = results
             .exempted
             .iter()
             .map(|(finding, reason)| (finding, Some(reason)));
-        let exempted = entries(exempted.collect(), sources, rules);
+        let exempted = entries(exempted.collect(), &[], sources, rules);
         let baselined = results.baselined.iter().map(|finding| (finding, None));
-        let baselined = entries(baselined.collect(), sources, rules);
+        let baselined = entries(baselined.collect(), &[], sources, rules);
         let unchecked = unchecked_entries(results);
 
         let errors = findings
@@ -88,6 +100,7 @@ fn unchecked_entries(results: &Results) -> Vec<UncheckedEntry> {
 /// A finding that several roots share is one entry.
 fn entries(
     findings: Vec<(&Finding, Option<&Text>)>,
+    replacements: &[Option<Replacement>],
     sources: &[Source],
     rules: &RuleSet,
 ) -> Vec<Entry> {
@@ -95,7 +108,7 @@ fn entries(
     let locations = locate(sources, fields.filter_map(in_source).collect());
 
     let mut entries = BTreeMap::new();
-    for &(finding, reason) in &findings {
+    for (position, &(finding, reason)) in findings.iter().enumerate() {
         let at = resolve(&finding.at, &locations);
         let key = EntryKey::new(finding, at.location.as_ref(), sources, rules);
         let entry = entries.entry(key).or_insert_with(|| Entry {
@@ -111,6 +124,8 @@ fn entries(
                 .map(|field| resolve(field, &locations))
                 .collect(),
             fix: finding.fix.clone(),
+            fix_safety: (!finding.fix.is_empty()).then_some(finding.fix_safety),
+            replacement: replacements.get(position).cloned().flatten(),
             roots: BTreeSet::new(),
             reason: reason.cloned(),
         });

@@ -4,6 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::types::{Entry, Report, ResolvedField};
+use crate::fix::Replacement;
 use crate::rules::{Rule, RuleSet, page};
 
 /// SARIF reads `[text](target)` in a message as a link.
@@ -47,6 +48,18 @@ fn location(field: &ResolvedField) -> Value {
     value
 }
 
+fn fix(entry: &Entry, replacement: &Replacement) -> Value {
+    let region = json!({"startLine": replacement.first_line, "startColumn": 1, "endLine": replacement.end.0, "endColumn": replacement.end.1});
+    json!({
+        "description": message(&entry.help),
+        "properties": {"fixSafety": entry.fix_safety},
+        "artifactChanges": [{
+            "artifactLocation": {"uri": uri(&replacement.file)},
+            "replacements": [{"deletedRegion": region, "insertedContent": {"text": replacement.text}}],
+        }],
+    })
+}
+
 fn result(entry: &Entry, rules: &RuleSet) -> Value {
     let mut related = Vec::new();
     for (id, field) in entry.related.iter().enumerate() {
@@ -63,6 +76,12 @@ fn result(entry: &Entry, rules: &RuleSet) -> Value {
         "relatedLocations": related,
         "partialFingerprints": {"scaleguard/v1": entry.fingerprint},
     });
+    if let Some(safety) = entry.fix_safety {
+        value["properties"] = json!({"fix": entry.fix, "fixSafety": safety});
+    }
+    if let Some(replacement) = &entry.replacement {
+        value["fixes"] = json!([fix(entry, replacement)]);
+    }
     if let Some(reason) = &entry.reason {
         value["suppressions"] = json!([{"kind": "inSource", "justification": reason}]);
     }
@@ -115,13 +134,17 @@ fn notifications(report: &Report) -> Vec<Value> {
     all
 }
 
-pub fn log(report: &Report) -> Value {
+/// GitHub ignores `suppressions`, and would open an alert for each exempted finding.
+pub fn log(report: &Report, include_exempted: bool) -> Value {
     let rules: Vec<_> = report
         .rules
         .iter()
         .map(|rule| descriptor(&report.rules, rule))
         .collect();
-    let entries = report.findings.iter().chain(&report.exempted);
+    let entries = report
+        .findings
+        .iter()
+        .chain(report.exempted.iter().filter(|_| include_exempted));
     let results: Vec<_> = entries.map(|entry| result(entry, &report.rules)).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -19,4 +19,5 @@ pub struct Style {
     pub fail_on: Option<Severity>,
     pub explain_unchecked: bool,
     pub all_warnings: bool,
+    pub include_exempted: bool,
 }

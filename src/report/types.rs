@@ -6,17 +6,18 @@ use jsonptr::PointerBuf;
 use serde::Serialize;
 
 use crate::document::ReadError;
+use crate::fix::Replacement;
 use crate::index::ScaleTarget;
 use crate::input::coverage::{Covered, WhyNot};
 use crate::input::files::location::Location;
 use crate::input::loaded::Loaded;
 use crate::input::not_read::NotRead;
-use crate::model::field::Edit;
+use crate::model::edit::Edit;
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::policy::baseline::BaselineEntry;
 use crate::rules::RuleSet;
-use crate::rules::finding::Severity;
+use crate::rules::finding::{FixSafety, Severity};
 use crate::text::{self, Text};
 
 /// Stands for the rule where nothing at all could be checked.
@@ -47,6 +48,7 @@ pub struct Report {
 }
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Entry {
     pub rule: Text,
     pub severity: Severity,
@@ -56,6 +58,11 @@ pub struct Entry {
     pub at: ResolvedField,
     pub related: Vec<ResolvedField>,
     pub fix: Vec<Edit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix_safety: Option<FixSafety>,
+    /// The fix as a change to a file's text. Only worked out for SARIF.
+    #[serde(skip)]
+    pub replacement: Option<Replacement>,
     /// The rendered roots that have it.
     pub roots: BTreeSet<Text>,
     /// Stays the same when lines move.

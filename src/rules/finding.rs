@@ -6,7 +6,8 @@ use jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::model::autoscaler::Autoscaler;
-use crate::model::field::{self, Edit};
+use crate::model::edit::Edit;
+use crate::model::field;
 use crate::model::id::Id;
 use crate::model::object::{Object, Typed};
 use crate::text::Text;
@@ -88,13 +89,23 @@ pub struct Finding {
     /// The field to change.
     pub at: FieldRef,
     pub related: Vec<FieldRef>,
+    /// A patch for the object that `at` points into. Empty unless there is one plain remedy.
     pub fix: Vec<Edit>,
+    pub fix_safety: FixSafety,
     /// The objects whose `ignore` annotation covers it.
     pub exemptable_on: Vec<Arc<Object>>,
     /// The root or group of roots in which `lint` found it. Empty for plain files and for a live cluster.
     pub root: Text,
     /// What it is called in stored baselines and fingerprints, where a chart's objects have other names now.
     pub former: Option<Box<Identity>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FixSafety {
+    /// It only says in another way what already runs.
+    Safe,
+    Unsafe,
 }
 
 /// What a finding rests on.
@@ -197,8 +208,16 @@ impl Finding {
         self
     }
 
-    pub fn fix(&mut self, edit: Option<Edit>) -> &mut Self {
-        self.fix.extend(edit);
+    /// A fix is unsafe unless [`Self::fix_is_safe_if`] says otherwise.
+    pub fn fix(&mut self, edits: impl IntoIterator<Item = Edit>) -> &mut Self {
+        self.fix.extend(edits);
+        self
+    }
+
+    pub fn fix_is_safe_if(&mut self, changes_nothing_that_runs: bool) -> &mut Self {
+        if changes_nothing_that_runs {
+            self.fix_safety = FixSafety::Safe;
+        }
         self
     }
 }

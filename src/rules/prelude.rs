@@ -6,6 +6,7 @@ pub use super::params::{AnyParam, Param};
 pub use super::reporter::Reporter;
 pub use super::rule::{AtAdmission, Check, Rule};
 pub use crate::model::autoscaler::Autoscaler;
+pub use crate::model::edit::Edit;
 pub use crate::model::field;
 pub use crate::model::object::Typed;
 pub use crate::model::unknown::Fact;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::context::{Pods, ResolvedTarget};
-use super::finding::{Basis, FieldRef, Finding, Unchecked};
+use super::finding::{Basis, FieldRef, Finding, FixSafety, Unchecked};
 use super::params::{Param, ParamType};
 use super::settings::RuleSettings;
 use crate::model::id::Id;
@@ -54,6 +54,7 @@ impl Reporter<'_> {
             at,
             related: Vec::new(),
             fix: Vec::new(),
+            fix_safety: FixSafety::Unsafe,
             exemptable_on: self.exemptable_on.iter().copied().cloned().collect(),
             root: Text::default(),
             former: None,

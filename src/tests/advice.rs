@@ -445,7 +445,12 @@ fn following_advice_removes_its_finding_and_causes_no_error() {
             if !finding.fix.is_empty() {
                 let mut patched = case.clone();
                 let patch: json_patch::Patch = serde_json::from_value(json!(finding.fix)).unwrap();
-                json_patch::patch(&mut patched.autoscaler, &patch).unwrap();
+                let object = if finding.at.object.is_scalable() {
+                    &mut patched.workload
+                } else {
+                    &mut patched.autoscaler
+                };
+                json_patch::patch(object, &patch).unwrap();
                 outcomes.push(("its fix", patched));
             }
             if outcomes.is_empty() {

@@ -9,7 +9,7 @@ use crate::model::kinds::{self, Watched};
 use crate::rules::RuleSet;
 
 /// Each layer imports only those before it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "text",
     "document",
     "model",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 18] = [
     "input",
     "cluster",
     "usage",
+    "fix",
     "report",
     "server",
     "simulate",

@@ -212,6 +212,7 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         api_version: api_version.into(),
         deleting: !metadata.get("deletionTimestamp").is_null(),
         declared: Declarations::read(metadata.get("annotations").map()?),
+        has_annotations: Incidental(metadata.get("annotations").is_map()),
         labels: None,
         helm: None,
         origin: Incidental(None),

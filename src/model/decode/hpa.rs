@@ -4,11 +4,13 @@ use super::behavior::EmptyPolicies;
 use super::common::{LAST_APPLIED, Provenance, is_exported, reference};
 use super::hpa_metrics::{self, Layout};
 use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
-use super::{behavior, hpa_annotations};
+use super::{behavior, hpa_annotations, hpa_conversion};
 use crate::document::{Read, Value};
-use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Metric, Source, Target};
+use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Conversion, Metric, Source, Target};
+use crate::model::edit::Edit;
 use crate::model::field::{self, FieldPath};
 use crate::model::id::Id;
+use crate::model::incidental::Incidental;
 use crate::model::units::Replicas;
 
 const V1_TARGET: &str = "targetCPUUtilizationPercentage";
@@ -95,6 +97,7 @@ pub fn decode<'a>(
 
     // The cluster that it comes from has validated it, and may know fields that we do not.
     let validated = provenance == Provenance::Cluster || is_exported(root);
+    let conversion = conversion(root, api_version);
     let ownership = annotations.get("validations.keda.sh/hpa-ownership");
     Ok(Autoscaler {
         target,
@@ -108,9 +111,23 @@ pub fn decode<'a>(
         kind: AutoscalerKind::Hpa {
             tolerance_was_dropped: tolerance_was_dropped(root),
             shared_with_keda: ownership.to_text() == "false",
+            conversion: Incidental(conversion),
         },
         errors: if validated { Vec::new() } else { reader.errors },
     })
+}
+
+fn conversion(root: &Value, api_version: &str) -> Option<Box<Conversion>> {
+    if api_version == "autoscaling/v2" {
+        return None;
+    }
+    let edits = hpa_conversion::to_v2(root, api_version);
+    if edits.is_empty() {
+        return None;
+    }
+    let converted: Value = serde_json::from_value(Edit::applied(&edits, &root.to_json())?).ok()?;
+    let window_at = FieldPath::find(&converted, WINDOW);
+    Some(Box::new(Conversion { edits, window_at }))
 }
 
 fn scale_target(spec: &Value, id: &Id, reader: &mut SpecReader) -> Id {

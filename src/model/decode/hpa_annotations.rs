@@ -7,10 +7,11 @@ use super::spec_reader::{SpecReader, UnknownFields};
 use crate::document::{Data, Value};
 use crate::model::autoscaler::{BEHAVIOR_ANNOTATION, Behavior, Metric};
 use crate::model::field;
+use crate::model::incidental::Incidental;
 use crate::model::spec_error::SpecError;
 use crate::text::{self, Text};
 
-const METRICS_ANNOTATION: &str = "autoscaling.alpha.kubernetes.io/metrics";
+pub const METRICS_ANNOTATION: &str = "autoscaling.alpha.kubernetes.io/metrics";
 
 /// The keys that are not all in lower case.
 const CAMEL_CASE_KEYS: &[&str] = &[
@@ -48,6 +49,38 @@ pub fn behavior(annotations: &Value, reader: &mut SpecReader) -> Option<Box<Beha
     decoded
 }
 
+/// The annotation as `spec.behavior` would write it. `None` if Kubernetes ignores it.
+pub fn behavior_in_effect(annotations: &Value) -> Option<serde_json::Value> {
+    behavior(
+        annotations,
+        &mut SpecReader::new(annotations, UnknownFields::Ignore),
+    )?;
+    Some(known_fields(&parse(annotations, BEHAVIOR_ANNOTATION)?))
+}
+
+fn known_fields(json: &Value) -> serde_json::Value {
+    let known = [
+        "scaleUp",
+        "scaleDown",
+        "stabilizationWindowSeconds",
+        "selectPolicy",
+        "tolerance",
+        "policies",
+        "type",
+        "value",
+        "periodSeconds",
+    ];
+    match &json.data {
+        Data::List(items) => items.iter().map(known_fields).collect(),
+        Data::Map(entries) => entries
+            .iter()
+            .filter(|(key, child)| known.contains(&key.as_str()) && !child.is_null())
+            .map(|(key, child)| (key.as_str(), known_fields(child)))
+            .collect(),
+        _ => json.to_json(),
+    }
+}
+
 pub fn metrics(annotations: &Value, reader: &mut SpecReader) -> Vec<Metric> {
     let Some(json) = parse(annotations, METRICS_ANNOTATION) else {
         return Vec::new();
@@ -79,6 +112,7 @@ fn note_on_annotation(key: &str, errors: Vec<SpecError>, reader: &mut SpecReader
             at: field::annotation(key),
             problem: format!("holds {}, which {}", text::path(&error.at), error.problem),
             help: error.help,
+            fix: Incidental(None),
         });
     }
 }

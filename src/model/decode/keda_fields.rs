@@ -1,6 +1,6 @@
 //! Finds what KEDA's CRDs and webhook refuse in a ScaledObject or ScaledJob, apart from the triggers' metadata.
 
-use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader};
+use super::spec_reader::{KeyAdvice, NOT_NEGATIVE, POSITIVE, SpecReader};
 use crate::document::Value;
 use crate::model::autoscaler::PAUSED_REPLICAS;
 use crate::model::keda::formula;
@@ -119,11 +119,18 @@ fn check_fields(map: &Value, fields: &Fields, places: &[&Fields], reader: &mut S
         let is_meant =
             |(written, right): &&(&str, &str)| *written == key && fields.keys.contains(right);
         if let Some((_, right)) = OTHER_NAMES.iter().find(is_meant) {
-            return format!("KEDA calls it \"{right}\"");
+            return KeyAdvice {
+                help: format!("KEDA calls it \"{right}\""),
+                // Metrics and triggers are written differently.
+                meant: (key != "metrics").then(|| right.to_string()),
+            };
         }
         match places.iter().find(|other| other.keys.contains(&key)) {
-            Some(other) if key != "name" => format!("move it to {}", other.place),
-            _ => text::suggest(key, fields.keys),
+            Some(other) if key != "name" => KeyAdvice {
+                help: format!("move it to {}", other.place),
+                meant: None,
+            },
+            _ => KeyAdvice::nearest(key, fields.keys),
         }
     });
 }

@@ -9,6 +9,7 @@ mod ecosystem;
 mod env;
 mod hpa;
 mod hpa_annotations;
+mod hpa_conversion;
 mod hpa_metrics;
 mod keda;
 mod keda_fields;

@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use jsonptr::PointerBuf;
 
 use crate::document::{Data, Read, Value};
+use crate::model::edit::Edit;
+use crate::model::incidental::Incidental;
 use crate::model::spec_error::{MISSING_FIELD, SpecError, UNKNOWN_FIELD};
 use crate::text;
 
@@ -15,6 +17,27 @@ pub const NOT_NEGATIVE: RangeInclusive<i64> = 0..=i32::MAX as i64;
 pub enum UnknownFields {
     Note,
     Ignore,
+}
+
+/// What to do about an unknown key.
+pub struct KeyAdvice {
+    pub help: String,
+    /// The key to rename it to, if that is all that it takes.
+    pub meant: Option<String>,
+}
+
+impl KeyAdvice {
+    pub fn nearest(key: &str, known: &[&str]) -> KeyAdvice {
+        // A key that merely contains a known one, as `targetValue` does `target`, is no slip of the finger.
+        let is_a_slip =
+            |meant: &&str| strsim::osa_distance(&key.to_lowercase(), &meant.to_lowercase()) <= 2;
+        KeyAdvice {
+            help: text::suggest(key, known),
+            meant: text::nearest(key, known.iter().copied())
+                .filter(is_a_slip)
+                .map(String::from),
+        }
+    }
 }
 
 pub struct SpecReader<'a> {
@@ -41,7 +64,15 @@ impl<'a> SpecReader<'a> {
             at: self.pointer_to(value),
             problem: problem.into(),
             help: help.into(),
+            fix: Incidental(None),
         });
+    }
+
+    /// Gives the error that was just noted a fix. `edit` is given its pointer.
+    fn fix_last(&mut self, edit: impl FnOnce(PointerBuf) -> Option<Edit>) {
+        if let Some(error) = self.errors.last_mut() {
+            error.fix = Incidental(edit(error.at.clone()));
+        }
     }
 
     /// The field `key` of `parent`, noting its absence.
@@ -66,6 +97,7 @@ impl<'a> SpecReader<'a> {
                 at: self.pointer_to(parent).with_trailing_token(key),
                 problem: problem.into(),
                 help: help.into(),
+                fix: Incidental(None),
             });
         }
     }
@@ -77,7 +109,12 @@ impl<'a> SpecReader<'a> {
             Data::List(_) | Data::Map(_) => {
                 self.note(value, "must be a string", "write it as one string")
             }
-            _ => self.note(value, "must be a string", "put the value in quotes"),
+            _ => {
+                self.note(value, "must be a string", "put the value in quotes");
+                self.fix_last(|at| {
+                    (!may_be_secret(&at)).then(|| Edit::replace(at, value.to_text().as_str()))
+                });
+            }
         }
         value.as_str().filter(|text| !text.is_empty())
     }
@@ -102,11 +139,17 @@ impl<'a> SpecReader<'a> {
             Ok(value) => return value,
             Err(mismatch) => mismatch,
         };
-        let help = match mismatch.value.as_str() {
-            Some(text) if text.parse::<i64>().is_ok() => "remove the quotes",
-            _ => "give it a value of that type",
+        let quoted_number = mismatch
+            .value
+            .as_str()
+            .and_then(|text| text.parse::<i64>().ok());
+        let help = match quoted_number {
+            Some(_) => "remove the quotes",
+            None => "give it a value of that type",
         };
+        let wants_a_number = mismatch.problem.starts_with("must be a whole number");
         self.note(mismatch.value, mismatch.problem, help);
+        self.fix_last(|at| Some(Edit::replace(at, quoted_number.filter(|_| wants_a_number)?)));
         T::default()
     }
 
@@ -147,12 +190,14 @@ impl<'a> SpecReader<'a> {
             format!("cannot be \"{}\"", text::clip(written, 60)),
             text::suggest(written, &names),
         );
+        let in_another_case = names.iter().find(|name| name.eq_ignore_ascii_case(written));
+        self.fix_last(|at| Some(Edit::replace(at, *in_another_case?)));
         None
     }
 
     /// Notes a value that is no map, and each of its keys that is not among `known`.
     pub fn check_keys(&mut self, value: &Value, known: &[&str]) {
-        self.check_keys_advising(value, known, |key| text::suggest(key, known));
+        self.check_keys_advising(value, known, |key| KeyAdvice::nearest(key, known));
     }
 
     /// As [`Self::check_keys`], with the help that `advise` gives for an unknown key.
@@ -160,7 +205,7 @@ impl<'a> SpecReader<'a> {
         &mut self,
         value: &Value,
         known: &[&str],
-        advise: impl Fn(&str) -> String,
+        advise: impl Fn(&str) -> KeyAdvice,
     ) {
         self.or_default(value.map().map(drop));
         if self.unknown_fields == UnknownFields::Ignore {
@@ -168,8 +213,22 @@ impl<'a> SpecReader<'a> {
         }
         for (key, child) in value.entries() {
             if !known.contains(&key.as_str()) {
-                self.note(child, UNKNOWN_FIELD, advise(key));
+                let KeyAdvice { help, meant } = advise(key);
+                self.note(child, UNKNOWN_FIELD, help);
+                let free = meant.filter(|meant| value.child(meant).is_none());
+                self.fix_last(|at| Some(Edit::rename(at, &free?)));
             }
         }
     }
+}
+
+/// A fix holds the value, and is printed in reports.
+fn may_be_secret(at: &PointerBuf) -> bool {
+    let key = at
+        .last()
+        .map(|key| key.decoded().to_lowercase())
+        .unwrap_or_default();
+    ["pass", "secret", "token", "key", "pin", "credential"]
+        .iter()
+        .any(|word| key.contains(word))
 }

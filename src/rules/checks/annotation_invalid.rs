@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
+
 use crate::index::budgets::Unresolved;
 use crate::model::budget::Budget;
 use crate::model::declarations::{Declarations, IGNORE, PREFIX};
@@ -175,6 +177,14 @@ fn check_pod_template(_: &Context, resolved: &ResolvedTarget, reporter: &mut Rep
         return;
     }
     let id = &workload.meta.id;
+    // Once one has moved, the others would no longer be reported.
+    let is_the_only_one = pod
+        .annotations
+        .0
+        .iter()
+        .filter(|(key, _)| key.starts_with(PREFIX))
+        .count()
+        == 1;
     for (key, _) in &pod.annotations.0 {
         if !key.starts_with(PREFIX) {
             continue;
@@ -182,12 +192,24 @@ fn check_pod_template(_: &Context, resolved: &ResolvedTarget, reporter: &mut Rep
         let pointer = pod
             .at("metadata/annotations")
             .with_trailing_token(key.as_str());
+        let mut edits = Vec::new();
+        if !workload.meta.has_annotations.0 {
+            edits.push(Edit::add(
+                field::pointer("metadata/annotations"),
+                json!({ key.as_str(): "" }),
+            ));
+        }
+        edits.push(Edit::Move {
+            from: pointer.clone(),
+            path: field::annotation(key),
+        });
         let at = FieldRef::new(workload, pointer, "has no effect here");
         let message = format!("{key} on the pod template of {id} declares nothing");
         let help = "move it to the workload's own metadata.annotations";
         reporter
             .report(at, message, help)
             .subject(key.clone())
+            .fix(if is_the_only_one { edits } else { Vec::new() })
             .downgrade(Downgrade::Uncertain);
     }
 }

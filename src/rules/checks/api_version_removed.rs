@@ -1,7 +1,5 @@
 //! The HPA uses an API version that Kubernetes no longer serves.
 
-use crate::model::field::Edit;
-use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -40,23 +38,13 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
         }
         "autoscaling/v2beta2" => {
             let help = "use autoscaling/v2; nothing else changes";
-            let edit = Edit {
-                op: "replace",
-                path: field::pointer("apiVersion"),
-                value: "autoscaling/v2".into(),
-            };
-            report(autoscaler, "1.26", help, reporter).fix(Some(edit));
+            report(autoscaler, "1.26", help, reporter);
         }
         _ => {}
     }
 }
 
-fn report<'r>(
-    autoscaler: Typed<Autoscaler>,
-    removed_in: &str,
-    help: &str,
-    reporter: &'r mut Reporter,
-) -> &'r mut Finding {
+fn report(autoscaler: Typed<Autoscaler>, removed_in: &str, help: &str, reporter: &mut Reporter) {
     let label = format!("removed in {removed_in}");
     let at = FieldRef::new(autoscaler.object, field::pointer("apiVersion"), label);
     let message = format!(
@@ -64,5 +52,12 @@ fn report<'r>(
         autoscaler.id(),
         autoscaler.object.meta.api_version
     );
-    reporter.report(at, message, help)
+    let edits = autoscaler
+        .conversion()
+        .map(|conversion| conversion.edits.clone());
+    // A field that the old version dropped as unknown may take effect in the new one.
+    reporter
+        .report(at, message, help)
+        .fix(edits.unwrap_or_default())
+        .fix_is_safe_if(autoscaler.errors.is_empty());
 }

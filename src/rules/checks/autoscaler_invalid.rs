@@ -43,6 +43,7 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
         );
         reporter
             .report(at, message, &error.help)
-            .subject(error.path_without_indexes());
+            .subject(error.path_without_indexes())
+            .fix(error.fix.0.clone());
     }
 }

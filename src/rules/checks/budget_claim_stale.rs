@@ -104,8 +104,11 @@ fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mu
         pool.found.pointer(),
         format!("a pool of {}", pool.size),
     );
+    let is_the_only_claim = claim.declared_by.meta.declared.uses.len() == 1;
+    let edit = Edit::replace(field::annotation(USES), format!("{budget}={}", pool.claim));
     reporter
         .report(claim_at(claim, &target.id), message, help)
+        .fix((is_the_only_claim && !claim.declared_by.applies_to_many()).then_some(edit))
         .subject(budget.clone())
         .magnitude(pool.size)
         .add_related([pool_at]);

@@ -4,7 +4,6 @@ use crate::index::ScaleTarget;
 use crate::index::held::PENDING_FOR;
 use crate::model::Replicas;
 use crate::model::declarations::MAX_REPLICAS;
-use crate::model::field::Edit;
 use crate::rules::prelude::*;
 use crate::rules::support::budget_share::{self, BudgetShare, Exceeded, replicas_at};
 use crate::rules::support::replica_limits::annotated_limits;

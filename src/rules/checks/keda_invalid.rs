@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::document::placeholders;
 use crate::index::IndexKey;
 use crate::model::autoscaler::Keda;
-use crate::model::field::Edit;
 use crate::model::keda::trigger::Triggers;
 use crate::model::kinds;
 use crate::model::object::Object;
@@ -101,11 +100,7 @@ fn check_api_version(object: &Arc<Object>, reporter: &mut Reporter) {
         "{} uses {written}, but KEDA 2 serves only {served}, so it never runs",
         object.meta.id
     );
-    let edit = Edit {
-        op: "replace",
-        path: at.pointer.clone(),
-        value: served.as_str().into(),
-    };
+    let edit = Edit::replace(at.pointer.clone(), served.as_str());
     let finding = if object.meta.id.group == kinds::SCALED_OBJECT.group {
         reporter
             .report(at, message, format!("use {served}"))
@@ -159,6 +154,7 @@ fn report_fault<'r>(
     reporter
         .report(at, message, &fault.help)
         .subject(fault.path_without_indexes())
+        .fix(fault.fix.0.clone())
 }
 
 /// The field that decides what its HPA is called.

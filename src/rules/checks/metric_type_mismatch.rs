@@ -125,8 +125,11 @@ fn check_trigger(autoscaler: Typed<Autoscaler>, trigger: &Trigger, reporter: &mu
         autoscaler.id()
     );
     let mut help = format!("set the trigger's metricType to {right}");
+    let mut edit = None;
     if trigger.reading == Reading::Average {
         help += ", or query the sum in place of the average";
+    } else {
+        edit = Some(Edit::add(trigger.at("metricType"), right));
     }
     reporter
         .report(
@@ -134,7 +137,8 @@ fn check_trigger(autoscaler: Typed<Autoscaler>, trigger: &Trigger, reporter: &mu
             message,
             help,
         )
-        .subject(format!("{}/{:?}", trigger.scaler, trigger.reading));
+        .subject(format!("{}/{:?}", trigger.scaler, trigger.reading))
+        .fix(edit);
 }
 
 fn check_by_name(autoscaler: Typed<Autoscaler>, metric: &Metric, reporter: &mut Reporter) {
@@ -158,7 +162,24 @@ fn check_by_name(autoscaler: Typed<Autoscaler>, metric: &Metric, reporter: &mut 
         autoscaler.id()
     );
     let help = format!("use a target of type {right}");
-    reporter.report(at, message, help).subject(name.clone());
+    let finding = reporter.report(at, message, help).subject(name.clone());
+    // Only the versions that have `behavior` nest a target.
+    if autoscaler.window_at.is_some() && autoscaler.errors.is_empty() {
+        let key = if right == "Value" {
+            "value"
+        } else {
+            "averageValue"
+        };
+        finding.fix([
+            Edit::rename(metric.at.clone(), key),
+            Edit::replace(type_at(metric), right),
+        ]);
+    }
+}
+
+fn type_at(metric: &Metric) -> PointerBuf {
+    let target = metric.at.parent();
+    target.map_or_else(PointerBuf::new, |target| target.with_trailing_token("type"))
 }
 
 fn report_contrary_type(
@@ -193,10 +214,7 @@ fn report_contrary_type(
     if can_have_written_type {
         help += &format!(", or write the target as {meant}");
     }
-    let type_at = metric
-        .at
-        .parent()
-        .map_or_else(PointerBuf::new, |target| target.with_trailing_token("type"));
+    let edit = Edit::replace(type_at(metric), format!("{actual:?}"));
     reporter
         .report(
             FieldRef::new(autoscaler.object, metric.at.clone(), "this is set"),
@@ -206,9 +224,10 @@ fn report_contrary_type(
         .subject(name.clone())
         .add_related([FieldRef::new(
             autoscaler.object,
-            type_at,
+            type_at(metric),
             format!("this asks for {meant}"),
-        )]);
+        )])
+        .fix((!can_have_written_type).then_some(edit));
 }
 
 fn field_of(target_type: TargetType) -> &'static str {

@@ -52,6 +52,8 @@ struct UnitMistake {
     /// What Kubernetes takes the quantity for, such as `0.512 bytes`.
     read_as: String,
     help: String,
+    /// What was most likely meant.
+    meant: String,
 }
 
 fn check_targets(
@@ -64,7 +66,7 @@ fn check_targets(
         let Target::AverageValue(amount) = metric.target else {
             continue;
         };
-        let Some(UnitMistake { read_as, help }) = unit_mistake(metric.resource, amount) else {
+        let Some(UnitMistake { read_as, help, .. }) = unit_mistake(metric.resource, amount) else {
             continue;
         };
         let message = format!("the {metric} target of {} is {read_as}", autoscaler.id());
@@ -105,7 +107,12 @@ fn check_resources(
         let Some(amount) = amounts.get(resource) else {
             return;
         };
-        let Some(UnitMistake { read_as, help }) = unit_mistake(resource, amount) else {
+        let Some(UnitMistake {
+            read_as,
+            help,
+            meant,
+        }) = unit_mistake(resource, amount)
+        else {
             return;
         };
         let path = format!("resources/{list}/{resource}");
@@ -116,7 +123,12 @@ fn check_resources(
         let id = &workload.meta.id;
         let message = format!("{list}.{resource} of {name} in {id} is {read_as}");
         reporter
-            .report(FieldRef::new(workload, pointer, read_as), message, help)
+            .report(
+                FieldRef::new(workload, pointer.clone(), read_as),
+                message,
+                help,
+            )
+            .fix([Edit::replace(pointer, meant)])
             .subject(format!("{name}/{list}.{resource}"));
     };
     check("requests", &resources.requests, "cpu");
@@ -138,11 +150,13 @@ fn unit_mistake(resource: &str, amount: Milli) -> Option<UnitMistake> {
                 help: format!(
                     "write a unit of size, as in {written}Mi; a bare number is bytes, and m is thousandths of one"
                 ),
+                meant: format!("{written}Mi"),
             })
         }
         "cpu" if amount >= TOO_MANY_CORES => Some(UnitMistake {
             read_as: format!("{amount} cores"),
             help: format!("write {}m for millicores", amount.0 / 1000),
+            meant: format!("{}m", amount.0 / 1000),
         }),
         _ => None,
     }

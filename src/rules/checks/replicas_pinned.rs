@@ -1,6 +1,7 @@
 //! The manifest sets `spec.replicas`, which the autoscaler owns.
 
 use crate::rules::prelude::*;
+use crate::rules::support::pinned::unpin;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("replicas-pinned"),
@@ -41,7 +42,7 @@ spec: {replicas: null}
 };
 
 fn check(
-    _: &Context,
+    cx: &Context,
     resolved: &ResolvedTarget,
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
@@ -62,5 +63,6 @@ fn check(
     let help = "delete the line; to avoid a drop to 1, first run `kubectl apply set-last-applied -f NEW-FILE` (other tools: `scaleguard rules replicas-pinned`)";
     reporter
         .report(at, message, help)
-        .add_related([autoscaler_at(autoscaler)]);
+        .add_related([autoscaler_at(autoscaler)])
+        .fix(unpin(cx, workload));
 }

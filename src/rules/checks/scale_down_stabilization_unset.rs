@@ -1,6 +1,7 @@
 //! No scale-down window is set.
 
 use crate::model::Seconds;
+use crate::model::autoscaler::LONGEST_WINDOW;
 use crate::rules::prelude::*;
 use crate::rules::support::window::{needs_no_window, required_window, window_at, window_fix};
 
@@ -53,7 +54,8 @@ fn check(
     );
     reporter
         .report(at, message, help(&autoscaler, advised))
-        .fix(window_fix(&autoscaler, advised));
+        .fix(window_fix(&autoscaler, advised))
+        .fix_is_safe_if(advised == default && default <= LONGEST_WINDOW);
 }
 
 fn help(autoscaler: &Autoscaler, advised: Seconds) -> String {

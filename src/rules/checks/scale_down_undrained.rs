@@ -1,5 +1,7 @@
 //! A pod behind a Service stops while requests still reach it.
 
+use serde_json::json;
+
 use crate::model::kinds;
 use crate::model::pod::Role;
 use crate::model::referenced::Service;
@@ -91,11 +93,21 @@ fn check(
         field::pointer("spec/selector"),
         "sends it requests",
     );
+    let hook = json!({"sleep": {"seconds": 10}});
+    let edit = if container.has_lifecycle.0 {
+        Edit::add(pod.container_at(container, "lifecycle/preStop"), hook)
+    } else {
+        Edit::add(
+            pod.container_at(container, "lifecycle"),
+            json!({"preStop": hook}),
+        )
+    };
     reporter
         .report(
             pods.container_at(container, "lifecycle/preStop", "stops at once"),
             message,
             help,
         )
-        .add_related([selector_at, autoscaler_at(autoscaler)]);
+        .add_related([selector_at, autoscaler_at(autoscaler)])
+        .fix([edit]);
 }

@@ -1,8 +1,11 @@
 //! A workload whose pods are slow to warm up may lose most of them at once.
 
+use serde_json::json;
+
 use crate::hpa::rate::{Direction, after_a_minute};
 use crate::model::Replicas;
 use crate::rules::prelude::*;
+use crate::rules::support::window::scale_down_fix;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("scale-down-unthrottled"),
@@ -69,10 +72,14 @@ fn check(
         autoscaler.max
     );
     let help = "set behavior.scaleDown.policies: [{type: Pods, value: 1, periodSeconds: 60}], or a Percent of at most 50 a minute";
+    let one_a_minute = json!([{"type": "Pods", "value": 1, "periodSeconds": 60}]);
     reporter
         .report(at, message, help)
         .magnitude(autoscaler.max - left)
-        .add_related([warm_up_at]);
+        .add_related([warm_up_at])
+        .fix(scale_down_fix(&autoscaler, |window| {
+            window.sibling("policies").set(one_a_minute.clone())
+        }));
 }
 
 fn fewest_a_minute_after_the_maximum(autoscaler: &Autoscaler) -> Replicas {

@@ -66,5 +66,7 @@ fn report_scale_up_disabled(autoscaler: Typed<Autoscaler>, reporter: &mut Report
     if autoscaler.keda().is_some() {
         help += ", or the autoscaling.keda.sh/paused-scale-out annotation";
     }
-    reporter.report(at, message, help);
+    let is_a_field = autoscaler.keda().is_none() && autoscaler.window_at.is_some();
+    let edit = is_a_field.then(|| Edit::replace(at.pointer.clone(), "Max"));
+    reporter.report(at, message, help).fix(edit);
 }

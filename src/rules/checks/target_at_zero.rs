@@ -3,6 +3,7 @@
 use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::minimum_at;
+use crate::rules::support::pinned::unpin;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("target-at-zero"),
@@ -79,5 +80,6 @@ fn check(
     let help = "delete the line, and scale it to 1 if it is already running with 0; to keep it off, remove the HPA";
     reporter
         .report(at, message, help)
-        .add_related([minimum_at(autoscaler, "never applied")]);
+        .add_related([minimum_at(autoscaler, "never applied")])
+        .fix(unpin(cx, workload));
 }

@@ -47,5 +47,8 @@ fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporte
         autoscaler.target,
         invalid.problem
     );
-    reporter.report(at, message, invalid.help);
+    let edit = invalid
+        .right
+        .map(|right| Edit::add(at.pointer.clone(), right));
+    reporter.report(at, message, invalid.help).fix(edit);
 }

@@ -63,6 +63,7 @@ fn check(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
             reporter
                 .report(at, message, format!("rename {written} to {right}"))
                 .subject(format!("{}/{written}", trigger.scaler))
+                .fix([Edit::rename(trigger.metadata_at(written), right)])
                 .downgrade(Downgrade::Uncertain);
         }
     }

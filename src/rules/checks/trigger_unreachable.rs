@@ -262,13 +262,28 @@ fn report_missing_variable(
             && other.container.name != *container
             && names_variable(*other, name)
     };
-    let help = match others.into_iter().find(has_it) {
+    let other = others.into_iter().find(has_it);
+    let help = match other {
         Some(other) => format!("set envSourceContainerName to {}", other.container.name),
         None => format!("set {name} on {container}, or use a TriggerAuthentication"),
     };
+    // With several variables, the other container may lack the rest.
+    let triggers = at
+        .object
+        .triggers()
+        .into_iter()
+        .flat_map(|triggers| &triggers.list);
+    let is_the_only_variable = triggers.flat_map(|trigger| &trigger.variables).count() == 1;
+    let key = if at.object.is_scalable() {
+        "spec/envSourceContainerName"
+    } else {
+        "spec/scaleTargetRef/envSourceContainerName"
+    };
+    let edit = other.map(|other| Edit::add(field::pointer(key), other.container.name.as_str()));
     let pointer = source.pod.container_at(source.container, "env");
     reporter
         .report(at, message, help)
+        .fix(edit.filter(|_| is_the_only_variable))
         .subject(name.clone())
         .add_related([FieldRef::new(
             source.workload,

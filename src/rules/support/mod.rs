@@ -4,6 +4,7 @@ pub mod autoscaler_fields;
 pub mod budget_share;
 pub mod evidence;
 pub mod own_pods;
+pub mod pinned;
 pub mod references;
 pub mod replica_limits;
 pub mod requests;

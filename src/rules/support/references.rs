@@ -11,6 +11,8 @@ pub struct InvalidTargetRef {
     pub key: &'static str,
     pub problem: String,
     pub help: String,
+    /// The value that the key must have, where only one can be meant.
+    pub right: Option<String>,
 }
 
 /// Only Kubernetes' own API groups are judged, since any other may define a kind that can be scaled.
@@ -36,6 +38,7 @@ pub fn invalid_target_ref(target: &Id) -> Option<InvalidTargetRef> {
             key: "apiVersion",
             problem: format!("{group} has no {}", kind.name),
             help: format!("set scaleTargetRef.apiVersion to {}", kind.api_version()),
+            right: Some(kind.api_version()),
         });
     }
     let help = if kinds::of(target).is_some() {
@@ -48,6 +51,7 @@ pub fn invalid_target_ref(target: &Id) -> Option<InvalidTargetRef> {
         key: "kind",
         problem: format!("{group} has no {} that can be scaled", target.kind),
         help,
+        right: None,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use crate::model::Seconds;
 use crate::model::autoscaler::LONGEST_WINDOW;
-use crate::model::field::Edit;
+use crate::model::field::FieldPath;
 use crate::rules::prelude::*;
 
 pub const MIN_SECONDS: Param<i64> = Param {
@@ -43,13 +43,21 @@ pub fn window_at(autoscaler: Typed<Autoscaler>, label: impl Into<String>) -> Fie
     FieldRef::new(autoscaler.object, pointer, label)
 }
 
+pub fn window_fix(autoscaler: &Autoscaler, seconds: Seconds) -> Vec<Edit> {
+    scale_down_fix(autoscaler, |window| window.set(seconds.min(LONGEST_WINDOW)))
+}
+
+/// `edit` is given the path of the window. An HPA whose version has no `behavior` is converted first.
 /// No fix is offered for an invalid spec, where the field's parent may not be a map.
-pub fn window_fix(autoscaler: &Autoscaler, seconds: Seconds) -> Option<Edit> {
-    if !autoscaler.errors.is_empty() {
-        return None;
+pub fn scale_down_fix(autoscaler: &Autoscaler, edit: impl Fn(&FieldPath) -> Edit) -> Vec<Edit> {
+    match (&autoscaler.window_at, autoscaler.conversion()) {
+        _ if !autoscaler.errors.is_empty() => Vec::new(),
+        (Some(window), _) => vec![edit(window)],
+        (None, Some(conversion)) => {
+            [&conversion.edits[..], &[edit(&conversion.window_at)]].concat()
+        }
+        (None, None) => Vec::new(),
     }
-    let window = autoscaler.window_at.as_ref()?;
-    Some(window.set(seconds.min(LONGEST_WINDOW)))
 }
 
 /// With a maximum of 1, an autoscaler only switches its workload on and off, and has no spare pods for a window to keep.

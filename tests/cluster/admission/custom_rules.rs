@@ -1,9 +1,11 @@
 //! A rule in CEL, loaded while the webhook runs.
 
+use serde_json::json;
+
 use crate::harness::cluster::Cluster;
 use crate::harness::namespace::TestNamespace;
 use crate::harness::verdict::Verdict::{Admitted, Clean, Denied};
-use crate::support::objects::{Vary, deployment, hpa, scaled_object};
+use crate::support::objects::{Vary, deployment, hpa, labelled_namespace, scaled_object};
 use crate::support::process::Scratch;
 use crate::support::reload::mount;
 use crate::support::wait::wait_for;
@@ -32,7 +34,7 @@ fn a_custom_rule_denies_an_hpa_and_a_scaled_object_alike_and_survives_a_wrong_ed
     let web = |own: &str| deployment(name, own).with("/metadata/labels/tier", "web");
     let existing = [&web("api"), &web("worker"), &deployment(name, "other")];
     let namespace = TestNamespace::start_in(cluster, name, &[&policy], &existing);
-    namespace.write(&["label", "namespace", name, "env=prod"], Admitted);
+    namespace.apply(&labelled_namespace(name, json!({"env": "prod"})), Admitted);
 
     // The workloads were read under a policy that had no use for their labels.
     set_policy(POLICY);

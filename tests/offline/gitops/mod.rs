@@ -5,6 +5,8 @@ mod baseline;
 mod charts;
 mod coverage;
 mod deployers;
+mod fix_properties;
+mod fixes;
 mod flags;
 mod flux;
 mod formats;

@@ -1,0 +1,251 @@
+//! What must hold after `--fix`, for every case file in each way that editors save it.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use rayon::prelude::*;
+use similar::{ChangeTag, TextDiff};
+
+use super::*;
+
+const FIX: &str = "case.yaml --fix --unsafe-fixes --policy policy.yaml --format json";
+
+/// Each case file, with further faults that have fixes.
+fn fixtures() -> Vec<(String, String)> {
+    let entries = ignore::WalkBuilder::new("tests/cases")
+        .add("tests/data")
+        .max_depth(Some(2))
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    let mut fixtures = Vec::new();
+    for path in paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "yaml")
+    }) {
+        let Ok(text) = fs::read_to_string(&path) else {
+            continue;
+        };
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let faulty = text
+            .replace(
+                "stabilizationWindowSeconds: 300",
+                "stabilizationWindowSeconds: 10",
+            )
+            .replace("autoscaling/v2\n", "autoscaling/v2beta2\n");
+        fixtures.push((path.display().to_string(), faulty));
+    }
+    fixtures
+}
+
+const WAYS_TO_SAVE: usize = 6;
+
+fn saved(text: &str, way: usize) -> Vec<u8> {
+    let marked = format!("\u{feff}{text}");
+    match way {
+        0 => text.replace('\n', "\r\n").into(),
+        1 => marked.into(),
+        2 => marked
+            .replace('\n', "\r\n")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect(),
+        3 => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        4 => text.trim_end().into(),
+        _ => [text.as_bytes(), b"\n# caf\xe9\n"].concat(),
+    }
+}
+
+fn with_comments(text: &str, rng: &mut Rng) -> String {
+    // A comment inside a block scalar or JSON would be part of the value.
+    if text.contains(": |") || text.contains(": >") || text.contains("\":") {
+        return text.into();
+    }
+    let line = |(number, line): (usize, &str)| match rng.u8(..4) {
+        0 if !line.contains('#') && line.contains(':') => format!("{line} # note-{number}\n"),
+        1 => format!("# note-{number}\n{line}\n"),
+        _ => format!("{line}\n"),
+    };
+    text.lines().enumerate().map(line).collect()
+}
+
+fn repository_of(bytes: impl AsRef<[u8]>) -> Repository {
+    let policy =
+        "rules: {scale-down-undrained: {severity: warning}, min-replicas-low: {severity: warning}}";
+    let repository = Repository::of(&[("policy.yaml", policy)]);
+    repository.write("case.yaml", bytes);
+    repository
+}
+
+fn words(text: &str) -> Vec<&str> {
+    text.split(|c: char| c.is_whitespace() || ":,{}[]\"'".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect()
+}
+
+/// A line may go or change only if it holds a word of a field whose value changed. A comment may go only with its line's field.
+fn assert_nothing_else_changed(name: &str, before: &str, after: &str) {
+    let tree = |text| {
+        serde_saphyr::from_multiple::<Value>(text)
+            .ok()
+            .map(Value::from)
+    };
+    let (Some(old), Some(new)) = (tree(before), tree(after)) else {
+        return;
+    };
+    let mut changed = String::new();
+    for operation in json_patch::diff(&old, &new).0 {
+        let path = operation.path();
+        // To add to a flow map changes the line of its key, or of its last entry.
+        let around = path
+            .resolve(&old)
+            .or_else(|_| path.parent().unwrap().resolve(&old))
+            .unwrap();
+        changed += &format!(
+            " {} {around}",
+            path.as_str().replace('/', " ").replace("~1", "/")
+        );
+    }
+    let changed = words(&changed);
+    for change in TextDiff::from_lines(before, after)
+        .iter_all_changes()
+        .filter(|change| change.tag() == ChangeTag::Delete)
+    {
+        let line = change.value();
+        let is_moved = after.lines().any(|other| other.trim() == line.trim());
+        assert!(
+            is_moved || words(line).iter().any(|word| changed.contains(word)),
+            "{name}: changed {line:?}\n{after}"
+        );
+        if let Some((field, comment)) = line.split_once('#') {
+            assert!(
+                after.contains(&format!("#{comment}")) || field.trim().starts_with("replicas:"),
+                "{name}: lost {line:?}\n{after}"
+            );
+        }
+    }
+}
+
+/// The rules whose findings were fixed.
+fn check(seed: usize, name: &str, text: &str) -> Vec<String> {
+    let mut rng = Rng::with_seed(seed as u64);
+    let text = with_comments(text, &mut rng);
+    let repository = repository_of(&text);
+    let before = repository
+        .lint("case.yaml --policy policy.yaml --format json")
+        .json();
+    let has_fix = |finding: &&Value| finding["fixSafety"].is_string();
+    let run = repository.lint(FIX);
+    let (after, fixed) = (run.json(), repository.read("case.yaml"));
+    if !items(&before["findings"])
+        .iter()
+        .any(|finding| has_fix(&finding))
+    {
+        assert_eq!(fixed, text, "{name}");
+        return Vec::new();
+    }
+
+    assert!(
+        !run.stderr.contains("something else in the file"),
+        "{name}: {}",
+        run.stderr
+    );
+    assert_eq!(
+        after["errors"].as_array().unwrap().len(),
+        before["errors"].as_array().unwrap().len(),
+        "{name}"
+    );
+    for left in items(&after["findings"]) {
+        let is_refused = run
+            .stderr
+            .contains(&format!("not fixed: {} ", super::text(&left["rule"])));
+        assert!(!has_fix(&left) || is_refused, "{name}: {left} is left");
+        let was_an_error = |old: &Value| {
+            old["severity"] == "error"
+                && old["rule"] == left["rule"]
+                && old["object"]["name"] == left["object"]["name"]
+        };
+        assert!(
+            left["severity"] != "error" || items(&before["findings"]).iter().any(was_an_error),
+            "{name}: {left} is new"
+        );
+    }
+    assert_nothing_else_changed(name, &text, &fixed);
+    repository.lint(FIX);
+    assert_eq!(
+        repository.read("case.yaml"),
+        fixed,
+        "{name}: a second run changed it"
+    );
+
+    // Each run takes a twentieth of a second, so only the file with the most edits is saved in every way.
+    let chosen = rng.usize(..WAYS_TO_SAVE);
+    for way in (0..WAYS_TO_SAVE).filter(|way| *way == chosen || name.ends_with("old-versions.yaml"))
+    {
+        let variant = repository_of(saved(&text, way));
+        variant.lint(FIX);
+        let bytes = fs::read(variant.path("case.yaml")).unwrap();
+        assert!(
+            bytes == saved(&fixed, way),
+            "{name}, saved in way {way}:\n{}",
+            String::from_utf8_lossy(&bytes)
+        );
+    }
+    let is_gone = |old: &&Value| {
+        items(&after["findings"])
+            .iter()
+            .all(|left| left["fingerprint"] != old["fingerprint"])
+    };
+    items(&before["findings"])
+        .iter()
+        .filter(has_fix)
+        .filter(is_gone)
+        .map(|old| super::text(&old["rule"]).into())
+        .collect()
+}
+
+#[test]
+fn fixes_converge_cause_no_error_and_keep_every_other_byte() {
+    let fixtures = fixtures();
+    let each = fixtures.par_iter().enumerate();
+    let rules: BTreeSet<_> = each
+        .flat_map_iter(|(seed, (name, text))| check(seed, name, text))
+        .collect();
+    assert!(rules.len() >= 17, "too few rules were fixed: {rules:?}");
+}
+
+/// Any `behavior` at all puts the controller on its other path, so an autoscaler without one is compared as `behavior: {}`.
+#[test]
+fn safe_fixes_leave_the_controllers_timeline_as_it_was() {
+    let simulated = |repository: &Repository| {
+        let mut command = scaleguard();
+        command.current_dir(repository.top.path()).args([
+            "simulate",
+            "case.yaml",
+            "--load=bursts",
+            "--format=json",
+        ]);
+        let run = Run::of(&mut command, "");
+        (run.status == 0).then(|| run.json()["runs"][0]["timeline"].take())
+    };
+    let compare = |(name, text): &(String, String)| {
+        let repository = repository_of(text);
+        repository.lint("case.yaml --fix");
+        let fixed = repository.read("case.yaml");
+        if fixed == *text {
+            return None;
+        }
+        let mut expected = simulated(&repository_of(text))?;
+        if fixed.matches("behavior").count() > text.matches("behavior").count() {
+            let emptied = regex::Regex::new(r"stabilizationWindowSeconds.?: 300")
+                .unwrap()
+                .replace_all(&fixed, "selectPolicy: Max");
+            expected = simulated(&repository_of(emptied.as_ref()))?;
+        }
+        assert!(!items(&expected).is_empty());
+        assert!(simulated(&repository) == Some(expected), "{name}");
+        Some(())
+    };
+    let compared = fixtures().par_iter().step_by(4).filter_map(compare).count();
+    assert!(compared >= 25, "only {compared} were compared");
+}
