@@ -89,6 +89,8 @@ rules:
   - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}
   - {verbs: [patch], apiGroups: [scaleguard.dev], resources: [downstreambudgets/status]}
   - {verbs: [create], apiGroups: [""], resources: [events]}
+  - {verbs: [list, create, patch, delete], apiGroups: [openreports.io], resources: [reports], resourceNames: [scaleguard]}
+  - {verbs: [list, create, patch, delete], apiGroups: [wgpolicyk8s.io], resources: [policyreports], resourceNames: [scaleguard]}
   # To keep the caBundle right.
   - verbs: [get, patch]
     apiGroups: [admissionregistration.k8s.io]
@@ -141,6 +143,9 @@ rules:
   - {verbs: [list], apiGroups: [postgresql.cnpg.io], resources: [clusters, poolers]}
   - {verbs: [list], apiGroups: [acid.zalan.do], resources: [postgresqls]}
   - {verbs: [list], apiGroups: [postgres-operator.crunchydata.com], resources: [postgresclusters]}
+  # To find and read the installed policy.
+  - {verbs: [list], apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations]}
+  - {verbs: [get], apiGroups: [""], resources: [configmaps], resourceNames: [scaleguard]}
 ---
 # Source: scaleguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

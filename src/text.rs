@@ -94,6 +94,15 @@ pub fn one_line(text: &str) -> String {
         .collect()
 }
 
+/// For the text of an HTML element, or an attribute in double quotes.
+pub fn html(text: &str) -> String {
+    one_line(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}
+
 /// Reads `90s`, `1m30s`, `24h` or `7d`, rounding up to whole seconds.
 pub fn parse_duration(text: &str) -> Option<i64> {
     let span: jiff::Span = text.trim().parse().ok()?;

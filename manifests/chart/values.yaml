@@ -40,6 +40,9 @@ ports:
 
 auditInterval: 5m
 
+# The audit keeps a report in each namespace, if the CRD of OpenReports or of wgpolicyk8s.io is installed.
+policyReports: true
+
 # Lets a claim follow a variable from a ConfigMap. With false, the webhook may read none, and such claims are unchecked.
 readConfigMaps: true
 
@@ -50,6 +53,8 @@ roles:
     - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
   # They may run `scaleguard audit -A`.
   auditors: []
+  # They may read the policy, so that their `scaleguard audit -n` uses it. Auditors always may.
+  policyReaders: []
 
 webhook:
   # With Fail, autoscalers and workloads cannot be written while no replica answers.
@@ -83,12 +88,15 @@ usage:
   # Observed usage comes from the metrics API if empty.
   prometheusUrl: ""
 
-# Both need the Prometheus Operator's CRDs.
 monitoring:
+  # These two need the Prometheus Operator's CRDs.
   serviceMonitor: false
   alerts: false
   # What your Prometheus selects them by.
   labels: {}
+  # A ConfigMap with a Grafana dashboard, and the labels by which Grafana's sidecar finds it.
+  dashboard: false
+  dashboardLabels: {grafana_dashboard: "1"}
 
 extraArgs: []
 extraEnv: []

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::shares::Clock;
 use super::table;
 use crate::index::Index;
+use crate::index::Reference;
 use crate::model::declarations::Ignore;
 use crate::model::kinds;
 use crate::model::object::Object;
-use crate::report::Reference;
 use crate::text::Text;
 
 #[derive(Serialize)]
@@ -80,6 +80,11 @@ pub fn write(all: &[Exemption], out: &mut dyn Write) -> io::Result<()> {
     if all.is_empty() {
         return writeln!(out, "There are no exemptions.");
     }
+    table::write(&rows(all), out)
+}
+
+/// The first row is the heading.
+pub fn rows(all: &[Exemption]) -> Vec<Vec<String>> {
     let mut rows = vec![
         ["OBJECT", "RULES", "UNTIL", "STATE", "REASON"]
             .map(String::from)
@@ -102,5 +107,5 @@ pub fn write(all: &[Exemption], out: &mut dyn Write) -> io::Result<()> {
             exemption.reason.to_string(),
         ]);
     }
-    table::write(&rows, out)
+    rows
 }

@@ -3,4 +3,4 @@
 pub mod discover;
 pub mod exemptions;
 pub mod shares;
-mod table;
+pub mod table;

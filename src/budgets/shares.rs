@@ -7,41 +7,42 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::table;
+use crate::engine::Checker;
+use crate::index::Reference;
 use crate::index::budgets::Claim;
 use crate::index::{ScaleTarget, View};
 use crate::model::budget::Budget;
 use crate::model::id::Id;
 use crate::model::object::Typed;
 use crate::model::{Replicas, Seconds};
-use crate::report::Reference;
 use crate::rules::checks::budget_exceeded;
 use crate::text::{Text, one_line};
 
 const BAR_WIDTH: i128 = 20;
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Shares {
-    name: Text,
-    capacity: i64,
-    reserved: i64,
-    unit: Text,
-    claimed: i128,
-    consumers: Vec<Consumer>,
+    pub name: Text,
+    pub capacity: i64,
+    pub reserved: i64,
+    pub unit: Text,
+    pub claimed: i128,
+    pub consumers: Vec<Consumer>,
 }
 
 /// A number is null where no manifest tells it, and `note` then says why.
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Consumer {
-    object: Reference,
-    per_replica: Option<i64>,
-    replicas: Option<Replicas>,
-    demand: Option<i128>,
-    max_replicas_that_fit: Option<i128>,
+pub struct Consumer {
+    pub object: Reference,
+    pub per_replica: Option<i64>,
+    pub replicas: Option<Replicas>,
+    pub demand: Option<i128>,
+    pub max_replicas_that_fit: Option<i128>,
     /// Where the claim is declared, and where its variables are set.
-    source: String,
+    pub source: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    note: Option<String>,
+    pub note: Option<String>,
 }
 
 /// What decides whether an exemption holds.
@@ -49,6 +50,15 @@ struct Consumer {
 pub struct Clock {
     pub now: Timestamp,
     pub longest_exemption: Option<Seconds>,
+}
+
+impl Clock {
+    pub fn of(checker: Checker) -> Clock {
+        Clock {
+            now: checker.environment.now,
+            longest_exemption: checker.policy.exemptions.max_duration,
+        }
+    }
 }
 
 impl Shares {
@@ -72,15 +82,16 @@ impl Shares {
         }
     }
 
-    fn available(&self) -> i128 {
+    pub fn available(&self) -> i128 {
         i128::from(self.capacity.saturating_sub(self.reserved).max(0))
     }
 
-    fn is_overspent(&self) -> bool {
+    pub fn is_overspent(&self) -> bool {
         self.claimed > self.available()
     }
 
-    pub fn write(&self, with_bars: bool, out: &mut dyn Write) -> io::Result<()> {
+    /// `orders-db: 240 of 120 connections claimed, overspent by 120`
+    pub fn heading(&self) -> String {
         let mut heading = format!(
             "{}: {} of {} {} claimed",
             self.name,
@@ -94,7 +105,11 @@ impl Shares {
         if self.is_overspent() {
             heading += &format!(", overspent by {}", self.claimed - self.available());
         }
-        writeln!(out, "{}", one_line(&heading))?;
+        heading
+    }
+
+    pub fn write(&self, with_bars: bool, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{}", one_line(&self.heading()))?;
         if self.consumers.is_empty() {
             return writeln!(out, "No workload claims it.");
         }

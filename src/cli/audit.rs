@@ -1,21 +1,29 @@
 //! `scaleguard audit`.
 
+use std::path::Path;
 use std::sync::Arc;
+
+use anyhow::Context;
+use kube::Client;
 
 use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, progress};
-use super::permitted;
+use super::permitted::{self, Permitted};
 use super::policy_args::PolicyArgs;
+use super::policy_file;
 use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
+use crate::cluster::installed_policy::{self, InstalledPolicy};
 use crate::cluster::version;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::model::kinds;
+use crate::input::files::source::Source;
+use crate::model::kinds::{self, Kind};
+use crate::model::loaded::LoadedSource;
 use crate::model::object::{Object, Spec};
+use crate::policy::{Mode, Policy};
 use crate::report::Report;
-use crate::rules::context::Environment;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
 use crate::usage::{as_object, refresh};
 
@@ -34,65 +42,128 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let policy = args.report.prepare(args.policy.load()?)?;
+    let local = args.policy.choice.named_or_nearest();
+    let local_policy = local.as_deref().map(policy_file::load).transpose()?;
     let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;
+    let (policy, origin) = match local_policy.zip(local) {
+        Some((policy, path)) => (policy, path.display().to_string()),
+        None => installed_or_default(&client).await?,
+    };
+    note(&format!("policy: {origin}"));
+    let policy = args.report.prepare(args.policy.with_mode(policy))?;
+
     let mut kinds = policy.kinds_needed();
     kinds.retain(|kind| !kinds::DATABASES.contains(kind));
     kinds.extend(kinds::DATABASES);
-    let (mut contents, live_kinds) = permitted::read(&client, &kinds, &namespace).await?;
-    let is_reported = |object: &Object| {
-        namespace.is_empty()
-            || object.meta.id.namespace == namespace
-            || object.meta.id == kinds::NAMESPACE.id("", &namespace)
-    };
-    if !namespace.is_empty() && live_kinds.contains(&&kinds::NAMESPACE) {
-        let exists = contents.objects.iter().any(|object| is_reported(object));
+    let mut permitted = permitted::read(&client, &kinds, &namespace).await?;
+    let is_reported = |object: &Object| namespace.is_empty() || *object.namespace() == namespace;
+    if !namespace.is_empty() && permitted.known.contains(&&kinds::NAMESPACE) {
+        let exists = permitted
+            .contents
+            .objects
+            .iter()
+            .any(|object| is_reported(object));
         anyhow::ensure!(exists, "there is no namespace {namespace}");
     }
     if let Some(prometheus) = prometheus {
-        add_usage(&prometheus, &mut contents.objects).await;
+        add_usage(&prometheus, &mut permitted.contents.objects).await;
     }
-    // A budget's sum takes in its consumers everywhere.
-    if !namespace.is_empty()
-        && contents
-            .objects
-            .iter()
-            .any(|object| matches!(object.spec, Spec::Budget(_)))
-    {
-        let namespaced: Vec<_> = live_kinds
-            .iter()
-            .copied()
-            .filter(|kind| kind.namespaced)
-            .collect();
-        let (everywhere, _) = permitted::read(&client, &namespaced, "").await?;
-        contents.objects.extend(
-            everywhere
+    let mut environment = permitted.environment();
+    environment.kubernetes_version = version::read(&client).await;
+    if !namespace.is_empty() {
+        let elsewhere = permitted::read(&client, &needed_from_elsewhere(&permitted), "").await?;
+        let is_a_consumer = |kind: &&Kind| !kind.may_be_withheld();
+        environment.lacks_other_namespaces = elsewhere.forbidden.iter().any(is_a_consumer);
+        permitted.contents.objects.extend(
+            elsewhere
+                .contents
                 .objects
                 .into_iter()
                 .filter(|object| !is_reported(object)),
         );
-        contents.errors.extend(everywhere.errors);
+        if elsewhere.forbidden.is_empty() {
+            permitted.contents.errors.extend(elsewhere.contents.errors);
+        }
     }
-    let environment = Environment {
-        live_kinds: Some(live_kinds.into()),
-        kubernetes_version: version::read(&client).await,
-        ..Environment::offline()
-    };
-    let mut results = Checker {
+
+    let Permitted {
+        contents,
+        forbidden,
+        ..
+    } = permitted;
+    let checker = Checker {
         policy: &policy,
         environment: &environment,
         user: None,
-    }
-    .check_scope(&Scope::of(&contents.objects));
+    };
+    let mut results = checker.check_scope(&Scope::of(&contents.objects));
     results.retain(is_reported);
+    let mut report = Report::new(&results, &[], &contents, &policy.rules);
+    report.policy = Some(origin);
+    for kind in forbidden {
+        report.add_forbidden(kind);
+    }
+    let (objects, others) = contents
+        .objects
+        .into_iter()
+        .partition(|object| is_reported(object));
+    let sources = [
+        LoadedSource {
+            objects,
+            ..LoadedSource::default()
+        },
+        LoadedSource {
+            objects: others,
+            context: true,
+            ..LoadedSource::default()
+        },
+    ];
+    args.report
+        .finish(checker, &sources, &results, &mut report, None)
+}
 
-    args.report.finish(
-        &results,
-        &Report::new(&results, &[], &contents, &policy.rules),
-        None,
-    )
+/// The policy, and where it came from.
+async fn installed_or_default(client: &Client) -> anyhow::Result<(Policy, String)> {
+    let why = match installed_policy::read(client)
+        .await
+        .context("cannot look for the installed policy")?
+    {
+        InstalledPolicy::Found { place, text } => {
+            let source = Source::of(format!("ConfigMap {place}"), text);
+            let mut policy = policy_file::read(&source)
+                .context("cannot use the installed policy; name another with --policy")?;
+            // Its modes say what the webhook denies. An audit shows what is wrong, as the webhook's own does.
+            policy.force_mode(Mode::Enforce);
+            return Ok((policy, format!("the installed one, from ConfigMap {place}")));
+        }
+        InstalledPolicy::Forbidden { place } => format!("you may not read ConfigMap {place}"),
+        InstalledPolicy::NotFound => "none is installed".into(),
+    };
+    Ok((
+        policy_file::load(Path::new("default"))?,
+        format!("default, since {why}"),
+    ))
+}
+
+/// A budget's sum takes in its consumers everywhere, and a Kafka topic is usually kept beside its broker.
+fn needed_from_elsewhere(permitted: &Permitted) -> Vec<&'static Kind> {
+    let objects = &permitted.contents.objects;
+    let mut needed = Vec::new();
+    if objects
+        .iter()
+        .any(|object| matches!(object.spec, Spec::Budget(_)))
+    {
+        needed.extend(kinds::spending());
+    }
+    if objects.iter().any(|object| object.triggers().is_some()) {
+        needed.push(&kinds::KAFKA_TOPIC);
+    }
+    needed.retain(|kind| {
+        kind.namespaced && (permitted.known.contains(kind) || permitted.forbidden.contains(kind))
+    });
+    needed
 }
 
 async fn add_usage(prometheus: &Prometheus, objects: &mut Vec<Arc<Object>>) {

@@ -138,7 +138,13 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         return Ok(args.report.status(&report));
     }
 
-    let status = args.report.finish(&results, &report, Some(unreadable));
+    let status = args.report.finish(
+        repository.checker(&policy),
+        &loaded.loaded_sources,
+        &results,
+        &mut report,
+        Some(unreadable),
+    );
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((repository, results, report));
     status

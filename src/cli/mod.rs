@@ -53,7 +53,7 @@ enum Command {
     Init(init::Args),
     /// Run the admission webhook
     Serve(Box<serve::Args>),
-    /// Judge a live cluster
+    /// Judge a live cluster, under the policy that is installed there unless you name one
     Audit(audit::Args),
     /// Show who uses each budget, or draft budgets with --discover
     Budgets(budgets::Args),

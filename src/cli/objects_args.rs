@@ -49,9 +49,12 @@ impl ObjectsArgs {
             longest_exemption: self.policy.load()?.exemptions.max_duration,
         };
         let (index, errors) = if self.from.is_empty() {
-            let (contents, _) =
-                permitted::read(&self.connection.client().await?, kinds, "").await?;
-            (Index::from_iter(contents.objects), contents.errors)
+            let permitted = permitted::read(&self.connection.client().await?, kinds, "").await?;
+            permitted.note_forbidden();
+            (
+                Index::from_iter(permitted.contents.objects),
+                permitted.contents.errors,
+            )
         } else {
             repository::as_one_cluster(&self.from)
         };

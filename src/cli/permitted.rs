@@ -4,41 +4,105 @@ use anyhow::Context;
 use kube::Client;
 
 use super::output::{note, progress};
-use crate::cluster::connection::is_status;
+use crate::cluster::connection::{self, is_status};
 use crate::cluster::list;
 use crate::document::ReadError;
-use crate::model::kinds::Kind;
+use crate::model::decode::OwnLabels;
+use crate::model::kinds::{self, Kind};
 use crate::model::loaded::Contents;
+use crate::rules::context::Environment;
 
-/// The objects of `kinds`, and the kinds that this user may read. A forbidden kind is an error in the contents, unless it may be withheld.
+#[derive(Default)]
+pub struct Permitted {
+    /// A forbidden kind is an error here, unless the user cannot be expected to have that permission.
+    pub contents: Contents,
+    /// The kinds that were read, or are not installed.
+    pub known: Vec<&'static Kind>,
+    pub forbidden: Vec<&'static Kind>,
+}
+
+/// `namespace` is empty for all.
 pub async fn read(
     client: &Client,
     kinds: &[&'static Kind],
     namespace: &str,
-) -> anyhow::Result<(Contents, Vec<&'static Kind>)> {
-    let mut contents = Contents::default();
-    let mut permitted = Vec::new();
-    let mut withheld = Vec::new();
+) -> anyhow::Result<Permitted> {
+    let mut permitted = Permitted::default();
     for kind in progress(kinds.len(), "kinds").wrap_iter(kinds.iter()) {
-        match list::read(client, kind, namespace, &mut contents).await {
-            Ok(()) => permitted.push(*kind),
-            Err(error) if is_status(&error, 403) && kind.may_be_withheld() => {
-                withheld.push(kind.resource())
+        let outcome = if **kind == kinds::NAMESPACE && !namespace.is_empty() {
+            read_namespace(client, namespace, &mut permitted.contents).await
+        } else {
+            list::read(client, kind, namespace, &mut permitted.contents).await
+        };
+        match outcome {
+            Ok(()) => permitted.known.push(kind),
+            Err(error) if is_status(&error, 403) && !is_installed(client, kind).await => {
+                permitted.known.push(kind)
             }
-            Err(error) if is_status(&error, 403) => contents.errors.push(ReadError::in_file(
-                kind.plural,
-                "you may not list them, so findings that rest on them may be wrong",
-            )),
+            Err(error) if is_status(&error, 403) => permitted.add_forbidden(kind, namespace),
             Err(error) => {
                 return Err(error).with_context(|| format!("cannot list {}", kind.plural));
             }
         }
     }
-    if !withheld.is_empty() {
-        note(&format!(
-            "note: you may not list these, so they are left out: {}",
-            withheld.join(", ")
-        ));
+    Ok(permitted)
+}
+
+/// A role in a namespace allows reading that Namespace, but no list of them.
+async fn read_namespace(client: &Client, name: &str, contents: &mut Contents) -> kube::Result<()> {
+    if let Some(raw) = connection::api(client, &kinds::NAMESPACE, "")
+        .get_opt(name)
+        .await?
+    {
+        contents.seen += 1;
+        contents.objects.extend(
+            raw.decode(&kinds::NAMESPACE, OwnLabels::Keep)
+                .ok()
+                .flatten(),
+        );
     }
-    Ok((contents, permitted))
+    Ok(())
+}
+
+/// Where the API server does not say, it may be.
+async fn is_installed(client: &Client, kind: &'static Kind) -> bool {
+    for version in std::iter::once(kind).chain(kind.older_version()) {
+        if connection::is_served(client, version).await.unwrap_or(true) {
+            return true;
+        }
+    }
+    false
+}
+
+impl Permitted {
+    fn add_forbidden(&mut self, kind: &'static Kind, namespace: &str) {
+        self.forbidden.push(kind);
+        // A namespace's `view` role has none of these.
+        let is_beyond_a_tenant = !namespace.is_empty() && (kind.is_optional() || !kind.namespaced);
+        if !kind.may_be_withheld() && !is_beyond_a_tenant {
+            let problem = "you may not list them, so findings that rest on them may be wrong";
+            self.contents
+                .errors
+                .push(ReadError::in_file(kind.plural, problem));
+        }
+    }
+
+    pub fn environment(&self) -> Environment {
+        Environment {
+            live_kinds: Some(self.known.as_slice().into()),
+            forbidden_kinds: self.forbidden.clone(),
+            ..Environment::offline()
+        }
+    }
+
+    /// For the commands whose output has no place for it.
+    pub fn note_forbidden(&self) {
+        let resources: Vec<_> = self.forbidden.iter().map(|kind| kind.resource()).collect();
+        if !resources.is_empty() {
+            note(&format!(
+                "note: you may not list these, so they are left out: {}",
+                resources.join(", ")
+            ));
+        }
+    }
 }

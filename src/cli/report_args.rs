@@ -3,15 +3,18 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 use super::baseline_file::{self, Unreadable};
 use super::output::print;
 use super::policy_file;
 use super::status::Status;
+use crate::budgets::shares::Clock;
+use crate::engine::Checker;
 use crate::engine::results::Results;
+use crate::model::loaded::LoadedSource;
 use crate::policy::Policy;
-use crate::report::{EVERY_RULE, Format, Report, Style};
+use crate::report::{EVERY_RULE, Fleet, Format, GroupBy, Report, Style};
 use crate::rules::finding::Severity;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -23,6 +26,8 @@ enum FormatArg {
     Gitlab,
     Junit,
     Markdown,
+    Html,
+    PolicyReport,
 }
 
 impl From<FormatArg> for Format {
@@ -35,6 +40,8 @@ impl From<FormatArg> for Format {
             FormatArg::Gitlab => Format::Gitlab,
             FormatArg::Junit => Format::Junit,
             FormatArg::Markdown => Format::Markdown,
+            FormatArg::Html => Format::Html,
+            FormatArg::PolicyReport => Format::PolicyReport,
         }
     }
 }
@@ -52,6 +59,9 @@ pub struct ReportArgs {
     /// The output format
     #[arg(long, value_enum, default_value = "text")]
     format: FormatArg,
+    /// Print counts in place of the findings
+    #[arg(long, value_name = "namespace|rule|label:KEY")]
+    group_by: Option<GroupBy>,
     /// Write the report to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -81,6 +91,14 @@ pub struct ReportArgs {
 impl ReportArgs {
     /// Checks these flags against the policy, and gives it the baseline. One that is about to be replaced tolerates nothing.
     pub fn prepare(&self, policy: Policy) -> anyhow::Result<Policy> {
+        let has_groups = matches!(
+            self.format,
+            FormatArg::Text | FormatArg::Json | FormatArg::Markdown | FormatArg::Html
+        );
+        ensure!(
+            self.group_by.is_none() || has_groups,
+            "--group-by needs the format text, json, markdown or html"
+        );
         for id in self.fail_on_unchecked.iter().filter(|id| *id != EVERY_RULE) {
             if let Err(advice) = policy.rules.find(id) {
                 bail!("--fail-on-unchecked names {id}, which is not a rule; {advice}");
@@ -100,27 +118,40 @@ impl ReportArgs {
     }
 
     pub fn reads_labels(&self) -> bool {
-        false
+        matches!(self.format, FormatArg::Html) || matches!(self.group_by, Some(GroupBy::Label(_)))
     }
 
     /// Writes the report, and the baseline if that was asked for.
     pub fn finish(
         &self,
+        checker: Checker,
+        sources: &[LoadedSource],
         results: &Results,
-        report: &Report,
+        report: &mut Report,
         unreadable: Option<&Unreadable>,
     ) -> anyhow::Result<Status> {
+        let shows_the_fleet = self.group_by.is_some()
+            || matches!(self.format, FormatArg::Html | FormatArg::PolicyReport);
+        let fleet = Fleet::of(
+            if shows_the_fleet { sources } else { &[] },
+            Clock::of(checker),
+        );
+        report.groups = self
+            .group_by
+            .as_ref()
+            .map(|by| by.groups(&report.findings, &fleet));
         let style = Style {
             format: self.format.into(),
             fail_on: self.lowest_failing(),
             explain_unchecked: self.explain_unchecked || self.fails_unchecked(report),
             all_warnings: self.all_warnings,
             include_exempted: self.include_exempted,
+            group_by: self.group_by.as_ref(),
         };
         match &self.output {
-            Some(path) => write_file(report, style, path)
+            Some(path) => write_file(report, &fleet, style, path)
                 .with_context(|| format!("cannot write {}", path.display()))?,
-            None => print(|out| report.write(style, out))?,
+            None => print(|out| report.write(&fleet, style, out))?,
         }
 
         if self.write_baseline
@@ -167,9 +198,9 @@ impl ReportArgs {
     }
 }
 
-fn write_file(report: &Report, style: Style, path: &Path) -> std::io::Result<()> {
+fn write_file(report: &Report, fleet: &Fleet, style: Style, path: &Path) -> std::io::Result<()> {
     let mut text = anstream::StripStream::new(Vec::new());
-    report.write(style, &mut text)?;
+    report.write(fleet, style, &mut text)?;
     text.flush()?;
     std::fs::write(path, text.into_inner())
 }

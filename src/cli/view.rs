@@ -37,10 +37,12 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let (index, errors) = if args.from.is_empty() {
         let client = args.connection.client().await?;
         let namespace = args.scope.resolve(&client)?;
-        let (contents, live_kinds) =
-            permitted::read(&client, &policy.kinds_needed(), &namespace).await?;
-        environment.live_kinds = Some(live_kinds.into());
-        (Index::from_iter(contents.objects), contents.errors)
+        let permitted = permitted::read(&client, &policy.kinds_needed(), &namespace).await?;
+        environment = permitted.environment();
+        (
+            Index::from_iter(permitted.contents.objects),
+            permitted.contents.errors,
+        )
     } else {
         repository::as_one_cluster(&args.from)
     };

@@ -39,6 +39,21 @@ pub fn is_status(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)
 }
 
+/// Whether the kind is installed. Anyone may ask that, whereas a list is forbidden even for a kind that does not exist.
+pub async fn is_served(client: &Client, kind: &Kind) -> kube::Result<bool> {
+    if kind.group.is_empty() {
+        return Ok(true);
+    }
+    match client.list_api_group_resources(&kind.api_version()).await {
+        Ok(list) => Ok(list
+            .resources
+            .iter()
+            .any(|resource| resource.name == kind.plural)),
+        Err(error) if is_status(&error, 404) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
 /// The API for objects of `kind` in `namespace`, or in all namespaces if that is empty.
 pub fn api(client: &Client, kind: &'static Kind, namespace: &str) -> Api<RawObject> {
     if namespace.is_empty() || !kind.namespaced {

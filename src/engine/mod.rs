@@ -9,7 +9,7 @@ pub mod pipeline;
 pub mod results;
 mod root_groups;
 pub mod scope;
-mod sources;
+pub mod sources;
 mod unknown_facts;
 
 pub use checker::Checker;

@@ -26,6 +26,21 @@ fn is_budget(object: &Object) -> bool {
     matches!(object.spec, Spec::Budget(_))
 }
 
+/// Visits each set of objects whose use of a budget is added up, with its name: the plain files, then each root or group with those.
+pub fn for_each_cluster(sources: &[LoadedSource], mut visit: impl FnMut(&str, &View)) {
+    let grouped = Grouped::of(sources);
+    let shared: Index = budgets_of_roots(&grouped.groups)
+        .into_iter()
+        .chain(grouped.plain)
+        .collect();
+    let shared = View::of(&shared);
+    visit("", &shared);
+    for mut group in grouped.groups {
+        omitted_namespaces::pair(&mut group.objects);
+        visit(&group.name, &shared.with(&Index::from_iter(group.objects)));
+    }
+}
+
 impl Checker<'_> {
     pub fn check_sources(&self, sources: &[LoadedSource]) -> Results {
         let grouped = Grouped::of(sources);

@@ -9,6 +9,7 @@ mod layered_totals;
 pub mod links;
 pub mod pools;
 mod quotas;
+mod reference;
 pub mod scale_target;
 pub mod selecting;
 pub mod store;
@@ -18,6 +19,7 @@ pub mod variables;
 pub mod view;
 
 pub use keys::IndexKey;
+pub use reference::Reference;
 pub use scale_target::ScaleTarget;
 pub use store::Index;
 pub use view::View;

@@ -285,6 +285,16 @@ impl Object {
         }
     }
 
+    /// The namespace that it is in or, for a Namespace, that it is.
+    pub fn namespace(&self) -> &Text {
+        let id = &self.meta.id;
+        if kinds::NAMESPACE.is(id) {
+            &id.name
+        } else {
+            &id.namespace
+        }
+    }
+
     pub fn is_config_map(&self) -> bool {
         matches!(self.spec, Spec::ConfigMap(_))
     }

@@ -18,11 +18,27 @@ struct Row<'a> {
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let summary = terminal::summary_line(report);
     writeln!(out, "## scaleguard\n\n{summary}")?;
-    let (warnings, counted) = repeats::warnings(report, style.all_warnings);
+    let mut listed = &report.findings[..];
+    if let Some((by, groups)) = style.group_by.zip(report.groups.as_ref()) {
+        listed = &[];
+        let line = |row: &Vec<String>| {
+            format!(
+                "| {} |",
+                row.iter()
+                    .map(|cell| escape(cell))
+                    .collect::<Vec<_>>()
+                    .join(" | ")
+            )
+        };
+        let mut lines: Vec<_> = by.rows(groups).iter().map(line).collect();
+        lines.insert(1, "|---|--:|--:|--:|".into());
+        writeln!(out, "\n{}", lines.join("\n"))?;
+    }
+    let (warnings, counted) = repeats::warnings(listed, style.all_warnings);
     for note in counted.into_iter().chain(report.stale_text()) {
         writeln!(out, "\nNote: {}", escape(&note))?;
     }
-    let rows = rows(report, &warnings, style.explain_unchecked);
+    let rows = rows(report, listed, &warnings, style.explain_unchecked);
     if rows.is_empty() {
         return Ok(());
     }
@@ -49,9 +65,13 @@ fn finding(entry: &Entry) -> Row<'_> {
     }
 }
 
-fn rows<'a>(report: &'a Report, warnings: &[&'a Entry], explain_unchecked: bool) -> Vec<Row<'a>> {
-    let errors = report
-        .findings
+fn rows<'a>(
+    report: &'a Report,
+    listed: &'a [Entry],
+    warnings: &[&'a Entry],
+    explain_unchecked: bool,
+) -> Vec<Row<'a>> {
+    let errors = listed
         .iter()
         .filter(|entry| entry.severity == Severity::Error);
     let mut rows: Vec<_> = errors.map(finding).collect();

@@ -1,11 +1,16 @@
 //! Reports findings, one file an output format.
 
 mod fingerprint;
+mod fleet;
 mod format;
 mod github;
 mod gitlab;
+mod groups;
+mod html;
+mod html_budget;
 mod junit;
 mod markdown;
+pub mod policy_report;
 mod repeats;
 mod resolve;
 mod sarif;
@@ -13,6 +18,8 @@ mod style;
 mod terminal;
 mod types;
 
+pub use fleet::Fleet;
 pub use format::write_json;
+pub use groups::GroupBy;
 pub use style::{Format, Style};
-pub use types::{EVERY_RULE, Entry, Reference, Report};
+pub use types::{EVERY_RULE, Entry, Report};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::types::{Entry, Report};
+use super::types::Entry;
 use crate::rules::finding::Severity;
 use crate::text::{self, Text};
 
@@ -10,11 +10,10 @@ use crate::text::{self, Text};
 const SHOWN: usize = 3;
 
 /// The warnings to show, and a line for each rule that has more.
-pub fn warnings(report: &Report, show_all: bool) -> (Vec<&Entry>, Vec<String>) {
+pub fn warnings(findings: &[Entry], show_all: bool) -> (Vec<&Entry>, Vec<String>) {
     let mut counts = BTreeMap::<&Text, usize>::new();
     let mut shown = Vec::new();
-    for entry in report
-        .findings
+    for entry in findings
         .iter()
         .filter(|entry| entry.severity == Severity::Warning)
     {

@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::fingerprint;
-use super::types::{Entry, Reference, Report, ResolvedField, Summary, UncheckedEntry};
+use super::types::{Entry, Report, ResolvedField, Summary, UncheckedEntry};
 use crate::engine::results::Results;
 use crate::fix::Replacement;
+use crate::index::Reference;
 use crate::input::files::locate::{Field, locate};
 use crate::input::files::location::Location;
 use crate::input::files::source::Source;
@@ -74,6 +75,8 @@ impl Report {
             errors: contents.errors.clone(),
             coverage: None,
             stale_baseline: Vec::new(),
+            groups: None,
+            policy: None,
             summary,
             fails_on_unjudged: false,
             rules: rules.clone(),
@@ -126,9 +129,17 @@ fn entries(
             fix: finding.fix.clone(),
             fix_safety: (!finding.fix.is_empty()).then_some(finding.fix_safety),
             replacement: replacements.get(position).cloned().flatten(),
+            about: Vec::new(),
             roots: BTreeSet::new(),
             reason: reason.cloned(),
         });
+        entry.about.push(
+            finding
+                .exemptable_on
+                .first()
+                .unwrap_or(&finding.at.object)
+                .clone(),
+        );
         for field in finding.fields() {
             if let Some(root) = root_of(&field.object, sources) {
                 entry.roots.insert(root.clone());

@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use super::repeats;
 use super::style::Style;
 use super::types::{EVERY_RULE, Entry, Report, ResolvedField, Summary};
+use crate::budgets::table;
 use crate::rules::finding::Severity;
 use crate::text::{self, count, one_line};
 
@@ -15,8 +16,12 @@ const CAUSES_SHOWN: usize = 8;
 
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let renderer = Renderer::styled();
-    for entry in report
-        .findings
+    let listed = if style.group_by.is_some() {
+        &[]
+    } else {
+        &report.findings[..]
+    };
+    for entry in listed
         .iter()
         .filter(|entry| entry.severity == Severity::Error)
     {
@@ -43,7 +48,7 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
             renderer.render(&[Group::with_title(Level::ERROR.primary_title(title))])
         )?;
     }
-    let (warnings, counted) = repeats::warnings(report, style.all_warnings);
+    let (warnings, counted) = repeats::warnings(listed, style.all_warnings);
     for entry in warnings {
         writeln!(
             out,
@@ -51,6 +56,10 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
 ",
             renderer.render(&[finding(entry)])
         )?;
+    }
+    if let Some((by, groups)) = style.group_by.zip(report.groups.as_ref()) {
+        table::write(&by.rows(groups), out)?;
+        writeln!(out)?;
     }
     write_unchecked(report, style.explain_unchecked, out)?;
     for note in counted.into_iter().chain(report.stale_text()) {

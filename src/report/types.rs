@@ -1,19 +1,20 @@
 //! A run's results with their locations resolved. Its serialised form is the JSON output.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jsonptr::PointerBuf;
 use serde::Serialize;
 
 use crate::document::ReadError;
 use crate::fix::Replacement;
-use crate::index::ScaleTarget;
+use crate::index::Reference;
 use crate::input::coverage::{Covered, WhyNot};
 use crate::input::files::location::Location;
 use crate::input::loaded::Loaded;
 use crate::input::not_read::NotRead;
 use crate::model::edit::Edit;
-use crate::model::kinds;
+use crate::model::kinds::Kind;
 use crate::model::object::Object;
 use crate::policy::baseline::BaselineEntry;
 use crate::rules::RuleSet;
@@ -38,6 +39,12 @@ pub struct Report {
     /// The entries of the baseline that tolerate nothing any more.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stale_baseline: Vec<StaleEntry>,
+    /// Only with `--group-by`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<Group>>,
+    /// Where a live cluster's policy came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
     pub summary: Summary,
     /// Whether an autoscaler was not judged, and that is to fail the run.
     #[serde(skip)]
@@ -63,6 +70,9 @@ pub struct Entry {
     /// The fix as a change to a file's text. Only worked out for SARIF.
     #[serde(skip)]
     pub replacement: Option<Replacement>,
+    /// The autoscaler or workload that has it, in each root.
+    #[serde(skip)]
+    pub about: Vec<Arc<Object>>,
     /// The rendered roots that have it.
     pub roots: BTreeSet<Text>,
     /// Stays the same when lines move.
@@ -80,15 +90,6 @@ pub struct ResolvedField {
     pub label: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Reference {
-    pub api_version: Text,
-    pub kind: Text,
-    pub namespace: Text,
-    pub name: Text,
-}
-
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct UncheckedEntry {
     pub rule: Text,
@@ -97,6 +98,17 @@ pub struct UncheckedEntry {
     /// It lacks what only a cluster provides.
     #[serde(skip)]
     pub needs_cluster: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Group {
+    pub key: Text,
+    pub errors: usize,
+    pub warnings: usize,
+    pub autoscalers: usize,
+    /// Positions in the report's `findings`.
+    #[serde(skip)]
+    pub findings: Vec<usize>,
 }
 
 #[derive(Debug, Serialize)]
@@ -151,6 +163,22 @@ impl Report {
         self.fails_on_unjudged = fail_on_unjudged && self.unjudged().next().is_some();
     }
 
+    /// Lists a kind that the user may not read as unchecked for every rule.
+    pub fn add_forbidden(&mut self, kind: &Kind) {
+        self.summary.unchecked += 1;
+        self.unchecked.push(UncheckedEntry {
+            rule: EVERY_RULE.into(),
+            object: Reference {
+                api_version: kind.api_version().into(),
+                kind: kind.name.into(),
+                namespace: Text::default(),
+                name: "objects".into(),
+            },
+            reason: "you may not list them, so the rules that need them did not run".into(),
+            needs_cluster: false,
+        });
+    }
+
     pub fn add_stale<'a>(
         &mut self,
         entries: &[BaselineEntry],
@@ -201,46 +229,6 @@ impl Report {
         Some(format!(
             "the baseline has stale entries, for what this run did not find: {entries}; --write-baseline drops them"
         ))
-    }
-}
-
-impl Reference {
-    /// The workload itself may be missing, and its API version is then that of its kind.
-    pub fn to_target(target: &ScaleTarget) -> Reference {
-        let id = target.id.clone();
-        let usual = || {
-            kinds::of(&target.id)
-                .map(|kind| kind.api_version().into())
-                .unwrap_or_default()
-        };
-        Reference {
-            api_version: target
-                .object
-                .map_or_else(usual, |object| object.meta.api_version.clone()),
-            kind: id.kind,
-            namespace: id.namespace,
-            name: id.name,
-        }
-    }
-
-    pub fn to(object: &Object) -> Reference {
-        let id = object.meta.id.clone();
-        Reference {
-            api_version: object.meta.api_version.clone(),
-            kind: id.kind,
-            namespace: id.namespace,
-            name: id.name,
-        }
-    }
-}
-
-impl std::fmt::Display for Reference {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.namespace.is_empty() {
-            write!(f, "{} {}", self.kind, self.name)
-        } else {
-            write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
-        }
     }
 }
 

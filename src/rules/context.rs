@@ -30,6 +30,8 @@ pub struct Environment {
     pub live_kinds: Option<Arc<[&'static Kind]>>,
     /// The kinds that the cluster does not permit the webhook to read.
     pub forbidden_kinds: Vec<&'static Kind>,
+    /// Whether only one namespace could be read, so that a budget may have more consumers than are known.
+    pub lacks_other_namespaces: bool,
     /// That of the live cluster.
     pub kubernetes_version: Option<MinorVersion>,
     /// Capacity that other admitted writes hold.
@@ -59,6 +61,7 @@ impl Environment {
             now: Timestamp::now(),
             live_kinds: None,
             forbidden_kinds: Vec::new(),
+            lacks_other_namespaces: false,
             kubernetes_version: None,
             held: Held::default(),
             manually_scaled: None,

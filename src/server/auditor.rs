@@ -1,39 +1,45 @@
-//! The background audit: gauges, Events and the budgets' totals, kept by one replica.
+//! The background audit: gauges, Events, PolicyReports and the budgets' totals, kept by one replica.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use kube::Client;
+use serde_json::Value;
 use tokio::sync::watch;
 
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
 use crate::admission::state::ClusterState;
-use crate::cluster::budget_status;
+use crate::budgets::shares::Clock;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
 use crate::cluster::lease::Election;
+use crate::cluster::{budget_status, policy_reports};
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
 use crate::index::View;
 use crate::model::budget::Budget;
-use crate::model::kinds;
+use crate::model::kinds::{self, Kind};
+use crate::model::loaded::{Contents, LoadedSource};
 use crate::model::object::Typed;
-use crate::policy::Policy;
 use crate::policy::baseline::Baseline;
+use crate::policy::{Mode, Policy};
+use crate::report::{Fleet, Report, policy_report};
 use crate::text::Text;
 
 const TICK: Duration = Duration::from_secs(1);
 const RENEW: Duration = Duration::from_secs(3);
 
-/// Without a Election, this replica takes itself for the only one.
+/// Without an Election, this replica takes itself for the only one.
 pub async fn run(
     reviewer: Arc<Reviewer>,
     client: Client,
     election: Option<Election>,
     interval: Duration,
+    writes_reports: bool,
 ) {
     reviewer.cache.wait_until_ready().await;
     let (elected, is_leader) = watch::channel(election.is_none());
@@ -43,7 +49,7 @@ pub async fn run(
     loop {
         if *is_leader.borrow() {
             reviewer.metrics.leader.set(1);
-            lead(&reviewer, &client, &is_leader, interval).await;
+            lead(&reviewer, &client, &is_leader, interval, writes_reports).await;
             reviewer.metrics.leader.set(0);
             reviewer.metrics.record_audit(None);
             reviewer.metrics.record_budgets(std::iter::empty());
@@ -58,6 +64,7 @@ async fn lead(
     client: &Client,
     is_leader: &watch::Receiver<bool>,
     interval: Duration,
+    writes_reports: bool,
 ) {
     let mut event_writer = EventWriter::default();
     let mut published = HashMap::default();
@@ -67,11 +74,26 @@ async fn lead(
         if Instant::now() >= next_audit {
             next_audit = Instant::now() + interval;
             let auditing = reviewer.clone();
-            if let Ok(results) = tokio::task::spawn_blocking(move || audit(&auditing)).await {
+            let report_kind = report_kind(client, writes_reports).await;
+            let with_reports = report_kind.is_some();
+            if let Ok((results, reports)) =
+                tokio::task::spawn_blocking(move || audit(&auditing, with_reports)).await
+            {
                 reviewer.metrics.record_audit(Some(&results));
                 event_writer
                     .announce(client, &reviewer.metrics.permissions, &results.findings)
                     .await;
+                if let Some(kind) = report_kind
+                    && let Err(error) = policy_reports::publish(
+                        client,
+                        &reviewer.metrics.permissions,
+                        kind,
+                        &reports,
+                    )
+                    .await
+                {
+                    tracing::warn!(%error, "cannot write a PolicyReport");
+                }
             }
         }
         tokio::time::sleep(TICK).await;
@@ -94,19 +116,43 @@ async fn campaign(mut election: Election, elected: watch::Sender<bool>) {
     }
 }
 
-/// Judges a copy of the cache, so that no watch or review waits.
-fn audit(reviewer: &Reviewer) -> Results {
+/// `None` if no reports are to be written.
+async fn report_kind(client: &Client, is_wanted: bool) -> Option<&'static Kind> {
+    if !is_wanted {
+        return None;
+    }
+    let found = policy_reports::installed_kind(client).await;
+    found
+        .inspect_err(|error| tracing::warn!(%error, "cannot look for the PolicyReport CRD"))
+        .ok()?
+}
+
+/// Judges a copy of the cache, so that no watch or review waits. Also gives each namespace's report, if those are wanted.
+fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Value>) {
     let objects: Vec<_> = reviewer
         .cache
         .with_state(|state| state.index.objects().cloned().collect());
     let environment = reviewer.cache.with_state(ClusterState::environment);
-    let policy = Policy::clone(&reviewer.policy()).with_baseline(Baseline::default());
-    Checker {
+    let mut policy = Policy::clone(&reviewer.policy()).with_baseline(Baseline::default());
+    policy.force_mode(Mode::Enforce);
+    let checker = Checker {
         policy: &policy,
         environment: &environment,
         user: None,
+    };
+    let results = checker.check_scope(&Scope::of(&objects));
+    if !with_reports {
+        return (results, BTreeMap::new());
     }
-    .check_scope(&Scope::of(&objects))
+    let report = Report::new(&results, &[], &Contents::default(), &policy.rules);
+    let cluster = [LoadedSource {
+        objects,
+        ..LoadedSource::default()
+    }];
+    (
+        results,
+        policy_report::by_namespace(&report, &Fleet::of(&cluster, Clock::of(checker))),
+    )
 }
 
 /// Writes the totals that changed. `published` is by uid, so a budget that is created anew is written anew.

@@ -17,23 +17,15 @@ const PLOT_HEIGHT: f64 = 180.0;
 /// The parts that each axis is divided into.
 const DIVISIONS: i32 = 4;
 
-fn escaped(text: &str) -> String {
-    text::one_line(text)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-}
-
 pub fn render(simulation: &Simulation) -> String {
-    let title = escaped(&simulation.autoscaler);
+    let title = text::html(&simulation.autoscaler);
     let mut html = format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\"><title>{title}</title><style>{STYLE}</style>\n\
          <h1>{title}</h1><p>Replicas over time:<span class=\"key warm\"></span>warm pods<span class=\"key replicas\"></span>starting or Pending\
          <span class=\"key demand\"></span>demand, in replicas at the target</p>\n"
     );
     for failure in &simulation.failures {
-        html += &format!("<p class=\"failed\">Failed: {}</p>\n", escaped(failure));
+        html += &format!("<p class=\"failed\">Failed: {}</p>\n", text::html(failure));
     }
     if let Some(suggestion) = &simulation.suggestion {
         html += &suggestion_section(suggestion);
@@ -43,10 +35,10 @@ pub fn render(simulation: &Simulation) -> String {
     }
     html += &format!(
         "<h2>What is exact, and what is assumed</h2><p>{}</p><p>Assumed:</p><ul>",
-        escaped(EXACT)
+        text::html(EXACT)
     );
     for assumption in &simulation.assumptions {
-        html += &format!("<li>{}", escaped(assumption));
+        html += &format!("<li>{}", text::html(assumption));
     }
     html + "</ul></html>\n"
 }
@@ -54,9 +46,9 @@ pub fn render(simulation: &Simulation) -> String {
 fn suggestion_section(suggestion: &Suggestion) -> String {
     let mut html = format!(
         "<h2>Suggestion</h2><p>{}</p>\n",
-        escaped(&suggestion.summary)
+        text::html(&suggestion.summary)
     );
-    let yaml: Vec<_> = suggestion.yaml().lines().map(escaped).collect();
+    let yaml: Vec<_> = suggestion.yaml().lines().map(text::html).collect();
     if !yaml.is_empty() {
         html += &format!("<pre>{}</pre>\n", yaml.join("\n"));
     }
@@ -74,12 +66,12 @@ fn load_section(load: &LoadRuns) -> String {
 
     let mut html = format!(
         "<h2>{}</h2><div class=\"runs\">\n",
-        escaped(&load.main.load)
+        text::html(&load.main.load)
     );
     for run in load.runs() {
         html += &format!(
             "<div class=\"run\"><h3>{}</h3>{}<table>{}</table></div>\n",
-            escaped(&run.variant),
+            text::html(&run.variant),
             Chart::new(run, top).svg(),
             figure_rows(run)
         );
@@ -97,8 +89,8 @@ fn figure_rows(run: &Run) -> String {
         };
         html += &format!(
             "<tr{class}><td>{}<td>{}",
-            escaped(&figure.name),
-            escaped(&figure.value)
+            text::html(&figure.name),
+            text::html(&figure.value)
         );
     }
     html

@@ -23,11 +23,11 @@ const LAYERS: [&str; 19] = [
     "cluster",
     "usage",
     "fix",
+    "budgets",
     "report",
     "server",
     "simulate",
     "diagnose",
-    "budgets",
     "cli",
 ];
 

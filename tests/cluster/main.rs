@@ -3,6 +3,7 @@
 
 mod admission;
 mod controller;
+mod fixes;
 mod harness;
 mod install;
 mod model;

@@ -59,6 +59,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --lease={{ .Release.Name }}
             - --audit-interval={{ .Values.auditInterval }}
+            {{- if not .Values.policyReports }}
+            - --no-policy-reports
+            {{- end }}
             {{- if not .Values.readConfigMaps }}
             - --no-config-maps
             {{- end }}

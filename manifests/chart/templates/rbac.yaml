@@ -21,6 +21,10 @@ rules:
   - {verbs: [list], apiGroups: [metrics.k8s.io], resources: [pods]}
   - {verbs: [patch], apiGroups: [scaleguard.dev], resources: [downstreambudgets/status]}
   - {verbs: [create], apiGroups: [""], resources: [events]}
+  {{- if .Values.policyReports }}
+  - {verbs: [list, create, patch, delete], apiGroups: [openreports.io], resources: [reports], resourceNames: [scaleguard]}
+  - {verbs: [list, create, patch, delete], apiGroups: [wgpolicyk8s.io], resources: [policyreports], resourceNames: [scaleguard]}
+  {{- end }}
   {{- if $self }}
   # To keep the caBundle right.
   - verbs: [get, patch]

@@ -26,6 +26,9 @@ rules:
   - {verbs: [list], apiGroups: [postgresql.cnpg.io], resources: [clusters, poolers]}
   - {verbs: [list], apiGroups: [acid.zalan.do], resources: [postgresqls]}
   - {verbs: [list], apiGroups: [postgres-operator.crunchydata.com], resources: [postgresclusters]}
+  # To find and read the installed policy.
+  - {verbs: [list], apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations]}
+  - {verbs: [get], apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Release.Name }}]}
 {{- range $role, $subjects := dict "budget-reader" (.Values.roles).budgetReaders "auditor" (.Values.roles).auditors }}
 {{- if $subjects }}
 ---
@@ -39,4 +42,27 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $.Rel
 subjects:
   {{- toYaml $subjects | nindent 2 }}
 {{- end }}
+{{- end }}
+{{- with (.Values.roles).policyReaders }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $.Release.Name }}-policy-reader
+  namespace: {{ $.Release.Namespace }}
+  labels:
+    {{- include "scaleguard.selector" $ | nindent 4 }}
+rules:
+  - {verbs: [get], apiGroups: [""], resources: [configmaps], resourceNames: [{{ $.Release.Name }}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $.Release.Name }}-policy-reader
+  namespace: {{ $.Release.Namespace }}
+  labels:
+    {{- include "scaleguard.selector" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $.Release.Name }}-policy-reader}
+subjects:
+  {{- toYaml . | nindent 2 }}
 {{- end }}

@@ -52,6 +52,9 @@ pub struct Args {
     /// Read no ConfigMaps. A claim that follows a variable from one is then unchecked
     #[arg(long)]
     pub(super) no_config_maps: bool,
+    /// Write no PolicyReports, even where their CRD is installed
+    #[arg(long)]
+    pub(super) no_policy_reports: bool,
     /// How often to audit the cluster in the background
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
     pub(super) audit_interval: Duration,

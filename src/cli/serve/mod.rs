@@ -154,6 +154,7 @@ fn start_background_work(
             client.clone(),
             lease,
             args.audit_interval,
+            !args.no_policy_reports,
         ));
     }
     let refresher = Refresher {

@@ -1,6 +1,7 @@
 //! Neither a DownstreamBudget nor a `max-replicas` annotation limits an autoscaler.
 
 use crate::model::declarations::{MAX_REPLICAS, USES};
+use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::maximum_at;
 use crate::rules::support::replica_limits::annotated_limits;
@@ -49,6 +50,9 @@ fn check<'a>(
     if target.object.is_none() {
         let reason = format!("{} was not found, and may declare the budget", target.id);
         return reporter.unchecked(reason);
+    }
+    if cx.environment.forbidden_kinds.contains(&&kinds::BUDGET) {
+        return reporter.forbidden(&kinds::BUDGET);
     }
     let at = maximum_at(autoscaler, "checked against nothing");
     let message = format!(

@@ -89,6 +89,11 @@ pub fn all<'s, 'a>(
                 if let Some(unknown) = cx.view.unknown_claim(target, name) {
                     reporter.unchecked(unknown.to_string());
                 }
+                if cx.environment.lacks_other_namespaces {
+                    reporter.unchecked(format!(
+                        "the consumers of {name} in other namespaces could not be read"
+                    ));
+                }
                 shares.push(share);
             }
             Ok(_) => {}

@@ -10,6 +10,7 @@ mod outages;
 mod pools;
 mod relay;
 mod releases;
+mod reports;
 mod reverts;
 mod roles;
 

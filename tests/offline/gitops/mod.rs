@@ -8,6 +8,7 @@ mod deployers;
 mod fix_properties;
 mod fixes;
 mod flags;
+mod fleet;
 mod flux;
 mod formats;
 mod hiding;

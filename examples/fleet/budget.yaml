@@ -1,0 +1,7 @@
+apiVersion: scaleguard.dev/v1alpha1
+kind: DownstreamBudget
+metadata:
+  name: orders-db
+spec:
+  capacity: 250
+  unit: connections

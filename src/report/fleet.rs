@@ -1,0 +1,138 @@
+//! What the reports on a whole fleet show besides the findings: its autoscalers, budgets and exemptions.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::budgets::exemptions::{self, Exemption};
+use crate::budgets::shares::{Clock, Shares};
+use crate::engine::sources::for_each_cluster;
+use crate::index::{Index, View};
+use crate::model::budget::Budget;
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::model::loaded::LoadedSource;
+use crate::model::object::{Object, Spec};
+use crate::text::Text;
+
+/// Everything that was read.
+pub struct Fleet<'a> {
+    /// A live cluster is one source.
+    sources: &'a [LoadedSource],
+    clock: Clock,
+    /// The objects that are reported on.
+    reported: Vec<&'a Arc<Object>>,
+    /// Several roots may define one id.
+    by_id: HashMap<&'a Id, Vec<&'a Object>>,
+}
+
+/// A budget's consumers in one cluster, and the roots for which they are the same.
+pub struct SharesIn {
+    pub shares: Shares,
+    pub roots: Vec<String>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn of(sources: &'a [LoadedSource], clock: Clock) -> Fleet<'a> {
+        let mut by_id = HashMap::<_, Vec<&Object>>::default();
+        for object in sources.iter().flat_map(|source| &source.objects) {
+            by_id.entry(&object.meta.id).or_default().push(object);
+        }
+        let reported = sources
+            .iter()
+            .filter(|source| !source.context)
+            .flat_map(|source| &source.objects);
+        Fleet {
+            sources,
+            clock,
+            reported: reported.collect(),
+            by_id,
+        }
+    }
+
+    /// The HPA that KEDA generates counts as its ScaledObject.
+    pub fn autoscalers(&self) -> impl Iterator<Item = &'a Object> {
+        let is_generated = |object: &Object| {
+            let owner = object.meta.owner.as_ref();
+            owner.is_some_and(|owner| {
+                self.find(owner, object)
+                    .is_some_and(Object::defines_scaling)
+            })
+        };
+        let objects = self.reported.iter().copied().map(Arc::as_ref);
+        objects.filter(move |object| object.defines_scaling() && !is_generated(object))
+    }
+
+    /// The definition of `id` in the same source as `beside`, or else the first.
+    fn find(&self, id: &Id, beside: &Object) -> Option<&'a Object> {
+        let source_of = |object: &Object| object.meta.origin.0.map(|origin| origin.source);
+        let definitions = self.by_id.get(id)?;
+        definitions
+            .iter()
+            .find(|other| source_of(other) == source_of(beside))
+            .or(definitions.first())
+            .copied()
+    }
+
+    /// From the object itself, or else its workload, its workload's pods or its namespace.
+    pub fn label(&self, object: &Object, key: &str) -> Option<Text> {
+        let workload = object.target().and_then(|target| self.find(target, object));
+        let namespace = self.find(&kinds::NAMESPACE.id("", object.namespace()), object);
+        let of_pods = workload.and_then(|workload| match &workload.spec {
+            Spec::Workload(workload) => workload.pod.as_ref().map(|pod| &pod.labels),
+            _ => None,
+        });
+        let of_namespace = namespace.and_then(|namespace| match &namespace.spec {
+            Spec::Namespace(namespace) => Some(&namespace.labels),
+            _ => None,
+        });
+        let of_workload = workload.and_then(|workload| workload.meta.labels.as_deref());
+        let all = [
+            object.meta.labels.as_deref(),
+            of_workload,
+            of_pods,
+            of_namespace,
+        ];
+        all.into_iter()
+            .flatten()
+            .find_map(|labels| labels.get(key))
+            .map(Text::from)
+    }
+
+    /// Roots are added up only where the rules add them up, so one budget may be here once for each environment.
+    pub fn budgets(&self) -> Vec<SharesIn> {
+        let mut by_name = BTreeMap::<Text, Vec<SharesIn>>::new();
+        for_each_cluster(self.sources, |root, view: &View| {
+            for budget in view.all::<Budget>(&kinds::BUDGET, "") {
+                let shares = Shares::of(view, budget, self.clock);
+                let known = by_name.entry(shares.name.clone()).or_default();
+                match known.iter_mut().find(|other| other.shares == shares) {
+                    // What the plain files alone come to is no root's.
+                    Some(other) if other.roots.is_empty() => {}
+                    Some(other) => other.roots.push(root.into()),
+                    None => known.push(SharesIn {
+                        shares,
+                        roots: Vec::from_iter((!root.is_empty()).then(|| root.into())),
+                    }),
+                }
+            }
+        });
+        for all in by_name.values_mut() {
+            if all.iter().any(|each| !each.shares.consumers.is_empty()) {
+                all.retain(|each| !each.shares.consumers.is_empty());
+            }
+        }
+        let mut budgets: Vec<_> = by_name.into_values().flatten().collect();
+        budgets.sort_by_key(|each| !each.shares.is_overspent());
+        budgets
+    }
+
+    pub fn exemptions(&self) -> Vec<Exemption> {
+        let exempted = self
+            .reported
+            .iter()
+            .filter(|object| object.meta.declared.ignore.is_some());
+        exemptions::all(&exempted.copied().cloned().collect::<Index>(), self.clock)
+    }
+}
