@@ -31,8 +31,6 @@ const OPEN_REPORT: Kind = Kind {
 };
 
 const NAME: &str = "scaleguard";
-/// On a large fleet, the rest follow after the next audit.
-const MOST_WRITES_A_ROUND: usize = 500;
 
 /// `body` has the `summary` and the `results`.
 pub fn object(kind: &Kind, namespace: &str, body: &Value) -> Value {
@@ -94,7 +92,7 @@ pub async fn publish(
         .iter()
         .filter(|(namespace, body)| !namespace.is_empty() && stored.get(*namespace) != Some(body));
     let mut outcome = Ok(());
-    for (namespace, body) in changed.take(MOST_WRITES_A_ROUND) {
+    for (namespace, body) in changed {
         let patch = Patch::Apply(object(kind, namespace, body));
         let applied = connection::api(client, kind, namespace)
             .patch(NAME, &PatchParams::apply(NAME).force(), &patch)
@@ -105,7 +103,6 @@ pub async fn publish(
     for namespace in stored
         .keys()
         .filter(|namespace| !wanted.contains_key(*namespace))
-        .take(MOST_WRITES_A_ROUND)
     {
         let deleted = connection::api(client, kind, namespace)
             .delete(NAME, &DeleteParams::default())

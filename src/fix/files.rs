@@ -86,6 +86,9 @@ impl File {
                 encoding.name()
             )));
         }
+        if text.contains('\r') && !text.contains('\n') {
+            return Err(io::Error::other("its lines end in a lone carriage return"));
+        }
         let document = |document: stream::Document| {
             let own: Arc<str> = text[document.range].into();
             Document {

@@ -24,7 +24,7 @@ pub enum Refusal {
     Context,
     #[error("the file is read-only")]
     ReadOnly,
-    #[error("cannot read the file again: {0}")]
+    #[error("cannot edit the file: {0}")]
     Unreadable(String),
     #[error("its YAML document is larger than the limit of {0} KiB for edits")]
     TooLarge(usize),

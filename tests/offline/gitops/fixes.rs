@@ -202,6 +202,7 @@ fn an_alias_a_placeholder_a_template_and_context_are_refused() {
             "alias",
         ),
         (hpa_up_to("${MAX:=9}"), "template"),
+        (over.replace('\n', "\r"), "carriage return"),
         (
             format!("{over}# {}\n", "x".repeat(300_000)),
             "limit of 256 KiB",
