@@ -6,6 +6,13 @@ use crate::text::one_line;
 
 /// The first row is the heading. Each cell is made one line, since names and reasons are users' text.
 pub fn write(rows: &[Vec<String>], out: &mut dyn Write) -> io::Result<()> {
+    lines(rows)
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))
+}
+
+pub fn lines(rows: &[Vec<String>]) -> Vec<String> {
+    let mut lines = Vec::new();
     let rows: Vec<Vec<_>> = rows
         .iter()
         .map(|row| row.iter().map(|cell| one_line(cell)).collect())
@@ -24,7 +31,7 @@ pub fn write(rows: &[Vec<String>], out: &mut dyn Write) -> io::Result<()> {
             .zip(&widths)
             .map(|(cell, width)| format!("{cell}{}", padding(cell, *width)))
             .collect();
-        writeln!(out, "{}", cells.join("  ").trim_end())?;
+        lines.push(cells.join("  ").trim_end().into());
     }
-    Ok(())
+    lines
 }

@@ -15,13 +15,12 @@ use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::cluster::installed_policy::{self, InstalledPolicy};
-use crate::cluster::version;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::input::files::source::Source;
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
-use crate::model::object::{Object, Spec};
+use crate::model::object::Object;
 use crate::policy::{Mode, Policy};
 use crate::report::Report;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
@@ -70,23 +69,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     if let Some(prometheus) = prometheus {
         add_usage(&prometheus, &mut permitted.contents.objects).await;
     }
-    let mut environment = permitted.environment();
-    environment.kubernetes_version = version::read(&client).await;
-    if !namespace.is_empty() {
-        let elsewhere = permitted::read(&client, &needed_from_elsewhere(&permitted), "").await?;
-        let is_a_consumer = |kind: &&Kind| !kind.may_be_withheld();
-        environment.lacks_other_namespaces = elsewhere.forbidden.iter().any(is_a_consumer);
-        permitted.contents.objects.extend(
-            elsewhere
-                .contents
-                .objects
-                .into_iter()
-                .filter(|object| !is_reported(object)),
-        );
-        if elsewhere.forbidden.is_empty() {
-            permitted.contents.errors.extend(elsewhere.contents.errors);
-        }
-    }
+    let environment = permitted.add_surroundings(&client, &namespace).await?;
 
     let Permitted {
         contents,
@@ -145,25 +128,6 @@ async fn installed_or_default(client: &Client) -> anyhow::Result<(Policy, String
         policy_file::load(Path::new("default"))?,
         format!("default, since {why}"),
     ))
-}
-
-/// A budget's sum takes in its consumers everywhere, and a Kafka topic is usually kept beside its broker.
-fn needed_from_elsewhere(permitted: &Permitted) -> Vec<&'static Kind> {
-    let objects = &permitted.contents.objects;
-    let mut needed = Vec::new();
-    if objects
-        .iter()
-        .any(|object| matches!(object.spec, Spec::Budget(_)))
-    {
-        needed.extend(kinds::spending());
-    }
-    if objects.iter().any(|object| object.triggers().is_some()) {
-        needed.push(&kinds::KAFKA_TOPIC);
-    }
-    needed.retain(|kind| {
-        kind.namespaced && (permitted.known.contains(kind) || permitted.forbidden.contains(kind))
-    });
-    needed
 }
 
 async fn add_usage(prometheus: &Prometheus, objects: &mut Vec<Arc<Object>>) {

@@ -28,7 +28,7 @@ use crate::text::Text;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The HPA or ScaledObject
+    /// The HPA or ScaledObject: NAME, hpa/NAME or so/NAME
     name: String,
     /// Its namespace, where the name is not unique
     #[arg(long, short)]
@@ -36,7 +36,7 @@ pub struct Args {
     /// Read exports of `kubectl get -o yaml` from these files or folders, and use no cluster
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
-    /// Write what was read into this folder, without environment values or secrets
+    /// Write the fields that a diagnosis reads into this folder, for sharing
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
     /// The output format
@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let view = View::of(&index);
     let autoscaler = pick_autoscaler(&index, Some(&args.name), args.namespace.as_deref())?;
     if let Some(folder) = &args.save {
-        save(&share::scrubbed_list(&bundle, &view, autoscaler), folder)
+        save(&share::saved_list(&bundle, &view, autoscaler), folder)
             .with_context(|| format!("cannot write into {}", folder.display()))?;
     }
 
@@ -162,5 +162,79 @@ impl Args {
         let index = fetcher.bundle.index()?;
         let autoscaler = pick_autoscaler(&index, Some(&self.name), self.namespace.as_deref())?;
         Ok(autoscaler.id().namespace.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::document::ABSENT;
+    use crate::index::Index;
+    use crate::model::id::Id;
+
+    fn broken_rules(index: &Index, id: &Id) -> BTreeSet<Text> {
+        let view = View::of(index);
+        let environment = Environment {
+            lacks_variables: true,
+            ..Environment::offline()
+        };
+        let checker = Checker {
+            policy: &Policy::read(&ABSENT).unwrap(),
+            environment: &environment,
+            user: None,
+        };
+        let found = findings(&checker, &view, view.get(id).unwrap());
+        found.into_iter().map(|entry| entry.rule).collect()
+    }
+
+    #[test]
+    fn the_fields_that_a_saved_bundle_lacks_cause_no_finding() {
+        let mut compared = 0;
+        let mut lost = BTreeSet::new();
+        for file in repository::files(&["tests/cases".into()]).unwrap() {
+            let documents = Source::open(&file).unwrap().documents().unwrap_or_default();
+            let bundle = Bundle {
+                documents,
+                ..Bundle::default()
+            };
+            let Ok(index) = bundle.index() else { continue };
+            let view = View::of(&index);
+            for autoscaler in view
+                .every_object()
+                .into_iter()
+                .filter_map(Typed::<Autoscaler>::of)
+            {
+                // The API server would not have stored it.
+                if !autoscaler.errors.is_empty() {
+                    continue;
+                }
+                let before = broken_rules(&index, autoscaler.id());
+                let saved = share::saved_list(&bundle, &view, autoscaler).to_string();
+                let documents = Source::of("bundle.json", saved).documents().unwrap();
+                let saved = Bundle {
+                    documents,
+                    ..Bundle::default()
+                };
+                let after = broken_rules(&saved.index().unwrap(), autoscaler.id());
+                assert!(
+                    after.is_subset(&before),
+                    "{file:?}: {after:?}, from {before:?}"
+                );
+                lost.extend(before.difference(&after).cloned());
+                compared += 1;
+            }
+        }
+        assert!(compared > 200, "{compared}");
+        // These read unknown fields, addresses, commands or volumes.
+        let expected = [
+            "keda-invalid",
+            "max-above-partitions",
+            "singleton-autoscaled",
+            "trigger-unreachable",
+            "volume-not-shareable",
+        ];
+        assert_eq!(Vec::from_iter(lost), expected);
     }
 }

@@ -207,6 +207,7 @@ impl Args {
         let every_workload = policy.judges_all_workloads();
         Ok(Options {
             purpose: Purpose::Lint,
+            drops_text: false,
             own_labels: OwnLabels::keep_if(policy.reads_labels() || self.report.reads_labels()),
             namespace: self.namespace.clone().unwrap_or_default(),
             values: Values {

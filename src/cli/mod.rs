@@ -63,8 +63,8 @@ enum Command {
     Usage(usage::Args),
     /// Say why an autoscaler does what it does
     Diagnose(diagnose::Args),
-    /// Replay load against manifests
-    Simulate(simulate::Args),
+    /// Replay load against an autoscaler, and search for better settings
+    Simulate(Box<simulate::Args>),
     /// List the rules, or print one's page
     Rules(rules::Args),
     /// Print what custom rules see of an autoscaler
@@ -86,7 +86,7 @@ pub fn run() -> ExitCode {
         Command::Exemptions(args) => block_on(exemptions::run(args)),
         Command::Completions { shell } => completions(shell),
         Command::Diagnose(args) => block_on(diagnose::run(args)),
-        Command::Simulate(args) => simulate::run(&args),
+        Command::Simulate(args) => block_on(simulate::run(*args)),
         Command::Rules(args) => rules::run(&args),
         Command::View(args) => block_on(view::run(args)),
         Command::Generate(args) => generate::run(&args),

@@ -5,11 +5,12 @@ use kube::Client;
 
 use super::output::{note, progress};
 use crate::cluster::connection::{self, is_status};
-use crate::cluster::list;
+use crate::cluster::{list, version};
 use crate::document::ReadError;
 use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
 use crate::model::loaded::Contents;
+use crate::model::object::Spec;
 use crate::rules::context::Environment;
 
 #[derive(Default)]
@@ -74,6 +75,25 @@ async fn is_installed(client: &Client, kind: &'static Kind) -> bool {
     false
 }
 
+/// A budget's sum takes in its consumers everywhere, and a Kafka topic is usually kept beside its broker.
+fn needed_from_elsewhere(permitted: &Permitted) -> Vec<&'static Kind> {
+    let objects = &permitted.contents.objects;
+    let mut needed = Vec::new();
+    if objects
+        .iter()
+        .any(|object| matches!(object.spec, Spec::Budget(_)))
+    {
+        needed.extend(kinds::spending());
+    }
+    if objects.iter().any(|object| object.triggers().is_some()) {
+        needed.push(&kinds::KAFKA_TOPIC);
+    }
+    needed.retain(|kind| {
+        kind.namespaced && (permitted.known.contains(kind) || permitted.forbidden.contains(kind))
+    });
+    needed
+}
+
 impl Permitted {
     fn add_forbidden(&mut self, kind: &'static Kind, namespace: &str) {
         self.forbidden.push(kind);
@@ -93,6 +113,32 @@ impl Permitted {
             forbidden_kinds: self.forbidden.clone(),
             ..Environment::offline()
         }
+    }
+
+    /// Adds what the rules need from outside `namespace`, which is empty for all, and says what is then known.
+    pub async fn add_surroundings(
+        &mut self,
+        client: &Client,
+        namespace: &str,
+    ) -> anyhow::Result<Environment> {
+        let mut environment = self.environment();
+        environment.kubernetes_version = version::read(client).await;
+        if namespace.is_empty() {
+            return Ok(environment);
+        }
+        let elsewhere = read(client, &needed_from_elsewhere(self), "").await?;
+        environment.lacks_other_namespaces = elsewhere
+            .forbidden
+            .iter()
+            .any(|kind| !kind.may_be_withheld());
+        let others = elsewhere.contents.objects.into_iter();
+        self.contents
+            .objects
+            .extend(others.filter(|object| object.namespace() != namespace));
+        if elsewhere.forbidden.is_empty() {
+            self.contents.errors.extend(elsewhere.contents.errors);
+        }
+        Ok(environment)
     }
 
     /// For the commands whose output has no place for it.

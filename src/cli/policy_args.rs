@@ -10,6 +10,7 @@ use super::policy_file;
 use crate::index::{Index, View};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
+use crate::model::kinds::{self, Kind};
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::text;
@@ -112,7 +113,7 @@ pub fn pick_autoscaler<'a>(
         bail!("found no autoscaler")
     };
     match text::nearest(
-        name,
+        kind_and_name(name).map_or(name, |(_, bare)| bare),
         all.iter().map(|autoscaler| autoscaler.id().name.as_str()),
     ) {
         Some(nearest) => bail!("found no autoscaler named {name}; did you mean \"{nearest}\"?"),
@@ -120,7 +121,21 @@ pub fn pick_autoscaler<'a>(
     }
 }
 
+/// The kind and name in `hpa/api` or `so/api`, in any spelling that kubectl takes.
+pub fn kind_and_name(reference: &str) -> Option<(&'static Kind, &str)> {
+    let (resource, name) = reference.split_once('/')?;
+    let resource = resource.split('.').next()?.to_lowercase();
+    let is_meant = |(kind, short): &(&Kind, &str)| {
+        resource == *short || resource == kind.plural || resource == kind.name.to_lowercase()
+    };
+    let (kind, _) = [(&kinds::HPA, "hpa"), (&kinds::SCALED_OBJECT, "so")]
+        .into_iter()
+        .find(is_meant)?;
+    Some((kind, name))
+}
+
 /// `name` is a bare name, or `KIND/NAME`.
 fn is_named(id: &Id, name: &str) -> bool {
-    id.name == name || format!("{}/{}", id.kind, id.name).eq_ignore_ascii_case(name)
+    id.name == name
+        || kind_and_name(name).is_some_and(|(kind, name)| kind.is(id) && id.name == name)
 }

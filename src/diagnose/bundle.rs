@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
+
 use crate::document::{ABSENT, Value};
 use crate::index::Index;
 use crate::model::Seconds;
@@ -93,6 +95,20 @@ impl Bundle {
                 Ok(Some(fetched_for)) => fetched_for == position as i64,
                 _ => true,
             })
+    }
+
+    /// Records that the user may not read a kind of object, or a metric. It is a document, so that a saved bundle has it too.
+    pub fn add_forbidden(&mut self, what: &str) {
+        let status = json!({"apiVersion": "v1", "kind": "Status", "reason": "Forbidden", "details": {"kind": what}});
+        self.documents.extend(serde_json::from_value(status).ok());
+    }
+
+    pub fn is_forbidden(&self, what: &str) -> bool {
+        self.documents.iter().any(|document| {
+            document.get("kind").as_str() == Some("Status")
+                && document.get("reason").as_str() == Some("Forbidden")
+                && document.at(&["details", "kind"]).as_str() == Some(what)
+        })
     }
 
     /// For an export, the time of its latest sample or event.

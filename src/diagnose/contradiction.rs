@@ -144,7 +144,7 @@ fn summary(state: &AutoscalerState, high: &HighMetric, desired: Replicas) -> Str
     if state.status.has_reason("TooFewReplicas") {
         summary += ", and TooFewReplicas means that it computed less than the minimum";
     }
-    if let Some(last) = state.rescales.last()
+    if let Some(last) = state.present_rescales().last()
         && last.direction == Direction::Down
     {
         summary += &format!("; its last event, at {}, says \"{}\"", last.at, last.reason);

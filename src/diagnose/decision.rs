@@ -24,6 +24,8 @@ pub enum Action {
     RecalibrateRequests,
     DampScaleDown,
     RaiseBound,
+    CannotTell,
+    FixFindings,
     Healthy,
 }
 
@@ -37,6 +39,8 @@ impl Action {
             Action::RecalibrateRequests => "recalibrate-requests",
             Action::DampScaleDown => "damp-scale-down",
             Action::RaiseBound => "raise-bound",
+            Action::CannotTell => "cannot-tell",
+            Action::FixFindings => "fix-findings",
             Action::Healthy => "healthy",
         }
     }
@@ -73,6 +77,15 @@ pub fn decide(
     symptoms: &Symptoms,
     contradiction: Option<&Contradiction>,
 ) -> Decision {
+    let forbidden = what_is_forbidden(state);
+    // Most causes of a contradiction lie in the pods, so without those the controller would get the blame.
+    let contradiction = contradiction.filter(|contradiction| {
+        forbidden.is_empty()
+            || contradiction
+                .causes
+                .iter()
+                .any(|cause| cause.state == CauseState::Supported)
+    });
     // Causes come before their effects: a second writer or a broken metric also looks like flapping or a low maximum.
     let candidates = [
         Decision::new(
@@ -107,7 +120,7 @@ pub fn decide(
         ),
         Decision::new(
             Action::DampScaleDown,
-            "damp scale-down; `scaleguard simulate --suggest` finds a window",
+            "damp scale-down; `scaleguard simulate --suggest` finds a change that fits",
             symptoms.flapping.as_slice(),
         ),
     ];
@@ -120,10 +133,27 @@ pub fn decide(
     if let Some(decision) = capped_by_maximum(state, calculation) {
         return decision;
     }
+    if !forbidden.is_empty() {
+        let advice = "cannot tell with what you may read: ask for access, or for a bundle from `diagnose --save`";
+        return Decision::new(
+            Action::CannotTell,
+            advice,
+            &[forbidden, symptoms.errors.clone()].concat(),
+        );
+    }
     if let Some(decision) = pods_not_at_hand(state, calculation) {
         return decision;
     }
+    if !symptoms.errors.is_empty() {
+        let advice = "it scales as its spec says, but the spec has errors: fix those";
+        return Decision::new(Action::FixFindings, advice, &symptoms.errors);
+    }
     Decision::new(Action::Healthy, "nothing to do", &calculation.steps)
+}
+
+fn what_is_forbidden(state: &AutoscalerState) -> Vec<String> {
+    let line = |what| format!("you may not read {what}, which says nothing about the controller");
+    state.forbidden().into_iter().map(line).collect()
 }
 
 fn second_writers(state: &AutoscalerState, symptoms: &Symptoms) -> Vec<String> {

@@ -16,6 +16,7 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::object::Typed;
 use crate::report::Entry;
 use crate::rules::context::Context;
+use crate::text::count;
 
 /// What `--format json` prints.
 #[derive(Serialize)]
@@ -57,6 +58,13 @@ pub fn diagnose<'a>(
         observations.extend(metric.disagreement_with_status());
     }
     observations.extend(symptoms.observations());
+    let earlier = state.rescales.len() - state.present_rescales().len();
+    if earlier > 0 {
+        observations.push(format!(
+            "the advice leaves out {} from before the last change to the spec",
+            count(earlier, "scale event")
+        ));
+    }
 
     Diagnosis {
         version: 1,

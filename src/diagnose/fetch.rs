@@ -104,7 +104,7 @@ impl<'a> Fetcher<'a> {
 
     async fn add_kind_or_gap(&mut self, kind: &'static Kind, namespace: &str) {
         if let Err(error) = self.add_kind(kind, namespace).await {
-            self.add_gap(&format!("{} objects", kind.name), &error);
+            self.add_gap(kind.name, &format!("{} objects", kind.name), &error);
         }
     }
 
@@ -142,18 +142,26 @@ impl<'a> Fetcher<'a> {
         params: &ListParams,
     ) {
         if let Err(error) = self.add_resource(resource, namespace, params).await {
-            self.add_gap(&format!("{} objects", resource.kind), &error);
+            self.add_gap(
+                &resource.kind,
+                &format!("{} objects", resource.kind),
+                &error,
+            );
         }
     }
 
     async fn add_metric_or_gap(&mut self, request: &MetricRequest) {
         match request.send(self.client).await {
             Ok(values) => self.bundle.documents.extend(values),
-            Err(error) => self.add_gap(&request.path.join("/"), &error),
+            Err(error) => self.add_gap(request.metric(), &request.path.join("/"), &error),
         }
     }
 
-    fn add_gap(&mut self, what: &str, error: &kube::Error) {
+    /// `name` is that of the kind or the metric.
+    fn add_gap(&mut self, name: &str, what: &str, error: &kube::Error) {
+        if is_status(error, 403) {
+            self.bundle.add_forbidden(name);
+        }
         let why = match error {
             kube::Error::Api(status) => status.message.trim().to_owned(),
             other => other.to_string(),

@@ -99,6 +99,10 @@ fn resource_of(reference: &Value) -> String {
 }
 
 impl MetricRequest {
+    pub fn metric(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+
     /// The metric's values, each marked with the metric's position.
     pub async fn send(&self, client: &Client) -> kube::Result<Vec<Value>> {
         let request = axum::http::Request::get(self.uri())

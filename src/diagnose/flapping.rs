@@ -7,9 +7,14 @@ use crate::hpa::controller::reversals;
 const FEWEST_REVERSALS: usize = 3;
 
 pub fn find(rescales: &[Rescale]) -> Option<String> {
+    let mut rescales: Vec<_> = rescales
+        .iter()
+        .filter(|rescale| rescale.direction != Direction::ToABound)
+        .collect();
+    rescales.dedup_by_key(|rescale| rescale.replicas);
     let mut changes = reversals(rescales.iter().map(|rescale| rescale.replicas));
     // The count before the first event is not known, so that step's direction shows only in its reason.
-    if let [first, second, ..] = rescales {
+    if let [first, second, ..] = rescales[..] {
         let first_went_up = first.direction == Direction::Up;
         let second_went_down = second.replicas < first.replicas;
         if first_went_up == second_went_down {

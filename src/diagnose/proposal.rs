@@ -17,9 +17,12 @@ pub struct MetricProposal {
     #[serde(rename = "proposal")]
     pub replicas: Option<Replicas>,
     pub wins: bool,
-    /// The controller has read it, but the bundle lacks the pods or their samples. That is no failed metric.
+    /// The controller has read it but the bundle lacks the pods or their samples, or the user may not read them. That is no failed metric.
     pub unchecked: bool,
     pub arithmetic: String,
+    /// What the status's reading of an AverageValue target means.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<String>,
     #[serde(skip)]
     pub metric: Metric,
     #[serde(skip)]
@@ -66,7 +69,9 @@ impl MetricProposal {
                 .iter()
                 .map(|pod| pod.state(&metric.source, state.bundle))
                 .collect();
-            pods = classify(state, metric, &pod_states);
+            if state.forbidden_for(metric).is_empty() {
+                pods = classify(state, metric, &pod_states);
+            }
             scale.per_pod(metric.target, is_cpu(metric), &pod_states)
         } else {
             let mut total = samples::total(state.bundle, metric::name(metric), position);
@@ -81,9 +86,11 @@ impl MetricProposal {
             }
         };
 
-        let unchecked = reported.is_some() && lacks_pod_samples(state, metric);
+        let is_hidden = outcome.is_err() && !state.forbidden_for(metric).is_empty();
+        let unchecked = is_hidden || (reported.is_some() && lacks_pod_samples(state, metric));
         let arithmetic = match outcome {
             Ok(proposal) => arithmetic(metric, proposal, origin),
+            Err(_) if is_hidden => "cannot be redone with what you may read".into(),
             Err(_) if unchecked => "cannot be redone without the pods and their samples".into(),
             Err(why) => format!("fails: {why}"),
         };
@@ -94,6 +101,7 @@ impl MetricProposal {
             wins: false,
             unchecked,
             arithmetic,
+            explanation: explanation(state, metric),
             metric: metric.clone(),
             details,
             reported,
@@ -194,4 +202,50 @@ fn arithmetic(metric: &Metric, proposal: Proposal, origin: Origin) -> String {
         metric::show(metric, metric::target_reading(metric)),
         proposal.ratio
     )
+}
+
+/// kubectl prints both sides with whichever suffix is shortest, so `9334m/9k` looks nearly on target, and is a thousandth of it.
+fn explanation(state: &AutoscalerState, metric: &Metric) -> Option<String> {
+    let Target::AverageValue(target) = metric.target else {
+        return None;
+    };
+    let reading = state.status.reading(metric)?;
+    let written_reading = &state
+        .status
+        .current_value(metric)?
+        .average_value
+        .as_ref()?
+        .0;
+    let written_target = state
+        .bundle
+        .document(state.hpa.id())
+        .nearest(&metric.at)
+        .to_text();
+    let plain = |milli: i64| match metric::name(metric) {
+        "memory" => Milli(milli).of("memory"),
+        _ => (milli as f64 / 1000.0).to_string(),
+    };
+    let mut words = format!(
+        "{written_reading}/{written_target} is {} for each pod, against a target of {} for each pod",
+        plain(reading),
+        plain(target.0)
+    );
+    if !metric::is_per_pod(metric) {
+        let replicas = state
+            .status
+            .current_replicas
+            .unwrap_or(state.running_replicas);
+        let total = (reading.saturating_mul(replicas) as f64 / 1000.0).round();
+        words += &format!(
+            ": a total of about {total}, divided by {}",
+            text::count(replicas, "replica")
+        );
+    }
+    let suffixes = [('m', "thousandths"), ('k', "thousands"), ('M', "millions")];
+    for (suffix, meaning) in suffixes {
+        if written_reading.ends_with(suffix) || written_target.ends_with(suffix) {
+            words += &format!("; {suffix} means {meaning}");
+        }
+    }
+    Some(words)
 }

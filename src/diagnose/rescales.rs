@@ -34,12 +34,17 @@ pub struct Rescale {
 pub enum Direction {
     Up,
     Down,
+    /// Back to the minimum or the maximum, whatever the metrics say.
+    ToABound,
     Unknown,
 }
 
 impl Direction {
     fn from_reason(reason: &str) -> Direction {
-        if reason.contains("above") {
+        // The controller writes "Current number of replicas below Spec.MinReplicas", or "above Spec.MaxReplicas".
+        if reason.contains("Spec.MinReplicas") || reason.contains("Spec.MaxReplicas") {
+            Direction::ToABound
+        } else if reason.contains("above") {
             Direction::Up
         } else if reason.contains("below target") {
             Direction::Down

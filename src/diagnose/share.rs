@@ -1,79 +1,70 @@
-//! Makes a copy of a bundle that is safe to share.
+//! Makes a copy of a bundle that is safe to share: it has only the fields that `saved_fields.yaml` lists.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use serde_json::{Map, Value as Json, json};
 
 use super::bundle::{Bundle, namespace_of};
 use crate::document::Value;
 use crate::index::View;
+use crate::input::files::source::Source;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::object::Typed;
+use crate::model::object::{Spec, Typed};
 
-/// Fields that may hold secrets, and that no diagnosis reads.
-const DROPPED_FIELDS: [&str; 12] = [
-    "command",
-    "args",
-    "envFrom",
-    "exec",
-    "httpHeaders",
-    "lifecycle",
-    "volumes",
-    "volumeMounts",
-    "imagePullSecrets",
-    "terminated",
-    "data",
-    "images",
-];
-const KEPT_ANNOTATION_PREFIXES: [&str; 8] = [
-    "scaleguard.dev/",
-    "autoscaling.",
-    "sidecar.istio.io/proxy",
-    "sidecar.istio.io/inject",
-    "linkerd.io/inject",
-    "config.linkerd.io/proxy-",
-    "scaledobject.keda.sh/",
-    "validations.keda.sh/",
-];
-/// The rest of a KEDA trigger's metadata may hold a connection string.
-const KEPT_TRIGGER_METADATA: [&str; 4] = ["type", "value", "containerName", "query"];
+static SAVED_FIELDS: LazyLock<Json> = LazyLock::new(|| {
+    let source = Source::of(
+        "saved_fields.yaml",
+        include_str!("saved_fields.yaml").to_owned(),
+    );
+    source.documents().expect("the tests read it")[0].to_json()
+});
+
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// A `List` of the documents that bear on `autoscaler`, with no environment value, argument or secret.
-pub fn scrubbed_list(bundle: &Bundle, view: &View, autoscaler: Typed<Autoscaler>) -> Json {
+/// A `List` of the documents that bear on `autoscaler`.
+pub fn saved_list(bundle: &Bundle, view: &View, autoscaler: Typed<Autoscaler>) -> Json {
     let budgets = view.budgets_claimed(&view.scale_target(&autoscaler.target));
     let consumers: BTreeSet<_> = budgets
         .into_iter()
         .flat_map(|budget| view.consumers(budget))
         .collect();
-    let mut items = Vec::new();
-    for document in &bundle.documents {
-        if is_relevant(document, autoscaler, &consumers) {
-            let mut copy = document.to_json();
-            scrub(&mut copy);
-            items.push(copy);
-        }
-    }
+    let relevant = bundle
+        .documents
+        .iter()
+        .filter(|document| is_relevant(document, autoscaler, &consumers));
+    let items: Vec<_> = relevant.map(saved).collect();
     json!({"apiVersion": "v1", "kind": "List", "items": items})
 }
 
-/// Keeps the autoscaler's namespace, the other consumers of its budgets, and nothing of a kind that no diagnosis reads.
+/// Keeps the autoscaler's namespace, the other consumers of its budgets and any node autoscaler, and nothing of a kind that no diagnosis reads.
 fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTreeSet<Id>) -> bool {
     let namespace = &autoscaler.id().namespace;
-    if let Some("Pod" | "PodMetrics" | "Event") = document.get("kind").as_str() {
-        return namespace_of(document) == namespace;
+    match document.get("kind").as_str() {
+        Some("Pod" | "PodMetrics") => return namespace_of(document) == namespace,
+        // The events of other objects may quote anything, such as a probe's output.
+        Some("Event") => {
+            let is_of_an_hpa = |key| document.at(&[key, "kind"]).as_str() == Some(kinds::HPA.name);
+            return namespace_of(document) == namespace
+                && (is_of_an_hpa("involvedObject") || is_of_an_hpa("regarding"));
+        }
+        Some("Status") => return true,
+        _ => {}
     }
     let Ok(Some(object)) =
         decode::object(document, "default", Provenance::Manifest, OwnLabels::Keep)
     else {
-        // The items of the metrics APIs have no kind.
-        return !document.get("timestamp").is_null() || !document.get("metricName").is_null();
+        return is_a_sample(document);
     };
     let target = object.checked_under();
-    if consumers.contains(target) {
+    let adds_nodes = match &object.spec {
+        Spec::Workload(workload) => workload.adds_nodes,
+        other => matches!(other, Spec::NodeAutoscaler),
+    };
+    if consumers.contains(target) || adds_nodes {
         return true;
     }
     let id = &object.meta.id;
@@ -85,59 +76,85 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
     is_in_scope && is_read
 }
 
-fn scrub(value: &mut Json) {
-    match value {
-        Json::Array(items) => {
-            for item in items {
-                scrub(item);
-            }
-        }
-        Json::Object(fields) => {
-            fields.retain(|key, _| !DROPPED_FIELDS.contains(&key.as_str()));
+/// Whether it is an item of one of the metrics APIs. Those may have no kind.
+fn is_a_sample(document: &Value) -> bool {
+    let has = |key| !document.get(key).is_null();
+    !has("spec") && (has("timestamp") || has("metricName"))
+}
+
+fn saved(document: &Value) -> Json {
+    let own_fields = match SAVED_FIELDS["kinds"].get(document.get("kind").to_text().as_str()) {
+        Some(fields) => fields,
+        None if is_a_sample(document) => &SAVED_FIELDS["samples"],
+        None => &SAVED_FIELDS["otherKinds"],
+    };
+    let whole = document.to_json();
+    let mut copy = json!({});
+    for listed in [&SAVED_FIELDS["everyKind"], own_fields] {
+        if let Some(Json::Object(fields)) = only_listed(&whole, listed) {
             for (key, value) in fields {
-                scrub_field(key, value);
+                copy[key] = value;
             }
         }
-        _ => {}
+    }
+
+    // This annotation is a copy of the whole manifest, and only its replicas matter.
+    let last_applied = whole["metadata"]["annotations"][LAST_APPLIED].as_str();
+    if let Some(manifest) = last_applied.and_then(|text| serde_json::from_str::<Json>(text).ok()) {
+        let replicas_only = json!({"spec": {"replicas": manifest["spec"]["replicas"].as_i64()}});
+        copy["metadata"]["annotations"][LAST_APPLIED] = replicas_only.to_string().into();
+    }
+    copy
+}
+
+/// `None` if `value` does not have the listed shape: a map where a string is expected might hold anything.
+fn only_listed(value: &Json, listed: &Json) -> Option<Json> {
+    match (value, listed) {
+        (Json::Array(items), _) => Some(
+            items
+                .iter()
+                .filter_map(|item| only_listed(item, listed))
+                .collect(),
+        ),
+        (Json::Object(fields), Json::Object(listed)) => {
+            let kept = |(key, value): (&String, _)| {
+                Some((key.clone(), only_listed(value, entry_for(key, listed)?)?))
+            };
+            Some(Json::Object(fields.iter().filter_map(kept).collect()))
+        }
+        (Json::Object(_), _) | (_, Json::Object(_)) => None,
+        _ => Some(value.clone()),
     }
 }
 
-fn scrub_field(key: &str, value: &mut Json) {
-    match (key, value) {
-        // A label may have the name of a dropped field.
-        ("labels" | "matchLabels" | "nodeSelector", _) => {}
-        ("env", Json::Array(variables)) => {
-            for variable in variables {
-                *variable = json!({"name": variable["name"]});
-            }
-        }
-        ("fieldsV1", fields) => {
-            *fields = json!({"f:spec": {"f:replicas": fields["f:spec"]["f:replicas"]}})
-        }
-        ("httpGet", probe) => *probe = json!({"port": probe["port"]}),
-        ("annotations", Json::Object(annotations)) => scrub_annotations(annotations),
-        ("triggers", Json::Array(triggers)) => {
-            for trigger in triggers {
-                if let Some(Json::Object(metadata)) = trigger.get_mut("metadata") {
-                    metadata.retain(|key, _| KEPT_TRIGGER_METADATA.contains(&key.as_str()));
-                }
-            }
-        }
-        (_, value) => scrub(value),
-    }
+fn entry_for<'a>(key: &str, listed: &'a Map<String, Json>) -> Option<&'a Json> {
+    let matches = |pattern: &str| match pattern.strip_suffix('*') {
+        Some(prefix) => key.starts_with(prefix),
+        None => key == pattern,
+    };
+    listed
+        .iter()
+        .find(|(pattern, _)| matches(pattern))
+        .map(|(_, entry)| entry)
 }
 
-fn scrub_annotations(annotations: &mut Map<String, Json>) {
-    let last_applied = annotations
-        .get(LAST_APPLIED)
-        .and_then(|text| serde_json::from_str::<Json>(text.as_str()?).ok());
-    annotations.retain(|key, _| {
-        KEPT_ANNOTATION_PREFIXES
-            .iter()
-            .any(|prefix| key.starts_with(prefix))
-    });
-    if let Some(last_applied) = last_applied {
-        let replicas_only = json!({"spec": {"replicas": last_applied["spec"]["replicas"]}});
-        annotations.insert(LAST_APPLIED.into(), replicas_only.to_string().into());
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::keda::scalers;
+
+    #[test]
+    fn every_scalers_threshold_is_saved_and_no_address() {
+        let listed = SAVED_FIELDS["shared"]["triggers"]["metadata"]
+            .as_object()
+            .unwrap();
+        for scaler in scalers::names().filter_map(scalers::described) {
+            for key in scaler.threshold_keys.iter().chain(scaler.activation_keys) {
+                assert!(entry_for(key, listed).is_some(), "{key} of {}", scaler.name);
+            }
+        }
+        for key in scalers::ADDRESS_KEYS {
+            assert!(entry_for(key, listed).is_none(), "{key}");
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Everything that a bundle says of one autoscaler.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 
 use super::bundle::Bundle;
@@ -9,7 +11,8 @@ use super::rescales::{self, Rescale};
 use super::status::HpaStatus;
 use super::typed;
 use crate::index::{IndexKey, View};
-use crate::model::autoscaler::Autoscaler;
+use crate::model::autoscaler::{Autoscaler, Metric, Source};
+use crate::model::kinds;
 use crate::model::object::Typed;
 use crate::model::{Replicas, Seconds};
 use crate::rules::context::{Context, ResolvedTarget};
@@ -24,6 +27,8 @@ pub struct AutoscalerState<'a> {
     pub status: HpaStatus,
     /// Oldest first.
     pub rescales: Vec<Rescale>,
+    /// When the HPA's spec last changed, as far as its metadata tells.
+    pub spec_changed: Option<Seconds>,
     /// The scale target's `spec.replicas`.
     pub current_replicas: Replicas,
     /// The scale target's `status.replicas`.
@@ -71,6 +76,11 @@ impl<'a> AutoscalerState<'a> {
             bundle,
             now: bundle.now(),
             rescales: rescales::from_events(bundle, hpa.id(), &mut gaps),
+            spec_changed: last_change_to_spec(typed::field(
+                bundle.document(hpa.id()),
+                "metadata",
+                &mut gaps,
+            )),
             pods: pods::selected(bundle, &resolved, &mut gaps),
             resolved,
             hpa,
@@ -81,4 +91,66 @@ impl<'a> AutoscalerState<'a> {
             gaps,
         }
     }
+
+    /// The rescales that the present spec made. One outside its bounds was made by another, even where no managed field says so.
+    pub fn present_rescales(&self) -> &[Rescale] {
+        let is_earlier = |rescale: &Rescale| {
+            self.spec_changed
+                .is_some_and(|changed| rescale.seconds < changed)
+                || !(self.hpa.min..=self.hpa.max).contains(&rescale.replicas)
+        };
+        let earlier = self.rescales.iter().rposition(is_earlier);
+        &self.rescales[earlier.map_or(0, |last| last + 1)..]
+    }
+
+    /// What the sum for `metric` needs, and the user may not read.
+    pub fn forbidden_for<'m>(&'m self, metric: &'m Metric) -> Vec<&'m str> {
+        let samples = match metric.source {
+            Source::Resource { .. } => "PodMetrics",
+            _ => metric.source.name(),
+        };
+        let mut needed = vec![self.hpa.target.kind.as_str(), "Pod", samples];
+        needed.retain(|what| self.bundle.is_forbidden(what));
+        needed
+    }
+
+    /// All that a decision rests on, and the user may not read.
+    pub fn forbidden(&self) -> BTreeSet<&str> {
+        let mut needed = vec!["Event"];
+        if !self
+            .cx
+            .view
+            .budgets_claimed(&self.resolved.target)
+            .is_empty()
+        {
+            needed.push(kinds::BUDGET.name);
+        }
+        needed.retain(|what| self.bundle.is_forbidden(what));
+        let of_metrics = self
+            .hpa
+            .metrics
+            .iter()
+            .flat_map(|metric| self.forbidden_for(metric));
+        of_metrics.chain(needed).collect()
+    }
+}
+
+/// The controller writes only the status, so any other entry that owns part of the spec has the time of a change to it.
+fn last_change_to_spec(metadata: ObjectMeta) -> Option<Seconds> {
+    let owns_spec = |entry: &ManagedFieldsEntry| {
+        entry.subresource.is_none()
+            && entry
+                .fields_v1
+                .as_ref()
+                .is_some_and(|fields| fields.0["f:spec"].is_object())
+    };
+    let entries = metadata
+        .managed_fields
+        .into_iter()
+        .flatten()
+        .filter(owns_spec);
+    let times = entries
+        .filter_map(|entry| entry.time)
+        .chain(metadata.creation_timestamp);
+    times.map(|time| time.0.as_second()).max()
 }

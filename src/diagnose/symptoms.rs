@@ -4,6 +4,7 @@ use super::pods::SelectedPod;
 use super::state::AutoscalerState;
 use super::{flapping, rollout, writers};
 use crate::report::Entry;
+use crate::rules::finding::Severity;
 use crate::text::count;
 
 const SECOND_WRITER_RULES: &[&str] = &["autoscaler-conflict", "replicas-pinned"];
@@ -33,6 +34,8 @@ pub struct Symptoms {
     /// Requests, limits or a target that do not suit the usage.
     pub wrong_sizes: Vec<String>,
     pub misleading_metrics: Vec<String>,
+    /// The findings that are errors, of any rule.
+    pub errors: Vec<String>,
 }
 
 impl Symptoms {
@@ -57,13 +60,18 @@ impl Symptoms {
             missing_requests: missing_requests.collect(),
             unschedulable_pods: describe_pending(&unschedulable),
             pending_pods: describe_pending(&pending),
-            flapping: flapping::find(&state.rescales),
+            flapping: flapping::find(state.present_rescales()),
             wrong_sizes: findings_of(WRONG_SIZE_RULES, findings),
             misleading_metrics: findings_of(MISLEADING_METRIC_RULES, findings),
+            errors: findings
+                .iter()
+                .filter(|entry| entry.severity == Severity::Error)
+                .map(line_of)
+                .collect(),
         }
     }
 
-    /// Leaves out the two lists that hold only findings, since the report shows those apart.
+    /// Leaves out the lists that hold only findings, since the report shows those apart.
     pub fn observations(&self) -> Vec<String> {
         let mut lines = self.second_writers.clone();
         lines.extend(self.broken_rollout.clone());
@@ -79,8 +87,12 @@ fn findings_of(rules: &[&str], findings: &[Entry]) -> Vec<String> {
     findings
         .iter()
         .filter(|entry| rules.contains(&entry.rule.as_str()))
-        .map(|entry| format!("{}: {}", entry.rule, entry.message))
+        .map(line_of)
         .collect()
+}
+
+fn line_of(entry: &Entry) -> String {
+    format!("{}: {}", entry.rule, entry.message)
 }
 
 fn describe_pending(pods: &[&SelectedPod]) -> Option<String> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::decision::Evidence;
 use super::diagnosis::Diagnosis;
+use super::proposal::MetricProposal;
 use crate::hpa::proposal::Class;
 use crate::text::{count, one_line};
 
@@ -13,6 +14,7 @@ pub fn render(diagnosis: &Diagnosis) -> String {
     let decision = &diagnosis.decision;
     let decision_title = format!("Decision: {} ({})", decision.action.name(), decision.advice);
     let sections = [
+        ("Readings", readings(diagnosis)),
         ("Pods", pods(diagnosis)),
         ("The sum", calculation(diagnosis)),
         ("Conditions", conditions(diagnosis)),
@@ -51,6 +53,13 @@ fn headline(diagnosis: &Diagnosis) -> String {
         diagnosis.target,
         count(diagnosis.current_replicas, "replica")
     )
+}
+
+fn readings(diagnosis: &Diagnosis) -> Vec<String> {
+    let line = |metric: &MetricProposal| {
+        Some(format!("{}: {}", metric.name, metric.explanation.as_ref()?))
+    };
+    diagnosis.metrics.iter().filter_map(line).collect()
 }
 
 /// The pods by metric and by why they do or do not count.

@@ -215,7 +215,7 @@ fn with_fixes(
 }
 
 fn with_fix(object: &Object, placer: &mut Placer, fix: &[Edit]) -> Option<Object> {
-    let manifest = Edit::applied(fix, &*placer.manifest(object)?)?;
+    let manifest = placer.note_edited(object, fix)?;
     let namespace = &object.meta.id.namespace;
     let own_labels = OwnLabels::keep_if(object.meta.labels.is_some());
     let decoded = Source::of("", manifest.to_string()).contents(
@@ -228,7 +228,6 @@ fn with_fix(object: &Object, placer: &mut Placer, fix: &[Edit]) -> Option<Object
     let mut origin = object.meta.origin.0?;
     origin.digest = fixed.meta.origin.0?.digest;
     fixed.meta.origin.0 = Some(origin);
-    placer.manifests.insert(key_of(object)?, manifest.into());
     Some(fixed)
 }
 

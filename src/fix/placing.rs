@@ -55,7 +55,7 @@ pub struct Placed<'f> {
 pub struct Placer<'a> {
     loaded: &'a Loaded,
     paths: &'a [PathBuf],
-    pub(super) files: Files,
+    pub files: Files,
     /// Objects as they are rendered, with the fixes so far. Filled as they are needed.
     pub(super) manifests: HashMap<ObjectKey, Arc<Json>>,
     /// The sources that read each file, by its real path.
@@ -120,26 +120,57 @@ impl<'a> Placer<'a> {
         finding: &'f Finding,
         fixable: &Fixable<'f>,
     ) -> Result<Placed<'f>, Refusal> {
-        let object = &finding.at.object;
+        let mut placed = self.place_edits(&finding.at.object, &finding.fix, fixable)?;
+        placed.mends.insert(0, finding);
+        Ok(placed)
+    }
+
+    /// Makes a patch to one object in memory. It must change no other object.
+    pub fn patch(&mut self, object: &Object, mut edits: &[Edit]) -> Result<(), Refusal> {
+        while let Some(first) = edits.first() {
+            // Each field may be set in another file, but a conversion and what builds on it are one edit.
+            let is_a_conversion = first.path().as_str() == "/apiVersion";
+            let (together, rest) = edits.split_at(if is_a_conversion { edits.len() } else { 1 });
+            let placed = self.place_edits(object, together, &Fixable::default())?;
+            self.files.set(&placed.document, placed.text);
+            self.note_edited(object, together)
+                .ok_or(Refusal::NotWritten)?;
+            edits = rest;
+        }
+        Ok(())
+    }
+
+    /// The object's manifest with the edits, which from now on stands for it.
+    pub(super) fn note_edited(&mut self, object: &Object, edits: &[Edit]) -> Option<Arc<Json>> {
+        let manifest = Arc::new(Edit::applied(edits, &*self.manifest(object)?)?);
+        self.manifests.insert(key_of(object)?, manifest.clone());
+        Some(manifest)
+    }
+
+    fn place_edits<'f>(
+        &mut self,
+        object: &Object,
+        fix: &[Edit],
+        fixable: &Fixable<'f>,
+    ) -> Result<Placed<'f>, Refusal> {
         let key = key_of(object).ok_or(Refusal::NoFile)?;
         if self.loaded.loaded_sources[key.0 as usize].context {
             return Err(Refusal::Context);
         }
         let writers = self.writers_of(key)?;
         let manifest = self.manifest(object).ok_or(Refusal::NotWritten)?;
-        let writer = self.choose(&writers, &manifest, &finding.fix)?;
-        let edits = finding
-            .fix
+        let writer = self.choose(&writers, &manifest, fix)?;
+        let edits = fix
             .iter()
             .map(|edit| self.in_document(edit, writer, &manifest));
         let edits = edits
             .collect::<Option<Vec<_>>>()
             .ok_or(Refusal::NotWritten)?;
 
-        let mut mends = vec![finding];
+        let mut mends = Vec::new();
         for user in self.users_of(writer)? {
             if key_of(user) != Some(key) {
-                mends.extend(self.effect_on(user, writer, &finding.fix, fixable)?);
+                mends.extend(self.effect_on(user, writer, fix, fixable)?);
             }
         }
         let text = self.files.edited(&writer.document, &edits)?;
@@ -286,7 +317,7 @@ impl<'a> Placer<'a> {
         })
     }
 
-    pub(super) fn manifest(&mut self, object: &Object) -> Option<Arc<Json>> {
+    fn manifest(&mut self, object: &Object) -> Option<Arc<Json>> {
         let key = key_of(object)?;
         if !self.manifests.contains_key(&key) {
             let Origin {

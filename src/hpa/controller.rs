@@ -9,7 +9,7 @@ pub struct Controller<'a> {
     min: Replicas,
     max: Replicas,
     default_window: Seconds,
-    /// Raw proposals with their times.
+    /// Each count that was proposed, with the last time that it was.
     recommendations: Vec<(Seconds, Replicas)>,
     /// For up and for down: when, by how many, and whether the slot may be used again.
     events: [Vec<(Seconds, Replicas, bool)>; 2],
@@ -45,7 +45,14 @@ impl<'a> Controller<'a> {
 
     /// Records a count that was proposed before the first sync.
     pub fn remember(&mut self, at: Seconds, replicas: Replicas) {
-        self.recommendations.push((at, replicas));
+        match self
+            .recommendations
+            .iter_mut()
+            .find(|(_, earlier)| *earlier == replicas)
+        {
+            Some((last, _)) => *last = at.max(*last),
+            None => self.recommendations.push((at, replicas)),
+        }
     }
 
     /// Records an earlier scale, for the rate policies.
@@ -151,6 +158,10 @@ impl<'a> Controller<'a> {
         let highest = self
             .within(now, behavior.down.window.unwrap_or(self.default_window))
             .fold(proposal, Replicas::max);
+        let stabilized = current.clamp(lowest, highest);
+        if stabilized == current {
+            return self.limit(current, current, current);
+        }
         let moved = |direction: usize, period: Seconds| {
             self.events[direction]
                 .iter()
@@ -163,7 +174,7 @@ impl<'a> Controller<'a> {
             rate::limit(&behavior.down, Direction::Down, current, at_start_of),
             rate::limit(&behavior.up, Direction::Up, current, at_start_of),
         );
-        self.limit(current.clamp(lowest, highest), floor, ceiling)
+        self.limit(stabilized, floor, ceiling)
     }
 
     /// A bound that equals the rate limit is reported as the bound.

@@ -7,7 +7,7 @@ use crate::model::autoscaler::Target;
 use crate::model::quantity::Milli;
 use crate::model::{Replicas, Seconds};
 
-const CPU_INITIALIZATION: Seconds = 300;
+pub const CPU_INITIALIZATION: Seconds = 300;
 const INITIAL_READINESS_DELAY: Seconds = 30;
 
 /// One selected pod, as one metric sees it.
@@ -99,20 +99,34 @@ pub struct Scale {
     pub now: Seconds,
 }
 
-/// The reading and ratio of some (usage, request) pairs. Utilization is a ratio of sums.
-fn measure(target: Target, entries: &[(Milli, Milli)]) -> Option<(i64, f64)> {
-    let usage: Milli = entries.iter().map(|(usage, _)| *usage).sum();
-    let (reading, wanted) = match target {
-        Target::Utilization(percent) => (
-            utilization(usage, entries.iter().map(|(_, request)| *request).sum())?,
-            percent,
-        ),
-        Target::AverageValue(value) | Target::Value(value) => {
-            (usage.0.checked_div(entries.len() as i64)?, value.0)
-        }
-        Target::Threshold => return None,
-    };
-    Some((reading, reading as f64 / wanted as f64))
+/// The sums over some pods.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    pods: usize,
+    usage: Milli,
+    request: Milli,
+}
+
+impl Totals {
+    /// Adds `count` pods that are alike.
+    fn add(&mut self, count: usize, usage: Milli, request: Milli) {
+        let times = |amount: Milli| Milli(amount.0.saturating_mul(count as i64));
+        self.pods += count;
+        self.usage = self.usage + times(usage);
+        self.request = self.request + times(request);
+    }
+
+    /// The reading and the ratio. Utilization is a ratio of sums.
+    fn measure(self, target: Target) -> Option<(i64, f64)> {
+        let (reading, wanted) = match target {
+            Target::Utilization(percent) => (utilization(self.usage, self.request)?, percent),
+            Target::AverageValue(value) | Target::Value(value) => {
+                (self.usage.0.checked_div(self.pods as i64)?, value.0)
+            }
+            Target::Threshold => return None,
+        };
+        Some((reading, reading as f64 / wanted as f64))
+    }
 }
 
 impl Scale {
@@ -123,23 +137,38 @@ impl Scale {
         is_cpu: bool,
         pods: &[PodState],
     ) -> Result<Proposal, &'static str> {
-        if pods.is_empty() {
+        self.per_group(target, is_cpu, pods.iter().map(|pod| (*pod, 1)))
+    }
+
+    /// The same for groups of pods that are alike, each with its size.
+    pub fn per_group(
+        self,
+        target: Target,
+        is_cpu: bool,
+        groups: impl Iterator<Item = (PodState, usize)> + Clone,
+    ) -> Result<Proposal, &'static str> {
+        let request = |pod: &PodState| pod.request.unwrap_or_default();
+        let mut totals = Totals::default();
+        let mut has_pods = false;
+        let mut has_unready = false;
+        let mut has_missing = false;
+        for (pod, count) in groups.clone() {
+            if matches!(target, Target::Utilization(_)) && pod.request.is_none() {
+                return Err("a selected pod lacks the request");
+            }
+            has_pods = true;
+            match (pod.class(is_cpu, self.now).0, pod.sample) {
+                (Class::Counted, Some(sample)) => totals.add(count, sample.value, request(&pod)),
+                (Class::Unready, _) => has_unready = true,
+                (Class::Missing, _) => has_missing = true,
+                _ => {}
+            }
+        }
+        if !has_pods {
             return Err("the selector matches no pods");
         }
-        if matches!(target, Target::Utilization(_)) && pods.iter().any(|pod| pod.request.is_none())
-        {
-            return Err("a selected pod lacks the request");
-        }
-        let of = |class| {
-            pods.iter()
-                .filter(move |pod| pod.class(is_cpu, self.now).0 == class)
-        };
-        let request = |pod: &PodState| pod.request.unwrap_or_default();
-        let mut entries: Vec<_> = of(Class::Counted)
-            .filter_map(|pod| Some((pod.sample?.value, request(pod))))
-            .collect();
-        let counted = entries.len();
-        let (reading, ratio) = measure(target, &entries).ok_or(if counted == 0 {
+        let counted = totals.pods;
+        let (reading, ratio) = totals.measure(target).ok_or(if counted == 0 {
             "no ready pod has a sample"
         } else {
             "the requests add up to zero"
@@ -153,8 +182,8 @@ impl Scale {
             held: Some(why),
         };
 
-        let unready_count = ratio > 1.0 && of(Class::Unready).next().is_some();
-        if !unready_count && of(Class::Missing).next().is_none() {
+        let unready_count = ratio > 1.0 && has_unready;
+        if !unready_count && !has_missing {
             let moved = Proposal {
                 replicas: (ratio * counted as f64).ceil() as Replicas,
                 held: None,
@@ -175,15 +204,19 @@ impl Scale {
             Target::AverageValue(value) | Target::Value(value) => value,
             Target::Threshold => Milli(0),
         };
-        let fill = of(Class::Missing)
-            .filter(|_| ratio != 1.0)
-            .chain(of(Class::Unready).filter(|_| unready_count));
-        entries.extend(fill.map(|pod| (assumed(pod), request(pod))));
-        let (_, second) = measure(target, &entries).ok_or("the requests add up to zero")?;
-        let (filled, replicas) = (
-            Some((second, entries.len())),
-            (second * entries.len() as f64).ceil() as Replicas,
-        );
+        for (pod, count) in groups {
+            let class = pod.class(is_cpu, self.now).0;
+            if (class == Class::Missing && ratio != 1.0)
+                || (class == Class::Unready && unready_count)
+            {
+                totals.add(count, assumed(&pod), request(&pod));
+            }
+        }
+        let (_, second) = totals
+            .measure(target)
+            .ok_or("the requests add up to zero")?;
+        let filled = Some((second, totals.pods));
+        let replicas = (second * totals.pods as f64).ceil() as Replicas;
         Ok(if self.tolerance.holds(second) {
             hold(filled, IN_TOLERANCE)
         } else if (ratio < 1.0 && second > 1.0)

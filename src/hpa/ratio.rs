@@ -35,6 +35,10 @@ impl Tolerance {
 
 /// Usage as a whole percentage of the request, rounded down. `None` for a request of zero.
 pub fn utilization(usage: Milli, request: Milli) -> Option<i64> {
+    // A simulation comes here millions of times, and a division of 128 bits is slow.
+    if let Some(hundredfold) = usage.0.checked_mul(100) {
+        return hundredfold.checked_div(request.0);
+    }
     let percent = (i128::from(usage.0) * 100).checked_div(request.0.into())?;
     Some(percent.try_into().unwrap_or(i64::MAX))
 }

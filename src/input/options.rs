@@ -25,6 +25,19 @@ pub struct Options {
     pub every_workload: bool,
     /// Whatever cannot be read is an error.
     pub fail_on_unreadable: bool,
+    /// Free each file's text once it is read, since nothing will be located or edited in it.
+    pub drops_text: bool,
+}
+
+impl Options {
+    pub fn of_a_cluster(namespace: Option<&str>) -> Options {
+        Options {
+            purpose: Purpose::Cluster,
+            namespace: namespace.unwrap_or_default().into(),
+            every_root: true,
+            ..Options::default()
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use super::discover::{self, Role};
 use super::loaded::Loaded;
 use super::loader::Loader;
-use super::options::{Exclusions, Options, Purpose};
+use super::options::{Exclusions, Options};
 use crate::document::ReadError;
 use crate::index::Index;
 use crate::model::decode::OwnLabels;
@@ -51,17 +51,20 @@ pub fn as_cluster(
     own_labels: OwnLabels,
 ) -> Result<Index, ReadError> {
     let options = Options {
-        purpose: Purpose::Cluster,
         own_labels,
-        namespace: namespace.unwrap_or_default().into(),
-        every_root: true,
-        ..Options::default()
+        drops_text: true,
+        ..Options::of_a_cluster(namespace)
     };
-    let loaded = load(paths, &[], &options, &ProgressBar::hidden());
-    if let Some(error) = loaded.contents.errors.into_iter().next() {
-        return Err(error);
+    Ok(applied(load_whole(paths, &options)?.loaded_sources))
+}
+
+/// Fails if anything cannot be read.
+pub fn load_whole(paths: &[PathBuf], options: &Options) -> Result<Loaded, ReadError> {
+    let loaded = load(paths, &[], options, &ProgressBar::hidden());
+    match loaded.contents.errors.first() {
+        Some(error) => Err(error.clone()),
+        None => Ok(loaded),
     }
-    Ok(applied(loaded.loaded_sources))
 }
 
 /// The same for a repository as `lint` reads it: with its placeholders, and with whatever cannot matter left unread.
@@ -89,7 +92,7 @@ pub fn no_input(paths: &[PathBuf]) -> ReadError {
     ReadError::in_file(paths.join(", "), "no input: found no YAML or JSON document")
 }
 
-fn applied(sources: Vec<LoadedSource>) -> Index {
+pub fn applied(sources: Vec<LoadedSource>) -> Index {
     let mut objects: Vec<_> = sources
         .into_iter()
         .flat_map(|source| source.objects)

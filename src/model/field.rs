@@ -62,12 +62,20 @@ impl FieldPath {
         }
     }
 
-    /// Another field of the same map, which is taken to be absent. To add a field that is there replaces it.
-    pub fn sibling(&self, key: &str) -> FieldPath {
+    pub fn parent(&self) -> FieldPath {
         let (parent, _) = self.path.rsplit_once('/').unwrap_or_default();
         FieldPath {
-            path: format!("{parent}/{key}").into(),
+            path: parent.into(),
             present: self.present.min(parent.split('/').count() as u8),
+        }
+    }
+
+    /// Another field of the same map, which is taken to be absent. To add a field that is there replaces it.
+    pub fn sibling(&self, key: &str) -> FieldPath {
+        let parent = self.parent();
+        FieldPath {
+            path: format!("{}/{key}", parent.path).into(),
+            ..parent
         }
     }
 }

@@ -138,7 +138,7 @@ fn heading(cells: &[String]) -> String {
 }
 
 /// The first row is the heading.
-fn table(rows: &[Vec<String>]) -> String {
+pub fn table(rows: &[Vec<String>]) -> String {
     let [first, rest @ ..] = rows else {
         return String::new();
     };

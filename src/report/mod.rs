@@ -21,5 +21,6 @@ mod types;
 pub use fleet::Fleet;
 pub use format::write_json;
 pub use groups::GroupBy;
+pub use html::table as html_table;
 pub use style::{Format, Style};
 pub use types::{EVERY_RULE, Entry, Report};

@@ -24,13 +24,13 @@ impl<'a> Operator<'a> {
     }
 
     /// Whether a trigger is above its activation value. `None` if none is, and one cannot be read.
-    pub fn is_active(&self, pods: &SimulatedPods, now: Seconds) -> Option<bool> {
+    pub fn is_active(&self, pods: &SimulatedPods) -> Option<bool> {
         let mut is_active = Some(false);
-        for metric in &self.workload.metrics {
+        for (position, metric) in self.workload.metrics.iter().enumerate() {
             let Some(activation) = metric.activation else {
                 continue;
             };
-            let demand = pods.demand(metric, now);
+            let demand = pods.demand(position);
             if !demand.is_readable {
                 is_active = None;
             } else if demand.amount > activation {
@@ -40,12 +40,16 @@ impl<'a> Operator<'a> {
         is_active
     }
 
+    pub fn next_poll(&self, now: Seconds) -> Seconds {
+        (now / self.polling_interval + 1) * self.polling_interval
+    }
+
     /// The replicas that it writes at this second, if any.
     pub fn step(&mut self, pods: &SimulatedPods, now: Seconds) -> Option<Replicas> {
         if now % self.polling_interval != 0 {
             return None;
         }
-        if self.is_active(pods, now)? {
+        if self.is_active(pods)? {
             self.last_active = now;
             return (pods.replicas() == 0).then_some(self.workload.autoscaler.min);
         }

@@ -68,6 +68,7 @@ impl Shape {
             name: self.name().into(),
             columns: vec![workload.main_metric().name.to_string()],
             rows: rows.collect(),
+            real_replicas: Vec::new(),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::input::files::source::Source;
 use crate::model::Seconds;
 use crate::text;
 
-const LONGEST: Seconds = 31 * 86_400;
+pub const LONGEST: Seconds = 31 * 86_400;
 
 #[derive(Debug, thiserror::Error)]
 enum RowError {
@@ -175,6 +175,7 @@ impl Table {
         }
         self.header.resize(last_column + 1, String::new());
         Some(Load {
+            real_replicas: Vec::new(),
             name,
             columns: self.header,
             rows,

@@ -23,10 +23,16 @@ pub fn of(run: &Run) -> Vec<Figure> {
         figure("peak Pending pods", run.peak_pending.to_string()),
     ];
     for budget in &run.budgets {
-        let mut value = format!("{} of {}", budget.peak, budget.available);
-        if budget.is_exceeded() {
-            value += ", over budget";
-        }
+        let value = match budget.available {
+            ..0 => format!(
+                "{}; others overspend it by {}",
+                budget.peak, -budget.available
+            ),
+            available if budget.is_exceeded() => {
+                format!("{} of {available}, over budget", budget.peak)
+            }
+            available => format!("{} of {available}", budget.peak),
+        };
         figures.push(Figure {
             name: format!("peak use of {}", budget.name),
             value,

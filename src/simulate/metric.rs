@@ -15,6 +15,8 @@ const ONE: Milli = Milli(1000);
 #[derive(Clone, Debug)]
 pub struct SimulatedMetric {
     pub name: Text,
+    /// Its position among the autoscaler's metrics.
+    pub position: usize,
     pub target: Target,
     /// Whether each pod has a sample of its own.
     pub per_pod: bool,
@@ -22,6 +24,10 @@ pub struct SimulatedMetric {
     pub limit: Option<Milli>,
     /// What one pod carries at the target.
     pub at_target: f64,
+    /// The most that one warm pod carries.
+    pub capacity: f64,
+    /// Its demand for each unit of the main metric's, where a load has no column for it.
+    pub for_each_of_main: f64,
     pub observed: Option<ObservedDemand>,
     /// For a KEDA trigger, the demand above which it is active.
     pub activation: Option<f64>,
@@ -36,6 +42,7 @@ pub struct ObservedDemand {
 
 impl SimulatedMetric {
     pub fn new(
+        position: usize,
         metric: &Metric,
         triggers: Option<&Triggers>,
         resolved: &ResolvedTarget,
@@ -50,13 +57,19 @@ impl SimulatedMetric {
         let request = pod.and_then(|pod| pod.metric_request(name, container));
         let scaler = scaler_target(metric, triggers);
         let target = scaler.map_or(metric.target, |(target, _)| target);
+        let limit = pod.and_then(|pod| pod.usage_limit(name, container));
+        let at_target = amount_at_target(target, request);
+        let unlimited = (at_target * HEADROOM).max(request.unwrap_or_default().0 as f64);
         SimulatedMetric {
+            position,
+            capacity: limit.map_or(unlimited, |limit| limit.0 as f64),
+            for_each_of_main: 1.0,
             name: name.clone(),
             target,
             per_pod: matches!(metric.source, Source::Resource { .. } | Source::Pods { .. }),
             request,
-            limit: pod.and_then(|pod| pod.usage_limit(name, container)),
-            at_target: amount_at_target(target, request),
+            limit,
+            at_target,
             observed: usage.and_then(|usage| observed_demand(usage, name, container)),
             activation: scaler.map(|(_, activation)| activation),
         }
@@ -68,15 +81,6 @@ impl SimulatedMetric {
 
     pub fn is_memory(&self) -> bool {
         self.name == "memory"
-    }
-
-    /// The most that one warm pod carries.
-    pub fn capacity(&self) -> f64 {
-        if let Some(limit) = self.limit {
-            return limit.0 as f64;
-        }
-        let request = self.request.unwrap_or_default();
-        (self.at_target * HEADROOM).max(request.0 as f64)
     }
 }
 

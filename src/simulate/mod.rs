@@ -2,15 +2,23 @@
 
 mod activation;
 pub mod built_in;
+mod candidates;
+mod chart;
 pub mod csv;
 mod csv_cell;
 mod figures;
+pub mod gates;
 pub mod html;
 pub mod load;
 mod metric;
+mod patch;
 mod pods;
+pub mod real_load;
 pub mod replay;
+mod search;
 pub mod simulation;
+pub mod subject;
 pub mod suggest;
 pub mod terminal;
+pub mod tuning;
 pub mod workload;

@@ -1,207 +1,376 @@
-//! Searches `behavior` for the mildest change that stops the flapping.
+//! Turns the search's trials into a suggestion: one change to make, the other good trade-offs, or what would have to give.
 
-use rayon::prelude::*;
+use indicatif::ProgressBar;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value as Json;
 
+use super::candidates::Candidates;
+use super::gates::Gates;
 use super::load::Load;
-use super::replay::replay;
-use super::workload::SimulatedWorkload;
-use crate::model::Seconds;
-use crate::model::autoscaler::{Behavior, RatePolicy, Scaling, Select, Step};
-use crate::text::count;
+use super::patch::Patch;
+use super::replay::hundredths;
+use super::search::{Search, Trial, try_tuning};
+use super::subject::Subject;
+use super::tuning::Tuning;
+use crate::model::{Replicas, Seconds};
+use crate::text::{self, count};
 
-const DOWN_WINDOWS: [Seconds; 10] = [60, 120, 180, 300, 420, 600, 900, 1200, 1800, 3600];
-const UP_WINDOWS: [Seconds; 2] = [60, 120];
-const DOWN_STEPS: [Step; 2] = [Step::Percent(50), Step::Pods(1)];
-
-#[derive(Debug, Serialize)]
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Suggestion {
     pub summary: String,
-    /// `None` where no change is needed, or none helps.
-    pub behavior: Option<Value>,
+    /// False if nothing that was tried passes the gates, the budgets and the rules.
+    pub fits: bool,
+    /// The suggested `behavior`. `None` if that is not to change.
+    pub behavior: Option<Json>,
+    /// The present settings, then the suggested ones, then other good ones.
+    pub trade_offs: Vec<TradeOff>,
+    /// What the rules still report after the change.
+    pub remaining_findings: Vec<String>,
+    /// Empty where no change is needed, or none helps.
+    pub patches: Vec<Patch>,
+    #[serde(skip)]
+    pub tuning: Tuning,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TradeOff {
+    /// `now`, `suggested`, `cheaper`, `steadier` or `less overload`.
+    pub name: &'static str,
+    pub settings: Json,
+    #[serde(skip)]
+    pub in_words: String,
+    pub reversals: usize,
+    pub overloaded_seconds: Seconds,
+    pub peak_replicas: Replicas,
+    pub pod_hours: f64,
+    pub cpu_hours: Option<f64>,
 }
 
 impl Suggestion {
+    /// The suggested settings.
     pub fn yaml(&self) -> String {
-        let Some(behavior) = &self.behavior else {
-            return String::new();
+        let suggested = self.trade_offs.get(1).filter(|_| !self.patches.is_empty());
+        suggested
+            .and_then(|own| serde_saphyr::to_string(&own.settings).ok())
+            .unwrap_or_default()
+    }
+
+    /// The trade-offs as a table. The first row is the heading.
+    pub fn rows(&self) -> Vec<Vec<String>> {
+        let has_cpu = self.trade_offs.iter().all(|own| own.cpu_hours.is_some());
+        let heading = [
+            "",
+            "OVERLOADED",
+            "DIRECTION CHANGES",
+            if has_cpu { "CPU-HOURS" } else { "POD-HOURS" },
+            "PEAK",
+            "CHANGE",
+        ];
+        let row = |own: &TradeOff| {
+            vec![
+                own.name.into(),
+                text::duration(own.overloaded_seconds),
+                own.reversals.to_string(),
+                format!("{:.1}", own.cpu_hours.unwrap_or(own.pod_hours)),
+                own.peak_replicas.to_string(),
+                own.in_words.clone(),
+            ]
         };
-        serde_saphyr::to_string(&json!({"behavior": behavior})).unwrap_or_default()
+        std::iter::once(heading.map(String::from).into())
+            .chain(self.trade_offs.iter().map(row))
+            .collect()
     }
-}
 
-/// How one behavior fares under all the loads.
-#[derive(Default)]
-struct Outcome {
-    reversals: usize,
-    /// The reversals after each load's first. Going up and coming down again is no flapping.
-    flaps: usize,
-    pod_hours: f64,
-    /// One for each load.
-    overloaded_seconds: Vec<Seconds>,
-}
-
-impl Outcome {
-    fn of(workload: &SimulatedWorkload, loads: &[Load]) -> Outcome {
-        let mut outcome = Outcome::default();
-        for load in loads {
-            let run = replay(workload, load, "");
-            outcome.reversals += run.reversals;
-            outcome.flaps += run.reversals.saturating_sub(1);
-            outcome.pod_hours += run.pod_hours;
-            outcome.overloaded_seconds.push(run.overloaded_seconds);
+    fn without_a_change(fits: bool, summary: String) -> Suggestion {
+        Suggestion {
+            summary,
+            fits,
+            ..Suggestion::default()
         }
-        outcome
     }
+}
 
-    fn improves_on(&self, before: &Outcome) -> bool {
-        let mut overload = self
-            .overloaded_seconds
+/// `start` is what `--set` has changed.
+pub fn suggest(
+    subject: &Subject,
+    start: &Tuning,
+    loads: &[Load],
+    gates: Gates,
+    progress: &ProgressBar,
+) -> Suggestion {
+    let mut candidates = Candidates {
+        subject,
+        start,
+        loads,
+        gates,
+        may_raise_maximum: false,
+    };
+    let before = try_tuning(&candidates, start.clone());
+    let failures = |trial: &Trial| {
+        trial
+            .runs
             .iter()
-            .zip(&before.overloaded_seconds);
-        self.flaps < before.flaps && overload.all(|(new, old)| new <= old)
-    }
-}
-
-/// The least is the best. The fields are compared in this order.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    flaps: usize,
-    changes_scale_up: bool,
-    changes_policies: bool,
-    hundredths_of_pod_hours: i64,
-}
-
-impl Rank {
-    fn of(behavior: &Behavior, outcome: &Outcome, current: &Behavior) -> Rank {
-        Rank {
-            flaps: outcome.flaps,
-            changes_scale_up: behavior.up.window.unwrap_or(0) != current.up.window.unwrap_or(0),
-            changes_policies: behavior.down.policies != current.down.policies,
-            hundredths_of_pod_hours: (outcome.pod_hours * 100.0) as i64,
-        }
-    }
-}
-
-pub fn suggest(workload: &SimulatedWorkload, loads: &[Load]) -> Suggestion {
-    let before = Outcome::of(workload, loads);
-    if before.flaps == 0 {
-        return Suggestion {
-            summary: "It does not flap under this load, so no change is needed.".into(),
-            behavior: None,
-        };
-    }
-
-    let current = workload
-        .autoscaler
-        .behavior
-        .as_deref()
-        .cloned()
-        .unwrap_or_default();
-    let tried: Vec<_> = candidates(&current, workload.cluster.default_window)
-        .into_par_iter()
-        .map(|behavior| {
-            let mut changed = workload.clone();
-            changed.autoscaler.behavior = Some(Box::new(behavior.clone()));
-            (behavior, Outcome::of(&changed, loads))
-        })
-        .collect();
-    let best = tried
-        .into_iter()
-        .filter(|(_, outcome)| outcome.improves_on(&before))
-        .min_by_key(|(behavior, outcome)| Rank::of(behavior, outcome, &current));
-    let Some((behavior, after)) = best else {
-        return Suggestion {
-            summary: "No behavior that was tried lessens the flapping without more overload; raise the minimum instead.".into(),
-            behavior: None,
-        };
+            .flat_map(|run| gates.failures(run))
+            .collect::<Vec<_>>()
     };
+    let max = start.max.unwrap_or(subject.tunable.autoscaler.max);
+    let is_within_limits = subject.objections(start).is_empty()
+        && subject.most_allowed().is_none_or(|allowed| max <= allowed);
+    let is_allowed = is_within_limits && failures(&before).is_empty();
+    if is_allowed && before.cures(&before) {
+        let summary = "It does not flap under this load, and stays within its limits, so no change is needed.";
+        return Suggestion {
+            patches: subject.tunable.patches(start),
+            tuning: start.clone(),
+            ..Suggestion::without_a_change(true, summary.into())
+        };
+    }
 
-    let effect = if after.flaps == 0 { "stops" } else { "lessens" };
+    candidates.may_raise_maximum = before.is_held_by_its_maximum();
+    let search = Search {
+        candidates,
+        before: &before,
+        progress,
+    };
+    let mut trials = search.run();
+    let Some(best) = trials.first().cloned() else {
+        return Suggestion::without_a_change(
+            false,
+            format!(
+                "Nothing fits. {}",
+                what_forbids_everything(&search.candidates)
+            ),
+        );
+    };
+    if let missed @ [_, ..] = &failures(&best)[..] {
+        let closest = match subject.tunable.in_words(&best.tuning) {
+            words if words.is_empty() => "as it is now".into(),
+            words => words,
+        };
+        let summary = format!(
+            "Nothing fits. The closest ({closest}) still fails {}. {}",
+            missed.join("; "),
+            what_would_pass(&search.candidates, &best)
+        );
+        return Suggestion::without_a_change(false, summary);
+    }
+    if is_allowed
+        && (best.tuning == *start
+            || (before.is_no_worse_than(&best) || best.adds_overload_to(&before)))
+    {
+        let summary = format!(
+            "Nothing that was tried does better within the limits. {}",
+            what_holds_it_back(&search.candidates, &before)
+        );
+        return Suggestion::without_a_change(true, summary);
+    }
+
+    trials.retain(|trial| failures(trial).is_empty());
+    let mut shown = vec![("now", &before), ("suggested", &best)];
+    shown.extend(other_trade_offs(&trials, &best, &before));
+    let settings = subject.tunable.settings(&best.tuning);
+    let remaining = subject.findings(&best.tuning);
     Suggestion {
-        summary: format!(
-            "This {effect} the flapping ({}, from {}) with no more overload, for {:+.1} pod-hours.",
-            count(after.reversals, "direction change"),
-            before.reversals,
-            after.pod_hours - before.pod_hours
-        ),
-        behavior: Some(behavior_json(&behavior)),
+        summary: summary(&search.candidates, &best, &before),
+        fits: true,
+        behavior: settings.get("behavior").cloned(),
+        trade_offs: shown
+            .into_iter()
+            .map(|(name, trial)| trade_off(subject, name, trial))
+            .collect(),
+        remaining_findings: remaining
+            .iter()
+            .map(|finding| {
+                format!(
+                    "{}[{}]: {}",
+                    finding.severity().word(),
+                    finding.rule,
+                    finding.message
+                )
+            })
+            .collect(),
+        patches: subject.tunable.patches(&best.tuning),
+        tuning: best.tuning.clone(),
     }
 }
 
-/// Every combination of a scale-up window, scale-down policies and a scale-down window. No window gets shorter.
-fn candidates(current: &Behavior, default_window: Seconds) -> Vec<Behavior> {
-    let up_windows = same_and_longer(current.up.window.unwrap_or(0), &UP_WINDOWS);
-    let down_windows =
-        same_and_longer(current.down.window.unwrap_or(default_window), &DOWN_WINDOWS);
-    let mut scale_downs = vec![current.down.clone()];
-    for step in DOWN_STEPS {
-        scale_downs.push(Scaling {
-            policies: vec![RatePolicy { step, period: 60 }],
-            select: Select::Max,
-            ..current.down.clone()
-        });
-    }
-
-    let with_window = |scaling: &Scaling, window| Scaling {
-        window: Some(window),
-        ..scaling.clone()
-    };
-    let mut candidates = Vec::new();
-    for &up_window in &up_windows {
-        for scale_down in &scale_downs {
-            for &down_window in &down_windows {
-                candidates.push(Behavior {
-                    up: with_window(&current.up, up_window),
-                    down: with_window(scale_down, down_window),
-                });
+/// The best in each respect, if it beats the suggestion in that one and no trial that is shown is as good in all.
+fn other_trade_offs<'t>(
+    trials: &'t [Trial],
+    best: &'t Trial,
+    before: &Trial,
+) -> Vec<(&'static str, &'t Trial)> {
+    type Measure = fn(&Trial) -> f64;
+    let measures: [(&str, Measure); 3] = [
+        ("less overload", |trial| trial.overloaded_seconds() as f64),
+        ("steadier", |trial| trial.reversals() as f64),
+        ("cheaper", Trial::cost),
+    ];
+    // To be cheaper by being overloaded longer than today is no trade-off that anyone asked for.
+    let bearable = before.overloaded_seconds().max(best.overloaded_seconds());
+    let mut others = Vec::<(&str, &Trial)>::new();
+    for (name, measure) in measures {
+        let key = |trial: &Trial| (measure(trial), trial.cost(), trial.overloaded_seconds());
+        let bearable = trials
+            .iter()
+            .filter(|trial| trial.overloaded_seconds() <= bearable);
+        let least = bearable.reduce(|least, trial| {
+            if key(trial) < key(least) {
+                trial
+            } else {
+                least
             }
-        }
+        });
+        let is_news = |trial: &&Trial| {
+            measure(trial) < measure(best)
+                && !others
+                    .iter()
+                    .any(|(_, other)| other.is_no_worse_than(trial))
+        };
+        let least = least.filter(is_news);
+        others.extend(least.map(|trial| (name, trial)));
     }
-    candidates
+    others
 }
 
-fn same_and_longer(current: Seconds, choices: &[Seconds]) -> Vec<Seconds> {
-    let mut windows = vec![current];
-    windows.extend(choices.iter().filter(|window| **window > current));
-    windows
+fn trade_off(subject: &Subject, name: &'static str, trial: &Trial) -> TradeOff {
+    TradeOff {
+        name,
+        settings: subject.tunable.settings(&trial.tuning),
+        in_words: subject.tunable.in_words(&trial.tuning),
+        reversals: trial.reversals(),
+        overloaded_seconds: trial.overloaded_seconds(),
+        peak_replicas: trial
+            .runs
+            .iter()
+            .map(|run| run.peak_replicas)
+            .max()
+            .unwrap_or(0),
+        pod_hours: hundredths(trial.pod_hours()),
+        cpu_hours: trial.cpu_hours().map(hundredths),
+    }
 }
 
-/// A behavior as a manifest writes it, without its defaults.
-fn behavior_json(behavior: &Behavior) -> Value {
-    let default = Behavior::default();
-    let mut json = json!({});
-    if behavior.up != default.up {
-        json["scaleUp"] = scaling_json(&behavior.up, &default.up);
+fn summary(candidates: &Candidates, best: &Trial, before: &Trial) -> String {
+    let mut effects = Vec::new();
+    if best.swings() < before.swings() {
+        let effect = if best.swings() == 0 {
+            "stops"
+        } else {
+            "lessens"
+        };
+        effects.push(format!(
+            "{effect} the flapping ({}, from {})",
+            count(best.reversals(), "direction change"),
+            before.reversals()
+        ));
     }
-    if behavior.down != default.down {
-        json["scaleDown"] = scaling_json(&behavior.down, &default.down);
+    if candidates.subject.most_allowed().is_some() {
+        effects.push("stays within the budget".into());
     }
-    json
-}
-
-fn scaling_json(scaling: &Scaling, default: &Scaling) -> Value {
-    let mut json = json!({});
-    if let Some(window) = scaling.window {
-        json["stabilizationWindowSeconds"] = window.into();
+    if effects.is_empty() {
+        effects.push("passes the gates and the rules".into());
     }
-    if scaling.select != default.select {
-        json["selectPolicy"] = format!("{:?}", scaling.select).into();
-    }
-    if scaling.policies != default.policies {
-        json["policies"] = scaling.policies.iter().map(policy_json).collect();
-    }
-    if let Some(tolerance) = scaling.tolerance {
-        json["tolerance"] = tolerance.into();
-    }
-    json
-}
-
-fn policy_json(policy: &RatePolicy) -> Value {
-    let (type_, value) = match policy.step {
-        Step::Pods(value) => ("Pods", value),
-        Step::Percent(value) => ("Percent", value),
+    let overload = if best.adds_overload_to(before) {
+        "more overload under some load"
+    } else {
+        "no more overload"
     };
-    json!({"type": type_, "value": value, "periodSeconds": policy.period})
+    let unit = if best.cpu_hours().is_some() {
+        "CPU-hours"
+    } else {
+        "pod-hours"
+    };
+    let mut summary = format!(
+        "This {} with {overload}, for {:+.1} {unit}.",
+        effects.join(" and "),
+        best.cost() - before.cost()
+    );
+    if best.is_held_by_its_maximum() {
+        summary = format!("{summary} {}", what_holds_it_back(candidates, best));
+    } else if let Some(why) = why_no_more_replicas(candidates, &best.tuning) {
+        summary = format!("{summary} {why}");
+    } else if best.tuning.max > Some(candidates.subject.tunable.autoscaler.max)
+        && candidates.subject.most_allowed().is_none()
+    {
+        summary += " No budget is declared, so check that its dependencies can take more replicas.";
+    }
+    summary
+}
+
+/// `None` unless the maximum was lowered, and by a rule.
+fn why_no_more_replicas(candidates: &Candidates, tuning: &Tuning) -> Option<String> {
+    let subject = candidates.subject;
+    let max = tuning
+        .max
+        .filter(|max| *max < subject.tunable.autoscaler.max)?;
+    let objections = subject.objections(&candidates.up_to(tuning, max + 1));
+    Some(format!(
+        "With a maximum of {}, {}.",
+        max + 1,
+        objections.first()?.message
+    ))
+}
+
+fn what_forbids_everything(candidates: &Candidates) -> String {
+    let subject = candidates.subject;
+    if let Some(budget) = subject
+        .workload
+        .budgets
+        .iter()
+        .find(|budget| budget.available < i128::from(budget.per_replica))
+    {
+        let others = match budget.available {
+            ..0 => format!("already overspend it by {}", -budget.available),
+            left => format!("leave {left}"),
+        };
+        return format!(
+            "The other consumers of {} {others}, and one replica needs {}. Lower one of them, or raise the capacity.",
+            budget.name, budget.per_replica
+        );
+    }
+    let steadiest = Tuning {
+        behavior: candidates.behaviors().pop().flatten(),
+        ..candidates.start.clone()
+    };
+    match subject
+        .objections(&candidates.with_fitting_maximum(&steadiest))
+        .first()
+    {
+        Some(finding) => format!(
+            "Every change leaves {}: {}; {}.",
+            finding.rule, finding.message, finding.help
+        ),
+        None => "The declared budgets leave no room for a replica.".into(),
+    }
+}
+
+fn what_would_pass(candidates: &Candidates, closest: &Trial) -> String {
+    if closest.is_held_by_its_maximum() {
+        return format!(
+            "Loosen that gate, or give it more room. {}",
+            what_holds_it_back(candidates, closest)
+        );
+    }
+    "Loosen that gate, or try a higher minimum or a faster start with --set minReplicas=N or --warm-up.".into()
+}
+
+fn what_holds_it_back(candidates: &Candidates, trial: &Trial) -> String {
+    if !trial.is_held_by_its_maximum() {
+        return "A higher minimum may help: try --set minReplicas=N.".into();
+    }
+    let needed = candidates.replicas_needed(&trial.tuning);
+    let objections = candidates
+        .subject
+        .objections(&candidates.up_to(&trial.tuning, needed));
+    let obstacle = objections
+        .first()
+        .map(|finding| format!(": then {}", finding.message));
+    format!(
+        "The peak needs {}{}.",
+        count(needed, "replica"),
+        obstacle.unwrap_or_default()
+    )
 }

@@ -3,6 +3,7 @@
 use super::figures;
 use super::replay::{Run, SyncRecord};
 use super::simulation::{EXACT, LoadRuns, Simulation};
+use crate::budgets::table;
 use crate::model::Replicas;
 use crate::text::{self, clip, one_line};
 
@@ -14,23 +15,47 @@ const MOST_ROWS: u64 = 12;
 
 pub fn render(simulation: &Simulation) -> String {
     let mut lines = vec![format!(
-        "{}    █ warm pods  ░ starting or Pending  • demand, in replicas at the target",
-        simulation.autoscaler
+        "{}    █ warm pods  ░ starting or Pending  • demand, in replicas at the target{}",
+        simulation.autoscaler,
+        if simulation.model_error.is_some() {
+            "  ─ real replicas"
+        } else {
+            ""
+        }
     )];
     for load in &simulation.loads {
         lines.push(String::new());
         lines.extend(chart(load));
     }
+    if let Some(error) = &simulation.model_error {
+        lines.extend([String::new(), error.in_words.clone()]);
+    }
     lines.extend([String::new(), EXACT.into(), "Assumed:".into()]);
     for assumption in &simulation.assumptions {
         lines.push(format!("  - {assumption}"));
     }
-    if let Some(suggestion) = &simulation.suggestion {
-        lines.extend([String::new(), suggestion.summary.clone()]);
-        lines.extend(suggestion.yaml().lines().map(String::from));
-    }
     for failure in &simulation.failures {
         lines.push(format!("failed: {failure}"));
+    }
+    if let Some(suggestion) = &simulation.suggestion {
+        if !suggestion.trade_offs.is_empty() {
+            lines.push(String::new());
+            lines.extend(table::lines(&suggestion.rows()));
+        }
+        lines.push(String::new());
+        lines.extend(
+            suggestion
+                .summary
+                .split_inclusive(". ")
+                .map(|sentence| sentence.trim_end().into()),
+        );
+        lines.extend(
+            suggestion
+                .remaining_findings
+                .iter()
+                .map(|finding| format!("It leaves {finding}")),
+        );
+        lines.extend(simulation.patch_lines());
     }
     lines.iter().map(|line| one_line(line) + "\n").collect()
 }
@@ -40,7 +65,11 @@ fn chart(load: &LoadRuns) -> Vec<String> {
     let top = load
         .runs()
         .flat_map(|run| &run.timeline)
-        .map(|sync| sync.replicas.max(demand_in_replicas(sync)))
+        .map(|sync| {
+            sync.replicas
+                .max(demand_in_replicas(sync))
+                .max(sync.real_replicas.unwrap_or(0))
+        })
         .fold(1, Replicas::max);
     let Some(against) = &load.against else {
         let lines = panel(&load.main, &load.main.load, WIDTH, top);
@@ -97,7 +126,14 @@ fn panel(run: &Run, title: &str, width: usize, top: Replicas) -> Vec<String> {
 /// The character for one column's syncs, in the row of the counts above `floor` and up to `ceiling`.
 fn cell(syncs: &[SyncRecord], floor: Replicas, ceiling: Replicas) -> char {
     let demand = syncs.iter().map(demand_in_replicas).max().unwrap_or(0);
-    if floor < demand && demand <= ceiling {
+    let real = syncs
+        .iter()
+        .filter_map(|sync| sync.real_replicas)
+        .max()
+        .unwrap_or(0);
+    if floor < real && real <= ceiling {
+        '─'
+    } else if floor < demand && demand <= ceiling {
         '•'
     } else if syncs.iter().any(|sync| sync.warm > floor) {
         '█'

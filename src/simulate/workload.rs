@@ -47,6 +47,8 @@ pub struct SimulatedWorkload {
     pub ready_after: Seconds,
     /// What a pod uses while it warms up.
     pub startup_cpu: Milli,
+    /// What one pod requests.
+    pub cpu_request: Option<Milli>,
     pub cluster: ClusterFacts,
     pub budgets: Vec<ClaimedBudget>,
 }
@@ -64,7 +66,10 @@ impl SimulatedWorkload {
         let mut metrics: Vec<_> = autoscaler
             .metrics
             .iter()
-            .map(|metric| SimulatedMetric::new(metric, triggers, &resolved, usage.as_deref()))
+            .enumerate()
+            .map(|(position, metric)| {
+                SimulatedMetric::new(position, metric, triggers, &resolved, usage.as_deref())
+            })
             .collect();
         if triggers.is_some_and(|triggers| triggers.formula.is_some()) {
             // The HPA sees only the formula's result, for which the first trigger stands.
@@ -72,6 +77,10 @@ impl SimulatedWorkload {
             metrics.retain(|metric| metric.activation.is_none() || std::mem::take(&mut is_first));
         }
         metrics.sort_by_key(|metric| (!metric.is_cpu(), metric.is_memory()));
+        let main_at_target = metrics[0].at_target;
+        for metric in &mut metrics {
+            metric.for_each_of_main = metric.at_target / main_at_target;
+        }
 
         let warm_up = options
             .warm_up
@@ -91,9 +100,58 @@ impl SimulatedWorkload {
             warm_up,
             ready_after: ready_after(&resolved, warm_up),
             startup_cpu,
+            cpu_request: resolved
+                .pods
+                .as_ref()
+                .ok()
+                .and_then(|pods| pods.effective_pod.pod_request("cpu")),
             cluster: cx.settings.cluster.clone(),
             budgets: claimed_budgets(cx.view, &resolved.target),
         }
+    }
+
+    /// For a changed copy of `original`: a new target changes neither the load nor what a pod can carry, and a new request only the second.
+    pub fn keep_assumptions_of(&mut self, original: &SimulatedWorkload) {
+        for (metric, before) in self.metrics.iter_mut().zip(&original.metrics) {
+            metric.for_each_of_main = before.for_each_of_main;
+            if metric.limit.is_none() {
+                let growth = metric
+                    .request
+                    .zip(before.request)
+                    .map_or(1.0, |(new, old)| new.0 as f64 / old.0.max(1) as f64);
+                // The lower of the two also holds once the change is made and simulated on its own.
+                metric.capacity = metric.capacity.min(before.capacity * growth);
+            }
+        }
+    }
+
+    /// Whether the two have the same bounds, behavior, targets and sizes.
+    pub fn scales_as(&self, other: &SimulatedWorkload) -> bool {
+        let settings = |own: &SimulatedWorkload| {
+            let metrics: Vec<_> = own
+                .metrics
+                .iter()
+                .map(|metric| (metric.target, metric.request, metric.limit))
+                .collect();
+            (
+                own.autoscaler.min,
+                own.autoscaler.max,
+                own.autoscaler.behavior.clone(),
+                metrics,
+            )
+        };
+        settings(self) == settings(other)
+    }
+
+    /// The most pods that its budgets leave room for.
+    pub fn pods_that_fit(&self) -> Option<Replicas> {
+        let fit = |budget: &ClaimedBudget| {
+            budget
+                .available
+                .max(0)
+                .checked_div(budget.per_replica.into())
+        };
+        self.budgets.iter().filter_map(fit).min()?.try_into().ok()
     }
 
     /// The metric that a load is given in.
@@ -109,7 +167,7 @@ impl SimulatedWorkload {
     }
 
     /// The assumptions as a report lists them.
-    pub fn assumptions(&self) -> Vec<String> {
+    pub fn assumptions(&self, has_built_in_load: bool) -> Vec<String> {
         let main = self.main_metric();
         let show = |amount: f64| Milli(amount as i64).of(&main.name);
         let startup_cpu = if main.is_cpu() {
@@ -127,7 +185,7 @@ impl SimulatedWorkload {
                 "Demand is in {} and spreads evenly over warm pods; one is on target at {} and overloaded past {}.",
                 main.name,
                 show(main.at_target),
-                show(main.capacity())
+                show(main.capacity)
             ),
             format!(
                 "A new pod is ready after {} s and serves after {} s{startup_cpu}.",
@@ -137,8 +195,10 @@ impl SimulatedWorkload {
                 "Metrics are read at one instant, {} s before each sync; syncs are {} s apart.",
                 self.options.metric_lag, self.options.sync_period
             ),
-            format!("Built-in loads are scaled from {scaled_from}."),
         ];
+        if has_built_in_load {
+            lines.push(format!("Built-in loads are scaled from {scaled_from}."));
+        }
         if self.metrics.len() > 1 {
             lines.push("A metric with no column of its own follows the first in proportion, except memory, which stays flat.".into());
         }

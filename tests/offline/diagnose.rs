@@ -432,3 +432,171 @@ fn a_saved_bundle_holds_no_secret_and_gives_the_same_diagnosis() {
     );
     assert_eq!(report(&[], &["api", "--from", saved]), original);
 }
+
+#[test]
+fn an_error_is_never_called_healthy() {
+    let claim = json!({"scaleguard.dev/uses": "db=40"});
+    let claiming = changed(running_app("300m"), 0, "/metadata/annotations", claim);
+    decides(
+        &plus(claiming.clone(), [budget("db", 120)]),
+        "fix-findings",
+        "budget-exceeded",
+    );
+    decides(&plus(claiming, [budget("db", 400)]), "healthy", "");
+}
+
+fn swings() -> [Value; 4] {
+    [
+        rescale(0, 6),
+        rescale(10, 2),
+        rescale(20, 6),
+        rescale(30, 4),
+    ]
+}
+
+#[test]
+fn a_return_to_a_bound_is_no_change_of_direction() {
+    let back = |minute, size, reason: &str| {
+        rescale(minute, size).with(
+            "/message",
+            format!("New size: {size}; reason: Current number of replicas {reason}"),
+        )
+    };
+    for (size, other, reason) in [
+        (2, 6, "below Spec.MinReplicas"),
+        (6, 3, "above Spec.MaxReplicas"),
+    ] {
+        let events = [
+            rescale(0, other),
+            back(5, size, reason),
+            rescale(10, other),
+            back(15, size, reason),
+            rescale(20, other),
+        ];
+        decides(&plus(running_app("300m"), events), "healthy", "");
+    }
+}
+
+#[test]
+fn events_from_before_the_last_change_to_the_spec_drive_no_advice() {
+    let written = |entry: Value| {
+        plus(
+            changed(
+                running_app("300m"),
+                0,
+                "/metadata/managedFields",
+                json!([entry]),
+            ),
+            swings(),
+        )
+    };
+    let patch = json!({"manager": "kubectl-patch", "time": "2026-03-02T09:25:00Z", "fieldsV1": {"f:spec": {"f:behavior": {}}}});
+    decides(&written(patch.clone()), "healthy", "");
+    assert!(text(&written(patch.clone()), &["api"]).contains("leaves out 3 scale events"));
+    assert_eq!(
+        report(&written(patch.clone()), &["api"])["cycles"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+
+    let earlier = patch.with("/time", "2026-03-02T08:00:00Z");
+    let of_the_status = patch.with("/subresource", "status");
+    let of_a_label = patch.with("/fieldsV1", json!({"f:metadata": {}}));
+    for entry in [earlier, of_the_status, of_a_label] {
+        decides(&written(entry), "damp-scale-down", "6, 2, 6, 4");
+    }
+
+    // An export with no managed fields: 6 replicas cannot be the work of a maximum of 5.
+    let lowered = changed(running_app("300m"), 0, "/spec/maxReplicas", 5);
+    decides(&plus(lowered, swings()), "healthy", "");
+}
+
+#[test]
+fn a_kind_picks_among_namesakes_as_in_kubectl() {
+    let keda = scaled_object("shop", "api").with("/spec/scaleTargetRef/name", "worker");
+    let objects = plus(running_app("300m"), [keda, deployment("shop", "worker")]);
+    for (name, kind) in [
+        ("hpa/api", "HorizontalPodAutoscaler"),
+        (
+            "horizontalpodautoscaler.autoscaling/api",
+            "HorizontalPodAutoscaler",
+        ),
+        ("so/api", "ScaledObject"),
+        ("scaledobjects/api", "ScaledObject"),
+    ] {
+        assert_eq!(
+            report(&objects, &[name])["autoscaler"],
+            format!("{kind} shop/api")
+        );
+    }
+}
+
+#[test]
+fn an_average_value_is_explained_in_plain_numbers() {
+    let queue = |side: &str, value: &str| json!([{"type": "External", "external": {"metric": {"name": "queue"}, side: {"type": "AverageValue", "averageValue": value}}}]);
+    let status = json!({"currentReplicas": 3, "desiredReplicas": 3, "currentMetrics": queue("current", "9334m")});
+    let objects = changed(
+        changed(
+            running_app("300m"),
+            0,
+            "/spec/metrics",
+            queue("target", "9k"),
+        ),
+        0,
+        "/status",
+        status,
+    );
+    let text = text(&objects, &["api"]);
+    let explanation = "queue: 9334m/9k is 9.334 for each pod, against a target of 9000 for each pod: \
+        a total of about 28, divided by 3 replicas; m means thousandths; k means thousands";
+    assert!(text.contains(explanation), "{text}");
+}
+
+/// Puts a field that nobody listed into every map, except those whose keys are the user's to choose.
+fn with_unknown_fields(value: &mut Value, key: &str) {
+    let is_open = ["labels", "matchLabels", "requests", "limits", "usage"].contains(&key);
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| with_unknown_fields(item, key)),
+        Value::Object(fields) if !is_open => {
+            fields
+                .iter_mut()
+                .for_each(|(key, value)| with_unknown_fields(value, key));
+            fields.insert("password".into(), "not-for-sharing".into());
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn a_saved_bundle_has_only_listed_fields_even_of_a_custom_target() {
+    let target = json!({"apiVersion": "db.example/v1", "kind": "Proxy", "name": "api"});
+    let proxy = json!({
+        "apiVersion": "db.example/v1",
+        "kind": "Proxy",
+        "metadata": {"name": "api", "namespace": "shop"},
+        "spec": {"replicas": 4, "connection": {}, "selector": "not-for-sharing", "strategy": {"type": {}}},
+        "status": {"replicas": 4},
+    });
+    let probe = rescale(5, 4)
+        .with("/involvedObject/kind", "Pod")
+        .with("/message", "not-for-sharing");
+    let objects = changed(many_metrics(), 0, "/spec/scaleTargetRef", target);
+    let mut objects = plus(
+        objects,
+        [proxy, scaled_object("shop", "worker"), rescale(0, 6), probe],
+    );
+    objects
+        .iter_mut()
+        .for_each(|object| with_unknown_fields(object, ""));
+
+    let folder = TempDir::new().unwrap();
+    let saved = folder.path().to_str().unwrap();
+    text(&objects, &["api", "--save", saved]);
+    let bundle = fs::read_to_string(folder.path().join("bundle.json")).unwrap();
+    assert!(!bundle.contains("not-for-sharing"), "{bundle}");
+    assert_eq!(report(&[], &["api", "--from", saved])["currentReplicas"], 4);
+}

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use crate::support::binary::scaleguard;
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};
+use crate::support::tools::tool;
 
 const SWINGS: &str = "examples/swings/before --load bursts";
 const WEB: &str = "examples/spike/web.yaml";
@@ -15,7 +16,7 @@ const WEB: &str = "examples/spike/web.yaml";
 fn run(args: &str) -> Output {
     scaleguard()
         .arg("simulate")
-        .args(args.split(' '))
+        .args(args.split_whitespace())
         .output()
         .unwrap()
 }
@@ -486,4 +487,189 @@ fn a_formulas_target_takes_the_place_of_the_thresholds() {
     );
     let load = files.write("load.csv", "seconds,jobs\n0,40\n600,40\n");
     assert_eq!(sizes(&first(&format!("{manifests} --load {load}"))), [5]);
+}
+
+const INCIDENT: &str = include_str!("../../examples/swings/before/api.yaml");
+
+fn suggestion(args: &str) -> Value {
+    let output = run(&format!("{args} --suggest --format json"));
+    serde_json::from_slice::<Value>(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))["suggestion"].take()
+}
+
+/// Runs `--suggest --write` on `path`, and checks that what it wrote is what it promised, and breaks no rule.
+#[track_caller]
+fn write_the_suggestion(path: &str, flags: &str) -> Value {
+    let args = format!("{path} --load examples/swings/bursts.csv {flags}");
+    let promised = suggestion(&args)["tradeOffs"][1].take();
+    text(&format!("{args} --suggest --write"));
+    let after = first(&args);
+    for figure in ["reversals", "overloadedSeconds", "peakReplicas", "podHours"] {
+        assert_eq!(after[figure], promised[figure], "{figure} of {promised}");
+    }
+    let lint = scaleguard().args(["lint", path]).output().unwrap();
+    assert!(lint.status.success(), "{lint:?}");
+    assert_eq!(suggestion(&args)["patches"], json!([]));
+    after
+}
+
+#[test]
+fn a_suggestion_fits_the_budget_whether_or_not_that_gate_is_asked_for() {
+    for flags in ["", "--within-budget --max-reversals 0"] {
+        let files = Files::new();
+        let path = files.write(
+            "api.yaml",
+            INCIDENT.replace("maxReplicas: 12", "maxReplicas: 12 # the sale"),
+        );
+        let after = write_the_suggestion(&path, flags);
+        assert!(number(&after["budgets"][0]["peak"]) <= 120);
+        assert_eq!(after["reversals"], 0);
+        let written = fs::read_to_string(path).unwrap();
+        assert!(written.contains("maxReplicas: 4 # the sale"), "{written}");
+        assert_eq!(written.lines().count(), INCIDENT.lines().count());
+    }
+}
+
+#[test]
+fn a_suggestion_is_written_into_an_old_hpa_a_scaled_object_and_a_kustomize_base() {
+    let (workload, rest) = INCIDENT.split_once("---\n").unwrap();
+    let (_, database) = rest.split_once("---\n").unwrap();
+    let metadata = "metadata:\n  name: api\n  namespace: shop\n  annotations: {scaleguard.dev/uses: orders-db=20}\n";
+    let target = "spec:\n  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}\n";
+    let old = format!(
+        "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\n{metadata}{target}  minReplicas: 4\n  maxReplicas: 12\n  targetCPUUtilizationPercentage: 70\n"
+    );
+    let keda = format!(
+        "apiVersion: keda.sh/v1alpha1\nkind: ScaledObject\n{metadata}{target}  minReplicaCount: 4\n  maxReplicaCount: 12\n  triggers:\n    - {{type: cpu, metricType: Utilization, metadata: {{value: '70'}}}}\n"
+    );
+    for autoscaler in [old, keda] {
+        let files = Files::new();
+        write_the_suggestion(
+            &files.write(
+                "api.yaml",
+                format!("{workload}---\n{autoscaler}---\n{database}"),
+            ),
+            "--within-budget",
+        );
+    }
+
+    if tool("kustomize").is_some() {
+        let files = Files::new();
+        files.write("api.yaml", INCIDENT);
+        files.write(
+            "kustomization.yaml",
+            "resources: [api.yaml]\nnamespace: prod\n",
+        );
+        write_the_suggestion(&files.0.path().display().to_string(), "--within-budget");
+    }
+}
+
+#[test]
+fn a_suggestion_stays_within_a_quota() {
+    let files = Files::new();
+    let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "cpu", "namespace": "shop"}, "spec": {"hard": {"requests.cpu": "4"}}});
+    let path = files.write("api.yaml", format!("{INCIDENT}---\n{quota}"));
+    let after = write_the_suggestion(&path, "");
+    let cores = after["cpuHours"].as_f64().unwrap() / after["podHours"].as_f64().unwrap();
+    assert!(
+        cores * number(&after["peakReplicas"]) as f64 <= 4.01,
+        "{after}"
+    );
+}
+
+#[test]
+fn when_nothing_fits_it_says_what_would_have_to_give_and_writes_nothing() {
+    let files = Files::new();
+    let path = files.write("api.yaml", INCIDENT);
+    let args = format!("{path} --load bursts --max-replicas 1 --max-overloaded 0s");
+    let found = suggestion(&args);
+    assert_eq!(
+        (&found["fits"], &found["patches"]),
+        (&json!(false), &json!([]))
+    );
+    assert!(
+        found["summary"].to_string().contains("Nothing fits"),
+        "{found}"
+    );
+    assert_eq!(
+        run(&format!("{args} --suggest --write")).status.code(),
+        Some(1)
+    );
+    assert_eq!(fs::read_to_string(path).unwrap(), INCIDENT);
+}
+
+#[test]
+fn a_budget_that_others_overspend_is_said_so() {
+    let files = Files::new();
+    let other = deployment("shop", "batch")
+        .with("/spec/replicas", 8)
+        .annotated("scaleguard.dev/uses", "orders-db=106");
+    let path = files.write("api.yaml", format!("{INCIDENT}---\n{other}"));
+    for format in ["text", "html"] {
+        let output = run(&format!(
+            "{path} --load bursts --within-budget --suggest --format {format}"
+        ));
+        let shown = String::from_utf8(output.stdout).unwrap();
+        assert!(!shown.contains("-728"), "{shown}");
+        assert!(
+            shown.contains(
+                "Nothing fits. The other consumers of orders-db already overspend it by 728"
+            ) || shown.contains(
+                "Nothing fits.\nThe other consumers of orders-db already overspend it by 728"
+            ),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn set_gives_what_editing_the_manifest_would() {
+    let files = Files::new();
+    for (setting, old, new) in [
+        ("maxReplicas=6", "maxReplicas: 12", "maxReplicas: 6"),
+        ("minReplicas=8", "minReplicas: 4", "minReplicas: 8"),
+        ("target=50%", "Utilization: 70", "Utilization: 50"),
+        ("window=10m", "Seconds: 30", "Seconds: 600"),
+        ("request=1", "cpu: 500m", "cpu: 1"),
+    ] {
+        let replicas = |path: &str, flag: &str| {
+            changes(
+                &first(&format!("{path} --load examples/swings/bursts.csv{flag}")),
+                "replicas",
+            )
+        };
+        let edited = replicas(&files.write("api.yaml", INCIDENT.replace(old, new)), "");
+        assert_eq!(
+            replicas("examples/swings/before", &format!(" --set {setting}")),
+            edited,
+            "{setting}"
+        );
+        assert_ne!(replicas("examples/swings/before", ""), edited, "{setting}");
+    }
+    for (setting, why) in [
+        ("maxReplica=6", "maxReplicas"),
+        ("maxReplicas=2", "set both"),
+        ("window=2h", "at most an hour"),
+        ("target=0", "above 0"),
+    ] {
+        assert!(
+            refusal(&format!("{SWINGS} --set {setting}")).contains(why),
+            "{setting}"
+        );
+    }
+}
+
+#[test]
+fn the_html_chart_marks_overload_and_the_budget_below_a_table_of_the_loads() {
+    let html = text(&format!("{SWINGS} --load calm --format html"));
+    let (top, charts) = html.split_once("<svg").unwrap();
+    let table = top.split_once("</table>").unwrap().0;
+    assert!(
+        table.contains("<td>bursts") && table.contains("<td>calm"),
+        "{table}"
+    );
+    assert!(charts.contains("class=\"overload\"") && charts.contains("class=\"ceiling\""));
+    let unbounded = text(&format!(
+        "{WEB} --load calm --set minReplicas=10,maxReplicas=20 --format html"
+    ));
+    assert!(!unbounded.contains("class=\"ceiling\""));
 }

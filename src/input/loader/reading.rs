@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::{Loader, Start};
 use crate::input::discover::File;
 use crate::input::files::source::Source;
-use crate::input::options::Purpose;
 use crate::input::plain_files;
 use crate::model::loaded::LoadedSource;
 
@@ -41,8 +40,7 @@ impl Loader<'_> {
             };
             let all: Vec<_> = opened.par_iter().enumerate().map(read).collect();
             for ((file, mut source), read) in opened.into_iter().zip(all) {
-                if self.surroundings.options.purpose == Purpose::Cluster {
-                    // No finding will be located in it.
+                if self.surroundings.options.drops_text {
                     source.text = String::new();
                 }
                 if !read.deployers.is_empty() {

@@ -21,13 +21,13 @@ const SHORTEST_STEP: Seconds = 60;
 const RATE_WINDOW: Seconds = 300;
 /// The controller's five minutes of CPU initialisation, and the rate window that still sees them.
 const STARTING: Seconds = 300 + RATE_WINDOW;
-const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
-const MEMORY_METRIC: &str = "container_memory_working_set_bytes";
+pub(super) const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
+pub(super) const MEMORY_METRIC: &str = "container_memory_working_set_bytes";
 
 pub struct Prometheus {
-    client: Client,
+    pub(super) client: Client,
     /// The label matchers that pick this cluster's series.
-    matchers: Vec<String>,
+    pub(super) matchers: Vec<String>,
 }
 
 impl Prometheus {
@@ -88,7 +88,7 @@ impl Prometheus {
     }
 
     /// Real containers only: not the pause container, nor the series of the pod as a whole.
-    fn selector(&self, metric: &str, namespace: Option<&str>) -> anyhow::Result<String> {
+    pub(super) fn selector(&self, metric: &str, namespace: Option<&str>) -> anyhow::Result<String> {
         let mut matchers = Vec::new();
         if let Some(namespace) = namespace {
             matchers.push(matcher(&format!("namespace={namespace}"))?);
@@ -101,7 +101,7 @@ impl Prometheus {
 
 /// `value` for each container whose `series` is still scraped. A dead container's series lingers for some minutes.
 /// `max` takes one of two scrapes of the same container.
-fn by_live_container(value: &str, series: &str) -> String {
+pub(super) fn by_live_container(value: &str, series: &str) -> String {
     let oldest = RATE_WINDOW / 2;
     format!("max by (pod, container) ({value} and (time() - timestamp({series}) <= {oldest}))")
 }

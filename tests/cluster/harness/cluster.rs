@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use reqwest::blocking::Client;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::kubectl::Kubectl;
 use super::metrics_api::MetricsApi;
@@ -209,6 +210,18 @@ impl Cluster {
     /// The path of an administrator's kubeconfig.
     pub fn kubeconfig(&self) -> &str {
         self.kubectl.kubeconfig.to_str().unwrap()
+    }
+
+    /// A kubeconfig that has only the rights of `user`.
+    pub fn kubeconfig_as(&self, user: &str) -> NamedTempFile {
+        let mut config: Value = fs::read_to_string(self.kubeconfig())
+            .unwrap()
+            .parse()
+            .unwrap();
+        config["users"][0]["user"]["as"] = user.into();
+        let file = NamedTempFile::new().unwrap();
+        fs::write(&file, config.to_string()).unwrap();
+        file
     }
 
     /// One JSON request as the administrator, far quicker than kubectl. A PATCH is a merge patch.

@@ -19,6 +19,7 @@ use crate::harness::metrics_api::{MetricsApi, pod_metrics};
 use crate::support::binary::scaleguard;
 use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::process::Scratch;
+use crate::support::wait::wait_until;
 
 const PRIVATE: &str = "not-for-sharing";
 const CUSTOM_ROUTE: &str =
@@ -284,4 +285,70 @@ fn diagnose_predicts_the_controller_live_and_from_a_saved_bundle() {
         moves.len() == 3 && moves.values().all(|count| *count >= 2),
         "{moves:?}"
     );
+}
+
+#[test]
+fn what_the_user_may_not_read_is_no_fault_of_the_controller() {
+    let Some(cluster) = Cluster::start() else {
+        return;
+    };
+    let workload = deployment("shop", "api").with("/spec/replicas", 2);
+    let target = ScaleTarget::create(&cluster, "shop", &workload);
+    target.autoscale(&hpa("shop", "api"));
+    let samples = ["api-0", "api-1"].map(|name| {
+        run_pod(&cluster, &workload, name).unwrap();
+        pod_metrics("shop", name, "api", &[("app", "300m", "1Mi")])
+    });
+    let _metrics = MetricsApi::start(&cluster, samples.into());
+
+    let readable = [
+        ("nothing", "autoscaling", "horizontalpodautoscalers"),
+        ("Deployment", "apps", "deployments"),
+        ("Pod", "", "pods"),
+        ("PodMetrics", "metrics.k8s.io", "pods"),
+        ("Event", "", "events"),
+    ];
+    for (hidden, ..) in readable {
+        let user = format!("no-{}", hidden.to_lowercase());
+        let allowed = readable
+            .iter()
+            .filter(|(kind, ..)| *kind != hidden || *kind == "nothing");
+        let rules: Vec<_> = allowed.map(|(_, group, resource)| json!({"apiGroups": [group], "resources": [resource], "verbs": ["list"]})).collect();
+        let rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/shop";
+        cluster.create(
+            &format!("{rbac}/roles"),
+            &json!({"metadata": {"name": user}, "rules": rules}),
+        );
+        let binding = json!({"metadata": {"name": user}, "roleRef": {"kind": "Role", "name": user}, "subjects": [{"kind": "User", "name": user}]});
+        cluster.create(&format!("{rbac}/rolebindings"), &binding);
+        wait_until("the role is in force", || {
+            let answer = cluster
+                .kubectl
+                .run(&["auth", "can-i", "list", "hpa", "-n", "shop", "--as", &user]);
+            answer.status.success().then_some(()).ok_or(answer.stdout)
+        });
+
+        let folder = Scratch::create();
+        let kubeconfig = cluster.kubeconfig_as(&user);
+        let command = ["diagnose", "hpa/api", "-n", "shop"];
+        let live = report(
+            scaleguard()
+                .args(command)
+                .arg("--kubeconfig")
+                .arg(kubeconfig.path())
+                .arg("--save")
+                .arg(folder.path()),
+        );
+        let saved = report(scaleguard().args(command).arg("--from").arg(folder.path()));
+        let decision = &live["decision"];
+        assert_eq!(*decision, saved["decision"]);
+        if hidden == "nothing" {
+            assert_eq!(decision["action"], "healthy", "{live:#}");
+        } else {
+            assert_eq!(decision["action"], "cannot-tell", "{live:#}");
+            let line =
+                format!("you may not read {hidden}, which says nothing about the controller");
+            assert_eq!(decision["evidence"], json!([line]));
+        }
+    }
 }

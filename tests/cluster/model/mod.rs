@@ -1,6 +1,8 @@
 //! `simulate` and `diagnose`, held against the real HPA controller.
 
 mod diagnosis;
+mod history;
+mod incident;
 mod sequences;
 
 use std::env;

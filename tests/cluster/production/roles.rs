@@ -1,7 +1,5 @@
 //! The roles that the chart ships for people.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::installation::{Installation, unreviewed};
@@ -12,16 +10,7 @@ use crate::support::objects::{Vary, budget, deployment, hpa, pool_in_config_map,
 use crate::support::wait::wait_until;
 
 fn run_as(installation: &Installation, user: &str, args: &[&str]) -> Run {
-    let admin: Value = fs::read_to_string(installation.cluster().kubeconfig())
-        .unwrap()
-        .parse()
-        .unwrap();
-    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
-    fs::write(
-        &kubeconfig,
-        admin.with("/users/0/user/as", user).to_string(),
-    )
-    .unwrap();
+    let kubeconfig = installation.cluster().kubeconfig_as(user);
     Run::of(
         scaleguard()
             .args(args)
