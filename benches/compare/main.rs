@@ -23,12 +23,13 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 5] = [
+const SECTIONS: [(&str, fn()); 6] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
     ("scale", sections::scale::run),
     ("cluster", sections::cluster::run),
     ("journal", sections::journal::run),
+    ("simulate", sections::simulate::run),
 ];
 
 fn main() -> ExitCode {

@@ -5,3 +5,4 @@ pub mod journal;
 pub mod lint;
 pub mod reviews;
 pub mod scale;
+pub mod simulate;
