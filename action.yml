@@ -1,5 +1,5 @@
 name: scaleguard
-description: Check Kubernetes autoscaling in manifests, Kustomize roots and Helm charts. Builds scaleguard from source.
+description: Check Kubernetes autoscaling in manifests, Kustomize roots and Helm charts.
 inputs:
   paths:
     description: Files and folders to lint, one a line
@@ -13,30 +13,58 @@ inputs:
   args:
     description: Further arguments for `scaleguard lint`, one a line
     default: ""
+  version:
+    description: The tag of the release whose binary to use. By default, the tag that the action is used at. With neither, it builds from source
+    default: ""
+  sha256:
+    description: The digest of that release's archive. By default, the one in its SHA256SUMS
+    default: ""
 runs:
   using: composite
   steps:
+    - name: Install a released binary
+      id: released
+      shell: bash
+      env:
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
+        REF: ${{ github.action_ref }}
+        VERSION: ${{ inputs.version }}
+        SHA256: ${{ inputs.sha256 }}
+      run: |
+        tag=${VERSION:-$REF} status=3
+        if [[ $tag == v[0-9]* ]]; then
+          status=0
+          "$GITHUB_ACTION_PATH/scripts/install.sh" "$RELEASES" "$tag" "$RUNNER_TEMP/scaleguard/bin" "$SHA256" || status=$?
+        fi
+        # Whoever names a version or a digest wants that binary and no other.
+        if [[ $status == 3 && -z $VERSION$SHA256 ]]; then
+          echo "missing=true" >> "$GITHUB_OUTPUT"
+        else
+          exit "$status"
+        fi
     - name: Identify the source
       id: source
+      if: steps.released.outputs.missing == 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
         digest=$(find Cargo.toml Cargo.lock src policies -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "digest=$digest" >> "$GITHUB_OUTPUT"
     - id: cache
+      if: steps.released.outputs.missing == 'true'
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/scaleguard
         key: scaleguard-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
     - name: Build scaleguard
-      if: steps.cache.outputs.cache-hit != 'true'
+      if: steps.released.outputs.missing == 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
         rustup toolchain install 1.95 --profile minimal --no-self-update
         cargo +1.95 install --locked --path . --root "$RUNNER_TEMP/scaleguard" --target-dir "$RUNNER_TEMP/scaleguard-build"
     # Saved before linting, so that a run with findings keeps its build too.
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.released.outputs.missing == 'true' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/scaleguard

@@ -272,8 +272,8 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - serve
-            - --listen=0.0.0.0:8443
-            - --health-listen=0.0.0.0:8080
+            - --listen=:8443
+            - --health-listen=:8080
             - --policy=/etc/scaleguard/policy/policy.yaml
             - --namespace=scaleguard
             - --lease=scaleguard
@@ -317,6 +317,9 @@ metadata:
   labels:
     app.kubernetes.io/name: scaleguard
     app.kubernetes.io/instance: scaleguard
+  annotations:
+    # Without this, AKS edits each namespaceSelector, and the next `helm upgrade` conflicts with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: validate.scaleguard.dev
     admissionReviewVersions: [v1]

@@ -85,13 +85,50 @@ pub fn as_object_name(text: &str) -> Option<String> {
     Some(dashed.trim_matches('-').to_ascii_lowercase()).filter(|name| !name.is_empty())
 }
 
-/// One line that can neither move a terminal's cursor nor reorder the text around it.
+/// Whether a character reorders or breaks the text around it, or cannot stand in XML.
+pub fn is_hidden(c: char) -> bool {
+    matches!(c, '\u{7f}'..='\u{9f}' | '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// GitHub's and Azure's runners obey these anywhere in a line of a job's log.
+pub const LOG_COMMANDS: [&str; 2] = ["##[", "##vso["];
+
+/// One line that can neither move a terminal's cursor, nor reorder the text around it, nor give a CI runner a command.
 pub fn one_line(text: &str) -> String {
-    let hidden =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| if hidden(c) { ' ' } else { c })
-        .collect()
+    let mut line: String = text
+        .chars()
+        .map(|c| {
+            if c.is_control() || is_hidden(c) {
+                ' '
+            } else {
+                c
+            }
+        })
+        .collect();
+    for command in LOG_COMMANDS {
+        if line.contains(command) {
+            line = line.replace(command, &command.replace("##", "## "));
+        }
+    }
+    // GitHub's runner obeys this at the start of a line.
+    if line.trim_start().starts_with("::") {
+        line = line.replacen("::", ": :", 1);
+    }
+    line
+}
+
+/// An object that we generate, as YAML in which every text is [`one_line`].
+pub fn yaml(mut object: serde_json::Value) -> Result<String, impl std::error::Error + Send + Sync> {
+    fn clean(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => *text = one_line(text),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(clean),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(clean),
+            _ => {}
+        }
+    }
+    clean(&mut object);
+    serde_saphyr::to_string(&object)
 }
 
 /// For the text of an HTML element, or an attribute in double quotes.

@@ -1,5 +1,5 @@
 # A tag such as v0.1.0 publishes binaries and the chart as a release. If the repository variables REGISTRY (a host) and
-# REGISTRY_NAMESPACE (a lower-case path) are set, the image and the chart also go to that registry.
+# REGISTRY_NAMESPACE (a lower-case path) are set, the two images and the chart also go to that registry.
 name: release
 on:
   push:
@@ -32,7 +32,7 @@ jobs:
         include:
           - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl}
           - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
-          - {runner: macos-14, target: aarch64-apple-darwin}
+          - {runner: macos-15, target: aarch64-apple-darwin}
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
@@ -70,6 +70,8 @@ jobs:
       - run: |
           docker build --tag scaleguard .
           docker run --rm scaleguard --version
+          docker build --target lint --tag scaleguard-lint .
+          docker run --rm --volume "$PWD:/repository:ro" scaleguard-lint scaleguard lint manifests manifests/chart
       - if: vars.REGISTRY != ''
         uses: docker/login-action@v3
         with:
@@ -78,8 +80,10 @@ jobs:
           password: ${{ secrets.REGISTRY_PASSWORD || github.token }}
       - if: vars.REGISTRY != ''
         run: |
-          docker tag scaleguard "$PREFIX/scaleguard:${GITHUB_REF_NAME#v}-$ARCH"
-          docker push "$PREFIX/scaleguard:${GITHUB_REF_NAME#v}-$ARCH"
+          for name in scaleguard scaleguard-lint; do
+            docker tag "$name" "$PREFIX/$name:${GITHUB_REF_NAME#v}-$ARCH"
+            docker push "$PREFIX/$name:${GITHUB_REF_NAME#v}-$ARCH"
+          done
 
   publish:
     needs: [binaries, image]
@@ -102,8 +106,10 @@ jobs:
       - name: Join the images and point the chart at them
         if: vars.REGISTRY != ''
         run: |
-          image="$PREFIX/scaleguard:${GITHUB_REF_NAME#v}"
-          docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
+          for name in scaleguard scaleguard-lint; do
+            image="$PREFIX/$name:${GITHUB_REF_NAME#v}"
+            docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
+          done
           sed -i "s|^  repository: .*|  repository: $PREFIX/scaleguard|" manifests/chart/values.yaml
       - run: helm package manifests/chart --destination dist
       - if: vars.REGISTRY != ''
@@ -112,5 +118,6 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         working-directory: dist
         run: |
-          sha256sum scaleguard-* > SHA256SUMS
+          cp ../scripts/install.sh .
+          sha256sum scaleguard-* install.sh > SHA256SUMS
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*

@@ -34,6 +34,8 @@ podSecurityContext:
   runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 
+# If empty, every address of the pod, IPv4 and IPv6 alike. Otherwise one, such as 0.0.0.0 or "[::]".
+listenAddress: ""
 ports:
   https: 8443
   health: 8080

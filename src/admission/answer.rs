@@ -27,8 +27,9 @@ pub struct Deadline<F> {
 }
 
 /// `queue` is `None` where there is no API server, so that `cluster` is all there is to know.
+/// This takes the objects out of `request`: their trees are many times the size of the body, and a review may wait for seconds.
 pub async fn answer(
-    request: &Request,
+    request: &mut Request,
     policy: &Arc<Policy>,
     cluster: &impl Cluster,
     queue: Option<&Queue>,
@@ -41,6 +42,7 @@ pub async fn answer(
             Err(why) => return respond(request, None, Verdict::unjudged(why)),
         };
 
+        (request.object, request.old_object, request.options) = (None, None, None);
         let verdict = judge(&mut change, cluster, queue, deadline).await;
         respond(request, Some(&change), verdict)
     });

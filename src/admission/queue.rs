@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::channel::{mpsc, oneshot};
@@ -26,7 +26,8 @@ const LONGEST_TURN: Duration = Duration::from_millis(100);
 const SLOW_ROUND: SignedDuration = SignedDuration::from_millis(250);
 
 struct Submission {
-    change: Change,
+    /// The waiting review owns it, so that one which gives up during a long round leaves nothing in the line.
+    change: Weak<Change>,
     patience: Duration,
     reply: oneshot::Sender<Result<Verdict, NotJudged>>,
 }
@@ -67,9 +68,10 @@ impl Queue {
     ) -> Result<Verdict, NotJudged> {
         let (reply, verdict) = oneshot::channel();
         let patience = MOST_PATIENCE.min(time_allowed * 2 / 5);
+        let change = Arc::new(change);
         // If the task has ended, the reply is dropped with the submission.
         let _ = self.submissions.unbounded_send(Submission {
-            change,
+            change: Arc::downgrade(&change),
             patience,
             reply,
         });
@@ -153,29 +155,25 @@ async fn gather(
     submissions: &mut mpsc::UnboundedReceiver<Submission>,
     waiting: &mut Vec<Waiting>,
 ) -> bool {
-    let arrived = |Submission {
-                       change,
-                       patience,
-                       reply,
-                   }| {
+    let arrived = |submission: Submission| {
         let now = cluster.now();
-        Waiting {
-            change,
-            patient_until: now + patience,
+        Some(Waiting {
+            change: Change::clone(&*submission.change.upgrade()?),
+            patient_until: now + submission.patience,
             not_before: now,
-            reply,
-        }
+            reply: submission.reply,
+        })
     };
     loop {
         while let Ok(submission) = submissions.try_recv() {
-            waiting.push(arrived(submission));
+            waiting.extend(arrived(submission));
         }
         waiting.retain(|write| !write.reply.is_canceled());
         let Some(next_due) = waiting.iter().map(|write| write.not_before).min() else {
             let Some(submission) = submissions.next().await else {
                 return false;
             };
-            waiting.push(arrived(submission));
+            waiting.extend(arrived(submission));
             continue;
         };
         let wait = next_due.duration_since(cluster.now());
@@ -188,7 +186,7 @@ async fn gather(
             let Some(submission) = submission else {
                 return false;
             };
-            waiting.push(arrived(submission));
+            waiting.extend(arrived(submission));
         }
     }
 }

@@ -13,6 +13,7 @@ use serde_json::Value as Json;
 
 use super::verdict::NotJudged;
 use super::write::{Request, user_of};
+use crate::document::yaml::AliasAllowance;
 use crate::document::{stream, yaml};
 use crate::model::chart_values;
 use crate::model::decode::{self, OwnLabels, Provenance};
@@ -111,8 +112,11 @@ fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
 
 fn objects(stored: &Stored, own_labels: OwnLabels) -> Option<Vec<Object>> {
     let mut objects = Vec::new();
+    let mut allowance = AliasAllowance::default();
     for document in stream::split(&stored.manifest) {
-        let values = yaml::parse(&stored.manifest[document.range]).ok()?;
+        let text = &stored.manifest[document.range];
+        let values = yaml::parse(text).ok()?;
+        allowance.spend(&values, text.len()).ok()?;
         for value in stream::items(&values) {
             objects.extend(
                 decode::object(value, &stored.namespace, Provenance::Manifest, own_labels).ok()?,

@@ -12,6 +12,7 @@ use super::status::Status;
 use crate::diagnose::bundle::Bundle;
 use crate::diagnose::fetch::Fetcher;
 use crate::diagnose::{acting_hpa, diagnose, share, terminal};
+use crate::document::yaml::AliasAllowance;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::index::View;
@@ -22,7 +23,7 @@ use crate::model::kinds::Kind;
 use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
-use crate::report::{Entry, Report};
+use crate::report::{self, Entry, Report};
 use crate::rules::context::{Context, Environment};
 use crate::text::Text;
 
@@ -87,7 +88,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let diagnosis = diagnose(&cx, &bundle, autoscaler, findings);
     print_text(&match args.format {
         TextOrJson::Text => terminal::render(&diagnosis),
-        TextOrJson::Json => serde_json::to_string_pretty(&diagnosis)? + "\n",
+        TextOrJson::Json => report::json(&diagnosis)?,
     })
 }
 
@@ -121,8 +122,11 @@ fn kinds_to_read(policy: &Policy) -> Vec<&'static Kind> {
 impl Args {
     fn read_exports(&self) -> anyhow::Result<Bundle> {
         let mut bundle = Bundle::default();
+        let mut allowance = AliasAllowance::default();
         for file in repository::files(&self.from)? {
-            bundle.documents.extend(Source::open(&file)?.documents()?);
+            bundle
+                .documents
+                .extend(Source::open(&file)?.documents_within(&mut allowance)?);
         }
         Ok(bundle)
     }

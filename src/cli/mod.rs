@@ -31,7 +31,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::status::Status;
-use crate::server::tls;
+use crate::cluster::certificate;
 
 /// Keeps Kubernetes autoscaling safe: judges HPAs, KEDA ScaledObjects and their workloads
 #[derive(Parser)]
@@ -106,6 +106,6 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Status> {
 
 fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
     // This fails only where a provider is already installed.
-    let _ = tls::provider().install_default();
+    let _ = certificate::provider().install_default();
     tokio::runtime::Runtime::new()?.block_on(command)
 }

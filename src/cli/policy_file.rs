@@ -27,8 +27,8 @@ pub fn open(name: &Path) -> Result<Source, ReadError> {
 }
 
 pub fn read(source: &Source) -> Result<Policy, ReadError> {
-    let mut documents = yaml::parse(&source.text)
-        .map_err(|error| source.error_at(0, 1, error.offset, error.message))?;
+    let mut documents =
+        yaml::parse(&source.text).map_err(|error| source.error_at(error.offset, error.message))?;
     documents.retain(|document| !document.is_null());
     // An empty file is most often one that is still being written, and must not replace a policy with the default.
     let [root] = &documents[..] else {
@@ -41,12 +41,7 @@ pub fn read(source: &Source) -> Result<Policy, ReadError> {
         ));
     };
     Policy::read(root).map_err(|mismatch| {
-        source.error_at(
-            0,
-            1,
-            mismatch.value.span.start as usize,
-            mismatch.describe(root),
-        )
+        source.error_at(mismatch.value.span.start as usize, mismatch.describe(root))
     })
 }
 

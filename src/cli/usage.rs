@@ -22,7 +22,7 @@ use crate::model::usage::Usage;
 use crate::model::{Seconds, kinds};
 use crate::text::Text;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
-use crate::usage::sampler::Sampler;
+use crate::usage::sampler::{OwnedSample, Sampler};
 use crate::usage::{export, metrics_api, refresh};
 
 const DEFAULT_SAMPLING_WINDOW: Duration = Duration::from_secs(3600);
@@ -129,7 +129,14 @@ impl Args {
             ticks.tick().await;
             let now = Timestamp::now();
             let pods = metrics_api::read(client, &namespace).await?;
-            sampler.add(&View::of(&index), &pods, now);
+            let fresh = pods.iter().filter(|pod| pod.is_fresh(now));
+            sampler.add(
+                fresh
+                    .map(|pod| OwnedSample::of(&View::of(&index), pod))
+                    .collect(),
+                1,
+                now,
+            );
         }
         Ok(sampler.usage())
     }

@@ -8,11 +8,25 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
 };
+use rustls::RootCertStore;
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::CertifiedKey;
 use x509_parser::extensions::GeneralName;
 use x509_parser::pem::Pem;
 
 /// Clocks differ, so a certificate is valid from a little before it is made.
 const CLOCK_SKEW: Duration = Duration::from_secs(3600);
+
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+)]
+pub fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 /// All in PEM. The CA's key is dropped, so nothing else can ever be signed with it.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +94,37 @@ pub fn inspect(pem: &[u8]) -> Option<Facts> {
         expires: validity.not_after.timestamp(),
         hosts: names.iter().filter_map(host).collect(),
     })
+}
+
+fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem.as_bytes())
+        .flatten()
+        .collect()
+}
+
+/// Whether a client that trusts `bundle` accepts `chain` now, whatever its names.
+pub fn is_signed_by(chain: &str, bundle: &str) -> bool {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates(bundle));
+    let algorithms = provider().signature_verification_algorithms.all;
+    let [leaf, intermediates @ ..] = &certificates(chain)[..] else {
+        return false;
+    };
+    ParsedCertificate::try_from(leaf).is_ok_and(|leaf| {
+        verify_server_cert_signed_by_trust_anchor(
+            &leaf,
+            &roots,
+            intermediates,
+            UnixTime::now(),
+            algorithms,
+        )
+        .is_ok()
+    })
+}
+
+pub fn has_key(chain: &str, key: &str) -> bool {
+    PrivateKeyDer::from_pem_slice(key.as_bytes())
+        .is_ok_and(|key| CertifiedKey::from_der(certificates(chain), key, &provider()).is_ok())
 }
 
 /// The certificates of a PEM bundle that have not expired.

@@ -14,7 +14,7 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, Client};
 use serde_json::json;
 
-use super::certificate::{self, inspect};
+use super::certificate::{self, has_key, inspect, is_signed_by};
 use super::connection::{self, is_status};
 use super::permissions::Permissions;
 
@@ -73,6 +73,25 @@ impl Stored {
         }
     }
 
+    /// A `ca.crt` that did not sign the certificate must never reach the webhook configuration, so this takes that one's `caBundle` instead.
+    fn with_working_bundle(&self, config: Option<&ValidatingWebhookConfiguration>) -> Stored {
+        let mut stored = self.clone();
+        if self.certificate.is_empty() || is_signed_by(&self.certificate, &self.bundle) {
+            return stored;
+        }
+        tracing::warn!(
+            "the Secret's certificate has expired, or its ca.crt did not sign it: repairing the Secret"
+        );
+        let mut webhooks = config
+            .iter()
+            .flat_map(|config| config.webhooks.iter().flatten());
+        let in_force = webhooks.find_map(|webhook| webhook.client_config.ca_bundle.as_ref());
+        stored.bundle = in_force
+            .map(|bundle| String::from_utf8_lossy(&bundle.0).into_owned())
+            .unwrap_or_default();
+        stored
+    }
+
     /// As a merge patch, in which null removes a key.
     fn data(&self) -> BTreeMap<&str, Option<ByteString>> {
         let values = [
@@ -113,12 +132,13 @@ impl SharedCertificate {
         let config = self.read_webhook_config().await?;
         let secret = self.read_or_create_secret().await?;
 
-        let old = Stored::read(&secret);
+        let stored = Stored::read(&secret);
+        let old = stored.with_working_bundle(config.as_ref());
         let is_trusted = config
             .as_ref()
             .is_none_or(|config| trusts(config, &old.bundle));
         let new = self.advance(&old, is_trusted)?;
-        if new != old {
+        if new != stored {
             let patch = json!({"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": new.data()});
             let patched = self
                 .secrets()
@@ -205,7 +225,7 @@ impl SharedCertificate {
     fn advance(&self, old: &Stored, bundle_is_trusted: bool) -> anyhow::Result<Stored> {
         let now = jiff::Timestamp::now().as_second();
         let usable = |pem: &str, key: &str| {
-            if old.bundle.is_empty() || rcgen::KeyPair::from_pem(key).is_err() {
+            if !is_signed_by(pem, &old.bundle) || !has_key(pem, key) {
                 return None;
             }
             inspect(pem.as_bytes()).filter(|facts| facts.expires > now)
@@ -237,6 +257,7 @@ impl SharedCertificate {
         let issued = certificate::issue(&Vec::from_iter(hosts), self.lifetime)?;
         let bundle = certificate::unexpired(&old.bundle, now) + &issued.ca;
         if current.is_none() {
+            tracing::info!("the Secret has no usable certificate and key: issuing new ones");
             return Ok(Stored::serving(bundle, issued.certificate, issued.key));
         }
         Ok(Stored {

@@ -111,8 +111,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
-        // Room for a typical map spares most of them a second allocation.
-        let mut entries = Vec::with_capacity(if self.skips_keys { 0 } else { 8 });
+        let mut entries = Vec::new();
         while let Some(key) = map.next_key::<Text>()? {
             if self.skips_keys && !is_read_in_managed_fields(&key) {
                 map.next_value::<IgnoredAny>()?;

@@ -11,6 +11,8 @@ use crate::text::Text;
 pub const MAX_DEPTH: usize = 128;
 /// The most YAML nodes that aliases may add to one document.
 pub const MAX_ALIASED_NODES: usize = 200_000;
+/// A long text counts as one node for each this many bytes.
+const BYTES_PER_NODE: usize = 64;
 
 /// The parser's anchor id for a value that has no anchor.
 const NO_ANCHOR: usize = 0;
@@ -39,6 +41,10 @@ pub enum Problem {
     RecursiveAlias,
     #[error("aliases expand to more than {MAX_ALIASED_NODES} nodes")]
     TooManyAliasedNodes,
+    #[error(
+        "with the documents before this one, aliases expand to more than {MAX_ALIASED_NODES} nodes"
+    )]
+    TooManyAliasedNodesInAll,
     #[error("nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
     #[error("a merge key (<<) needs a map or a list of maps")]
@@ -79,6 +85,27 @@ pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
         return Err(explain(text, key.start as usize, Problem::CollectionAsKey));
     }
     Ok(builder.documents)
+}
+
+/// Bounds what aliases add to all the documents that are in memory together.
+#[derive(Default)]
+pub struct AliasAllowance {
+    spent: usize,
+}
+
+impl AliasAllowance {
+    /// `roots` were parsed from so many bytes. Without aliases, a document has fewer nodes than bytes.
+    pub fn spend(&mut self, roots: &[Value], bytes: usize) -> Result<(), Problem> {
+        let nodes = roots
+            .iter()
+            .map(|root| count_nodes(root, 0))
+            .sum::<Result<usize, _>>()?;
+        self.spent += nodes.saturating_sub(bytes);
+        if nodes > bytes && self.spent > MAX_ALIASED_NODES {
+            return Err(Problem::TooManyAliasedNodesInAll);
+        }
+        Ok(())
+    }
 }
 
 pub fn has_alias(text: &str) -> bool {
@@ -284,12 +311,12 @@ fn count_nodes(tree: &Value, depth: usize) -> Result<usize, Problem> {
     if depth > MAX_DEPTH {
         return Err(Problem::TooDeep);
     }
-    let mut count = 1;
+    let mut count = 1 + tree.as_str().map_or(0, |text| text.len() / BYTES_PER_NODE);
     for item in tree.items() {
         count += count_nodes(item, depth + 1)?;
     }
-    for (_, child) in tree.entries() {
-        count += count_nodes(child, depth + 1)?;
+    for (key, child) in tree.entries() {
+        count += key.len() / BYTES_PER_NODE + count_nodes(child, depth + 1)?;
     }
     Ok(count)
 }

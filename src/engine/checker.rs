@@ -161,6 +161,7 @@ impl<'a> RuleRunner<'_, 'a> {
             autoscaler.object,
             autoscaler.id(),
             &exemptable_on,
+            |check| matches!(check, Check::Autoscaler(_)),
             |check, reporter| {
                 let Check::Autoscaler(check) = check else {
                     return;
@@ -221,6 +222,7 @@ impl<'a> RuleRunner<'_, 'a> {
             first,
             &resolved.target.id,
             annotated_objects,
+            |check| matches!(check, Check::ScaleTarget(_)),
             |check, reporter| {
                 if let Check::ScaleTarget(check) = check {
                     check(cx, resolved, reporter);
@@ -231,11 +233,17 @@ impl<'a> RuleRunner<'_, 'a> {
 
     fn on_object(&mut self, object: &'a Arc<Object>, exemptable_on: &[&Arc<Object>]) {
         let cx = self.cx;
-        self.for_each_check(object, &object.meta.id, exemptable_on, |check, reporter| {
-            if let Check::Object(check) = check {
-                check(cx, object, reporter);
-            }
-        });
+        self.for_each_check(
+            object,
+            &object.meta.id,
+            exemptable_on,
+            |check| matches!(check, Check::Object(_)),
+            |check, reporter| {
+                if let Check::Object(check) = check {
+                    check(cx, object, reporter);
+                }
+            },
+        );
     }
 
     fn for_each_check(
@@ -243,9 +251,15 @@ impl<'a> RuleRunner<'_, 'a> {
         object: &Arc<Object>,
         owner: &Id,
         exemptable_on: &[&Arc<Object>],
+        is_of_the_sort: fn(&Check) -> bool,
         run: impl Fn(&Check, &mut Reporter),
     ) {
         for rule in self.rules.iter() {
+            if !rule.checks.iter().any(is_of_the_sort)
+                && self.unknown_facts.reason_to_distrust(rule).is_none()
+            {
+                continue;
+            }
             let rule_settings = self.cx.settings.rule(&rule.id);
             if rule_settings.severity == Severity::Off {
                 continue;

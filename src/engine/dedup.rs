@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use crate::rules::RuleSet;
 use crate::rules::finding::Finding;
@@ -32,18 +33,36 @@ pub fn drop_copies(reported: &mut Reported) {
 /// Takes out each finding that repeats another, or that a cause of at least its severity explains. Errors are put first.
 pub fn take_redundant(findings: &mut Vec<Finding>, rules: &RuleSet) -> Vec<Finding> {
     findings.sort_by_key(|finding| Reverse(finding.severity()));
-    let mut is_redundant = Vec::new();
-    for (position, finding) in findings.iter().enumerate() {
+    if findings.len() < 2 {
+        return Vec::new();
+    }
+    let mut by_rule_and_owner = HashMap::<_, Vec<_>>::default();
+    for finding in findings.iter() {
+        by_rule_and_owner
+            .entry((finding.rule.as_str(), &finding.owner))
+            .or_default()
+            .push(finding);
+    }
+    let is_symptom = |finding: &Finding| {
         let causes = rules
             .get(&finding.rule)
             .map_or(&[][..], |rule| rule.symptom_of);
-        let is_repeat = findings[..position]
+        let owners = finding
+            .exemptable_on
             .iter()
-            .any(|earlier| repeats(finding, earlier));
-        let is_symptom = findings
-            .iter()
-            .any(|other| causes.contains(&other.rule.as_str()) && explains(other, finding));
-        is_redundant.push(is_repeat || is_symptom);
+            .map(|object| &object.meta.id)
+            .chain([&finding.owner]);
+        let keys = causes.iter().copied().cartesian_product(owners);
+        keys.filter_map(|key| by_rule_and_owner.get(&key))
+            .flatten()
+            .any(|cause| explains(cause, finding))
+    };
+    let mut seen = HashSet::default();
+    let mut is_redundant = Vec::new();
+    for finding in findings.iter() {
+        let at = (Arc::as_ptr(&finding.at.object), &finding.at.pointer);
+        let is_repeat = !seen.insert((&finding.rule, &finding.subject, at));
+        is_redundant.push(is_repeat || is_symptom(finding));
     }
     let mut is_redundant = is_redundant.into_iter();
     findings
@@ -51,20 +70,8 @@ pub fn take_redundant(findings: &mut Vec<Finding>, rules: &RuleSet) -> Vec<Findi
         .collect()
 }
 
-fn repeats(finding: &Finding, other: &Finding) -> bool {
-    finding.rule == other.rule
-        && finding.subject == other.subject
-        && finding.at.pointer == other.at.pointer
-        && Arc::ptr_eq(&finding.at.object, &other.at.object)
-}
-
 fn explains(cause: &Finding, symptom: &Finding) -> bool {
-    let same_owner = cause.owner == symptom.owner
-        || symptom
-            .exemptable_on
-            .iter()
-            .any(|object| object.meta.id == cause.owner);
     let same_subject =
         cause.subject == symptom.subject || cause.subject.is_empty() || symptom.subject.is_empty();
-    cause.severity() >= symptom.severity() && same_owner && same_subject
+    cause.severity() >= symptom.severity() && same_subject
 }

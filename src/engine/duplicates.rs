@@ -1,11 +1,12 @@
 //! Objects that are defined more than once: each definition is checked with its nearest neighbours.
 
-use std::cmp::Reverse;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
+use super::nearest::{Definitions, address};
 use crate::index::{Index, IndexKey, View};
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -16,16 +17,14 @@ use crate::rules::finding::Severity;
 use crate::rules::reporter::{Reported, Reporter};
 use crate::rules::settings::Settings;
 
-type Definitions<'a> = Vec<&'a Arc<Object>>;
-
 pub struct Duplicates<'a> {
     sources: &'a [LoadedSource],
-    /// Every definition of each repeated id, in the order read.
+    /// Every definition of each repeated id.
     by_id: HashMap<&'a Id, Definitions<'a>>,
     /// The repeated ids, by the id under which one of their definitions is checked.
-    by_target: HashMap<&'a Id, Vec<&'a Id>>,
+    by_target: HashMap<&'a Id, BTreeSet<&'a Id>>,
     /// The repeated ids that apply to a whole namespace, such as a LimitRange's. Those for the whole cluster are under the empty name.
-    by_namespace: HashMap<&'a str, Vec<&'a Id>>,
+    by_namespace: HashMap<&'a str, BTreeSet<&'a Id>>,
 }
 
 /// The definitions that bear on one scale target.
@@ -33,8 +32,8 @@ struct Candidates<'a> {
     id: &'a Id,
     /// Those of the scale target itself.
     own: Definitions<'a>,
-    /// Those of its autoscalers, VPAs and whatever else names it.
-    attached: Definitions<'a>,
+    /// Those of its autoscalers, VPAs and whatever else names it: by id, and then by the address of the own definition that they lie nearest to.
+    attached: BTreeMap<&'a Id, HashMap<Option<usize>, Definitions<'a>>>,
     /// The repeated ids that apply to its whole namespace or cluster.
     shared: Vec<&'a Id>,
 }
@@ -59,37 +58,48 @@ impl<'a> Duplicates<'a> {
             by_target: HashMap::default(),
             by_namespace: HashMap::default(),
         };
+        let mut by_id = HashMap::<_, Vec<_>>::default();
         for object in objects {
             let id = &object.meta.id;
             if !repeated.contains(id) {
                 continue;
             }
-            duplicates.by_id.entry(id).or_default().push(object);
-            push_once(
-                duplicates
-                    .by_target
-                    .entry(object.checked_under())
-                    .or_default(),
-                id,
-            );
+            by_id.entry(id).or_default().push(object);
+            duplicates
+                .by_target
+                .entry(object.checked_under())
+                .or_default()
+                .insert(id);
             if object.applies_to_many() {
                 let namespace = if kinds::NAMESPACE.is(id) {
                     &id.name
                 } else {
                     &id.namespace
                 };
-                push_once(duplicates.by_namespace.entry(namespace).or_default(), id);
+                duplicates
+                    .by_namespace
+                    .entry(namespace)
+                    .or_default()
+                    .insert(id);
             }
         }
+        duplicates.by_id.extend(
+            by_id
+                .into_iter()
+                .map(|(id, all)| (id, Definitions::of(all, sources))),
+        );
         duplicates
     }
 
     /// The layers in which to check `id`: one for each definition of an autoscaler, and one for each of its own definitions that
     /// no autoscaler pairs with. `None` if nothing that it reads is repeated.
     pub fn layers(&self, view: &View, id: &Id) -> Option<Vec<Index>> {
+        if self.by_id.is_empty() {
+            return None;
+        }
         let mut shared = self.shared_with(view, id);
         let own = match self.by_id.get(id) {
-            Some(definitions) => definitions.clone(),
+            Some(definitions) => definitions.all.clone(),
             None => view.object(id).into_iter().collect(),
         };
         let referenced = own
@@ -105,26 +115,38 @@ impl<'a> Duplicates<'a> {
         if shared.is_empty() && !self.by_target.contains_key(id) {
             return None;
         }
-        let candidates = Candidates {
+        let own = Definitions::of(own, self.sources);
+        let attached = self.attached_to(view, id);
+
+        let mut anchors = attached.clone();
+        anchors.retain(|object| matches!(object.spec, Spec::Autoscaler(_)));
+        let paired: HashSet<_> = anchors
+            .iter()
+            .filter_map(|autoscaler| own.nearest(autoscaler))
+            .map(address)
+            .collect();
+        anchors.extend(
+            own.all
+                .iter()
+                .filter(|definition| !paired.contains(&address(definition))),
+        );
+
+        // An object that lies nearer to another definition of the workload belongs to that one.
+        let mut candidates = Candidates {
             id,
             own,
-            attached: self.attached_to(view, id),
+            attached: BTreeMap::new(),
             shared,
         };
-
-        let mut anchors: Definitions = candidates.attached.clone();
-        anchors.retain(|object| matches!(object.spec, Spec::Autoscaler(_)));
-        let paired: Vec<_> = anchors
-            .iter()
-            .map(|autoscaler| self.nearest(&candidates.own, autoscaler))
-            .collect();
-        for definition in &candidates.own {
-            if !paired
-                .iter()
-                .any(|partner| is_same(*partner, Some(definition)))
-            {
-                anchors.push(definition);
-            }
+        let groups = attached.into_iter().into_group_map_by(|object| {
+            (&object.meta.id, candidates.own.nearest(object).map(address))
+        });
+        for ((id, workload), all) in groups {
+            candidates
+                .attached
+                .entry(id)
+                .or_default()
+                .insert(workload, Definitions::of(all, self.sources));
         }
         Some(
             anchors
@@ -153,7 +175,7 @@ impl<'a> Duplicates<'a> {
         shared
     }
 
-    fn attached_to<'v>(&'v self, view: &View<'v>, id: &Id) -> Definitions<'v> {
+    fn attached_to<'v>(&'v self, view: &View<'v>, id: &Id) -> Vec<&'v Arc<Object>> {
         let mut attached = view.objects(&IndexKey::Naming(id.clone()));
         attached.retain(|object| {
             object.target().is_some() && !self.by_id.contains_key(&object.meta.id)
@@ -162,6 +184,7 @@ impl<'a> Duplicates<'a> {
             if *other != id {
                 attached.extend(
                     self.by_id[other]
+                        .all
                         .iter()
                         .filter(|object| object.target() == Some(id)),
                 );
@@ -171,52 +194,26 @@ impl<'a> Duplicates<'a> {
     }
 
     /// The layer that puts the definition nearest to `anchor` in the place of each candidate.
-    fn layer_around(&self, anchor: &Object, candidates: &Candidates, view: &View) -> Index {
+    fn layer_around(&self, anchor: &Arc<Object>, candidates: &Candidates, view: &View) -> Index {
         let mut layer = Index::default();
         let mut choose = |id: &Id, chosen: Option<&Arc<Object>>| {
-            if !is_same(chosen, view.object(id)) {
+            if chosen.map(address) != view.object(id).map(address) {
                 layer.set(id, chosen.cloned());
             }
         };
         for id in &candidates.shared {
-            choose(id, self.nearest(&self.by_id[*id], anchor));
+            choose(id, self.by_id[*id].nearest(anchor));
         }
-        let workload = self.nearest(&candidates.own, anchor);
+        let workload = candidates.own.nearest(anchor);
         choose(candidates.id, workload);
-        // An object that lies nearer to another definition of the workload belongs to that one.
-        let mut paired = candidates.attached.clone();
-        paired.retain(|object| is_same(self.nearest(&candidates.own, object), workload));
-        for object in &candidates.attached {
-            let id = &object.meta.id;
-            let definitions: Definitions = paired
-                .iter()
-                .copied()
-                .filter(|other| other.meta.id == *id)
-                .collect();
-            choose(id, self.nearest(&definitions, anchor));
+        for (id, by_workload) in &candidates.attached {
+            let paired = by_workload.get(&workload.map(address));
+            choose(
+                id,
+                paired.and_then(|definitions| definitions.nearest(anchor)),
+            );
         }
         layer
-    }
-
-    /// The definition nearest to `anchor`: itself, then in its file, then by folder. Among equals the last wins, as in an apply.
-    fn nearest<'d>(
-        &self,
-        definitions: &[&'d Arc<Object>],
-        anchor: &Object,
-    ) -> Option<&'d Arc<Object>> {
-        definitions.iter().copied().max_by_key(|definition| {
-            let is_anchor = std::ptr::eq(Arc::as_ptr(definition), anchor);
-            let path = self.path_of(definition).components();
-            let in_common = path
-                .clone()
-                .zip(self.path_of(anchor).components())
-                .take_while(|(a, b)| a == b);
-            (is_anchor, in_common.count(), Reverse(path.count()))
-        })
-    }
-
-    fn path_of(&self, object: &Object) -> &Path {
-        LoadedSource::of(object, self.sources).map_or(Path::new(""), |source| &source.path)
     }
 
     /// Reports the differing definitions among those checked under `id`.
@@ -231,7 +228,7 @@ impl<'a> Duplicates<'a> {
         }
         let digest = |object: &Object| object.meta.origin.0.map(|origin| origin.digest);
         for other in repeated {
-            let [first, rest @ ..] = &self.by_id[other][..] else {
+            let [first, rest @ ..] = &self.by_id[other].all[..] else {
                 continue;
             };
             for again in rest {
@@ -255,15 +252,4 @@ impl<'a> Duplicates<'a> {
             }
         }
     }
-}
-
-fn push_once<'a>(ids: &mut Vec<&'a Id>, id: &'a Id) {
-    if !ids.contains(&id) {
-        ids.push(id);
-    }
-}
-
-/// Whether the two are one definition, and not merely equal.
-fn is_same(a: Option<&Arc<Object>>, b: Option<&Arc<Object>>) -> bool {
-    a.map(Arc::as_ptr) == b.map(Arc::as_ptr)
 }

@@ -4,6 +4,7 @@ mod certainty;
 pub mod checker;
 mod dedup;
 mod duplicates;
+mod nearest;
 mod neighbours;
 pub mod pipeline;
 pub mod results;

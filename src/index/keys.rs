@@ -14,6 +14,14 @@ pub type Label = (Text, Text);
 /// Stands in a key where no particular label is meant.
 pub const EMPTY_LABEL: Label = (Text::new_static(""), Text::new_static(""));
 
+/// The sorts of object that select pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SelectorOf {
+    Workload,
+    DisruptionBudget,
+    Service,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum IndexKey {
     /// Objects that name this workload: those that act on it or borrow its template, and budgets that declare it a consumer.
@@ -21,7 +29,11 @@ pub enum IndexKey {
     /// Objects whose `uses` annotation claims this budget.
     Claiming(Text),
     /// Objects whose selector needs this label. The empty label holds those that need none.
-    Selecting { namespace: Text, label: Label },
+    Selecting {
+        by: SelectorOf,
+        namespace: Text,
+        label: Label,
+    },
     /// Workloads whose pods carry this label. The empty label holds them all.
     Labelled { namespace: Text, label: Label },
     /// Workloads that this object controls.
@@ -137,7 +149,13 @@ pub fn of_selector(object: &Object) -> Vec<IndexKey> {
     let Some(selector) = object.selector() else {
         return Vec::new();
     };
+    let by = match object.spec {
+        Spec::DisruptionBudget(_) => SelectorOf::DisruptionBudget,
+        Spec::Service(_) => SelectorOf::Service,
+        _ => SelectorOf::Workload,
+    };
     let key = |label: &Label| IndexKey::Selecting {
+        by,
         namespace: object.meta.id.namespace.clone(),
         label: label.clone(),
     };

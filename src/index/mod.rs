@@ -18,7 +18,7 @@ mod update;
 pub mod variables;
 pub mod view;
 
-pub use keys::IndexKey;
+pub use keys::{IndexKey, SelectorOf};
 pub use reference::Reference;
 pub use scale_target::ScaleTarget;
 pub use store::Index;

@@ -113,13 +113,11 @@ impl<'a> View<'a> {
             return Some(scaled_object);
         }
         let mut others = self
-            .objects(&IndexKey::Naming(hpa.target.clone()))
+            .objects(&IndexKey::Generating(hpa.id().clone()))
             .into_iter()
             .filter_map(Typed::<Autoscaler>::of);
         others.find(|other| {
-            other
-                .keda()
-                .is_some_and(|keda| keda.takes_over.as_ref() == Some(&hpa.id().name))
+            other.target == hpa.target && other.keda().is_some_and(|keda| keda.takes_over.is_some())
         })
     }
 
@@ -166,7 +164,8 @@ impl<'a> View<'a> {
             affected.push(canary.target.clone());
         }
         // These are the Rollouts that borrow its template.
-        for rollout in self.linked::<Workload>(&IndexKey::Naming(object.meta.id.clone())) {
+        let naming = self.objects(&IndexKey::Naming(object.meta.id.clone()));
+        for rollout in naming.into_iter().filter_map(Typed::<Workload>::of) {
             affected.push(rollout.id().clone());
         }
         match &object.spec {

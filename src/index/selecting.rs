@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::keys::{self, EMPTY_LABEL, IndexKey};
+use itertools::Itertools;
+
+use super::keys::{self, EMPTY_LABEL, IndexKey, SelectorOf};
 use super::scale_target::ScaleTarget;
 use super::totals::LARGEST_NEEDED;
 use super::view::View;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::object::{Object, Spec};
+use crate::model::object::{Object, Spec, Typed};
 use crate::model::selector::{Labels, Selector};
 use crate::model::workload::{Surge, Workload};
 use crate::text::Text;
@@ -19,27 +21,41 @@ use crate::text::Text;
 const MOST_NEIGHBOURS: usize = 16;
 
 impl<'a> View<'a> {
-    /// The objects whose selector matches a pod with `labels`.
-    pub fn selecting(&self, namespace: &Text, labels: &Labels) -> Vec<&'a Arc<Object>> {
-        let mut matching = Vec::new();
-        for label in labels.0.iter().cloned().chain([EMPTY_LABEL]) {
-            let key = IndexKey::Selecting {
+    /// The objects whose selector matches a pod with `labels`, by id.
+    pub fn selecting<'l>(
+        &self,
+        by: SelectorOf,
+        namespace: &Text,
+        labels: &'l Labels,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a, 'l> {
+        let keys = labels
+            .0
+            .iter()
+            .cloned()
+            .chain([EMPTY_LABEL])
+            .map(|label| IndexKey::Selecting {
+                by,
                 namespace: namespace.clone(),
                 label,
-            };
-            for object in self.objects(&key) {
-                if let Some(selector) = object.selector()
-                    && selector.matches(labels)
-                {
-                    matching.push(object);
-                }
-            }
-        }
-        matching
+            });
+        let used = keys.filter(|key| self.count_upper_bound(key) > 0);
+        let candidates = used
+            .map(|key| self.in_order(&key))
+            .kmerge_by(by_id as fn(&_, &_) -> bool);
+        candidates.filter(|object| {
+            object
+                .selector()
+                .is_some_and(|selector| selector.matches(labels))
+        })
     }
 
     /// The workloads whose pods `selector` matches, and the Rollouts that borrow their templates.
     pub fn selected(&self, namespace: &Text, selector: &Selector) -> BTreeSet<Id> {
+        self.each_selected(namespace, selector).collect()
+    }
+
+    /// The same one at a time, for a caller that may stop early. An id may come twice.
+    pub fn each_selected(&self, namespace: &Text, selector: &Selector) -> impl Iterator<Item = Id> {
         let keys = keys::needed_labels(selector)
             .iter()
             .map(|label| IndexKey::Labelled {
@@ -47,18 +63,19 @@ impl<'a> View<'a> {
                 label: label.clone(),
             });
         // A matching pod has every label, so the rarest gives the fewest candidates.
-        let Some(rarest) = keys.min_by_key(|key| self.count_upper_bound(key)) else {
-            return BTreeSet::new();
-        };
-        let mut selected = Vec::new();
-        for workload in self.linked::<Workload>(&rarest) {
-            if let Some(pod) = &workload.pod
-                && selector.matches(&pod.labels)
-            {
-                selected.extend(self.targets_affected_by(workload.object));
-            }
-        }
-        BTreeSet::from_iter(selected)
+        let rarest = keys.min_by_key(|key| self.count_upper_bound(key));
+        let candidates = rarest
+            .into_iter()
+            .flat_map(|key| self.in_order(&key))
+            .filter_map(Typed::<Workload>::of);
+        candidates
+            .filter(|workload| {
+                workload
+                    .pod
+                    .as_ref()
+                    .is_some_and(|pod| selector.matches(&pod.labels))
+            })
+            .flat_map(|workload| self.targets_affected_by(workload.object))
     }
 
     /// The other scale targets whose pods the controller counts as those of `target`.
@@ -69,7 +86,7 @@ impl<'a> View<'a> {
         let Some((_, selector)) = target.selector() else {
             return Vec::new();
         };
-        self.others(target, self.selected(&target.id.namespace, selector))
+        self.others(target, self.each_selected(&target.id.namespace, selector))
     }
 
     /// The other scale targets for which the controller counts the pods of `target`.
@@ -77,11 +94,11 @@ impl<'a> View<'a> {
         let Some((_, pod)) = target.template() else {
             return Vec::new();
         };
-        let selecting = self.selecting(&target.id.namespace, &pod.labels);
-        let ids = selecting
-            .into_iter()
-            .flat_map(|object| self.targets_affected_by(object));
-        let mut others = self.others(target, ids.collect());
+        let selecting = self.selecting(SelectorOf::Workload, &target.id.namespace, &pod.labels);
+        let mut others = self.others(
+            target,
+            selecting.flat_map(|object| self.targets_affected_by(object)),
+        );
         others.retain(|other| !is_blue_green(other));
         others
     }
@@ -98,10 +115,10 @@ impl<'a> View<'a> {
     }
 
     /// Those of `ids` that run pods and are not `target` under another name.
-    fn others(&self, target: &ScaleTarget, ids: BTreeSet<Id>) -> Vec<ScaleTarget<'a>> {
-        ids.iter()
-            .filter(|id| **id != target.id)
-            .map(|id| self.scale_target(id))
+    fn others(&self, target: &ScaleTarget, ids: impl Iterator<Item = Id>) -> Vec<ScaleTarget<'a>> {
+        ids.filter(|id| *id != target.id)
+            .unique()
+            .map(|id| self.scale_target(&id))
             .filter(|other| other.workload.is_some() && other.most_replicas() != Some(0))
             .filter(|other| {
                 !only_lends_template(other, target) && !only_lends_template(target, other)
@@ -118,8 +135,9 @@ impl<'a> View<'a> {
                 let Some(selector) = &budget.selector else {
                     return BTreeSet::new();
                 };
-                let selected = self.selected(namespace, selector);
-                selected.into_iter().take(MOST_NEIGHBOURS).collect()
+                self.each_selected(namespace, selector)
+                    .take(MOST_NEIGHBOURS)
+                    .collect()
             }
             // An overspent budget shows at its largest consumers.
             Spec::Budget(_) => {
@@ -152,6 +170,10 @@ impl<'a> View<'a> {
             }
         }
     }
+}
+
+fn by_id(a: &&Arc<Object>, b: &&Arc<Object>) -> bool {
+    a.meta.id < b.meta.id
 }
 
 /// A blue-green Rollout's scale selects only its active ReplicaSet, and so counts no other workload's pods.

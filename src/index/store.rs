@@ -14,6 +14,7 @@ use crate::model::object::Object;
 pub struct Index {
     /// `None` hides the object of that id in the layers below.
     pub(super) objects: HashMap<Id, Option<Arc<Object>>>,
+    /// Each list is sorted by id.
     pub(super) linked: HashMap<IndexKey, Vec<Arc<Object>>>,
     /// The sums over this index alone, kept until it next changes.
     pub(super) totals: KnownTotals,
@@ -34,10 +35,11 @@ impl Index {
             .into_iter()
             .min_by_key(|key| self.linked.get(key).map_or(0, Vec::len));
         for key in keys::of(&object).into_iter().chain(selector_key) {
-            self.linked
+            let bucket = self
+                .linked
                 .entry(key)
-                .or_insert_with(|| Vec::with_capacity(1))
-                .push(object.clone());
+                .or_insert_with(|| Vec::with_capacity(1));
+            bucket.insert(position_of(&object.meta.id, bucket), object.clone());
         }
         self.objects.insert(object.meta.id.clone(), Some(object));
     }
@@ -54,7 +56,13 @@ impl Index {
             let Some(bucket) = self.linked.get_mut(&key) else {
                 continue;
             };
-            bucket.retain(|other| !Arc::ptr_eq(other, &object));
+            let position = position_of(id, bucket);
+            if bucket
+                .get(position)
+                .is_some_and(|other| Arc::ptr_eq(other, &object))
+            {
+                bucket.remove(position);
+            }
             if bucket.is_empty() {
                 self.linked.remove(&key);
             }
@@ -92,6 +100,15 @@ impl Index {
 
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.objects.values().flatten()
+    }
+}
+
+/// Where `id` is in a sorted list, or where it would go.
+pub(super) fn position_of(id: &Id, sorted: &[Arc<Object>]) -> usize {
+    match sorted.last() {
+        // An API server lists objects in order, so most go last.
+        Some(last) if last.meta.id < *id => sorted.len(),
+        _ => sorted.partition_point(|other| other.meta.id < *id),
     }
 }
 

@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::keys::IndexKey;
-use super::store::Index;
+use super::store::{Index, position_of};
 use super::totals::KnownTotals;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
@@ -62,6 +63,35 @@ impl<'a> View<'a> {
         };
         found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
         found.extend(self.top.linked.get(key).into_iter().flatten());
+        found
+    }
+
+    /// The same by id, for a caller that may need only the first few of very many.
+    pub fn in_order(&self, key: &IndexKey) -> Box<dyn Iterator<Item = &'a Arc<Object>> + 'a> {
+        let top = self.top;
+        let own = top.linked.get(key).into_iter().flatten();
+        let Some(below) = self.below else {
+            return Box::new(own);
+        };
+        let visible = below
+            .in_order(key)
+            .filter(move |object| !top.objects.contains_key(&object.meta.id));
+        Box::new(own.merge_by(visible, |a, b| a.meta.id < b.meta.id))
+    }
+
+    /// From each layer, up to `reach` objects under `key` on either side of where `id` would be.
+    pub fn around(&self, key: &IndexKey, id: &Id, reach: usize) -> Vec<&'a Arc<Object>> {
+        let mut found = self
+            .below
+            .map(|below| below.around(key, id, reach))
+            .unwrap_or_default();
+        found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
+        if let Some(sorted) = self.top.linked.get(key) {
+            let position = position_of(id, sorted);
+            found.extend(
+                &sorted[position.saturating_sub(reach)..sorted.len().min(position + reach)],
+            );
+        }
         found
     }
 

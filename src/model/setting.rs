@@ -104,6 +104,10 @@ impl Setting {
                 Setting::Number(value.parse().unwrap_or(i64::MAX))
             };
         }
+        // Most values are a plain word, which none of the patterns can match.
+        if !value.contains(['=', ':', '@', '$', '{', '<', '_']) && !names_an_address(name) {
+            return Setting::Text;
+        }
         let pool = POOL_OPTION
             .captures(value)
             .and_then(|found| found[1].parse().ok());
@@ -120,6 +124,15 @@ impl Setting {
             Setting::Text
         }
     }
+}
+
+fn names_an_address(name: &str) -> bool {
+    let last = name.rsplit(['_', '.', '-']).find(|word| !word.is_empty());
+    last.is_some_and(|last| {
+        ADDRESS_WORDS
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(last))
+    })
 }
 
 /// `MAX_KEYS` or `KEYCLOAK_POOL` is none: only the last word counts.
@@ -161,10 +174,7 @@ fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
         )
     } else if let Some(found) = HOST_KEY.captures(value).and_then(|found| found.get(1)) {
         (found.as_str(), Some(true))
-    } else if words_of(name)
-        .last()
-        .is_some_and(|word| ADDRESS_WORDS.contains(&word.as_str()))
-    {
+    } else if names_an_address(name) {
         (value, None)
     } else {
         ("", None)

@@ -8,6 +8,7 @@ use super::fleet::Fleet;
 use super::style::{Format, Style};
 use super::types::Report;
 use super::{github, gitlab, html, junit, markdown, policy_report, sarif, terminal};
+use crate::text;
 
 impl Report {
     /// Text is written with colours, which the stream strips where they are not wanted.
@@ -27,6 +28,40 @@ impl Report {
 }
 
 pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
+    serde_json::to_writer_pretty(Escaping(&mut *out), value)?;
     writeln!(out)
+}
+
+pub fn json(value: &impl Serialize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    write_json(value, &mut bytes)?;
+    String::from_utf8(bytes).map_err(io::Error::other)
+}
+
+/// JSON is often printed into a job's log, so this escapes what [`text::one_line`] would change. serde_json writes each run of
+/// plain characters at once, and any such run is inside a string.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|byte| *byte < 0x7f && *byte != b'#') {
+            return self.0.write(bytes);
+        }
+        let run = String::from_utf8_lossy(bytes);
+        let has_command = text::LOG_COMMANDS
+            .iter()
+            .any(|command| run.contains(command));
+        for c in run.chars() {
+            if text::is_hidden(c) || (has_command && c == '#') {
+                write!(self.0, "\\u{:04x}", c as u32)?;
+            } else {
+                write!(self.0, "{c}")?;
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

@@ -19,7 +19,7 @@ mod terminal;
 mod types;
 
 pub use fleet::Fleet;
-pub use format::write_json;
+pub use format::{json, write_json};
 pub use groups::GroupBy;
 pub use html::table as html_table;
 pub use style::{Format, Style};

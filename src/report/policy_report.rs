@@ -114,7 +114,7 @@ pub fn write(report: &Report, fleet: &Fleet, out: &mut dyn Write) -> io::Result<
         write!(
             out,
             "---\n{}",
-            serde_saphyr::to_string(&object).map_err(io::Error::other)?
+            text::yaml(object).map_err(io::Error::other)?
         )?;
     }
     Ok(())

@@ -1,6 +1,8 @@
 //! The webhook server: HTTP, TLS, metrics and the background audit.
 
 pub mod auditor;
+mod body;
+mod connections;
 pub mod listener;
 pub mod metrics;
 pub mod reload;

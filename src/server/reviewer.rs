@@ -46,7 +46,7 @@ impl Reviewer {
         *self.policy.write() = policy.into();
     }
 
-    pub async fn review(&self, request: &Request, deadline: Instant) -> AdmissionResponse {
+    pub async fn review(&self, request: &mut Request, deadline: Instant) -> AdmissionResponse {
         let started = Instant::now();
         let policy = self.policy();
         let deadline = Deadline {

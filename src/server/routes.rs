@@ -4,80 +4,30 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use jiff::SignedDuration;
 use kube::core::admission::{AdmissionReview, META_API_VERSION_V1, META_KIND};
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
 
+use super::body::{BodyReader, Refusal};
 use super::reviewer::Reviewer;
 use super::tls::Tls;
 use crate::admission::write::Request;
 use crate::model::raw::RawObject;
 
-/// A review holds two objects of up to 3 MiB each.
-const MAX_BODY: usize = 8 << 20;
-const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The chart's `timeoutSeconds`, for a client that sends no `timeout`.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The most that a webhook configuration can allow.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 const REPLY_MARGIN: Duration = Duration::from_millis(500);
-const MOST_AT_ONCE: usize = 128;
-const QUEUE_TIMEOUT: Duration = Duration::from_millis(400);
-
-/// Why a request is not reviewed at all.
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("{MOST_AT_ONCE} reviews are under way already")]
-    Busy,
-    #[error("the Content-Type must be application/json")]
-    NotJson,
-    #[error("the body is larger than the limit of {} MiB", MAX_BODY >> 20)]
-    TooLarge,
-    #[error("the body did not arrive within {} s", BODY_TIMEOUT.as_secs())]
-    TooSlow,
-    #[error("cannot read the body: {0}")]
-    Unreadable(axum::BoxError),
-    #[error("not an {META_KIND} of {META_API_VERSION_V1}: {0}")]
-    NotAReview(axum::BoxError),
-}
-
-impl Refusal {
-    fn status(&self) -> StatusCode {
-        match self {
-            Refusal::Busy => StatusCode::TOO_MANY_REQUESTS,
-            Refusal::NotJson => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            Refusal::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Refusal::TooSlow => StatusCode::REQUEST_TIMEOUT,
-            Refusal::Unreadable(_) | Refusal::NotAReview(_) => StatusCode::BAD_REQUEST,
-        }
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let mut response = (self.status(), format!("{self}\n")).into_response();
-        // The API server retries a 429 that says when to.
-        if let Refusal::Busy = self {
-            response
-                .headers_mut()
-                .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
-        }
-        response
-    }
-}
 
 pub struct App {
     reviewer: Arc<Reviewer>,
     tls: Arc<Tls>,
-    slots: Semaphore,
+    bodies: BodyReader,
     pub draining: AtomicBool,
 }
 
@@ -86,7 +36,7 @@ impl App {
         App {
             reviewer,
             tls,
-            slots: Semaphore::new(MOST_AT_ONCE),
+            bodies: BodyReader::default(),
             draining: AtomicBool::new(false),
         }
     }
@@ -123,12 +73,10 @@ async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) 
 
 async fn review(app: &App, request: axum::extract::Request) -> Result<Response, Refusal> {
     let deadline = Instant::now() + time_allowed(request.uri().query());
-    let Ok(_slot) = timeout(QUEUE_TIMEOUT, app.slots.acquire()).await else {
-        return Err(Refusal::Busy);
-    };
     let (parts, body) = request.into_parts();
-    let request = parse(&read_body(&parts.headers, body).await?)?;
-    let response = app.reviewer.review(&request, deadline).await;
+    let (body, _room) = app.bodies.read(&parts.headers, body).await?;
+    let mut request = parse(body)?;
+    let response = app.reviewer.review(&mut request, deadline).await;
     Ok(Json(response.into_review()).into_response())
 }
 
@@ -148,47 +96,8 @@ fn time_allowed(query: Option<&str>) -> Duration {
     timeout - REPLY_MARGIN.min(timeout / 4)
 }
 
-async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
-    let header_text = |name| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default()
-    };
-    let media_type = header_text(header::CONTENT_TYPE)
-        .split(';')
-        .next()
-        .unwrap_or_default();
-    if !media_type.trim().eq_ignore_ascii_case("application/json") {
-        return Err(Refusal::NotJson);
-    }
-    // A client that is already sending cannot read an early answer. So only one that asked first, or whose body is far too
-    // large, is refused before the body is read.
-    let refused_from = if headers.contains_key(header::EXPECT) {
-        MAX_BODY
-    } else {
-        2 * MAX_BODY
-    };
-    if header_text(header::CONTENT_LENGTH)
-        .parse()
-        .is_ok_and(|length: usize| length > refused_from)
-    {
-        return Err(Refusal::TooLarge);
-    }
-    let body = match timeout(BODY_TIMEOUT, Limited::new(body, 2 * MAX_BODY).collect()).await {
-        Ok(Ok(body)) => body.to_bytes(),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(Refusal::TooLarge),
-        Ok(Err(error)) => return Err(Refusal::Unreadable(error)),
-        Err(_) => return Err(Refusal::TooSlow),
-    };
-    if body.len() > MAX_BODY {
-        return Err(Refusal::TooLarge);
-    }
-    Ok(body)
-}
-
-fn parse(body: &[u8]) -> Result<Request, Refusal> {
-    let text = std::str::from_utf8(body).map_err(|error| Refusal::NotAReview(error.into()))?;
+fn parse(body: Vec<u8>) -> Result<Request, Refusal> {
+    let text = std::str::from_utf8(&body).map_err(|error| Refusal::NotAReview(error.into()))?;
     let review: AdmissionReview<RawObject> =
         serde_json::from_str(text).map_err(|error| Refusal::NotAReview(error.into()))?;
     if review.types.api_version != META_API_VERSION_V1 || review.types.kind != META_KIND {

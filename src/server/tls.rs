@@ -12,15 +12,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-use crate::cluster::certificate;
-
-#[expect(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
-)]
-pub fn provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
+use crate::cluster::certificate::{self, provider};
 
 pub struct Tls {
     client_ca: Option<PathBuf>,

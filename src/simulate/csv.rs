@@ -13,6 +13,9 @@ use crate::model::Seconds;
 use crate::text;
 
 pub const LONGEST: Seconds = 31 * 86_400;
+const MOST_COLUMNS: usize = 1000;
+/// Every row takes as much memory as the widest.
+const MOST_CELLS: usize = 20_000_000;
 
 #[derive(Debug, thiserror::Error)]
 enum RowError {
@@ -24,6 +27,12 @@ enum RowError {
         "has the same time as an earlier row: give one total a time, in seconds or as a date in UTC"
     )]
     RepeatedTime,
+    #[error(
+        "has more than the limit of {MOST_COLUMNS} columns: export one series that is summed over the pods"
+    )]
+    TooManyColumns,
+    #[error("takes the rows times the columns past the limit of {MOST_CELLS}: keep fewer columns")]
+    TooLarge,
 }
 
 pub fn read(path: &Path) -> Result<Load, ReadError> {
@@ -92,6 +101,7 @@ struct Table {
     header: Vec<String>,
     /// By time. `None` is a metric that could not be read.
     rows: BTreeMap<Seconds, Vec<Option<f64>>>,
+    widest: usize,
 }
 
 impl Table {
@@ -104,7 +114,16 @@ impl Table {
         if record.iter().all(str::is_empty) {
             return Ok(());
         }
-        let cells: Vec<_> = record.iter().skip(1).collect();
+        // A spreadsheet may pad each row with any number of empty cells.
+        let padding = record
+            .iter()
+            .rev()
+            .take_while(|cell| cell.is_empty())
+            .count();
+        if record.len() - padding > MOST_COLUMNS {
+            return Err(RowError::TooManyColumns);
+        }
+        let cells: Vec<_> = record.iter().take(MOST_COLUMNS).skip(1).collect();
         let time = csv_cell::time(record.get(0).unwrap_or_default(), order);
         // Titles and the header come first, and the last of them names the columns.
         if time.is_err()
@@ -128,6 +147,12 @@ impl Table {
             } else {
                 amounts.push(csv_cell::demand(cell, delimiter)?);
             }
+        }
+        while amounts.pop_if(|last| last.is_none()).is_some() {}
+        amounts.shrink_to_fit();
+        self.widest = self.widest.max(amounts.len());
+        if self.widest * self.rows.len() > MOST_CELLS {
+            return Err(RowError::TooLarge);
         }
         if self
             .rows

@@ -48,9 +48,8 @@ fn ask_too_late(objects: &[Value], policy_body: &str, request: &Value) -> Reply 
         time_allowed: Duration::ZERO,
         passed: std::future::ready(()),
     };
-    let request = parse_request(request);
     let (_, response) = block_on(answer(
-        &request,
+        &mut parse_request(request),
         &policy(policy_body),
         &cluster_of(objects),
         Some(&queue),

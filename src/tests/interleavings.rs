@@ -123,7 +123,7 @@ impl Model {
     }
 
     fn review(&self, replica: usize, request: &Value) -> LocalBoxFuture<'static, Reply> {
-        let request = parse_request(request);
+        let mut request = parse_request(request);
         let policy = self.policy.clone();
         let cluster = self.replicas[replica].replica.clone();
         let queue = (self.journal == Journal::Used).then(|| self.replicas[replica].queue.clone());
@@ -133,7 +133,7 @@ impl Model {
                 passed: std::future::pending::<()>(),
             };
             let (_, response) =
-                answer(&request, &policy, &cluster, queue.as_deref(), deadline).await;
+                answer(&mut request, &policy, &cluster, queue.as_deref(), deadline).await;
             Reply(response)
         };
         reviewing.boxed_local()

@@ -71,7 +71,7 @@ pub fn ask(cluster: &impl Cluster, policy: &Arc<Policy>, request: &Value) -> Rep
         passed: std::future::pending::<()>(),
     };
     let (_, response) = block_on(answer(
-        &parse_request(request),
+        &mut parse_request(request),
         policy,
         cluster,
         None,

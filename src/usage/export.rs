@@ -6,6 +6,7 @@ use super::sample::Resource;
 use crate::model::kinds;
 use crate::model::quantity::Milli;
 use crate::model::usage::{Observed, Percentiles, Usage};
+use crate::text;
 
 /// In thousandths of a byte.
 const KIBIBYTE: i64 = 1000 << 10;
@@ -15,7 +16,7 @@ pub fn yaml(all: &[Usage]) -> anyhow::Result<String> {
     let mut yaml = String::new();
     for usage in all {
         yaml += "---\n";
-        yaml += &serde_saphyr::to_string(&object(usage))?;
+        yaml += &text::yaml(object(usage))?;
     }
     Ok(yaml)
 }

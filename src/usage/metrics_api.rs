@@ -7,13 +7,13 @@ use anyhow::Context;
 use jiff::Timestamp;
 use kube::Client;
 use kube::api::ListParams;
-use kube::core::Request;
+use kube::core::{ListMeta, Request};
 use serde::Deserialize;
 
 use super::sample::{PodSample, Resource};
-use crate::model::Seconds;
 use crate::model::quantity::Quantity;
 use crate::model::selector::Labels;
+use crate::model::{Seconds, kinds};
 use crate::text::Text;
 
 /// A sample older than this shows a metrics server that has stopped scraping.
@@ -21,6 +21,8 @@ const STALE_AFTER: Seconds = 600;
 
 #[derive(Deserialize)]
 struct PodMetricsList {
+    #[serde(default)]
+    metadata: ListMeta,
     items: Vec<PodMetrics>,
 }
 
@@ -76,11 +78,19 @@ pub async fn read(client: &Client, namespace: &str) -> anyhow::Result<Vec<PodMet
         format!("/namespaces/{namespace}")
     };
     let path = format!("/apis/metrics.k8s.io/v1beta1{scope}/pods");
-    let request = Request::new(path).list(&ListParams::default())?;
-    let list: PodMetricsList =
-        tokio::time::timeout(Duration::from_secs(30), client.request(request))
-            .await
-            .context("the metrics API did not answer within 30 s")?
-            .context("the metrics API is not available")?;
-    Ok(list.items)
+    let mut params = ListParams::default().limit(kinds::PAGE);
+    let mut pods = Vec::new();
+    loop {
+        let request = Request::new(&path).list(&params)?;
+        let page: PodMetricsList =
+            tokio::time::timeout(Duration::from_secs(30), client.request(request))
+                .await
+                .context("the metrics API did not answer within 30 s")?
+                .context("the metrics API is not available")?;
+        pods.extend(page.items);
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(pods);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Keeps the webhook's observed usage current in the background. An admission never waits for any of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
-use super::metrics_api::{self, PodMetrics};
+use super::metrics_api;
 use super::object::{self, as_object};
 use super::prometheus::{DEFAULT_WINDOW, Prometheus};
-use super::sampler::Sampler;
+use super::sampler::{OwnedSample, Sampler};
 use crate::admission::cluster::Cluster;
 use crate::cluster::cache::Cache;
 use crate::cluster::permissions::Permissions;
@@ -27,6 +27,10 @@ use crate::text::Text;
 /// Usage that Prometheus stopped adding to this long ago is stale.
 const STALE_AFTER: Seconds = 3600;
 const RETRY: Duration = Duration::from_secs(60);
+/// A replica that does not lead lets this many intervals pass between two samples. That is enough for its own warnings.
+const FOLLOWER_INTERVALS: u8 = 5;
+/// How many pods are matched with their workloads each time that the cache is locked.
+const PODS_PER_LOCK: usize = 200;
 
 /// The webhook's own metrics about its source of usage.
 #[derive(Clone, Default)]
@@ -98,6 +102,9 @@ impl Failure {
 pub struct Refresher {
     pub cache: Arc<Cache>,
     pub health: Health,
+    /// Whether the policy has any rule on that reads usage.
+    pub is_wanted: Box<dyn Fn() -> bool + Send + Sync>,
+    pub is_leader: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 /// The workloads that may have pods, by namespace.
@@ -128,10 +135,18 @@ impl Refresher {
     pub async fn poll_prometheus(self, prometheus: Prometheus, interval: Duration) {
         self.cache.wait_until_ready().await;
         loop {
+            self.wait_until_wanted(interval).await;
             let is_up = self.refresh_from_prometheus(&prometheus).await;
             self.health.set_up(Source::Prometheus, is_up);
             let pause = if is_up { interval } else { interval.min(RETRY) };
             tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn wait_until_wanted(&self, interval: Duration) {
+        while !(self.is_wanted)() {
+            self.forget_namespaces(|_| true);
+            tokio::time::sleep(interval.min(RETRY)).await;
         }
     }
 
@@ -143,7 +158,7 @@ impl Refresher {
         for (namespace, workloads) in &by_namespace {
             let answer = prometheus.usage(namespace, workloads, DEFAULT_WINDOW).await;
             all_answered &= answer.is_ok();
-            match keep_fresh(answer, is_current) {
+            match keep_current(answer) {
                 Ok(usage) => {
                     any_fresh = true;
                     self.publish(namespace, usage);
@@ -168,14 +183,23 @@ impl Refresher {
         self.cache.wait_until_ready().await;
         let mut sampler = Sampler::new(DEFAULT_WINDOW);
         let mut is_up = true;
+        let mut intervals = 1;
         loop {
+            self.wait_until_wanted(interval).await;
             let now = Timestamp::now();
-            let answer = metrics_api::read(&client, "").await;
-            let refusal = answer.as_ref().err().and_then(|error| error.downcast_ref());
+            let answer = self.read_pods(&client, now).await;
+            let refusal = match &answer {
+                Err(Failure::Unavailable(error)) => error.downcast_ref(),
+                _ => None,
+            };
             permissions.note_outcome("list", "pods.metrics.k8s.io", refusal);
-            match keep_fresh(answer, |pod| pod.is_fresh(now)) {
+            match answer {
                 Ok(pods) => {
-                    self.add_samples(&mut sampler, pods, now);
+                    self.cache.with_state(|state| {
+                        sampler.forget_deleted_workloads(&View::of(&state.index))
+                    });
+                    sampler.add(pods, intervals, now);
+                    self.publish_all(&sampler);
                     is_up = true;
                 }
                 Err(failure) => {
@@ -189,17 +213,48 @@ impl Refresher {
                 }
             }
             self.health.set_up(Source::MetricsApi, is_up);
-            tokio::time::sleep(interval).await;
+            intervals = 0;
+            while intervals == 0 || (intervals < FOLLOWER_INTERVALS && !(self.is_leader)()) {
+                tokio::time::sleep(interval).await;
+                intervals += 1;
+            }
         }
     }
 
-    /// Adds `pods` to the history, and publishes the usage that results.
-    fn add_samples(&self, sampler: &mut Sampler, pods: Vec<PodMetrics>, now: Timestamp) {
-        self.cache
-            .with_state(|state| sampler.add(&View::of(&state.index), &pods, now));
-        // A large cluster's answer need not stay in memory beside the new usage.
-        drop(pods);
+    /// metrics-server ignores a list's `limit`, so one namespace at a time is what keeps its answers small.
+    async fn read_pods(
+        &self,
+        client: &Client,
+        now: Timestamp,
+    ) -> Result<Vec<OwnedSample>, Failure> {
+        let namespaces: BTreeSet<_> = self.cache.with_state(|state| {
+            let workloads = state.index.objects().filter(|object| object.is_scalable());
+            workloads
+                .map(|workload| workload.namespace().clone())
+                .collect()
+        });
+        let mut samples = Vec::new();
+        let mut has_any = false;
+        for namespace in namespaces {
+            let pods = metrics_api::read(client, &namespace)
+                .await
+                .map_err(Failure::Unavailable)?;
+            has_any |= !pods.is_empty();
+            for some in pods.chunks(PODS_PER_LOCK) {
+                let fresh = some.iter().filter(|pod| pod.is_fresh(now));
+                self.cache.with_state(|state| {
+                    samples.extend(fresh.map(|pod| OwnedSample::of(&View::of(&state.index), pod)))
+                });
+            }
+        }
+        match (has_any, samples.is_empty()) {
+            (false, _) => Err(Failure::Empty),
+            (true, true) => Err(Failure::Stale),
+            (true, false) => Ok(samples),
+        }
+    }
 
+    fn publish_all(&self, sampler: &Sampler) {
         let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
         for usage in sampler.usage() {
             let namespace = usage.target.namespace.clone();
@@ -235,16 +290,13 @@ impl Refresher {
     }
 }
 
-/// The fresh items of a source's answer. It is a failure if there are none.
-fn keep_fresh<T>(
-    answer: anyhow::Result<Vec<T>>,
-    is_fresh: impl Fn(&T) -> bool,
-) -> Result<Vec<T>, Failure> {
+/// It is a failure if none is.
+fn keep_current(answer: anyhow::Result<Vec<Usage>>) -> Result<Vec<Usage>, Failure> {
     let mut items = answer.map_err(Failure::Unavailable)?;
     if items.is_empty() {
         return Err(Failure::Empty);
     }
-    items.retain(is_fresh);
+    items.retain(is_current);
     if items.is_empty() {
         return Err(Failure::Stale);
     }

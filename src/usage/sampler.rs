@@ -8,23 +8,21 @@ use jiff::Timestamp;
 use super::metrics_api::PodMetrics;
 use super::sample::PodSample;
 use super::summary::Summary;
-use crate::index::View;
+use crate::index::{SelectorOf, View};
 use crate::model::Seconds;
 use crate::model::id::Id;
-use crate::model::object::Typed;
 use crate::model::usage::{Source, Usage};
-use crate::model::workload::Workload;
 use crate::text::Text;
 
-/// A new pod is starting for this many samples: five minutes at the default interval, as for the controller.
-const STARTING_SAMPLES: u8 = 5;
+/// A new pod is starting for this many intervals: five minutes by default, as for the controller.
+const STARTING_INTERVALS: u8 = 5;
 
 /// Keeps two generations of half a window each, so that old samples leave without being stored one by one.
 pub struct Sampler {
     generation_length: Seconds,
     generation_began: Timestamp,
     workloads: BTreeMap<Id, Generations>,
-    /// For each pod last seen, by namespace and name: the samples that it is still starting for.
+    /// For each pod last seen, by namespace and name: the intervals that it is still starting for.
     starting_for: HashMap<(Text, Text), u8>,
 }
 
@@ -32,6 +30,26 @@ pub struct Sampler {
 struct Generations {
     older: Summary,
     newer: Summary,
+}
+
+/// One pod's usage, and the workloads that select it.
+pub struct OwnedSample {
+    /// The pod's namespace and name.
+    pod: (Text, Text),
+    sample: PodSample,
+    workloads: Vec<Id>,
+}
+
+impl OwnedSample {
+    pub fn of(view: &View, pod: &PodMetrics) -> OwnedSample {
+        let labels = pod.labels();
+        let workloads = view.selecting(SelectorOf::Workload, &pod.metadata.namespace, &labels);
+        OwnedSample {
+            pod: (pod.metadata.namespace.clone(), pod.metadata.name.clone()),
+            sample: pod.sample(),
+            workloads: workloads.map(|workload| workload.meta.id.clone()).collect(),
+        }
+    }
 }
 
 impl Sampler {
@@ -44,20 +62,20 @@ impl Sampler {
         }
     }
 
-    pub fn add(&mut self, view: &View, pods: &[PodMetrics], now: Timestamp) {
+    pub fn forget_deleted_workloads(&mut self, view: &View) {
+        self.workloads.retain(|id, _| view.object(id).is_some());
+    }
+
+    /// `intervals` have passed since the last samples.
+    pub fn add(&mut self, mut pods: Vec<OwnedSample>, intervals: u8, now: Timestamp) {
         if now.as_second() - self.generation_began.as_second() >= self.generation_length {
             self.begin_generation(now);
         }
-        self.workloads.retain(|id, _| view.object(id).is_some());
-
-        let fresh: Vec<_> = pods.iter().filter(|pod| pod.is_fresh(now)).collect();
-        let samples = self.take_samples(&fresh);
+        self.mark_starting(&mut pods, intervals);
         let mut by_workload = HashMap::<&Id, Vec<&PodSample>>::default();
-        for (pod, sample) in fresh.iter().zip(&samples) {
-            for object in view.selecting(&pod.metadata.namespace, &pod.labels()) {
-                if let Some(workload) = Typed::<Workload>::of(object) {
-                    by_workload.entry(workload.id()).or_default().push(sample);
-                }
+        for pod in &pods {
+            for workload in &pod.workloads {
+                by_workload.entry(workload).or_default().push(&pod.sample);
             }
         }
         for (id, samples) in by_workload {
@@ -73,28 +91,23 @@ impl Sampler {
         }
     }
 
-    /// One for each pod. The metrics API gives no start time, so a pod is taken to start when it first appears.
-    fn take_samples(&mut self, pods: &[&PodMetrics]) -> Vec<PodSample> {
+    /// The metrics API gives no start time, so a pod is taken to start when it first appears.
+    fn mark_starting(&mut self, pods: &mut [OwnedSample], intervals: u8) {
         // An empty answer must not make every pod look new in the next.
         if pods.is_empty() {
-            return Vec::new();
+            return;
         }
         let previous = std::mem::take(&mut self.starting_for);
-        let mut samples = Vec::new();
-        for pod in pods {
-            let key = (pod.metadata.namespace.clone(), pod.metadata.name.clone());
-            let samples_left = match previous.get(&key) {
-                Some(left) => left.saturating_sub(1),
+        for OwnedSample { pod, sample, .. } in pods {
+            let intervals_left = match previous.get(pod) {
+                Some(left) => left.saturating_sub(intervals),
                 // The pods of the very first answer were there before.
                 None if previous.is_empty() => 0,
-                None => STARTING_SAMPLES,
+                None => STARTING_INTERVALS,
             };
-            self.starting_for.insert(key, samples_left);
-            let mut sample = pod.sample();
-            sample.starting = samples_left > 0;
-            samples.push(sample);
+            self.starting_for.insert(pod.clone(), intervals_left);
+            sample.starting = intervals_left > 0;
         }
-        samples
     }
 
     pub fn usage(&self) -> Vec<Usage> {

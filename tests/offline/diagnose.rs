@@ -600,3 +600,37 @@ fn a_saved_bundle_has_only_listed_fields_even_of_a_custom_target() {
     assert!(!bundle.contains("not-for-sharing"), "{bundle}");
     assert_eq!(report(&[], &["api", "--from", saved])["currentReplicas"], 4);
 }
+
+#[test]
+fn aliases_that_are_within_the_limit_one_by_one_are_refused_together() {
+    let tenfold = |name: &str, of: &str| format!("{name}: &{name} [{}]\n", vec![of; 10].join(", "));
+    let document = [
+        "---\n",
+        &tenfold("a", "x"),
+        &tenfold("b", "*a"),
+        &tenfold("c", "*b"),
+    ]
+    .concat();
+    let long_text = format!(
+        "a: &a {}\nb: [{}]\n",
+        "x".repeat(100_000),
+        vec!["*a"; 1000].join(", ")
+    );
+    for (files, contents) in [(1, document.repeat(500)), (500, document), (1, long_text)] {
+        let folder = TempDir::new().unwrap();
+        for file in 0..files {
+            fs::write(folder.path().join(format!("{file}.yaml")), &contents).unwrap();
+        }
+        let output = scaleguard()
+            .args(["diagnose", "api", "--from"])
+            .arg(folder.path())
+            .output()
+            .unwrap();
+        let refusal = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2)
+                && refusal.contains("aliases expand to more than 200000 nodes"),
+            "{refusal}"
+        );
+    }
+}

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::binary::scaleguard;
 use crate::support::helm::{Helm, ROOT, first, parse, pod};
+use crate::support::json::items;
 use crate::support::tools::{run, tool};
 
 const CONFIGURATION: &str = "ValidatingWebhookConfiguration";
@@ -294,5 +295,23 @@ fn the_chart_takes_every_key_of_a_policy_that_the_webhook_reads() {
             !not_for_the_chart.contains(&key.as_str()),
             "{key}"
         );
+    }
+}
+
+#[test]
+fn the_chart_fixes_no_address_family_and_keeps_aks_from_editing_it() {
+    let Some(helm) = Helm::find() else {
+        return;
+    };
+    for source in ["self", "cert-manager"] {
+        let objects = helm.render(&json!({"certificates": {"source": source}}));
+        let args = items(&pod(&objects)["containers"][0]["args"]);
+        assert!(
+            args.contains(&json!("--listen=:8443"))
+                && args.contains(&json!("--health-listen=:8080"))
+        );
+        let annotations =
+            &first(&objects, "ValidatingWebhookConfiguration")["metadata"]["annotations"];
+        assert_eq!(annotations["admissions.enforcer/disabled"], "true");
     }
 }

@@ -673,3 +673,21 @@ fn the_html_chart_marks_overload_and_the_budget_below_a_table_of_the_loads() {
     ));
     assert!(!unbounded.contains("class=\"ceiling\""));
 }
+
+#[test]
+fn a_very_wide_load_is_refused_unless_its_cells_are_empty() {
+    let files = Files::new();
+    let load = |cells: &str, rows: usize| {
+        let later: String = (1..rows).map(|second| format!("{second},1\n")).collect();
+        format!(
+            "{WEB} --load {}",
+            files.write("load.csv", format!("0,1{cells}\n{later}"))
+        )
+    };
+    assert!(refusal(&load(&",1".repeat(10_000), 100)).contains("limit of 1000 columns"));
+    assert!(refusal(&load(&",1".repeat(900), 30_000)).contains("limit of 20000000"));
+    assert_eq!(
+        first(&load(&",".repeat(10_000), 100))["timeline"],
+        first(&load("", 100))["timeline"]
+    );
+}

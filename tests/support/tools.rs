@@ -10,6 +10,8 @@ use std::process::Command;
 enum Package {
     Conda(&'static str),
     Debian(&'static str),
+    /// One that only the machine's owner can install.
+    System,
 }
 
 /// Each program with the package that holds it.
@@ -27,6 +29,8 @@ const PACKAGES: &[(&str, Package)] = &[
     ("postgres", Package::Conda("postgresql")),
     ("actionlint", Package::Conda("actionlint")),
     ("shellcheck", Package::Conda("shellcheck")),
+    ("bwrap", Package::Conda("bubblewrap")),
+    ("buildah", Package::System),
     // conda-forge's Prometheus comes without promtool.
     ("prometheus", Package::Debian("prometheus")),
     ("promtool", Package::Debian("prometheus")),
@@ -45,12 +49,12 @@ pub fn tool(name: &str) -> Option<PathBuf> {
         .or_else(|| find_in("PATH", name))
         .or_else(|| install(name, *package));
     if found.is_none() {
-        let installers = match package {
-            Package::Conda(_) => "micromamba, mamba or conda",
-            Package::Debian(_) => "apt-get",
+        let remedy = match package {
+            Package::Conda(_) => "there is no micromamba, mamba or conda",
+            Package::Debian(_) => "there is no apt-get",
+            Package::System => "the tests cannot install it",
         };
-        let reason =
-            format!("{name} is not in $KUBEBUILDER_ASSETS or PATH, and there is no {installers}");
+        let reason = format!("{name} is not in $KUBEBUILDER_ASSETS or PATH, and {remedy}");
         assert!(
             env::var_os("CI").is_none(),
             "{reason}; no test may be skipped under CI"
@@ -79,6 +83,7 @@ fn install(name: &str, package: Package) -> Option<PathBuf> {
     let (prefix, programs) = match package {
         Package::Conda(package) => (tools.join(package.replace('=', "-")), "bin"),
         Package::Debian(package) => (tools.join(format!("debian-{package}")), "usr/bin"),
+        Package::System => return None,
     };
     let complete = prefix.join(".complete");
     if !complete.exists() {
@@ -87,6 +92,7 @@ fn install(name: &str, package: Package) -> Option<PathBuf> {
         match package {
             Package::Conda(package) => create_environment(package, &prefix)?,
             Package::Debian(package) => unpack_deb(package, &prefix)?,
+            Package::System => return None,
         }
         File::create(complete).unwrap();
     }

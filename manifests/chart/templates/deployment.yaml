@@ -50,8 +50,8 @@ spec:
           imagePullPolicy: {{ $image.pullPolicy }}
           args:
             - serve
-            - --listen=0.0.0.0:{{ .Values.ports.https }}
-            - --health-listen=0.0.0.0:{{ .Values.ports.health }}
+            - --listen={{ .Values.listenAddress }}:{{ .Values.ports.https }}
+            - --health-listen={{ .Values.listenAddress }}:{{ .Values.ports.health }}
             - --policy=/etc/scaleguard/policy/policy.yaml
             {{- if .Values.baseline }}
             - --baseline=/etc/scaleguard/policy/baseline.json

@@ -4,8 +4,10 @@ metadata:
   name: {{ .Release.Name }}
   labels:
     {{- include "scaleguard.selector" . | nindent 4 }}
-  {{- if eq .Values.certificates.source "cert-manager" }}
   annotations:
+    # Without this, AKS edits each namespaceSelector, and the next `helm upgrade` conflicts with that.
+    admissions.enforcer/disabled: "true"
+  {{- if eq .Values.certificates.source "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}
   {{- end }}
 webhooks:

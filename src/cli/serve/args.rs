@@ -17,15 +17,34 @@ use crate::input::repository;
 use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
 use crate::policy::Policy;
+use crate::server::listener;
+
+#[derive(Clone, Copy)]
+pub enum Address {
+    One(SocketAddr),
+    Every { port: u16 },
+}
+
+impl std::str::FromStr for Address {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Address, Self::Err> {
+        let address = match text.strip_prefix(':') {
+            Some(port) => port.parse().ok().map(|port| Address::Every { port }),
+            None => text.parse().ok().map(Address::One),
+        };
+        address.ok_or("write it as 127.0.0.1:8443, [::1]:8443 or :8443")
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to serve POST /validate over HTTPS [default: 0.0.0.0:8443, or 127.0.0.1:8443 with --dev]
+    /// Where to serve POST /validate over HTTPS: IP:PORT, or :PORT for all of IPv4 and IPv6 [default: 0.0.0.0:8443, or 127.0.0.1:8443 with --dev]
     #[arg(long, value_name = "ADDRESS")]
-    pub(super) listen: Option<SocketAddr>,
+    pub(super) listen: Option<Address>,
     /// Where to serve /healthz, /readyz and /metrics over HTTP [default: 0.0.0.0:8080, or 127.0.0.1:8080 with --dev]
     #[arg(long, value_name = "ADDRESS")]
-    pub(super) health_listen: Option<SocketAddr>,
+    pub(super) health_listen: Option<Address>,
     /// A policy file, reloaded when it changes, or one of: default, recommended, strict, warn-only
     #[arg(long, value_name = "FILE|NAME", default_value = "default")]
     pub(super) policy: PathBuf,
@@ -92,13 +111,16 @@ impl Args {
 
     pub(super) async fn bind(
         &self,
-        address: Option<SocketAddr>,
+        address: Option<Address>,
         port: u16,
     ) -> anyhow::Result<TcpListener> {
-        let address =
-            address.unwrap_or((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
-        TcpListener::bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}"))
+        let default = Address::One((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
+        match address.unwrap_or(default) {
+            Address::One(address) => TcpListener::bind(address)
+                .await
+                .with_context(|| format!("cannot listen on {address}")),
+            Address::Every { port } => listener::on_every_address(port)
+                .with_context(|| format!("cannot listen on port {port}")),
+        }
     }
 }

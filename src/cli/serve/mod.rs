@@ -23,6 +23,7 @@ use crate::cluster::live::Live;
 use crate::cluster::version;
 use crate::cluster::watch::Watches;
 use crate::model::decode::OwnLabels;
+use crate::model::kinds;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
 use crate::server::reviewer::Reviewer;
@@ -157,7 +158,10 @@ fn start_background_work(
             !args.no_policy_reports,
         ));
     }
+    let (with_policy, leader) = (reviewer.clone(), reviewer.metrics.leader.clone());
     let refresher = Refresher {
+        is_wanted: Box::new(move || with_policy.policy().kinds_needed().contains(&&kinds::USAGE)),
+        is_leader: Box::new(move || leader.get() == 1),
         cache: reviewer.cache.clone(),
         health: reviewer.metrics.usage.clone(),
     };

@@ -14,6 +14,7 @@ use super::status::Status;
 use crate::engine::Checker;
 use crate::index::View;
 use crate::policy::Policy;
+use crate::report;
 use crate::rules::context::Context;
 use crate::simulate::real_load::ModelError;
 use crate::simulate::replay::replay;
@@ -34,7 +35,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let (simulation, suggested) = simulate(&args, &main, &policy).await?;
     let report = match args.format {
         Format::Text => terminal::render(&simulation),
-        Format::Json => serde_json::to_string_pretty(&simulation)? + "\n",
+        Format::Json => report::json(&simulation)?,
         Format::Html => html::render(&simulation),
     };
     if let Some(path) = &args.output {

@@ -4,11 +4,11 @@ use foldhash::HashMap;
 use jsonptr::Pointer;
 use rayon::prelude::*;
 
-use super::location::{Line, Location};
+use super::location::Location;
 use super::source::{RenderInputs, Source};
 use super::trace_helm;
 use super::trace_kustomize::{self, ParsedFile};
-use crate::document::{Span, placeholders, stream};
+use crate::document::{placeholders, stream};
 use crate::model::object::Origin;
 
 pub type Field<'a> = (Origin, &'a Pointer);
@@ -48,7 +48,6 @@ fn in_document<'a>(
     let text = source.text.get(first.start as usize..first.end as usize)?;
     let roots = placeholders::parse(text).ok()?;
     let objects = stream::items(&roots);
-    let lines = Lines::new(text, first.line);
 
     let mut located = Vec::new();
     for &(origin, pointer) in fields {
@@ -62,7 +61,11 @@ fn in_document<'a>(
             Some(RenderInputs::Files { .. }) => {
                 trace_kustomize::locate(kustomize_files, object, pointer)
             }
-            None => Some(lines.locate(source, object.nearest(pointer).span)),
+            None => Some(Location::of_span(
+                source,
+                first.start as usize,
+                object.nearest(pointer).span,
+            )),
         };
         if let Some(location) = location {
             located.push(((origin, pointer), location));
@@ -73,33 +76,4 @@ fn in_document<'a>(
 
 fn render_inputs(source: &Source) -> Option<&RenderInputs> {
     Some(&source.rendered.as_ref()?.render_inputs)
-}
-
-/// Where the lines of a document start, so that each field costs only a binary search.
-struct Lines<'a> {
-    text: &'a str,
-    first_number: u32,
-    starts: Vec<usize>,
-}
-
-impl<'a> Lines<'a> {
-    fn new(text: &'a str, first_number: u32) -> Lines<'a> {
-        let mut starts = vec![0];
-        starts.extend(text.match_indices('\n').map(|(newline, _)| newline + 1));
-        Lines {
-            text,
-            first_number,
-            starts,
-        }
-    }
-
-    fn locate(&self, source: &Source, span: Span) -> Location {
-        let bytes = span.start as usize..span.end as usize;
-        let index = self.starts.partition_point(|start| *start <= bytes.start) - 1;
-        let line = Line {
-            number: self.first_number + index as u32,
-            start: self.starts[index],
-        };
-        Location::on_line(source, self.text, line, bytes)
-    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::source::Source;
-use crate::document::{Span, stream};
+use crate::document::Span;
 
 /// How much of a long line is kept on each side of a field, in bytes.
 const EXCERPT_REACH: usize = 100;
@@ -27,23 +27,29 @@ pub struct Location {
     pub approximate: bool,
 }
 
-/// One line of a text.
-pub struct Line {
-    /// Counted from 1, in the whole file.
-    pub number: u32,
-    /// The offset of its first byte in the text.
-    pub start: usize,
-}
-
 impl Location {
     /// The location of some bytes of the source.
     pub fn of_bytes(source: &Source, bytes: Range<usize>) -> Location {
-        let before = &source.text[..bytes.start];
-        let line = Line {
-            number: 1 + stream::newlines(before),
-            start: before.rfind('\n').map_or(0, |newline| newline + 1),
-        };
-        Location::on_line(source, &source.text, line, bytes)
+        let text = &source.text;
+        let position = source.position(bytes.start);
+        let from = position
+            .line_start
+            .max(bytes.start.saturating_sub(EXCERPT_REACH));
+        let from = text.floor_char_boundary(from);
+        let to = text.floor_char_boundary(bytes.start + EXCERPT_REACH);
+        let excerpt = text[from..to]
+            .split(['\r', '\n'])
+            .next()
+            .unwrap_or_default();
+        let in_excerpt = |offset: usize| (offset - from).min(excerpt.len());
+        Location {
+            file: source.name(),
+            line: position.line,
+            column: position.column,
+            excerpt: excerpt.into(),
+            marked: in_excerpt(bytes.start)..in_excerpt(bytes.end),
+            approximate: false,
+        }
     }
 
     /// The location of `span` in the document that starts at byte `offset`.
@@ -56,26 +62,6 @@ impl Location {
         Location {
             approximate: true,
             ..Location::of_bytes(source, bytes)
-        }
-    }
-
-    /// The location of some bytes of `text`, which is the source or one of its documents.
-    pub fn on_line(source: &Source, text: &str, line: Line, bytes: Range<usize>) -> Location {
-        let from = line.start.max(bytes.start.saturating_sub(EXCERPT_REACH));
-        let from = text.floor_char_boundary(from);
-        let to = text.floor_char_boundary(bytes.start + EXCERPT_REACH);
-        let excerpt = text[from..to]
-            .split(['\r', '\n'])
-            .next()
-            .unwrap_or_default();
-        let in_excerpt = |offset: usize| (offset - from).min(excerpt.len());
-        Location {
-            file: source.name(),
-            line: line.number,
-            column: text[line.start..bytes.start].chars().count() as u32 + 1,
-            excerpt: excerpt.into(),
-            marked: in_excerpt(bytes.start)..in_excerpt(bytes.end),
-            approximate: false,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Reads files as kubectl does, and finds fields in them again.
 
+mod lines;
 pub mod locate;
 pub mod location;
 pub mod source;

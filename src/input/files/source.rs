@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use crate::document::stream::{self, Document, newlines};
+use super::lines::{Lines, Position};
+use crate::document::stream::{self, Document};
+use crate::document::yaml::AliasAllowance;
 use crate::document::{ReadError, Value, placeholders, yaml};
 use crate::model::decode::{self, OwnLabels, Provenance, StandIns};
 use crate::model::loaded::Contents;
@@ -27,6 +29,8 @@ pub struct Source {
     pub text: String,
     /// Set where the text is a tool's output, and `path` the root's folder.
     pub rendered: Option<Box<Rendered>>,
+    /// Made for the first error or finding.
+    lines: OnceLock<Box<Lines>>,
 }
 
 #[derive(Debug)]
@@ -63,14 +67,39 @@ impl Source {
             path: path.into(),
             text: text.into(),
             rendered: None,
+            lines: OnceLock::new(),
         }
+    }
+
+    pub fn rendered(self, rendered: Rendered) -> Source {
+        Source {
+            rendered: Some(Box::new(rendered)),
+            ..self
+        }
+    }
+
+    pub(super) fn position(&self, offset: usize) -> Position {
+        self.lines
+            .get_or_init(|| Box::new(Lines::of(&self.text)))
+            .position(offset)
     }
 
     /// Every document as a tree, with lists opened.
     pub fn documents(&self) -> Result<Vec<Value>, ReadError> {
+        self.documents_within(&mut AliasAllowance::default())
+    }
+
+    /// The same, for a caller that keeps the documents of many files.
+    pub fn documents_within(
+        &self,
+        allowance: &mut AliasAllowance,
+    ) -> Result<Vec<Value>, ReadError> {
         let mut items = Vec::new();
         for document in stream::split(&self.text) {
             let roots = self.parse(&document)?;
+            allowance
+                .spend(&roots, document.range.len())
+                .map_err(|problem| self.error_in(&document, 0, problem))?;
             items.extend(stream::items(&roots).into_iter().cloned());
         }
         Ok(items)
@@ -79,6 +108,7 @@ impl Source {
     /// The objects whose kinds start with one of `kinds`. A document that is broken has none.
     pub fn objects_of_kinds(&self, kinds: &[&str]) -> Vec<Value> {
         let mut objects = Vec::new();
+        let mut allowance = AliasAllowance::default();
         for document in stream::split(&self.text) {
             let text = &self.text[document.range];
             if !kinds.iter().any(|kind| text.contains(kind)) {
@@ -87,6 +117,9 @@ impl Source {
             let roots = yaml::parse(text)
                 .or_else(|_| placeholders::parse(text))
                 .unwrap_or_default();
+            if allowance.spend(&roots, text.len()).is_err() {
+                continue;
+            }
             for item in stream::items(&roots) {
                 let kind = item.get("kind").to_text();
                 if kinds.iter().any(|wanted| kind.starts_with(wanted)) {
@@ -103,7 +136,7 @@ impl Source {
     }
 
     fn error_in(&self, document: &Document, offset: usize, message: impl Display) -> ReadError {
-        self.error_at(document.range.start, document.line, offset, message)
+        self.error_at(document.range.start + offset, message)
     }
 
     /// Reads a file, or standard input for `-`.
@@ -144,16 +177,8 @@ impl Source {
         Ok(Source::of(path, encoding_rs::UTF_8.decode(&bytes).0))
     }
 
-    /// An error at byte `offset` of the document that starts at byte `start`, on `line`.
-    pub fn error_at(
-        &self,
-        start: usize,
-        line: u32,
-        offset: usize,
-        message: impl Display,
-    ) -> ReadError {
-        let before = self.text.get(start..start + offset).unwrap_or_default();
-        let line = line + newlines(before);
+    pub fn error_at(&self, offset: usize, message: impl Display) -> ReadError {
+        let line = self.position(offset).line;
         match &self.rendered {
             Some(rendered) => ReadError::in_file(
                 &rendered.root,

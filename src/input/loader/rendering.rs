@@ -162,14 +162,10 @@ impl Loader<'_> {
     }
 
     fn decode(&self, root: &Root, text: String, number: usize) -> Decoded {
-        let source = Source {
-            path: root.folder.clone(),
-            text,
-            rendered: Some(Box::new(Rendered {
-                root: root.name.as_str().into(),
-                render_inputs: root.render_inputs(),
-            })),
-        };
+        let source = Source::of(root.folder.clone(), text).rendered(Rendered {
+            root: root.name.as_str().into(),
+            render_inputs: root.render_inputs(),
+        });
         let purpose = self.surroundings.options.purpose;
         let mut contents = source.contents(
             number,

@@ -1,5 +1,8 @@
 //! At the autoscaler's minimum, a PodDisruptionBudget lets no pod be evicted.
 
+use itertools::Itertools;
+
+use crate::index::SelectorOf;
 use crate::model::Replicas;
 use crate::model::id::Id;
 use crate::model::namespace::DisruptionBudget;
@@ -55,7 +58,10 @@ fn check(
     };
     let id = &resolved.target.id;
     let min = autoscaler.min.max(1);
-    for object in cx.view.selecting(&id.namespace, &pod.labels) {
+    for object in cx
+        .view
+        .selecting(SelectorOf::DisruptionBudget, &id.namespace, &pod.labels)
+    {
         let Some(budget) = Typed::<DisruptionBudget>::of(object) else {
             continue;
         };
@@ -86,13 +92,22 @@ fn check(
     }
 }
 
-/// The fewest pods that the budget covers apart from those of `workload`.
+/// The fewest pods that the budget covers apart from those of `workload`, counted only as far as more of them could matter.
 fn pods_of_other_workloads(cx: &Context, budget: &DisruptionBudget, workload: &Id) -> Replicas {
     let Some(selector) = &budget.selector else {
         return 0;
     };
     let mut pods: Replicas = 0;
-    for id in cx.view.selected(&workload.namespace, selector) {
+    for id in cx
+        .view
+        .each_selected(&workload.namespace, selector)
+        .unique()
+    {
+        if budget.allows_eviction(pods.saturating_add(1))
+            || !budget.allows_eviction(i32::MAX.into())
+        {
+            break;
+        }
         if id != *workload
             && let Some(replicas) = cx.view.scale_target(&id).fewest_replicas()
         {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::index::SelectorOf;
 use crate::model::kinds;
 use crate::model::pod::Role;
 use crate::model::referenced::Service;
@@ -68,7 +69,11 @@ fn check(
     }
     let selecting = [target.namespace.clone(), Text::default()]
         .into_iter()
-        .flat_map(|namespace| cx.view.selecting(&namespace, &pod.labels));
+        .filter_map(|namespace| {
+            cx.view
+                .selecting(SelectorOf::Service, &namespace, &pod.labels)
+                .next()
+        });
     let service = selecting
         .filter_map(Typed::<Service>::of)
         .min_by_key(|service| service.id());

@@ -132,7 +132,9 @@ impl<'r, 'a> OwnPods<'r, 'a> {
             expressions: Vec::new(),
         };
         let is_own = |id| self.target.annotated_objects().any(|own| own.meta.id == id);
-        let selected = self.cx.view.selected(&self.target.id.namespace, &selector);
-        selected.into_iter().all(is_own)
+        self.cx
+            .view
+            .each_selected(&self.target.id.namespace, &selector)
+            .all(is_own)
     }
 }

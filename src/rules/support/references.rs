@@ -5,6 +5,9 @@ use crate::model::id::Id;
 use crate::model::kinds;
 use crate::rules::prelude::*;
 
+/// A misspelt name is compared with this many that come before it in the alphabet, and as many after it.
+const NAMES_ON_EITHER_SIDE: usize = 50;
+
 /// A `scaleTargetRef` that cannot resolve in any cluster.
 pub struct InvalidTargetRef {
     /// The key that is wrong: `apiVersion` or `kind`.
@@ -57,10 +60,11 @@ pub fn invalid_target_ref(target: &Id) -> Option<InvalidTargetRef> {
 
 /// `did you mean "api"?`, if an object of the same kind and namespace has a name like that of `id`.
 pub fn did_you_mean(cx: &Context, id: &Id) -> Option<String> {
-    let same_kind = cx.view.objects(&IndexKey::All {
+    let key = IndexKey::All {
         kind: id.kind.clone(),
         namespace: id.namespace.clone(),
-    });
+    };
+    let same_kind = cx.view.around(&key, id, NAMES_ON_EITHER_SIDE);
     let names = same_kind.iter().map(|object| object.meta.id.name.as_str());
     let nearest = text::nearest(&id.name, names)?;
     Some(format!("did you mean \"{nearest}\"?"))

@@ -13,6 +13,9 @@ use crate::model::Seconds;
 use crate::text::{self, Text};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// The webhook parses an answer beside its cache, within the chart's memory limit.
+const LARGEST_ANSWER: usize = 64 << 20;
+const MOST_ERROR_BYTES: usize = 4096;
 
 /// `name="value"`. JSON's string escapes are also PromQL's.
 pub fn matcher(text: &str) -> anyhow::Result<String> {
@@ -117,22 +120,30 @@ impl Client {
             .context("cannot reach Prometheus")?;
         let status = response.status();
         if !status.is_success() {
-            let body = response.text().await.unwrap_or_default();
+            let body = start_of(response, MOST_ERROR_BYTES)
+                .await
+                .unwrap_or_default();
             bail!(
                 "Prometheus answered {status}: {}",
-                text::clip(body.trim(), 300)
+                text::clip(String::from_utf8_lossy(&body).trim(), 300)
             );
         }
-        let answer: Answer = response
-            .json()
+        let body = start_of(response, LARGEST_ANSWER)
             .await
             .map_err(reqwest::Error::without_url)
+            .context("cannot read the answer of Prometheus")?;
+        ensure!(
+            body.len() <= LARGEST_ANSWER,
+            "the answer of Prometheus is larger than the limit of {} MiB",
+            LARGEST_ANSWER >> 20
+        );
+        let answer: Answer = serde_json::from_slice(&body)
             .context("the answer is not that of the Prometheus API")?;
         // Thanos warns when a store did not answer, and half the pods would read as half the demand.
         ensure!(
             answer.warnings.is_empty(),
             "Prometheus may have answered only in part: {}",
-            answer.warnings.join("; ")
+            text::clip(&answer.warnings.join("; "), 300)
         );
         ensure!(
             !answer.is_partial,
@@ -140,6 +151,17 @@ impl Client {
         );
         Ok(answer.data.result)
     }
+}
+
+/// Stops reading once it has more than `limit` bytes.
+async fn start_of(mut response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() <= limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 fn read_certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {

@@ -9,7 +9,7 @@ use k8s_openapi::ByteString;
 use serde_json::Value;
 
 use super::installation::{CONFIGURATION, Installation, path, unreviewed};
-use super::{CONFLICT, SHORT_WINDOW, hpa_with_window, review_of, wait_for};
+use super::{CONFLICT, Finish, SHORT_WINDOW, hpa_with_window, review_of, wait_for};
 use crate::support::certificates::client_trusting;
 use crate::support::json::items;
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};
@@ -18,7 +18,7 @@ use crate::support::wait::wait_until;
 
 type Request = fn(&Installation) -> Result<(), String>;
 
-fn bundles(installation: &Installation) -> Vec<Option<ByteString>> {
+pub fn bundles(installation: &Installation) -> Vec<Option<ByteString>> {
     let bundle = |webhook: &Value| {
         serde_json::from_value(webhook["clientConfig"]["caBundle"].clone()).unwrap()
     };
@@ -28,17 +28,8 @@ fn bundles(installation: &Installation) -> Vec<Option<ByteString>> {
         .collect()
 }
 
-/// Ends the load however the test ends.
-struct Finish<'a>(&'a AtomicBool);
-
-impl Drop for Finish<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, SeqCst);
-    }
-}
-
 /// The API server keeps its connections, so this makes the handshake that it would make if it needed a new one now.
-fn review_on_a_new_connection(installation: &Installation) -> Result<(), String> {
+pub fn review_on_a_new_connection(installation: &Installation) -> Result<(), String> {
     let client = client_trusting(
         &bundles(installation)
             .remove(0)

@@ -2,9 +2,12 @@
 
 mod audit;
 mod budgets;
+mod certificates;
 mod chart;
 mod disruption;
 mod freshness;
+mod helm_release;
+mod image;
 mod installation;
 mod outages;
 mod pools;
@@ -13,6 +16,10 @@ mod releases;
 mod reports;
 mod reverts;
 mod roles;
+mod upgrade;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use crate::support::reload::{SHORT_WINDOW, WINDOW, hpa_with_window, mount, policy};
 use crate::support::review::review_of;
@@ -20,3 +27,12 @@ use crate::support::wait::wait_for;
 
 const MAX: &str = "/spec/maxReplicas";
 const CONFLICT: &str = "autoscaler-conflict";
+
+/// Ends the load however the test ends.
+struct Finish<'a>(&'a AtomicBool);
+
+impl Drop for Finish<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, SeqCst);
+    }
+}

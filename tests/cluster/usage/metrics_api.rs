@@ -12,6 +12,7 @@ use crate::harness::verdict::Verdict::{Admitted, Clean, Denied, Warned};
 use crate::support::binary::scaleguard;
 use crate::support::objects::{Vary, deployment, hpa};
 use crate::support::process::Scratch;
+use crate::support::reload::mount;
 use crate::support::server::Server;
 use crate::support::wait::{wait_for, wait_until};
 
@@ -323,4 +324,43 @@ fn metric(server: &Server, series: &str) -> Option<f64> {
         .metrics()
         .lines()
         .find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
+}
+
+#[test]
+fn no_pod_metrics_are_read_until_a_usage_rule_is_on() {
+    let ns = "unwanted";
+    let Some(cluster) = Cluster::start() else {
+        return;
+    };
+    let _api = MetricsApi::start(&cluster, at_rest(ns));
+    let folder = Scratch::create();
+    let policy = folder.path().join("policy.yaml");
+    let set = |severity: &str| {
+        let rules = [
+            RULE,
+            "usage-exceeds-max",
+            "usage-far-below-target",
+            "memory-never-scales-down",
+        ];
+        let rules: Value = rules
+            .into_iter()
+            .map(|rule| (rule, json!({"severity": severity})))
+            .collect();
+        let text =
+            json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "Policy", "rules": rules})
+                .to_string();
+        mount(folder.path(), &[("policy.yaml", &text)]);
+    };
+    set("off");
+    let arguments = [
+        "--policy",
+        policy.to_str().unwrap(),
+        "--usage-interval",
+        "1s",
+    ];
+    let namespace = TestNamespace::start_in(&cluster, ns, &arguments, &[&requesting(ns, "100m")]);
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert_eq!(metric(&namespace.server, UP), None);
+    set("warning");
+    wait_for("it reads them", Some(1.0), || metric(&namespace.server, UP));
 }

@@ -194,3 +194,63 @@ fn the_action_passes_its_inputs_as_text_and_keeps_the_status() {
         "{run:?}"
     );
 }
+
+#[test]
+fn the_action_uses_a_released_binary_only_if_its_digest_is_right() {
+    let action: Value = serde_saphyr::from_str(include_str!("../../../action.yml")).unwrap();
+    let releases = tempfile::tempdir().unwrap();
+    let publish = r#"mkdir v1.0.0 && cd v1.0.0 && echo released > scaleguard
+        for target in x86_64-unknown-linux-musl aarch64-unknown-linux-musl aarch64-apple-darwin; do
+            tar -czf "scaleguard-v1.0.0-$target.tar.gz" scaleguard
+        done
+        sha256sum scaleguard-* > SHA256SUMS
+        mkdir ../v2.0.0 && for name in scaleguard-v1*; do cp "$name" "../v2.0.0/${name/v1/v2}"; done
+        sed 's/^..../0000/; s/v1/v2/' SHA256SUMS > ../v2.0.0/SHA256SUMS"#;
+    assert_eq!(
+        Run::of(
+            Command::new("bash")
+                .args(["-ec", publish])
+                .current_dir(&releases),
+            ""
+        )
+        .status,
+        0
+    );
+
+    // Each gives the exit status, whether a binary is installed, and whether the action goes on to build one.
+    for (reference, version, digest, expected) in [
+        ("v1.0.0", "", "", (0, true, false)),
+        ("0a1b2c3", "v1.0.0", "", (0, true, false)),
+        ("0a1b2c3", "", "", (0, false, true)),
+        ("v3.0.0", "", "", (0, false, true)),
+        ("0a1b2c3", "v3.0.0", "", (3, false, false)),
+        ("v2.0.0", "", "", (1, false, false)),
+        ("v1.0.0", "", "0000", (1, false, false)),
+    ] {
+        let temporary = tempfile::tempdir().unwrap();
+        let outputs = temporary.path().join("outputs");
+        let mut bash = Command::new("bash");
+        bash.args([
+            "-eo",
+            "pipefail",
+            "-c",
+            text(&action["runs"]["steps"][0]["run"]),
+        ]);
+        bash.envs([
+            ("REF", reference),
+            ("VERSION", version),
+            ("SHA256", digest),
+            ("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR")),
+        ]);
+        bash.env("RELEASES", format!("file://{}", releases.path().display()))
+            .env("RUNNER_TEMP", temporary.path())
+            .env("GITHUB_OUTPUT", &outputs);
+        let run = Run::of(&mut bash, "");
+        let is_installed = temporary.path().join("scaleguard/bin/scaleguard").exists();
+        assert_eq!(
+            (run.status, is_installed, outputs.exists()),
+            expected,
+            "{reference} {version}: {run:?}"
+        );
+    }
+}

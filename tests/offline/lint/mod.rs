@@ -2,7 +2,9 @@
 
 mod cli;
 mod custom_rules;
+mod large;
 mod policy;
+mod users_text;
 
 use std::fs;
 

@@ -2,6 +2,7 @@
 
 mod custom_rules;
 mod http;
+mod limits;
 mod mounted_files;
 mod replies;
 

@@ -286,3 +286,19 @@ fn an_admission_is_answered_while_a_query_hangs() {
     drop(release);
     assert_fails_open(&server, "unavailable");
 }
+
+#[test]
+fn an_answer_past_the_limit_is_refused_and_an_error_is_cut_short() {
+    for (status, expected) in [
+        (200, "larger than the limit of 64 MiB"),
+        (500, "Prometheus answered 500"),
+    ] {
+        let mock = Mock::start(None, move |_| Some((status, "x".repeat(65 << 20))));
+        let run = usage(&mock.url, &["-n", "shop"]);
+        assert!(
+            run.stderr.contains(expected) && run.stderr.len() < 1000,
+            "{:.500}",
+            run.stderr
+        );
+    }
+}
