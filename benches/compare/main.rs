@@ -23,10 +23,11 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 6] = [
+const SECTIONS: [(&str, fn()); 7] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
     ("scale", sections::scale::run),
+    ("shapes", sections::shapes::run),
     ("cluster", sections::cluster::run),
     ("journal", sections::journal::run),
     ("simulate", sections::simulate::run),

@@ -5,27 +5,34 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::api_server::{change, concurrently, create, create_namespace, register};
-use crate::fleet::{App, Fleet};
+use crate::api_server::{change, collection, concurrently, create, create_namespace, register};
+use crate::fleet::{App, Fault, Fleet};
 use crate::servers::Webhook;
 use crate::support::cluster::Cluster;
-use crate::{report, size};
+use crate::support::wait::wait_until;
+use crate::{programs, report, size};
 
 /// A slow machine gets a smaller fleet, and the report says so.
 const FILLING_TIME: Duration = Duration::from_secs(75);
-const BUMPING_TIME: Duration = Duration::from_secs(12);
-/// Writes here go to the do-nothing webhook, and all others to scaleguard.
+const BUMPING_TIME: Duration = Duration::from_secs(15);
+/// Writes here go to the do-nothing webhook.
 const IDLE_NAMESPACE: &str = "idle";
+/// Writes here go to the ValidatingAdmissionPolicies. All others go to scaleguard.
+const POLICY_NAMESPACE: &str = "built-in";
 
 pub fn run() {
     let cluster = Cluster::start().expect("etcd, kube-apiserver and kubectl are installed");
     cluster.register_budgets();
     let wanted = size::count(10_000);
     let fleet = fill(&cluster, Fleet::of(wanted));
-    let mut twin = fleet.app(0);
-    twin.namespace = IDLE_NAMESPACE.to_owned();
-    create_namespace(&cluster, IDLE_NAMESPACE);
-    create(&cluster, &twin);
+    let [idle_twin, policy_twin] = [IDLE_NAMESPACE, POLICY_NAMESPACE].map(|namespace| {
+        let mut twin = fleet.app(0);
+        twin.namespace = namespace.to_owned();
+        create_namespace(&cluster, namespace);
+        create(&cluster, &twin);
+        twin
+    });
+    apply_policies(&cluster, &policy_twin);
 
     let scaleguard = Webhook::scaleguard("--kubeconfig", cluster.kubeconfig());
     let idle = Webhook::do_nothing();
@@ -49,16 +56,20 @@ pub fn run() {
         ],
     );
 
-    let namespaces = |operator: &str| {
-        let expression = json!({"key": "kubernetes.io/metadata.name", "operator": operator, "values": [IDLE_NAMESPACE]});
+    let namespaces = |operator: &str, names: &[&str]| {
+        let expression =
+            json!({"key": "kubernetes.io/metadata.name", "operator": operator, "values": names});
         json!({"namespaceSelector": {"matchExpressions": [expression]}})
     };
     let routes = [
-        (&scaleguard, namespaces("NotIn")),
-        (&idle, namespaces("In")),
+        (
+            &scaleguard,
+            namespaces("NotIn", &[IDLE_NAMESPACE, POLICY_NAMESPACE]),
+        ),
+        (&idle, namespaces("In", &[IDLE_NAMESPACE])),
     ];
     register(&cluster, routes, &fleet.app(0).rival());
-    bumps(&cluster, [fleet.app(0), twin]);
+    bumps(&cluster, [fleet.app(0), idle_twin, policy_twin]);
     soak(&cluster, &fleet, &scaleguard);
 }
 
@@ -76,15 +87,43 @@ fn fill(cluster: &Cluster, fleet: Fleet) -> Fleet {
     }))
 }
 
-/// `apps` are the one behind scaleguard and its twin. They take turns at going first.
-fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
+/// Returns once they deny each of the faults that they can see.
+fn apply_policies(cluster: &Cluster, app: &App) {
+    let file = programs::asset("validating-admission-policy.yaml");
+    cluster
+        .kubectl
+        .run(&["apply", "-f", file.to_str().unwrap()])
+        .assert_success();
+    for fault in [Fault::NoRequest, Fault::ShortWindow, Fault::OverBudget] {
+        let mut faulty = app.clone();
+        faulty.name = "faulty".into();
+        faulty.fault = Some(fault);
+        wait_until("the policies deny", || {
+            let answers = faulty.scaling_objects().into_iter().map(|object| {
+                cluster
+                    .request(
+                        Method::POST,
+                        &format!("{}?dryRun=All", collection(&object)),
+                        Some(&object),
+                    )
+                    .1
+                    .to_string()
+            });
+            let answers: String = answers.collect();
+            answers.contains(fault.rule()).then_some(()).ok_or(answers)
+        });
+    }
+}
+
+/// `apps` are the one behind scaleguard and its two twins. They take turns at going first.
+fn bumps(cluster: &Cluster, mut apps: [App; 3]) {
     let warm_up = 5;
     let deadline = Instant::now() + BUMPING_TIME;
-    let mut samples = [Vec::new(), Vec::new()];
+    let mut samples = [Vec::new(), Vec::new(), Vec::new()];
     for round in (0..warm_up + size::count(500))
         .take_while(|round| *round <= warm_up || Instant::now() < deadline)
     {
-        for which in [round % 2, 1 - round % 2] {
+        for which in [0, 1, 2].map(|turn| (round + turn) % 3) {
             apps[which].release += 1;
             let deployment = apps[which].deployment();
             let started = Instant::now();
@@ -95,7 +134,7 @@ fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
         }
     }
     let count = samples[0].len();
-    let [scaleguard, idle] = samples.map(|times| {
+    let [scaleguard, idle, policy] = samples.map(|times| {
         let mean = times.iter().sum::<f64>() / times.len() as f64;
         [report::median(times), mean]
     });
@@ -106,7 +145,13 @@ fn bumps(cluster: &Cluster, mut apps: [App; 2]) {
     ]);
     report::row("Through scaleguard", &scaleguard);
     report::row("Through the do-nothing webhook", &idle);
+    report::row("Through ValidatingAdmissionPolicy", &policy);
     report::ratios("scaleguard / do-nothing", &scaleguard, &idle);
+    report::ratios(
+        "scaleguard / ValidatingAdmissionPolicy",
+        &scaleguard,
+        &policy,
+    );
 }
 
 /// Each cycle creates an application under a name never seen before, changes both its objects, and deletes them.

@@ -5,4 +5,5 @@ pub mod journal;
 pub mod lint;
 pub mod reviews;
 pub mod scale;
+pub mod shapes;
 pub mod simulate;

@@ -74,6 +74,7 @@ impl HelmRelease {
             self.cluster.kubeconfig(),
             "upgrade",
             "--install",
+            "--reset-then-reuse-values",
             "--create-namespace",
             "scaleguard",
         ])

@@ -115,7 +115,7 @@ fn an_upgrade_under_steady_writes_loses_none_and_keeps_the_certificate() {
     let Some(release) = HelmRelease::prepare() else {
         return;
     };
-    release.apply(&old, &[]);
+    release.apply(&old, &["auditInterval=7m"]);
     release
         .cluster
         .wait_until_served("downstreambudgets.scaleguard.dev");
@@ -173,5 +173,11 @@ fn an_upgrade_under_steady_writes_loses_none_and_keeps_the_certificate() {
         outcomes.len()
     );
     assert!(lost.is_empty() && outcomes.len() > 20, "{lost:#?}");
+    assert!(
+        release
+            .pod_spec()
+            .to_string()
+            .contains("--audit-interval=7m")
+    );
     assert!(before == certificate() && before["tls.key"].is_string());
 }
