@@ -74,7 +74,7 @@ pub fn in_another_language(file: &File, surroundings: &Surroundings) -> Option<F
 
 /// `number` is the position that the source will have.
 pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surroundings) -> PlainFile {
-    let scan = surroundings.scans.add(source);
+    let scan = surroundings.scans.add(source, &file.real);
     let options = surroundings.options;
     let mut read = PlainFile::default();
     if file.role != Role::Named && is_for_another_tool(source) {

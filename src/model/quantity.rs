@@ -215,8 +215,9 @@ pub struct Amounts(pub Vec<(Text, Milli)>);
 
 impl Amounts {
     pub fn read(written: &Value) -> Read<'_, Amounts> {
-        let mut amounts = Vec::new();
-        for (name, amount) in written.map()?.entries() {
+        let entries = written.map()?.entries();
+        let mut amounts = Vec::with_capacity(entries.len());
+        for (name, amount) in entries {
             amounts.push((name.clone(), Milli::read(amount)?.unwrap_or_default()));
         }
         Ok(Amounts(amounts))

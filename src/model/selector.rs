@@ -22,6 +22,8 @@ impl Labels {
                 labels.push((key.clone(), value.to_text()));
             }
         }
+        // A cluster has several of these for each workload, and most hold one or two.
+        labels.shrink_to_fit();
         Labels(labels)
     }
 

@@ -603,7 +603,7 @@ fn a_saved_bundle_has_only_listed_fields_even_of_a_custom_target() {
 
 #[test]
 fn aliases_that_are_within_the_limit_one_by_one_are_refused_together() {
-    let tenfold = |name: &str, of: &str| format!("{name}: &{name} [{}]\n", vec![of; 10].join(", "));
+    let tenfold = |name: &str, of: &str| format!("{name}: &{name} [{}]\n", [of; 10].join(", "));
     let document = [
         "---\n",
         &tenfold("a", "x"),

@@ -8,7 +8,7 @@ use crate::input::files::source::Source;
 use crate::input::plain_files;
 use crate::model::loaded::LoadedSource;
 
-const FILES_AT_ONCE: usize = 512;
+const FILES_AT_ONCE: usize = 256;
 
 impl Loader<'_> {
     /// Returns the files that have deployers.

@@ -19,31 +19,38 @@ pub struct Scan {
     pub mentions: Mentions,
 }
 
-/// By real path.
+/// By real path, and by each path that it was asked for under, since resolving one takes a system call for each of its parts.
 #[derive(Default)]
 pub struct Scans(Mutex<HashMap<PathBuf, Arc<Scan>>>);
 
 impl Scans {
     /// For a file that is already open.
-    pub fn add(&self, source: &Source) -> Arc<Scan> {
+    pub fn add(&self, source: &Source, real: &Path) -> Arc<Scan> {
         let scan = Arc::new(Scan {
             definitions: definitions::find(&source.text),
             mentions: Mentions::of(&source.text),
         });
-        self.0.lock().insert(real(&source.path), scan.clone());
+        self.0
+            .lock()
+            .extend([&source.path, real].map(|path| (path.into(), scan.clone())));
         scan
     }
 
     /// A file that cannot be opened might hold anything.
     pub fn of(&self, file: &Path) -> Arc<Scan> {
+        let known = |path: &Path| self.0.lock().get(path).cloned();
+        if let Some(scan) = known(file) {
+            return scan;
+        }
         let real = real(file);
-        if let Some(scan) = self.0.lock().get(&real) {
-            return scan.clone();
+        if let Some(scan) = known(&real) {
+            self.0.lock().insert(file.into(), scan.clone());
+            return scan;
         }
         let mentions = if has_extension(file, &["tgz"]) {
             mentions_in_archive(file).ok()
         } else if let Ok(source) = Source::open(file) {
-            return self.add(&source);
+            return self.add(&source, &real);
         } else {
             None
         };

@@ -82,7 +82,8 @@ pub fn decode<'a>(
         .int(spec.get("minReplicas"), NOT_NEGATIVE)
         .unwrap_or(1);
     let max = max_replicas(spec, min, &mut reader);
-    let metrics = metrics(spec, annotations, version, &mut reader)?;
+    let mut metrics = metrics(spec, annotations, version, &mut reader)?;
+    metrics.shrink_to_fit();
     let behavior = match version {
         Version::V1 | Version::V2Beta1 => hpa_annotations::behavior(annotations, &mut reader),
         Version::V2 => behavior::decode(spec.get("behavior"), EmptyPolicies::Refused, &mut reader)?,
