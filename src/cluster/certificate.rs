@@ -129,8 +129,10 @@ pub fn has_key(chain: &str, key: &str) -> bool {
 
 /// The certificates of a PEM bundle that have not expired.
 pub fn unexpired(bundle: &str, now: i64) -> String {
-    let blocks = bundle.split_inclusive("-----END CERTIFICATE-----\n");
+    let blocks = bundle.split_inclusive("-----END CERTIFICATE-----");
+    // Someone may have pasted one without its last newline, and another is about to follow it.
     blocks
+        .map(|block| format!("{}\n", block.trim()))
         .filter(|block| inspect(block.as_bytes()).is_some_and(|facts| facts.expires > now))
         .collect()
 }

@@ -134,6 +134,27 @@ fn a_release_past_the_limit_is_not_decompressed_further() {
 }
 
 #[test]
+fn a_release_whose_aliases_multiply_is_not_expanded() {
+    let tenfold = |name: &str, of: &str| format!("{name}: &{name} [{}]\n", [of; 10].join(","));
+    let document = [
+        "---\n",
+        &tenfold("a", "x"),
+        &tenfold("b", "*a"),
+        &tenfold("c", "*b"),
+    ]
+    .concat();
+    let warnings = |count| {
+        review(
+            &[],
+            &create(&secret_of(&document.repeat(count), "pending-install")),
+        )
+        .warnings()
+        .len()
+    };
+    assert_eq!([1, 500].map(warnings), [0, 1]);
+}
+
+#[test]
 fn the_end_state_lacks_only_what_helm_will_delete() {
     let api = deployment("shop", "api");
     let new = [api.clone(), scaled_object("shop", "api")];

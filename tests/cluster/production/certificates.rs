@@ -12,11 +12,12 @@ use crate::support::certificates::Certificates;
 use crate::support::process::Scratch;
 use crate::support::wait::wait_until;
 
-/// The CA, the certificate and the key of a stranger.
+/// The CA, the certificate and the key of a stranger, as a shell's `$(cat)` would leave them.
 fn foreign() -> [ByteString; 3] {
     let folder = Scratch::create();
     let files = Certificates::write(folder.path());
-    [files.ca, files.cert, files.key].map(|file| ByteString(fs::read(file).unwrap()))
+    [files.ca, files.cert, files.key]
+        .map(|file| ByteString(fs::read_to_string(file).unwrap().trim().into()))
 }
 
 fn data(installation: &Installation) -> Value {
