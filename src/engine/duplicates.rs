@@ -148,9 +148,31 @@ impl<'a> Duplicates<'a> {
                 .or_default()
                 .insert(workload, Definitions::of(all, self.sources));
         }
-        Some(
-            anchors
+        // Autoscalers that are each defined once and lie near the same definitions would all get the same layer.
+        let repeated: Vec<_> = candidates
+            .attached
+            .iter()
+            .filter(|(id, _)| self.by_id.contains_key(*id))
+            .collect();
+        let choices = |anchor: &&Arc<Object>| {
+            let workload = candidates.own.nearest(anchor).map(address);
+            let attached = repeated
                 .iter()
+                .filter_map(|(_, by_workload)| by_workload.get(&workload));
+            let all = candidates
+                .shared
+                .iter()
+                .map(|id| &self.by_id[*id])
+                .chain(attached);
+            let chosen: Vec<_> = all
+                .filter_map(|definitions| definitions.nearest(anchor))
+                .map(address)
+                .collect();
+            (workload, chosen)
+        };
+        let distinct = anchors.into_iter().unique_by(choices);
+        Some(
+            distinct
                 .map(|anchor| self.layer_around(anchor, &candidates, view))
                 .collect(),
         )

@@ -82,12 +82,17 @@ const SHAPES: [(&str, usize, Layout, Objects); 8] = [
             app.hpa(),
         ]
     }),
-    ("Autoscalers on one target", 2000, Layout::Stream, |app| {
-        vec![
-            with(app.hpa(), "/spec/scaleTargetRef/name", json!("x")),
-            named("x", app).deployment(),
-        ]
-    }),
+    (
+        "Autoscalers on one target, which is defined as often",
+        2000,
+        Layout::Stream,
+        |app| {
+            vec![
+                with(app.hpa(), "/spec/scaleTargetRef/name", json!("x")),
+                named("x", app).deployment(),
+            ]
+        },
+    ),
     ("Findings in one List", 5000, Layout::List, without_requests),
     (
         "Unreadable objects in one List",

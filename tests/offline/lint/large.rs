@@ -92,3 +92,21 @@ fn every_autoscaler_on_one_shared_selector_is_in_a_conflict() {
         );
     }
 }
+
+#[test]
+fn rivals_on_a_workload_that_is_defined_twice_are_reported_as_if_it_were_defined_once() {
+    let conflicts = |definitions: usize| {
+        let mut objects = vec![deployment("shop", "api"); definitions];
+        objects
+            .extend((0..300).map(|number| {
+                hpa("shop", "api").with("/metadata/name", format!("rival-{number}"))
+            }));
+        of_rule(
+            &lint_stdin(list(&objects), &[]).json(),
+            "autoscaler-conflict",
+        )
+        .len()
+    };
+    assert!(conflicts(1) >= 299);
+    assert_eq!(conflicts(2), conflicts(1));
+}
