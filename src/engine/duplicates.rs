@@ -125,11 +125,17 @@ impl<'a> Duplicates<'a> {
             .filter_map(|autoscaler| own.nearest(autoscaler))
             .map(address)
             .collect();
-        anchors.extend(
-            own.all
-                .iter()
-                .filter(|definition| !paired.contains(&address(definition))),
-        );
+        let unpaired = own
+            .all
+            .iter()
+            .filter(|definition| !paired.contains(&address(definition)));
+        // Identical copies in one file would give the same findings.
+        anchors.extend(unpaired.unique_by(|definition| {
+            let origin = definition.meta.origin.0;
+            origin
+                .map(|origin| (origin.source, origin.digest))
+                .ok_or(address(definition))
+        }));
 
         // An object that lies nearer to another definition of the workload belongs to that one.
         let mut candidates = Candidates {
