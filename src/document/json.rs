@@ -28,39 +28,20 @@ impl Value {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        ValueVisitor::default().deserialize(deserializer)
+        Keep::All.deserialize(deserializer)
     }
 }
 
-/// A managed-fields entry is half of what an API server sends. Only these keys of it are ever read, and the rest is skipped.
-fn is_read_in_managed_fields(key: &str) -> bool {
-    let is_named_item = key.starts_with("k:{\"name\"");
-    is_named_item
-        || matches!(
-            key,
-            "f:metadata"
-                | "f:annotations"
-                | "f:spec"
-                | "f:replicas"
-                | "f:behavior"
-                | "f:jobTemplate"
-                | "f:template"
-                | "f:containers"
-                | "f:initContainers"
-                | "f:resources"
-                | "f:schedulerName"
-                | "f:dnsPolicy"
-                | "f:restartPolicy"
-        )
+/// How much of a JSON value goes into the tree. The rest is skipped, which is much cheaper.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    All,
+    Nothing,
+    /// The function is asked about each key of a map, or of the maps in a list, and sees the entries that were kept before it.
+    ByKey(fn(&str, &[(Text, Value)]) -> Keep),
 }
 
-#[derive(Clone, Copy, Default)]
-struct ValueVisitor {
-    /// Whether to keep only the keys that [`is_read_in_managed_fields`] picks.
-    skips_keys: bool,
-}
-
-impl<'de> DeserializeSeed<'de> for ValueVisitor {
+impl<'de> DeserializeSeed<'de> for Keep {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -68,7 +49,7 @@ impl<'de> DeserializeSeed<'de> for ValueVisitor {
     }
 }
 
-impl<'de> Visitor<'de> for ValueVisitor {
+impl<'de> Visitor<'de> for Keep {
     type Value = Data;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -104,7 +85,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Data, A::Error> {
         let mut items = Vec::new();
-        while let Some(item) = seq.next_element()? {
+        while let Some(item) = seq.next_element_seed(self)? {
             items.push(item);
         }
         Ok(Data::List(items))
@@ -113,17 +94,15 @@ impl<'de> Visitor<'de> for ValueVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
         let mut entries = Vec::new();
         while let Some(key) = map.next_key::<Text>()? {
-            if self.skips_keys && !is_read_in_managed_fields(&key) {
-                map.next_value::<IgnoredAny>()?;
-                continue;
-            }
-            let skips_keys = match key.as_str() {
-                "fieldsV1" => true,
-                // Everything below these two is read.
-                "f:annotations" | "f:behavior" | "f:resources" => false,
-                _ => self.skips_keys,
+            let below = match self {
+                Keep::ByKey(choose) => choose(&key, &entries),
+                _ => self,
             };
-            entries.push((key, map.next_value_seed(ValueVisitor { skips_keys })?));
+            if let Keep::Nothing = below {
+                map.next_value::<IgnoredAny>()?;
+            } else {
+                entries.push((key, map.next_value_seed(below)?));
+            }
         }
         Ok(Data::Map(entries))
     }

@@ -10,4 +10,5 @@ pub mod value;
 pub mod yaml;
 
 pub use error::ReadError;
+pub use json::Keep;
 pub use value::{ABSENT, Data, Mismatch, Read, Span, Value};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kube::Resource;
 use kube::api::ObjectMeta;
-use serde::{Deserialize, Deserializer};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer};
 
 use super::decode::{self, OwnLabels};
 use super::id::Id;
@@ -67,7 +67,7 @@ impl RawObject {
 
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<RawObject, D::Error> {
-        let document = Value::deserialize(deserializer)?;
+        let document = decode::WITHOUT_UNREAD_MANAGED_FIELDS.deserialize(deserializer)?;
         let resource_version = document
             .at(&["metadata", "resourceVersion"])
             .as_str()

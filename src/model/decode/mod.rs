@@ -16,6 +16,7 @@ mod keda_fields;
 mod keda_metadata;
 mod keda_metrics;
 mod keda_triggers;
+mod managed_fields;
 mod namespace;
 mod pinned;
 mod pod_template;
@@ -30,5 +31,6 @@ mod workload;
 
 pub use common::{OwnLabels, Provenance, only_keys};
 pub use dispatch::{listed, object};
+pub use managed_fields::WITHOUT_UNREAD_MANAGED_FIELDS;
 pub use pod_template::pod;
 pub use stand_ins::StandIns;
