@@ -10,6 +10,7 @@ use k8s_openapi::ByteString;
 use kube::core::admission::Operation;
 use serde::Deserialize;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
 use super::verdict::NotJudged;
 use super::write::{Request, user_of};
@@ -25,6 +26,17 @@ use crate::policy::User;
 const MOST_BYTES: usize = 16 << 20;
 const TOO_LARGE: NotJudged =
     NotJudged::UnreadableRelease("the release is larger than 16 MiB when decompressed");
+// A small Secret can unpack to a great deal, and a tree takes many times the memory of its text.
+const MOST_DOCUMENTS: usize = 10_000;
+const MOST_DOCUMENT_BYTES: usize = 3 << 20;
+const MOST_NODES: usize = 500_000;
+const MOST_VALUES_BYTES: usize = 1 << 20;
+const TOO_MANY_DOCUMENTS: NotJudged =
+    NotJudged::UnreadableRelease("the release has more than 10,000 documents");
+const DOCUMENT_TOO_LARGE: NotJudged =
+    NotJudged::UnreadableRelease("the release has a document that is larger than 3 MiB");
+const TOO_MANY_NODES: NotJudged =
+    NotJudged::UnreadableRelease("the release's objects have more than 500,000 YAML nodes");
 const MALFORMED: NotJudged = NotJudged::UnreadableRelease("the release cannot be decoded");
 
 pub struct Release {
@@ -49,13 +61,13 @@ struct Stored {
     chart: Option<StoredChart>,
     /// The values that the user gave.
     #[serde(default)]
-    config: Json,
+    config: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
 struct StoredChart {
     #[serde(default)]
-    values: Json,
+    values: Option<Box<RawValue>>,
 }
 
 impl Release {
@@ -77,7 +89,7 @@ impl Release {
         };
         let stored = unpack(text_at(&["data", "release"]))?;
         Ok(Some(Release {
-            objects: objects(&stored, own_labels).ok_or(MALFORMED)?,
+            objects: objects(&stored, own_labels)?,
             is_stored_elsewhere: request.namespace.as_ref() != Some(&stored.namespace),
             id: ReleaseId {
                 namespace: stored.namespace.into(),
@@ -110,20 +122,39 @@ fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-fn objects(stored: &Stored, own_labels: OwnLabels) -> Option<Vec<Object>> {
+fn decode_manifest(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>, NotJudged> {
+    // Helm splits a manifest in the same way.
+    let documents = stored.manifest.split("\n---");
+    if documents.clone().nth(MOST_DOCUMENTS).is_some() {
+        return Err(TOO_MANY_DOCUMENTS);
+    }
     let mut objects = Vec::new();
     let mut allowance = AliasAllowance::default();
-    for document in stream::split(&stored.manifest) {
-        let text = &stored.manifest[document.range];
-        let values = yaml::parse(text).ok()?;
-        allowance.spend(&values, text.len()).ok()?;
-        for value in stream::items(&values) {
-            objects.extend(
-                decode::object(value, &stored.namespace, Provenance::Manifest, own_labels).ok()?,
-            );
+    let mut nodes = 0;
+    for text in documents {
+        if text.len() > MOST_DOCUMENT_BYTES {
+            return Err(DOCUMENT_TOO_LARGE);
+        }
+        let roots = yaml::parse(text).map_err(|_| MALFORMED)?;
+        allowance.spend(&roots, text.len()).map_err(|_| MALFORMED)?;
+        for root in stream::items(&roots) {
+            let decoded = decode::object(root, &stored.namespace, Provenance::Manifest, own_labels);
+            let Some(object) = decoded.map_err(|_| MALFORMED)? else {
+                continue;
+            };
+            nodes += yaml::count_nodes(root, 0).map_err(|_| MALFORMED)?;
+            if nodes > MOST_NODES {
+                return Err(TOO_MANY_NODES);
+            }
+            objects.push(object);
         }
     }
-    let switches = || chart_values::switches_that_are_on(&values(stored));
+    Ok(objects)
+}
+
+fn objects(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>, NotJudged> {
+    let mut objects = decode_manifest(stored, own_labels)?;
+    let switches = || chart_values::switches_that_are_on(&values(stored).unwrap_or_default());
     if let Some((position, switch)) =
         chart_values::unused_switch(switches, &stored.manifest, objects.iter())
     {
@@ -134,14 +165,24 @@ fn objects(stored: &Stored, own_labels: OwnLabels) -> Option<Vec<Object>> {
         kinds::of(&object.meta.id)
             .is_some_and(|kind| *kind != kinds::JOB && *kind != kinds::REPLICA_SET)
     });
-    Some(objects)
+    Ok(objects)
 }
 
-fn values(stored: &Stored) -> Json {
-    let defaults = stored.chart.as_ref().map(|chart| chart.values.clone());
-    let mut values = defaults.unwrap_or_default();
-    if stored.config.is_object() {
-        json_patch::merge(&mut values, &stored.config);
+/// The chart's values under the user's. `None` if either is too large to read.
+fn values(stored: &Stored) -> Option<Json> {
+    let parse = |json: Option<&RawValue>| match json.map(RawValue::get) {
+        None => Some(Json::Null),
+        Some(json) if json.len() > MOST_VALUES_BYTES => None,
+        Some(json) => serde_json::from_str(json).ok(),
+    };
+    let defaults = stored
+        .chart
+        .as_ref()
+        .and_then(|chart| chart.values.as_deref());
+    let mut values = parse(defaults)?;
+    let given = parse(stored.config.as_deref())?;
+    if given.is_object() {
+        json_patch::merge(&mut values, &given);
     }
-    values
+    Some(values)
 }

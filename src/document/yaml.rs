@@ -307,7 +307,7 @@ fn merge(entries: &mut Vec<(Text, Value)>, merged: Value) -> Result<(), Problem>
 }
 
 /// The number of YAML nodes in a tree that is to stand at `depth`.
-fn count_nodes(tree: &Value, depth: usize) -> Result<usize, Problem> {
+pub fn count_nodes(tree: &Value, depth: usize) -> Result<usize, Problem> {
     if depth > MAX_DEPTH {
         return Err(Problem::TooDeep);
     }

@@ -7,7 +7,10 @@ use flate2::read::GzEncoder;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
-use super::objects::{Vary, deployment, hpa, labelled_namespace, scaled_object};
+use super::objects::{
+    Vary, budget, deployment, hpa, labelled_namespace, pool_in_config_map, pool_settings,
+    scaled_object,
+};
 use super::reviews::{Reply, ask, create, policy, update};
 use crate::admission::state::{ClusterState, Observed};
 use crate::model::decode::OwnLabels;
@@ -134,6 +137,40 @@ fn a_release_past_the_limit_is_not_decompressed_further() {
 }
 
 #[test]
+fn a_release_is_read_only_up_to_each_limit_on_its_manifest() {
+    let config_map = |items: usize| {
+        let items = vec!["0"; items].join(",");
+        format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, x: [{items}]}}\n")
+    };
+    let comment = |bytes: usize| format!("#{}", " ".repeat(bytes - 1));
+    for (within, past, warning) in [
+        (
+            "---\n".repeat(10_000),
+            "---\n".repeat(10_001),
+            "more than 10,000 documents",
+        ),
+        (
+            comment(3 << 20),
+            comment((3 << 20) + 1),
+            "larger than 3 MiB",
+        ),
+        (
+            config_map(10),
+            config_map(250_000).repeat(2),
+            "more than 500,000 YAML nodes",
+        ),
+    ] {
+        let [within, past] = [within, past]
+            .map(|manifest| review(&[], &create(&secret_of(&manifest, "pending-install"))));
+        assert!(within.warnings().is_empty(), "{within:?}");
+        assert!(
+            past.0.allowed && past.warnings()[0].contains(warning),
+            "{past:?}"
+        );
+    }
+}
+
+#[test]
 fn a_release_whose_aliases_multiply_is_not_expanded() {
     let tenfold = |name: &str, of: &str| format!("{name}: &{name} [{}]\n", [of; 10].join(","));
     let document = [
@@ -166,6 +203,67 @@ fn the_end_state_lacks_only_what_helm_will_delete() {
         own.annotated("meta.helm.sh/release-name", "other"),
     ] {
         assert!(upgrade(&[installed(&api), stays], &new).denies("autoscaler-conflict"));
+    }
+}
+
+/// Helm's entry in `managedFields`, with its keys in the order of a built-in kind and in that of a custom resource.
+fn written_by_helm(object: &Value, fields: &Value) -> [Value; 2] {
+    [
+        json!([{"manager": "helm", "operation": "Update", "fieldsV1": fields}]),
+        json!([{"fieldsV1": fields, "manager": "helm", "operation": "Update"}]),
+    ]
+    .map(|entries| installed(object).with("/metadata/managedFields", entries))
+}
+
+/// Whether an upgrade to `rendered` and 30 replicas is over a budget that has room for a pool of 2, and not for one of 10.
+fn is_over_budget(stored: &[Value], rendered: &[Value]) -> bool {
+    let defaults = pool_settings("shop", "api", 2);
+    let autoscaler = hpa("shop", "api");
+    let others = [
+        budget("db", 100),
+        installed(&defaults),
+        installed(&autoscaler),
+    ];
+    let raised = [defaults, autoscaler.with("/spec/maxReplicas", 30)];
+    let reply = upgrade(&[stored, &others].concat(), &[rendered, &raised].concat());
+    reply.denies("budget-exceeded")
+}
+
+#[test]
+fn a_variable_that_the_chart_drops_stays_only_if_helm_did_not_write_it() {
+    let api = pool_in_config_map("shop", "api", "db");
+    let variable = json!([{"name": "DB_POOL", "value": "10"}]);
+    let stored = api.with("/spec/template/spec/containers/0/env", variable);
+    for (name, stays) in [("DB_POOL", false), ("OTHER", true)] {
+        let container = json!({"f:env": {format!(r#"k:{{"name":"{name}"}}"#): {}}});
+        let pod = json!({"f:containers": {r#"k:{"name":"app"}"#: container}});
+        let fields = json!({"f:spec": {"f:template": {"f:spec": pod}}});
+        for stored in written_by_helm(&stored, &fields) {
+            assert_eq!(
+                is_over_budget(&[stored], std::slice::from_ref(&api)),
+                stays,
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_config_map_key_that_the_chart_drops_stays_only_if_helm_did_not_write_it() {
+    let api = pool_in_config_map("shop", "api", "db").with(
+        "/spec/template/spec/containers/0/envFrom/-",
+        json!({"configMapRef": {"name": "tuning"}}),
+    );
+    let tuning = pool_settings("shop", "tuning", 10);
+    let rendered = [api.clone(), tuning.without("/data/DB_POOL")];
+    for (key, stays) in [("f:DB_POOL", false), ("f:OTHER", true)] {
+        for tuning in written_by_helm(&tuning, &json!({"f:data": {key: {}}})) {
+            assert_eq!(
+                is_over_budget(&[installed(&api), tuning], &rendered),
+                stays,
+                "{key}"
+            );
+        }
     }
 }
 
