@@ -20,7 +20,12 @@ const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
 const SHORT: &str = "scale-down-stabilization-short";
 
 fn secret_of(manifest: &str, status: &str) -> Value {
-    let json = json!({"name": "shop", "namespace": "shop", "manifest": manifest}).to_string();
+    secret_with_values(manifest, status, &Value::Null)
+}
+
+fn secret_with_values(manifest: &str, status: &str, values: &Value) -> Value {
+    let json = json!({"name": "shop", "namespace": "shop", "manifest": manifest, "config": values})
+        .to_string();
     let mut gzipped = Vec::new();
     GzEncoder::new(json.as_bytes(), Compression::none())
         .read_to_end(&mut gzipped)
@@ -166,6 +171,25 @@ fn a_release_is_read_only_up_to_each_limit_on_its_manifest() {
         assert!(
             past.0.allowed && past.warnings()[0].contains(warning),
             "{past:?}"
+        );
+    }
+}
+
+#[test]
+fn values_are_read_only_up_to_their_limit() {
+    let manifest = deployment("shop", "api").to_string();
+    let values =
+        |padding: usize| json!({"autoscaling": {"enabled": true}, "a": "a".repeat(padding)});
+    let room = (1 << 20) - values(0).to_string().len();
+    for (padding, is_read) in [(room, true), (room + 1, false)] {
+        let secret = secret_with_values(&manifest, "pending-install", &values(padding));
+        let reply = review(&[], &create(&secret));
+        let warnings = reply.warnings().concat();
+        assert!(reply.0.allowed, "{reply:?}");
+        assert_eq!(
+            warnings.contains("autoscaling-values-unused"),
+            is_read,
+            "{warnings}"
         );
     }
 }

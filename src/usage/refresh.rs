@@ -213,11 +213,7 @@ impl Refresher {
                 }
             }
             self.health.set_up(Source::MetricsApi, is_up);
-            intervals = 0;
-            while intervals == 0 || (intervals < FOLLOWER_INTERVALS && !(self.is_leader)()) {
-                tokio::time::sleep(interval).await;
-                intervals += 1;
-            }
+            intervals = wait_for_next_sample(interval, &self.is_leader).await;
         }
     }
 
@@ -290,6 +286,16 @@ impl Refresher {
     }
 }
 
+/// Returns how many intervals passed.
+async fn wait_for_next_sample(interval: Duration, is_leader: impl Fn() -> bool) -> u8 {
+    let mut intervals = 0;
+    while intervals == 0 || (intervals < FOLLOWER_INTERVALS && !is_leader()) {
+        tokio::time::sleep(interval).await;
+        intervals += 1;
+    }
+    intervals
+}
+
 /// It is a failure if none is.
 fn keep_current(answer: anyhow::Result<Vec<Usage>>) -> Result<Vec<Usage>, Failure> {
     let mut items = answer.map_err(Failure::Unavailable)?;
@@ -301,4 +307,21 @@ fn keep_current(answer: anyhow::Result<Vec<Usage>>) -> Result<Vec<Usage>, Failur
         return Err(Failure::Stale);
     }
     Ok(items)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_follower_samples_at_every_fifth_interval_until_it_leads() {
+        assert_eq!(wait_for_next_sample(Duration::ZERO, || true).await, 1);
+        assert_eq!(wait_for_next_sample(Duration::ZERO, || false).await, 5);
+        let leads = Cell::new(false);
+        let from_the_second_look = || leads.replace(true);
+        let waited = wait_for_next_sample(Duration::ZERO, from_the_second_look).await;
+        assert_eq!(waited, 2);
+    }
 }
