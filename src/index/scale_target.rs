@@ -12,7 +12,7 @@ use crate::model::canary::{Canary, PRIMARY};
 use crate::model::effective_pod::{EffectivePod, LimitRange};
 use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
-use crate::model::object::{Object, Spec, Typed};
+use crate::model::object::{Object, Spec, Typed, Variant};
 use crate::model::pod::Pod;
 use crate::model::selector::{Labels, Selector};
 use crate::model::unknown::Fact;
@@ -36,6 +36,8 @@ pub struct ScaleTarget<'a> {
     /// Those that scale. The ScaledObject that one generates is among `autoscalers`.
     pub http_scalers: Vec<Typed<'a, HttpScaler>>,
     canary: Option<Typed<'a, Canary>>,
+    /// What else names it, such as VPAs. Rules look these up once for each autoscaler, and so must not pass over all of those again.
+    named_by: Vec<&'a Arc<Object>>,
     /// The bound of Flagger's primary copy, where that exists.
     primary: Option<Bound<'a>>,
     /// Whether a Rollout that borrows its template takes it to zero replicas.
@@ -65,13 +67,14 @@ impl<'a> View<'a> {
     }
 
     fn target_ignoring_flagger(&self, id: &Id) -> ScaleTarget<'a> {
-        let naming = self.objects(&IndexKey::Naming(id.clone()));
+        let mut naming = self.objects(&IndexKey::Naming(id.clone()));
         let mut autoscalers: Vec<Typed<Autoscaler>> =
             naming.iter().copied().filter_map(Typed::of).collect();
         autoscalers.retain(|autoscaler| {
             !autoscaler.object.meta.deleting && self.generator(*autoscaler).is_none()
         });
         autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
+        naming.retain(|object| !matches!(object.spec, Spec::Autoscaler(_)));
         let mut http_scalers: Vec<Typed<HttpScaler>> =
             naming.iter().copied().filter_map(Typed::of).collect();
         http_scalers.retain(|scaler| scaler.scales && !scaler.object.meta.deleting);
@@ -94,7 +97,8 @@ impl<'a> View<'a> {
             template_source,
             autoscalers,
             http_scalers,
-            canary: naming.into_iter().find_map(Typed::of),
+            canary: naming.iter().copied().find_map(Typed::of),
+            named_by: naming,
             primary: None,
             is_scaled_down,
         }
@@ -194,8 +198,8 @@ impl<'a> View<'a> {
     }
 
     /// The VPAs that size the pods of `target`, or of Flagger's primary copy of it.
-    pub fn vpas(&self, target: &ScaleTarget) -> Vec<Typed<'a, Vpa>> {
-        let mut vpas = self.linked::<Vpa>(&IndexKey::Naming(target.id.clone()));
+    pub fn vpas(&self, target: &ScaleTarget<'a>) -> Vec<Typed<'a, Vpa>> {
+        let mut vpas = target.named_by::<Vpa>();
         if target.canary.is_some() {
             vpas.extend(self.linked(&IndexKey::Naming(target.id.primary_copy())));
         }
@@ -205,8 +209,8 @@ impl<'a> View<'a> {
 
     /// The records of what the pods of `target` used. Under Flagger, the traffic runs on the primary copy, and the original has
     /// pods only during a release.
-    pub fn usage_of(&self, target: &ScaleTarget) -> Vec<Typed<'a, Usage>> {
-        let own = || self.linked::<Usage>(&IndexKey::Naming(target.id.clone()));
+    pub fn usage_of(&self, target: &ScaleTarget<'a>) -> Vec<Typed<'a, Usage>> {
+        let own = || target.named_by::<Usage>();
         if target.canary.is_none() {
             return own();
         }
@@ -237,6 +241,14 @@ impl<'a> ScaleTarget<'a> {
             .map(|autoscaler| autoscaler.object)
             .chain(self.http_scalers.iter().map(|scaler| scaler.object))
             .chain(self.object)
+    }
+
+    /// Sorted by id.
+    fn named_by<T: Variant>(&self) -> Vec<Typed<'a, T>> {
+        let named_by = self.named_by.iter().copied();
+        let mut found: Vec<Typed<T>> = named_by.filter_map(Typed::of).collect();
+        found.sort_unstable_by_key(|typed| typed.id());
+        found
     }
 
     /// The labels of the workload and its autoscalers together. Where both have a key, the autoscaler's value counts.

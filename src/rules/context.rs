@@ -123,13 +123,22 @@ pub enum PodsUnknown {
 pub struct ResolvedTarget<'a> {
     pub target: ScaleTarget<'a>,
     pub pods: Result<Pods<'a>, PodsUnknown>,
+    warm_up: Option<(Seconds, &'a Arc<Object>)>,
 }
 
 impl<'a> Context<'a> {
     pub fn resolve(&self, id: &Id) -> ResolvedTarget<'a> {
         let target = self.view.scale_target(id);
         let pods = self.pods_of(&target);
-        ResolvedTarget { target, pods }
+        let warm_up = target
+            .annotated_objects()
+            .filter_map(|object| Some((object.meta.declared.warm_up?, object)))
+            .max_by_key(|(seconds, _)| *seconds);
+        ResolvedTarget {
+            target,
+            pods,
+            warm_up,
+        }
     }
 
     fn pods_of(&self, target: &ScaleTarget<'a>) -> Result<Pods<'a>, PodsUnknown> {
@@ -225,11 +234,7 @@ impl<'a> Pods<'a> {
 impl ResolvedTarget<'_> {
     /// The longest warm-up that the workload or its autoscalers declare, and the annotation that declares it.
     pub fn warm_up(&self) -> Option<(Seconds, FieldRef)> {
-        let (seconds, object) = self
-            .target
-            .annotated_objects()
-            .filter_map(|object| Some((object.meta.declared.warm_up?, object)))
-            .max_by_key(|(seconds, _)| *seconds)?;
+        let (seconds, object) = self.warm_up?;
         let annotation = field::annotation(declarations::WARM_UP);
         let at = FieldRef::new(object, annotation, "the declared warm-up");
         Some((seconds, at))
