@@ -71,7 +71,7 @@ fn holds(object: &Object, ignore: &Ignore) -> bool {
 /// Controllers copy annotations to what they generate. On Flagger's primary copy an exemption does nothing, and on anything
 /// else it adds nothing if the owner has it for the same target.
 fn is_a_copy(cluster: &View, write: &Write, ignore: &Ignore) -> bool {
-    let Some(owner) = &write.new.meta.owner else {
+    let Some(owner) = write.new.meta.owner.as_deref() else {
         return false;
     };
     let written = Index::with_only(write.id(), Some(&write.new));

@@ -90,7 +90,7 @@ pub fn behind_errors(
 ) -> Vec<Id> {
     // The Namespace's labels choose the policy, and an owner may make this KEDA's own HPA.
     let mut ids = vec![kinds::NAMESPACE.id("", &write.id().namespace)];
-    ids.extend(write.new.meta.owner.clone());
+    ids.extend(write.new.meta.owner.as_deref().cloned());
     ids.extend(around.objects.iter().cloned());
     ids.extend(behind(verdict.errors(), cache));
     for budget in verdict.budgets() {

@@ -324,7 +324,7 @@ impl Review {
     }
 
     fn find_rollback<'a>(&mut self, replica_sets: impl Iterator<Item = &'a Arc<Object>>) {
-        let own = replica_sets.filter(|set| set.meta.owner.as_ref() == Some(self.write.id()));
+        let own = replica_sets.filter(|set| set.meta.owner.as_deref() == Some(self.write.id()));
         let found = own
             .filter_map(Typed::<Workload>::of)
             .find(|set| set.revision == self.revision);

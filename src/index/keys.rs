@@ -73,7 +73,7 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
         keys.push(IndexKey::Naming(target.clone()));
     }
     if object.is_scalable()
-        && let Some(owner) = &object.meta.owner
+        && let Some(owner) = object.meta.owner.as_deref()
     {
         keys.push(IndexKey::OwnedBy(owner.clone()));
     }
@@ -101,7 +101,14 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
             }
         }
         Spec::Autoscaler(autoscaler) => {
-            keys.extend(object.meta.owner.clone().map(IndexKey::GeneratedBy));
+            keys.extend(
+                object
+                    .meta
+                    .owner
+                    .as_deref()
+                    .cloned()
+                    .map(IndexKey::GeneratedBy),
+            );
             if let Some(keda) = autoscaler.keda() {
                 let hpa = kinds::HPA.id(&id.namespace, &keda.name_of_hpa(&id.name));
                 keys.push(IndexKey::Generating(hpa));

@@ -78,8 +78,8 @@ impl View<'_> {
     /// The scale targets that the top layer changes. `None` if it changes something that any of them may depend on.
     pub(super) fn changed_targets(&self, below: &View) -> Option<BTreeSet<Id>> {
         let mut targets = BTreeSet::new();
-        for (id, new) in &self.top.objects {
-            for (view, object) in [(below, below.object(id)), (self, new.as_ref())] {
+        for id in self.top.ids() {
+            for (view, object) in [(below, below.object(id)), (self, self.top.get(id))] {
                 let Some(object) = object else { continue };
                 if object.applies_to_many() {
                     return None;

@@ -130,7 +130,7 @@ impl<'a> View<'a> {
         let Some(owner) = &workload.meta.owner else {
             return false;
         };
-        if *owner == workload.meta.id {
+        if **owner == workload.meta.id {
             return false;
         }
         self.get::<Workload>(owner)
@@ -151,7 +151,7 @@ impl<'a> View<'a> {
         let Some(canary) = self.canary_behind(&target.id) else {
             return false;
         };
-        let is_owned = |member: &Arc<Object>| member.meta.owner.as_ref() == Some(canary.id());
+        let is_owned = |member: &Arc<Object>| member.meta.owner.as_deref() == Some(canary.id());
         target.autoscalers.len() <= 1 && target.members().all(is_owned)
     }
 

@@ -1,8 +1,10 @@
 //! Stores objects by id and under their secondary keys.
 
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::keys::{self, IndexKey};
 use super::totals::KnownTotals;
@@ -12,13 +14,38 @@ use crate::model::object::Object;
 /// One layer of a [`View`].
 #[derive(Debug, Default)]
 pub struct Index {
-    /// `None` hides the object of that id in the layers below.
-    pub(super) objects: HashMap<Id, Option<Arc<Object>>>,
+    objects: HashSet<ById>,
+    /// This layer says that these do not exist, whatever the layers below hold.
+    hidden: HashSet<Id>,
     /// Each list is sorted by id.
     pub(super) linked: HashMap<IndexKey, Vec<Arc<Object>>>,
     /// The sums over this index alone, kept until it next changes.
     pub(super) totals: KnownTotals,
 }
+
+/// An object that is found by its own id. A copy of the id as a key would take twelve times the memory.
+#[derive(Debug)]
+struct ById(Arc<Object>);
+
+impl Borrow<Id> for ById {
+    fn borrow(&self) -> &Id {
+        &self.0.meta.id
+    }
+}
+
+impl Hash for ById {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.meta.id.hash(state);
+    }
+}
+
+impl PartialEq for ById {
+    fn eq(&self, other: &ById) -> bool {
+        self.0.meta.id == other.0.meta.id
+    }
+}
+
+impl Eq for ById {}
 
 impl Index {
     /// A layer in which `id` is `object`, or with `None` is absent.
@@ -41,12 +68,13 @@ impl Index {
                 .or_insert_with(|| Vec::with_capacity(1));
             bucket.insert(position_of(&object.meta.id, bucket), object.clone());
         }
-        self.objects.insert(object.meta.id.clone(), Some(object));
+        self.objects.insert(ById(object));
     }
 
     pub fn remove(&mut self, id: &Id) {
         self.totals.clear();
-        let Some(Some(object)) = self.objects.remove(id) else {
+        self.hidden.remove(id);
+        let Some(ById(object)) = self.objects.take(id) else {
             return;
         };
         for key in keys::of(&object)
@@ -75,7 +103,7 @@ impl Index {
             Some(object) => self.insert(object),
             None => {
                 self.remove(id);
-                self.objects.insert(id.clone(), None);
+                self.hidden.insert(id.clone());
             }
         }
     }
@@ -91,15 +119,30 @@ impl Index {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.objects.is_empty()
+        self.objects.is_empty() && self.hidden.is_empty()
     }
 
     pub fn get(&self, id: &Id) -> Option<&Arc<Object>> {
-        self.objects.get(id)?.as_ref()
+        Some(&self.objects.get(id)?.0)
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.objects.values().flatten()
+        self.objects.iter().map(|stored| &stored.0)
+    }
+
+    pub(super) fn hides(&self, id: &Id) -> bool {
+        self.hidden.contains(id)
+    }
+
+    /// Whether it holds or hides `id`, so that the layers below do not count.
+    pub(super) fn overrides(&self, id: &Id) -> bool {
+        self.objects.contains(id) || self.hides(id)
+    }
+
+    /// The ids that it holds or hides.
+    pub(super) fn ids(&self) -> impl Iterator<Item = &Id> {
+        let held = self.objects().map(|object| &object.meta.id);
+        held.chain(&self.hidden)
     }
 }
 

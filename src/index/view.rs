@@ -45,9 +45,9 @@ impl<'a> View<'a> {
     }
 
     pub fn object(&self, id: &Id) -> Option<&'a Arc<Object>> {
-        match self.top.objects.get(id) {
-            Some(entry) => entry.as_ref(),
-            None => self.below?.object(id),
+        match self.top.get(id) {
+            None if !self.top.hides(id) => self.below?.object(id),
+            own => own,
         }
     }
 
@@ -61,7 +61,7 @@ impl<'a> View<'a> {
             Some(below) => below.objects(key),
             None => Vec::new(),
         };
-        found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
+        found.retain(|object| !self.top.overrides(&object.meta.id));
         found.extend(self.top.linked.get(key).into_iter().flatten());
         found
     }
@@ -75,7 +75,7 @@ impl<'a> View<'a> {
         };
         let visible = below
             .in_order(key)
-            .filter(move |object| !top.objects.contains_key(&object.meta.id));
+            .filter(move |object| !top.overrides(&object.meta.id));
         Box::new(own.merge_by(visible, |a, b| a.meta.id < b.meta.id))
     }
 
@@ -85,7 +85,7 @@ impl<'a> View<'a> {
             .below
             .map(|below| below.around(key, id, reach))
             .unwrap_or_default();
-        found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
+        found.retain(|object| !self.top.overrides(&object.meta.id));
         if let Some(sorted) = self.top.linked.get(key) {
             let position = position_of(id, sorted);
             found.extend(
@@ -98,7 +98,7 @@ impl<'a> View<'a> {
     /// This costs as much as the view is large.
     pub fn every_object(&self) -> Vec<&'a Arc<Object>> {
         let mut found = self.below.map(View::every_object).unwrap_or_default();
-        found.retain(|object| !self.top.objects.contains_key(&object.meta.id));
+        found.retain(|object| !self.top.overrides(&object.meta.id));
         found.extend(self.top.objects());
         found
     }

@@ -71,6 +71,7 @@ impl Coverage {
     fn entries<'a>(
         &mut self,
         file: &Path,
+        real_path: impl FnOnce() -> PathBuf,
         definitions: impl IntoIterator<Item = &'a Definition>,
         mut edit: impl FnMut(&mut Covered),
     ) {
@@ -78,7 +79,7 @@ impl Coverage {
         if definitions.peek().is_none() {
             return;
         }
-        let in_file = self.0.entry(real(file)).or_default();
+        let in_file = self.0.entry(real_path()).or_default();
         for definition in definitions {
             let entry = in_file.entry((definition.line, definition.bytes.start));
             edit(entry.or_insert_with(|| Covered {
@@ -98,7 +99,8 @@ impl Coverage {
         definitions: impl IntoIterator<Item = &'a Definition>,
         root: Option<&Text>,
     ) {
-        self.entries(file, definitions, |entry| {
+        let real_path = || real(file);
+        self.entries(file, real_path, definitions, |entry| {
             entry.judged = true;
             entry.roots.extend(root.cloned());
         });
@@ -107,7 +109,9 @@ impl Coverage {
     /// Adds the definitions in `files` that were not judged, and returns all in the order of their files and lines.
     pub fn finish(mut self, files: &[File], scans: &Scans, outcomes: &Outcomes) -> Vec<Covered> {
         for file in files.iter().filter(|file| file.role != Role::Patch) {
-            self.entries(&file.path, &scans.of(&file.path).definitions, |entry| {
+            let definitions = &scans.of(&file.path).definitions;
+            let real_path = || file.real.clone();
+            self.entries(&file.path, real_path, definitions, |entry| {
                 if !entry.judged {
                     entry.why_not = Some(outcomes.why_not(file));
                 }

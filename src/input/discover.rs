@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::helm::chart::{CHART, REQUIREMENTS};
 use super::kustomize::kustomization::{self, Kustomization, PATCH_FIELDS, RESOURCE_FIELDS};
@@ -72,8 +73,9 @@ pub fn discover(
         .map(|path| real(path))
         .collect();
     let mut files = Vec::new();
-    for path in walk::files(paths, exclude, errors) {
-        let real = real(&path);
+    let found = walk::files(paths, exclude, errors);
+    let real_paths: Vec<_> = found.par_iter().map(|path| real(path)).collect();
+    for (path, real) in found.into_iter().zip(real_paths) {
         if known.insert(real.clone()) {
             let role = if named.contains(&real) {
                 Role::Named

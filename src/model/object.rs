@@ -48,7 +48,7 @@ pub struct Meta {
     pub id: Id,
     pub api_version: Text,
     /// The owner that controls this object.
-    pub owner: Option<Id>,
+    pub owner: Option<Box<Id>>,
     pub deleting: bool,
     pub declared: Declarations,
     #[serde(skip)]

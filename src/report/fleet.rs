@@ -54,7 +54,7 @@ impl<'a> Fleet<'a> {
     /// The HPA that KEDA generates counts as its ScaledObject.
     pub fn autoscalers(&self) -> impl Iterator<Item = &'a Object> {
         let is_generated = |object: &Object| {
-            let owner = object.meta.owner.as_ref();
+            let owner = object.meta.owner.as_deref();
             owner.is_some_and(|owner| {
                 self.find(owner, object)
                     .is_some_and(Object::defines_scaling)

@@ -207,7 +207,7 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         .iter()
         .find(|owner| owner.get("controller").is_true());
     Ok(Meta {
-        owner: controller.map(|owner| reference(owner, &id.namespace)),
+        owner: controller.map(|owner| Box::new(reference(owner, &id.namespace))),
         id,
         api_version: api_version.into(),
         deleting: !metadata.get("deletionTimestamp").is_null(),

@@ -95,7 +95,7 @@ fn check_same_target(
 fn check_http_scalers(_: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
     let target = &resolved.target;
     for scaler in &target.http_scalers {
-        let is_its_own = |other: &Object| other.meta.owner.as_ref() == Some(scaler.id());
+        let is_its_own = |other: &Object| other.meta.owner.as_deref() == Some(scaler.id());
         // Once the generated one is there, the other checks compare it with each rival.
         if target
             .autoscalers
