@@ -8,15 +8,14 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{Either, select};
 use jiff::Timestamp;
-use kube::core::admission::AdmissionResponse;
 
 use super::change::Change;
 use super::cluster::Cluster;
 use super::queue::Queue;
-use super::reply::reply;
+use super::reply::{Response, reply};
+use super::request::{Objects, Request};
 use super::state::ClusterState;
 use super::verdict::{NotJudged, Verdict};
-use super::write::Request;
 use crate::policy::Policy;
 
 /// How long a request may wait for the journal.
@@ -27,14 +26,14 @@ pub struct Deadline<F> {
 }
 
 /// `queue` is `None` where there is no API server, so that `cluster` is all there is to know.
-/// This takes the objects out of `request`: their trees are many times the size of the body, and a review may wait for seconds.
+/// This takes the objects out of `request`: their tree is many times the size of the body, and a review may wait for seconds.
 pub async fn answer(
     request: &mut Request,
     policy: &Arc<Policy>,
     cluster: &impl Cluster,
     queue: Option<&Queue>,
     deadline: Deadline<impl Future>,
-) -> (Verdict, AdmissionResponse) {
+) -> (Verdict, Response) {
     let attempt = AssertUnwindSafe(async {
         let mut change = match Change::of(request, policy, cluster) {
             Ok(Some(change)) => change,
@@ -42,7 +41,7 @@ pub async fn answer(
             Err(why) => return respond(request, None, Verdict::unjudged(why)),
         };
 
-        (request.object, request.old_object, request.options) = (None, None, None);
+        request.objects = Objects::default();
         let verdict = judge(&mut change, cluster, queue, deadline).await;
         respond(request, Some(&change), verdict)
     });
@@ -70,11 +69,7 @@ async fn judge(
     judged.unwrap_or_else(|why| cluster.with_state(|state| change.decide_despite(state, why)))
 }
 
-fn respond(
-    request: &Request,
-    change: Option<&Change>,
-    verdict: Verdict,
-) -> (Verdict, AdmissionResponse) {
+fn respond(request: &Request, change: Option<&Change>, verdict: Verdict) -> (Verdict, Response) {
     let response = reply(request, change, &verdict, Timestamp::now());
     (verdict, response)
 }

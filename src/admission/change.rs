@@ -10,11 +10,12 @@ use super::journal::Journal;
 use super::pending::Pending;
 use super::release::Release;
 use super::release_review::ReleaseReview;
+use super::request::Request;
 use super::review::Review;
 use super::state::ClusterState;
 use super::step::{Decision, Reads, Situation, Step};
 use super::verdict::{NotJudged, Verdict};
-use super::write::{Request, Write};
+use super::write::Write;
 use crate::index::View;
 use crate::model::kinds;
 use crate::model::raw::RawObject;
@@ -30,7 +31,7 @@ pub enum Change {
 impl Change {
     /// `None` for a request that is never reviewed.
     pub fn of(
-        request: &Request,
+        request: &mut Request,
         policy: &Arc<Policy>,
         cluster: &impl Cluster,
     ) -> Result<Option<Change>, NotJudged> {

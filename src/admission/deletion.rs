@@ -5,14 +5,15 @@ use std::sync::Arc;
 use kube::core::admission::Operation;
 
 use super::mended;
+use super::request::Request;
 use super::state::ClusterState;
 use super::step::{Decision, Reads, Situation, Step};
-use super::write::{Request, decode_field, user_of};
+use super::write::decode_old_object;
 use crate::engine::Checker;
 use crate::index::{Index, View};
 use crate::model::decode::OwnLabels;
 use crate::model::object::Object;
-use crate::model::raw::Version;
+use crate::model::raw::{Version, version_of};
 use crate::policy::{Policy, User};
 use crate::rules::finding::Finding;
 
@@ -27,24 +28,19 @@ pub struct DeletionReview {
 
 impl DeletionReview {
     /// `None` unless the request deletes a workload, or something that acts on one, that a person could create again.
-    pub fn of(request: &Request, policy: &Arc<Policy>) -> Option<DeletionReview> {
+    pub fn of(request: &mut Request, policy: &Arc<Policy>) -> Option<DeletionReview> {
         if request.operation != Operation::Delete || request.dry_run {
             return None;
         }
-        let object = decode_field(
-            request,
-            request.old_object.as_ref(),
-            "oldObject",
-            OwnLabels::keep_if(policy.reads_labels()),
-        )
-        .ok()??;
+        let own_labels = OwnLabels::keep_if(policy.reads_labels());
+        let object = decode_old_object(request, own_labels).ok()??;
         if object.only_states_facts() || object.meta.owner.is_some() {
             return None;
         }
         Some(DeletionReview {
             object,
-            version: request.old_object.as_ref()?.version(),
-            user: user_of(request),
+            version: request.objects.with_old_object(version_of),
+            user: request.user.clone(),
             policy: policy.clone(),
             reads: Reads::default(),
         })

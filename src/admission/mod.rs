@@ -20,6 +20,7 @@ pub mod queue;
 mod release;
 mod release_review;
 pub mod reply;
+pub mod request;
 pub mod review;
 pub mod state;
 mod step;

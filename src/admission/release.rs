@@ -12,9 +12,10 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+use super::request::Request;
 use super::verdict::NotJudged;
-use super::write::{Request, user_of};
 use crate::document::yaml::AliasAllowance;
+use crate::document::yaml_limits::count_nodes;
 use crate::document::{stream, yaml};
 use crate::model::chart_values;
 use crate::model::decode::{self, OwnLabels, Provenance};
@@ -76,10 +77,11 @@ impl Release {
         let is_a_new_secret = request.operation == Operation::Create
             && request.kind.group.is_empty()
             && request.kind.kind == "Secret";
-        let Some(secret) = request.object.as_ref().filter(|_| is_a_new_secret) else {
+        if !is_a_new_secret {
             return Ok(None);
-        };
-        let text_at = |path| secret.document.at(path).as_str().unwrap_or_default();
+        }
+        let secret = request.objects.new_object();
+        let text_at = |path| secret.at(path).as_str().unwrap_or_default();
         let is_helms = text_at(&["type"]) == "helm.sh/release.v1"
             && text_at(&["metadata", "labels", "owner"]) == "helm";
         let is_rollback = match text_at(&["metadata", "labels", "status"]) {
@@ -90,13 +92,13 @@ impl Release {
         let stored = unpack(text_at(&["data", "release"]))?;
         Ok(Some(Release {
             objects: objects(&stored, own_labels)?,
-            is_stored_elsewhere: request.namespace.as_ref() != Some(&stored.namespace),
+            is_stored_elsewhere: request.namespace.as_deref() != Some(&stored.namespace),
             id: ReleaseId {
                 namespace: stored.namespace.into(),
                 name: stored.name.into(),
             },
             is_rollback,
-            user: user_of(request),
+            user: request.user.clone(),
             dry_run: request.dry_run,
         }))
     }
@@ -135,14 +137,15 @@ fn decode_manifest(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>
         if text.len() > MOST_DOCUMENT_BYTES {
             return Err(DOCUMENT_TOO_LARGE);
         }
-        let roots = yaml::parse(text).map_err(|_| MALFORMED)?;
+        let roots =
+            yaml::parse_skipping(text, decode::is_of_an_unread_kind).map_err(|_| MALFORMED)?;
         allowance.spend(&roots, text.len()).map_err(|_| MALFORMED)?;
         for root in stream::items(&roots) {
             let decoded = decode::object(root, &stored.namespace, Provenance::Manifest, own_labels);
             let Some(object) = decoded.map_err(|_| MALFORMED)? else {
                 continue;
             };
-            nodes += yaml::count_nodes(root, 0).map_err(|_| MALFORMED)?;
+            nodes += count_nodes(root, 0).map_err(|_| MALFORMED)?;
             if nodes > MOST_NODES {
                 return Err(TOO_MANY_NODES);
             }

@@ -1,13 +1,15 @@
 //! Turns a verdict into the API server's response.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use kube::core::Status;
-use kube::core::admission::AdmissionResponse;
+use serde::Serialize;
 
 use super::change::Change;
 use super::denial;
+use super::request::Request;
 use super::verdict::{NotJudged, Verdict};
-use super::write::Request;
 use crate::policy::Mode;
 use crate::rules::checks::autoscaler_conflict;
 use crate::rules::finding::{Downgrade, Finding, Severity};
@@ -20,13 +22,29 @@ const ALL_WARNINGS_CHARS: usize = 4096;
 const LEAST_TEXT_CHARS: usize = 80;
 const ANNOTATION_CHARS: usize = 2048;
 
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Response {
+    pub uid: String,
+    pub allowed: bool,
+    pub status: Status,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub audit_annotations: BTreeMap<&'static str, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
 pub fn reply(
     request: &Request,
     change: Option<&Change>,
     verdict: &Verdict,
     now: Timestamp,
-) -> AdmissionResponse {
-    let mut response = AdmissionResponse::from(request);
+) -> Response {
+    let mut response = Response {
+        uid: request.uid.clone(),
+        allowed: true,
+        ..Response::default()
+    };
     let denial = match change.filter(|_| verdict.denies()) {
         Some(Change::Write(review)) => Some(denial::of_write(verdict, &review.write, now)),
         Some(Change::Release(review)) => Some(denial::of_release(verdict, &review.release, now)),
@@ -34,19 +52,16 @@ pub fn reply(
     };
     if let Some(denial) = denial {
         response.allowed = false;
-        response.result = Status::failure(&denial, "Forbidden").with_code(403);
+        response.status = Status::failure(&denial, "Forbidden").with_code(403);
     }
     if verdict.mode != Mode::Audit {
-        let lines = within_limits(warnings(change, verdict));
-        if !lines.is_empty() {
-            response.warnings = Some(lines);
-        }
+        response.warnings = within_limits(warnings(change, verdict));
     }
     for (key, lines) in audit_annotations(verdict) {
         if !lines.is_empty() {
             response
                 .audit_annotations
-                .insert(key.into(), clip(&lines.join("; "), ANNOTATION_CHARS).into());
+                .insert(key, clip(&lines.join("; "), ANNOTATION_CHARS).into());
         }
     }
     response

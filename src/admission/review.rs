@@ -7,10 +7,11 @@ use super::decide::decide;
 use super::lookups::{self, CONSUMER_KINDS};
 use super::mended;
 use super::pending::{Pending, Surroundings};
+use super::request::Request;
 use super::state::ClusterState;
 use super::step::{Decision, Reads, Situation, Step};
 use super::verdict::{NotJudged, Verdict};
-use super::write::{Request, Write, new_revision};
+use super::write::{Write, new_revision};
 use crate::engine::Checker;
 use crate::index::held::Held;
 use crate::index::{Index, View};
@@ -35,7 +36,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(request: &Request, write: Write, policy: &Arc<Policy>) -> Review {
+    pub fn new(request: &mut Request, write: Write, policy: &Arc<Policy>) -> Review {
         // Only a write that can be denied is worth the digests.
         let revision = if write.needs_the_journal() {
             new_revision(request, &write)

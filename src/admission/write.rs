@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use kube::core::admission::{AdmissionRequest, Operation};
+use kube::core::admission::Operation;
 
 use super::cluster::Cluster;
+use super::request::Request;
 use super::verdict::NotJudged;
+use crate::document::Value;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed};
-use crate::model::raw::{DecodeError, RawObject, Version};
+use crate::model::raw::{DecodeError, Version, version_of};
 use crate::model::release::{ReleaseId, is_helm};
 use crate::model::{kinds, workload};
 use crate::policy::User;
 use crate::rules::finding::{Basis, Finding};
 use crate::text::Text;
-
-pub type Request = AdmissionRequest<RawObject>;
 
 /// A user or field manager whose name holds one of these scales workloads as its job.
 const CONTROLLERS: [&str; 4] = [
@@ -44,7 +44,7 @@ pub struct Write {
 impl Write {
     /// `None` for a request that is never judged.
     pub fn of(
-        request: &Request,
+        request: &mut Request,
         cluster: &impl Cluster,
         own_labels: OwnLabels,
     ) -> Result<Option<Write>, NotJudged> {
@@ -61,44 +61,36 @@ impl Write {
     }
 
     /// A Scale holds only the count, so the rest of the workload comes from the cache.
-    fn to_scale(request: &Request, cluster: &impl Cluster) -> Option<Write> {
+    fn to_scale(request: &mut Request, cluster: &impl Cluster) -> Option<Write> {
         let resource = &request.resource;
         let kind = kinds::ALL
             .iter()
             .find(|kind| kind.group == resource.group && kind.plural == resource.resource)?;
         let id = kind.id(request.namespace.as_deref()?, &request.name);
         let workload = cluster.with_state(|state| state.index.get(&id).cloned())?;
-        let scaled_to = |scale: &RawObject| {
+        let scaled_to = |scale: &Value| {
             let mut object = Object::clone(&workload);
             let Spec::Workload(spec) = &mut object.spec else {
                 return None;
             };
             // The field is omitted when it is 0.
-            spec.replicas = Some(
-                scale
-                    .document
-                    .at(&["spec", "replicas"])
-                    .int()
-                    .ok()?
-                    .unwrap_or(0),
-            );
+            let replicas = scale.present()?.at(&["spec", "replicas"]).int().ok()?;
+            spec.replicas = Some(replicas.unwrap_or(0));
             Some(Arc::new(object))
         };
-        let old = request
-            .old_object
-            .as_ref()
-            .and_then(scaled_to)
-            .unwrap_or(workload.clone());
-        let new = scaled_to(request.object.as_ref()?)?;
+        let old = request.objects.with_old_object(scaled_to);
+        let old = old.unwrap_or(workload.clone());
+        let new = scaled_to(request.objects.new_object())?;
         Some(Write {
             through_scale: true,
             ..Write::new(request, Some(old), new)
         })
     }
 
-    fn to_object(request: &Request, own_labels: OwnLabels) -> Result<Option<Write>, NotJudged> {
-        let Some(new) = decode_field(request, request.object.as_ref(), "object", own_labels)?
-        else {
+    fn to_object(request: &mut Request, own_labels: OwnLabels) -> Result<Option<Write>, NotJudged> {
+        let namespace = request.namespace.as_deref();
+        let root = request.objects.new_object();
+        let Some(new) = decode_field(root, "object", namespace, own_labels)? else {
             return Ok(None);
         };
         // Controllers write ReplicaSets and Jobs on behalf of an owner, which has been judged.
@@ -106,34 +98,21 @@ impl Write {
             return Ok(None);
         }
         let old = match request.operation {
-            Operation::Update => decode_field(
-                request,
-                request.old_object.as_ref(),
-                "oldObject",
-                own_labels,
-            )?,
+            Operation::Update => decode_old_object(request, own_labels)?,
             _ => None,
         };
         Ok(Some(Write::new(request, old, new)))
     }
 
-    fn new(request: &Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
-        let field_manager = request
-            .options
-            .as_ref()
-            .and_then(|options| options.0["fieldManager"].as_str());
+    fn new(request: &mut Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
         Write {
             old,
             new,
-            user: user_of(request),
-            field_manager: field_manager.unwrap_or_default().into(),
+            user: request.user.clone(),
+            field_manager: request.field_manager.clone(),
             dry_run: request.dry_run,
             through_scale: false,
-            replaces_version: request
-                .old_object
-                .as_ref()
-                .map(RawObject::version)
-                .unwrap_or_default(),
+            replaces_version: request.objects.with_old_object(version_of),
         }
     }
 
@@ -199,21 +178,25 @@ impl Write {
     }
 }
 
-pub fn user_of(request: &Request) -> User {
-    User {
-        name: request.user_info.username.clone().unwrap_or_default(),
-        groups: request.user_info.groups.clone().unwrap_or_default(),
-    }
-}
-
-pub fn decode_field(
-    request: &Request,
-    raw: Option<&RawObject>,
-    field: &'static str,
+pub fn decode_old_object(
+    request: &mut Request,
     own_labels: OwnLabels,
 ) -> Result<Option<Arc<Object>>, NotJudged> {
-    let root = &raw.ok_or(NotJudged::MissingField(field))?.document;
-    let namespace = request.namespace.as_deref().unwrap_or_default();
+    let namespace = request.namespace.as_deref();
+    let decode = |root: &Value| decode_field(root, "oldObject", namespace, own_labels);
+    request.objects.with_old_object(decode)
+}
+
+fn decode_field(
+    root: &Value,
+    field: &'static str,
+    namespace: Option<&str>,
+    own_labels: OwnLabels,
+) -> Result<Option<Arc<Object>>, NotJudged> {
+    if root.is_null() {
+        return Err(NotJudged::MissingField(field));
+    }
+    let namespace = namespace.unwrap_or_default();
     match decode::object(root, namespace, Provenance::Cluster, own_labels) {
         Ok(object) => Ok(object.map(Arc::new)),
         Err(mismatch) => Err(NotJudged::Undecodable(
@@ -224,11 +207,11 @@ pub fn decode_field(
 }
 
 /// The digest of the pod template that an update to a Deployment changes to. `None` if it keeps its template.
-pub fn new_revision(request: &Request, write: &Write) -> Option<u64> {
-    if !kinds::DEPLOYMENT.is(write.id()) {
+pub fn new_revision(request: &mut Request, write: &Write) -> Option<u64> {
+    if !kinds::DEPLOYMENT.is(write.id()) || write.old.is_none() {
         return None;
     }
-    let old = workload::revision(&request.old_object.as_ref()?.document);
-    let new = workload::revision(&request.object.as_ref()?.document);
+    let old = request.objects.with_old_object(workload::revision);
+    let new = workload::revision(request.objects.new_object());
     if new == old { None } else { Some(new) }
 }

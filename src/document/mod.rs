@@ -1,5 +1,6 @@
 //! YAML and JSON text as trees of values that know where they were written.
 
+mod difference;
 pub mod error;
 mod json;
 mod openshift_template;
@@ -8,7 +9,10 @@ pub mod scalar;
 pub mod stream;
 pub mod value;
 pub mod yaml;
+mod yaml_builder;
+pub mod yaml_limits;
 
+pub use difference::{Against, Difference};
 pub use error::ReadError;
 pub use json::Keep;
 pub use value::{ABSENT, Data, Mismatch, Read, Span, Value};

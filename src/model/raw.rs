@@ -28,6 +28,11 @@ pub fn parse_version(text: Option<&str>) -> Version {
     text.and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
+/// 0 for an object that is not stored.
+pub fn version_of(document: &Value) -> Version {
+    parse_version(document.at(&["metadata", "resourceVersion"]).as_str())
+}
+
 /// The field that could not be decoded, and why.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -48,9 +53,8 @@ impl RawObject {
         self.document.at(&["metadata", "uid"]).to_text()
     }
 
-    /// 0 for an object that is not stored.
     pub fn version(&self) -> Version {
-        parse_version(self.meta.resource_version.as_deref())
+        version_of(&self.document)
     }
 
     pub fn decode(

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use kube::core::admission::AdmissionResponse;
 use parking_lot::RwLock;
 
 use super::metrics::Metrics;
 use crate::admission::answer::{Deadline, answer};
 use crate::admission::queue::Queue;
+use crate::admission::reply::Response;
+use crate::admission::request::Request;
 use crate::admission::verdict::Verdict;
-use crate::admission::write::Request;
 use crate::cluster::cache::Cache;
 use crate::policy::Policy;
 use crate::rules::finding::Finding;
@@ -46,7 +46,7 @@ impl Reviewer {
         *self.policy.write() = policy.into();
     }
 
-    pub async fn review(&self, request: &mut Request, deadline: Instant) -> AdmissionResponse {
+    pub async fn review(&self, request: &mut Request, deadline: Instant) -> Response {
         let started = Instant::now();
         let policy = self.policy();
         let deadline = Deadline {
@@ -72,15 +72,11 @@ impl Reviewer {
 }
 
 fn log(request: &Request, verdict: &Verdict) {
-    let Request {
-        uid,
-        name,
-        namespace,
-        dry_run,
-        ..
-    } = request;
-    let kind = &request.kind.kind;
-    let user = &request.user_info.username;
+    let Request { uid, dry_run, .. } = request;
+    let kind = request.kind.kind.as_str();
+    let namespace = request.namespace.as_deref();
+    let name = request.name.as_str();
+    let user = &request.user.name;
     if let Some(why) = &verdict.not_judged {
         tracing::warn!(uid, kind, namespace, name, user, trouble = %why, "admitted without a full check");
     }

@@ -10,19 +10,37 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use jiff::SignedDuration;
-use kube::core::admission::{AdmissionReview, META_API_VERSION_V1, META_KIND};
+use kube::core::admission::{META_API_VERSION_V1, META_KIND};
+use serde::{Deserialize, Serialize};
 
 use super::body::{BodyReader, Refusal};
 use super::reviewer::Reviewer;
 use super::tls::Tls;
-use crate::admission::write::Request;
-use crate::model::raw::RawObject;
+use crate::admission::reply;
+use crate::admission::request::Request;
+use crate::text::Text;
 
 /// The chart's `timeoutSeconds`, for a client that sends no `timeout`.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The most that a webhook configuration can allow.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 const REPLY_MARGIN: Duration = Duration::from_millis(500);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReceivedReview {
+    api_version: Text,
+    kind: Text,
+    request: Option<Request>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AnsweredReview {
+    api_version: &'static str,
+    kind: &'static str,
+    response: reply::Response,
+}
 
 pub struct App {
     reviewer: Arc<Reviewer>,
@@ -76,8 +94,12 @@ async fn review(app: &App, request: axum::extract::Request) -> Result<Response, 
     let (parts, body) = request.into_parts();
     let (body, _room) = app.bodies.read(&parts.headers, body).await?;
     let mut request = parse(body)?;
-    let response = app.reviewer.review(&mut request, deadline).await;
-    Ok(Json(response.into_review()).into_response())
+    let review = AnsweredReview {
+        api_version: META_API_VERSION_V1,
+        kind: META_KIND,
+        response: app.reviewer.review(&mut request, deadline).await,
+    };
+    Ok(Json(review).into_response())
 }
 
 /// How long a review may take, so that its answer arrives within the `timeout` that the API server puts in the query.
@@ -98,16 +120,16 @@ fn time_allowed(query: Option<&str>) -> Duration {
 
 fn parse(body: Vec<u8>) -> Result<Request, Refusal> {
     let text = std::str::from_utf8(&body).map_err(|error| Refusal::NotAReview(error.into()))?;
-    let review: AdmissionReview<RawObject> =
+    let review: ReceivedReview =
         serde_json::from_str(text).map_err(|error| Refusal::NotAReview(error.into()))?;
-    if review.types.api_version != META_API_VERSION_V1 || review.types.kind != META_KIND {
+    if review.api_version != META_API_VERSION_V1 || review.kind != META_KIND {
         return Err(Refusal::NotAReview(
             "it has another apiVersion or kind".into(),
         ));
     }
     review
-        .try_into()
-        .map_err(|_| Refusal::NotAReview("it has no request".into()))
+        .request
+        .ok_or_else(|| Refusal::NotAReview("it has no request".into()))
 }
 
 async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {

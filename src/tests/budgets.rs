@@ -95,7 +95,7 @@ fn a_denial_names_the_exempted_consumer_that_takes_the_room() {
         &reviews::policy(""),
         &create(&pool_in_env("shop", "api", "db", 1)),
     );
-    let denial = &reply.0.result.message;
+    let denial = &reply.0.status.message;
     assert!(reply.denies(BUDGET), "{reply:?}");
     for fact in ["load/test", "exempt", "2099-01-01"] {
         assert!(denial.contains(fact), "no {fact} in {denial}");

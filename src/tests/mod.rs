@@ -13,6 +13,7 @@ mod objects;
 mod releases;
 mod reviews;
 mod rule_examples;
+mod trees;
 mod triggers;
 mod verdicts;
 mod workloads;

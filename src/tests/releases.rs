@@ -321,7 +321,7 @@ fn a_denial_that_may_be_a_matter_of_order_names_the_setting() {
             &[api.clone(), hpa("shop", "api")],
             &request.with("/options", json!({"fieldManager": manager})),
         );
-        assert!(reply.0.result.message.contains(advice), "{reply:?}");
+        assert!(reply.0.status.message.contains(advice), "{reply:?}");
     }
 }
 

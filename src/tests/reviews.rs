@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::executor::block_on;
-use kube::core::admission::AdmissionResponse;
 use serde_json::{Value, json};
 
 use super::objects::Vary;
 use crate::admission::answer::{Deadline, answer};
 use crate::admission::cluster::Cluster;
+use crate::admission::reply::Response;
+use crate::admission::request::Request;
 use crate::admission::state::ClusterState;
-use crate::admission::write::Request;
 use crate::cli::policy_file;
 use crate::input::files::source::{Placeholders, Source};
 use crate::model::decode::OwnLabels;
@@ -81,15 +81,15 @@ pub fn ask(cluster: &impl Cluster, policy: &Arc<Policy>, request: &Value) -> Rep
 }
 
 #[derive(Debug)]
-pub struct Reply(pub AdmissionResponse);
+pub struct Reply(pub Response);
 
 impl Reply {
     pub fn warnings(&self) -> &[String] {
-        self.0.warnings.as_deref().unwrap_or_default()
+        &self.0.warnings
     }
 
     pub fn denies(&self, rule: &str) -> bool {
-        let mut lines = self.0.result.message.lines();
+        let mut lines = self.0.status.message.lines();
         !self.0.allowed && lines.any(|line| line.starts_with(&format!("[{rule}] ")))
     }
 

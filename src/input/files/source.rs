@@ -226,9 +226,10 @@ impl Source {
     ) -> Contents {
         let mut contents = Contents::default();
         let text = &self.text[document.range.clone()];
+        let is_unread = decode::is_of_an_unread_kind;
         let parsed = match placeholders {
-            Placeholders::Unknown => placeholders::parse(text),
-            Placeholders::Literal => yaml::parse(text),
+            Placeholders::Unknown => placeholders::parse_skipping(text, is_unread),
+            Placeholders::Literal => yaml::parse_skipping(text, is_unread),
         };
         let has_placeholders = placeholders == Placeholders::Unknown && placeholders::is_in(text);
         let roots = match parsed {
