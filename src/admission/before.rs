@@ -19,7 +19,7 @@ pub fn with_new_declarations(cluster: &View, write: &Write) -> Option<Arc<Object
     let new = &write.new.meta.declared;
 
     let mut object = Object::clone(old);
-    let declared = &mut object.meta.declared;
+    let declared = Arc::make_mut(&mut object.meta.declared);
     declared.max_replicas = [new.max_replicas, declared.max_replicas]
         .into_iter()
         .flatten()

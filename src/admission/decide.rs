@@ -136,16 +136,13 @@ fn with_removed_claims<'e>(
     let layer = Index::with_only(write.id(), Some(old));
     let before = cluster.with(&layer);
     for consumer in before.targets_affected_by(old) {
-        let (then, now) = (
-            before.scale_target(&consumer),
-            after.scale_target(&consumer),
-        );
+        let then = before.scale_target(&consumer);
         for budget in before.budgets_claimed(&then) {
             if let Some(claim) = before
                 .claim(&then, budget)
                 .filter(|claim| claim.per_replica > 0)
                 && after
-                    .claim(&now, budget)
+                    .claim(&after.scale_target(&consumer), budget)
                     .is_none_or(|claim| claim.per_replica == 0)
             {
                 environment.to_mut().removed_claims.push(RemovedClaim {

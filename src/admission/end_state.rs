@@ -162,7 +162,10 @@ fn as_it_will_be_stored(rendered: &Object, stored: Option<&Object>) -> Object {
     object.meta.owner = stored.meta.owner.clone();
     object.meta.helm = stored.meta.helm.clone();
     if let Some(helm) = &stored.meta.helm {
-        keep_declarations(&mut object.meta.declared, &helm.others_declared);
+        keep_declarations(
+            Arc::make_mut(&mut object.meta.declared),
+            &helm.others_declared,
+        );
     }
     if let (Spec::Workload(workload), Spec::Workload(old)) = (&mut object.spec, &stored.spec) {
         if !workload.replicas_at.is_written() && !old.pinned {

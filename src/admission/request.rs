@@ -60,6 +60,10 @@ impl Objects {
         &self.tree
     }
 
+    pub fn are_the_same(&self) -> bool {
+        self.old.is_none()
+    }
+
     pub fn with_old_object<T>(&mut self, read: impl FnOnce(&Value) -> T) -> T {
         self.old.swap(&mut self.tree);
         let result = read(&self.tree);

@@ -98,6 +98,7 @@ impl Write {
             return Ok(None);
         }
         let old = match request.operation {
+            Operation::Update if request.objects.are_the_same() => Some(new.clone()),
             Operation::Update => decode_old_object(request, own_labels)?,
             _ => None,
         };

@@ -25,6 +25,8 @@ pub struct Shares {
     pub name: Text,
     pub capacity: i64,
     pub reserved: i64,
+    #[serde(skip)]
+    pub available: i128,
     pub unit: Text,
     pub claimed: i128,
     pub consumers: Vec<Consumer>,
@@ -76,34 +78,28 @@ impl Shares {
             name: name.clone(),
             capacity: budget.capacity,
             reserved: budget.reserved,
+            available: budget.available().into(),
             unit: budget.unit.clone(),
             claimed,
             consumers,
         }
     }
 
-    pub fn available(&self) -> i128 {
-        i128::from(self.capacity.saturating_sub(self.reserved).max(0))
-    }
-
     pub fn is_overspent(&self) -> bool {
-        self.claimed > self.available()
+        self.claimed > self.available
     }
 
     /// `orders-db: 240 of 120 connections claimed, overspent by 120`
     pub fn heading(&self) -> String {
         let mut heading = format!(
             "{}: {} of {} {} claimed",
-            self.name,
-            self.claimed,
-            self.available(),
-            self.unit
+            self.name, self.claimed, self.available, self.unit
         );
         if self.reserved > 0 {
             heading += &format!(" ({} less {} reserved)", self.capacity, self.reserved);
         }
         if self.is_overspent() {
-            heading += &format!(", overspent by {}", self.claimed - self.available());
+            heading += &format!(", overspent by {}", self.claimed - self.available);
         }
         heading
     }
@@ -135,7 +131,7 @@ impl Shares {
         let shown = |number: Option<i128>| number.map_or("-".into(), |number| number.to_string());
         let percent = consumer
             .demand
-            .and_then(|demand| demand.saturating_mul(100).checked_div(self.available()));
+            .and_then(|demand| demand.saturating_mul(100).checked_div(self.available));
         let mut share = percent.map_or("-".into(), |percent| format!("{percent:>3}%"));
         if let Some(percent) = percent.filter(|_| with_bar) {
             share = format!("{} {share}", bar(percent));

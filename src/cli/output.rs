@@ -12,8 +12,19 @@ use crate::text::one_line;
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let stdout = io::stdout();
     let colours = anstream::AutoStream::choice(&stdout);
-    let mut out =
-        BufWriter::with_capacity(1 << 16, anstream::AutoStream::new(stdout.lock(), colours));
+    print_to(anstream::AutoStream::new(stdout.lock(), colours), write)
+}
+
+/// The same for JSON, which has no colours to strip, and may be many megabytes.
+pub fn print_json(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    print_to(io::stdout().lock(), write)
+}
+
+fn print_to(
+    stream: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, stream);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 
 use super::baseline_file::{self, Unreadable};
-use super::output::print;
+use super::output::{print, print_json};
 use super::policy_file;
 use super::status::Status;
 use crate::budgets::shares::Clock;
@@ -151,6 +151,9 @@ impl ReportArgs {
         match &self.output {
             Some(path) => write_file(report, &fleet, style, path)
                 .with_context(|| format!("cannot write {}", path.display()))?,
+            None if style.format == Format::Json => {
+                print_json(|out| report.write(&fleet, style, out))?
+            }
             None => print(|out| report.write(&fleet, style, out))?,
         }
 

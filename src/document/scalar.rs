@@ -19,8 +19,14 @@ fn number(text: &str) -> Option<Data> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
         return None;
     }
-    let text = text.replace('_', "");
-    if let Some(integer) = integer(&text) {
+    if text.contains('_') {
+        return number_without_underscores(&text.replace('_', ""));
+    }
+    number_without_underscores(text)
+}
+
+fn number_without_underscores(text: &str) -> Option<Data> {
+    if let Some(integer) = integer(text) {
         return Some(Data::Int(integer));
     }
     let float: f64 = text.parse().ok()?;

@@ -80,6 +80,11 @@ impl Value {
         keys.iter().fold(self, |parent, key| parent.get(key))
     }
 
+    /// The same for keys that are separated by `/`.
+    pub fn at_path(&self, path: &str) -> &Value {
+        path.split('/').fold(self, Value::get)
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.data, Data::Null)
     }
@@ -263,6 +268,7 @@ impl Value {
                     item.digest(without).hash(&mut hasher);
                 }
             }
+            Data::Text(text) => text.hash(&mut hasher),
             _ => self.to_text().hash(&mut hasher),
         }
         hasher.finish()

@@ -119,10 +119,7 @@ impl<'a> Checker<'a> {
 
         let found_before = run.reported.findings.len();
         let resolved = cx.resolve(id);
-        // A cluster holds no placeholders, so a review need not look for any.
-        if self.environment.is_offline() {
-            run.unknown_facts = UnknownFacts::around(view, &resolved.target);
-        }
+        run.unknown_facts = UnknownFacts::around(view, &resolved.target);
         let annotated_objects: Vec<_> = resolved.target.annotated_objects().collect();
         for autoscaler in &resolved.target.autoscalers {
             run.on_autoscaler(&resolved, *autoscaler);
@@ -251,13 +248,12 @@ impl<'a> RuleRunner<'_, 'a> {
         object: &Arc<Object>,
         owner: &Id,
         exemptable_on: &[&Arc<Object>],
-        is_of_the_sort: fn(&Check) -> bool,
+        is_of_the_sort: impl Fn(&Check) -> bool,
         run: impl Fn(&Check, &mut Reporter),
     ) {
         for rule in self.rules.iter() {
-            if !rule.checks.iter().any(is_of_the_sort)
-                && self.unknown_facts.reason_to_distrust(rule).is_none()
-            {
+            let distrust = self.unknown_facts.reason_to_distrust(rule);
+            if distrust.is_none() && !rule.checks.iter().any(&is_of_the_sort) {
                 continue;
             }
             let rule_settings = self.cx.settings.rule(&rule.id);
@@ -277,7 +273,7 @@ impl<'a> RuleRunner<'_, 'a> {
             for check in rule.checks {
                 run(check, &mut reporter);
             }
-            if let Some(reason) = self.unknown_facts.reason_to_distrust(rule) {
+            if let Some(reason) = distrust {
                 reporter.reported.findings.truncate(found_before);
                 let has_own_reason = reporter.reported.unchecked.len() > unchecked_before;
                 if !has_own_reason && self.unknown_facts.is_listed_under(object) {

@@ -9,6 +9,7 @@ use super::root_groups::{Grouped, RootGroup};
 use crate::index::Index;
 use crate::model::id::Id;
 use crate::model::kinds;
+use crate::model::loaded::folders_in_common;
 use crate::model::object::{Object, Spec};
 use crate::text::Text;
 
@@ -185,7 +186,8 @@ impl<'a> Neighbours<'a> {
         if self.defines(Home::Group(own), target) || self.offers(Home::PlainFile, target) {
             return None;
         }
-        let nearness = |other: usize| self.groups[own].folders_in_common(&self.groups[other]);
+        let nearness =
+            |other: usize| folders_in_common(self.groups[own].folder, self.groups[other].folder);
         let mut candidates = self.roots_offering(target);
         let most = candidates.iter().copied().map(nearness).max()?;
         candidates.retain(|other| nearness(*other) == most);

@@ -33,11 +33,6 @@ impl RootGroup<'_> {
             .filter_map(|object| object.target())
             .collect()
     }
-
-    pub fn folders_in_common(&self, other: &RootGroup) -> usize {
-        let pairs = self.folder.components().zip(other.folder.components());
-        pairs.take_while(|(own, other)| own == other).count()
-    }
 }
 
 pub struct Grouped<'a> {

@@ -1,6 +1,5 @@
 //! Checks a whole set of objects as one cluster.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -56,7 +55,9 @@ impl Checker<'_> {
             .objects
             .iter()
             .filter(|object| !object.is_only_referenced() && !(scope.skip)(object));
-        let ids: BTreeSet<_> = checked.map(|object| object.checked_under()).collect();
+        let mut ids: Vec<_> = checked.map(|object| object.checked_under()).collect();
+        ids.par_sort_unstable();
+        ids.dedup();
         ids.into_par_iter()
             .map(|id| self.check_each_definition(&view, id, &duplicates, scope))
             .reduce(Results::default, Results::merge)

@@ -19,6 +19,9 @@ pub struct UnknownFacts<'a> {
 
 impl<'a> UnknownFacts<'a> {
     pub fn around(view: &View<'a>, target: &ScaleTarget<'a>) -> Self {
+        if !view.may_have_placeholders() {
+            return UnknownFacts::default();
+        }
         let mut objects: Vec<_> = target.annotated_objects().collect();
         for kind in [
             &kinds::LIMIT_RANGE,
@@ -57,6 +60,9 @@ impl<'a> UnknownFacts<'a> {
 
     /// Why what `rule` finds cannot be relied on. `None` if all that it needs is known.
     pub fn reason_to_distrust(&self, rule: &Rule) -> Option<String> {
+        if self.objects.is_empty() {
+            return None;
+        }
         let mut needs = rule.needs.iter().map(|fact| match fact {
             Fact::MinReplicas | Fact::MaxReplicas if !self.is_scaled => Fact::Replicas,
             fact => *fact,

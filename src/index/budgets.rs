@@ -93,7 +93,7 @@ impl<'a> View<'a> {
         for object in target.annotated_objects() {
             names.extend(object.meta.declared.uses.iter().map(|(name, _)| name));
         }
-        let mut budgets = self.linked::<Budget>(&IndexKey::Naming(target.id.clone()));
+        let mut budgets = target.named_by::<Budget>();
         // A budget may list a consumer of an unknown kind without its group.
         if kinds::of(&target.id).is_none() {
             budgets.extend(self.linked(&IndexKey::Naming(in_any_group(&target.id))));

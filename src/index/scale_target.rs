@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::bound::Bound;
 use super::keys::IndexKey;
-use super::view::View;
+use super::view::{View, of_type};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::canary::{Canary, PRIMARY};
 use crate::model::effective_pod::{EffectivePod, LimitRange};
@@ -68,17 +68,13 @@ impl<'a> View<'a> {
 
     fn target_ignoring_flagger(&self, id: &Id) -> ScaleTarget<'a> {
         let mut naming = self.objects(&IndexKey::Naming(id.clone()));
-        let mut autoscalers: Vec<Typed<Autoscaler>> =
-            naming.iter().copied().filter_map(Typed::of).collect();
+        let mut autoscalers = of_type::<Autoscaler>(naming.iter().copied());
         autoscalers.retain(|autoscaler| {
             !autoscaler.object.meta.deleting && self.generator(*autoscaler).is_none()
         });
-        autoscalers.sort_unstable_by_key(|autoscaler| autoscaler.id());
         naming.retain(|object| !matches!(object.spec, Spec::Autoscaler(_)));
-        let mut http_scalers: Vec<Typed<HttpScaler>> =
-            naming.iter().copied().filter_map(Typed::of).collect();
+        let mut http_scalers = of_type::<HttpScaler>(naming.iter().copied());
         http_scalers.retain(|scaler| scaler.scales && !scaler.object.meta.deleting);
-        http_scalers.sort_unstable_by_key(|scaler| scaler.id());
         let is_scaled_down = naming
             .iter()
             .copied()
@@ -244,11 +240,8 @@ impl<'a> ScaleTarget<'a> {
     }
 
     /// Sorted by id.
-    fn named_by<T: Variant>(&self) -> Vec<Typed<'a, T>> {
-        let named_by = self.named_by.iter().copied();
-        let mut found: Vec<Typed<T>> = named_by.filter_map(Typed::of).collect();
-        found.sort_unstable_by_key(|typed| typed.id());
-        found
+    pub(super) fn named_by<T: Variant>(&self) -> Vec<Typed<'a, T>> {
+        of_type(self.named_by.iter().copied())
     }
 
     /// The labels of the workload and its autoscalers together. Where both have a key, the autoscaler's value counts.
@@ -265,6 +258,15 @@ impl<'a> ScaleTarget<'a> {
             }
         }
         together
+    }
+
+    /// Whether it lends its pod template to a Rollout, borrows one, or has the name of Flagger's copy of one.
+    pub(super) fn shares_a_template(&self) -> bool {
+        !self.named_by::<Workload>().is_empty()
+            || self
+                .workload
+                .is_some_and(|workload| workload.template_from.is_some())
+            || self.id.name.ends_with(PRIMARY)
     }
 
     /// Whether it is the original of a Flagger Canary.

@@ -19,6 +19,8 @@ pub struct Index {
     hidden: HashSet<Id>,
     /// Each list is sorted by id.
     pub(super) linked: HashMap<IndexKey, Vec<Arc<Object>>>,
+    /// How many of the objects have a placeholder.
+    pub(super) with_placeholders: usize,
     /// The sums over this index alone, kept until it next changes.
     pub(super) totals: KnownTotals,
 }
@@ -68,6 +70,7 @@ impl Index {
                 .or_insert_with(|| Vec::with_capacity(1));
             bucket.insert(position_of(&object.meta.id, bucket), object.clone());
         }
+        self.with_placeholders += usize::from(!object.meta.unknown.is_empty());
         self.objects.insert(ById(object));
     }
 
@@ -77,6 +80,7 @@ impl Index {
         let Some(ById(object)) = self.objects.take(id) else {
             return;
         };
+        self.with_placeholders -= usize::from(!object.meta.unknown.is_empty());
         for key in keys::of(&object)
             .into_iter()
             .chain(keys::of_selector(&object))

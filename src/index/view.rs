@@ -109,15 +109,13 @@ impl<'a> View<'a> {
             + self.below.map_or(0, |below| below.count_upper_bound(key))
     }
 
+    pub fn may_have_placeholders(&self) -> bool {
+        self.top.with_placeholders > 0 || self.below.is_some_and(View::may_have_placeholders)
+    }
+
     /// The objects of one type under `key`, sorted by id.
     pub fn linked<T: Variant>(&self, key: &IndexKey) -> Vec<Typed<'a, T>> {
-        let mut found: Vec<Typed<T>> = self
-            .objects(key)
-            .into_iter()
-            .filter_map(Typed::of)
-            .collect();
-        found.sort_unstable_by_key(|typed| typed.id());
-        found
+        of_type(self.objects(key))
     }
 
     pub fn all<T: Variant>(&self, kind: &Kind, namespace: &str) -> Vec<Typed<'a, T>> {
@@ -130,4 +128,13 @@ impl<'a> View<'a> {
     pub fn namespace(&self, name: &str) -> Option<Typed<'a, Namespace>> {
         self.get(&kinds::NAMESPACE.id("", name))
     }
+}
+
+/// Those of `objects` that have one type, sorted by id.
+pub(super) fn of_type<'a, T: Variant>(
+    objects: impl IntoIterator<Item = &'a Arc<Object>>,
+) -> Vec<Typed<'a, T>> {
+    let mut found: Vec<Typed<T>> = objects.into_iter().filter_map(Typed::of).collect();
+    found.sort_unstable_by_key(|typed| typed.id());
+    found
 }

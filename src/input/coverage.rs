@@ -54,9 +54,11 @@ impl WhyNot {
     }
 }
 
-/// By real path, then by the definition's line and first byte.
-#[derive(Default)]
-pub struct Coverage(HashMap<PathBuf, BTreeMap<(u32, usize), Covered>>);
+pub struct Coverage<'s> {
+    scans: &'s Scans,
+    /// By real path, then by the definition's line and first byte.
+    files: HashMap<PathBuf, BTreeMap<(u32, usize), Covered>>,
+}
 
 /// What became of the files that are not plain.
 pub struct Outcomes<'a> {
@@ -67,11 +69,17 @@ pub struct Outcomes<'a> {
     pub not_switched_on: &'a BTreeMap<PathBuf, String>,
 }
 
-impl Coverage {
+impl<'s> Coverage<'s> {
+    pub fn new(scans: &'s Scans) -> Coverage<'s> {
+        Coverage {
+            scans,
+            files: HashMap::default(),
+        }
+    }
+
     fn entries<'a>(
         &mut self,
         file: &Path,
-        real_path: impl FnOnce() -> PathBuf,
         definitions: impl IntoIterator<Item = &'a Definition>,
         mut edit: impl FnMut(&mut Covered),
     ) {
@@ -79,7 +87,10 @@ impl Coverage {
         if definitions.peek().is_none() {
             return;
         }
-        let in_file = self.0.entry(real_path()).or_default();
+        let in_file = self
+            .files
+            .entry(self.scans.of(file).real.clone())
+            .or_default();
         for definition in definitions {
             let entry = in_file.entry((definition.line, definition.bytes.start));
             edit(entry.or_insert_with(|| Covered {
@@ -99,26 +110,24 @@ impl Coverage {
         definitions: impl IntoIterator<Item = &'a Definition>,
         root: Option<&Text>,
     ) {
-        let real_path = || real(file);
-        self.entries(file, real_path, definitions, |entry| {
+        self.entries(file, definitions, |entry| {
             entry.judged = true;
             entry.roots.extend(root.cloned());
         });
     }
 
     /// Adds the definitions in `files` that were not judged, and returns all in the order of their files and lines.
-    pub fn finish(mut self, files: &[File], scans: &Scans, outcomes: &Outcomes) -> Vec<Covered> {
+    pub fn finish(mut self, files: &[File], outcomes: &Outcomes) -> Vec<Covered> {
         for file in files.iter().filter(|file| file.role != Role::Patch) {
-            let definitions = &scans.of(&file.path).definitions;
-            let real_path = || file.real.clone();
-            self.entries(&file.path, real_path, definitions, |entry| {
+            let definitions = &self.scans.of(&file.path).definitions;
+            self.entries(&file.path, definitions, |entry| {
                 if !entry.judged {
                     entry.why_not = Some(outcomes.why_not(file));
                 }
             });
         }
         let mut all: Vec<_> = self
-            .0
+            .files
             .into_values()
             .flat_map(BTreeMap::into_values)
             .collect();

@@ -7,7 +7,6 @@ use serde_json::Value as Json;
 
 use super::kinds;
 use super::object::{Object, Spec};
-use super::workload::Workload;
 
 /// In lower case. `keda.enabled` and `clusterAutoscaler.enabled` often install those programs, and so are not among them.
 const SECTIONS: [&str; 6] = [
@@ -68,7 +67,7 @@ pub fn unused_switch<'a>(
     let scalable = objects.enumerate().filter(|(_, object)| {
         let id = &object.meta.id;
         let has_scale = kinds::SCALABLE.iter().any(|kind| kind.is(id)) || kinds::ROLLOUT.is(id);
-        has_scale && matches!(object.spec, Spec::Workload(Workload { pod: Some(_), .. }))
+        has_scale && matches!(&object.spec, Spec::Workload(workload) if workload.pod.is_some())
     });
     switches().into_iter().find_map(|switch| {
         // A component's switch counts only if that component is rendered.

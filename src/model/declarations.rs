@@ -1,5 +1,7 @@
 //! The `scaleguard.dev/` annotations.
 
+use std::sync::{Arc, LazyLock};
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -139,6 +141,16 @@ impl Declarations {
             }
         }
         declared
+    }
+
+    /// Most objects declare nothing, and all of those share one copy.
+    pub fn shared(self) -> Arc<Declarations> {
+        static NOTHING: LazyLock<Arc<Declarations>> = LazyLock::new(Arc::default);
+        if self == **NOTHING {
+            NOTHING.clone()
+        } else {
+            Arc::new(self)
+        }
     }
 
     pub fn claims_on<'a>(&'a self, budget: &str) -> impl Iterator<Item = &'a Amount> {

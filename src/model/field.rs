@@ -17,10 +17,10 @@ pub struct FieldPath {
 }
 
 impl FieldPath {
-    pub fn find(root: &Value, path: &[&str]) -> FieldPath {
+    pub fn find(root: &Value, path: &'static str) -> FieldPath {
         let mut value = root;
         let mut present = 0;
-        for key in path {
+        for key in path.split('/') {
             value = value.get(key);
             if value.is_null() {
                 break;
@@ -28,7 +28,7 @@ impl FieldPath {
             present += 1;
         }
         FieldPath {
-            path: path.join("/").into(),
+            path: Text::new_static(path),
             present,
         }
     }

@@ -1,7 +1,7 @@
 //! The objects that were read from files or from a cluster.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::object::Object;
@@ -54,6 +54,12 @@ impl LoadedSource {
     pub fn of<'a>(object: &Object, sources: &'a [LoadedSource]) -> Option<&'a LoadedSource> {
         sources.get(object.meta.origin.0?.source as usize)
     }
+}
+
+/// The more that two paths share from their start, the likelier it is that they are deployed together.
+pub fn folders_in_common(a: &Path, b: &Path) -> usize {
+    let pairs = a.components().zip(b.components());
+    pairs.take_while(|(a, b)| a == b).count()
 }
 
 /// How sure it is that a source is deployed just as it was read, from least to most.

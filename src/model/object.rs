@@ -50,7 +50,7 @@ pub struct Meta {
     /// The owner that controls this object.
     pub owner: Option<Box<Id>>,
     pub deleting: bool,
-    pub declared: Declarations,
+    pub declared: Arc<Declarations>,
     #[serde(skip)]
     pub has_annotations: Incidental<bool>,
     /// Those of an autoscaler or workload, sorted by key. `None` where they are not known, or nothing reads them.
@@ -67,36 +67,37 @@ pub struct Meta {
     pub uid: Incidental<Text>,
 }
 
+/// Each is boxed, so that a Service does not take the memory of an HPA.
 /// Only budgets and the kinds whose writes can be denied are ever serialized, for the journal.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Spec {
-    Autoscaler(Autoscaler),
-    HttpScaler(HttpScaler),
-    Workload(Workload),
-    ConfigMap(ConfigMap),
+    Autoscaler(Box<Autoscaler>),
+    HttpScaler(Box<HttpScaler>),
+    Workload(Box<Workload>),
+    ConfigMap(Box<ConfigMap>),
     #[serde(skip)]
-    Service(Service),
+    Service(Box<Service>),
     #[serde(skip)]
     VolumeClaim(VolumeClaim),
     #[serde(skip)]
-    KafkaTopic(KafkaTopic),
+    KafkaTopic(Box<KafkaTopic>),
     #[serde(skip)]
-    CustomResource(CustomResource),
+    CustomResource(Box<CustomResource>),
     #[serde(skip)]
-    LimitRange(LimitRange),
+    LimitRange(Box<LimitRange>),
     #[serde(skip)]
-    Namespace(Namespace),
-    Budget(Budget),
+    Namespace(Box<Namespace>),
+    Budget(Box<Budget>),
     #[serde(skip)]
     Usage(Box<Usage>),
-    Vpa(Vpa),
-    Canary(Canary),
+    Vpa(Box<Vpa>),
+    Canary(Box<Canary>),
     #[serde(skip)]
-    Quota(Quota),
+    Quota(Box<Quota>),
     #[serde(skip)]
-    DisruptionBudget(DisruptionBudget),
+    DisruptionBudget(Box<DisruptionBudget>),
     #[serde(skip)]
-    Node(Node),
+    Node(Box<Node>),
     #[serde(skip)]
     MetricsApi(MetricsApi),
     /// An object whose mere presence shows that something adds nodes.
@@ -207,7 +208,8 @@ impl Object {
             Spec::HttpScaler(scaler) => Some(&scaler.target),
             Spec::Workload(_) | Spec::CustomResource(_) => Some(&self.meta.id),
             Spec::Usage(usage) => Some(&usage.target),
-            Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
+            Spec::Vpa(vpa) => Some(&vpa.target),
+            Spec::Canary(canary) => Some(&canary.target),
             _ => None,
         }
     }
@@ -324,10 +326,10 @@ impl Object {
 
     /// The PersistentVolumeClaims that a workload's pods mount.
     pub fn volume_claims(&self) -> Vec<Id> {
-        let Spec::Workload(Workload { pod: Some(pod), .. }) = &self.spec else {
+        let Spec::Workload(workload) = &self.spec else {
             return Vec::new();
         };
-        let claims = pod.volume_claims.iter();
+        let claims = workload.pod.iter().flat_map(|pod| &pod.volume_claims);
         claims
             .map(|mounted| kinds::VOLUME_CLAIM.id(&self.meta.id.namespace, &mounted.claim))
             .collect()
@@ -363,7 +365,8 @@ impl Object {
             Spec::Autoscaler(autoscaler) => Some(&mut autoscaler.target),
             Spec::HttpScaler(scaler) => Some(&mut scaler.target),
             Spec::Usage(usage) => Some(&mut usage.target),
-            Spec::Vpa(Vpa { target, .. }) | Spec::Canary(Canary { target, .. }) => Some(target),
+            Spec::Vpa(vpa) => Some(&mut vpa.target),
+            Spec::Canary(canary) => Some(&mut canary.target),
             Spec::Workload(workload) => workload.template_from.as_deref_mut(),
             _ => None,
         };

@@ -1,6 +1,6 @@
 //! Writes a report in the format that was asked for.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
@@ -28,8 +28,10 @@ impl Report {
 }
 
 pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(Escaping(&mut *out), value)?;
-    writeln!(out)
+    let mut buffered = BufWriter::new(out);
+    serde_json::to_writer_pretty(Escaping(&mut buffered), value)?;
+    writeln!(buffered)?;
+    buffered.flush()
 }
 
 pub fn json(value: &impl Serialize) -> io::Result<String> {
@@ -40,13 +42,10 @@ pub fn json(value: &impl Serialize) -> io::Result<String> {
 
 /// JSON is often printed into a job's log, so this escapes what [`text::one_line`] would change. serde_json writes each run of
 /// plain characters at once, and any such run is inside a string.
-struct Escaping<'a>(&'a mut dyn Write);
+struct Escaping<W>(W);
 
-impl Write for Escaping<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.iter().all(|byte| *byte < 0x7f && *byte != b'#') {
-            return self.0.write(bytes);
-        }
+impl<W: Write> Escaping<W> {
+    fn write_escaped(&mut self, bytes: &[u8]) -> io::Result<()> {
         let run = String::from_utf8_lossy(bytes);
         let has_command = text::LOG_COMMANDS
             .iter()
@@ -58,7 +57,21 @@ impl Write for Escaping<'_> {
                 write!(self.0, "{c}")?;
             }
         }
-        Ok(bytes.len())
+        Ok(())
+    }
+}
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if bytes.iter().all(|byte| *byte < 0x7f && *byte != b'#') {
+            self.0.write_all(bytes)
+        } else {
+            self.write_escaped(bytes)
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

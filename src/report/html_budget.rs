@@ -28,7 +28,7 @@ pub fn bar(SharesIn { shares, roots }: &SharesIn) -> String {
         ));
     }
 
-    let whole = shares.claimed.max(shares.available()).max(1) as f64;
+    let whole = shares.claimed.max(shares.available).max(1) as f64;
     let percent = |amount: i128| format!("{:.2}%", amount as f64 * 100.0 / whole);
     let mut bar = String::new();
     let mut legend = String::new();
@@ -66,7 +66,7 @@ pub fn bar(SharesIn { shares, roots }: &SharesIn) -> String {
             "fine"
         },
         html(&shares.heading()),
-        percent(shares.available()),
-        shares.available()
+        percent(shares.available),
+        shares.available
     )
 }

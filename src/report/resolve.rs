@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::fingerprint;
 use super::types::{Entry, Report, ResolvedField, Summary, UncheckedEntry};
@@ -94,7 +95,7 @@ fn unchecked_entries(results: &Results) -> Vec<UncheckedEntry> {
             needs_cluster: unchecked.needs_cluster,
         });
     }
-    entries.sort();
+    entries.par_sort_unstable();
     entries.dedup();
     entries
 }

@@ -13,7 +13,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use socket2::{Domain, Socket, Type};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 
@@ -26,6 +26,8 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// hyper's own bound, for each of the connections, would add up to 400 MB.
 const READ_BUFFER: usize = 64 << 10;
+/// rustls would read a record in steps of 4 KiB, with a system call for each.
+const TLS_RECORD: usize = 17 << 10;
 
 /// Listens on every address of both families, or of IPv4 alone where the kernel has no IPv6.
 pub fn on_every_address(port: u16) -> io::Result<TcpListener> {
@@ -105,6 +107,7 @@ async fn serve_connection(
         return serve_http(stream, router, watcher, last_use).await;
     };
     let acceptor = tls.acceptor().context("there is no certificate yet")?;
+    let stream = BufReader::with_capacity(TLS_RECORD, stream);
     let stream = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await??;
     serve_http(stream, router, watcher, last_use).await
 }

@@ -43,6 +43,8 @@ fn without_requests(app: App) -> Vec<Value> {
     ]
 }
 
+const UNREADABLE: &str = "Unreadable objects in one List";
+
 const SHAPES: [(&str, usize, Layout, Objects); 8] = [
     (
         "Folders that each define the same Deployment and HPA",
@@ -94,12 +96,9 @@ const SHAPES: [(&str, usize, Layout, Objects); 8] = [
         },
     ),
     ("Findings in one List", 5000, Layout::List, without_requests),
-    (
-        "Unreadable objects in one List",
-        5000,
-        Layout::List,
-        |app| vec![with(app.deployment(), "/spec", json!({"replicas": "many"}))],
-    ),
+    (UNREADABLE, 5000, Layout::List, |app| {
+        vec![with(app.deployment(), "/spec", json!({"replicas": "many"}))]
+    }),
     (
         "Findings on one line",
         5000,
@@ -136,7 +135,7 @@ fn write(count: usize, layout: Layout, objects: Objects, folder: &Path) {
     }
 }
 
-fn seconds(count: usize, layout: Layout, objects: Objects) -> f64 {
+fn seconds(count: usize, layout: Layout, objects: Objects, is_readable: bool) -> f64 {
     let folder = TempDir::new().unwrap();
     write(count, layout, objects, folder.path());
     let time = |_| {
@@ -147,7 +146,9 @@ fn seconds(count: usize, layout: Layout, objects: Objects) -> f64 {
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         let started = Instant::now();
-        assert!(matches!(command.status().unwrap().code(), Some(0..=2)));
+        // A refusal of the whole input would be quick too.
+        let expected = if is_readable { 0..=1 } else { 2..=2 };
+        assert!(expected.contains(&command.status().unwrap().code().unwrap()));
         started.elapsed().as_secs_f64()
     };
     report::median((0..3).map(time).collect())
@@ -160,8 +161,8 @@ pub fn run() {
     );
     report::table(&["Input", "A tenth (s)", "All (s)", "Ratio"]);
     for (name, count, layout, objects) in SHAPES {
-        let [few, many] =
-            [count / 10, count].map(|count| seconds(size::count(count), layout, objects));
+        let [few, many] = [count / 10, count]
+            .map(|count| seconds(size::count(count), layout, objects, name != UNREADABLE));
         report::row(
             &format!("{name}: {}", size::count(count)),
             &[few, many, many / few],

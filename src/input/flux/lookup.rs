@@ -6,6 +6,7 @@ use crate::document::Value;
 use crate::input::deployer::{Deployer, NotRendered};
 use crate::input::paths::joined;
 use crate::input::surroundings::Surroundings;
+use crate::model::loaded::folders_in_common;
 
 /// The name that `flux bootstrap` gives the source that holds the cluster's own manifests.
 const OWN_SOURCE: &str = "flux-system";
@@ -30,7 +31,8 @@ pub fn config_map<'a>(
         .iter()
         .filter(|(_, object)| is_wanted(object))
         .collect();
-    let nearness = |file: &Path| folders_in_common(file, &deployer.lineage.top);
+    let top = joined(&deployer.lineage.top, "");
+    let nearness = |file: &Path| folders_in_common(&joined(file, ""), &top);
     let most = written.iter().map(|(file, _)| nearness(file)).max()?;
     written.retain(|(file, _)| nearness(file) == most);
     let (_, first) = written.first()?;
@@ -78,12 +80,4 @@ pub fn check_source(
 fn is_named(object: &Value, kind: &str, name: &str) -> bool {
     object.get("kind").as_str() == Some(kind)
         && object.at(&["metadata", "name"]).as_str() == Some(name)
-}
-
-fn folders_in_common(a: &Path, b: &Path) -> usize {
-    let (a, b) = (joined(a, ""), joined(b, ""));
-    a.components()
-        .zip(b.components())
-        .take_while(|(a, b)| a == b)
-        .count()
 }

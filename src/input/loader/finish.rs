@@ -148,7 +148,7 @@ impl Loader<'_> {
 
     fn coverage(&self) -> Vec<Covered> {
         let scans = &self.surroundings.scans;
-        let mut coverage = Coverage::default();
+        let mut coverage = Coverage::new(scans);
         let sources = &self.loaded.loaded_sources;
         for source in sources
             .iter()
@@ -180,7 +180,7 @@ impl Loader<'_> {
             rendered: &rendered_files,
             not_switched_on: &self.not_switched_on,
         };
-        coverage.finish(&self.files, scans, &outcomes)
+        coverage.finish(&self.files, &outcomes)
     }
 
     fn list_gaps(&mut self) {

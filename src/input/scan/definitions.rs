@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::mentions::last_word;
 use super::nesting;
 use crate::document::stream::newlines;
 use crate::model::kinds;
@@ -33,13 +34,14 @@ static WITHOUT_KIND: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn find(text: &str) -> Vec<Definition> {
     let mut found = Vec::new();
-    for captures in KIND.captures_iter(text) {
-        let bytes = captures.get_match().range();
+    for key_and_value in KIND.find_iter(text) {
+        let bytes = key_and_value.range();
         let before = &text[..bytes.start];
         let key_start = before.strip_suffix(['"', '\'']).unwrap_or(before).len();
         let is_whole_key = !before.ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == '.');
         if is_whole_key && nesting::declares_an_object(text, key_start) {
-            found.push((bytes, Text::from(&captures[1])));
+            let written = key_and_value.as_str().trim_end_matches(['"', '\'']);
+            found.push((bytes, Text::from(last_word(written))));
         }
     }
     for call in WITHOUT_KIND.find_iter(text) {

@@ -79,7 +79,7 @@ impl Mentions {
     }
 }
 
-fn last_word(text: &str) -> &str {
+pub(super) fn last_word(text: &str) -> &str {
     text.rsplit(|c: char| !c.is_ascii_alphabetic())
         .next()
         .unwrap_or_default()

@@ -15,6 +15,8 @@ use crate::input::paths::{has_extension, real};
 
 #[derive(Debug, Default)]
 pub struct Scan {
+    /// The file's absolute path, with links resolved.
+    pub real: PathBuf,
     pub definitions: Vec<Definition>,
     pub mentions: Mentions,
 }
@@ -27,6 +29,7 @@ impl Scans {
     /// For a file that is already open.
     pub fn add(&self, source: &Source, real: &Path) -> Arc<Scan> {
         let scan = Arc::new(Scan {
+            real: real.into(),
             definitions: definitions::find(&source.text),
             mentions: Mentions::of(&source.text),
         });
@@ -55,6 +58,7 @@ impl Scans {
             None
         };
         let scan = Arc::new(Scan {
+            real: real.clone(),
             definitions: Vec::new(),
             mentions: mentions.unwrap_or(Mentions {
                 scaling: true,

@@ -67,7 +67,7 @@ fn scaling<'a>(
         EmptyPolicies::Refused => reader.non_empty_list(rules.get("policies"), help),
         EmptyPolicies::Dropped => reader.or_default(rules.get("policies").list()),
     };
-    let mut policies = Vec::new();
+    let mut policies = Vec::with_capacity(items.len());
     for item in items {
         if let Some(policy) = policy(item, reader) {
             policies.push(policy);

@@ -150,6 +150,7 @@ fn referenced_object(
         api_version: api_version.into(),
         helm: release::membership(root, &spec).filter(|_| provenance == Provenance::Cluster),
         uid: Incidental(metadata.get("uid").to_text()),
+        declared: Declarations::default().shared(),
         ..Meta::default()
     };
     Some(Object { meta, spec })
@@ -173,29 +174,31 @@ fn spec_of<'a>(
     provenance: Provenance,
 ) -> Read<'a, Option<Spec>> {
     let spec = match kind.decoder {
-        Decoder::Hpa => Spec::Autoscaler(hpa::decode(root, api_version, id, provenance)?),
-        Decoder::ScaledObject => Spec::Autoscaler(keda::decode(root, id, provenance)?),
-        Decoder::HttpScaler => Spec::HttpScaler(keda::decode_http(root, id)),
-        Decoder::Workload => Spec::Workload(workload::decode(root, kind, id, provenance)?),
-        Decoder::LimitRange => Spec::LimitRange(namespace::limit_range(root)?),
-        Decoder::Namespace => Spec::Namespace(namespace::namespace(root, id)),
-        Decoder::Budget => Spec::Budget(budget::decode(root, provenance)?),
-        Decoder::Usage => Spec::Usage(Box::new(usage::decode(root, id, provenance)?)),
-        Decoder::Vpa => return Ok(ecosystem::vpa(root, id)?.map(Spec::Vpa)),
-        Decoder::Canary => return Ok(ecosystem::canary(root, id)?.map(Spec::Canary)),
-        Decoder::Quota => Spec::Quota(namespace::quota(root)?),
-        Decoder::DisruptionBudget => {
-            Spec::DisruptionBudget(namespace::disruption(root, api_version)?)
+        Decoder::Hpa => Spec::Autoscaler(Box::new(hpa::decode(root, api_version, id, provenance)?)),
+        Decoder::ScaledObject => Spec::Autoscaler(Box::new(keda::decode(root, id, provenance)?)),
+        Decoder::HttpScaler => Spec::HttpScaler(Box::new(keda::decode_http(root, id))),
+        Decoder::Workload => {
+            Spec::Workload(Box::new(workload::decode(root, kind, id, provenance)?))
         }
-        Decoder::Node => Spec::Node(scheduling::node(root)?),
+        Decoder::LimitRange => Spec::LimitRange(Box::new(namespace::limit_range(root)?)),
+        Decoder::Namespace => Spec::Namespace(Box::new(namespace::namespace(root, id))),
+        Decoder::Budget => Spec::Budget(Box::new(budget::decode(root, provenance)?)),
+        Decoder::Usage => Spec::Usage(Box::new(usage::decode(root, id, provenance)?)),
+        Decoder::Vpa => return Ok(ecosystem::vpa(root, id)?.map(Box::new).map(Spec::Vpa)),
+        Decoder::Canary => return Ok(ecosystem::canary(root, id)?.map(Box::new).map(Spec::Canary)),
+        Decoder::Quota => Spec::Quota(Box::new(namespace::quota(root)?)),
+        Decoder::DisruptionBudget => {
+            Spec::DisruptionBudget(Box::new(namespace::disruption(root, api_version)?))
+        }
+        Decoder::Node => Spec::Node(Box::new(scheduling::node(root)?)),
         Decoder::MetricsApi => Spec::MetricsApi(MetricsApi {
             available: has_condition(root, "Available"),
         }),
         Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
-        Decoder::ConfigMap => Spec::ConfigMap(env::config_map(root)),
-        Decoder::Service => Spec::Service(referenced::service(root)),
+        Decoder::ConfigMap => Spec::ConfigMap(Box::new(env::config_map(root))),
+        Decoder::Service => Spec::Service(Box::new(referenced::service(root))),
         Decoder::VolumeClaim => return Ok(referenced::volume_claim(root).map(Spec::VolumeClaim)),
-        Decoder::KafkaTopic => Spec::KafkaTopic(referenced::kafka_topic(root, id)),
+        Decoder::KafkaTopic => Spec::KafkaTopic(Box::new(referenced::kafka_topic(root, id))),
         Decoder::Other => return Ok(None),
     };
     Ok(Some(spec))
@@ -211,7 +214,7 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         id,
         api_version: api_version.into(),
         deleting: !metadata.get("deletionTimestamp").is_null(),
-        declared: Declarations::read(metadata.get("annotations").map()?),
+        declared: Declarations::read(metadata.get("annotations").map()?).shared(),
         has_annotations: Incidental(metadata.get("annotations").is_map()),
         labels: None,
         helm: None,

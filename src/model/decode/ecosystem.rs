@@ -57,13 +57,8 @@ fn container_policy(policy: &Value) -> Read<'_, ContainerPolicy> {
 }
 
 pub fn canary<'a>(root: &'a Value, id: &Id) -> Read<'a, Option<Canary>> {
-    const MAX: &[&str] = &[
-        "spec",
-        "autoscalerRef",
-        "primaryScalerReplicas",
-        "maxReplicas",
-    ];
-    let primary_max = root.at(MAX).int()?;
+    const MAX: &str = "spec/autoscalerRef/primaryScalerReplicas/maxReplicas";
+    let primary_max = root.at_path(MAX).int()?;
     let Some(target) = target(root.get("spec"), id) else {
         return Ok(None);
     };

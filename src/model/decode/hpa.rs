@@ -14,12 +14,7 @@ use crate::model::incidental::Incidental;
 use crate::model::units::Replicas;
 
 const V1_TARGET: &str = "targetCPUUtilizationPercentage";
-const WINDOW: &[&str] = &[
-    "spec",
-    "behavior",
-    "scaleDown",
-    "stabilizationWindowSeconds",
-];
+const WINDOW: &str = "spec/behavior/scaleDown/stabilizationWindowSeconds";
 
 /// The CPU utilization that an HPA with no metrics aims at.
 const DEFAULT_CPU_TARGET: i64 = 80;
@@ -104,8 +99,8 @@ pub fn decode<'a>(
         target,
         min,
         max,
-        min_at: FieldPath::find(root, &["spec", "minReplicas"]),
-        max_at: FieldPath::find(root, &["spec", "maxReplicas"]),
+        min_at: FieldPath::find(root, "spec/minReplicas"),
+        max_at: FieldPath::find(root, "spec/maxReplicas"),
         metrics,
         behavior,
         window_at,

@@ -22,14 +22,8 @@ pub const DEFAULT_MAX_REPLICAS: Replicas = 100;
 const DEFAULT_POLLING_INTERVAL: Seconds = 30;
 const DEFAULT_COOLDOWN: Seconds = 300;
 
-const WINDOW: &[&str] = &[
-    "spec",
-    "advanced",
-    "horizontalPodAutoscalerConfig",
-    "behavior",
-    "scaleDown",
-    "stabilizationWindowSeconds",
-];
+const WINDOW: &str =
+    "spec/advanced/horizontalPodAutoscalerConfig/behavior/scaleDown/stabilizationWindowSeconds";
 
 pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, Autoscaler> {
     let mut reader = SpecReader::new(root, UnknownFields::Note);
@@ -78,8 +72,8 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
         target,
         min,
         max,
-        min_at: FieldPath::find(root, &["spec", "minReplicaCount"]),
-        max_at: FieldPath::find(root, &["spec", "maxReplicaCount"]),
+        min_at: FieldPath::find(root, "spec/minReplicaCount"),
+        max_at: FieldPath::find(root, "spec/maxReplicaCount"),
         metrics,
         behavior,
         window_at: Some(FieldPath::find(root, WINDOW)),
@@ -90,7 +84,7 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
                 .unwrap_or(DEFAULT_POLLING_INTERVAL)
                 .max(1),
             cooldown: seconds("cooldownPeriod").unwrap_or(DEFAULT_COOLDOWN).max(0),
-            cooldown_at: FieldPath::find(root, &["spec", "cooldownPeriod"]),
+            cooldown_at: FieldPath::find(root, "spec/cooldownPeriod"),
             takes_over: hpa_taken_over(hpa_config, annotations),
             paused: is_paused(annotations),
             idles: !spec.get("idleReplicaCount").is_null(),
@@ -150,7 +144,7 @@ pub fn decode_http(root: &Value, id: &Id) -> HttpScaler {
         "annotations",
         "httpscaledobject.keda.sh/skip-scaledobject-creation",
     ]);
-    let max_path = ["spec", "replicas", "max"];
+    let max_path = "spec/replicas/max";
     HttpScaler {
         target: kinds::referenced(
             text("apiVersion").unwrap_or("apps/v1"),
@@ -160,13 +154,13 @@ pub fn decode_http(root: &Value, id: &Id) -> HttpScaler {
             text("name").or(text("deployment")).unwrap_or_default(),
         ),
         max: root
-            .at(&max_path)
+            .at_path(max_path)
             .int()
             .ok()
             .flatten()
             .unwrap_or(DEFAULT_MAX_REPLICAS)
             .max(0),
-        max_at: FieldPath::find(root, &max_path),
+        max_at: FieldPath::find(root, max_path),
         scales: skips.to_text() != "true",
     }
 }

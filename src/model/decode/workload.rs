@@ -15,7 +15,7 @@ use crate::model::pod::Pod;
 use crate::model::selector::{Labels, Selector};
 use crate::model::workload::{CustomResource, IntOrPercent, Surge, Workload, revision};
 
-const REPLICAS: &[&str] = &["spec", "replicas"];
+const REPLICAS: &str = "spec/replicas";
 const TEMPLATE: &str = "spec/template";
 
 pub fn decode<'a>(
@@ -24,10 +24,10 @@ pub fn decode<'a>(
     id: &Id,
     provenance: Provenance,
 ) -> Read<'a, Workload> {
-    let replicas_path: &'static [&str] = match *kind {
-        kinds::JOB => &["spec", "parallelism"],
-        kinds::CRON_JOB => &["spec", "jobTemplate", "spec", "parallelism"],
-        kinds::SCALED_JOB => &["spec", "maxReplicaCount"],
+    let replicas_path = match *kind {
+        kinds::JOB => "spec/parallelism",
+        kinds::CRON_JOB => "spec/jobTemplate/spec/parallelism",
+        kinds::SCALED_JOB => "spec/maxReplicaCount",
         _ => REPLICAS,
     };
     let template_path = match *kind {
@@ -43,18 +43,18 @@ pub fn decode<'a>(
             .max(0),
         _ => 1,
     };
-    let template = template_path.split('/').fold(root, Value::get);
+    let template = root.at_path(template_path);
     let replicas = match *kind {
         kinds::DAEMON_SET => None,
         kinds::SCALED_JOB => {
             let jobs = root
-                .at(replicas_path)
+                .at_path(replicas_path)
                 .int()?
                 .unwrap_or(DEFAULT_MAX_REPLICAS);
             Some(jobs.max(0).saturating_mul(pods_each))
         }
         kinds::JOB if has_condition(root, "Complete") || has_condition(root, "Failed") => Some(0),
-        _ => Some(root.at(replicas_path).int()?.unwrap_or(1).max(0)),
+        _ => Some(root.at_path(replicas_path).int()?.unwrap_or(1).max(0)),
     };
     let mut pod = pod(template, template_path)?;
     if let Some(pod) = &mut pod {
@@ -107,7 +107,7 @@ pub fn decode<'a>(
 /// An object of an unknown kind is a workload only if it has a pod template. Its schema is another project's, so a field that does not
 /// read as ours is absent, and no error.
 pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
-    let replicas = match root.at(REPLICAS).int() {
+    let replicas = match root.at_path(REPLICAS).int() {
         Ok(Some(replicas)) => Some(replicas.max(0)),
         _ => None,
     };
@@ -119,13 +119,13 @@ pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
         .flatten()
         .filter(|_| !kinds::CNPG_POOLER.is(id))
     else {
-        return Spec::CustomResource(CustomResource {
+        return Spec::CustomResource(Box::new(CustomResource {
             replicas,
             replicas_at,
             database: database::of_operator(root, id),
-        });
+        }));
     };
-    Spec::Workload(Workload {
+    Spec::Workload(Box::new(Workload {
         replicas,
         replicas_at,
         pods_each: 1,
@@ -143,7 +143,7 @@ pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
         unused_switch: Incidental(None),
         adds_nodes: runs_a_node_autoscaler(template),
         revision: None,
-    })
+    }))
 }
 
 fn selector<'a>(written: &'a Value, kind: &Kind, pod: Option<&Pod>) -> Read<'a, Option<Selector>> {

@@ -173,7 +173,7 @@ fn check_pod_template(_: &Context, resolved: &ResolvedTarget, reporter: &mut Rep
         return;
     };
     // A chart's common annotations land on both the workload and its template, and that is harmless.
-    if workload.meta.declared != Declarations::default() {
+    if *workload.meta.declared != Declarations::default() {
         return;
     }
     let id = &workload.meta.id;

@@ -198,7 +198,7 @@ fn the_suggested_patch_ends_a_real_incident() {
     };
     let error = report(&mut simulate())["modelError"].take();
     assert_eq!(error["realPeakReplicas"], 12);
-    assert!(error["mean"].as_f64() < Some(2.5), "{error}");
+    assert!(error["mean"].as_f64().unwrap() < 2.5, "{error}");
     let html = Run::of(simulate().arg("--format=html"), "").stdout;
     assert!(
         html.contains("class=\"real\"") && html.contains("The model is off by"),
