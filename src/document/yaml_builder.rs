@@ -21,7 +21,8 @@ pub struct Builder {
     is_unread: IsUnread,
     /// Whether a part of the present document was skipped.
     has_skipped: bool,
-    /// An alias or a merge needs whole values, and where a `---` is missing, a repeated key gives the document another kind.
+    /// An alias, a merge or the place of a wrong key needs whole values. And where a `---` is missing, a repeated key
+    /// gives the document another kind.
     pub skipped_too_much: bool,
     /// From the outermost to the innermost.
     open: Vec<OpenCollection>,
@@ -192,6 +193,7 @@ impl Builder {
             (Data::Map(entries), None) => {
                 if is_collection {
                     self.collection_as_key.get_or_insert(child.span);
+                    self.skipped_too_much |= parent.is_skipped;
                 }
                 if entries.is_empty() {
                     parent.collection.span = child.span;

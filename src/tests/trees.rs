@@ -170,10 +170,12 @@ fn skipping_loses_no_object_and_no_error() {
         format!("{ROLE}rules: [{{<<: [a]}}]\n"),
         format!("{ROLE}rules:\n- verbs: {{{{ .Values.verbs }}}}\n"),
         format!("{ROLE}rules:\n- a\n b: [\n"),
+        format!("{ROLE}rules:\n- ? {{a: 1, b: 2}}\n"),
         too_deep,
         "apiVersion: v1\nkind: List\nitems: [{a: 1}]".into(),
         "apiVersion: v1\nkind: Template\nobjects: [{a: 1}]".into(),
         "apiVersion: extensions/v1beta1\nkind: Deployment\nspec: {a: 1}".into(),
+        "apiVersion: apps/v1\nkind: ${KIND:=Deployment}\nspec: {a: 1}".into(),
         "apiVersion: example.com/v1\nkind: Role\nspec: {replicas: 1}".into(),
     ];
     for text in texts {

@@ -17,7 +17,10 @@ pub fn is_of_an_unread_kind(document: &Value) -> bool {
         return false;
     };
     let holds_other_objects = kind.ends_with("List") || kind == "Template";
+    // A placeholder's default may be any kind.
+    let is_written_out = kind.chars().all(char::is_alphanumeric);
     kinds::is_built_in(group_of(api_version))
+        && is_written_out
         && !holds_other_objects
         && kinds::ALL.iter().all(|known| known.name != kind)
 }
