@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::verdict::{Verdict, WayOut};
 use super::write::Write;
@@ -29,12 +30,7 @@ pub fn decide(
     write: &Write,
     rollback_to: Option<&Object>,
 ) -> Verdict {
-    // Most updates change no judged field, and then the cluster already is the state after them.
-    let written = if cluster.object(write.id()) == Some(&write.new) {
-        Index::default()
-    } else {
-        Index::with_only(write.id(), Some(&write.new))
-    };
+    let written = layer_with(cluster, &write.new);
     let after = cluster.with(&written);
     let effective = checker.effective(&after, write.id());
     if let Some(scaled_object) = generating_scaled_object(cluster, write) {
@@ -69,6 +65,16 @@ pub fn decide(
         return verdicts.reduce(Verdict::and).unwrap_or_default();
     }
     decide_for(&effective, targets)
+}
+
+/// It is empty if the cluster has `object` already. That holds for most old objects, and for a new one with no judged field changed.
+fn layer_with(cluster: &View, object: &Arc<Object>) -> Index {
+    let id = &object.meta.id;
+    if cluster.object(id) == Some(object) {
+        Index::default()
+    } else {
+        Index::with_only(id, Some(object))
+    }
 }
 
 fn verdict_of(
@@ -133,7 +139,7 @@ fn with_removed_claims<'e>(
     let Some(old) = write.old.as_ref().filter(|_| write.changes_anything()) else {
         return environment;
     };
-    let layer = Index::with_only(write.id(), Some(old));
+    let layer = layer_with(cluster, old);
     let before = cluster.with(&layer);
     for consumer in before.targets_affected_by(old) {
         let then = before.scale_target(&consumer);
