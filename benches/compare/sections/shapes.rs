@@ -141,7 +141,7 @@ fn seconds(count: usize, layout: Layout, objects: Objects, is_readable: bool) ->
     let time = |_| {
         let mut command = Command::new(programs::scaleguard());
         command
-            .args(["lint", "--format=json"])
+            .args(["lint", "--format=json", "--fail-on-unreadable"])
             .arg(folder.path())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
@@ -157,7 +157,7 @@ fn seconds(count: usize, layout: Layout, objects: Objects, is_readable: bool) ->
 pub fn run() {
     report::section(
         "Shapes",
-        "`lint --format json` on a tenth of each input, and on all of it. The median of three runs.",
+        "`lint --format json --fail-on-unreadable` on a tenth of each input, and on all of it. The median of three runs.",
     );
     report::table(&["Input", "A tenth (s)", "All (s)", "Ratio"]);
     for (name, count, layout, objects) in SHAPES {
