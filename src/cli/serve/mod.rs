@@ -33,6 +33,7 @@ use crate::usage::refresh::Refresher;
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     // Otherwise what is freed while the objects are read would stay resident, and add a fifth to the peak.
+    // A burst of 1 MB reviews then takes half the memory too, but up to twice the time.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     let filter = EnvFilter::try_from_default_env()
         .unwrap_or_else(|_| "info,kube=error,kube_client=off".into());
