@@ -260,15 +260,6 @@ impl<'a> ScaleTarget<'a> {
         together
     }
 
-    /// Whether it lends its pod template to a Rollout, borrows one, or has the name of Flagger's copy of one.
-    pub(super) fn shares_a_template(&self) -> bool {
-        !self.named_by::<Workload>().is_empty()
-            || self
-                .workload
-                .is_some_and(|workload| workload.template_from.is_some())
-            || self.id.name.ends_with(PRIMARY)
-    }
-
     /// Whether it is the original of a Flagger Canary.
     pub fn has_canary(&self) -> bool {
         self.canary.is_some()

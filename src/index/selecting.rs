@@ -56,15 +56,6 @@ impl<'a> View<'a> {
 
     /// The same one at a time, for a caller that may stop early. An id may come twice.
     pub fn each_selected(&self, namespace: &Text, selector: &Selector) -> impl Iterator<Item = Id> {
-        let workloads = self.workloads_selected(namespace, selector);
-        workloads.flat_map(|workload| self.targets_affected_by(workload))
-    }
-
-    fn workloads_selected(
-        &self,
-        namespace: &Text,
-        selector: &Selector,
-    ) -> impl Iterator<Item = &'a Arc<Object>> {
         let keys = keys::needed_labels(selector)
             .iter()
             .map(|label| IndexKey::Labelled {
@@ -84,7 +75,7 @@ impl<'a> View<'a> {
                     .as_ref()
                     .is_some_and(|pod| selector.matches(&pod.labels))
             })
-            .map(|workload| workload.object)
+            .flat_map(|workload| self.targets_affected_by(workload.object))
     }
 
     /// The other scale targets whose pods the controller counts as those of `target`.
@@ -95,8 +86,7 @@ impl<'a> View<'a> {
         let Some((_, selector)) = target.selector() else {
             return Vec::new();
         };
-        let selected = self.workloads_selected(&target.id.namespace, selector);
-        self.others(target, selected)
+        self.others(target, self.each_selected(&target.id.namespace, selector))
     }
 
     /// The other scale targets for which the controller counts the pods of `target`.
@@ -105,7 +95,10 @@ impl<'a> View<'a> {
             return Vec::new();
         };
         let selecting = self.selecting(SelectorOf::Workload, &target.id.namespace, &pod.labels);
-        let mut others = self.others(target, selecting);
+        let mut others = self.others(
+            target,
+            selecting.flat_map(|object| self.targets_affected_by(object)),
+        );
         others.retain(|other| !is_blue_green(other));
         others
     }
@@ -121,17 +114,9 @@ impl<'a> View<'a> {
         others
     }
 
-    /// The scale targets of `workloads` that run pods and are not `target` under another name.
-    fn others(
-        &self,
-        target: &ScaleTarget,
-        workloads: impl Iterator<Item = &'a Arc<Object>>,
-    ) -> Vec<ScaleTarget<'a>> {
-        workloads
-            // Nearly always, the target's own workload is the only one.
-            .filter(|workload| workload.meta.id != target.id || target.shares_a_template())
-            .flat_map(|workload| self.targets_affected_by(workload))
-            .filter(|id| *id != target.id)
+    /// Those of `ids` that run pods and are not `target` under another name.
+    fn others(&self, target: &ScaleTarget, ids: impl Iterator<Item = Id>) -> Vec<ScaleTarget<'a>> {
+        ids.filter(|id| *id != target.id)
             .unique()
             .map(|id| self.scale_target(&id))
             .filter(|other| other.workload.is_some() && other.most_replicas() != Some(0))
