@@ -42,7 +42,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let local = args.policy.choice.named_or_nearest();
-    let local_policy = local.as_deref().map(policy_file::load).transpose()?;
+    let local_policy = local
+        .as_ref()
+        .map(|_| args.policy.choice.load())
+        .transpose()?;
     let prometheus = args.prometheus.connect()?;
     let client = args.connection.client().await?;
     let namespace = args.scope.resolve(&client)?;

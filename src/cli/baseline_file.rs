@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-use super::output::note;
+use super::output::{note, write_file};
 use super::policy_file;
 use crate::document::ReadError;
 use crate::engine::results::Results;
@@ -94,7 +94,7 @@ pub fn write(
     }
     let names = report.errors.iter().map(|error| error.file.as_str().into());
     let text = Baseline::text(results.to_tolerate(), kept, names.collect())?;
-    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    write_file(path, text)?;
 
     let mut tolerated = count(report.findings.len(), "finding");
     if !report.errors.is_empty() {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 
 use super::cluster_args::{Connection, NamespaceArgs};
+use super::output::write_file;
 use super::output::{note, print_text};
 use super::policy_args::{PolicyArgs, pick_autoscaler};
 use super::rules::TextOrJson;
@@ -16,6 +17,7 @@ use crate::document::yaml::AliasAllowance;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::index::View;
+use crate::input::boundary;
 use crate::input::files::source::Source;
 use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
@@ -105,9 +107,10 @@ fn findings(checker: &Checker, view: &View, autoscaler: Typed<Autoscaler>) -> Ve
 }
 
 fn save(list: &serde_json::Value, folder: &Path) -> anyhow::Result<()> {
+    boundary::check_stays_inside(folder)?;
     std::fs::create_dir_all(folder)?;
     let file = folder.join("bundle.json");
-    std::fs::write(&file, serde_json::to_string_pretty(list)? + "\n")?;
+    write_file(&file, serde_json::to_string_pretty(list)? + "\n")?;
     note(&format!("saved {}", file.display()));
     Ok(())
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-use super::output::{note, progress};
+use super::output::{note, progress, write_file};
 use super::policy_args::PROJECT_POLICY;
 use super::status::Status;
 use crate::input::helm::chart::CHART;
@@ -40,8 +40,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let loaded = repository::load(&[".".into()], &[], &options, &progress);
     progress.finish_and_clear();
 
-    std::fs::write(PROJECT_POLICY, policy_text(&loaded)?)
-        .with_context(|| format!("cannot write {PROJECT_POLICY}"))?;
+    write_file(Path::new(PROJECT_POLICY), policy_text(&loaded)?)?;
     let judged = loaded.coverage.iter().filter(|entry| entry.judged).count();
     note(&format!(
         "wrote {PROJECT_POLICY}; `scaleguard lint .` judges {judged} of {} here",
@@ -67,7 +66,7 @@ fn policy_text(loaded: &Loaded) -> Result<String, std::fmt::Error> {
         "  # How charts are installed, where no Application or HelmRelease here says so.\n  charts:"
     )?;
     for chart in undeployed_charts(loaded).iter().take(MOST_SUGGESTIONS) {
-        let values: Vec<_> = values_files::beside(chart)
+        let values: Vec<_> = values_files::beside(chart, &loaded.boundary)
             .iter()
             .take(1)
             .map(|name| quoted(name))

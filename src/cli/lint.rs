@@ -12,6 +12,7 @@ use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::engine::Checker;
 use crate::fix::Placer;
+use crate::input::boundary;
 use crate::input::helm::chart::CHART;
 use crate::input::helm::release::{Capabilities, Values};
 use crate::input::loaded::Loaded;
@@ -204,6 +205,9 @@ impl Args {
             .charts
             .iter()
             .map(|chart| declared_release(chart, &policy_folder));
+        for file in &self.values {
+            boundary::check_named(file)?;
+        }
         let every_workload = policy.judges_all_workloads();
         Ok(Options {
             purpose: Purpose::Lint,

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::cluster_args::Connection;
 use super::output::note;
+use super::output::note_not_read;
 use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::status::Status;
@@ -56,7 +57,9 @@ impl ObjectsArgs {
                 permitted.contents.errors,
             )
         } else {
-            repository::as_one_cluster(&self.from)
+            let (index, errors, not_read) = repository::as_one_cluster(&self.from);
+            note_not_read(&not_read);
+            (index, errors)
         };
         for error in &errors {
             note(&format!("error: cannot read {error}"));

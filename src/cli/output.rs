@@ -1,11 +1,14 @@
-//! Results to standard output; notes and progress to standard error.
+//! Results to standard output or a file; notes and progress to standard error.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::status::Status;
+use crate::input::boundary;
+use crate::input::not_read::NotRead;
 use crate::text::one_line;
 
 /// Writes results to standard output. A reader that has gone, such as `head`, is no error.
@@ -33,6 +36,22 @@ fn print_to(
 
 pub fn print_text(text: &str) -> anyhow::Result<Status> {
     print(|out| out.write_all(text.as_bytes())).map(|()| Status::Clean)
+}
+
+/// Writes a file that the command line names, but through no link that leads out of the repository.
+pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    boundary::check_stays_inside(path).map_err(|error| anyhow!("cannot write {error}"))?;
+    std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// For the commands that have no report in which to list it.
+pub fn note_not_read(all: &[NotRead]) {
+    for NotRead { reason, subject } in all {
+        note(&format!(
+            "not read: {} {}: {reason}",
+            subject.kind, subject.name
+        ));
+    }
 }
 
 /// One line on standard error. If that is closed too, there is nobody left to tell.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 
 use super::mode_arg::ModeArg;
 use super::policy_file;
 use crate::index::{Index, View};
+use crate::input::boundary;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
@@ -55,7 +56,11 @@ impl PolicyChoice {
     }
 
     pub fn load(&self) -> anyhow::Result<Policy> {
-        Ok(policy_file::load(&self.path())?)
+        let path = self.path();
+        if self.policy.is_none() {
+            boundary::check_stays_inside(&path).context("the policy is not read")?;
+        }
+        Ok(policy_file::load(&path)?)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::document::{ReadError, yaml};
+use crate::input::boundary;
 use crate::input::files::source::Source;
 use crate::policy::baseline::Baseline;
 use crate::policy::{BUILT_IN, Policy};
@@ -15,7 +16,7 @@ pub fn open(name: &Path) -> Result<Source, ReadError> {
     {
         return Ok(Source::of(name, *text));
     }
-    Source::open(name).map_err(|mut error| {
+    boundary::open_named(name).map_err(|mut error| {
         if name.extension().is_none() && !name.exists() {
             error.message = format!(
                 "is neither a file nor a built-in policy; {}",
@@ -50,6 +51,6 @@ pub fn load(name: &Path) -> Result<Policy, ReadError> {
 }
 
 pub fn load_baseline(path: &Path) -> Result<Baseline, ReadError> {
-    Baseline::parse(&Source::open(path)?.text)
+    Baseline::parse(&boundary::open_named(path)?.text)
         .map_err(|error| ReadError::in_file(path.display(), error))
 }

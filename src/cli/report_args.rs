@@ -1,12 +1,12 @@
 //! The flags of every command that prints a report, and the exit status that it earns.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 
 use super::baseline_file::{self, Unreadable};
-use super::output::{print, print_json};
+use super::output::{print, print_json, write_file};
 use super::policy_file;
 use super::status::Status;
 use crate::budgets::shares::Clock;
@@ -149,8 +149,12 @@ impl ReportArgs {
             group_by: self.group_by.as_ref(),
         };
         match &self.output {
-            Some(path) => write_file(report, &fleet, style, path)
-                .with_context(|| format!("cannot write {}", path.display()))?,
+            Some(path) => {
+                let mut text = anstream::StripStream::new(Vec::new());
+                report.write(&fleet, style, &mut text)?;
+                text.flush()?;
+                write_file(path, text.into_inner())?;
+            }
             None if style.format == Format::Json => {
                 print_json(|out| report.write(&fleet, style, out))?
             }
@@ -199,11 +203,4 @@ impl ReportArgs {
             .iter()
             .any(|named| named == rule || named == EVERY_RULE || rule == EVERY_RULE)
     }
-}
-
-fn write_file(report: &Report, fleet: &Fleet, style: Style, path: &Path) -> std::io::Result<()> {
-    let mut text = anstream::StripStream::new(Vec::new());
-    report.write(fleet, style, &mut text)?;
-    text.flush()?;
-    std::fs::write(path, text.into_inner())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::cluster_args::{Connection, NamespaceArgs};
+use super::output::note_not_read;
 use super::output::{note, print};
 use super::permitted;
 use super::policy_args::{PolicyChoice, pick_autoscaler};
@@ -44,7 +45,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             permitted.contents.errors,
         )
     } else {
-        repository::as_one_cluster(&args.from)
+        let (index, errors, not_read) = repository::as_one_cluster(&args.from);
+        note_not_read(&not_read);
+        (index, errors)
     };
     for error in &errors {
         note(&format!("error: cannot read {error}"));

@@ -13,6 +13,7 @@ use similar::TextDiff;
 use super::editor;
 use super::refusal::Refusal;
 use crate::document::stream;
+use crate::input::boundary::Boundary;
 use crate::input::paths::{real, shown};
 use crate::model::edit::Edit;
 
@@ -36,8 +37,12 @@ pub struct Replacement {
     pub text: String,
 }
 
-#[derive(Clone, Default)]
-pub struct Files(BTreeMap<PathBuf, File>);
+#[derive(Clone)]
+pub struct Files {
+    boundary: Boundary,
+    /// By real path.
+    open: BTreeMap<PathBuf, File>,
+}
 
 #[derive(Clone)]
 pub struct File {
@@ -139,25 +144,35 @@ impl File {
 }
 
 impl Files {
+    pub fn within(boundary: &Boundary) -> Files {
+        Files {
+            boundary: boundary.clone(),
+            open: BTreeMap::new(),
+        }
+    }
+
     /// Reads the file unless that was done before. Returns its real path too.
     pub fn open(&mut self, path: &Path) -> Result<(PathBuf, &File), Refusal> {
         let key = real(path);
-        if !self.0.contains_key(&key) {
+        if !self.open.contains_key(&key) {
             if !path.is_file() {
                 return Err(Refusal::NoFile);
             }
+            if !self.boundary.holds(path) {
+                return Err(Refusal::Outside);
+            }
             let file = File::read(path).map_err(|error| Refusal::Unreadable(error.to_string()))?;
-            self.0.insert(key.clone(), file);
+            self.open.insert(key.clone(), file);
         }
-        Ok((key.clone(), &self.0[&key]))
+        Ok((key.clone(), &self.open[&key]))
     }
 
     pub fn name(&self, id: &DocumentId) -> &str {
-        &self.0[&id.file].name
+        &self.open[&id.file].name
     }
 
     fn document(&self, id: &DocumentId) -> &Document {
-        &self.0[&id.file].documents[id.position]
+        &self.open[&id.file].documents[id.position]
     }
 
     pub fn tree(&self, id: &DocumentId) -> Arc<Json> {
@@ -173,7 +188,7 @@ impl Files {
 
     /// The text that the file's document would have after the edits.
     pub fn edited(&self, id: &DocumentId, edits: &[Edit]) -> Result<String, Refusal> {
-        if self.0[&id.file].is_read_only {
+        if self.open[&id.file].is_read_only {
             return Err(Refusal::ReadOnly);
         }
         let text = &self.document(id).text;
@@ -184,15 +199,15 @@ impl Files {
     }
 
     pub fn set(&mut self, id: &DocumentId, text: String) {
-        if let Some(file) = self.0.get_mut(&id.file) {
+        if let Some(file) = self.open.get_mut(&id.file) {
             file.documents[id.position].set(text.into());
         }
     }
 
     /// Forgets the edits that were made since `earlier` was cloned. The files that were read since stay open.
     pub fn revert_to(&mut self, mut earlier: Files) {
-        for (path, file) in &mut self.0 {
-            match earlier.0.remove(path) {
+        for (path, file) in &mut self.open {
+            match earlier.open.remove(path) {
                 Some(old) => *file = old,
                 None => file
                     .documents
@@ -204,7 +219,7 @@ impl Files {
 
     /// `text` is what [`Self::edited`] gave. `None` for a document that shares a line with another.
     pub fn replacement(&self, id: &DocumentId, text: &str) -> Option<Replacement> {
-        let documents = &self.0[&id.file].documents;
+        let documents = &self.open[&id.file].documents;
         let own = &documents[id.position];
         let starts_a_line = id.position == 0 || documents[id.position - 1].text.ends_with('\n');
         let ends_a_line = id.position + 1 == documents.len() || own.text.ends_with('\n');
@@ -231,7 +246,7 @@ impl Files {
 
     /// By real path.
     pub fn changed(&self) -> impl Iterator<Item = (&PathBuf, &File)> {
-        self.0.iter().filter(|(_, file)| file.is_edited())
+        self.open.iter().filter(|(_, file)| file.is_edited())
     }
 
     /// A unified diff, as `git apply` takes it.

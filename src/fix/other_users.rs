@@ -3,37 +3,39 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::input::checkout;
+use crate::input::boundary::Boundary;
 use crate::input::kustomize::kustomization::{self, Kustomization};
 use crate::input::kustomize::reach::Reach;
 use crate::input::options::Exclusions;
-use crate::input::paths::{real, shown};
+use crate::input::paths::{folder_of, folder_or_parent, git_top, real, shown};
 use crate::input::walk;
 
 /// For each file, a kustomization that reads it and that no rendered root includes. The keys are real paths.
 pub fn unchecked_users(
     paths: &[PathBuf],
+    boundary: &Boundary,
     is_rendered: impl Fn(&Path) -> bool,
 ) -> BTreeMap<PathBuf, String> {
-    let tops: BTreeSet<_> = paths
-        .iter()
-        .map(|path| checkout::top_around(path))
-        .collect();
-    let files = walk::files(
-        &Vec::from_iter(tops),
-        &Exclusions::default(),
-        &mut Vec::new(),
-    );
+    let tops: BTreeSet<_> = paths.iter().map(|path| top_around(path)).collect();
+    let files = walk::files(&Vec::from_iter(tops), &Exclusions::default(), boundary).files;
     let mut users = BTreeMap::new();
     for file in files
         .iter()
         .filter(|file| kustomization::is_file(file) && !is_rendered(&real(file)))
     {
-        let folder = file.with_file_name("");
-        let manifests = Kustomization::read(&folder).map(|top| Reach::of(top).manifests);
+        let folder = folder_of(file);
+        let manifests =
+            Kustomization::read(&folder, boundary).map(|top| Reach::of(top, boundary).manifests);
         for manifest in manifests.unwrap_or_default() {
             users.entry(real(&manifest)).or_insert_with(|| shown(file));
         }
     }
     users
+}
+
+/// The top of the repository that holds `path`. Outside Git, that is the working folder if it holds the path, and else the path's own folder.
+fn top_around(path: &Path) -> PathBuf {
+    let folder = folder_or_parent(path);
+    let is_below_here = real(&folder).starts_with(real(Path::new("."))) && path.is_relative();
+    git_top(&folder).unwrap_or(if is_below_here { ".".into() } else { folder })
 }

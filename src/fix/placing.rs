@@ -87,7 +87,7 @@ impl<'a> Placer<'a> {
         Placer {
             loaded,
             paths,
-            files: Files::default(),
+            files: Files::within(&loaded.boundary),
             manifests: HashMap::default(),
             readers,
             traced: HashSet::default(),
@@ -350,7 +350,7 @@ impl<'a> Placer<'a> {
     fn users_of(&mut self, writer: &Writer) -> Result<Vec<&'a Object>, Refusal> {
         let file = &writer.document.file;
         let unchecked = self.unchecked_users.get_or_insert_with(|| {
-            unchecked_users(self.paths, |kustomization| {
+            unchecked_users(self.paths, &self.loaded.boundary, |kustomization| {
                 self.readers.contains_key(kustomization)
             })
         });
@@ -374,7 +374,7 @@ impl<'a> Placer<'a> {
             .as_ref()
             .map(|rendered| &rendered.render_inputs)
         {
-            Some(RenderInputs::Files { all, resources }) => {
+            Some(RenderInputs::Files { all, resources, .. }) => {
                 Inputs::of_root(&mut self.files, all, resources)
             }
             Some(RenderInputs::Chart(_)) => Err(Refusal::Template),

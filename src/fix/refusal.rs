@@ -1,5 +1,6 @@
 //! Why a fix is not applied.
 
+use crate::input::boundary::LEADS_OUTSIDE;
 use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -20,6 +21,8 @@ pub enum Refusal {
     NotWritten,
     #[error("it was not read from a file")]
     NoFile,
+    #[error("the file {LEADS_OUTSIDE}")]
+    Outside,
     #[error("it was given with --with")]
     Context,
     #[error("the file is read-only")]

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::paths::{joined, matching, real};
+use super::boundary::Boundary;
+use super::listing::matching;
+use super::paths::{folder_or_parent, git_top, joined};
 use crate::document::placeholders;
 
 pub struct Checkout {
@@ -11,20 +13,21 @@ pub struct Checkout {
     tops: Vec<PathBuf>,
     /// The last part of each remote's address. Empty if there are none to compare with.
     remotes: Vec<String>,
+    pub boundary: Boundary,
 }
 
 impl Checkout {
-    pub fn around(paths: &[PathBuf]) -> Checkout {
+    pub fn around(paths: &[PathBuf], boundary: &Boundary) -> Checkout {
         let mut tops = Vec::new();
         for path in paths {
-            let folder = folder_or_parent(path);
-            tops.extend(git_top(&folder));
-            tops.push(folder);
+            tops.extend(git_top(path));
+            tops.push(folder_or_parent(path));
         }
         tops.push(".".into());
         Checkout {
             remotes: remotes(&tops[0]),
             tops,
+            boundary: boundary.clone(),
         }
     }
 
@@ -34,16 +37,12 @@ impl Checkout {
             .tops
             .iter()
             .map(|top| joined(top, relative.trim_start_matches('/')));
-        candidates.find(|path| path.exists() && self.holds(path))
+        candidates.find(|path| path.exists() && self.boundary.holds(path))
     }
 
-    /// What a glob matches from the repository's top, each as the glob would write it and as a path.
+    /// What a glob matches from the repository's top, as [`matching`] gives it.
     pub fn matching(&self, pattern: &str) -> Vec<(String, PathBuf)> {
-        let from = |top: &PathBuf| {
-            let mut found = matching(top, pattern.trim_start_matches('/'));
-            found.retain(|(_, path)| self.holds(path));
-            found
-        };
+        let from = |top: &PathBuf| matching(&self.boundary, top, pattern.trim_start_matches('/'));
         self.tops
             .iter()
             .map(from)
@@ -57,34 +56,6 @@ impl Checkout {
         let is_left_open = url.is_empty() || placeholders::is_in(&name);
         !self.remotes.is_empty() && !is_left_open && !self.remotes.contains(&name)
     }
-
-    pub fn holds(&self, path: &Path) -> bool {
-        self.tops
-            .iter()
-            .any(|top| real(path).starts_with(real(top)))
-    }
-}
-
-/// The top of the repository that holds `path`. Outside Git, that is the working folder if it holds the path, and else the path's own folder.
-pub fn top_around(path: &Path) -> PathBuf {
-    let folder = folder_or_parent(path);
-    let is_below_here = real(&folder).starts_with(real(Path::new("."))) && path.is_relative();
-    git_top(&folder).unwrap_or(if is_below_here { ".".into() } else { folder })
-}
-
-fn folder_or_parent(path: &Path) -> PathBuf {
-    if path.is_dir() {
-        path.into()
-    } else {
-        joined(path, "..")
-    }
-}
-
-fn git_top(folder: &Path) -> Option<PathBuf> {
-    let depth = real(folder).components().count();
-    (0..depth)
-        .map(|up| joined(folder, &"../".repeat(up)))
-        .find(|top| top.join(".git").exists())
 }
 
 fn remotes(folder: &Path) -> Vec<String> {

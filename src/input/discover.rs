@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::boundary::Boundary;
 use super::helm::chart::{CHART, REQUIREMENTS};
 use super::kustomize::kustomization::{self, Kustomization, PATCH_FIELDS, RESOURCE_FIELDS};
 use super::options::Exclusions;
@@ -31,6 +32,9 @@ pub struct Found {
     pub kustomizations: Vec<Kustomization>,
     /// Their folders. Subcharts are not among them.
     pub charts: Vec<PathBuf>,
+    /// The links that were not followed, since they lead outside the boundary.
+    pub outside: Vec<PathBuf>,
+    pub errors: Vec<ReadError>,
 }
 
 #[derive(Clone)]
@@ -64,8 +68,8 @@ pub enum Role {
 pub fn discover(
     paths: &[PathBuf],
     exclude: &Exclusions,
+    boundary: &Boundary,
     known: &mut HashSet<PathBuf>,
-    errors: &mut Vec<ReadError>,
 ) -> Found {
     let named: HashSet<_> = paths
         .iter()
@@ -73,9 +77,9 @@ pub fn discover(
         .map(|path| real(path))
         .collect();
     let mut files = Vec::new();
-    let found = walk::files(paths, exclude, errors);
-    let real_paths: Vec<_> = found.par_iter().map(|path| real(path)).collect();
-    for (path, real) in found.into_iter().zip(real_paths) {
+    let walked = walk::files(paths, exclude, boundary);
+    let real_paths: Vec<_> = walked.files.par_iter().map(|path| real(path)).collect();
+    for (path, real) in walked.files.into_iter().zip(real_paths) {
         if known.insert(real.clone()) {
             let role = if named.contains(&real) {
                 Role::Named
@@ -91,11 +95,13 @@ pub fn discover(
         }
     }
     let charts = take_charts(&mut files);
-    let kustomizations = take_kustomizations(&mut files);
+    let kustomizations = take_kustomizations(&mut files, boundary);
     Found {
         files,
         kustomizations,
         charts,
+        outside: walked.outside,
+        errors: walked.errors,
     }
 }
 
@@ -150,12 +156,12 @@ fn is_part_of_a_chart(from_its_folder: &Path) -> bool {
 }
 
 /// Marks the files that belong to kustomizations, and returns the roots among those.
-fn take_kustomizations(files: &mut [File]) -> Vec<Kustomization> {
+fn take_kustomizations(files: &mut [File], boundary: &Boundary) -> Vec<Kustomization> {
     let mut all = Vec::new();
     for file in files.iter_mut() {
         if file.role != Role::InChart && kustomization::is_file(&file.path) {
             file.role = Role::InKustomization;
-            all.extend(Kustomization::read(&folder_of(&file.path)));
+            all.extend(Kustomization::read(&folder_of(&file.path), boundary));
         }
     }
     let reals = |paths: fn(&Kustomization) -> Vec<PathBuf>| -> HashSet<PathBuf> {

@@ -1,8 +1,9 @@
 //! Decides which failures to read or render fail the run. The others are listed as unchecked.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::boundary::LEADS_OUTSIDE;
 use super::not_read::{NotRead, Subject};
 use super::paths::shown;
 use super::root::Root;
@@ -37,6 +38,8 @@ pub enum Standing {
     Replaced,
     /// It is in a language that is not read at all.
     OtherLanguage,
+    /// It leads outside the boundary, so nothing is known of it.
+    Outside,
 }
 
 impl Failure {
@@ -48,6 +51,14 @@ impl Failure {
             files: vec![file],
             release: None,
             names: OnceLock::new(),
+        }
+    }
+
+    pub fn of_link(link: &Path) -> Failure {
+        let error = ReadError::in_file(shown(link), format!("it is a link that {LEADS_OUTSIDE}"));
+        Failure {
+            files: Vec::new(),
+            ..Failure::of_file(link.into(), error, Standing::Outside)
         }
     }
 
@@ -78,7 +89,7 @@ impl Failure {
         match self.standing {
             Standing::Named => true,
             Standing::OtherLanguage => false,
-            Standing::Template | Standing::Replaced => is_strict,
+            Standing::Template | Standing::Replaced | Standing::Outside => is_strict,
             Standing::Broken => is_strict || self.could_matter(wanted, surroundings),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::boundary::Boundary;
 use super::coverage::Covered;
 use super::files::source::Source;
 use super::not_read::NotRead;
@@ -10,6 +11,7 @@ use crate::model::loaded::{Contents, LoadedSource, Whereabouts};
 
 #[derive(Default)]
 pub struct Loaded {
+    pub boundary: Boundary,
     pub sources: Vec<Source>,
     /// One for each source.
     pub loaded_sources: Vec<LoadedSource>,

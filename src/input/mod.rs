@@ -1,7 +1,8 @@
 //! Reads a repository as it would be deployed: plain files, and what Kustomize, Helm, Argo CD and Flux make of the rest.
 
 mod argocd;
-pub mod checkout;
+pub mod boundary;
+mod checkout;
 pub mod coverage;
 mod deployer;
 mod deployers;
@@ -12,6 +13,7 @@ mod flux;
 pub mod helm;
 mod judged;
 pub mod kustomize;
+mod listing;
 pub mod loaded;
 mod loader;
 pub mod not_read;
@@ -23,6 +25,7 @@ mod program;
 pub mod repository;
 mod root;
 mod scan;
+mod scratch;
 mod standalone;
 mod surroundings;
 mod targets;

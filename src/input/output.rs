@@ -14,23 +14,37 @@ pub struct Output {
 pub struct Gap {
     /// As a sentence about the root: "its dependency redis is absent".
     pub reason: String,
-    /// Whether the objects that are rendered might differ with it. Otherwise it only adds objects.
-    pub changes_objects: bool,
+    pub effect: Effect,
+}
+
+/// What a gap does to the objects that are rendered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    /// They are all there, as they would be.
+    None,
+    MissingObjects,
+    /// Those that are there might differ.
+    ChangedObjects,
 }
 
 impl Gap {
-    pub fn in_objects(reason: impl Into<String>) -> Gap {
+    pub fn new(reason: impl Into<String>, effect: Effect) -> Gap {
         Gap {
             reason: reason.into(),
-            changes_objects: false,
+            effect,
         }
     }
 
+    pub fn in_objects(reason: impl Into<String>) -> Gap {
+        Gap::new(reason, Effect::MissingObjects)
+    }
+
     pub fn in_changes(reason: impl Into<String>) -> Gap {
-        Gap {
-            reason: reason.into(),
-            changes_objects: true,
-        }
+        Gap::new(reason, Effect::ChangedObjects)
+    }
+
+    pub fn may_hide_objects(&self) -> bool {
+        self.effect != Effect::None
     }
 }
 

@@ -1,9 +1,10 @@
 //! Helpers for paths in a repository.
 
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
-use ignore::WalkBuilder;
+/// Linux gives up after as many.
+const MOST_LINKS: usize = 40;
 
 pub fn has_extension(path: &Path, wanted: &[&str]) -> bool {
     let Some(extension) = path.extension() else {
@@ -17,6 +18,29 @@ pub fn has_extension(path: &Path, wanted: &[&str]) -> bool {
 /// The absolute path with links resolved, or `path` itself if it does not exist.
 pub fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// Where a path leads, also if nothing is there yet: writing through a broken link creates its target.
+pub fn destination(path: &Path) -> PathBuf {
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    let mut reached = real(Path::new("."));
+    let mut pending: Vec<OsString> = path.iter().rev().map(Into::into).collect();
+    let mut links = 0;
+    while let Some(name) = pending.pop() {
+        if name == ".." {
+            reached.pop();
+        } else if links < MOST_LINKS
+            && let Ok(target) = reached.join(&name).read_link()
+        {
+            links += 1;
+            pending.extend(target.iter().rev().map(Into::into));
+        } else if name != "." {
+            reached.push(name);
+        }
+    }
+    reached
 }
 
 pub fn folder_of(file: &Path) -> PathBuf {
@@ -53,50 +77,19 @@ pub fn shown(path: &Path) -> String {
     }
 }
 
-/// The files and folders under `folder` that Git does not ignore, as paths from it, in the order of their names.
-pub fn entries_under(folder: &Path, depth: Option<usize>) -> Vec<String> {
-    let walk = WalkBuilder::new(folder)
-        .hidden(false)
-        .git_global(false)
-        .ignore(false)
-        .require_git(false)
-        .max_depth(depth)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| entry.file_name() != ".git")
-        .build();
-    let below = walk.flatten().filter(|entry| entry.depth() > 0);
-    below
-        .filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_str()?.to_owned()))
-        .collect()
+/// The top of the Git checkout that holds a file or folder.
+pub fn git_top(path: &Path) -> Option<PathBuf> {
+    let folder = folder_or_parent(path);
+    let depth = real(&folder).components().count();
+    (0..depth)
+        .map(|up| joined(&folder, &"../".repeat(up)))
+        .find(|top| top.join(".git").exists())
 }
 
-/// A glob in which `*` stays within one folder, and `**` does not. `None` if the pattern is malformed.
-pub fn path_glob(pattern: &str) -> Option<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    Some(glob.ok()?.compile_matcher())
-}
-
-/// What `pattern` matches from `folder`, each as the pattern would write it and as a path.
-pub fn matching(folder: &Path, pattern: &str) -> Vec<(String, PathBuf)> {
-    let first_wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
-    let (fixed, rest) = pattern.split_at(
-        pattern[..first_wildcard]
-            .rfind('/')
-            .map_or(0, |slash| slash + 1),
-    );
-    let Some(glob) = path_glob(rest) else {
-        return Vec::new();
-    };
-    let start = joined(folder, fixed);
-    let depth = if rest.contains("**") {
-        None
+pub fn folder_or_parent(path: &Path) -> PathBuf {
+    if path.is_dir() {
+        path.into()
     } else {
-        Some(rest.split('/').count())
-    };
-    let found = entries_under(&start, depth)
-        .into_iter()
-        .filter(|entry| glob.is_match(entry));
-    found
-        .map(|entry| (format!("{fixed}{entry}"), joined(&start, &entry)))
-        .collect()
+        folder_of(path)
+    }
 }

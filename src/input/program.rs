@@ -1,18 +1,17 @@
-//! Runs a program, with limits on its time and its output.
+//! Runs a program, with limits on its time, its memory and its output.
 
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
-
-use tempfile::NamedTempFile;
 
 use super::files::source::MAX_BYTES;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
-/// How much of a program's error is kept, in bytes.
-const LONGEST_ERROR: usize = 600;
+const MOST_MEMORY_MIB: u64 = 1024;
+const MOST_ERROR_MIB: u64 = 8;
 
 /// How the lines start that say nothing about why Helm or Kustomize failed.
 const NOISE: [&str; 6] = [
@@ -32,22 +31,36 @@ pub enum RunError {
     TemporaryFile(#[from] io::Error),
     #[error("cannot run {program}: {source}")]
     NotStarted { program: String, source: io::Error },
-    #[error("{program} passed the limit of {} s or {} MiB", TIMEOUT.as_secs(), MAX_BYTES >> 20)]
-    OverLimit { program: String },
+    #[error("{program} was stopped, since it passed the limit of {limit}")]
+    OverLimit { program: String, limit: Limit },
     #[error("{program} failed: {stderr}")]
     Failed { program: String, stderr: String },
 }
 
-/// The program's output. It goes through files, so that no pipe can fill while we watch the time.
+#[derive(Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("{} s", TIMEOUT.as_secs())]
+    Time,
+    #[error("{MOST_MEMORY_MIB} MiB of memory")]
+    Memory,
+    #[error("{} MiB of output", MAX_BYTES >> 20)]
+    Output,
+    #[error("{MOST_ERROR_MIB} MiB of errors")]
+    Errors,
+}
+
+/// The program's output. It goes through files, so that no pipe can fill while we watch the limits.
 /// `copy` is the temporary folder that the program works on, which its error should not name.
-pub fn run(command: &mut Command, copy: Option<&Path>) -> Result<String, RunError> {
+pub fn run(command: &mut Command, copy: &Path) -> Result<String, RunError> {
     let program = command.get_program().display().to_string();
-    let stdout = NamedTempFile::new()?;
-    let stderr = NamedTempFile::new()?;
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     let spawned = command
+        // Both tools are written in Go, which otherwise lets its garbage grow as large as what it uses.
+        .env("GOMEMLIMIT", format!("{}MiB", MOST_MEMORY_MIB * 3 / 4))
         .stdin(Stdio::null())
-        .stdout(stdout.reopen()?)
-        .stderr(stderr.reopen()?)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
         .spawn();
     let mut child = match spawned {
         Ok(child) => child,
@@ -56,69 +69,79 @@ pub fn run(command: &mut Command, copy: Option<&Path>) -> Result<String, RunErro
         }
         Err(source) => return Err(RunError::NotStarted { program, source }),
     };
-    let Some(status) = wait_within_limits(&mut child, [&stdout, &stderr])? else {
-        child.kill()?;
-        child.wait()?;
-        return Err(RunError::OverLimit { program });
+    let status = match wait_within_limits(&mut child, &stdout, &stderr)? {
+        Ok(status) => status,
+        Err(limit) => {
+            child.kill()?;
+            child.wait()?;
+            return Err(RunError::OverLimit { program, limit });
+        }
     };
     if !status.success() {
-        let stderr = cause(&without_folders(read(&stderr)?, copy));
+        let stderr = cause(&without_folders(&read(stderr)?, copy));
         return Err(RunError::Failed { program, stderr });
     }
-    Ok(read(&stdout)?)
+    Ok(read(stdout)?)
 }
 
-/// `None` if the program wrote too much or ran too long. It may then still be running.
+/// A program that has passed a limit may still be running.
 fn wait_within_limits(
     child: &mut Child,
-    outputs: [&NamedTempFile; 2],
-) -> io::Result<Option<ExitStatus>> {
+    stdout: &File,
+    stderr: &File,
+) -> io::Result<Result<ExitStatus, Limit>> {
     let started = Instant::now();
     loop {
-        for output in outputs {
-            if output.as_file().metadata()?.len() > MAX_BYTES {
-                return Ok(None);
-            }
+        // This comes first, so that the sizes include the last thing that it wrote.
+        let status = child.try_wait()?;
+        if stdout.metadata()?.len() > MAX_BYTES {
+            return Ok(Err(Limit::Output));
         }
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
+        if stderr.metadata()?.len() > MOST_ERROR_MIB << 20 {
+            return Ok(Err(Limit::Errors));
+        }
+        if let Some(status) = status {
+            return Ok(Ok(status));
+        }
+        if resident_kib(child).is_some_and(|kib| kib > MOST_MEMORY_MIB << 10) {
+            return Ok(Err(Limit::Memory));
         }
         if started.elapsed() >= TIMEOUT {
-            return Ok(None);
+            return Ok(Err(Limit::Time));
         }
         std::thread::sleep(POLL_INTERVAL);
     }
 }
 
-fn read(file: &NamedTempFile) -> io::Result<String> {
-    let bytes = std::fs::read(file)?;
+/// `None` on a system without `/proc`.
+fn resident_kib(child: &Child) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
+    let (_, rest) = status.split_once("VmRSS:")?;
+    rest.split_whitespace().next()?.parse().ok()
+}
+
+fn read(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// An error should read the same on every machine and in every run.
-fn without_folders(mut stderr: String, copy: Option<&Path>) -> String {
-    if let Some(copy) = copy {
-        stderr = stderr.replace(&copy.display().to_string(), "");
-    }
+fn without_folders(stderr: &str, copy: &Path) -> String {
+    let stderr = stderr.replace(&copy.display().to_string(), "");
     match std::env::current_dir() {
         Ok(here) if here.parent().is_some() => stderr.replace(&format!("{}/", here.display()), ""),
         _ => stderr,
     }
 }
 
-/// Both tools wrap an error in its context, so the cause is at the end.
+/// The lines that say why it failed, as one.
 fn cause(stderr: &str) -> String {
     // After a panic comes only its stack.
     let stderr = stderr.split("\ngoroutine ").next().unwrap_or(stderr);
     let is_noise = |line: &str| NOISE.iter().any(|start| line.starts_with(start));
     let lines = stderr.lines().filter(|line| !is_noise(line));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
-    let text = words.join(" ");
-    if text.len() <= LONGEST_ERROR {
-        return text;
-    }
-    format!(
-        "…{}",
-        &text[text.ceil_char_boundary(text.len() - LONGEST_ERROR)..]
-    )
+    words.join(" ")
 }

@@ -6,9 +6,12 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 
 use super::discover::{self, Role};
+use super::failures::Failure;
 use super::loaded::Loaded;
 use super::loader::Loader;
+use super::not_read::NotRead;
 use super::options::{Exclusions, Options};
+use super::surroundings::boundary_of;
 use crate::document::ReadError;
 use crate::index::Index;
 use crate::model::decode::OwnLabels;
@@ -27,14 +30,14 @@ pub fn load(
 
 /// The plain files that `paths` name or hold.
 pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, ReadError> {
-    let mut errors = Vec::new();
-    let found = discover::discover(
-        paths,
-        &Exclusions::default(),
-        &mut Default::default(),
-        &mut errors,
-    );
-    if let Some(error) = errors.into_iter().next() {
+    let boundary = boundary_of(paths);
+    let exclude = Exclusions::default();
+    let found = discover::discover(paths, &exclude, &boundary, &mut Default::default());
+    let outside = found
+        .outside
+        .iter()
+        .map(|link| Failure::of_link(link).error);
+    if let Some(error) = found.errors.into_iter().chain(outside).next() {
         return Err(error);
     }
     let plain = found
@@ -69,7 +72,7 @@ pub fn load_whole(paths: &[PathBuf], options: &Options) -> Result<Loaded, ReadEr
 
 /// The same for a repository as `lint` reads it: with its placeholders, and with whatever cannot matter left unread.
 /// A chart that nothing deploys counts once, with its defaults.
-pub fn as_one_cluster(paths: &[PathBuf]) -> (Index, Vec<ReadError>) {
+pub fn as_one_cluster(paths: &[PathBuf]) -> (Index, Vec<ReadError>, Vec<NotRead>) {
     let options = Options {
         every_root: true,
         ..Options::default()
@@ -81,7 +84,11 @@ pub fn as_one_cluster(paths: &[PathBuf]) -> (Index, Vec<ReadError>) {
     loaded
         .loaded_sources
         .retain(|source| !source.is_one_of_several && source.certainty != Certainty::SwitchedOn);
-    (applied(loaded.loaded_sources), loaded.contents.errors)
+    (
+        applied(loaded.loaded_sources),
+        loaded.contents.errors,
+        loaded.not_read,
+    )
 }
 
 pub fn no_input(paths: &[PathBuf]) -> ReadError {

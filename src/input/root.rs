@@ -9,7 +9,7 @@ use super::helm::chart::CHART;
 use super::helm::release::Release;
 use super::kustomize::build;
 use super::kustomize::reach::Reach;
-use super::not_read::Subject;
+use super::not_read::{NotRead, Subject};
 use super::output::{Gap, Output, RenderError};
 use super::paths::{real, shown};
 use super::surroundings::Surroundings;
@@ -37,6 +37,14 @@ impl Renderer {
             variables: None,
         }
     }
+
+    fn refused(&self) -> Vec<Gap> {
+        match self {
+            Renderer::Kustomize { reach, .. } => reach.refused.clone(),
+            Renderer::Helm(release) => release.refused(),
+            Renderer::Directory(_) => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +62,8 @@ pub struct Root {
     pub values_from: ValuesFrom,
     /// What is known to be missing before it is rendered.
     pub gaps: Vec<Gap>,
+    /// What it names outside the boundary. This is told whether or not it is rendered, and may be why it fails.
+    pub refused: Vec<Gap>,
     /// The workloads whose `spec.replicas` a sync leaves alone. In each part, * stands for any run of characters.
     pub replicas_ignored: Vec<Id>,
 }
@@ -86,6 +96,7 @@ impl Root {
             name: shown(folder),
             folder: folder.into(),
             namespace: namespace.into(),
+            refused: renderer.refused(),
             renderer,
             certainty: Certainty::AsDeployed,
             deployer: None,
@@ -111,6 +122,18 @@ impl Root {
         };
         let own = || Subject::of_path(kind, &self.name);
         self.deployer.clone().unwrap_or_else(own)
+    }
+
+    pub fn not_read(&self, gaps: &[Gap]) -> Vec<NotRead> {
+        let mut subject = self.subject();
+        if self.deployer.is_none() {
+            subject.name = shown(&self.folder).into();
+        }
+        let listed = gaps.iter().map(|gap| NotRead {
+            reason: gap.reason.clone(),
+            subject: subject.clone(),
+        });
+        listed.collect()
     }
 
     /// Every file that its objects can come from.
@@ -166,11 +189,12 @@ impl Root {
 
     /// What its output would lack, told without rendering it.
     pub fn foreseen_gaps(&self) -> Vec<Gap> {
-        match &self.renderer {
+        let own = match &self.renderer {
             Renderer::Kustomize { reach, .. } => build::gaps_offline(reach),
-            Renderer::Helm(release) => release.absent_dependencies(),
+            Renderer::Helm(release) => release.gaps(),
             Renderer::Directory(_) => Vec::new(),
-        }
+        };
+        [own, self.refused.clone()].concat()
     }
 
     pub fn ignores_replicas_of(&self, id: &Id) -> bool {
@@ -185,7 +209,7 @@ impl Root {
     pub fn render(&self, surroundings: &Surroundings) -> Result<Output, RenderError> {
         let mut output = match &self.renderer {
             Renderer::Kustomize { reach, variables } => {
-                let mut output = build::render(reach, surroundings)?;
+                let mut output = build::render(reach, surroundings.options.offline)?;
                 if let Some(variables) = variables {
                     output.text = substitute::in_stream(&output.text, variables);
                 }
@@ -194,7 +218,9 @@ impl Root {
             Renderer::Helm(release) => release.render(&self.namespace)?,
             Renderer::Directory(files) => concatenate(files)?,
         };
-        output.gaps.extend(self.gaps.iter().cloned());
+        output
+            .gaps
+            .extend(self.gaps.iter().chain(&self.refused).cloned());
         Ok(output)
     }
 
@@ -206,10 +232,12 @@ impl Root {
             Renderer::Kustomize { reach, .. } => RenderInputs::Files {
                 all: reach.manifests.clone(),
                 resources: reach.resources.clone(),
+                inputs: reach.inputs.clone(),
             },
             Renderer::Directory(files) => RenderInputs::Files {
                 all: files.clone(),
                 resources: files.clone(),
+                inputs: Vec::new(),
             },
         }
     }

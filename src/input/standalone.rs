@@ -1,12 +1,14 @@
 //! The roots of the folders that no Application, Kustomization or HelmRelease deploys.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::boundary::LEADS_OUTSIDE;
 use super::discover::Found;
 use super::helm::release::{Release, Values};
 use super::helm::values_files;
 use super::kustomize::reach::Reach;
 use super::options::{DeclaredRelease, Purpose};
+use super::output::Gap;
 use super::paths::{joined, real};
 use super::root::{Renderer, Root, ValuesFrom};
 use super::surroundings::Surroundings;
@@ -18,7 +20,8 @@ pub const PLAIN_RELEASE_NAME: &str = "release";
 pub fn roots(found: &Found, surroundings: &Surroundings) -> Vec<Root> {
     let mut roots = Vec::new();
     for kustomization in &found.kustomizations {
-        let renderer = Renderer::kustomize(Reach::of(kustomization.clone()));
+        let renderer =
+            Renderer::kustomize(Reach::of(kustomization.clone(), &surroundings.boundary));
         roots.push(Root::standalone(
             &kustomization.folder,
             &surroundings.options.namespace,
@@ -92,7 +95,7 @@ fn chart_roots(folder: &Path, surroundings: &Surroundings) -> Vec<Root> {
     if has_given_values {
         return vec![defaults];
     }
-    let beside = values_files::beside(folder);
+    let beside = values_files::beside(folder, &surroundings.boundary);
     let mut roots: Vec<_> = beside
         .iter()
         .map(|name| with_values_file(folder, name, surroundings))
@@ -121,9 +124,11 @@ pub fn with_values_file(folder: &Path, name: &str, surroundings: &Surroundings) 
 fn chart_root(
     folder: &Path,
     name: Option<&str>,
-    values: Values,
+    mut values: Values,
     surroundings: &Surroundings,
 ) -> Root {
+    let is_outside = |file: &mut PathBuf| !surroundings.boundary.holds(file);
+    let outside: Vec<_> = values.files.extract_if(.., is_outside).collect();
     let chart = surroundings.chart(folder);
     let release = Release {
         name: name.map_or_else(|| chart.release_name(), String::from),
@@ -131,9 +136,15 @@ fn chart_root(
         values,
         capabilities: surroundings.options.capabilities.clone(),
     };
-    Root::standalone(
+    let mut root = Root::standalone(
         folder,
         &surroundings.options.namespace,
         Renderer::Helm(Box::new(release)),
-    )
+    );
+    for file in outside {
+        let name = file.file_name().unwrap_or_default().display();
+        let reason = format!("its values file {name} {LEADS_OUTSIDE}");
+        root.refused.push(Gap::in_changes(reason));
+    }
+    root
 }

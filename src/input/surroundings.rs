@@ -7,10 +7,14 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use regex::Regex;
 
+use super::boundary::Boundary;
 use super::checkout::Checkout;
 use super::files::source::Source;
 use super::helm::chart::{CHART, Chart};
+use super::helm::reading;
+use super::kustomize::kustomization;
 use super::options::Options;
+use super::paths::folder_of;
 use super::scan::scans::Scans;
 use crate::document::{Value, placeholders};
 
@@ -21,6 +25,7 @@ static CHART_FIELD: LazyLock<Regex> = LazyLock::new(|| {
 
 pub struct Surroundings<'a> {
     pub options: &'a Options,
+    pub boundary: Boundary,
     pub scans: Scans,
     /// The paths that were named.
     paths: Vec<PathBuf>,
@@ -36,6 +41,7 @@ impl<'a> Surroundings<'a> {
     pub fn new(paths: Vec<PathBuf>, options: &'a Options) -> Self {
         Surroundings {
             options,
+            boundary: boundary_of(&paths).with(&options.values.files),
             scans: Scans::default(),
             paths,
             flux_input_files: Vec::new(),
@@ -48,14 +54,15 @@ impl<'a> Surroundings<'a> {
 
     /// Looking at the checkout runs git, which most runs do not need.
     pub fn checkout(&self) -> &Checkout {
-        self.checkout.get_or_init(|| Checkout::around(&self.paths))
+        self.checkout
+            .get_or_init(|| Checkout::around(&self.paths, &self.boundary))
     }
 
     pub fn chart(&self, folder: &Path) -> Arc<Chart> {
         let mut charts = self.charts.lock();
         let chart = charts.entry(folder.into());
         chart
-            .or_insert_with(|| Arc::new(Chart::read(folder)))
+            .or_insert_with(|| Arc::new(reading::read(folder, &self.boundary)))
             .clone()
     }
 
@@ -105,4 +112,13 @@ impl<'a> Surroundings<'a> {
             inputs
         })
     }
+}
+
+/// To name a kustomization or a Chart.yaml is to name its folder.
+pub fn boundary_of(paths: &[PathBuf]) -> Boundary {
+    let roots = paths
+        .iter()
+        .filter(|path| kustomization::is_file(path) || path.ends_with(CHART));
+    let folders: Vec<_> = roots.map(|file| folder_of(file)).collect();
+    Boundary::around(paths).with(&folders)
 }

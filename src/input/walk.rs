@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use ignore::{DirEntry, WalkBuilder};
 
+use super::boundary::{self, Boundary};
 use super::kustomize::kustomization;
+use super::listing::{Entry, Links, Lister};
 use super::options::Exclusions;
-use super::paths::{has_extension, real};
+use super::paths::{folder_of, has_extension, real, shown};
 use crate::document::ReadError;
 
 pub const MANIFESTS: &[&str] = &["yaml", "yml", "json"];
@@ -42,32 +43,41 @@ const OTHER_LANGUAGES: &[&str] = &[
 const NEVER_DEPLOYED: &[&str] = &["md", "rst", "txt", "adoc", "html", "snap", "golden"];
 
 /// These hold other people's files and tests' fixtures, which are not deployed.
-const SKIPPED_FOLDERS: [&str; 4] = [".git", "vendor", "node_modules", "testdata"];
+const SKIPPED_FOLDERS: [&str; 3] = ["vendor", "node_modules", "testdata"];
 
-#[derive(Clone)]
+#[derive(Default)]
+pub struct Walked {
+    pub files: Vec<PathBuf>,
+    /// The links to folders and to such files that lead outside the boundary.
+    pub outside: Vec<PathBuf>,
+    pub errors: Vec<ReadError>,
+}
+
 struct Excluded {
     by_flags: Gitignore,
     by_policy: Gitignore,
 }
 
 /// A file that is named itself is listed whatever its extension.
-pub fn files(paths: &[PathBuf], exclude: &Exclusions, errors: &mut Vec<ReadError>) -> Vec<PathBuf> {
+pub fn files(paths: &[PathBuf], exclude: &Exclusions, boundary: &Boundary) -> Walked {
+    let mut walked = Walked::default();
     let excluded = match Excluded::new(exclude) {
         Ok(excluded) => excluded,
         Err(error) => {
-            errors.push(error);
-            return Vec::new();
+            walked.errors.push(error);
+            return walked;
         }
     };
-    let mut files = Vec::new();
     for path in paths {
-        if path.is_dir() {
-            files.extend(in_folder(path, &excluded, errors));
+        if let Err(error) = boundary::check_named(path) {
+            walked.errors.push(error);
+        } else if path.is_dir() {
+            add_folder(path, &excluded, boundary, &mut walked);
         } else if !excluded.by_flags.matched(path, false).is_ignore() {
-            files.push(path.clone());
+            walked.files.push(path.clone());
         }
     }
-    files
+    walked
 }
 
 impl Excluded {
@@ -89,51 +99,45 @@ fn exclusions(from: &Path, patterns: &[String]) -> Result<Gitignore, ignore::Err
     builder.build()
 }
 
-fn in_folder(top: &Path, excluded: &Excluded, errors: &mut Vec<ReadError>) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for entry in walker(top.to_owned(), excluded.clone()) {
-        match entry {
-            Ok(entry) => {
-                let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-                if is_file && (is_manifest(entry.path()) || is_template(entry.path())) {
-                    files.push(entry.into_path());
-                }
-            }
-            // A broken link matters only where it might have been a manifest.
-            Err(ignore::Error::WithPath { path, .. })
-                if path.is_symlink() && !is_manifest(&path) => {}
-            Err(error) if is_loop(&error) => {}
-            Err(error) => errors.push(ReadError::in_file(top.display(), error)),
+fn add_folder(top: &Path, excluded: &Excluded, boundary: &Boundary, walked: &mut Walked) {
+    let lister = Lister {
+        links: Links::Followed { most_repeats: 0 },
+        is_wanted: &|entry| {
+            let is_of_use = if entry.is_folder {
+                !SKIPPED_FOLDERS
+                    .iter()
+                    .any(|name| entry.path.ends_with(name))
+            } else {
+                is_manifest(&entry.path) || is_template(&entry.path)
+            };
+            is_of_use && !is_excluded(entry, top, excluded)
+        },
+        ..Lister::of(boundary)
+    };
+    let listing = lister.list(top);
+    let files = listing.entries.into_iter().filter(|entry| !entry.is_folder);
+    walked.files.extend(files.map(|entry| entry.path));
+    let outside = listing.outside.into_iter();
+    walked.outside.extend(outside.map(|entry| entry.path));
+    for (path, error) in listing.errors {
+        // A broken link matters only where it might have been a manifest.
+        if !path.is_symlink() || is_manifest(&path) {
+            walked.errors.push(ReadError::in_file(shown(&path), error));
         }
     }
-    files
-}
-
-fn walker(top: PathBuf, excluded: Excluded) -> ignore::Walk {
-    WalkBuilder::new(&top)
-        .hidden(false)
-        .git_global(false)
-        .ignore(false)
-        .require_git(false)
-        .follow_links(true)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(move |entry| {
-            let is_skipped = SKIPPED_FOLDERS
-                .iter()
-                .any(|name| entry.file_name() == *name);
-            !is_skipped && !is_excluded(entry, &top, &excluded)
-        })
-        .build()
 }
 
 /// A flag's pattern is matched both from the working folder and from `top`.
-fn is_excluded(entry: &DirEntry, top: &Path, excluded: &Excluded) -> bool {
-    let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-    let matches = |path: &Path| excluded.by_flags.matched(path, is_folder).is_ignore();
+fn is_excluded(Entry { path, is_folder }: &Entry, top: &Path, excluded: &Excluded) -> bool {
+    let matches = |path: &Path| excluded.by_flags.matched(path, *is_folder).is_ignore();
     let by_policy = &excluded.by_policy;
-    matches(entry.path())
-        || entry.path().strip_prefix(top).is_ok_and(matches)
-        || (!by_policy.is_empty() && by_policy.matched(real(entry.path()), is_folder).is_ignore())
+    // A link is left out by its own name too, since it may lead to where no pattern reaches.
+    let own_place = || real(&folder_of(path)).join(path.file_name().unwrap_or_default());
+    let is_in_policy = |place: PathBuf| by_policy.matched(place, *is_folder).is_ignore();
+    matches(path)
+        || path.strip_prefix(top).is_ok_and(matches)
+        || (!by_policy.is_empty()
+            && (is_in_policy(real(path)) || (path.is_symlink() && is_in_policy(own_place()))))
 }
 
 fn is_manifest(path: &Path) -> bool {
@@ -146,11 +150,4 @@ fn is_template(path: &Path) -> bool {
     has_extension(path, TEMPLATES)
         || has_extension(path, OTHER_LANGUAGES)
         || (has_a_manifest_stem && !has_extension(path, NEVER_DEPLOYED))
-}
-
-fn is_loop(error: &ignore::Error) -> bool {
-    match error {
-        ignore::Error::WithPath { err, .. } | ignore::Error::WithDepth { err, .. } => is_loop(err),
-        other => matches!(other, ignore::Error::Loop { .. }),
-    }
 }

@@ -8,6 +8,7 @@ use csv::StringRecord;
 use super::csv_cell::{self, CellError, DateOrder, Delimiter, has_digit};
 use super::load::{Demand, Load, Row};
 use crate::document::ReadError;
+use crate::input::boundary;
 use crate::input::files::source::Source;
 use crate::model::Seconds;
 use crate::text;
@@ -36,7 +37,7 @@ enum RowError {
 }
 
 pub fn read(path: &Path) -> Result<Load, ReadError> {
-    let source = Source::open(path)?;
+    let source = boundary::open_named(path)?;
     // Only the time between rows matters, so the order of day and month seldom does.
     let day_first = parse(&source, DateOrder::DayFirst);
     let month_first = parse(&source, DateOrder::MonthFirst);

@@ -4,13 +4,14 @@ mod args;
 mod loads;
 mod manifests;
 
-use anyhow::{Context as _, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 
 pub use self::args::Args;
 use self::args::Format;
 use self::manifests::Manifests;
 use super::output::{note, print_text, progress};
 use super::status::Status;
+use crate::cli::output::write_file;
 use crate::engine::Checker;
 use crate::index::View;
 use crate::policy::Policy;
@@ -39,7 +40,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         Format::Html => html::render(&simulation),
     };
     if let Some(path) = &args.output {
-        std::fs::write(path, report).with_context(|| format!("cannot write {}", path.display()))?;
+        write_file(path, report)?;
         for failure in &simulation.failures {
             note(&format!("failed: {failure}"));
         }

@@ -6,13 +6,14 @@ use globset::Glob;
 
 use super::helm_options;
 use crate::document::{Data, Value};
+use crate::input::boundary::{Boundary, LEADS_OUTSIDE};
 use crate::input::deployer::{Deployer, NotRendered};
-use crate::input::files::source::Source;
-use crate::input::helm::chart::{CHART, read_json};
+use crate::input::helm::chart::{CHART, as_json};
 use crate::input::kustomize::kustomization::Kustomization;
 use crate::input::kustomize::reach::Reach;
+use crate::input::listing::names_under;
 use crate::input::output::Gap;
-use crate::input::paths::{entries_under, has_extension, joined};
+use crate::input::paths::{has_extension, joined, shown};
 use crate::input::root::{Renderer, Root};
 use crate::input::surroundings::Surroundings;
 use crate::model::id::Id;
@@ -62,9 +63,16 @@ fn root(
         .find(&path)
         .filter(|found| found.is_dir());
     let folder = folder.ok_or(NotRendered::MissingSource(path))?;
-    let source = with_overrides(source, &folder, &application.subject.name);
+    let boundary = &surroundings.boundary;
+    let overrides = overrides_in(&folder, &application.subject.name);
+    let source = with_overrides(source, &overrides, boundary);
 
     let mut gaps = Vec::new();
+    let mut refused: Vec<_> = overrides
+        .iter()
+        .filter(|file| !boundary.holds(file))
+        .map(|file| Gap::in_changes(format!("its link {} {LEADS_OUTSIDE}", shown(file))))
+        .collect();
     let mut namespace = application
         .spec()
         .at(&["destination", "namespace"])
@@ -85,29 +93,46 @@ fn root(
             &mut gaps,
         )?;
         Renderer::Helm(Box::new(release))
-    } else if let Some(mut kustomization) = Kustomization::read(&folder) {
+    } else if let Some(mut kustomization) = Kustomization::read(&folder, boundary) {
         edit(&mut kustomization, source.get("kustomize"));
-        Renderer::kustomize(Reach::of(kustomization))
+        Renderer::kustomize(Reach::of(kustomization, boundary))
     } else {
-        Renderer::Directory(directory_files(&folder, source.get("directory"), &mut gaps))
+        let mut files = Vec::new();
+        for file in chosen_files(&folder, source.get("directory"), boundary) {
+            if has_extension(&file, &["jsonnet"]) {
+                gaps.push(Gap::in_objects("its Jsonnet is not rendered"));
+            } else if !boundary.holds(&file) {
+                let link = shown(&file);
+                refused.push(Gap::in_objects(format!("its link {link} {LEADS_OUTSIDE}")));
+            } else if boundary
+                .open(&file)
+                .is_ok_and(|source| !source.text.contains(SKIP_MARKER))
+            {
+                files.push(file);
+            }
+        }
+        Renderer::Directory(files)
     };
     if !source.get("plugin").is_null() {
         gaps.push(Gap::in_changes("its plugin is not run"));
     }
     let mut root = application.root(&folder, &namespace, renderer);
     root.gaps = gaps;
+    root.refused.extend(refused);
     root.replicas_ignored = replicas_ignored(application.spec());
     Ok(root)
 }
 
 /// Two files in the folder are merged into the source: one for every Application, then one for this.
-fn with_overrides(source: &Value, folder: &Path, application: &str) -> Value {
+fn overrides_in(folder: &Path, application: &str) -> [PathBuf; 2] {
+    let own = format!(".argocd-source-{}.yaml", application.replace('/', "_"));
+    [folder.join(".argocd-source.yaml"), folder.join(own)]
+}
+
+fn with_overrides(source: &Value, files: &[PathBuf], boundary: &Boundary) -> Value {
     let mut merged = source.to_json();
-    for name in [
-        ".argocd-source.yaml".into(),
-        format!(".argocd-source-{}.yaml", application.replace('/', "_")),
-    ] {
-        let overrides = read_json(&folder.join::<String>(name));
+    for file in files {
+        let overrides = as_json(boundary.open(file));
         if overrides.is_object() {
             json_patch::merge(&mut merged, &overrides);
         }
@@ -156,7 +181,8 @@ fn edit(kustomization: &mut Kustomization, overrides: &Value) {
     kustomization.append("replicas", replicas.iter().map(Value::to_json));
 }
 
-fn directory_files(folder: &Path, options: &Value, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
+/// The manifests and Jsonnet files that the options of a plain folder choose.
+fn chosen_files(folder: &Path, options: &Value, boundary: &Boundary) -> Vec<PathBuf> {
     let glob = |key| {
         Some(
             Glob::new(options.get(key).as_str().filter(|text| !text.is_empty())?)
@@ -171,19 +197,13 @@ fn directory_files(folder: &Path, options: &Value, gaps: &mut Vec<Gap>) -> Vec<P
         Some(1)
     };
     let mut files = Vec::new();
-    for relative in entries_under(folder, depth) {
+    for relative in names_under(boundary, folder, depth) {
         let file = joined(folder, &relative);
         let is_chosen = include.as_ref().is_none_or(|glob| glob.is_match(&relative))
             && exclude
                 .as_ref()
                 .is_none_or(|glob| !glob.is_match(&relative));
-        if !is_chosen || !file.is_file() {
-            continue;
-        }
-        if has_extension(&file, &["jsonnet"]) {
-            gaps.push(Gap::in_objects("its Jsonnet is not rendered"));
-        } else if has_extension(&file, &["yaml", "yml", "json"])
-            && Source::open(&file).is_ok_and(|source| !source.text.contains(SKIP_MARKER))
+        if is_chosen && file.is_file() && has_extension(&file, &["yaml", "yml", "json", "jsonnet"])
         {
             files.push(file);
         }

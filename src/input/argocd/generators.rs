@@ -7,10 +7,11 @@ use serde_json::{Map, Value as Json, json};
 use super::functions::normalize;
 use super::template::Dialect;
 use crate::document::Value;
+use crate::input::boundary::Boundary;
 use crate::input::checkout::Checkout;
 use crate::input::deployer::NotRendered;
 use crate::input::files::source::Source;
-use crate::input::paths::path_glob;
+use crate::input::listing::path_glob;
 use crate::model::selector::{Labels, Selector};
 
 pub const MOST_APPLICATIONS: usize = 5000;
@@ -96,7 +97,7 @@ impl Generators<'_> {
         }
         for (relative, path) in self.chosen(settings.get("files"), true) {
             let (folder, name) = relative.rsplit_once('/').unwrap_or((".", &relative));
-            for content in contents(&path)? {
+            for content in contents(&path, &self.checkout.boundary)? {
                 all.push(self.with_path(content, folder, Some(name), settings));
             }
         }
@@ -202,8 +203,8 @@ fn list(settings: &Value) -> Vec<Json> {
 }
 
 /// A file holds the parameters of one Application, or a list of them.
-fn contents(file: &Path) -> Result<Vec<Json>, NotRendered> {
-    let documents = Source::open(file).and_then(|source| source.documents());
+fn contents(file: &Path, boundary: &Boundary) -> Result<Vec<Json>, NotRendered> {
+    let documents = boundary.open(file).and_then(|source| source.documents());
     let documents = documents.map_err(|error| NotRendered::Template(error.to_string()))?;
     Ok(match documents.first().map(Value::to_json) {
         Some(Json::Array(items)) => items.into_iter().filter(Json::is_object).collect(),

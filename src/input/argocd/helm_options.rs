@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::document::Value;
 use crate::input::deployer::{Deployer, NotRendered};
 use crate::input::helm::release::{self, Release, Values};
+use crate::input::listing::matching;
 use crate::input::output::Gap;
-use crate::input::paths::{joined, matching};
+use crate::input::paths::joined;
 use crate::input::surroundings::Surroundings;
 use crate::text;
 
@@ -153,7 +154,7 @@ impl ValuesFiles<'_> {
         };
         let mut files = match (start, is_glob(relative)) {
             (Some(chart), false) => vec![joined(chart, relative)],
-            (Some(chart), true) => matching(chart, relative)
+            (Some(chart), true) => matching(&checkout.boundary, chart, relative)
                 .into_iter()
                 .map(|(_, path)| path)
                 .collect(),
@@ -164,7 +165,10 @@ impl ValuesFiles<'_> {
                 .map(|(_, path)| path)
                 .collect(),
         };
-        files.retain(|file| file.is_file() && checkout.holds(file));
+        if !files.iter().all(|file| checkout.boundary.holds(file)) {
+            return None;
+        }
+        files.retain(|file| file.is_file());
         Some(files)
     }
 }

@@ -29,7 +29,7 @@ fn in_source<'a>(sources: &[Source], fields: &[Field<'a>]) -> Option<Vec<(Field<
     let (origin, _) = fields.first()?;
     let source = sources.get(origin.source as usize)?;
     let kustomize_files = match render_inputs(source) {
-        Some(RenderInputs::Files { all, resources }) => trace_kustomize::parse(all, resources),
+        Some(RenderInputs::Files { all, resources, .. }) => trace_kustomize::parse(all, resources),
         _ => Vec::new(),
     };
     let located = fields
@@ -58,8 +58,8 @@ fn in_document<'a>(
             Some(RenderInputs::Chart(templates)) => {
                 trace_helm::locate(&source.path, templates, text, pointer)
             }
-            Some(RenderInputs::Files { .. }) => {
-                trace_kustomize::locate(kustomize_files, object, pointer)
+            Some(RenderInputs::Files { inputs, .. }) => {
+                trace_kustomize::locate(kustomize_files, inputs, object, pointer)
             }
             None => Some(Location::of_span(
                 source,

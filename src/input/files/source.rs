@@ -47,6 +47,8 @@ pub enum RenderInputs {
         all: Vec<PathBuf>,
         /// Those that are neither patches nor kustomizations.
         resources: Vec<PathBuf>,
+        /// Generators' data and plugins' settings, which are not among `all`.
+        inputs: Vec<PathBuf>,
     },
     /// The templates of the chart in the root's folder, by the names that Helm gives them less the chart's own.
     Chart(Arc<BTreeMap<String, PathBuf>>),

@@ -7,6 +7,7 @@ use jsonptr::Pointer;
 use super::location::Location;
 use super::source::Source;
 use crate::document::{Value, placeholders, stream};
+use crate::input::paths::{folder_of, joined};
 use crate::text::Text;
 
 /// One of the files that a kustomization was rendered from.
@@ -47,13 +48,18 @@ pub fn parse(paths: &[PathBuf], resources: &[PathBuf]) -> Vec<ParsedFile> {
 }
 
 /// `files` go from overlay down to base. If none accounts for the field, the location is the top of the first.
-pub fn locate(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Option<Location> {
+pub fn locate(
+    files: &[ParsedFile],
+    inputs: &[PathBuf],
+    rendered: &Value,
+    pointer: &Pointer,
+) -> Option<Location> {
     if pointer.as_str() == "/spec/replicas"
         && let Some(entry) = find_replicas_entry(files, rendered)
     {
         return Some(entry);
     }
-    if let Some(entry) = find_generator_entry(files, rendered, pointer) {
+    if let Some(entry) = find_generator_entry(files, inputs, rendered, pointer) {
         return Some(entry);
     }
     if let Some(best) = best_candidate(files, rendered, pointer) {
@@ -107,6 +113,7 @@ fn find_replicas_entry(files: &[ParsedFile], rendered: &Value) -> Option<Locatio
 /// The literal of a `configMapGenerator`, or the line of one of its env files, that gives a ConfigMap's key its value.
 fn find_generator_entry(
     files: &[ParsedFile],
+    inputs: &[PathBuf],
     rendered: &Value,
     pointer: &Pointer,
 ) -> Option<Location> {
@@ -118,7 +125,8 @@ fn find_generator_entry(
         })
     };
     let in_env_file = |kustomization: &Source, path: &Value| {
-        let source = Source::reopen(&kustomization.path.with_file_name("").join(path.as_str()?))?;
+        let path = joined(&folder_of(&kustomization.path), path.as_str()?);
+        let source = Source::reopen(inputs.iter().find(|input| **input == path)?)?;
         let mut start = 0;
         for line in source.text.split_inclusive('\n') {
             if sets_it(line) {

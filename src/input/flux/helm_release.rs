@@ -106,10 +106,12 @@ fn add_values_from(
             values.set_string.push(release::pair(path, "$SECRET"))
         }
         (None, _) => {
-            return Err(Gap {
-                reason: format!("its valuesFrom {kind} {name} cannot be read here"),
-                // A release is meant to work without its optional values.
-                changes_objects: !reference.get("optional").is_true(),
+            let reason = format!("its valuesFrom {kind} {name} cannot be read here");
+            // A release is meant to work without its optional values.
+            return Err(if reference.get("optional").is_true() {
+                Gap::in_objects(reason)
+            } else {
+                Gap::in_changes(reason)
             });
         }
     }

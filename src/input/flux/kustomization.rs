@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ignore::WalkBuilder;
 use serde_json::json;
 
 use super::lookup;
 use crate::document::Value;
+use crate::input::boundary::Boundary;
 use crate::input::deployer::{Deployer, NotRendered};
 use crate::input::files::source::Source;
 use crate::input::kustomize::kustomization::{Kustomization, file_in};
 use crate::input::kustomize::reach::Reach;
+use crate::input::listing::{Entry, GITIGNORE, Lister};
 use crate::input::output::Gap;
 use crate::input::paths::has_extension;
 use crate::input::root::{Renderer, Root};
@@ -35,12 +36,13 @@ fn local_root(deployer: &Deployer, surroundings: &Surroundings) -> Result<Root, 
         .find(&path)
         .filter(|found| found.is_dir());
     let folder = folder.ok_or(NotRendered::MissingSource(path))?;
-    let mut kustomization = Kustomization::read(&folder)
-        .unwrap_or_else(|| Kustomization::generated(&folder, manifests_under(&folder)));
+    let boundary = &surroundings.boundary;
+    let mut kustomization = Kustomization::read(&folder, boundary)
+        .unwrap_or_else(|| Kustomization::generated(&folder, manifests_under(&folder, boundary)));
     edit(&mut kustomization, spec);
 
     let renderer = Renderer::Kustomize {
-        reach: Box::new(Reach::of(kustomization)),
+        reach: Box::new(Reach::of(kustomization, boundary)),
         variables: spec
             .get("postBuild")
             .present()
@@ -86,39 +88,37 @@ fn edit(kustomization: &mut Kustomization, spec: &Value) {
 }
 
 /// Every manifest under `folder`, where a folder that has a kustomization stands for all that is in it.
-fn manifests_under(folder: &Path) -> Vec<String> {
-    let top = folder.to_owned();
-    let walk = WalkBuilder::new(folder)
-        .git_global(false)
-        .ignore(false)
-        .require_git(false)
-        .add_custom_ignore_filename(".sourceignore")
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(move |entry| {
-            entry
-                .path()
-                .parent()
-                .is_none_or(|parent| parent == top || file_in(parent).is_none())
-        })
-        .build();
-    let mut resources = Vec::new();
-    for path in walk.flatten().map(ignore::DirEntry::into_path) {
-        let is_resource = if path.is_dir() {
-            file_in(&path).is_some()
-        } else {
-            is_manifest(&path)
-        };
-        if is_resource && let Ok(relative) = path.strip_prefix(folder) {
-            resources.push(format!("./{}", relative.display()));
+fn manifests_under(folder: &Path, boundary: &Boundary) -> Vec<String> {
+    let lister = Lister {
+        ignore_files: &[GITIGNORE, ".sourceignore"],
+        is_wanted: &|Entry { path, .. }| {
+            let name = path.file_name().unwrap_or_default();
+            let parent = path.parent();
+            !name.as_encoded_bytes().starts_with(b".")
+                && parent.is_none_or(|parent| parent == folder || file_in(parent).is_none())
+        },
+        ..Lister::of(boundary)
+    };
+    let listing = lister.list(folder);
+    let is_resource = |entry: &&Entry| {
+        if entry.is_folder {
+            return file_in(&entry.path).is_some();
         }
-    }
+        // A link that leads outside is listed, so that it is named when it is taken out again.
+        let is_manifest = |text: &str| text.contains("apiVersion") && text.contains("kind");
+        has_extension(&entry.path, &["yaml", "yml"])
+            && (!boundary.holds(&entry.path)
+                || Source::open(&entry.path).is_ok_and(|source| is_manifest(&source.text)))
+    };
+    let resources = listing
+        .entries
+        .iter()
+        .chain(&listing.outside)
+        .filter(is_resource);
     resources
-}
-
-fn is_manifest(file: &Path) -> bool {
-    has_extension(file, &["yaml", "yml"])
-        && Source::open(file)
-            .is_ok_and(|source| source.text.contains("apiVersion") && source.text.contains("kind"))
+        .filter_map(|entry| entry.path.strip_prefix(folder).ok())
+        .map(|relative| format!("./{}", relative.display()))
+        .collect()
 }
 
 /// Later ConfigMaps win over earlier ones, and `substitute` over all. What a Secret would give stays unknown.

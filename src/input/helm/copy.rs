@@ -10,10 +10,10 @@ use serde_json::{Value as Json, json};
 
 use super::chart::{CHART, Chart, REQUIREMENTS, VALUES, set_value};
 use super::markers;
+use super::schemas::SchemaFilter;
 use crate::input::files::source::Source;
+use crate::input::scratch::Scratch;
 
-static REMOTE_REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""\$ref"\s*:\s*"https?://"#).expect("the pattern is valid"));
 static DEFINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\b(?:define|block)\s+"([\w./-]+)""#).expect("the pattern is valid")
 });
@@ -36,55 +36,95 @@ pub struct Changes {
     pub stand_ins: BTreeMap<String, String>,
 }
 
-pub fn write(chart: &Chart, changes: &Changes, to: &Path) -> io::Result<()> {
-    write_tree(chart, changes, to)?;
-    if changes.without_defaults {
-        std::fs::write(to.join(VALUES), "")?;
-    }
-    if !changes.stand_ins.is_empty() {
-        let defines = changes.stand_ins.iter();
-        let defines = defines
-            .map(|(name, text)| format!("{{{{- define \"{name}\" -}}}}{text}{{{{- end -}}}}\n"));
-        write_file(
-            &to.join("templates/_stand-ins.tpl"),
-            defines.collect::<String>(),
-        )?;
-    }
-    Ok(())
+/// Where in the temporary folder the chart is.
+pub const FOLDER: &str = "chart";
+
+pub struct Copier<'a> {
+    changes: &'a Changes,
+    scratch: &'a Scratch,
+    pub schemas: SchemaFilter,
 }
 
-fn write_tree(chart: &Chart, changes: &Changes, to: &Path) -> io::Result<()> {
-    for file in &chart.files {
-        let from = chart.path_of(file);
-        let bytes = std::fs::read(&from)?;
-        let text = String::from_utf8_lossy(&bytes);
-        // Helm would fetch the schema that this one refers to.
-        let is_remote_schema =
-            file.ends_with("values.schema.json") && REMOTE_REFERENCE.is_match(&text);
-        if is_remote_schema || changes.without_templates.contains(&from) {
-            continue;
-        }
-        match markers::add_to(&from, &text).filter(|_| file.starts_with("templates")) {
-            Some(marked) => write_file(&to.join(file), marked)?,
-            None => write_file(&to.join(file), &bytes)?,
-        }
-    }
-    write_manifest(chart, changes, to)?;
-    for (position, subchart) in chart.subcharts.iter().enumerate() {
-        write_tree(
-            subchart,
+impl<'a> Copier<'a> {
+    pub fn new(changes: &'a Changes, scratch: &'a Scratch) -> Self {
+        Copier {
             changes,
-            &to.join(format!("charts/subchart-{position}")),
-        )?;
+            scratch,
+            schemas: SchemaFilter::default(),
+        }
     }
-    for (position, name) in chart.absent.iter().enumerate() {
-        let empty = json!({"apiVersion": "v2", "name": name, "version": "0.0.0"});
-        let folder = to.join(format!("charts/absent-{position}"));
-        write_file(&folder.join(CHART), empty.to_string())?;
-        let values = placeholders_under(&chart.keys_of(name), &changes.dependency_values);
-        write_file(&folder.join(VALUES), values.to_string())?;
+
+    pub fn write(&mut self, chart: &Chart) -> io::Result<()> {
+        let to = Path::new(FOLDER);
+        self.write_tree(chart, to)?;
+        if self.changes.without_defaults {
+            self.scratch.write(&to.join(VALUES), "")?;
+        }
+        if !self.changes.stand_ins.is_empty() {
+            let defines = self.changes.stand_ins.iter().map(|(name, text)| {
+                format!("{{{{- define \"{name}\" -}}}}{text}{{{{- end -}}}}\n")
+            });
+            let file = to.join("templates/_stand-ins.tpl");
+            self.scratch.write(&file, defines.collect::<String>())?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn write_tree(&mut self, chart: &Chart, to: &Path) -> io::Result<()> {
+        for file in &chart.files {
+            let from = chart.path_of(file);
+            if self.changes.without_templates.contains(&from) {
+                continue;
+            }
+            let mut bytes = std::fs::read(&from)?;
+            if file.starts_with("templates")
+                && let Some(marked) = markers::add_to(&from, &String::from_utf8_lossy(&bytes))
+            {
+                bytes = marked.into();
+            }
+            if let Some(bytes) = self.schemas.filter(&file.to_string_lossy(), bytes)? {
+                self.scratch.write(&to.join(file), bytes)?;
+            }
+        }
+        self.write_manifest(chart, to)?;
+        for (position, subchart) in chart.subcharts.iter().enumerate() {
+            self.write_tree(subchart, &to.join(format!("charts/subchart-{position}")))?;
+        }
+        for (position, (name, _)) in chart.absent.iter().enumerate() {
+            let empty = json!({"apiVersion": "v2", "name": name, "version": "0.0.0"});
+            let folder = to.join(format!("charts/absent-{position}"));
+            self.scratch.write(&folder.join(CHART), empty.to_string())?;
+            let values = placeholders_under(&chart.keys_of(name), &self.changes.dependency_values);
+            self.scratch
+                .write(&folder.join(VALUES), values.to_string())?;
+        }
+        Ok(())
+    }
+
+    /// Helm applies a dependency's alias and condition only to a subchart whose version fits, so any version must.
+    /// A broken Chart.yaml stays as it was copied, for Helm to refuse.
+    fn write_manifest(&self, chart: &Chart, to: &Path) -> io::Result<()> {
+        let Json::Object(mut manifest) = chart.manifest.clone() else {
+            return Ok(());
+        };
+        if self.changes.any_kubernetes_version {
+            manifest.remove("kubeVersion");
+        }
+        let mut dependencies = chart.dependencies.clone();
+        for dependency in dependencies.iter_mut().filter(|entry| entry.is_object()) {
+            dependency["version"] = ">=0.0.0-0".into();
+        }
+        if chart.file(REQUIREMENTS).is_some() {
+            let requirements = json!({"dependencies": dependencies});
+            self.scratch
+                .write(&to.join(REQUIREMENTS), requirements.to_string())?;
+        }
+        if manifest.contains_key("dependencies") {
+            manifest.insert("dependencies".into(), dependencies.into());
+        }
+        self.scratch
+            .write(&to.join(CHART), Json::Object(manifest).to_string())
+    }
 }
 
 /// The default values of the dependency that goes by `keys`.
@@ -97,37 +137,6 @@ fn placeholders_under(keys: &[&str], paths: &BTreeSet<String>) -> Json {
         }
     }
     values
-}
-
-/// Helm applies a dependency's alias and condition only to a subchart whose version fits, so any version must.
-fn write_manifest(chart: &Chart, changes: &Changes, to: &Path) -> io::Result<()> {
-    let Json::Object(mut manifest) = chart.manifest.clone() else {
-        return write_file(&to.join(CHART), std::fs::read(chart.folder.join(CHART))?);
-    };
-    if changes.any_kubernetes_version {
-        manifest.remove("kubeVersion");
-    }
-    let mut dependencies = chart.dependencies.clone();
-    for dependency in dependencies.iter_mut().filter(|entry| entry.is_object()) {
-        dependency["version"] = ">=0.0.0-0".into();
-    }
-    if to.join(REQUIREMENTS).exists() {
-        write_file(
-            &to.join(REQUIREMENTS),
-            json!({"dependencies": dependencies}).to_string(),
-        )?;
-    }
-    if manifest.contains_key("dependencies") {
-        manifest.insert("dependencies".into(), dependencies.into());
-    }
-    write_file(&to.join(CHART), Json::Object(manifest).to_string())
-}
-
-fn write_file(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)?;
-    }
-    std::fs::write(path, content)
 }
 
 /// The named templates that the chart calls and nothing in it defines.

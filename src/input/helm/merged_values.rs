@@ -2,13 +2,17 @@
 
 use serde_json::{Value as Json, json};
 
-use super::chart::{Chart, VALUES, read_json};
+use super::chart::{Chart, VALUES, as_json};
 use super::release::Release;
 use crate::input::files::source::Source;
 
 pub fn merged_values(release: &Release) -> Json {
     let mut values = defaults(&release.chart);
-    let files = release.values.files.iter().map(|file| read_json(file));
+    let files = release
+        .values
+        .files
+        .iter()
+        .map(|file| as_json(Source::open(file)));
     let inline = release
         .values
         .inline
@@ -41,8 +45,9 @@ fn defaults(chart: &Chart) -> Json {
             values[key] = defaults(subchart);
         }
     }
-    let own = read_json(&chart.folder.join(VALUES));
-    if own.is_object() {
+    if let Some(file) = chart.file(VALUES)
+        && let own @ Json::Object(_) = as_json(Source::open(&file))
+    {
         json_patch::merge(&mut values, &own);
     }
     values

@@ -6,15 +6,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
+use itertools::Itertools;
 use regex::Regex;
-use tempfile::TempDir;
 
-use super::chart::Chart;
-use super::copy::{self, Changes};
+use super::chart::{Absence, Chart};
+use super::copy::{self, Changes, Copier};
+use super::reading::{MOST_REPEATED_DEPENDENCIES, MOST_REPEATED_FILES};
+use crate::input::boundary::LEADS_OUTSIDE;
 use crate::input::files::source::Source;
-use crate::input::output::{Gap, Output, RenderError};
+use crate::input::output::{Effect, Gap, Output, RenderError};
+use crate::input::paths::shown;
 use crate::input::program::{self, RunError};
 use crate::input::scan::mentions::Mentions;
+use crate::input::scratch::Scratch;
 use crate::model::kinds;
 
 /// Without a cluster, some builds of Helm claim Kubernetes 1.20, and charts then pick APIs that are long gone.
@@ -82,20 +86,60 @@ pub fn pair(key: &str, value: &str) -> String {
 }
 
 impl Release {
-    pub fn absent_dependencies(&self) -> Vec<Gap> {
-        let names = self
+    fn absent(&self, why: Absence) -> Vec<&str> {
+        let all = self
             .chart
             .tree()
             .into_iter()
             .flat_map(|chart| &chart.absent);
-        let subject = match names.map(String::as_str).collect::<Vec<_>>().as_slice() {
-            [] => return Vec::new(),
-            [name] => format!("dependency {name} is"),
-            names => format!("dependencies {} are", names.join(", ")),
+        let names = all.filter(|(_, own)| *own == why);
+        names.map(|(name, _)| name.as_str()).unique().collect()
+    }
+
+    /// What it lacks although nothing was refused.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        let subject = match self.absent(Absence::NotFetched).as_slice() {
+            [] => None,
+            [name] => Some(format!("dependency {name} is")),
+            names => Some(format!("dependencies {} are", names.join(", "))),
         };
-        vec![Gap::in_objects(format!(
-            "its {subject} absent: run `helm dependency build`"
-        ))]
+        gaps.extend(subject.map(|subject| {
+            Gap::in_objects(format!("its {subject} absent: run `helm dependency build`"))
+        }));
+        if !self.absent(Absence::Repeated).is_empty() {
+            gaps.push(Gap::in_objects(format!(
+                "its dependencies repeat more than {MOST_REPEATED_DEPENDENCIES} times, so some are rendered in only one place"
+            )));
+        }
+        if self
+            .chart
+            .tree()
+            .iter()
+            .any(|chart| chart.has_skipped_links)
+        {
+            gaps.push(Gap::in_changes(format!(
+                "its links repeat more than {MOST_REPEATED_FILES} files, so some are not followed"
+            )));
+        }
+        gaps
+    }
+
+    pub fn refused(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for name in self.absent(Absence::Outside) {
+            gaps.push(Gap::in_objects(format!(
+                "its dependency {name} {LEADS_OUTSIDE}"
+            )));
+        }
+        let charts = self.chart.tree().into_iter();
+        let links =
+            charts.flat_map(|chart| chart.outside.iter().map(|link| chart.folder.join(link)));
+        for link in links.unique() {
+            let link = shown(&link);
+            gaps.push(Gap::in_changes(format!("its link {link} {LEADS_OUTSIDE}")));
+        }
+        gaps
     }
 
     pub fn render(&self, namespace: &str) -> Result<Output, RenderError> {
@@ -104,30 +148,25 @@ impl Release {
             any_kubernetes_version: self.capabilities.kubernetes_version.is_none(),
             ..Changes::default()
         };
-        let mut gaps = self.absent_dependencies();
         let mut result = self.template(namespace, &changes);
-        if gaps.is_empty() {
-            return Ok(Output {
-                text: result?,
-                gaps,
-            });
-        }
-        for _ in 0..MOST_RETRIES {
-            match &result {
-                Err(error) if self.work_around(&error.to_string(), &mut changes) => {}
-                _ => break,
+        let tree = self.chart.tree();
+        if tree.iter().any(|chart| !chart.absent.is_empty()) {
+            for _ in 0..MOST_RETRIES {
+                match &result {
+                    Err(error) if self.work_around(&error.to_string(), &mut changes) => {}
+                    _ => break,
+                }
+                result = self.template(namespace, &changes);
             }
-            result = self.template(namespace, &changes);
         }
+        let mut output = result?;
+        output.gaps.extend(self.gaps());
         if !changes.stand_ins.is_empty() {
-            gaps.push(Gap::in_changes(
+            output.gaps.push(Gap::in_changes(
                 "it calls named templates of an absent dependency",
             ));
         }
-        Ok(Output {
-            text: result?,
-            gaps,
-        })
+        Ok(output)
     }
 
     /// An absent dependency takes its values and named templates with it. Returns whether another try may get further.
@@ -151,10 +190,15 @@ impl Release {
         !changes.stand_ins.is_empty()
     }
 
-    fn template(&self, namespace: &str, changes: &Changes) -> Result<String, RenderError> {
-        let temporary = TempDir::new()?;
-        let chart = temporary.path().join("chart");
-        copy::write(&self.chart, changes, &chart)?;
+    fn template(&self, namespace: &str, changes: &Changes) -> Result<Output, RenderError> {
+        let scratch = Scratch::new()?;
+        let mut copier = Copier::new(changes, &scratch);
+        copier.write(&self.chart)?;
+        let mut gaps = Vec::new();
+        if copier.schemas.has_left_one_out {
+            let reason = "a values schema is not applied, since it is no JSON or refers to another file or an address";
+            gaps.push(Gap::new(reason, Effect::None));
+        }
 
         let mut command = Command::new("helm");
         command.args(["template", "--skip-tests"]);
@@ -179,11 +223,9 @@ impl Release {
             command.arg(values_flag(file)?);
         }
         for (position, text) in self.values.inline.iter().enumerate() {
-            let file = temporary
-                .path()
-                .join(format!("inline-values-{position}.yaml"));
-            std::fs::write(&file, text)?;
-            command.arg(values_flag(&file)?);
+            let file = PathBuf::from(format!("inline-values-{position}.yaml"));
+            scratch.write(&file, text)?;
+            command.arg(values_flag(&scratch.path().join(file))?);
         }
         command.args(self.values.set.iter().map(|pair| format!("--set={pair}")));
         command.args(
@@ -192,11 +234,16 @@ impl Release {
                 .iter()
                 .map(|pair| format!("--set-string={pair}")),
         );
-        command.args(["--", &self.name]).arg(&chart);
+        command
+            .args(["--", &self.name])
+            .arg(scratch.path().join(copy::FOLDER));
 
-        match program::run(&mut command, Some(temporary.path())) {
+        match program::run(&mut command, scratch.path()) {
             Err(RunError::NotFound { .. }) => Err(RenderError::NoHelm),
-            result => Ok(result?),
+            result => Ok(Output {
+                text: result?,
+                gaps,
+            }),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::chart::{CHART, Chart};
+use crate::input::boundary::Boundary;
 use crate::input::files::source::Source;
 use crate::input::paths::{has_extension, joined};
 
@@ -22,17 +23,17 @@ static READS_RESOURCES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Their paths from the chart's folder: those in it, those in its `values/`, and those one level up if no other chart is there.
-pub fn beside(chart: &Path) -> Vec<String> {
-    let mut files = names_in(chart);
+pub fn beside(chart: &Path, boundary: &Boundary) -> Vec<String> {
+    let mut files = names_in(chart, boundary);
     files.retain(|name| NAME.is_match(name));
-    for name in names_in(&chart.join("values")) {
+    for name in names_in(&chart.join("values"), boundary) {
         if has_extension(Path::new(&name), &["yaml", "yml"]) {
             files.push(format!("values/{name}"));
         }
     }
     if chart.file_name().is_some() {
         let parent = joined(chart, "..");
-        let names = names_in(&parent);
+        let names = names_in(&parent, boundary);
         let is_chart = |name: &&String| *name == CHART || parent.join(name).join(CHART).is_file();
         if names.iter().filter(is_chart).count() == 1 {
             let values = names.iter().filter(|name| NAME.is_match(name));
@@ -44,15 +45,18 @@ pub fn beside(chart: &Path) -> Vec<String> {
 }
 
 /// The values with which `chart-testing` installs the chart, as paths from its folder.
-pub fn for_tests(chart: &Path) -> Vec<String> {
-    let names = names_in(&chart.join("ci")).into_iter();
+pub fn for_tests(chart: &Path, boundary: &Boundary) -> Vec<String> {
+    let names = names_in(&chart.join("ci"), boundary).into_iter();
     names
         .filter(|name| has_extension(Path::new(name), &["yaml", "yml"]))
         .map(|name| format!("ci/{name}"))
         .collect()
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
+fn names_in(folder: &Path, boundary: &Boundary) -> Vec<String> {
+    if !boundary.holds(folder) {
+        return Vec::new();
+    }
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
         .filter_map(|entry| entry.file_name().into_string().ok())

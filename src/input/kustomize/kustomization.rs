@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use crate::document::Value;
+use crate::document::{ReadError, Value};
+use crate::input::boundary::Boundary;
 use crate::input::files::source::Source;
-use crate::input::paths::joined;
+use crate::input::paths::{joined, shown};
 
 pub const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -26,6 +27,12 @@ pub const INPUT_FIELDS: &[&str] = &[
     "helmCharts",
 ];
 
+/// All the fields that name files or folders.
+pub fn path_fields() -> impl Iterator<Item = &'static str> {
+    let groups = [RESOURCE_FIELDS, PATCH_FIELDS, PLUGIN_FIELDS, INPUT_FIELDS];
+    groups.into_iter().flatten().copied()
+}
+
 pub fn is_file(path: &Path) -> bool {
     NAMES.iter().any(|name| path.ends_with(name))
 }
@@ -43,29 +50,24 @@ pub struct Kustomization {
     /// `None` for one that Flux generates.
     pub file: Option<PathBuf>,
     pub document: Json,
-    /// Whether `document` is other than what the file says.
-    pub is_edited: bool,
-    /// A broken file is never rewritten, so that Kustomize says what is wrong with it.
-    pub is_broken: bool,
+    /// Why its file cannot be read. `document` is then a guess, and is never rendered.
+    pub error: Option<ReadError>,
 }
 
 impl Kustomization {
     /// `None` if the folder has no kustomization file.
-    pub fn read(folder: &Path) -> Option<Kustomization> {
+    pub fn read(folder: &Path, boundary: &Boundary) -> Option<Kustomization> {
         let file = file_in(folder)?;
-        let source = Source::open(&file).ok();
-        let parsed = source.as_ref().and_then(|source| source.documents().ok());
-        let document = match parsed.as_deref() {
-            Some([]) => Some(json!({})),
-            Some([.., last]) if last.is_map() => Some(last.to_json()),
-            _ => None,
+        let source = boundary.open(&file);
+        let (document, error) = match source.as_ref().map_err(Clone::clone).and_then(parse) {
+            Ok(document) => (document, None),
+            Err(error) => (list_items_as_resources(source.ok().as_ref()), Some(error)),
         };
         Some(Kustomization {
             folder: folder.into(),
             file: Some(file),
-            is_edited: false,
-            is_broken: document.is_none(),
-            document: document.unwrap_or_else(|| list_items_as_resources(source.as_ref())),
+            document,
+            error,
         })
     }
 
@@ -74,8 +76,7 @@ impl Kustomization {
             folder: folder.into(),
             file: None,
             document: json!({"resources": resources}),
-            is_edited: true,
-            is_broken: false,
+            error: None,
         }
     }
 
@@ -85,7 +86,6 @@ impl Kustomization {
 
     pub fn set(&mut self, field: &str, value: Json) {
         self.document[field] = value;
-        self.is_edited = true;
     }
 
     /// Flux's Kustomizations and Argo CD's `kustomize` block name them with the same two fields.
@@ -124,25 +124,62 @@ impl Kustomization {
     }
 
     pub fn includes(&self) -> Vec<PathBuf> {
-        self.paths(&[PATCH_FIELDS, RESOURCE_FIELDS, PLUGIN_FIELDS, INPUT_FIELDS].concat())
+        self.paths(&Vec::from_iter(path_fields()))
     }
+}
+
+/// Kustomize reads only the first document, and takes a field's name in any case.
+fn parse(source: &Source) -> Result<Json, ReadError> {
+    let documents = source.documents()?;
+    let Some(first) = documents.iter().find(|document| !document.is_null()) else {
+        return Ok(json!({}));
+    };
+    if !first.is_map() {
+        return Err(ReadError::in_file(shown(&source.path), "must be a map"));
+    }
+    let fields = first.entries().iter().map(|(key, value)| {
+        let known = path_fields().find(|field| field.to_uppercase() == key.to_uppercase());
+        (known.unwrap_or(key), value.to_json())
+    });
+    Ok(fields.collect())
+}
+
+/// Where one entry of a field, or a plugin's settings, has a path: the pointer to the string, and the byte at which the path starts.
+fn places_of_paths(entry: &Json) -> Vec<(String, usize)> {
+    let mut pointers = vec![String::new()];
+    pointers.extend(["/path", "/env", "/valuesFile", "/targetFilePath"].map(String::from));
+    for key in ["files", "envs", "paths", "replacements"] {
+        for index in 0..entry[key].as_array().map_or(0, Vec::len) {
+            pointers.extend([format!("/{key}/{index}"), format!("/{key}/{index}/path")]);
+        }
+    }
+    let place = |pointer: String| {
+        let text = entry.pointer(&pointer)?.as_str()?;
+        // A generator's file may be written as `key=path`.
+        let start = match text.find('=') {
+            Some(sign) if pointer.starts_with("/files/") => sign + 1,
+            _ => 0,
+        };
+        (!text.contains('\n')).then_some((pointer, start))
+    };
+    pointers.into_iter().filter_map(place).collect()
 }
 
 /// The paths in one entry of a field, or in a plugin's settings.
 pub fn written_paths(entry: &Json) -> Vec<&str> {
-    let mut paths = Vec::new();
-    paths.extend(entry.as_str().filter(|text| !text.contains('\n')));
-    for key in ["path", "env", "valuesFile", "targetFilePath"] {
-        paths.extend(entry[key].as_str());
-    }
-    for key in ["files", "envs", "paths", "replacements"] {
-        for item in entry[key].as_array().into_iter().flatten() {
-            let written = item.as_str().or(item["path"].as_str());
-            // A generator's file may be written as `key=path`.
-            paths.extend(written.map(|path| path.split_once('=').map_or(path, |(_, path)| path)));
+    let places = places_of_paths(entry).into_iter();
+    places
+        .filter_map(|(pointer, start)| Some(&entry.pointer(&pointer)?.as_str()?[start..]))
+        .collect()
+}
+
+/// Replaces each of those paths.
+pub fn edit_paths(entry: &mut Json, edit: impl Fn(&str) -> String) {
+    for (pointer, start) in places_of_paths(entry) {
+        if let Some(Json::String(text)) = entry.pointer_mut(&pointer) {
+            text.replace_range(start.., &edit(&text[start..]));
         }
     }
-    paths
 }
 
 /// What a broken file most likely includes, which decides whether its failure matters.

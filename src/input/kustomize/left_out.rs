@@ -4,17 +4,20 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
-use super::kustomization::{
-    INPUT_FIELDS, Kustomization, PATCH_FIELDS, PLUGIN_FIELDS, RESOURCE_FIELDS, written_paths,
-};
-use super::reach::Reach;
+use super::kustomization::{self, Kustomization, written_paths};
+use super::plugins;
 use crate::document::Value;
+use crate::input::boundary::{Boundary, LEADS_OUTSIDE};
 use crate::input::files::source::Source;
-use crate::input::output::Gap;
+use crate::input::output::{Effect, Gap};
 use crate::input::paths::joined;
 
 /// Generators that need a program, and Secrets made of files that are kept out of Git.
-pub fn remove_unrenderable(kustomization: &mut Kustomization, gaps: &mut Vec<Gap>) {
+pub fn remove_unrenderable(
+    kustomization: &mut Kustomization,
+    boundary: &Boundary,
+    gaps: &mut Vec<Gap>,
+) {
     remove(kustomization, "helmCharts", |_, chart| {
         let name = chart["name"].as_str().unwrap_or_default();
         gaps.push(Gap::in_objects(format!(
@@ -23,9 +26,9 @@ pub fn remove_unrenderable(kustomization: &mut Kustomization, gaps: &mut Vec<Gap
         true
     });
     remove(kustomization, "generators", |kustomization, entry| {
-        let is_plugin = settings_of(kustomization, entry)
+        let is_plugin = !plugins::settings_of(kustomization, entry, boundary)
             .iter()
-            .any(|text| !text.contains("builtin"));
+            .all(plugins::is_built_in);
         if is_plugin {
             gaps.push(Gap::in_objects("its generator plugins are not run"));
         }
@@ -40,24 +43,64 @@ pub fn remove_unrenderable(kustomization: &mut Kustomization, gaps: &mut Vec<Gap
 }
 
 /// Whatever Kustomize would fetch. `why` says why it is not.
-pub fn remove_remote(kustomization: &mut Kustomization, why: &str, gaps: &mut Vec<Gap>) {
-    for field in [RESOURCE_FIELDS, PATCH_FIELDS, PLUGIN_FIELDS, INPUT_FIELDS].concat() {
+pub fn remove_remote(
+    kustomization: &mut Kustomization,
+    boundary: &Boundary,
+    why: &str,
+) -> Vec<Gap> {
+    remove_entries_naming(kustomization, boundary, |folder, written| {
+        let host = written.split('/').next().unwrap_or_default();
+        let has_host =
+            written.contains('/') && !host.starts_with('.') && host.contains(['.', ':', '@']);
+        let is_remote = written.contains("://") || (has_host && !joined(folder, written).exists());
+        is_remote.then(|| format!("what it takes from {} {why}", repository_of(written)))
+    })
+}
+
+/// Whatever lies outside the boundary. Kustomize would clone a `file://` address from anywhere on the machine.
+pub fn remove_outside(kustomization: &mut Kustomization, boundary: &Boundary) -> Vec<Gap> {
+    remove_entries_naming(kustomization, boundary, |folder, written| {
+        let path = joined(folder, written);
+        let is_inside = !written
+            .to_lowercase()
+            .trim_start_matches("git::")
+            .starts_with("file:")
+            && boundary.holds(&path)
+            && kustomization::file_in(&path).is_none_or(|file| boundary.holds(&file));
+        (!is_inside).then(|| {
+            format!("what it takes from {written} is left out, since that {LEADS_OUTSIDE}")
+        })
+    })
+}
+
+/// `reason_against` is given the kustomization's folder and each path, as it is written.
+fn remove_entries_naming(
+    kustomization: &mut Kustomization,
+    boundary: &Boundary,
+    reason_against: impl Fn(&Path, &str) -> Option<String>,
+) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    for field in kustomization::path_fields() {
+        let effect = match field {
+            "resources" | "bases" | "crds" | "openapi" | "secretGenerator" => {
+                Effect::MissingObjects
+            }
+            _ => Effect::ChangedObjects,
+        };
         remove(kustomization, field, |kustomization, entry| {
-            let Some(address) = remote_address(kustomization, field, entry) else {
-                return false;
-            };
-            let reason = format!("what it takes from {} {why}", repository_of(&address));
-            gaps.push(match field {
-                "resources" | "bases" | "crds" | "openapi" => Gap::in_objects(reason),
-                _ => Gap::in_changes(reason),
-            });
-            true
+            let paths = plugins::named_paths(kustomization, field, entry, boundary);
+            let mut paths = paths.iter();
+            let reason = paths.find_map(|written| reason_against(&kustomization.folder, written));
+            let is_unwanted = reason.is_some();
+            gaps.extend(reason.map(|reason| Gap::new(reason, effect)));
+            is_unwanted
         });
     }
+    gaps
 }
 
 /// Kustomize refuses a patch whose object is missing, unless the patch picks it by a `target`.
-pub fn let_patches_miss(kustomization: &mut Kustomization) {
+pub fn let_patches_miss(kustomization: &mut Kustomization, boundary: &Boundary) {
     let merge_patches = kustomization
         .entries("patchesStrategicMerge")
         .iter()
@@ -72,24 +115,26 @@ pub fn let_patches_miss(kustomization: &mut Kustomization) {
     let entries: Vec<_> = merge_patches
         .chain(kustomization.entries("patches").iter().cloned())
         .collect();
-    if entries.is_empty() || kustomization.is_broken {
+    if entries.is_empty() || kustomization.error.is_some() {
         return;
     }
-    let patches = entries
-        .into_iter()
-        .flat_map(|entry| with_targets(&entry, &kustomization.folder).unwrap_or(vec![entry]));
+    let patches = entries.into_iter().flat_map(|entry| {
+        with_targets(&entry, &kustomization.folder, boundary).unwrap_or(vec![entry])
+    });
     kustomization.set("patches", patches.collect());
     kustomization.set("patchesStrategicMerge", Json::Null);
 }
 
 /// One entry for each document of the patch. `None` if it has a target already, or cannot be read.
-fn with_targets(entry: &Json, folder: &Path) -> Option<Vec<Json>> {
+fn with_targets(entry: &Json, folder: &Path, boundary: &Boundary) -> Option<Vec<Json>> {
     if !entry["target"].is_null() {
         return None;
     }
     let source = match entry["patch"].as_str() {
         Some(text) => Source::of("", text),
-        None => Source::open(&joined(folder, entry["path"].as_str()?)).ok()?,
+        None => boundary
+            .open(&joined(folder, entry["path"].as_str()?))
+            .ok()?,
     };
     let with_target = |patch: &Value| {
         let name = regex::escape(patch.at(&["metadata", "name"]).as_str()?);
@@ -120,51 +165,9 @@ fn remove(
 ) {
     let mut kept = kustomization.entries(field).to_vec();
     let before = kept.len();
-    kept.retain(|entry| kustomization.is_broken || !is_unwanted(kustomization, entry));
+    kept.retain(|entry| kustomization.error.is_some() || !is_unwanted(kustomization, entry));
     if kept.len() < before {
         let is_list = kustomization.document[field].is_array();
         kustomization.set(field, if is_list { kept.into() } else { Json::Null });
     }
-}
-
-fn remote_address(kustomization: &Kustomization, field: &str, entry: &Json) -> Option<String> {
-    let is_remote = |path: &&str| {
-        let host = path.split('/').next().unwrap_or_default();
-        let has_host =
-            path.contains('/') && !host.starts_with('.') && host.contains(['.', ':', '@']);
-        has_host && !joined(&kustomization.folder, path).exists()
-    };
-    if let Some(address) = written_paths(entry).into_iter().find(is_remote) {
-        return Some(address.into());
-    }
-    if !PLUGIN_FIELDS.contains(&field) {
-        return None;
-    }
-    // A built-in plugin fetches any of its files that is given as an address.
-    let settings = settings_of(kustomization, entry);
-    let documents = settings
-        .iter()
-        .flat_map(|text| Source::of("", text.as_str()).documents());
-    documents.flatten().find_map(|document| {
-        let json = document.to_json();
-        written_paths(&json)
-            .into_iter()
-            .find(is_remote)
-            .map(String::from)
-    })
-}
-
-/// The texts that set a plugin up: inline, in a file, or in the resources of a folder.
-fn settings_of(kustomization: &Kustomization, entry: &Json) -> Vec<String> {
-    let written = entry.as_str().unwrap_or_default();
-    if written.contains('\n') {
-        return vec![written.into()];
-    }
-    let path = joined(&kustomization.folder, written);
-    let files = match Kustomization::read(&path) {
-        Some(folder) => Reach::of(folder).resources,
-        None => vec![path],
-    };
-    let sources = files.iter().filter_map(|file| Source::open(file).ok());
-    sources.map(|source| source.text).collect()
 }

@@ -1,16 +1,19 @@
-//! Everything that a kustomization reads, through all its bases.
+//! Everything that a kustomization reads within the boundary, through all its bases.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::kustomization::{
-    INPUT_FIELDS, Kustomization, PATCH_FIELDS, PLUGIN_FIELDS, RESOURCE_FIELDS, written_paths,
+    INPUT_FIELDS, Kustomization, PATCH_FIELDS, PLUGIN_FIELDS, RESOURCE_FIELDS,
 };
-use crate::input::files::source::Source;
+use super::{left_out, plugins};
+use crate::input::boundary::Boundary;
+use crate::input::output::Gap;
 use crate::input::paths::{joined, real};
 
 #[derive(Clone, Debug, Default)]
 pub struct Reach {
+    pub boundary: Boundary,
     /// The root's own comes first.
     pub kustomizations: Vec<Kustomization>,
     /// Kustomization files, patches and resources, from overlay down to base.
@@ -19,68 +22,59 @@ pub struct Reach {
     pub resources: Vec<PathBuf>,
     /// Generators' data and plugins' settings.
     pub inputs: Vec<PathBuf>,
-    /// The files that lie outside the folder of the kustomization that names them.
-    pub outside: Vec<PathBuf>,
+    /// What was taken out of the kustomizations, since it lies outside.
+    pub refused: Vec<Gap>,
 }
 
 impl Reach {
-    pub fn of(top: Kustomization) -> Reach {
-        let mut reach = Reach::default();
+    pub fn of(top: Kustomization, boundary: &Boundary) -> Reach {
+        let mut reach = Reach {
+            boundary: boundary.clone(),
+            ..Reach::default()
+        };
         let mut visited = BTreeSet::from([real(&top.folder)]);
         reach.add(top, &mut visited);
         reach
     }
 
-    pub fn files(&self) -> Vec<PathBuf> {
-        [&self.manifests[..], &self.inputs].concat()
-    }
-
-    fn add(&mut self, kustomization: Kustomization, visited: &mut BTreeSet<PathBuf>) {
-        let folder = kustomization.folder.clone();
-        let patches = kustomization.paths(PATCH_FIELDS);
-        let resources = kustomization.paths(RESOURCE_FIELDS);
-        let plugins = kustomization.paths(PLUGIN_FIELDS);
-        let mut inputs = kustomization.paths(INPUT_FIELDS);
-        for settings in plugins.iter().filter(|path| path.is_file()) {
-            inputs.push(settings.clone());
-            inputs.extend(named_by_plugin(settings, &folder));
-        }
-        inputs.retain(|path| path.is_file());
-
-        let own = real(&folder);
-        let named = patches.iter().chain(&resources).chain(&inputs);
-        let outside = named.filter(|path| path.is_file() && !real(path).starts_with(&own));
-        self.outside.extend(outside.cloned());
-        self.manifests.extend(kustomization.file.clone());
+    fn add(&mut self, mut kustomization: Kustomization, visited: &mut BTreeSet<PathBuf>) {
+        let boundary = &self.boundary;
+        self.refused
+            .extend(left_out::remove_outside(&mut kustomization, boundary));
+        // Nothing is taken out of a broken kustomization, whose paths are guessed.
+        let inside = |fields: &[&str]| {
+            let mut paths = Vec::new();
+            for field in fields {
+                for entry in kustomization.entries(field) {
+                    let named = plugins::named_paths(&kustomization, field, entry, boundary);
+                    paths.extend(named.iter().map(|path| joined(&kustomization.folder, path)));
+                }
+            }
+            paths.retain(|path| path.exists() && boundary.holds(path));
+            paths
+        };
+        let files = |fields| inside(fields).into_iter().filter(|path| path.is_file());
+        let own_file = kustomization.file.clone();
         self.manifests
-            .extend(patches.into_iter().filter(|path| path.is_file()));
-        self.inputs.extend(inputs);
+            .extend(own_file.filter(|file| boundary.holds(file)));
+        self.manifests.extend(files(PATCH_FIELDS));
+        self.inputs.extend(files(INPUT_FIELDS));
+        let (plugin_folders, plugin_files): (Vec<_>, Vec<_>) = inside(PLUGIN_FIELDS)
+            .into_iter()
+            .partition(|path| path.is_dir());
+        self.inputs.extend(plugin_files);
+        let resources = inside(RESOURCE_FIELDS);
         self.kustomizations.push(kustomization);
 
-        let plugin_folders = plugins.into_iter().filter(|path| path.is_dir());
         for path in resources.into_iter().chain(plugin_folders) {
             if path.is_file() {
                 self.manifests.push(path.clone());
                 self.resources.push(path);
             } else if visited.insert(real(&path))
-                && let Some(base) = Kustomization::read(&path)
+                && let Some(base) = Kustomization::read(&path, &self.boundary)
             {
                 self.add(base, visited);
             }
         }
     }
-}
-
-fn named_by_plugin(settings: &Path, folder: &Path) -> Vec<PathBuf> {
-    let documents = Source::open(settings).and_then(|source| source.documents());
-    let mut paths = Vec::new();
-    for document in documents.unwrap_or_default() {
-        let json = document.to_json();
-        paths.extend(
-            written_paths(&json)
-                .into_iter()
-                .map(|path| joined(folder, path)),
-        );
-    }
-    paths
 }

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Loader;
-use crate::document::placeholders;
+use super::{Loader, RenderedRoot};
+use crate::document::{ReadError, placeholders};
 use crate::input::coverage::{Coverage, Covered, Outcomes};
 use crate::input::failures::Standing;
 use crate::input::judged;
 use crate::input::loaded::Loaded;
-use crate::input::not_read::NotRead;
 use crate::input::options::Purpose;
 use crate::input::output::Gap;
 use crate::input::paths::{real, shown};
@@ -34,14 +33,21 @@ impl Loader<'_> {
                 self.loaded.not_read.push(failure.as_not_read());
             }
         }
+        self.loaded.boundary = self.surroundings.boundary.clone();
         if self.surroundings.options.purpose == Purpose::Cluster {
+            // It stands in for a cluster, so it must be whole.
+            for RenderedRoot { root, .. } in &self.rendered {
+                let errors = root.refused.iter();
+                let errors = errors.map(|gap| ReadError::in_file(&root.name, &gap.reason));
+                self.loaded.contents.errors.extend(errors);
+            }
             return self.loaded;
         }
 
         let partial = self
             .rendered
             .iter()
-            .filter(|rendered| !rendered.gaps.is_empty());
+            .filter(|rendered| rendered.gaps.iter().any(Gap::may_hide_objects));
         let unread = Unread {
             failures: &self.failures,
             unrendered: &self.unrendered,
@@ -184,22 +190,12 @@ impl Loader<'_> {
     }
 
     fn list_gaps(&mut self) {
-        let mut list = |root: &Root, gaps: &[Gap]| {
-            let mut subject = root.subject();
-            if root.deployer.is_none() {
-                subject.name = shown(&root.folder).into();
-            }
-            let listed = gaps.iter().map(|gap| NotRead {
-                reason: gap.reason.clone(),
-                subject: subject.clone(),
-            });
-            self.loaded.not_read.extend(listed);
-        };
+        let not_read = &mut self.loaded.not_read;
         for rendered in &self.rendered {
-            list(&rendered.root, &rendered.gaps);
+            not_read.extend(rendered.root.not_read(&rendered.gaps));
         }
         for root in &self.postponed {
-            list(root, &root.foreseen_gaps());
+            not_read.extend(root.not_read(&root.foreseen_gaps()));
         }
         // A deployer whose path is a placeholder is often met again, in the output of a root that fills that in.
         let roots = self

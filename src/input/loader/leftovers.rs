@@ -34,7 +34,7 @@ impl Loader<'_> {
     /// A chart for others to install often has no default for its image. The values of its own tests then show the rest.
     pub(super) fn try_test_values(&mut self) {
         for folder in std::mem::take(&mut self.charts_without_values) {
-            for name in values_files::for_tests(&folder) {
+            for name in values_files::for_tests(&folder, &self.surroundings.boundary) {
                 let mut root = standalone::with_values_file(&folder, &name, &self.surroundings);
                 root.certainty = Certainty::Incomplete;
                 let failures_before = self.failures.len();

@@ -117,12 +117,11 @@ impl<'a> Loader<'a> {
 
     fn add(&mut self, paths: &[PathBuf]) {
         let exclude = &self.surroundings.options.exclude;
-        let mut found = discover::discover(
-            paths,
-            exclude,
-            &mut self.known,
-            &mut self.loaded.contents.errors,
-        );
+        let boundary = &self.surroundings.boundary;
+        let mut found = discover::discover(paths, exclude, boundary, &mut self.known);
+        self.loaded.contents.errors.append(&mut found.errors);
+        self.failures
+            .extend(found.outside.iter().map(|link| Failure::of_link(link)));
         let starts = self.read_plain_files(&found.files);
         // Standard input cannot be read again, and its scan is kept under the name that reports show.
         for file in found

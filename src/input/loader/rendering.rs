@@ -14,7 +14,7 @@ use crate::input::helm::merged_values::merged_values;
 use crate::input::judged::{self, Placed};
 use crate::input::kustomize::build;
 use crate::input::options::Purpose;
-use crate::input::output::{Gap, Output};
+use crate::input::output::{Effect, Gap, Output};
 use crate::input::paths::real;
 use crate::input::root::{Lineage, Renderer, Root, ValuesFrom};
 use crate::input::scan::mentions::Mentions;
@@ -120,7 +120,8 @@ impl Loader<'_> {
         let first = self.loaded.sources.len();
         let decode = |(offset, (root, output)): (usize, &mut (Root, Output))| {
             let mut decoded = self.decode(root, std::mem::take(&mut output.text), first + offset);
-            if output.gaps.is_empty() && decoded.contents.errors.is_empty() {
+            if !output.gaps.iter().any(Gap::may_hide_objects) && decoded.contents.errors.is_empty()
+            {
                 mark_unused_switch(root, &mut decoded);
             }
             decoded
@@ -153,6 +154,7 @@ impl Loader<'_> {
     fn fail(&mut self, root: &Root, error: ReadError, standing: Standing) {
         if root.certainty != Certainty::SwitchedOn {
             self.failures.push(Failure::of_root(root, error, standing));
+            self.loaded.not_read.extend(root.not_read(&root.refused));
             return;
         }
         for file in root.files() {
@@ -250,7 +252,7 @@ impl Loader<'_> {
         if root.deployer.is_some() {
             self.deployed.extend(root.deploys());
         }
-        let is_incomplete = gaps.iter().any(|gap| gap.changes_objects);
+        let is_incomplete = gaps.iter().any(|gap| gap.effect == Effect::ChangedObjects);
         let loaded_source = LoadedSource {
             root: Some(root.name.as_str().into()),
             context: self.is_context,

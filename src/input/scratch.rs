@@ -1,0 +1,35 @@
+//! A temporary folder for the copy that Helm or Kustomize works on.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::paths::real;
+
+pub struct Scratch {
+    real: PathBuf,
+    _removed_on_drop: TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> io::Result<Scratch> {
+        let folder = TempDir::new()?;
+        Ok(Scratch {
+            real: real(folder.path()),
+            _removed_on_drop: folder,
+        })
+    }
+
+    /// With links resolved, as the tools print it.
+    pub fn path(&self) -> &Path {
+        &self.real
+    }
+
+    /// Makes the folders on the way too.
+    pub fn write(&self, relative: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+        let path = self.real.join(relative);
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.real))?;
+        std::fs::write(path, content)
+    }
+}
