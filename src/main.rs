@@ -13,6 +13,7 @@ mod index;
 mod input;
 mod model;
 mod policy;
+mod redact;
 mod report;
 mod rules;
 mod server;

@@ -31,10 +31,10 @@ impl Unreadable {
             } else {
                 "File"
             };
-            loaded.not_read.push(NotRead {
-                reason: format!("{} (the baseline tolerates this)", error.message),
-                subject: Subject::of_path(kind, &error.file),
-            });
+            loaded.not_read.push(NotRead::new(
+                Subject::of_path(kind, &error.file),
+                format!("{} (the baseline tolerates this)", error.message),
+            ));
         }
         let clusters = loaded
             .loaded_sources

@@ -56,7 +56,14 @@ impl FixArgs {
         loop {
             let outcome = fixer.plan();
             if self.diff || outcome.edits == 0 {
-                print_text(&outcome.files.diff())?;
+                let diff = outcome.files.diff();
+                print_text(&diff.text)?;
+                if !diff.incomplete.is_empty() {
+                    note(&format!(
+                        "note: the diff of {} hides values that may be passwords, so Git cannot apply it; --fix makes the edits",
+                        text::first_few(&diff.incomplete)
+                    ));
+                }
                 self.tell(&outcome, loaded, checker);
                 return Ok(None);
             }

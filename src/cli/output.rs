@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::status::Status;
 use crate::input::boundary;
-use crate::input::not_read::NotRead;
+use crate::input::not_read::{NotRead, Subject};
 use crate::text::one_line;
 
 /// Writes results to standard output. A reader that has gone, such as `head`, is no error.
@@ -46,11 +46,9 @@ pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> 
 
 /// For the commands that have no report in which to list it.
 pub fn note_not_read(all: &[NotRead]) {
-    for NotRead { reason, subject } in all {
-        note(&format!(
-            "not read: {} {}: {reason}",
-            subject.kind, subject.name
-        ));
+    for each in all {
+        let Subject { kind, name, .. } = &each.subject;
+        note(&format!("not read: {kind} {name}: {}", each.reason()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::text;
+use crate::{redact, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct ReadError {
@@ -19,7 +19,7 @@ impl ReadError {
         ReadError {
             file: file.to_string(),
             line: None,
-            message: message.to_string(),
+            message: redact::without_credentials(&message.to_string()),
             source: None,
         }
     }

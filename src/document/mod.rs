@@ -5,6 +5,7 @@ pub mod error;
 mod json;
 mod openshift_template;
 pub mod placeholders;
+pub mod private;
 pub mod scalar;
 pub mod stream;
 pub mod value;

@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::quality::FixedState;
 use jsonptr::{Pointer, PointerBuf};
 
+use crate::redact;
 use crate::text::{self, Text};
 
 /// A byte range in the document's source. A map or list takes the span of its key.
@@ -152,6 +153,16 @@ impl Value {
         self.mismatch(format!("must be {wanted}, not {self}"))
     }
 
+    /// A scalar in place of a list or a map is often all that was meant to go into it, such as `PASSWORD=…` under `env`.
+    fn no_collection(&self, wanted: &str) -> Mismatch<'_> {
+        let found = match self.data {
+            Data::Text(_) => "a string",
+            Data::Int(_) | Data::Float(_) => "a number",
+            _ => return self.wrong_type(wanted),
+        };
+        self.mismatch(format!("must be {wanted}, not {found}"))
+    }
+
     pub fn text(&self) -> Read<'_, Option<&str>> {
         self.expect("a string", self.as_str())
     }
@@ -187,7 +198,7 @@ impl Value {
     pub fn list(&self) -> Read<'_, &[Value]> {
         match self.data {
             Data::List(_) | Data::Null => Ok(self.items()),
-            _ => Err(self.wrong_type("a list")),
+            _ => Err(self.no_collection("a list")),
         }
     }
 
@@ -195,7 +206,7 @@ impl Value {
     pub fn map(&self) -> Read<'_, &Value> {
         match self.data {
             Data::Map(_) | Data::Null => Ok(self),
-            _ => Err(self.wrong_type("a map")),
+            _ => Err(self.no_collection("a map")),
         }
     }
 
@@ -293,7 +304,7 @@ impl fmt::Display for Value {
             Data::Null => f.write_str("nothing"),
             Data::Bool(value) => write!(f, "the boolean {value}"),
             Data::Int(_) | Data::Float(_) => write!(f, "the number {}", self.to_text()),
-            Data::Text(text) => write!(f, "the string \"{}\"", text::clip(text, 60)),
+            Data::Text(text) => write!(f, "the string \"{}\"", redact::quoted(text)),
             Data::List(_) => f.write_str("a list"),
             Data::Map(_) => f.write_str("a map"),
         }

@@ -1,5 +1,7 @@
 //! Parses YAML within limits, and says why a text is none.
 
+use std::ops::Range;
+
 use granit_parser::{Event, Parser};
 
 use super::value::{Span, Value};
@@ -76,6 +78,15 @@ impl AliasAllowance {
         }
         Ok(())
     }
+}
+
+/// The bytes of each comment, as far as the text can be parsed.
+pub fn comments(text: &str) -> Vec<Range<usize>> {
+    let events = Parser::new_from_str(text).map_while(Result::ok);
+    events
+        .filter(|(event, _)| matches!(event, Event::Comment { .. }))
+        .filter_map(|(_, span)| span.byte_range())
+        .collect()
 }
 
 pub fn has_alias(text: &str) -> bool {

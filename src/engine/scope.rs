@@ -83,7 +83,9 @@ impl Checker<'_> {
         duplicates.report(view, id, &effective.settings, &mut reported);
         for finding in &mut reported.findings {
             finding.root = scope.name.into();
-            finding.former = former_identity(finding, scope.sources).map(Box::new);
+            if let Some(former) = former_identity(finding, scope.sources) {
+                finding.former = Some(Box::new(former));
+            }
         }
         certainty::soften(&mut reported.findings, scope.sources);
         self.apply_policy(reported, &effective, Baselined::Hide)
@@ -95,12 +97,13 @@ fn former_identity(finding: &Finding, sources: &[LoadedSource]) -> Option<Identi
     if names.is_empty() {
         return None;
     }
-    let mut identity = finding.identity();
+    let stored = finding.stored_identity();
+    let mut identity = stored.clone();
     if let Some(name) = names.get(&identity.owner.name) {
         identity.owner.name = name.clone();
     }
     // A subject is a container's name, or holds another object's as `KIND/NAME`, `NAME` or `NAME/METRIC`.
-    let mut parts: Vec<_> = finding.subject.split('/').collect();
+    let mut parts: Vec<_> = stored.subject.split('/').collect();
     for field in finding.fields() {
         let id = field.id();
         let position = if parts[0] == id.kind {

@@ -8,6 +8,7 @@ use jsonptr::Pointer;
 use serde_json::{Value as Json, json};
 use yaml_edit::{Mapping, MappingEntry, YamlFile, YamlNode};
 
+use super::comments;
 use super::layout::{Layout, indentation};
 use super::refusal::Refusal;
 use crate::document::{placeholders, yaml};
@@ -43,8 +44,12 @@ pub fn edit(text: &str, edits: &[Edit]) -> Result<String, Refusal> {
     let edited = edits
         .iter()
         .try_fold(text.to_owned(), |text, edit| apply(&text, edit, &layout));
-    match edited {
-        Some(edited) if tree(&edited) == Some(intended) => Ok(edited),
+    match edited.map(|edited| comments::restore(text, &edited, layout.line_end)) {
+        Some(edited)
+            if tree(&edited) == Some(intended) && comments::lost(text, &edited).is_empty() =>
+        {
+            Ok(edited)
+        }
         _ if yaml::has_alias(text) => Err(Refusal::Alias),
         _ => Err(Refusal::Layout),
     }

@@ -1,21 +1,23 @@
-//! The files that fixes edit: their text in memory, and its way back to the disk in the same encoding.
+//! The files that fixes edit, with their text in memory.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::Encoding;
 use jsonptr::PointerBuf;
 use serde_json::Value as Json;
-use similar::TextDiff;
 
-use super::editor;
+use super::diff::{self, Diff};
 use super::refusal::Refusal;
+use super::{disk, editor};
 use crate::document::stream;
 use crate::input::boundary::Boundary;
 use crate::input::paths::{real, shown};
 use crate::model::edit::Edit;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// One YAML document of a file, or one that a string in such a document holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,13 +28,13 @@ pub struct DocumentId {
     pub inline: Option<PointerBuf>,
 }
 
-/// Whole lines of a file, and what takes their place.
+/// A part of a file, and what takes its place.
 #[derive(Clone, Debug)]
 pub struct Replacement {
     pub file: String,
-    /// Counted from 1.
-    pub first_line: usize,
-    /// The line and column just after what is replaced.
+    /// The line and column of its first character, counted from 1.
+    pub start: (usize, usize),
+    /// Those just after its last.
     pub end: (usize, usize),
     pub text: String,
 }
@@ -48,10 +50,10 @@ pub struct Files {
 pub struct File {
     /// As reports show it.
     pub name: String,
-    bytes: Arc<[u8]>,
     encoding: &'static Encoding,
     has_byte_order_mark: bool,
-    is_read_only: bool,
+    /// Why no edit may be made to it.
+    refusal: Option<Refusal>,
     pub documents: Vec<Document>,
 }
 
@@ -76,21 +78,8 @@ impl Document {
 
 impl File {
     fn read(path: &Path) -> io::Result<File> {
-        let bytes = std::fs::read(path)?;
-        let mark = Encoding::for_bom(&bytes);
-        // Windows-1252 gives every byte back, so a comment in any other encoding survives it.
-        let unmarked = if str::from_utf8(&bytes).is_ok() {
-            UTF_8
-        } else {
-            WINDOWS_1252
-        };
-        let (text, encoding, is_damaged) = unmarked.decode(&bytes);
-        if is_damaged {
-            return Err(io::Error::other(format!(
-                "it is not valid {}",
-                encoding.name()
-            )));
-        }
+        let (marked, encoding) = disk::read(path)?;
+        let text = marked.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&marked);
         if text.contains('\r') && !text.contains('\n') {
             return Err(io::Error::other("its lines end in a lone carriage return"));
         }
@@ -103,13 +92,21 @@ impl File {
                 text: own,
             }
         };
+        let documents: Vec<_> = stream::split(text).into_iter().map(document).collect();
+        // One MAC covers all the documents of a file, and also the values that are not encrypted.
+        let refusal = if documents.iter().any(|each| each.tree["sops"].is_object()) {
+            Some(Refusal::Encrypted)
+        } else if std::fs::metadata(path)?.permissions().readonly() {
+            Some(Refusal::ReadOnly)
+        } else {
+            None
+        };
         Ok(File {
             name: shown(path),
             encoding,
-            has_byte_order_mark: mark.is_some(),
-            is_read_only: std::fs::metadata(path)?.permissions().readonly(),
-            documents: stream::split(&text).into_iter().map(document).collect(),
-            bytes: bytes.as_slice().into(),
+            has_byte_order_mark: marked.len() > text.len(),
+            refusal,
+            documents,
         })
     }
 
@@ -121,7 +118,7 @@ impl File {
 
     fn joined(&self, text_of: impl Fn(&Document) -> &str) -> String {
         let mark = if self.has_byte_order_mark {
-            "\u{feff}"
+            BYTE_ORDER_MARK
         } else {
             ""
         };
@@ -130,16 +127,12 @@ impl File {
             .collect()
     }
 
-    fn encoded(&self) -> Vec<u8> {
-        let text = self.joined(|document| &document.text);
-        // encoding_rs reads UTF-16, but does not write it.
-        if self.encoding == UTF_16LE {
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
-        } else if self.encoding == UTF_16BE {
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
-        } else {
-            self.encoding.encode(&text).0.into()
-        }
+    fn original(&self) -> String {
+        self.joined(|document| &document.original)
+    }
+
+    fn text(&self) -> String {
+        self.joined(|document| &document.text)
     }
 }
 
@@ -188,8 +181,8 @@ impl Files {
 
     /// The text that the file's document would have after the edits.
     pub fn edited(&self, id: &DocumentId, edits: &[Edit]) -> Result<String, Refusal> {
-        if self.open[&id.file].is_read_only {
-            return Err(Refusal::ReadOnly);
+        if let Some(refusal) = &self.open[&id.file].refusal {
+            return Err(refusal.clone());
         }
         let text = &self.document(id).text;
         match &id.inline {
@@ -223,24 +216,21 @@ impl Files {
         let own = &documents[id.position];
         let starts_a_line = id.position == 0 || documents[id.position - 1].text.ends_with('\n');
         let ends_a_line = id.position + 1 == documents.len() || own.text.ends_with('\n');
-        let old: Vec<_> = own.text.split_inclusive('\n').collect();
-        let new: Vec<_> = text.split_inclusive('\n').collect();
-        let same_before = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-        let from_the_end = old[same_before..]
-            .iter()
-            .rev()
-            .zip(new[same_before..].iter().rev());
-        let same_after = from_the_end.take_while(|(a, b)| a == b).count();
-        let up_to_the_end = old[..old.len() - same_after].concat();
-        let last_line = up_to_the_end.rsplit('\n').next().unwrap_or_default();
-        (starts_a_line && ends_a_line).then(|| Replacement {
+        if !starts_a_line || !ends_a_line {
+            return None;
+        }
+        let (bytes, text) = diff::replacement(&own.text, text)?;
+        let position = |offset: usize| {
+            let before = &own.text[..offset];
+            let last_line = before.rsplit('\n').next().unwrap_or_default();
+            let line = own.line + stream::newlines(before);
+            (line as usize, last_line.chars().count() + 1)
+        };
+        Some(Replacement {
             file: self.name(id).into(),
-            first_line: own.line as usize + same_before,
-            end: (
-                own.line as usize + stream::newlines(&up_to_the_end) as usize,
-                last_line.chars().count() + 1,
-            ),
-            text: new[same_before..new.len() - same_after].concat(),
+            start: position(bytes.start),
+            end: position(bytes.end),
+            text: text.into(),
         })
     }
 
@@ -249,17 +239,10 @@ impl Files {
         self.open.iter().filter(|(_, file)| file.is_edited())
     }
 
-    /// A unified diff, as `git apply` takes it.
-    pub fn diff(&self) -> String {
-        let mut diff = String::new();
+    pub fn diff(&self) -> Diff {
+        let mut diff = Diff::default();
         for (_, file) in self.changed() {
-            let old = file.joined(|document| &document.original);
-            let new = file.joined(|document| &document.text);
-            let name = file.name.trim_start_matches('/');
-            diff += &TextDiff::from_lines(&old, &new)
-                .unified_diff()
-                .header(&format!("a/{name}"), &format!("b/{name}"))
-                .to_string();
+            diff.add(&file.name, &file.original(), &file.text());
         }
         diff
     }
@@ -267,7 +250,7 @@ impl Files {
     /// Writes all the changed files or, as far as it can, none.
     pub fn write(&self) -> io::Result<()> {
         for (written, (path, file)) in self.changed().enumerate() {
-            if let Err(error) = replace(path, &file.bytes, &file.encoded()) {
+            if let Err(error) = disk::replace(path, &file.original(), &file.text(), file.encoding) {
                 self.restore_first(written)?;
                 return Err(io::Error::other(format!(
                     "cannot write {}: {error}",
@@ -284,28 +267,8 @@ impl Files {
     }
 
     fn restore_first(&self, count: usize) -> io::Result<()> {
-        self.changed()
-            .take(count)
-            .try_for_each(|(path, file)| replace(path, &file.encoded(), &file.bytes))
+        self.changed().take(count).try_for_each(|(path, file)| {
+            disk::replace(path, &file.text(), &file.original(), file.encoding)
+        })
     }
-}
-
-/// Renames a new file over the old, so that no reader and no crash ever sees half of it.
-fn replace(path: &Path, expected: &[u8], bytes: &[u8]) -> io::Result<()> {
-    if std::fs::read(path)? != expected {
-        return Err(io::Error::other("something else changed it meanwhile"));
-    }
-    let mut new = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-    new.write_all(bytes)?;
-    let old = std::fs::metadata(path)?;
-    new.as_file().set_permissions(old.permissions())?;
-    // Only root may give a file away. It matters there, since CI containers often edit a user's checkout as root.
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-    }
-    new.as_file().sync_all()?;
-    new.persist(path)?;
-    Ok(())
 }

@@ -1,5 +1,8 @@
 //! Applies the fixes of findings to the files that they point at, and changes nothing else in them.
 
+mod comments;
+mod diff;
+mod disk;
 mod editor;
 mod files;
 mod layout;

@@ -122,13 +122,12 @@ impl Fixer<'_> {
         findings: &[Finding],
         banned: &HashMap<FixId, Refusal>,
     ) -> Pass {
-        let fixable = fixable(findings);
-        let mut wanted: Vec<_> = fixable
-            .values()
-            .flatten()
-            .copied()
-            .filter(|finding| finding.fix_safety <= self.up_to)
-            .collect();
+        // An edit to a base is safe only if it is so for every root that shares it.
+        let mut fixable = fixable(findings);
+        for of_one_object in fixable.values_mut() {
+            of_one_object.retain(|finding| finding.fix_safety <= self.up_to);
+        }
+        let mut wanted: Vec<_> = fixable.values().flatten().copied().collect();
         wanted.sort_by_key(|finding| {
             (
                 key_of(&finding.at.object),

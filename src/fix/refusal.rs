@@ -25,6 +25,8 @@ pub enum Refusal {
     Outside,
     #[error("it was given with --with")]
     Context,
+    #[error("SOPS has encrypted the file, and could not decrypt it after an edit")]
+    Encrypted,
     #[error("the file is read-only")]
     ReadOnly,
     #[error("cannot edit the file: {0}")]

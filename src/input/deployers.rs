@@ -55,10 +55,7 @@ impl Plan {
             match root {
                 Ok(root) => self.roots.push(root),
                 Err(reason) => self.unrendered.push(Unrendered {
-                    not_read: NotRead {
-                        reason: reason.to_string(),
-                        subject: deployer.subject.clone(),
-                    },
+                    not_read: NotRead::new(deployer.subject.clone(), reason),
                     names: workload_names(deployer),
                 }),
             }

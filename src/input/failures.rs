@@ -115,9 +115,6 @@ impl Failure {
 
     /// Its reason leaves out the line, so that files that fail alike are listed together.
     pub fn as_not_read(&self) -> NotRead {
-        NotRead {
-            reason: self.error.message.clone(),
-            subject: self.subject.clone(),
-        }
+        NotRead::new(self.subject.clone(), &self.error.message)
     }
 }

@@ -21,6 +21,7 @@ pub mod options;
 mod output;
 pub mod paths;
 mod plain_files;
+mod private_values;
 mod program;
 pub mod repository;
 mod root;

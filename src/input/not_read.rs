@@ -1,5 +1,6 @@
 //! Something in the repository that no rule saw, and that does not fail the run.
 
+use crate::redact;
 use crate::text::Text;
 
 /// A file, a root, or an object that says what to deploy.
@@ -24,6 +25,19 @@ impl Subject {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NotRead {
-    pub reason: String,
+    reason: String,
     pub subject: Subject,
+}
+
+impl NotRead {
+    pub fn new(subject: Subject, reason: impl ToString) -> NotRead {
+        NotRead {
+            reason: redact::without_credentials(&reason.to_string()),
+            subject,
+        }
+    }
+
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
 }

@@ -12,10 +12,13 @@ use super::kustomize::reach::Reach;
 use super::not_read::{NotRead, Subject};
 use super::output::{Gap, Output, RenderError};
 use super::paths::{real, shown};
+use super::private_values;
+use super::program::RunError;
 use super::surroundings::Surroundings;
 use crate::model::id::Id;
 use crate::model::loaded::Certainty;
 use crate::model::selector::fits;
+use crate::redact;
 use crate::text::Text;
 
 #[derive(Clone, Debug)]
@@ -129,11 +132,8 @@ impl Root {
         if self.deployer.is_none() {
             subject.name = shown(&self.folder).into();
         }
-        let listed = gaps.iter().map(|gap| NotRead {
-            reason: gap.reason.clone(),
-            subject: subject.clone(),
-        });
-        listed.collect()
+        let not_read = |gap: &Gap| NotRead::new(subject.clone(), &gap.reason);
+        gaps.iter().map(not_read).collect()
     }
 
     /// Every file that its objects can come from.
@@ -207,21 +207,39 @@ impl Root {
     }
 
     pub fn render(&self, surroundings: &Surroundings) -> Result<Output, RenderError> {
-        let mut output = match &self.renderer {
+        let mut result = self.run_renderer(surroundings);
+        match &mut result {
+            Ok(output) => output
+                .gaps
+                .extend(self.gaps.iter().chain(&self.refused).cloned()),
+            Err(RenderError::Run(RunError::Failed { stderr, .. })) => {
+                *stderr = redact::tool_error(stderr, &self.private_values());
+            }
+            Err(_) => {}
+        }
+        result
+    }
+
+    fn private_values(&self) -> Vec<String> {
+        match &self.renderer {
+            Renderer::Kustomize { reach, .. } => private_values::of_kustomization(reach),
+            Renderer::Helm(release) => private_values::of_release(release),
+            Renderer::Directory(_) => Vec::new(),
+        }
+    }
+
+    fn run_renderer(&self, surroundings: &Surroundings) -> Result<Output, RenderError> {
+        match &self.renderer {
             Renderer::Kustomize { reach, variables } => {
                 let mut output = build::render(reach, surroundings.options.offline)?;
                 if let Some(variables) = variables {
                     output.text = substitute::in_stream(&output.text, variables);
                 }
-                output
+                Ok(output)
             }
-            Renderer::Helm(release) => release.render(&self.namespace)?,
-            Renderer::Directory(files) => concatenate(files)?,
-        };
-        output
-            .gaps
-            .extend(self.gaps.iter().chain(&self.refused).cloned());
-        Ok(output)
+            Renderer::Helm(release) => release.render(&self.namespace),
+            Renderer::Directory(files) => concatenate(files),
+        }
     }
 
     pub fn render_inputs(&self) -> RenderInputs {

@@ -11,6 +11,7 @@ use super::amount::{Amount, SyntaxError};
 use super::kinds;
 use super::units::{Replicas, Seconds};
 use crate::document::Value;
+use crate::redact;
 use crate::text::{self, Text};
 
 pub const PREFIX: &str = "scaleguard.dev/";
@@ -82,7 +83,7 @@ enum Problem {
 impl Problem {
     fn malformed(written: &str, expected: &'static str, example: &'static str) -> Problem {
         Problem::Malformed {
-            written: text::clip(written, 60).into(),
+            written: redact::quoted(written),
             expected,
             example,
         }
@@ -221,7 +222,7 @@ fn parse_uses(text: &str) -> Result<Vec<(Text, Amount)>, Problem> {
             let offset = amount.as_ptr().addr() - text.as_ptr().addr();
             error.column += text[..offset].chars().count();
             Problem::Expression {
-                written: text::clip(text, 60).into(),
+                written: redact::quoted(text),
                 error,
             }
         });

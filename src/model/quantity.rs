@@ -8,7 +8,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Read, Value};
-use crate::text::{self, Text};
+use crate::redact;
+use crate::text::Text;
 
 /// Thousandths of a core or of a byte: the unit that the HPA controller computes in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -80,7 +81,7 @@ impl NotAQuantity {
             "write it like 500m, 2, 512Mi or 1G"
         };
         NotAQuantity {
-            text: text::clip(written, 60).into(),
+            text: redact::quoted(written),
             hint,
         }
     }

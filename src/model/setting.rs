@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::document::placeholders;
+use crate::redact;
 use crate::text::Text;
 
 /// A longer value is a file's content.
@@ -151,6 +152,8 @@ pub fn hosts_in_address(value: &str) -> Vec<Text> {
 }
 
 fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
+    // A password can itself look like an address.
+    let value = &*redact::without_passwords(value);
     let (list, has_database_scheme) = if let Some((scheme, rest)) = value.split_once("://") {
         // A password may hold any character, so the hosts follow the last @ there is. Only then does a / or ? end them.
         let after_password = rest.rsplit('@').next().unwrap_or_default();
@@ -174,7 +177,7 @@ fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
         )
     } else if let Some(found) = HOST_KEY.captures(value).and_then(|found| found.get(1)) {
         (found.as_str(), Some(true))
-    } else if names_an_address(name) {
+    } else if names_an_address(name) && !value.contains('@') {
         (value, None)
     } else {
         ("", None)
@@ -207,7 +210,7 @@ mod tests {
             (
                 "URL",
                 "jdbc:postgresql://orders/shop?user=app&password=a@hunter2",
-                "text",
+                "orders",
             ),
             (
                 "URL",
@@ -220,6 +223,8 @@ mod tests {
                 "Host=orders;Password=hunter2;Maximum Pool Size=30",
                 "orders pool 30",
             ),
+            ("MAIN", "Host=orders;Password=a://hunter2", "orders"),
+            ("DB_ADDR", "app:1,hunter2,a@orders", "text"),
             ("DSN", "app:hunter2@tcp(orders:3306)/shop", "orders"),
             (
                 "JAVA_OPTS",

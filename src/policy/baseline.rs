@@ -181,7 +181,10 @@ impl Baseline {
 
     /// A cluster does not know which root an object came from.
     pub fn covers_in_any_root(&self, finding: &Finding) -> bool {
-        let mut entries = self.entries.get(&finding.identity()).into_iter().flatten();
+        let identities = [finding.identity(), finding.stored_identity()];
+        let mut entries = identities
+            .iter()
+            .flat_map(|identity| self.entries.get(identity).into_iter().flatten());
         entries.any(|entry| finding.magnitude <= entry.magnitude)
     }
 

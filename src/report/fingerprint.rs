@@ -14,11 +14,7 @@ const FNV_PRIME: u64 = 0x0100_0000_01b3;
 
 /// Of the location only the file counts, so that moving lines changes nothing.
 pub fn of_finding(finding: &Finding, location: Option<&Location>) -> String {
-    let identity = finding
-        .former
-        .as_deref()
-        .cloned()
-        .unwrap_or_else(|| finding.identity());
+    let identity = finding.stored_identity();
     let owner = &identity.owner;
     let file = location.map_or("", |location| &location.file);
     hash(&[

@@ -35,7 +35,7 @@ fn location(field: &ResolvedField) -> Value {
         "message": message(&field.label),
     });
     if let Some(at) = &field.location {
-        let width = at.excerpt[at.marked.clone()].chars().count() as u32;
+        let width = at.excerpt.width() as u32;
         value["physicalLocation"] = json!({
             "artifactLocation": {"uri": uri(&at.file)},
             "region": {
@@ -49,7 +49,9 @@ fn location(field: &ResolvedField) -> Value {
 }
 
 fn fix(entry: &Entry, replacement: &Replacement) -> Value {
-    let region = json!({"startLine": replacement.first_line, "startColumn": 1, "endLine": replacement.end.0, "endColumn": replacement.end.1});
+    let Replacement { start, end, .. } = replacement;
+    let region =
+        json!({"startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1});
     json!({
         "description": message(&entry.help),
         "properties": {"fixSafety": entry.fix_safety},

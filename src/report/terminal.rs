@@ -157,9 +157,9 @@ fn finding(entry: &Entry) -> Group<'_> {
     let mut group = level
         .primary_title(one_line(&entry.message))
         .id(entry.rule.as_str())
-        .element(field(&entry.at, AnnotationKind::Primary));
+        .element(field(entry, &entry.at, AnnotationKind::Primary));
     for related in &entry.related {
-        group = group.element(field(related, AnnotationKind::Context));
+        group = group.element(field(entry, related, AnnotationKind::Context));
     }
     if let Some(roots) = entry.roots_text() {
         group = group.element(Level::NOTE.message(one_line(&roots)));
@@ -167,16 +167,18 @@ fn finding(entry: &Entry) -> Group<'_> {
     group.element(Level::HELP.message(one_line(&entry.help)))
 }
 
-fn field(field: &ResolvedField, kind: AnnotationKind) -> Element<'_> {
+fn field<'a>(entry: &Entry, field: &'a ResolvedField, kind: AnnotationKind) -> Element<'a> {
     let Some(location) = &field.location else {
         let path = text::path(&field.pointer);
         let line = format!("{}, {path}: {}", field.object, field.label);
         return Origin::path(one_line(&line)).into();
     };
+    let said = format!("{} {} {}", entry.message, entry.help, field.label);
+    let parts = location
+        .excerpt
+        .shown(&field.pointer, location.approximate, &said);
     // Each part is cleaned alone, since cleaning can change its length in bytes.
-    let before = one_line(&location.excerpt[..location.marked.start]);
-    let marked = one_line(&location.excerpt[location.marked.clone()]);
-    let after = one_line(&location.excerpt[location.marked.end..]);
+    let [before, marked, after] = parts.map(|part| one_line(&part));
     let annotation = kind
         .span(before.len()..before.len() + marked.len())
         .label(one_line(&field.label));

@@ -12,7 +12,6 @@ use crate::index::Reference;
 use crate::input::coverage::{Covered, WhyNot};
 use crate::input::files::location::Location;
 use crate::input::loaded::Loaded;
-use crate::input::not_read::NotRead;
 use crate::model::edit::Edit;
 use crate::model::kinds::Kind;
 use crate::model::object::Object;
@@ -141,7 +140,8 @@ pub struct Summary {
 impl Report {
     /// Adds what was not read and not judged. What no offline run could check would only hide that, so it is not counted.
     pub fn add_repository(&mut self, loaded: &Loaded, fail_on_unjudged: bool) {
-        for NotRead { reason, subject } in loaded.not_read.iter().cloned() {
+        for not_read in &loaded.not_read {
+            let subject = not_read.subject.clone();
             self.unchecked.push(UncheckedEntry {
                 rule: EVERY_RULE.into(),
                 object: Reference {
@@ -150,7 +150,7 @@ impl Report {
                     namespace: subject.namespace,
                     name: subject.name,
                 },
-                reason: reason.into(),
+                reason: not_read.reason().into(),
                 needs_cluster: false,
             });
         }

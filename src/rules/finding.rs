@@ -96,7 +96,7 @@ pub struct Finding {
     pub exemptable_on: Vec<Arc<Object>>,
     /// The root or group of roots in which `lint` found it. Empty for plain files and for a live cluster.
     pub root: Text,
-    /// What it is called in stored baselines and fingerprints, where a chart's objects have other names now.
+    /// What it is called in stored baselines and fingerprints, where its subject or a chart's objects have other names now.
     pub former: Option<Box<Identity>>,
 }
 
@@ -151,6 +151,11 @@ impl Finding {
             owner: self.owner.clone(),
             subject: self.subject.clone(),
         }
+    }
+
+    pub fn stored_identity(&self) -> Identity {
+        let former = self.former.as_deref().cloned();
+        former.unwrap_or_else(|| self.identity())
     }
 
     /// What tells whether a later finding is the same fault, and whether it is worse.

@@ -9,8 +9,9 @@ use crate::model::kinds::{self, Watched};
 use crate::rules::RuleSet;
 
 /// Each layer imports only those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "text",
+    "redact",
     "document",
     "model",
     "hpa",

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::source::Source;
 use crate::document::Span;
+use crate::redact::Excerpt;
 
 /// How much of a long line is kept on each side of a field, in bytes.
 const EXCERPT_REACH: usize = 100;
@@ -16,12 +17,8 @@ pub struct Location {
     pub line: u32,
     /// In characters, counted from 1.
     pub column: u32,
-    /// The field's line, or the part of a long one around it.
     #[serde(skip)]
-    pub excerpt: String,
-    /// The field's bytes in `excerpt`.
-    #[serde(skip)]
-    pub marked: Range<usize>,
+    pub excerpt: Excerpt,
     /// The line stands for many objects, as a template's does.
     #[serde(skip)]
     pub approximate: bool,
@@ -46,8 +43,7 @@ impl Location {
             file: source.name(),
             line: position.line,
             column: position.column,
-            excerpt: excerpt.into(),
-            marked: in_excerpt(bytes.start)..in_excerpt(bytes.end),
+            excerpt: Excerpt::new(excerpt, in_excerpt(bytes.start)..in_excerpt(bytes.end)),
             approximate: false,
         }
     }

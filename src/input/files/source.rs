@@ -187,10 +187,8 @@ impl Source {
                 format!("on line {line} of its rendered output, {message}"),
             ),
             None => ReadError {
-                file: self.name(),
                 line: Some(line),
-                source: None,
-                message: message.to_string(),
+                ..ReadError::in_file(self.name(), message)
             },
         }
     }

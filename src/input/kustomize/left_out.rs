@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::kustomization::{self, Kustomization, written_paths};
@@ -11,6 +12,7 @@ use crate::input::boundary::{Boundary, LEADS_OUTSIDE};
 use crate::input::files::source::Source;
 use crate::input::output::{Effect, Gap};
 use crate::input::paths::joined;
+use crate::redact;
 
 /// Generators that need a program, and Secrets made of files that are kept out of Git.
 pub fn remove_unrenderable(
@@ -144,18 +146,13 @@ fn with_targets(entry: &Json, folder: &Path, boundary: &Boundary) -> Option<Vec<
     source.documents().ok()?.iter().map(with_target).collect()
 }
 
-/// `github.com/owner/name`, without any token that the address holds. Many files of one repository are then listed once.
+/// Such as `github.com/owner/name`. Many files of one repository are then listed once.
 fn repository_of(address: &str) -> String {
-    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let mut parts: Vec<_> = rest
-        .split('?')
-        .next()
-        .unwrap_or(rest)
-        .split('/')
-        .take(3)
-        .collect();
-    parts[0] = parts[0].rsplit('@').next().unwrap_or_default();
-    parts.join("/")
+    let address = redact::without_credentials(address);
+    let rest = address
+        .split_once("://")
+        .map_or(&*address, |(_, rest)| rest);
+    rest.split(['/', '?']).take(3).join("/")
 }
 
 fn remove(

@@ -209,7 +209,7 @@ impl Loader<'_> {
             .drain(..)
             .map(|unrendered| unrendered.not_read);
         let unrendered = unrendered
-            .filter(|each| !placeholders::is_in(&each.reason) || !planned.contains(&each.subject));
+            .filter(|each| !placeholders::is_in(each.reason()) || !planned.contains(&each.subject));
         self.loaded.not_read.extend(unrendered);
         self.loaded.not_read.sort();
         self.loaded.not_read.dedup();

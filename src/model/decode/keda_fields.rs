@@ -5,7 +5,7 @@ use crate::document::Value;
 use crate::model::autoscaler::PAUSED_REPLICAS;
 use crate::model::keda::formula;
 use crate::model::keda::trigger::{Formula, MetricType};
-use crate::text;
+use crate::redact;
 
 /// The fields that one map may have.
 pub struct Fields {
@@ -284,7 +284,7 @@ fn check_formula(text: &str, written: &Value, triggers: &[Value], reader: &mut S
                 "give that name to a trigger; cpu and memory triggers cannot be in a formula".into()
             }
         };
-        let problem = format!("uses {}, which names no trigger", text::clip(name, 60));
+        let problem = format!("uses {}, which names no trigger", redact::quoted(name));
         reader.note(written, problem, help);
     }
 }

@@ -6,7 +6,8 @@ use crate::document::Value;
 use crate::model::keda::cron;
 use crate::model::keda::scalers::{self, KEDA_VERSION, Key, Scaler, WithoutThreshold};
 use crate::model::spec_error::MISSING_FIELD;
-use crate::text::{self, Text};
+use crate::redact;
+use crate::text::Text;
 
 const RABBITMQ_MODES: &[(&str, ())] = &[
     ("QueueLength", ()),
@@ -210,7 +211,7 @@ fn check_metric_type_is_not_in(trigger: Written, reader: &mut SpecReader) {
     if let Some(value) = trigger.get("type") {
         let help = format!(
             "delete it, and write metricType: {} beside the trigger's type",
-            text::clip(&value.to_text(), 20)
+            redact::quoted(&value.to_text())
         );
         reader.note(value, "was removed in KEDA 2.18", help);
     }

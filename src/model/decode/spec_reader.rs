@@ -8,6 +8,7 @@ use crate::document::{Data, Read, Value};
 use crate::model::edit::Edit;
 use crate::model::incidental::Incidental;
 use crate::model::spec_error::{MISSING_FIELD, SpecError, UNKNOWN_FIELD};
+use crate::redact;
 use crate::text;
 
 pub const POSITIVE: RangeInclusive<i64> = 1..=i32::MAX as i64;
@@ -187,7 +188,7 @@ impl<'a> SpecReader<'a> {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         self.note(
             value,
-            format!("cannot be \"{}\"", text::clip(written, 60)),
+            format!("cannot be \"{}\"", redact::quoted(written)),
             text::suggest(written, &names),
         );
         let in_another_case = names.iter().find(|name| name.eq_ignore_ascii_case(written));
@@ -224,11 +225,6 @@ impl<'a> SpecReader<'a> {
 
 /// A fix holds the value, and is printed in reports.
 fn may_be_secret(at: &PointerBuf) -> bool {
-    let key = at
-        .last()
-        .map(|key| key.decoded().to_lowercase())
-        .unwrap_or_default();
-    ["pass", "secret", "token", "key", "pin", "credential"]
-        .iter()
-        .any(|word| key.contains(word))
+    at.last()
+        .is_some_and(|key| redact::names_a_secret(&key.decoded()))
 }

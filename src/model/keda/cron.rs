@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::redact;
 use crate::text;
 
 struct Field {
@@ -36,7 +37,7 @@ pub fn check_schedule(schedule: &str) -> Result<(), (String, String)> {
         let mut items = list.split(',').filter(|item| !item.is_empty());
         if let Some(item) = items.find(|item| !field.accepts(item)) {
             return Err((
-                format!("has {} as its {}", text::clip(item, 20), field.name),
+                format!("has {} as its {}", redact::quoted(item), field.name),
                 format!(
                     "use values from {} to {}, with the lower one first in a range",
                     field.range.start(),

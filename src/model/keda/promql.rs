@@ -5,7 +5,8 @@ use promql_parser::parser::{self, AggregateExpr, BinaryExpr, Call, Expr, VectorS
 use serde::{Deserialize, Serialize};
 
 use crate::model::reading::Reading;
-use crate::text::{self, Text};
+use crate::redact;
+use crate::text::Text;
 
 /// The parser and this file recurse as deep as a query nests, and each regular expression in it is compiled.
 const LONGEST_QUERY: usize = 4096;
@@ -60,8 +61,12 @@ impl Query {
             )
             .into());
         }
-        let root = parser::parse(text)
-            .map_err(|error| format!("the query is not PromQL: {}", text::clip(&error, 100)))?;
+        let root = parser::parse(text).map_err(|error| {
+            format!(
+                "the query is not PromQL: {}",
+                redact::tool_error(&error, &[])
+            )
+        })?;
         let nodes = nodes_of(&root);
         let selectors: Vec<_> = nodes.iter().filter_map(|node| selector_in(node)).collect();
         Ok(Query {

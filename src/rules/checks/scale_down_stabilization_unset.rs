@@ -52,10 +52,12 @@ fn check(
         "{} sets no scale-down window, so the cluster's default of {default} s applies",
         autoscaler.id()
     );
+    // With any `behavior` at all the controller takes another path, on which it scales up by other rules.
+    let has_behavior = autoscaler.behavior.is_some();
     reporter
         .report(at, message, help(&autoscaler, advised))
         .fix(window_fix(&autoscaler, advised))
-        .fix_is_safe_if(advised == default && default <= LONGEST_WINDOW);
+        .fix_is_safe_if(has_behavior && advised == default && default <= LONGEST_WINDOW);
 }
 
 fn help(autoscaler: &Autoscaler, advised: Seconds) -> String {

@@ -6,6 +6,7 @@ use crate::document::placeholders;
 use crate::model::keda::scalers::{self, KEDA_VERSION};
 use crate::model::keda::trigger::Trigger;
 use crate::model::object::Object;
+use crate::redact;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -81,7 +82,7 @@ fn check_type(object: &Arc<Object>, trigger: &Trigger, reporter: &mut Reporter) 
     let message = format!(
         "{} has a trigger of type {}, which KEDA {KEDA_VERSION} does not have",
         object.meta.id,
-        text::clip(written, 60)
+        redact::quoted(written)
     );
     // Users often leave out the vendor, as in `sqs` or `servicebus`.
     let longer = scalers::names().find(|name| name.split('-').any(|word| word == written));

@@ -12,6 +12,7 @@ use crate::model::object::Object;
 use crate::model::pod::Role;
 use crate::model::referenced::Service;
 use crate::model::setting::Setting;
+use crate::redact;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -220,7 +221,7 @@ fn check_variables<'a>(
             .strip_suffix("FromEnv")
             .is_some_and(|plain| ADDRESS_KEYS.contains(&plain));
         match cx.view.variable(source, name) {
-            Ok(None) => report_missing_variable(cx, name, at, source, reporter),
+            Ok(None) => report_missing_variable(cx, trigger, key, name, at, source, reporter),
             Ok(Some(found)) => {
                 if let Setting::Connection(connection) = found.setting
                     && is_address
@@ -233,9 +234,23 @@ fn check_variables<'a>(
             }
             Err(_) if names_variable(source, name) => {}
             Err(reason) => reporter.unchecked(format!(
-                "{name} is not in the container's env, but {reason}"
+                "{} is not in the container's env, but {reason}",
+                shown(key, name)
             )),
         }
+    }
+}
+
+/// People put the password itself under `passwordFromEnv`, and no form tells it from a variable's name.
+fn may_be_a_password(key: &str, name: &str) -> bool {
+    redact::names_a_secret(key) || name.contains(char::is_lowercase)
+}
+
+fn shown(key: &str, name: &str) -> String {
+    if may_be_a_password(key, name) {
+        format!("the variable that {key} names")
+    } else {
+        name.into()
     }
 }
 
@@ -246,16 +261,14 @@ fn names_variable(within: InContainer, name: &str) -> bool {
 
 fn report_missing_variable(
     cx: &Context,
+    trigger: &Trigger,
+    key: &str,
     name: &Text,
     at: FieldRef,
     source: InContainer,
     reporter: &mut Reporter,
 ) {
     let container = &source.container.name;
-    let message = format!(
-        "a trigger of {} reads {name} from container {container}, which does not set it",
-        at.id()
-    );
     let others = cx.view.scale_target(at.object.checked_under()).containers();
     let has_it = |other: &InContainer| {
         other.container.role == Role::Main
@@ -263,9 +276,15 @@ fn report_missing_variable(
             && names_variable(*other, name)
     };
     let other = others.into_iter().find(has_it);
+    // What another container sets is certainly a variable.
+    let variable = other.map_or_else(|| shown(key, name), |_| name.to_string());
+    let message = format!(
+        "a trigger of {} reads {variable} from container {container}, which does not set it",
+        at.id()
+    );
     let help = match other {
         Some(other) => format!("set envSourceContainerName to {}", other.container.name),
-        None => format!("set {name} on {container}, or use a TriggerAuthentication"),
+        None => format!("set {variable} on {container}, or use a TriggerAuthentication"),
     };
     // With several variables, the other container may lack the rest.
     let triggers = at
@@ -274,14 +293,14 @@ fn report_missing_variable(
         .into_iter()
         .flat_map(|triggers| &triggers.list);
     let is_the_only_variable = triggers.flat_map(|trigger| &trigger.variables).count() == 1;
-    let key = if at.object.is_scalable() {
+    let path = if at.object.is_scalable() {
         "spec/envSourceContainerName"
     } else {
         "spec/scaleTargetRef/envSourceContainerName"
     };
-    let edit = other.map(|other| Edit::add(field::pointer(key), other.container.name.as_str()));
+    let edit = other.map(|other| Edit::add(field::pointer(path), other.container.name.as_str()));
     let pointer = source.pod.container_at(source.container, "env");
-    reporter
+    let finding = reporter
         .report(at, message, help)
         .fix(edit.filter(|_| is_the_only_variable))
         .subject(name.clone())
@@ -290,4 +309,9 @@ fn report_missing_variable(
             pointer,
             "the source container",
         )]);
+    if variable != *name {
+        // A subject is written into baselines. Those that are stored already know the finding by the name.
+        finding.former = Some(Box::new(finding.identity()));
+        finding.subject(format!("{}/{key}", trigger.scaler));
+    }
 }
