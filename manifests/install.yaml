@@ -268,7 +268,7 @@ spec:
               app.kubernetes.io/instance: scaleguard
       containers:
         - name: scaleguard
-          image: scaleguard:0.1.0
+          image: scaleguard:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - serve

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 publishes binaries and the chart as a release. If the repository variables REGISTRY (a host) and
+# A tag such as v0.2.0 publishes binaries and the chart as a release. If the repository variables REGISTRY (a host) and
 # REGISTRY_NAMESPACE (a lower-case path) are set, the two images and the chart also go to that registry.
 name: release
 on:

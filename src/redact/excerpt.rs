@@ -12,10 +12,16 @@ use regex::Regex;
 use super::credentials::{HIDDEN, without_credentials};
 use super::fields::{is_private, names_a_secret};
 
+/// An entry beside the field that only says what the object is, or how large.
+const HARMLESS_ENTRY: &str = r#"["']?(?:apiVersion|kind|name|namespace|type|metricType|cpu|memory|unit)["']?:\s*["']?[[:word:]./-]+["']?"#;
+
 /// The keys, dashes and brackets that lead straight to the field.
 static LEAD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:^[\s\-\[{]*)?(?:["']?[[:word:]./-]+["']?:[\s\[{]*)*$"#)
-        .expect("the pattern is valid")
+    let key = r#"["']?[[:word:]./-]+["']?:[\s\[{]*"#;
+    Regex::new(&format!(
+        r"(?:^[\s\-\[{{]*)?(?:{key}|{HARMLESS_ENTRY},\s*)*$"
+    ))
+    .expect("the pattern is valid")
 });
 /// The colon after a key, and its value if that is one word.
 static AFTER_A_KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,7 +30,8 @@ static AFTER_A_KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Brackets, and a template's actions that hold no text of their own.
 static PUNCTUATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^(?:\{\{[[:word:]\s.$|()-]*\}\}|[\s"'\[\]{}])*"#).expect("the pattern is valid")
+    let rest = r#"(?:\{\{[[:word:]\s.$|()-]*\}\}|[\s"'\[\]{}])*"#;
+    Regex::new(&format!(r"^(?:,\s*{HARMLESS_ENTRY})*{rest}")).expect("the pattern is valid")
 });
 
 /// A line, or the part of a long one around a field.
@@ -121,10 +128,11 @@ fn lead(before: &str) -> String {
         .find(before)
         .map_or(before.len(), |found| found.start());
     let (hidden, kept) = before.split_at(start);
-    match hidden.chars().count() {
-        0 => kept.into(),
-        1 => format!("{HIDDEN}{kept}"),
-        width => format!("{}{HIDDEN} {kept}", " ".repeat(width - 2)),
+    let words = hidden.trim_start();
+    let margin = &hidden[..hidden.len() - words.len()];
+    match words.chars().count() {
+        0 => before.into(),
+        width => format!("{margin}{HIDDEN:width$}{kept}"),
     }
 }
 
@@ -157,7 +165,12 @@ mod tests {
             (
                 "{a: hunter2, b: «1», c: hunter2}",
                 "/b",
-                "           … b: 1, …",
+                "…            b: 1, …",
+            ),
+            (
+                "ref: {kind: Job, name: «a», type: b}",
+                "/ref/name",
+                "ref: {kind: Job, name: a, type: b}",
             ),
             ("- «name»: app", "/containers/0/resources", "- name: app"),
             (

@@ -30,6 +30,8 @@ const PLAIN_IN_A_TRIGGER: [&str; 11] = [
     "start",
     "end",
 ];
+/// A longer number may be a password.
+const LONGEST_THRESHOLD: usize = 6;
 const SECRET_WORDS: [&str; 16] = [
     "password",
     "passwords",
@@ -62,7 +64,8 @@ pub fn is_private(path: &[&str], value: &str) -> bool {
         return true;
     }
     if is_below("triggers") {
-        return value.contains(char::is_alphabetic) && !PLAIN_IN_A_TRIGGER.contains(&key);
+        let is_a_threshold = value.len() <= LONGEST_THRESHOLD && value.parse::<f64>().is_ok();
+        return !is_a_threshold && !PLAIN_IN_A_TRIGGER.contains(&key);
     }
     is_below("env") && key != "name" && !is_below("valueFrom")
 }

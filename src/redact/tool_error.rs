@@ -28,7 +28,7 @@ static DATA: LazyLock<Regex> = LazyLock::new(|| {
         // A bracket or a backtick in the data would end it early, so the last one counts.
         r"\[.*\]|\{.*\}|`.*`|[\[{`].*",
         // The text in a template's action, and the number that a schema refused.
-        r#"(?<lead><[^<>"]*)"[^>]*|(?<got>\bgot )-?\d[\d,.e+]*\b"#,
+        r#"(?<lead><[^<>"]*)"[^>]*|(?<got>\bgot )-?\d(?:\S*[^\s,])?"#,
         // Kustomize nests whole sentences in single quotes.
         r#""(?<double>(?:[^"\\]|\\.)*)"|\B'(?<single>\S*)'\B"#,
     ];

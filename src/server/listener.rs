@@ -1,7 +1,7 @@
 //! Accepts connections and serves HTTP on them, with a bound on every wait.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,10 +41,20 @@ pub fn on_every_address(port: u16) -> io::Result<TcpListener> {
             Ipv4Addr::UNSPECIFIED.into(),
         ),
     };
+    listen(socket, (any, port).into())
+}
+
+pub fn on(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    listen(socket, address)
+}
+
+/// With the usual backlog of 128, each client past it in a burst would wait a second to connect.
+fn listen(socket: Socket, address: SocketAddr) -> io::Result<TcpListener> {
     socket.set_nonblocking(true)?;
     let socket = TcpSocket::from_std_stream(socket.into());
     socket.set_reuseaddr(true)?;
-    socket.bind((any, port).into())?;
+    socket.bind(address)?;
     socket.listen(MOST_CONNECTIONS as u32)
 }
 

@@ -229,7 +229,7 @@ fn our_manifests_pass_our_strict_policy() {
 }
 
 #[test]
-fn actionlint_accepts_the_release_workflow() {
+fn actionlint_accepts_the_workflows() {
     let Some(actionlint) = tool("actionlint") else {
         return;
     };
@@ -241,7 +241,10 @@ fn actionlint_accepts_the_release_workflow() {
         .current_dir(ROOT)
         .arg("-shellcheck")
         .arg(shellcheck)
-        .arg(".github/workflows/release.yaml")
+        .args([
+            ".github/workflows/release.yaml",
+            ".github/workflows/test.yaml",
+        ])
         .output()
         .unwrap();
     assert!(

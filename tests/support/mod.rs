@@ -6,6 +6,7 @@ pub mod helm;
 pub mod input;
 pub mod json;
 pub mod objects;
+pub mod passwords;
 pub mod process;
 pub mod reload;
 pub mod review;

@@ -97,6 +97,7 @@ impl Server {
         response.error_for_status().unwrap().json().unwrap()
     }
 
+    /// A review is counted before it is answered. Whatever else a test expects to find here, it must wait for.
     pub fn metrics(&self) -> String {
         self.health("/metrics").unwrap()
     }
@@ -114,6 +115,20 @@ impl Server {
     /// Its standard error so far: one JSON object a line.
     pub fn logs(&self) -> String {
         self.process.log()
+    }
+
+    /// Waits for a line that has all these words. What the server does can show in an answer or a metric before it is logged.
+    #[track_caller]
+    pub fn wait_for_log(&self, words: &[&str]) {
+        wait_until(&format!("{words:?} is logged"), || {
+            let logs = self.logs();
+            let has_all = |line: &str| words.iter().all(|word| line.contains(word));
+            if logs.lines().any(has_all) {
+                Ok(())
+            } else {
+                Err(logs)
+            }
+        });
     }
 
     /// The log lines so far that have this message.

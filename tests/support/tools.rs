@@ -26,6 +26,8 @@ const PACKAGES: &[(&str, Package)] = &[
     ("helm", Package::Conda("kubernetes-helm")),
     ("kustomize", Package::Conda("kustomize")),
     ("flux", Package::Conda("flux")),
+    ("sops", Package::Conda("go-sops")),
+    ("age-keygen", Package::Conda("age")),
     ("postgres", Package::Conda("postgresql")),
     ("actionlint", Package::Conda("actionlint")),
     ("shellcheck", Package::Conda("shellcheck")),
@@ -177,6 +179,6 @@ pub fn run(command: &mut Command) {
 }
 
 /// libtest captures `eprintln!` and shows it only on failure. It leaves the handle alone.
-fn announce(message: &str) {
+pub fn announce(message: &str) {
     let _ = io::stderr().write_all(format!("\n{message}\n").as_bytes());
 }

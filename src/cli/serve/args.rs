@@ -109,16 +109,12 @@ impl Args {
         Ok(())
     }
 
-    pub(super) async fn bind(
-        &self,
-        address: Option<Address>,
-        port: u16,
-    ) -> anyhow::Result<TcpListener> {
+    pub(super) fn bind(&self, address: Option<Address>, port: u16) -> anyhow::Result<TcpListener> {
         let default = Address::One((if self.dev { [127, 0, 0, 1] } else { [0; 4] }, port).into());
         match address.unwrap_or(default) {
-            Address::One(address) => TcpListener::bind(address)
-                .await
-                .with_context(|| format!("cannot listen on {address}")),
+            Address::One(address) => {
+                listener::on(address).with_context(|| format!("cannot listen on {address}"))
+            }
             Address::Every { port } => listener::on_every_address(port)
                 .with_context(|| format!("cannot listen on port {port}")),
         }

@@ -111,8 +111,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     }));
 
     let app = Arc::new(App::new(reviewer, tls.clone()));
-    let https = args.bind(args.listen, 8443).await?;
-    let health = args.bind(args.health_listen, 8080).await?;
+    let https = args.bind(args.listen, 8443)?;
+    let health = args.bind(args.health_listen, 8080)?;
     let terminated = terminated()?;
     tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
     tokio::spawn(listener::serve(

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Loader, RenderedRoot};
 use crate::document::{ReadError, placeholders};
 use crate::input::coverage::{Coverage, Covered, Outcomes};
-use crate::input::failures::Standing;
+use crate::input::failures::{Failure, Standing};
 use crate::input::judged;
 use crate::input::loaded::Loaded;
 use crate::input::options::Purpose;
@@ -34,13 +34,18 @@ impl Loader<'_> {
             }
         }
         self.loaded.boundary = self.surroundings.boundary.clone();
-        if self.surroundings.options.purpose == Purpose::Cluster {
-            // It stands in for a cluster, so it must be whole.
+        let options = self.surroundings.options;
+        // What stands in for a cluster must be whole.
+        if options.fail_on_unreadable || options.purpose == Purpose::Cluster {
             for RenderedRoot { root, .. } in &self.rendered {
-                let errors = root.refused.iter();
-                let errors = errors.map(|gap| ReadError::in_file(&root.name, &gap.reason));
-                self.loaded.contents.errors.extend(errors);
+                for gap in &root.refused {
+                    let error = ReadError::in_file(&root.name, &gap.reason);
+                    let failure = Failure::of_root(root, error, Standing::Outside);
+                    self.loaded.contents.errors.push(failure.error);
+                }
             }
+        }
+        if options.purpose == Purpose::Cluster {
             return self.loaded;
         }
 

@@ -199,12 +199,11 @@ fn an_extra_kind_is_watched_only_while_a_rule_needs_it() {
         file.to_str().unwrap(),
     ]);
     let is_watched = |kind| server.times_listed(kind) > 0;
+    wait_for("disruption budgets are watched", true, || {
+        is_watched("PodDisruptionBudget")
+    });
     // A ready server has listed every kind that it watches.
-    assert!(
-        is_watched("PodDisruptionBudget") && !is_watched("ResourceQuota"),
-        "{}",
-        server.logs()
-    );
+    assert!(!is_watched("ResourceQuota"), "{}", server.logs());
     set("warning");
     wait_for("quotas are watched", true, || is_watched("ResourceQuota"));
 }

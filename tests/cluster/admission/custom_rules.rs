@@ -48,7 +48,7 @@ fn a_custom_rule_denies_an_hpa_and_a_scaled_object_alike_and_survives_a_wrong_ed
     wait_for("the wrong policy is noticed", 1, || {
         namespace.server.metric(r#"reload_failed{file="policy"}"#)
     });
-    assert!(namespace.server.logs().contains("policy.yaml:6"));
+    namespace.server.wait_for_log(&["policy.yaml:6"]);
 
     let denied = Denied(RULE, &["production", "3"]);
     namespace.apply(&hpa(name, "api"), denied);

@@ -55,7 +55,9 @@ fn a_renewal_a_policy_reload_and_a_rolling_restart_lose_no_request() {
     let Some(mut installation) = Installation::start(&["--tls-lifetime=30s"]) else {
         return;
     };
-    let first_expiry = installation.metric("certificate_expiry_timestamp_seconds")[0];
+    let expiry = || installation.metric("certificate_expiry_timestamp_seconds")[0];
+    wait_for("the expiry shows", true, || expiry() > 0);
+    let first_expiry = expiry();
     let mut replicas = std::mem::take(&mut installation.replicas);
     let finished = AtomicBool::new(false);
     let requests: [Request; 3] = [
@@ -210,9 +212,7 @@ fn after_an_api_server_restart_the_index_catches_up_with_deletions_too() {
             replica.times_listed("ScaledObject") > before
         });
     }
-    wait_for("every watch is healthy", vec![0, 0], || {
-        installation.metric("cache_age_seconds")
-    });
+    installation.wait_until_every_watch_is_healthy();
     assert_eq!(conflicts(&installation), [false, false, true, true]);
     assert_eq!(installation.metric("live_reads_total"), reads);
     installation.wait_until_called();

@@ -21,7 +21,7 @@ use crate::support::objects::Vary;
 use crate::support::process::Scratch;
 use crate::support::server::Server;
 use crate::support::tools::tool;
-use crate::support::wait::wait_until;
+use crate::support::wait::{wait_for, wait_until};
 
 pub const CONFIGURATION: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/scaleguard";
@@ -287,6 +287,13 @@ impl Installation {
             .iter()
             .map(|replica| replica.metric(prefix))
             .collect()
+    }
+
+    #[track_caller]
+    pub fn wait_until_every_watch_is_healthy(&self) {
+        wait_for("every watch is healthy", vec![0, 0], || {
+            self.metric("cache_age_seconds")
+        });
     }
 
     /// How much `work` adds to one metric of each replica.

@@ -37,7 +37,7 @@ fn a_silent_watch_shows_in_the_cache_age_and_is_replaced_within_a_minute() {
     };
     installation.add_namespace("unheard");
     installation.store(&deployment("unheard", "api"));
-    assert_eq!(installation.metric("cache_age_seconds"), [0, 0]);
+    installation.wait_until_every_watch_is_healthy();
 
     installation.network.silence_open_connections();
     let silenced = Instant::now();
@@ -48,17 +48,11 @@ fn a_silent_watch_shows_in_the_cache_age_and_is_replaced_within_a_minute() {
             .iter()
             .all(|age| *age > 15)
     });
-    wait_for("every watch is healthy again", vec![0, 0], || {
-        installation.metric("cache_age_seconds")
-    });
+    installation.wait_until_every_watch_is_healthy();
     assert!(silenced.elapsed() < Duration::from_secs(60));
 
     for replica in 0..2 {
-        assert!(
-            installation.replicas[replica]
-                .logs()
-                .contains("gone silent")
-        );
+        installation.replicas[replica].wait_for_log(&["gone silent"]);
         installation
             .create(&via(replica, &hpa("unheard", "api")))
             .denied_for(CONFLICT)
@@ -71,6 +65,7 @@ fn a_watch_with_nothing_to_report_is_not_taken_for_a_silent_one() {
     let Some(installation) = Installation::start(&[]) else {
         return;
     };
+    installation.wait_until_every_watch_is_healthy();
     // Longer than two watches last, and than a silent one is given.
     let end = Instant::now() + Duration::from_secs(35);
     while Instant::now() < end {
@@ -256,17 +251,10 @@ fn a_missing_permission_is_named_and_an_optional_kind_leaves_the_pod_ready() {
 
     // This returns once the server is ready.
     let server = Server::start(&["--kubeconfig", kubeconfig.to_str().unwrap()]);
-    assert_eq!(
-        server.metric(r#"permission_missing{resource="poddisruptionbudgets.policy",verb="list"}"#),
-        1
-    );
-    let logs = server.logs();
-    assert!(
-        logs.lines()
-            .any(|line| line.contains("a permission is missing")
-                && line.contains("poddisruptionbudgets.policy")),
-        "{logs}"
-    );
+    wait_for("the missing permission shows", 1, || {
+        server.metric(r#"permission_missing{resource="poddisruptionbudgets.policy",verb="list"}"#)
+    });
+    server.wait_for_log(&["a permission is missing", "poddisruptionbudgets.policy"]);
 
     for resource in [
         "pods.metrics.k8s.io",

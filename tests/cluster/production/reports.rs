@@ -9,9 +9,11 @@ use super::installation::{Installation, path, unreviewed};
 use super::{SHORT_WINDOW, WINDOW, wait_for};
 use crate::harness::cluster::CustomKind;
 use crate::harness::prometheus::Prometheus;
+use crate::support::binary::{Run, scaleguard};
 use crate::support::helm::Helm;
 use crate::support::json::{items, text};
 use crate::support::objects::{Vary, budget, deployment, hpa};
+use crate::support::passwords::{Passwords, RULES};
 
 const WORKING_GROUP: CustomKind = CustomKind {
     group: "wgpolicyk8s.io",
@@ -35,6 +37,7 @@ fn wait_for_two_audits(installation: &Installation) {
             .into_iter()
             .max()
     };
+    wait_for("it has audited", true, || last_run() > Some(0));
     let seen = last_run().unwrap();
     wait_for("it audits again", true, || last_run() >= Some(seen + 3));
 }
@@ -115,6 +118,63 @@ fn each_namespace_keeps_a_report_that_is_written_only_on_change() {
 }
 
 #[test]
+fn no_password_reaches_an_event_a_report_a_log_or_the_audit() {
+    let Some(installation) = Installation::start(&["--audit-interval=1s"]) else {
+        return;
+    };
+    let cluster = installation.cluster();
+    cluster.register(&WORKING_GROUP);
+    let planted = [0, 1, 2].map(|seed| {
+        let (namespace, mut passwords) = (format!("marked-{seed}"), Passwords::seeded(seed));
+        installation.add_namespace(&namespace);
+        let objects = passwords.objects(&namespace);
+        for object in &objects {
+            let outcome = cluster.kubectl.send(&["create"], object).assert_success();
+            passwords.assert_none_in("a warning", &outcome.stderr);
+        }
+        (namespace, passwords, objects)
+    });
+    for (namespace, passwords, objects) in planted {
+        for path in [
+            format!("/api/v1/namespaces/{namespace}/events"),
+            format!("/apis/wgpolicyk8s.io/v1alpha2/namespaces/{namespace}/policyreports"),
+        ] {
+            let read = || installation.get(&path).to_string();
+            wait_for(&path, RULES.map(|_| true), || {
+                RULES.map(|rule| read().contains(rule))
+            });
+            passwords.assert_none_in(&path, &read());
+        }
+        let mut audit = scaleguard();
+        audit.args([
+            "audit",
+            "--all-warnings",
+            "--explain-unchecked",
+            "-n",
+            &namespace,
+            "--kubeconfig",
+            cluster.kubeconfig(),
+        ]);
+        let run = Run::of(&mut audit, "");
+        assert!(
+            RULES.iter().all(|rule| run.stdout.contains(rule)),
+            "{run:?}"
+        );
+        passwords.assert_none_in("the audit", &(run.stdout + &run.stderr));
+        for replica in &installation.replicas {
+            passwords.assert_none_in("a replica", &(replica.logs() + &replica.metrics()));
+        }
+        for object in &objects {
+            cluster.kubectl.send(&["delete"], object).assert_success();
+        }
+    }
+    cluster
+        .kubectl
+        .run(&["delete", "crd", "policyreports.wgpolicyk8s.io"])
+        .assert_success();
+}
+
+#[test]
 fn every_query_of_the_dashboard_finds_the_webhooks_own_metrics_in_prometheus() {
     let Some(helm) = Helm::find().filter(|_| Prometheus::is_available()) else {
         return;
@@ -132,10 +192,17 @@ fn every_query_of_the_dashboard_finds_the_webhooks_own_metrics_in_prometheus() {
     ] {
         installation.store(&unreviewed(&object));
     }
-    wait_for("a replica leads", 1, || {
-        installation.metric("leader").iter().sum()
-    });
-    wait_for_two_audits(&installation);
+    for (gauge, value) in [
+        (format!(r#"budget_claimed{{budget="{name}"}}"#), 60),
+        (
+            format!(
+                r#"audit_findings{{rule="{SHORT_WINDOW}",severity="error",namespace="{name}"}}"#
+            ),
+            1,
+        ),
+    ] {
+        wait_for(&gauge, value, || installation.metric(&gauge).iter().sum());
+    }
 
     // Two scrapes of each replica, a minute apart, with a review between them.
     let now = SystemTime::now()

@@ -1,4 +1,4 @@
-//! From the chart and binary of the first release to today's, by the steps in `docs/install.md`.
+//! From the chart and binary of each earlier release to today's, by the steps in `docs/install.md`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use reqwest::Method;
 
-use super::Finish;
 use super::helm_release::HelmRelease;
 use super::installation::collection;
+use super::{Finish, wait_for};
+use crate::harness::serial::run_alone;
 use crate::support::helm::ROOT;
 use crate::support::json::{items, text};
 use crate::support::objects::{Vary, budget, deployment, hpa};
@@ -20,26 +21,33 @@ use crate::support::process::Scratch;
 use crate::support::server::Server;
 use crate::support::tools::run;
 
-const RELEASED: &str = "42dcc6f";
-
-/// A checkout of the release, with its binary built.
-fn released() -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("released");
+/// A checkout of a commit, with its binary as the file `scaleguard`.
+fn released(commit: &str) -> PathBuf {
+    let all = Path::new(env!("CARGO_TARGET_TMPDIR")).join("released");
+    let folder = all.join(commit);
+    if folder.join("scaleguard").exists() {
+        return folder;
+    }
     fs::create_dir_all(&folder).unwrap();
     let archive = folder.join("source.tar");
     run(Command::new("git")
         .current_dir(ROOT)
-        .args(["archive", RELEASED, "--output"])
+        .args(["archive", commit, "--output"])
         .arg(&archive));
     run(Command::new("tar")
         .current_dir(&folder)
         .arg("-xf")
         .arg(archive));
-    run(Command::new(env!("CARGO")).current_dir(&folder).args([
-        "build",
-        "--locked",
-        "--target-dir=target",
-    ]));
+    // The releases share most of their dependencies.
+    run(Command::new(env!("CARGO"))
+        .current_dir(&folder)
+        .args(["build", "--locked", "--target-dir"])
+        .arg(all.join("target")));
+    fs::rename(
+        all.join("target/debug/scaleguard"),
+        folder.join("scaleguard"),
+    )
+    .unwrap();
     folder
 }
 
@@ -109,9 +117,20 @@ fn write(release: &HelmRelease, name: &str) -> Result<(), String> {
 }
 
 #[test]
-#[ignore = "compiles the first release from the Git history, which takes minutes"]
-fn an_upgrade_under_steady_writes_loses_none_and_keeps_the_certificate() {
-    let old = released();
+#[ignore = "compiles that release from the Git history, which takes minutes"]
+fn from_the_first_build_of_0_1_0() {
+    assert_loses_no_write_and_keeps_the_certificate("42dcc6f");
+}
+
+#[test]
+#[ignore = "compiles that release from the Git history, which takes minutes"]
+fn from_the_second_build_of_0_1_0() {
+    assert_loses_no_write_and_keeps_the_certificate("632db53");
+}
+
+fn assert_loses_no_write_and_keeps_the_certificate(commit: &str) {
+    run_alone();
+    let old = released(commit);
     let Some(release) = HelmRelease::prepare() else {
         return;
     };
@@ -123,7 +142,7 @@ fn an_upgrade_under_steady_writes_loses_none_and_keeps_the_certificate() {
         "/apis/scaleguard.dev/v1alpha1/downstreambudgets",
         &budget("db", 1_000_000),
     );
-    let old_pods = [(); 2].map(|()| start_pod(&release, &old.join("target/debug/scaleguard")));
+    let old_pods = [(); 2].map(|()| start_pod(&release, &old.join("scaleguard")));
     release.wait_until_called();
     let certificate = || release.get("/api/v1", "secrets/scaleguard-tls")["data"].take();
     let before = certificate();
@@ -153,14 +172,13 @@ fn an_upgrade_under_steady_writes_loses_none_and_keeps_the_certificate() {
             new
         });
         release.try_a_denial().unwrap();
-        drop(finish);
-        let outcomes = writers.map(|writer| writer.join().unwrap()).concat();
-        assert!(
+        wait_for("the new pods have taken writes", true, || {
             new_pods
                 .iter()
-                .any(|(server, _)| server.metric("reviews_total") > 0)
-        );
-        outcomes
+                .any(|(server, _)| server.metric("reviews_total") >= 40)
+        });
+        drop(finish);
+        writers.map(|writer| writer.join().unwrap()).concat()
     });
 
     let lost: Vec<_> = outcomes

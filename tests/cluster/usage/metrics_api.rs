@@ -73,12 +73,10 @@ fn a_failing_metrics_api_leaves_the_rule_unchecked() {
                 Err(namespace.server.metrics())
             }
         });
-        let logs = namespace.server.logs();
-        let mut lines = logs.lines().filter_map(|line| line.parse::<Value>().ok());
-        assert!(
-            lines.any(|line| line["source"] == "metrics-api" && line["reason"] == reason),
-            "no {reason} in {logs}"
-        );
+        namespace.server.wait_for_log(&[
+            r#""source":"metrics-api""#,
+            &format!(r#""reason":"{reason}""#),
+        ]);
         let before = metric(&namespace.server, UNCHECKED);
         Clean.assert(&dry_run());
         assert!(

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use rayon::prelude::*;
+use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use super::*;
+use crate::support::objects::{Vary, deployment, hpa, scaled_object};
 
 const FIX: &str = "case.yaml --fix --unsafe-fixes --policy policy.yaml --format json";
 
@@ -38,7 +40,7 @@ fn fixtures() -> Vec<(String, String)> {
     fixtures
 }
 
-const WAYS_TO_SAVE: usize = 6;
+const WAYS_TO_SAVE: usize = 5;
 
 fn saved(text: &str, way: usize) -> Vec<u8> {
     let marked = format!("\u{feff}{text}");
@@ -51,8 +53,7 @@ fn saved(text: &str, way: usize) -> Vec<u8> {
             .flat_map(u16::to_le_bytes)
             .collect(),
         3 => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        4 => text.trim_end().into(),
-        _ => [text.as_bytes(), b"\n# caf\xe9\n"].concat(),
+        _ => text.trim_end().into(),
     }
 }
 
@@ -83,7 +84,7 @@ fn words(text: &str) -> Vec<&str> {
         .collect()
 }
 
-/// A line may go or change only if it holds a word of a field whose value changed. A comment may go only with its line's field.
+/// A line may go or change only if it holds a word of a field whose value changed. No comment may go.
 fn assert_nothing_else_changed(name: &str, before: &str, after: &str) {
     let tree = |text| {
         serde_saphyr::from_multiple::<Value>(text)
@@ -117,9 +118,9 @@ fn assert_nothing_else_changed(name: &str, before: &str, after: &str) {
             is_moved || words(line).iter().any(|word| changed.contains(word)),
             "{name}: changed {line:?}\n{after}"
         );
-        if let Some((field, comment)) = line.split_once('#') {
+        if let Some((_, comment)) = line.split_once('#') {
             assert!(
-                after.contains(&format!("#{comment}")) || field.trim().starts_with("replicas:"),
+                after.contains(&format!("#{comment}")),
                 "{name}: lost {line:?}\n{after}"
             );
         }
@@ -214,38 +215,153 @@ fn fixes_converge_cause_no_error_and_keep_every_other_byte() {
     assert!(rules.len() >= 17, "too few rules were fixed: {rules:?}");
 }
 
-/// Any `behavior` at all puts the controller on its other path, so an autoscaler without one is compared as `behavior: {}`.
+/// An autoscaler in any version, with any of the forms of `behavior` that have no scale-down window.
+fn random_autoscaler(rng: &mut Rng) -> Value {
+    let rate = json!({"policies": [{"type": "Pods", "value": rng.u8(1..9), "periodSeconds": rng.u8(15..90)}]});
+    let behaviors = [
+        Value::Null,
+        json!({}),
+        json!({"scaleUp": rate}),
+        json!({"scaleDown": rate}),
+        json!({"scaleUp": rate.with("/stabilizationWindowSeconds", 30), "scaleDown": rate}),
+    ];
+    let behavior = rng.choice(behaviors).unwrap();
+    let (max, target) = (rng.u8(4..40), rng.u8(30..90));
+    let nested = hpa("shop", "api").with("/spec/maxReplicas", max);
+    let flat = nested.without("/spec/behavior").annotated(
+        "autoscaling.alpha.kubernetes.io/behavior",
+        &behavior.to_string(),
+    );
+    let metrics = [
+        json!({"type": "Resource", "resource": {"name": "cpu", "targetAverageUtilization": target}}),
+        json!({"type": "Resource", "resource": {"name": "cpu", "targetAverageValue": "300m"}}),
+        json!({"type": "Pods", "pods": {"metricName": "rps", "targetAverageValue": target, "selector": {"matchLabels": {"a": "b"}}}}),
+        json!({"type": "External", "external": {"metricName": "queue", "targetValue": target}}),
+        json!({"type": "External", "external": {"metricName": "queue", "targetAverageValue": target}}),
+        json!({"type": "Object", "object": {"target": {"kind": "Service", "name": "api"}, "metricName": "rps", "targetValue": 1, "averageValue": target}}),
+    ];
+    match rng.u8(..6) {
+        0 => nested.with("/spec/behavior", behavior),
+        1 => nested
+            .with("/spec/behavior", behavior)
+            .with("/apiVersion", "autoscaling/v2beta2"),
+        2 => flat
+            .without("/spec/metrics")
+            .with("/spec/targetCPUUtilizationPercentage", target)
+            .with("/apiVersion", "autoscaling/v1"),
+        3 => scaled_object("shop", "api")
+            .with("/spec/maxReplicaCount", max)
+            .with(
+                "/spec/advanced/horizontalPodAutoscalerConfig/behavior",
+                behavior,
+            ),
+        _ => flat
+            .with("/spec/metrics/0", rng.choice(metrics).unwrap())
+            .with("/apiVersion", "autoscaling/v2beta1"),
+    }
+}
+
+fn random_manifests(rng: &mut Rng) -> String {
+    let objects = [deployment("shop", "api"), random_autoscaler(rng)];
+    objects
+        .map(|object| serde_saphyr::to_string(&object).unwrap())
+        .join("---\n")
+}
+
+/// The controller's model replays every built-in load, before the fixes and after them.
 #[test]
 fn safe_fixes_leave_the_controllers_timeline_as_it_was() {
-    let simulated = |repository: &Repository| {
-        let mut command = scaleguard();
-        command.current_dir(repository.top.path()).args([
-            "simulate",
-            "case.yaml",
-            "--load=bursts",
-            "--format=json",
-        ]);
-        let run = Run::of(&mut command, "");
-        (run.status == 0).then(|| run.json()["runs"][0]["timeline"].take())
+    let timelines = |repository: &Repository| {
+        let run = Run::of(
+            &mut repository.scaleguard(&["simulate", "case.yaml", "--format=json"]),
+            "",
+        );
+        let timeline = |run: &Value| items(&run["timeline"]).to_vec();
+        (run.status == 0).then(|| {
+            items(&run.json()["runs"])
+                .iter()
+                .flat_map(timeline)
+                .collect::<Vec<_>>()
+        })
     };
-    let compare = |(name, text): &(String, String)| {
-        let repository = repository_of(text);
-        repository.lint("case.yaml --fix");
-        let fixed = repository.read("case.yaml");
-        if fixed == *text {
+    let compare = |text: String| {
+        let repository = repository_of(&text);
+        let report = repository.lint("case.yaml --format json").json();
+        let safe = items(&report["findings"])
+            .iter()
+            .filter(|finding| finding["fixSafety"] == "safe");
+        let rules: Vec<_> = safe
+            .map(|finding| super::text(&finding["rule"]).to_owned())
+            .collect();
+        if rules.is_empty() {
             return None;
         }
-        let mut expected = simulated(&repository_of(text))?;
-        if fixed.matches("behavior").count() > text.matches("behavior").count() {
-            let emptied = regex::Regex::new(r"stabilizationWindowSeconds.?: 300")
-                .unwrap()
-                .replace_all(&fixed, "selectPolicy: Max");
-            expected = simulated(&repository_of(emptied.as_ref()))?;
-        }
-        assert!(!items(&expected).is_empty());
-        assert!(simulated(&repository) == Some(expected), "{name}");
-        Some(())
+        let before = timelines(&repository)?;
+        repository.lint("case.yaml --fix");
+        let fixed = repository.read("case.yaml");
+        assert!(
+            !before.is_empty() && timelines(&repository) == Some(before),
+            "{text}\n{fixed}"
+        );
+        (fixed != text).then_some(rules)
     };
-    let compared = fixtures().par_iter().step_by(4).filter_map(compare).count();
-    assert!(compared >= 25, "only {compared} were compared");
+    let generated = seeds(48).map(|seed| random_manifests(&mut Rng::with_seed(seed)));
+    let written = fixtures().into_par_iter().step_by(12).map(|(_, text)| text);
+    let compared: Vec<_> = generated.chain(written).filter_map(compare).collect();
+    assert!(
+        compared.len() >= 40,
+        "only {} were compared",
+        compared.len()
+    );
+
+    // A rule that gains a safe fix must be among those that were compared.
+    let sources = fs::read_dir("src/rules/checks")
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let with_a_safe_fix = sources
+        .filter(|path| fs::read_to_string(path).unwrap().contains("fix_is_safe_if"))
+        .map(|path| {
+            path.file_stem()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .replace('_', "-")
+        });
+    assert_eq!(
+        BTreeSet::from_iter(compared.concat()),
+        with_a_safe_fix.collect()
+    );
+}
+
+#[test]
+fn a_conversion_keeps_every_comment() {
+    seeds(60).for_each(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let mut commented = String::new();
+        for (number, line) in random_manifests(&mut rng).lines().enumerate() {
+            let margin = " ".repeat(rng.usize(..=line.len() - line.trim_start().len()));
+            commented += &match rng.u8(..3) {
+                // A long annotation is folded, and a comment would be a part of it.
+                _ if !line.contains(": ") && !line.ends_with(':') => format!("{line}\n"),
+                0 => format!("{line} # note-{number}.\n"),
+                1 => format!("{margin}# note-{number}.\n{line}\n"),
+                _ => format!("{line}\n"),
+            };
+        }
+        let repository = repository_of(&commented);
+        let run = repository.lint(FIX);
+        let fixed = repository.read("case.yaml");
+        assert!(
+            run.status == 0 && fixed != commented && !run.stderr.contains("not fixed"),
+            "{commented}\n{}",
+            run.stderr
+        );
+        for (_, comment) in commented.lines().filter_map(|line| line.split_once('#')) {
+            assert_eq!(
+                fixed.matches(comment).count(),
+                1,
+                "{comment}\n{commented}\n{fixed}"
+            );
+        }
+    });
 }

@@ -1,6 +1,6 @@
 //! `lint --fix` and `--diff`: what they edit, and what they refuse.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use serde_json::json;
 
@@ -9,8 +9,9 @@ use super::*;
 const WINDOW: &str = "  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}\n";
 const UNSAFE: &str = ". --fix --unsafe-fixes";
 
+/// It has a `behavior`, so to write the window is safe.
 fn without_window() -> String {
-    HPA.replace(WINDOW, "")
+    HPA.replace(WINDOW, "  behavior:\n    scaleUp: {selectPolicy: Max}\n")
 }
 
 impl Repository {
@@ -66,8 +67,7 @@ fn only_safe_fixes_apply_until_the_rest_are_asked_for() {
                 .contains("Made 1 edit in 1 file; --unsafe-fixes would make 1 more"),
         "{run:?}"
     );
-    let with_window =
-        written + "  behavior:\n    scaleDown:\n      stabilizationWindowSeconds: 300\n";
+    let with_window = written + "    scaleDown:\n      stabilizationWindowSeconds: 300\n";
     assert_eq!(repository.read("hpa.yaml"), with_window);
     assert_eq!(repository.report(UNSAFE, 0)["findings"], json!([]));
     assert_eq!(
@@ -85,6 +85,92 @@ fn only_safe_fixes_apply_until_the_rest_are_asked_for() {
     );
     assert_eq!(repository.lint(". --unsafe-fixes").status, 2);
     assert_eq!(repository.lint("- --fix").status, 2);
+}
+
+#[test]
+fn the_default_window_is_not_written_into_an_autoscaler_with_no_behavior() {
+    let written = HPA.replace(WINDOW, "");
+    let repository = Repository::of(&[("deployment.yaml", DEPLOYMENT), ("hpa.yaml", &written)]);
+    assert_eq!(
+        only(&repository.report(". --fix", 0)["findings"])["fixSafety"],
+        "unsafe"
+    );
+    assert_eq!(repository.read("hpa.yaml"), written);
+}
+
+#[test]
+fn a_file_stays_the_same_file() {
+    let pinned = DEPLOYMENT.replace("\nspec:\n", "\nspec:\n  replicas: 2\n");
+    let repository = Repository::of(&[
+        ("deployment.yaml", &pinned),
+        ("hpa.yaml", &without_window()),
+    ]);
+    let names = ["deployment.yaml", "hpa.yaml"];
+    let has_attributes = names.map(|name| {
+        fs::hard_link(
+            repository.path(name),
+            repository.path(name).with_extension("twin"),
+        )
+        .unwrap();
+        xattr::set(repository.path(name), "user.team", b"shop").is_ok()
+    });
+    let folder_changed = || fs::metadata(repository.top.path()).unwrap().mtime_nsec();
+    let before = folder_changed();
+    assert!(repository.lint(UNSAFE).stderr.contains("Made 2 edits"));
+
+    // One file has shrunk and the other has grown.
+    assert_eq!(repository.read("deployment.twin"), DEPLOYMENT);
+    assert!(repository.read("hpa.twin").ends_with("Seconds: 300\n"));
+    assert_eq!(folder_changed(), before, "a file was created beside them");
+    let is_kept =
+        |name| xattr::get(repository.path(name), "user.team").is_ok_and(|value| value.is_some());
+    assert_eq!(names.map(is_kept), has_attributes);
+}
+
+#[test]
+fn sops_still_decrypts_a_file_with_a_fault() {
+    let (Some(sops), Some(keygen)) = (tool("sops"), tool("age-keygen")) else {
+        return;
+    };
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: hunter2}\n";
+    let as_json = serde_saphyr::from_str::<Value>(&without_window())
+        .unwrap()
+        .to_string();
+    for (name, written) in [
+        ("app.yaml", joined(&[secret, &without_window()])),
+        ("app.json", as_json),
+    ] {
+        let repository = Repository::of(&[(name, &written)]);
+        let key = Run::of(&mut Command::new(&keygen), "");
+        let recipient = key.stderr.trim().rsplit(' ').next().unwrap();
+        let sops = |args: &[&str]| {
+            let mut command = Command::new(&sops);
+            command
+                .current_dir(repository.top.path())
+                .env("SOPS_AGE_KEY", &key.stdout);
+            Run::of(command.args(args).arg(name), "")
+        };
+        let encrypted = sops(&[
+            "encrypt",
+            "--in-place",
+            "--encrypted-regex=^stringData$",
+            "--age",
+            recipient,
+        ]);
+        assert_eq!(encrypted.status, 0, "{encrypted:?}");
+
+        repository.assert_refuses(". --fix", "SOPS");
+        assert_eq!(sops(&["decrypt"]).status, 0);
+        assert!(
+            !repository
+                .lint(". --format sarif")
+                .stdout
+                .contains("artifactChanges")
+        );
+        // Even a value that is not encrypted counts for the MAC.
+        repository.write(name, repository.read(name).replace("Max", "Min"));
+        assert!(sops(&["decrypt"]).stderr.contains("MAC mismatch"));
+    }
 }
 
 #[test]
@@ -165,7 +251,7 @@ fn a_new_field_takes_the_style_of_its_file() {
         ),
     ] {
         let repository = Repository::of(&[("hpa.yaml", &written)]);
-        repository.lint(". --fix");
+        repository.lint(UNSAFE);
         assert_eq!(repository.read("hpa.yaml"), expected);
     }
 }
@@ -173,7 +259,7 @@ fn a_new_field_takes_the_style_of_its_file() {
 #[test]
 fn old_versions_are_converted_with_their_comments_and_quotes() {
     let repository = Repository::of(&[("old.yaml", include_str!("../../data/old-versions.yaml"))]);
-    let run = repository.lint(". --fix");
+    let run = repository.lint(UNSAFE);
     assert!(!run.stderr.contains("not fixed"), "{run:?}");
     insta::assert_snapshot!(repository.read("old.yaml"));
 }
@@ -211,6 +297,9 @@ fn an_alias_a_placeholder_a_template_and_context_are_refused() {
         Repository::of(&[("deployment.yaml", DEPLOYMENT), ("hpa.yaml", &hpa)])
             .assert_refuses(UNSAFE, reason);
     }
+    Repository::broken()
+        .write("hpa.yaml", [over.as_bytes(), b"# caf\xe9\n"].concat())
+        .assert_refuses(UNSAFE, "it is not valid UTF-8");
     Repository::broken().assert_refuses(
         "deployment.yaml --with hpa.yaml --fix --unsafe-fixes",
         "--with",

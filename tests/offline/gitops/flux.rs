@@ -204,11 +204,10 @@ fn a_kustomization_reads_no_file_beyond_the_repository() {
         "flux.yaml",
         kustomization(json!({"targetNamespace": "shop"})).to_string(),
     );
-    assert!(
-        repository.report(".", 2)["errors"]
-            .to_string()
-            .contains("security")
-    );
+    let report = repository.report(".", 0);
+    assert!(not_read(&report)[0].ends_with("leads outside the repository"));
+    assert_eq!(report["summary"]["objects"], 2);
+    only(&repository.report(". --fail-on-unreadable", 2)["errors"]);
 }
 
 #[test]

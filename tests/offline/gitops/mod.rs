@@ -2,6 +2,7 @@
 
 mod argocd;
 mod baseline;
+mod boundary;
 mod charts;
 mod coverage;
 mod deployers;
@@ -14,7 +15,9 @@ mod formats;
 mod hiding;
 mod init;
 mod input;
+mod limits;
 mod offline;
+mod passwords;
 mod placeholders;
 mod properties;
 mod references;
@@ -25,6 +28,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
+use rayon::iter::IntoParallelIterator;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -32,7 +36,7 @@ use crate::support::binary::Run;
 use crate::support::binary::scaleguard;
 use crate::support::input::folder;
 use crate::support::json::{items, text};
-use crate::support::tools::{run, tool};
+use crate::support::tools::{announce, run, tool};
 
 const DEPLOYMENT: &str = "\
 apiVersion: apps/v1
@@ -77,6 +81,11 @@ fn without_request() -> String {
 
 fn joined(documents: &[&str]) -> String {
     documents.join("\n---\n")
+}
+
+fn seeds(by_default: u64) -> rayon::range::Iter<u64> {
+    let asked = env::var("SCALEGUARD_SAFETY_SEEDS").ok();
+    (0..asked.map_or(by_default, |count| count.parse().unwrap())).into_par_iter()
 }
 
 /// A temporary folder in which `lint` runs.
@@ -171,8 +180,7 @@ impl Repository {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// `scaleguard lint` with these arguments, split at spaces.
-    fn command(&self, args: &str) -> Command {
+    fn scaleguard(&self, args: &[&str]) -> Command {
         let mut command = scaleguard();
         command
             .current_dir(self.top.path())
@@ -180,8 +188,14 @@ impl Repository {
         command
             .env_remove("CLICOLOR_FORCE")
             .env_remove("NO_COLOR")
-            .arg("lint")
-            .args(args.split_whitespace());
+            .args(args);
+        command
+    }
+
+    /// `scaleguard lint` with these arguments, split at spaces.
+    fn command(&self, args: &str) -> Command {
+        let mut command = self.scaleguard(&["lint"]);
+        command.args(args.split_whitespace());
         command
     }
 

@@ -5,6 +5,9 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
 use super::*;
 
 /// Answers every request with `status` and `body`. Returns its address, and the count of its connections.
@@ -81,17 +84,64 @@ fn with_offline_nothing_is_fetched_and_the_rest_is_judged() {
     assert_ne!(connections.load(Ordering::SeqCst), 0);
 }
 
+fn packaged(name: &str, file: &str, contents: &[u8]) -> Vec<u8> {
+    let chart = format!("{{apiVersion: v2, name: {name}, version: 1.0.0}}");
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for (file, contents) in [
+        ("Chart.yaml", chart.as_bytes()),
+        ("values.yaml", b"a: 1"),
+        (file, contents),
+    ] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(contents.len() as u64);
+        archive
+            .append_data(&mut header, format!("{name}/{file}"), contents)
+            .unwrap();
+    }
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
 #[test]
-fn a_values_schema_is_not_fetched() {
+fn a_values_schema_is_applied_unless_it_would_be_fetched() {
+    const SCHEMA: &str = "values.schema.json";
     let (address, connections) = serve("200 OK", "{}".into());
-    let Some(chart) = Repository::chart() else {
-        return;
-    };
-    chart.write(
-        "charts/api/values.schema.json",
+    let own = r##"{"$schema": "http://json-schema.org/draft-07/schema#", "$ref": "#/definitions/a", "definitions": {"a": {"required": ["image"]}}}"##;
+    for schema in [
+        own.into(),
         format!(r#"{{"$ref": "{address}/schema.json"}}"#),
-    );
-    assert_eq!(chart.lint(". --offline --fail-on-unjudged").status, 0);
+        format!(r#"{{"$schema": "{address}/schema.json"}}"#),
+        format!(r#"{{"\u0024ref": "{}"}}"#, address.replace('/', r"\/")),
+        format!(r#"{{"$id": "{address}/a.json", "allOf": [{{"$ref": "b.json"}}]}}"#),
+    ] {
+        let inner = packaged("lib", SCHEMA, schema.as_bytes());
+        for (file, contents) in [
+            (SCHEMA, schema.clone().into_bytes()),
+            (
+                "charts/outer-1.0.0.tgz",
+                packaged("outer", "charts/lib-1.0.0.tgz", &inner),
+            ),
+            ("charts/lib-1.0.0.tgz", inner),
+        ] {
+            let Some(chart) = Repository::chart() else {
+                return;
+            };
+            chart.write(&format!("charts/api/{file}"), contents);
+            if schema == own {
+                let report = chart.report(". --offline", 2);
+                assert!(
+                    text(&only(&report["errors"])["message"]).contains("image"),
+                    "{report}"
+                );
+            } else {
+                let report = chart.report(". --offline --fail-on-unjudged", 0);
+                assert!(
+                    not_read(&report)
+                        .concat()
+                        .contains("a values schema is not applied")
+                );
+            }
+        }
+    }
     assert_eq!(connections.load(Ordering::SeqCst), 0);
 }
 

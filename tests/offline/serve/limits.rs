@@ -10,7 +10,7 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
 use super::*;
 use crate::support::certificates::client_trusting;
-use crate::support::wait::wait_for;
+use crate::support::wait::{wait_for, wait_until};
 
 const MIB: usize = 1 << 20;
 
@@ -60,6 +60,7 @@ fn status_of_a_review(server: &Server, padding: usize) -> u16 {
 
 #[test]
 fn idle_connections_make_way_and_are_logged() {
+    rlimit::increase_nofile_limit(4096).unwrap();
     for is_health in [true, false] {
         let Webhook(server) = Webhook::start(&[api()], "", &[]);
         let url = if is_health {
@@ -67,17 +68,24 @@ fn idle_connections_make_way_and_are_logged() {
         } else {
             &server.url
         };
-        let _idle: Vec<_> = (0..1100).map(|_| connect(url)).collect();
+        // A connection with no handshake is closed after 5 s, so a busy machine may need several tries to have enough open at once.
+        let _idle = wait_until("too many are open", || {
+            let idle: Vec<_> = (0..1100).map(|_| connect(url)).collect();
+            // Connections are accepted in order, so after this all of those have been.
+            let _ = client_trusting(&server.ca_pem)
+                .get(format!("{url}/healthz"))
+                .send();
+            match server.logged("too many connections: closing those that have been idle longest")[..]
+            {
+                [] => Err(server.logs()),
+                _ => Ok(idle),
+            }
+        });
         assert_eq!(status_of_a_review(&server, 0), 200);
         let health = client_trusting(&server.ca_pem)
             .get(format!("{}/healthz", server.health_url))
             .send();
         assert!(health.unwrap().status().is_success());
-        assert!(
-            !server
-                .logged("too many connections: closing those that have been idle longest")
-                .is_empty()
-        );
     }
 }
 
@@ -89,9 +97,7 @@ fn slow_bodies_keep_no_review_out() {
         [0, MIB].map(|padding| status_of_a_review(&server, padding)),
         [200, 200]
     );
-    wait_for("they are logged", true, || {
-        server.logs().contains("the body did not arrive")
-    });
+    server.wait_for_log(&["the body did not arrive"]);
 }
 
 #[test]

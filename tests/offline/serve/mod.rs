@@ -18,7 +18,7 @@ const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
 const RESOURCES: &str = "/spec/template/spec/containers/0/resources";
 const USES: &str = "scaleguard.dev/uses";
 
-pub struct Webhook(Server);
+pub struct Webhook(pub Server);
 
 impl Webhook {
     /// `policy` is the body of a policy file.

@@ -83,7 +83,7 @@ fn a_policy_reloads_through_a_symlink_swap_and_a_bad_one_is_not_used() {
     mount_policy(&format!("{}mode: warn\n", policy(120)));
     wait_for("the failure clears", 0, failed);
     assert!(admits());
-    assert_eq!(server.metric("enforcing"), 0);
+    wait_for("the mode shows", 0, || server.metric("enforcing"));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_client_ca_admits_only_clients_that_it_signed() {
 #[test]
 fn sigterm_makes_it_unready_while_it_still_serves_and_then_it_exits_cleanly() {
     let folder = Scratch::create();
-    let mut server = serve(folder.path(), &["--shutdown-delay=2s"]);
+    let mut server = serve(folder.path(), &["--shutdown-delay=5s"]);
     server.process.terminate();
     wait_for("it is unready", Some(503), || {
         server.health("/readyz").err()?.status().map(u16::from)

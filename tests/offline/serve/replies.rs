@@ -85,7 +85,7 @@ fn an_exempted_finding_stays_visible() {
         reply.allowed() && reply.0["auditAnnotations"].to_string().contains(SHORT),
         "{reply:?}"
     );
-    assert!(webhook.0.logs().contains(SHORT));
+    webhook.0.wait_for_log(&[SHORT]);
     for key in reply.0["auditAnnotations"].as_object().unwrap().keys() {
         assert!(
             key.len() <= 63
@@ -102,7 +102,7 @@ fn audit_mode_only_logs_and_counts() {
     let webhook = Webhook::start(&[bare_api()], "mode: audit", &[]);
     let reply = webhook.ask(&create(&api_hpa()));
     assert!(reply.allowed() && reply.warnings().is_empty(), "{reply:?}");
-    assert!(webhook.0.logs().contains("cpu-request-missing"));
+    webhook.0.wait_for_log(&["cpu-request-missing"]);
     assert!(webhook.0.metrics().contains("cpu-request-missing"));
 }
 

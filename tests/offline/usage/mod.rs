@@ -193,15 +193,10 @@ fn assert_fails_open(server: &Server, reason: &str) {
         server,
         r#"scaleguard_usage_source_up{source="prometheus"} 0"#,
     );
-    wait_until("the failure is logged", || {
-        let logs = server.logs();
-        let mut lines = logs.lines().filter_map(|line| line.parse::<Value>().ok());
-        if lines.any(|line| line["source"] == "prometheus" && line["reason"] == reason) {
-            Ok(())
-        } else {
-            Err(logs)
-        }
-    });
+    server.wait_for_log(&[
+        r#""source":"prometheus""#,
+        &format!(r#""reason":"{reason}""#),
+    ]);
     let response = admit(server);
     assert_eq!(response["allowed"], true, "{response}");
 }
