@@ -14,6 +14,7 @@ use crate::document::Value;
 use crate::model::Replicas;
 use crate::model::autoscaler::{Metric, Source, Target};
 use crate::model::quantity::Quantity;
+use crate::redact;
 
 pub struct HpaStatus {
     pub current_replicas: Option<Replicas>,
@@ -140,7 +141,7 @@ impl From<HorizontalPodAutoscalerCondition> for Condition {
             status: condition.status,
             meaning: meaning(&reason),
             reason,
-            message: condition.message.unwrap_or_default(),
+            message: redact::without_credentials(&condition.message.unwrap_or_default()),
         }
     }
 }

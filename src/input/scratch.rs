@@ -14,7 +14,11 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> io::Result<Scratch> {
-        let folder = TempDir::new()?;
+        let mut builder = tempfile::Builder::new();
+        // The copy holds the data of Secrets, and by default every user of the machine could read it.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.tempdir()?;
         Ok(Scratch {
             real: real(folder.path()),
             _removed_on_drop: folder,

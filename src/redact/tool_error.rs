@@ -1,6 +1,6 @@
-//! Takes the input out of an error of Helm or Kustomize, and leaves its words, its paths and its names.
+//! Takes the input out of an error of Helm, Kustomize or a parser, and leaves its words, its paths and its names.
 //!
-//! Both print single values, and also whole objects, in which a value may be encoded or cut short. So what is known to be private goes
+//! They print single values, and also whole objects, in which a value may be encoded or cut short. So what is known to be private goes
 //! first, and then whatever has the form of data.
 
 use std::cmp::Reverse;

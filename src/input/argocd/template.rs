@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use super::functions;
 use crate::document::{Data, Value};
 use crate::input::deployer::NotRendered;
+use crate::redact;
 use crate::text::Text;
 
 /// The Go template engine recurses for each level of nesting, so a template's size is limited.
@@ -46,7 +47,8 @@ impl Dialect {
         }
         match self {
             Dialect::Plain => Ok(fill_plain(text, parameters)),
-            Dialect::Go => fill_go(text, parameters).map_err(NotRendered::Template),
+            Dialect::Go => fill_go(text, parameters)
+                .map_err(|error| NotRendered::Template(redact::tool_error(&error, &[]))),
         }
     }
 }
