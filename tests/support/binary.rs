@@ -5,6 +5,19 @@ use std::process::Command;
 
 use serde_json::Value;
 
+#[allow(dead_code, reason = "only the offline tests try every format")]
+pub const FORMATS: [&str; 9] = [
+    "text",
+    "json",
+    "sarif",
+    "github",
+    "gitlab",
+    "junit",
+    "markdown",
+    "html",
+    "policy-report",
+];
+
 /// `scaleguard`, run from the crate's root so that relative paths name the repository's files.
 pub fn scaleguard() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_scaleguard"));

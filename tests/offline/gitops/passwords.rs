@@ -5,21 +5,11 @@ use serde_json::json;
 
 use super::*;
 use crate::serve::Webhook;
+use crate::support::binary::FORMATS;
 use crate::support::objects::{Vary, hpa};
 use crate::support::passwords::{Passwords, RULES};
 use crate::support::review::create;
 
-const FORMATS: [&str; 9] = [
-    "text",
-    "json",
-    "sarif",
-    "github",
-    "gitlab",
-    "junit",
-    "markdown",
-    "html",
-    "policy-report",
-];
 const CHART: &str = "{apiVersion: v2, name: api, version: 1.0.0}";
 
 /// As block YAML, with each object on one line, or with all on one.

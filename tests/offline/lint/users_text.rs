@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::support::binary::FORMATS;
 use crate::support::binary::{Run, lint_command, scaleguard};
 use crate::support::input::{folder, list};
 use crate::support::json::{items, text};
@@ -19,18 +20,7 @@ fn a_name_gives_no_runner_a_command_and_reorders_no_text() {
         .replace('\u{9b}', "\\u009b");
     let files = folder(&[("::notice::##[group].json", &manifests)]);
 
-    let formats = [
-        "text",
-        "json",
-        "sarif",
-        "github",
-        "gitlab",
-        "junit",
-        "markdown",
-        "html",
-        "policy-report",
-    ];
-    let mut commands: Vec<_> = formats
+    let mut commands: Vec<_> = FORMATS
         .iter()
         .map(|format| lint_command(&[".", "--format", format]))
         .collect();
