@@ -213,7 +213,8 @@ impl Root {
                 .gaps
                 .extend(self.gaps.iter().chain(&self.refused).cloned()),
             Err(RenderError::Run(RunError::Failed { stderr, .. })) => {
-                *stderr = redact::tool_error(stderr, &self.private_values());
+                let folder = self.folder.to_string_lossy();
+                *stderr = redact::tool_error(stderr, &self.private_values(), &folder);
             }
             Err(_) => {}
         }

@@ -35,11 +35,13 @@ static DATA: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
 
-/// `private` are the values in the tool's input that may be passwords.
-pub fn tool_error(error: &str, private: &[String]) -> String {
+/// `private` are the values in the tool's input that may be passwords. None is a part of `folder`, which every report prints.
+pub fn tool_error(error: &str, private: &[String], folder: &str) -> String {
     let mut text = error[..error.floor_char_boundary(LONGEST_READ)].to_owned();
     for value in spellings(private) {
-        text = hide(&text, &value);
+        if value.len() < SHORTEST_WORD || !folder.contains(&value) {
+            text = hide(&text, &value);
+        }
     }
     let text = DATA.replace_all(&text, |found: &Captures| {
         let quoted = found.name("double").or(found.name("single"));
@@ -114,8 +116,20 @@ fn is_a_name(text: &str) -> bool {
 mod tests {
     #[test]
     fn the_cause_stays_and_the_input_goes() {
-        let private = ["hunter2", "pw", "A=correct horse", "shop", "required"].map(String::from);
+        let private = [
+            "hunter2",
+            "pw",
+            "A=correct horse",
+            "shop",
+            "required",
+            "checkout",
+        ]
+        .map(String::from);
         for (error, shown) in [
+            (
+                "lstat apps/checkout/rbac.yaml: no such file",
+                "lstat apps/checkout/rbac.yaml: no such file",
+            ),
             (
                 "at '/db/password': 'hunter2' does not match pattern '^[a-z]+$'",
                 "at '/db/password': '…' does not match pattern …",
@@ -149,7 +163,7 @@ mod tests {
                 "err='reading from 'a.yaml': it doesn't exist': no Pod.v1/a.[noNs]",
             ),
         ] {
-            assert_eq!(super::tool_error(error, &private), shown);
+            assert_eq!(super::tool_error(error, &private, "apps/checkout"), shown);
         }
     }
 }

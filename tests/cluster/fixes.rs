@@ -10,11 +10,14 @@ use crate::support::helm::parse;
 use crate::support::input::folder;
 use crate::support::objects::Vary;
 
-/// The HPAs of a file that are in an old API version, before and after `--fix`.
+/// The HPAs of a file that are in an old API version, before and after `--fix`. One in `autoscaling/v1` is converted only to be given
+/// a window, which is an unsafe fix. The other unsafe ones would change its metrics.
 fn converted(text: &str) -> Vec<(Value, Value)> {
-    let files = folder(&[("case.yaml", text)]);
+    let policy = "kind: Policy\nrules: {target-out-of-range: {severity: off}, target-unreachable: {severity: off}}";
+    let files = folder(&[("case.yaml", text), (".scaleguard.yaml", policy)]);
     let path = files.path().join("case.yaml");
-    Run::of(&mut lint_command(&[path.to_str().unwrap(), "--fix"]), "");
+    let mut lint = lint_command(&["case.yaml", "--fix", "--unsafe-fixes"]);
+    Run::of(lint.current_dir(files.path()), "");
     let fixed = fs::read_to_string(path).unwrap();
     if fixed == text {
         return Vec::new();

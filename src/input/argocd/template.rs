@@ -48,7 +48,7 @@ impl Dialect {
         match self {
             Dialect::Plain => Ok(fill_plain(text, parameters)),
             Dialect::Go => fill_go(text, parameters)
-                .map_err(|error| NotRendered::Template(redact::tool_error(&error, &[]))),
+                .map_err(|error| NotRendered::Template(redact::tool_error(&error, &[], ""))),
         }
     }
 }

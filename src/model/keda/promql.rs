@@ -64,7 +64,7 @@ impl Query {
         let root = parser::parse(text).map_err(|error| {
             format!(
                 "the query is not PromQL: {}",
-                redact::tool_error(&error, &[])
+                redact::tool_error(&error, &[], "")
             )
         })?;
         let nodes = nodes_of(&root);
