@@ -5,3 +5,5 @@ mode: enforce
 rules:
   keda-invalid: {severity: error}
   target-at-zero: {severity: error}
+exemptions:
+  maxDurationForBudgets: 30d

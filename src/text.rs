@@ -69,14 +69,21 @@ pub fn count<N: Display>(number: N, noun: &str) -> String {
     format!("{number} {noun}{ending}")
 }
 
-/// At most `limit` characters, with an ellipsis where some were cut.
+/// At most `limit` characters, with an ellipsis where some were cut. A number is kept whole or not at all.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
     let mut clipped: String = text.chars().take(limit.saturating_sub(1)).collect();
+    if text[clipped.len()..].starts_with(is_in_a_number) {
+        clipped.truncate(clipped.trim_end_matches(is_in_a_number).len());
+    }
     clipped.push('…');
     clipped.into()
+}
+
+fn is_in_a_number(character: char) -> bool {
+    character.is_ascii_digit() || character == '.'
 }
 
 /// In lower case, with a dash for whatever Kubernetes allows in no name. `None` if nothing is left.

@@ -7,15 +7,14 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{Either, select};
-use jiff::Timestamp;
 
-use super::change::Change;
 use super::cluster::Cluster;
-use super::queue::Queue;
-use super::reply::{Response, reply};
-use super::request::{Objects, Request};
+use super::decide::verdict::{NotJudged, Verdict};
+use super::journal::queue::Queue;
+use super::reply::response::{Response, reply};
+use super::request::change::Change;
+use super::request::parse::{Objects, Request};
 use super::state::ClusterState;
-use super::verdict::{NotJudged, Verdict};
 use crate::policy::Policy;
 
 /// How long a request may wait for the journal.
@@ -34,6 +33,10 @@ pub async fn answer(
     queue: Option<&Queue>,
     deadline: Deadline<impl Future>,
 ) -> (Verdict, Response) {
+    let respond = |request: &Request, change: Option<&Change>, verdict: Verdict| {
+        let response = reply(request, change, &verdict, cluster.now());
+        (verdict, response)
+    };
     let attempt = AssertUnwindSafe(async {
         let mut change = match Change::of(request, policy, cluster) {
             Ok(Some(change)) => change,
@@ -57,19 +60,17 @@ async fn judge(
     queue: Option<&Queue>,
     deadline: Deadline<impl Future>,
 ) -> Verdict {
-    let is_needed = |state: &ClusterState| state.is_ready() && change.needs_the_journal(state);
+    let now = cluster.now();
+    let is_needed = |state: &ClusterState| state.is_ready() && change.needs_the_journal(state, now);
     let Some(queue) = queue.filter(|_| cluster.with_state(is_needed)) else {
-        return cluster.with_state(|state| change.decide_on(state));
+        return cluster.with_state(|state| change.decide_on(state, now));
     };
     let judging = queue.judge(change.clone(), deadline.time_allowed);
     let judged = match select(pin!(judging), pin!(deadline.passed)).await {
         Either::Left((judged, _)) => judged,
-        Either::Right(_) => Err(queue.obstacle(Timestamp::now())),
+        Either::Right(_) => Err(queue.obstacle(cluster.now())),
     };
-    judged.unwrap_or_else(|why| cluster.with_state(|state| change.decide_despite(state, why)))
-}
-
-fn respond(request: &Request, change: Option<&Change>, verdict: Verdict) -> (Verdict, Response) {
-    let response = reply(request, change, &verdict, Timestamp::now());
-    (verdict, response)
+    judged.unwrap_or_else(|why| {
+        cluster.with_state(|state| change.decide_without_journal(state, why, now))
+    })
 }

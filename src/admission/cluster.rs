@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::journal::Journal;
+use super::journal::contents::Journal;
 use super::state::ClusterState;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
@@ -13,12 +13,18 @@ use crate::model::raw::{RawObject, Version};
 use crate::text::Text;
 
 pub trait Cluster: Sync {
+    fn now(&self) -> Timestamp;
+
     /// Runs `read` on the cluster as it is known. That may hold up the watches, so it must not wait for anything.
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T;
 }
 
 /// A cluster that never changes.
 impl Cluster for ClusterState {
+    fn now(&self) -> Timestamp {
+        self.updated_at
+    }
+
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T {
         read(self)
     }
@@ -26,8 +32,6 @@ impl Cluster for ClusterState {
 
 /// A cluster with an API server behind it, which other replicas share.
 pub trait LiveCluster: Cluster {
-    fn now(&self) -> Timestamp;
-
     fn sleep(&self, duration: Duration) -> impl Future<Output = ()> + Send;
 
     fn update_state<T>(&self, update: impl FnOnce(&mut ClusterState) -> T) -> T;

@@ -3,9 +3,9 @@
 //! The watch reports them all, and the others are dropped at once. So one that a workload starts to read must be read by name.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::index::{Index, IndexKey, View};
 use crate::model::id::Id;
@@ -13,13 +13,13 @@ use crate::model::kinds;
 use crate::model::object::Object;
 
 /// A ConfigMap that a review has read is kept for longer than the write can stay pending.
-const KEPT_AFTER_A_READ: Duration = Duration::from_secs(120);
+const KEPT_AFTER_A_READ: SignedDuration = SignedDuration::from_secs(120);
 
 #[derive(Default)]
 pub struct ConfigMaps {
     /// Stored workloads read these, and this replica has yet to.
     pub unread: BTreeSet<Id>,
-    read_at: HashMap<Id, Instant>,
+    read_at: HashMap<Id, Timestamp>,
 }
 
 impl ConfigMaps {
@@ -28,14 +28,12 @@ impl ConfigMaps {
     }
 
     pub fn was_read_lately(&self, id: &Id) -> bool {
-        self.read_at
-            .get(id)
-            .is_some_and(|at| at.elapsed() < KEPT_AFTER_A_READ)
+        self.read_at.contains_key(id)
     }
 
     /// Called before the read is sent, so that no later change to the ConfigMap is dropped.
-    pub fn expect(&mut self, id: Id) {
-        self.read_at.insert(id, Instant::now());
+    pub fn expect(&mut self, id: Id, now: Timestamp) {
+        self.read_at.insert(id, now);
     }
 
     /// Called before `workload` goes into the index. Whatever was wanted until now, the watch has kept current.
@@ -48,9 +46,9 @@ impl ConfigMaps {
     }
 
     /// Those in `index` that nothing reads any more.
-    pub fn unwanted(&mut self, index: &Index) -> Vec<Id> {
+    pub fn unwanted(&mut self, index: &Index, now: Timestamp) -> Vec<Id> {
         self.read_at
-            .retain(|_, at| at.elapsed() < KEPT_AFTER_A_READ);
+            .retain(|_, at| now.duration_since(*at) < KEPT_AFTER_A_READ);
         let ids = index.objects().map(|object| &object.meta.id);
         ids.filter(|id| kinds::CONFIG_MAP.is(id) && !self.is_wanted(id, index))
             .cloned()

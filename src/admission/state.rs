@@ -4,9 +4,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
+use jiff::{SignedDuration, Timestamp};
 
 use super::config_maps::ConfigMaps;
 use crate::index::Index;
@@ -20,10 +20,12 @@ use crate::rules::context::Environment;
 use crate::text::Text;
 
 /// A deletion is remembered for longer than any write stays pending, and than any watch stays silent unnoticed.
-const DELETIONS_KEPT: Duration = Duration::from_secs(120);
+const DELETIONS_KEPT: SignedDuration = SignedDuration::from_secs(120);
 
 #[derive(Default)]
 pub struct ClusterState {
+    /// Whoever changes the state sets this first.
+    pub updated_at: Timestamp,
     pub index: Index,
     pub undecodable: HashMap<Id, Undecodable>,
     pub config_maps: ConfigMaps,
@@ -37,7 +39,7 @@ pub struct ClusterState {
     versions: HashMap<Text, Version>,
     /// The objects that were deleted lately, by uid, with the version of the deletion if a watch has reported it.
     deleted: HashMap<Text, Option<Version>>,
-    deletion_order: VecDeque<(Instant, Text)>,
+    deletion_order: VecDeque<(Timestamp, Text)>,
 }
 
 pub struct Undecodable {
@@ -102,7 +104,7 @@ impl Observed {
 }
 
 impl ClusterState {
-    pub fn environment(&self) -> Environment {
+    pub fn environment(&self, now: Timestamp) -> Environment {
         let forbidden = self
             .watches
             .iter()
@@ -111,7 +113,7 @@ impl ClusterState {
             live_kinds: self.live_kinds.clone(),
             forbidden_kinds: forbidden.map(|(kind, _)| *kind).collect(),
             kubernetes_version: self.kubernetes_version,
-            ..Environment::offline()
+            ..Environment::offline(now)
         }
     }
 
@@ -243,13 +245,14 @@ impl ClusterState {
         }
         while let Some((_, old)) = self
             .deletion_order
-            .pop_front_if(|(at, _)| at.elapsed() > DELETIONS_KEPT)
+            .pop_front_if(|(at, _)| self.updated_at.duration_since(*at) > DELETIONS_KEPT)
         {
             self.deleted.remove(&old);
         }
         let known = self.deleted.entry(uid.clone()).or_default();
         *known = version.or(*known);
-        self.deletion_order.push_back((Instant::now(), uid.clone()));
+        self.deletion_order
+            .push_back((self.updated_at, uid.clone()));
     }
 
     /// Ends a list of `kind` that was taken at `version`. What it lacks was deleted while nothing watched, unless it is newer than the list.
@@ -307,7 +310,7 @@ impl ClusterState {
     }
 
     pub fn drop_unwanted_config_maps(&mut self) {
-        for id in self.config_maps.unwanted(&self.index) {
+        for id in self.config_maps.unwanted(&self.index, self.updated_at) {
             self.forget(&id);
         }
         let index = &self.index;

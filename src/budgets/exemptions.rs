@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::shares::Clock;
 use super::table;
-use crate::index::Index;
-use crate::index::Reference;
+use crate::index::{Index, Reference, View};
 use crate::model::declarations::Ignore;
 use crate::model::kinds;
 use crate::model::object::Object;
+use crate::rules::checks::budget_exceeded;
 use crate::text::Text;
 
 #[derive(Serialize)]
@@ -52,7 +52,7 @@ pub fn all(index: &Index, clock: Clock) -> Vec<Exemption> {
             rules: ignore.rules.clone(),
             reason: ignore.reason.clone(),
             until: ignore.until,
-            state: state_of(object, ignore, clock),
+            state: state_of(&View::of(index), object, ignore, clock),
         });
     }
     all.sort_by_key(|exemption| {
@@ -64,12 +64,28 @@ pub fn all(index: &Index, clock: Clock) -> Vec<Exemption> {
     all
 }
 
-fn state_of(object: &Object, ignore: &Ignore, clock: Clock) -> State {
+/// Whether all that it waives is a limit on a DownstreamBudget or a Namespace.
+fn is_from_shared_limits(view: &View, object: &Object, ignore: &Ignore) -> bool {
+    let target = view.scale_target(object.checked_under());
+    let has_own_limit = target
+        .annotated_objects()
+        .any(|each| each.meta.declared.max_replicas.is_some());
+    !has_own_limit
+        && ignore
+            .rules
+            .iter()
+            .all(|rule| *rule == budget_exceeded::RULE.id)
+}
+
+fn state_of(view: &View, object: &Object, ignore: &Ignore, clock: Clock) -> State {
+    let longest = if is_from_shared_limits(view, object, ignore) {
+        clock.longest_exemptions.from_shared_limits
+    } else {
+        clock.longest_exemptions.from_anything
+    };
     if ignore.has_lapsed(clock.now) {
         State::Lapsed
-    } else if kinds::NAMESPACE.is(&object.meta.id)
-        || ignore.lasts_longer_than(clock.longest_exemption, clock.now)
-    {
+    } else if kinds::NAMESPACE.is(&object.meta.id) || ignore.lasts_longer_than(longest, clock.now) {
         State::Void
     } else {
         State::Active

@@ -11,11 +11,13 @@ use crate::engine::Checker;
 use crate::index::Reference;
 use crate::index::budgets::Claim;
 use crate::index::{ScaleTarget, View};
+use crate::model::Replicas;
+use crate::model::amount::Amount;
 use crate::model::budget::Budget;
 use crate::model::id::Id;
 use crate::model::object::Typed;
-use crate::model::{Replicas, Seconds};
 use crate::rules::checks::budget_exceeded;
+use crate::rules::settings::LongestExemptions;
 use crate::text::{Text, one_line};
 
 const BAR_WIDTH: i128 = 20;
@@ -29,6 +31,9 @@ pub struct Shares {
     pub available: i128,
     pub unit: Text,
     pub claimed: i128,
+    /// Whether `claimed` leaves out pods or a claim that no manifest tells.
+    #[serde(rename = "claimedIsPartial")]
+    pub is_partial: bool,
     pub consumers: Vec<Consumer>,
 }
 
@@ -51,14 +56,14 @@ pub struct Consumer {
 #[derive(Clone, Copy)]
 pub struct Clock {
     pub now: Timestamp,
-    pub longest_exemption: Option<Seconds>,
+    pub longest_exemptions: LongestExemptions,
 }
 
 impl Clock {
     pub fn of(checker: Checker) -> Clock {
         Clock {
             now: checker.environment.now,
-            longest_exemption: checker.policy.exemptions.max_duration,
+            longest_exemptions: checker.policy.exemptions.longest(),
         }
     }
 }
@@ -66,7 +71,8 @@ impl Clock {
 impl Shares {
     pub fn of(view: &View, budget: Typed<Budget>, clock: Clock) -> Shares {
         let name = &budget.id().name;
-        let claimed = view.budget_total(name).demand;
+        let total = view.budget_total(name);
+        let claimed = total.demand;
         let of_one = |id: Id| Consumer::of(view, &view.scale_target(&id), budget, claimed, clock);
         let mut consumers: Vec<_> = view
             .consumers(name)
@@ -81,6 +87,7 @@ impl Shares {
             available: budget.available().into(),
             unit: budget.unit.clone(),
             claimed,
+            is_partial: total.unknown > 0,
             consumers,
         }
     }
@@ -91,15 +98,16 @@ impl Shares {
 
     /// `orders-db: 240 of 120 connections claimed, overspent by 120`
     pub fn heading(&self) -> String {
+        let at_least = if self.is_partial { "at least " } else { "" };
         let mut heading = format!(
-            "{}: {} of {} {} claimed",
+            "{}: {at_least}{} of {} {} claimed",
             self.name, self.claimed, self.available, self.unit
         );
         if self.reserved > 0 {
             heading += &format!(" ({} less {} reserved)", self.capacity, self.reserved);
         }
         if self.is_overspent() {
-            heading += &format!(", overspent by {}", self.claimed - self.available);
+            heading += &format!(", overspent by {at_least}{}", self.claimed - self.available);
         }
         heading
     }
@@ -178,7 +186,7 @@ impl Consumer {
         let exemption = target.exemption_from(
             &budget_exceeded::RULE.id,
             clock.now,
-            clock.longest_exemption,
+            clock.longest_exemptions.from_shared_limits,
         );
         let note = if !is_admitted {
             Some("not counted: the budget does not admit its namespace".into())
@@ -187,7 +195,13 @@ impl Consumer {
         } else if bound.is_none() {
             Some("no manifest tells how many pods it runs".into())
         } else {
-            exemption.map(|until| format!("exempted until {}", until.strftime("%Y-%m-%d")))
+            let overrides = claim.and_then(|claim| view.note_on_overrides(target, claim));
+            let exempted =
+                exemption.map(|until| format!("exempted until {}", until.strftime("%Y-%m-%d")));
+            overrides
+                .into_iter()
+                .chain(exempted)
+                .reduce(|first, second| format!("{first}; {second}"))
         };
         Some(Consumer {
             object: Reference::to_target(target),
@@ -206,16 +220,15 @@ impl Consumer {
 
 /// `env.DB_POOL, on Deployment api; DB_POOL=20 in ConfigMap settings`
 fn source<'a>(view: &View<'a>, target: &ScaleTarget<'a>, claim: Claim<'a>) -> String {
-    let written = if claim.amount.typed().is_some() {
-        "typed".into()
-    } else {
-        claim.amount.to_string()
-    };
+    let written = claim
+        .bound_amount()
+        .map_or("typed".into(), Amount::to_string);
     let mut source = format!("{written}, on {}", claim.declared_by.meta.id);
-    for variable in claim.amount.variables() {
-        if let Ok((value, found)) = view.number_of(target, variable) {
-            source += &format!("; {}={value} in {}", variable.name, found.object.meta.id);
-        }
+    for (variable, number) in view.numbers_in(target, claim) {
+        source += &format!(
+            "; {}={} in {}",
+            variable.name, number.value, number.found.object.meta.id
+        );
     }
     source
 }

@@ -69,7 +69,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
     let mut environment = Environment {
         lacks_variables: !is_live,
-        ..Environment::offline()
+        ..Environment::offline(jiff::Timestamp::now())
     };
     // A bundle with gaps is not all that the cluster holds, so it is checked as files are.
     if is_live && bundle.gaps.is_empty() {
@@ -185,7 +185,7 @@ mod tests {
         let view = View::of(index);
         let environment = Environment {
             lacks_variables: true,
-            ..Environment::offline()
+            ..Environment::offline(jiff::Timestamp::now())
         };
         let checker = Checker {
             policy: &Policy::read(&ABSENT).unwrap(),

@@ -189,7 +189,7 @@ impl Args {
         let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
         let environment = Environment {
             whereabouts: std::mem::take(&mut loaded.whereabouts).into(),
-            ..Environment::offline()
+            ..Environment::offline(jiff::Timestamp::now())
         };
         Repository {
             loaded,

@@ -47,7 +47,7 @@ impl ObjectsArgs {
     pub async fn read(&self, kinds: &[&'static Kind]) -> anyhow::Result<Objects> {
         let clock = Clock {
             now: Timestamp::now(),
-            longest_exemption: self.policy.load()?.exemptions.max_duration,
+            longest_exemptions: self.policy.load()?.exemptions.longest(),
         };
         let (index, errors) = if self.from.is_empty() {
             let permitted = permitted::read(&self.connection.client().await?, kinds, "").await?;

@@ -111,7 +111,7 @@ impl Permitted {
         Environment {
             live_kinds: Some(self.known.as_slice().into()),
             forbidden_kinds: self.forbidden.clone(),
-            ..Environment::offline()
+            ..Environment::offline(jiff::Timestamp::now())
         }
     }
 

@@ -34,7 +34,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     let policy = args.policy.load()?;
-    let mut environment = Environment::offline();
+    let mut environment = Environment::offline(jiff::Timestamp::now());
     let (index, errors) = if args.from.is_empty() {
         let client = args.connection.client().await?;
         let namespace = args.scope.resolve(&client)?;

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
@@ -31,6 +32,10 @@ struct Health {
 }
 
 impl Cluster for Cache {
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T {
         read(&self.state.read())
     }
@@ -38,7 +43,9 @@ impl Cluster for Cache {
 
 impl Cache {
     pub fn update<T>(&self, update: impl FnOnce(&mut ClusterState) -> T) -> T {
-        update(&mut self.state.write())
+        let mut state = self.state.write();
+        state.updated_at = self.now();
+        update(&mut state)
     }
 
     pub fn is_ready(&self) -> bool {

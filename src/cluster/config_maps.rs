@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 
 use crate::admission::cluster::{LiveCluster, Lookup};
-use crate::admission::lookups;
+use crate::admission::decide::lookups;
 use crate::model::id::Id;
 
 const TICK: Duration = Duration::from_millis(250);

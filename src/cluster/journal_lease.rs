@@ -23,7 +23,7 @@ use super::hedged::HedgedClient;
 use super::lease;
 use super::permissions::Permissions;
 use crate::admission::cluster::ClusterError;
-use crate::admission::journal::Journal;
+use crate::admission::journal::contents::Journal;
 use crate::model::raw::parse_version;
 
 /// Gzipped JSON, in base64. A release that changes the model must change the number.
@@ -187,4 +187,21 @@ fn decode(lease: &Lease) -> io::Result<Journal> {
         return Err(io::Error::other("it was written for another Lease"));
     }
     Ok(stored.journal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_journal_of_0_1_0_keeps_its_fixed_errors_and_its_pending_writes() {
+        let sample = include_str!("../../tests/data/released/journal-3.json");
+        let journal = json!(decode(&serde_json::from_str(sample).unwrap()).unwrap());
+        let fixed = &journal["mended"][0]["identity"];
+        assert_eq!(fixed["rule"], "scale-down-stabilization-short");
+        assert_eq!(
+            fixed["owner"],
+            journal["pending"][0]["object"]["meta"]["id"]
+        );
+    }
 }

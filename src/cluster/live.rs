@@ -15,7 +15,7 @@ use super::hedged::HedgedClient;
 use super::journal_lease::JournalLease;
 use super::permissions::Permissions;
 use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Which};
-use crate::admission::journal::Journal;
+use crate::admission::journal::contents::Journal;
 use crate::admission::state::ClusterState;
 use crate::model::kinds::Kind;
 use crate::model::raw::{RawObject, Version};
@@ -66,16 +66,16 @@ impl Live {
 }
 
 impl Cluster for Live {
+    fn now(&self) -> Timestamp {
+        self.cache.now()
+    }
+
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T {
         self.cache.with_state(read)
     }
 }
 
 impl LiveCluster for Live {
-    fn now(&self) -> Timestamp {
-        Timestamp::now()
-    }
-
     async fn sleep(&self, duration: Duration) {
         tokio::time::sleep(duration).await;
     }

@@ -132,7 +132,7 @@ containers: [{name: app, usage: {cpu: 3}}]";
         let view = View::of(&index);
         let cx = Context {
             view: &view,
-            environment: &Environment::offline(),
+            environment: &Environment::offline(jiff::Timestamp::now()),
             settings: &RuleSet::built_in().default_settings(),
         };
         let hpa = view.object(&kinds::HPA.id("default", "api")).unwrap();

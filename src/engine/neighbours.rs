@@ -105,7 +105,7 @@ impl<'a> Neighbours<'a> {
         for target in group.targets() {
             let is_apart = self.is_defined_apart(target, own);
             let plain = self.around_at(Home::PlainFile, target);
-            taken.extend(plain.filter(|object| !is_apart || object.only_states_facts()));
+            taken.extend(plain.filter(|object| !is_apart || object.is_context_only()));
             if let Some(other) = self.nearest_root_defining(target, own) {
                 taken.extend(self.around_at(Home::Group(other), target));
                 let objects = self.groups[other].objects.iter();
@@ -146,7 +146,7 @@ impl<'a> Neighbours<'a> {
                 continue;
             }
             for object in self.around_at(Home::PlainFile, target) {
-                if !object.only_states_facts() {
+                if !object.is_context_only() {
                     hidden.set(&object.meta.id, None);
                 }
             }

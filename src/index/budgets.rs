@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::keys::IndexKey;
 use super::scale_target::ScaleTarget;
 use super::totals::{BudgetTotal, Demand};
-use super::variables::NoNumber;
+use super::variables::{NoNumber, Number};
 use super::view::View;
 use crate::model::amount::{Amount, Variable};
-use crate::model::budget::{ANY_GROUP, Budget, in_any_group};
+use crate::model::budget::{ANY_GROUP, Budget, RemovedClaim, in_any_group};
 use crate::model::id::Id;
 use crate::model::object::{Object, Typed};
 use crate::model::{Replicas, kinds};
@@ -19,13 +19,22 @@ use crate::text::Text;
 #[derive(Clone, Copy, Debug)]
 pub struct Claim<'a> {
     pub per_replica: i64,
-    /// As it is written.
-    pub amount: &'a Amount,
-    /// The workload, autoscaler or budget that declares the largest amount.
+    /// As it is written. `None` for one that was removed, and still counts.
+    pub amount: Option<&'a Amount>,
+    /// The workload, autoscaler or budget that declares the largest amount. A removed one stays on the workload.
     pub declared_by: &'a Arc<Object>,
 }
 
-impl Claim<'_> {
+impl<'a> Claim<'a> {
+    /// The amount, unless it is typed in full.
+    pub fn bound_amount(self) -> Option<&'a Amount> {
+        self.amount.filter(|amount| amount.typed().is_none())
+    }
+
+    pub fn is_removed(self) -> bool {
+        self.amount.is_none()
+    }
+
     pub fn at(self, replicas: Replicas) -> i128 {
         i128::from(self.per_replica) * i128::from(replicas)
     }
@@ -80,6 +89,13 @@ impl<'a> ScaleTarget<'a> {
         }
         amounts.into_iter()
     }
+
+    /// Each with the workload. Where that is of a kind that is not read, its autoscaler stands for it.
+    fn removed_claims(&self) -> impl Iterator<Item = (&'a RemovedClaim, &'a Arc<Object>)> {
+        let holder = self.members().last();
+        let removed = self.named_by::<RemovedClaim>().into_iter();
+        removed.filter_map(move |claim| Some((claim.spec(), holder?)))
+    }
 }
 
 impl<'a> View<'a> {
@@ -87,8 +103,15 @@ impl<'a> View<'a> {
         self.get(&kinds::BUDGET.id("", name))
     }
 
-    /// The names of the budgets that `target` claims, whether or not they exist.
+    /// The names of the budgets on which `target` has a claim, even one that was removed and still counts.
     pub fn budgets_claimed(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
+        let mut names = self.budgets_declared(target);
+        names.extend(target.removed_claims().map(|(claim, _)| &claim.budget));
+        names
+    }
+
+    /// The names of those on which a claim of `target` is written down, whether or not they exist.
+    pub fn budgets_declared(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
         let mut names = BTreeSet::new();
         for object in target.annotated_objects() {
             names.extend(object.meta.declared.uses.iter().map(|(name, _)| name));
@@ -102,11 +125,55 @@ impl<'a> View<'a> {
         names
     }
 
-    /// The largest claim of `target` on the budget of this name, among those that give a number.
+    /// The largest claim of `target` on the budget of this name, among those that give a number. With none, one that was removed.
     pub fn claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
-        self.claims(target, name)
-            .flatten()
-            .max_by_key(|claim| claim.per_replica)
+        let declared = self.claims(target, name).flatten();
+        declared.max_by_key(|claim| claim.per_replica).or_else(|| {
+            let mut removed = target.removed_claims();
+            let (claim, workload) = removed.find(|(claim, _)| claim.budget == name)?;
+            Some(Claim {
+                per_replica: claim.per_replica,
+                amount: None,
+                declared_by: workload,
+            })
+        })
+    }
+
+    /// Whether `target` has any claim on the budget of this name, even one that gives no number or was removed.
+    pub fn has_claim(&self, target: &ScaleTarget<'a>, name: &str) -> bool {
+        self.budgets_claimed(target)
+            .iter()
+            .any(|claimed| *claimed == name)
+    }
+
+    /// Whether `target` is a consumer that no autoscaler is scaling, so that `spec.replicas` can raise its demand.
+    pub fn is_counted_by_its_replicas(&self, target: &ScaleTarget<'a>) -> bool {
+        !target.is_being_scaled() && !self.budgets_claimed(target).is_empty()
+    }
+
+    /// The variables that `claim` follows, with the numbers that they have.
+    pub fn numbers_in(
+        &self,
+        target: &ScaleTarget<'a>,
+        claim: Claim<'a>,
+    ) -> Vec<(&'a Variable, Number<'a>)> {
+        let variables = claim.amount.into_iter().flat_map(Amount::variables);
+        variables
+            .filter_map(|variable| Some((variable, self.number_of(target, variable).ok()?)))
+            .collect()
+    }
+
+    /// Says so if something that cannot be seen could override a value that `claim` counts.
+    pub fn note_on_overrides(&self, target: &ScaleTarget<'a>, claim: Claim<'a>) -> Option<String> {
+        self.numbers_in(target, claim)
+            .into_iter()
+            .find_map(|(variable, number)| {
+                let source = number.overridable_by?;
+                Some(format!(
+                    "{} is counted as {}, but {source} could override it",
+                    variable.name, number.value
+                ))
+            })
     }
 
     pub fn unresolved_claims(&self, target: &ScaleTarget<'a>, name: &str) -> Vec<Unresolved<'a>> {
@@ -117,7 +184,7 @@ impl<'a> View<'a> {
     pub fn unknown_claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Unresolved<'a>> {
         self.claims(target, name)
             .filter_map(Result::err)
-            .find(|each| !each.reason.is_certain())
+            .find(|each| each.reason.may_have_a_number())
     }
 
     fn claims(
@@ -138,7 +205,7 @@ impl<'a> View<'a> {
                     })?;
                 Ok(Claim {
                     per_replica,
-                    amount,
+                    amount: Some(amount),
                     declared_by,
                 })
             })
@@ -150,10 +217,11 @@ impl<'a> View<'a> {
         target: &ScaleTarget<'a>,
         amount: &'v Amount,
     ) -> Result<i64, (&'v Variable, NoNumber)> {
-        amount.evaluate(&mut |variable| match self.number_of(target, variable) {
-            Ok((number, _)) => Ok(number),
+        let value_of = |variable| match self.number_of(target, variable) {
+            Ok(number) => Ok(number.value),
             Err(reason) => Err((variable, reason)),
-        })
+        };
+        amount.evaluate(&value_of, &|(_, reason)| reason.takes_default())
     }
 
     /// The scale targets that a budget's `consumers` entry stands for.
@@ -204,12 +272,14 @@ impl<'a> View<'a> {
             return None;
         }
         let target = self.scale_target(consumer);
+        let is_partial = self.unknown_claim(&target, name).is_some();
         let Some(claim) = self.claim(&target, name) else {
-            return self.unknown_claim(&target, name).map(|_| Demand::Unknown);
+            return is_partial.then_some(Demand::AtLeast(0));
         };
         Some(match target.most_replicas() {
+            Some(replicas) if is_partial => Demand::AtLeast(claim.at(replicas)),
             Some(replicas) => Demand::Amount(claim.at(replicas)),
-            None => Demand::Unknown,
+            None => Demand::AtLeast(0),
         })
     }
 

@@ -26,7 +26,7 @@ pub enum SelectorOf {
 pub enum IndexKey {
     /// Objects that name this workload: those that act on it or borrow its template, and budgets that declare it a consumer.
     Naming(Id),
-    /// Objects whose `uses` annotation claims this budget.
+    /// Objects whose `uses` annotation claims this budget, and the claims on it that were removed.
     Claiming(Text),
     /// Objects whose selector needs this label. The empty label holds those that need none.
     Selecting {
@@ -115,6 +115,7 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
             }
         }
         Spec::KafkaTopic(topic) => keys.push(IndexKey::Topic(topic.name.clone())),
+        Spec::RemovedClaim(claim) => keys.push(IndexKey::Claiming(claim.budget.clone())),
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),
         _ => {}
     }

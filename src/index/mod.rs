@@ -3,13 +3,14 @@
 pub mod bound;
 pub mod budgets;
 pub mod database_clients;
-pub mod held;
 pub mod keys;
 mod layered_totals;
 pub mod links;
 pub mod pools;
 mod quotas;
 mod reference;
+mod replicas;
+pub mod reserved;
 pub mod scale_target;
 pub mod selecting;
 pub mod store;

@@ -8,18 +8,18 @@ use super::bound::Bound;
 use super::keys::IndexKey;
 use super::view::{View, of_type};
 use crate::model::autoscaler::Autoscaler;
+use crate::model::budget::Budget;
 use crate::model::canary::{Canary, PRIMARY};
 use crate::model::effective_pod::{EffectivePod, LimitRange};
-use crate::model::http_scaler::HttpScaler;
+use crate::model::http_scaler::{HttpScaler, names_its_scaled_object};
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed, Variant};
 use crate::model::pod::Pod;
 use crate::model::selector::{Labels, Selector};
-use crate::model::unknown::Fact;
 use crate::model::usage::{Source, Usage};
 use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
-use crate::model::{Replicas, Seconds, kinds};
+use crate::model::{Seconds, kinds};
 use crate::text::Text;
 
 #[derive(Debug)]
@@ -31,17 +31,19 @@ pub struct ScaleTarget<'a> {
     pub workload: Option<Typed<'a, Workload>>,
     /// The workload that a Rollout's `workloadRef` takes the pod template from.
     pub template_source: Option<Typed<'a, Workload>>,
-    /// Sorted by id. Leaves out those being deleted, and the HPA that a ScaledObject generates.
+    /// Sorted by id. Leaves out those being deleted, and those that KEDA generates.
     pub autoscalers: Vec<Typed<'a, Autoscaler>>,
-    /// Those that scale. The ScaledObject that one generates is among `autoscalers`.
+    /// Those that scale.
     pub http_scalers: Vec<Typed<'a, HttpScaler>>,
-    canary: Option<Typed<'a, Canary>>,
+    /// The HPA of a ScaledObject, and the ScaledObject of an HTTPScaledObject. No rule checks these on their own.
+    pub generated: Vec<Typed<'a, Autoscaler>>,
+    pub(super) canary: Option<Typed<'a, Canary>>,
     /// What else names it, such as VPAs. Rules look these up once for each autoscaler, and so must not pass over all of those again.
     named_by: Vec<&'a Arc<Object>>,
     /// The bound of Flagger's primary copy, where that exists.
-    primary: Option<Bound<'a>>,
+    pub(super) primary: Option<Bound<'a>>,
     /// Whether a Rollout that borrows its template takes it to zero replicas.
-    is_scaled_down: bool,
+    pub(super) is_scaled_down: bool,
 }
 
 impl<'a> View<'a> {
@@ -54,6 +56,7 @@ impl<'a> View<'a> {
                 workload: None,
                 autoscalers: Vec::new(),
                 http_scalers: Vec::new(),
+                generated: Vec::new(),
                 ..target
             };
         }
@@ -69,9 +72,10 @@ impl<'a> View<'a> {
     fn target_ignoring_flagger(&self, id: &Id) -> ScaleTarget<'a> {
         let mut naming = self.objects(&IndexKey::Naming(id.clone()));
         let mut autoscalers = of_type::<Autoscaler>(naming.iter().copied());
-        autoscalers.retain(|autoscaler| {
-            !autoscaler.object.meta.deleting && self.generator(*autoscaler).is_none()
-        });
+        autoscalers.retain(|autoscaler| !autoscaler.object.meta.deleting);
+        let generated = autoscalers
+            .extract_if(.., |autoscaler| self.generated_from(*autoscaler).is_some())
+            .collect();
         naming.retain(|object| !matches!(object.spec, Spec::Autoscaler(_)));
         let mut http_scalers = of_type::<HttpScaler>(naming.iter().copied());
         http_scalers.retain(|scaler| scaler.scales && !scaler.object.meta.deleting);
@@ -93,6 +97,7 @@ impl<'a> View<'a> {
             template_source,
             autoscalers,
             http_scalers,
+            generated,
             canary: naming.iter().copied().find_map(Typed::of),
             named_by: naming,
             primary: None,
@@ -100,15 +105,27 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The ScaledObject or HTTPScaledObject from which KEDA generates this autoscaler.
+    pub fn generated_from(&self, autoscaler: Typed<'_, Autoscaler>) -> Option<&'a Id> {
+        if autoscaler.keda().is_none() {
+            return self.generator(autoscaler).map(Typed::id);
+        }
+        let owner = self.get::<HttpScaler>(autoscaler.object.meta.owner.as_deref()?)?;
+        let is_its_own =
+            owner.scales && names_its_scaled_object(&owner.id().name, &autoscaler.id().name);
+        is_its_own.then(|| owner.id())
+    }
+
     /// The ScaledObject that this HPA belongs to, or that takes it over.
     pub fn generator(&self, hpa: Typed<'_, Autoscaler>) -> Option<Typed<'a, Autoscaler>> {
         if hpa.keda().is_some() {
             return None;
         }
-        // When a ScaledObject gets another target, KEDA moves its HPA only afterwards.
+        // A copy keeps the owner, so the name must fit too. The target need not, since KEDA moves its HPA only afterwards.
         if let Some(owner) = &hpa.object.meta.owner
-            && kinds::SCALED_OBJECT.is(owner)
-            && let Some(scaled_object) = self.get(owner)
+            && let Some(scaled_object) = self.get::<Autoscaler>(owner)
+            && let Some(keda) = scaled_object.keda()
+            && keda.may_name_its_hpa(&owner.name, &hpa.id().name)
         {
             return Some(scaled_object);
         }
@@ -129,8 +146,22 @@ impl<'a> View<'a> {
         if **owner == workload.meta.id {
             return false;
         }
-        self.get::<Workload>(owner)
-            .is_some_and(|owner| owner.pod.is_some() || kinds::of(owner.id()).is_some())
+        let Some(owner) = self.get::<Workload>(owner) else {
+            return false;
+        };
+        let runs_pods = owner.pod.is_some() || kinds::of(owner.id()).is_some();
+        runs_pods && !self.is_job_with_own_claim(workload, owner.object)
+    }
+
+    /// Whether it claims a budget that its owner does not, as when the annotation is in a CronJob's `jobTemplate`.
+    fn is_job_with_own_claim(&self, workload: &Object, owner: &Object) -> bool {
+        let is_the_owners_too = |name: &Text| {
+            let lists_it = |budget: Typed<Budget>| budget.declared_for(&owner.meta.id).is_some();
+            owner.meta.declared.claims_on(name).next().is_some()
+                || self.budget(name).is_some_and(lists_it)
+        };
+        let mut claims = workload.meta.declared.uses.iter();
+        kinds::JOB.is(&workload.meta.id) && claims.any(|(name, _)| !is_the_owners_too(name))
     }
 
     /// The Canary whose primary copy has the name of `id`.
@@ -168,11 +199,18 @@ impl<'a> View<'a> {
         for rollout in naming.into_iter().filter_map(Typed::<Workload>::of) {
             affected.push(rollout.id().clone());
         }
+        if object.is_scalable() {
+            for owned in self.objects(&IndexKey::OwnedBy(object.meta.id.clone())) {
+                if self.is_job_with_own_claim(owned, object) {
+                    affected.push(owned.meta.id.clone());
+                }
+            }
+        }
         match &object.spec {
             Spec::Workload(rollout) if rollout.scales_source_down => {
                 affected.extend(rollout.template_from.as_deref().cloned())
             }
-            Spec::Autoscaler(autoscaler) if autoscaler.keda().is_some() => {
+            Spec::Autoscaler(_) | Spec::HttpScaler(_) if !kinds::HPA.is(&object.meta.id) => {
                 let generated =
                     self.linked::<Autoscaler>(&IndexKey::GeneratedBy(object.meta.id.clone()));
                 affected.extend(generated.iter().map(|hpa| hpa.target.clone()));
@@ -180,6 +218,18 @@ impl<'a> View<'a> {
             _ => {}
         }
         affected
+    }
+
+    /// What KEDA has generated from the object `id`, and goes when that is deleted.
+    pub fn generated_by(&self, id: &Id) -> Vec<&'a Arc<Object>> {
+        let mut all = Vec::new();
+        for owned in self.linked::<Autoscaler>(&IndexKey::GeneratedBy(id.clone())) {
+            if self.generated_from(owned) == Some(id) {
+                all.push(owned.object);
+                all.extend(self.generated_by(owned.id()));
+            }
+        }
+        all
     }
 
     /// The scale targets that claim a budget, and whose pods take variables from this ConfigMap.
@@ -315,95 +365,5 @@ impl<'a> ScaleTarget<'a> {
             .iter()
             .copied()
             .max_by_key(|autoscaler| autoscaler.max)
-    }
-
-    fn own_bound(&self) -> Option<Bound<'a>> {
-        if self.is_autoscaled() {
-            return self.scalers_bound();
-        }
-        let object = self.object?;
-        if object.meta.unknown.has(Fact::Replicas) {
-            return None;
-        }
-        let (replicas, field) = object.replicas()?;
-        let replicas = if self.is_scaled_down { 0 } else { replicas };
-        Some(Bound {
-            pods_each: self
-                .workload
-                .map_or(1, |workload| workload.pods_each.max(1)),
-            ..Bound::at(replicas, object, field)
-        })
-    }
-
-    /// Of equal ones the last counts, so an HTTPScaledObject comes after the ScaledObject that it generates.
-    fn scalers_bound(&self) -> Option<Bound<'a>> {
-        let mut bounds = Vec::new();
-        for autoscaler in &self.autoscalers {
-            if let Some(replicas) = autoscaler.keda().and_then(|keda| keda.paused_replicas) {
-                bounds.push(Bound {
-                    replicas,
-                    pods_each: 1,
-                    object: autoscaler.object,
-                    field: None,
-                });
-            }
-            bounds.push(Bound::at(
-                autoscaler.max,
-                autoscaler.object,
-                &autoscaler.spec().max_at,
-            ));
-        }
-        for scaler in &self.http_scalers {
-            bounds.push(Bound::at(scaler.max, scaler.object, &scaler.spec().max_at));
-        }
-        let largest = bounds.into_iter().max_by_key(|bound| bound.replicas)?;
-        Some(largest).filter(|bound| !bound.object.meta.unknown.has(Fact::MaxReplicas))
-    }
-
-    /// The maximum that a Canary gives its primary copy in place of the original's.
-    fn canary_bound(&self) -> Option<Bound<'a>> {
-        let canary = self.canary?;
-        Some(Bound::at(
-            canary.primary_max?,
-            canary.object,
-            &canary.spec().primary_max_at,
-        ))
-    }
-
-    /// `None` where no manifest tells.
-    pub fn bound(&self) -> Option<Bound<'a>> {
-        let declared = self.canary_bound().or_else(|| self.own_bound());
-        [self.primary, declared]
-            .into_iter()
-            .flatten()
-            .max_by_key(|bound| bound.replicas)
-    }
-
-    pub fn most_replicas(&self) -> Option<Replicas> {
-        self.bound().map(|bound| bound.replicas)
-    }
-
-    /// The fewest replicas while it runs at all.
-    pub fn fewest_replicas(&self) -> Option<Replicas> {
-        match self.largest_autoscaler() {
-            Some(autoscaler) => Some(autoscaler.min.max(1)),
-            None => self.most_replicas(),
-        }
-    }
-
-    /// The most pods during a rollout of `replicas`.
-    pub fn peak(&self, replicas: Replicas) -> Replicas {
-        if let Some(canary) = self.canary {
-            // During a release, the original runs beside the primary.
-            let original = match self.largest_autoscaler() {
-                Some(autoscaler) if canary.primary_max.is_some() => autoscaler.max,
-                _ => replicas,
-            };
-            return replicas.saturating_add(original);
-        }
-        match self.workload {
-            Some(workload) => workload.surge.peak(replicas),
-            None => replicas,
-        }
     }
 }

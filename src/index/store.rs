@@ -144,7 +144,7 @@ impl Index {
     }
 
     /// The ids that it holds or hides.
-    pub(super) fn ids(&self) -> impl Iterator<Item = &Id> {
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
         let held = self.objects().map(|object| &object.meta.id);
         held.chain(&self.hidden)
     }

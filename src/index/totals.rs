@@ -49,14 +49,13 @@ impl KnownTotals {
 pub enum Demand {
     Amount(i128),
     /// No manifest tells how many pods it runs, as for a DaemonSet, or how much each claims.
-    Unknown,
+    AtLeast(i128),
 }
 
 impl Demand {
     pub fn amount(self) -> i128 {
         match self {
-            Demand::Amount(amount) => amount,
-            Demand::Unknown => 0,
+            Demand::Amount(amount) | Demand::AtLeast(amount) => amount,
         }
     }
 }
@@ -69,7 +68,7 @@ pub const LARGEST_NEEDED: usize = 4;
 pub struct BudgetTotal {
     pub demand: i128,
     pub consumers: usize,
-    /// How many of the consumers have an unknown demand, which the sum leaves out.
+    /// How many of the consumers may draw more than the sum counts for them.
     pub unknown: usize,
     /// The few consumers with the most demand, largest first.
     pub largest: Vec<(Id, i128)>,
@@ -82,7 +81,7 @@ impl Total for BudgetTotal {
         let amount = share.amount();
         self.demand = self.demand.saturating_add(amount);
         self.consumers += 1;
-        if let Demand::Unknown = share {
+        if let Demand::AtLeast(_) = share {
             self.unknown += 1;
         }
         // Among equal amounts, the ids decide the order.
@@ -100,7 +99,7 @@ impl Total for BudgetTotal {
     fn subtract(&mut self, target: &Id, share: Demand) {
         self.demand = self.demand.saturating_sub(share.amount());
         self.consumers = self.consumers.saturating_sub(1);
-        if let Demand::Unknown = share {
+        if let Demand::AtLeast(_) = share {
             self.unknown = self.unknown.saturating_sub(1);
         }
         self.largest.retain(|(other, _)| other != target);

@@ -7,13 +7,16 @@ use jsonptr::PointerBuf;
 use super::scale_target::ScaleTarget;
 use super::view::View;
 use crate::model::amount::Variable;
-use crate::model::env::{ConfigMap, ValueFrom};
+use crate::model::env::{ConfigMap, KeyRef, ValueFrom};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Object, Typed};
 use crate::model::pod::{Container, Pod, Role};
-use crate::model::setting::Setting;
+use crate::model::setting::{self, Setting};
 use crate::text::Text;
+
+/// The most `$(OTHER)` references that are followed for one variable, since each value can double them.
+const MOST_REFERENCES: usize = 64;
 
 /// A value, and the field that holds it.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +53,7 @@ impl Found<'_> {
 /// Why a variable gives no number.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum NoNumber {
-    #[error("the Secret {0} may set it")]
+    #[error("only the Secret {0} could set it, and scaleguard never reads one")]
     Secret(Text),
     #[error("the ConfigMap {0} may set it, and was not read")]
     UnseenConfigMap(Text),
@@ -67,13 +70,67 @@ pub enum NoNumber {
 }
 
 impl NoNumber {
-    /// Whether the manifests prove it. If not, the variable may well have a number.
-    pub fn is_certain(&self) -> bool {
-        matches!(
+    /// Whether the variable can never give a number while the manifests stay as they are.
+    pub fn is_invalid(&self) -> bool {
+        matches!(self, NoNumber::Secret(_)) || !self.may_have_a_number()
+    }
+
+    /// Whether the pods may well get a number, although none can be read.
+    pub fn may_have_a_number(&self) -> bool {
+        !matches!(
             self,
             NoNumber::Absent | NoNumber::NoContainer(_) | NoNumber::NotANumber
         )
     }
+
+    /// Whether `??` stands in for it. It hides neither a misspelt container nor a value that is no number.
+    pub fn takes_default(&self) -> bool {
+        !matches!(self, NoNumber::NoContainer(_) | NoNumber::NotANumber)
+    }
+}
+
+/// The number that a variable has.
+#[derive(Clone, Copy, Debug)]
+pub struct Number<'a> {
+    pub value: i64,
+    pub found: Found<'a>,
+    pub overridable_by: Option<Unseen<'a>>,
+}
+
+/// A source of variables that cannot be seen.
+#[derive(Clone, Copy, Debug)]
+pub enum Unseen<'a> {
+    Secret(&'a Text),
+    ConfigMap { name: &'a Text, is_optional: bool },
+}
+
+impl std::fmt::Display for Unseen<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Unseen::Secret(name) => write!(f, "the Secret {name}"),
+            Unseen::ConfigMap { name, .. } => write!(f, "the ConfigMap {name}"),
+        }
+    }
+}
+
+impl From<Unseen<'_>> for NoNumber {
+    fn from(source: Unseen) -> NoNumber {
+        match source {
+            Unseen::Secret(name) => NoNumber::Secret(name.clone()),
+            Unseen::ConfigMap { name, .. } => NoNumber::UnseenConfigMap(name.clone()),
+        }
+    }
+}
+
+/// What a container's sources say of one variable.
+#[derive(Default)]
+struct Sources<'a> {
+    /// The visible value that wins.
+    visible: Option<Found<'a>>,
+    /// Those that would win over it if they had the variable, the strongest first.
+    unseen: Vec<Unseen<'a>>,
+    /// Whether an entry of `env` is certain to set it from the last of those.
+    is_set_unseen: bool,
 }
 
 /// One container of a workload.
@@ -112,10 +169,9 @@ impl<'a> ScaleTarget<'a> {
 
 impl<'a> View<'a> {
     /// A manifest that omits its namespace may be applied to the workload's.
-    fn config_map(&self, workload: &Object, name: &Text) -> Result<Typed<'a, ConfigMap>, NoNumber> {
+    fn config_map(&self, workload: &Object, name: &Text) -> Option<Typed<'a, ConfigMap>> {
         let in_namespace = |namespace: &str| self.get(&kinds::CONFIG_MAP.id(namespace, name));
-        let found = in_namespace(&workload.meta.id.namespace).or_else(|| in_namespace(""));
-        found.ok_or_else(|| NoNumber::UnseenConfigMap(name.clone()))
+        in_namespace(&workload.meta.id.namespace).or_else(|| in_namespace(""))
     }
 
     /// The value in the first container that sets it, or in the one that it names.
@@ -123,7 +179,7 @@ impl<'a> View<'a> {
         &self,
         target: &ScaleTarget<'a>,
         variable: &Variable,
-    ) -> Result<(i64, Found<'a>), NoNumber> {
+    ) -> Result<Number<'a>, NoNumber> {
         let mut containers = target.containers();
         if containers.is_empty() {
             return Err(NoNumber::NoTemplate);
@@ -134,25 +190,113 @@ impl<'a> View<'a> {
                 return Err(NoNumber::NoContainer(name.clone()));
             }
         }
-        for container in containers {
-            if let Some(found) = self.variable(container, &variable.name)? {
-                return match found.setting {
-                    Setting::Number(number) => Ok((*number, found)),
-                    Setting::Unknown => Err(NoNumber::Computed),
-                    Setting::Connection(_) | Setting::Text => Err(NoNumber::NotANumber),
-                };
-            }
-        }
-        Err(NoNumber::Absent)
+        let mut references_left = MOST_REFERENCES;
+        self.number_in(
+            &containers,
+            &variable.name,
+            usize::MAX,
+            &mut references_left,
+        )
     }
 
-    /// `env` wins over `envFrom`, and in each the later entry wins. `None` if the container certainly lacks the variable.
+    /// Only the entries of `env` before the position `end` count.
+    fn number_in(
+        &self,
+        containers: &[InContainer<'a>],
+        name: &str,
+        end: usize,
+        references_left: &mut usize,
+    ) -> Result<Number<'a>, NoNumber> {
+        let mut unseen = Vec::new();
+        for within in containers {
+            let sources = self.look_up(*within, name, end);
+            unseen.extend(sources.unseen);
+            if sources.is_set_unseen {
+                break;
+            }
+            let Some(found) = sources.visible else {
+                continue;
+            };
+            // No pod starts without such a ConfigMap, so the value is not settled until that is there.
+            let is_required = |source: &&Unseen| {
+                matches!(
+                    source,
+                    Unseen::ConfigMap {
+                        is_optional: false,
+                        ..
+                    }
+                )
+            };
+            if let Some(required) = unseen.iter().find(is_required) {
+                return Err((*required).into());
+            }
+            let mut number = self.expanded(*within, found, references_left)?;
+            number.overridable_by = unseen.first().copied().or(number.overridable_by);
+            return Ok(number);
+        }
+        // Unlike a Secret, a ConfigMap may yet be read.
+        let likeliest = unseen
+            .into_iter()
+            .min_by_key(|source| matches!(source, Unseen::Secret(_)));
+        Err(likeliest.map_or(NoNumber::Absent, NoNumber::from))
+    }
+
+    /// The kubelet expands `$(OTHER)` in `env` alone, from `envFrom` and the entries before it.
+    fn expanded(
+        &self,
+        within: InContainer<'a>,
+        found: Found<'a>,
+        references_left: &mut usize,
+    ) -> Result<Number<'a>, NoNumber> {
+        let mut number = Number {
+            value: 0,
+            found,
+            overridable_by: None,
+        };
+        match found.setting {
+            Setting::Number(value) => {
+                return Ok(Number {
+                    value: *value,
+                    ..number
+                });
+            }
+            Setting::Connection(_) | Setting::Text => return Err(NoNumber::NotANumber),
+            Setting::Unknown => {}
+        }
+        let Place::Env { position, .. } = found.place else {
+            return Err(NoNumber::Computed);
+        };
+        let mut to_expand = within.container.env.iter().flat_map(|env| &env.to_expand);
+        let Some((_, written)) = to_expand.find(|(own, _)| *own == position) else {
+            return Err(NoNumber::Computed);
+        };
+        number.value = setting::expand(written, |other| {
+            *references_left = references_left.checked_sub(1).ok_or(NoNumber::Computed)?;
+            match self.number_in(&[within], other, position, references_left) {
+                Ok(other) => {
+                    number.found = other.found;
+                    number.overridable_by = number.overridable_by.or(other.overridable_by);
+                    Ok(other.value)
+                }
+                // The kubelet leaves such a reference as it is.
+                Err(NoNumber::Absent) => Err(NoNumber::NotANumber),
+                Err(reason) => Err(reason),
+            }
+        })?;
+        Ok(number)
+    }
+
+    /// `None` if the container certainly lacks the variable.
     pub fn variable(
         &self,
         within: InContainer<'a>,
         name: &str,
-    ) -> Result<Option<Found<'a>>, NoNumber> {
-        self.look_up(within, name, Unseen::MaySetIt)
+    ) -> Result<Option<Found<'a>>, Unseen<'a>> {
+        let sources = self.look_up(within, name, usize::MAX);
+        match sources.unseen.first() {
+            Some(source) => Err(*source),
+            None => Ok(sources.visible),
+        }
     }
 
     /// Every variable whose value can be seen. An unseen import could override any of them, so this serves only for guesses.
@@ -162,7 +306,7 @@ impl<'a> View<'a> {
         };
         let mut names: Vec<_> = env.variables.iter().map(|(name, _)| name.clone()).collect();
         for import in env.imports.iter().filter(|import| !import.is_secret) {
-            if let Ok(config_map) = self.config_map(within.workload, &import.name) {
+            if let Some(config_map) = self.config_map(within.workload, &import.name) {
                 let of_interest = config_map
                     .data
                     .iter()
@@ -175,25 +319,22 @@ impl<'a> View<'a> {
         let look_up = |name: Text| {
             Some((
                 name.clone(),
-                self.look_up(within, &name, Unseen::Ignored).ok()??,
+                self.look_up(within, &name, usize::MAX).visible?,
             ))
         };
         names.into_iter().filter_map(look_up).collect()
     }
 
-    fn look_up(
-        &self,
-        within: InContainer<'a>,
-        name: &str,
-        unseen: Unseen,
-    ) -> Result<Option<Found<'a>>, NoNumber> {
+    /// `env` wins over `envFrom`, and in each the later entry wins. Only the entries of `env` before the position `end` count.
+    fn look_up(&self, within: InContainer<'a>, name: &str, end: usize) -> Sources<'a> {
         let InContainer {
             workload,
             pod,
             container,
         } = within;
+        let mut sources = Sources::default();
         let Some(env) = container.env.as_deref() else {
-            return Ok(None);
+            return sources;
         };
         let under_key = |config_map: Typed<'a, ConfigMap>, key: &str| {
             let (key, setting) = config_map.spec().get(key)?;
@@ -203,55 +344,69 @@ impl<'a> View<'a> {
                 place: Place::Key(key),
             })
         };
-        let entries = env.variables.iter().enumerate().rev();
+        let entries = env.variables.iter().enumerate().take(end).rev();
         for (position, (_, from)) in entries.filter(|(_, (own, _))| own == name) {
-            match from {
+            let is_optional = match from {
                 ValueFrom::Value(setting) => {
                     let place = Place::Env {
                         pod,
                         container,
                         position,
                     };
-                    return Ok(Some(Found {
+                    sources.visible = Some(Found {
                         setting,
                         object: workload,
                         place,
-                    }));
+                    });
+                    return sources;
                 }
                 ValueFrom::Secret(reference) => {
-                    return Err(NoNumber::Secret(reference.name.clone()));
+                    sources.unseen.push(Unseen::Secret(&reference.name));
+                    reference.is_optional
                 }
                 ValueFrom::ConfigMap(reference) => {
-                    let found =
-                        under_key(self.config_map(workload, &reference.name)?, &reference.key);
-                    if found.is_some() || !reference.is_optional {
-                        return Ok(found);
+                    let KeyRef {
+                        name,
+                        key,
+                        is_optional,
+                    } = &**reference;
+                    if let Some(config_map) = self.config_map(workload, name) {
+                        sources.visible = under_key(config_map, key);
+                        if sources.visible.is_some() || !is_optional {
+                            return sources;
+                        }
+                    } else {
+                        sources.unseen.push(Unseen::ConfigMap {
+                            name,
+                            is_optional: *is_optional,
+                        });
                     }
+                    *is_optional
                 }
+            };
+            if !is_optional {
+                sources.is_set_unseen = true;
+                return sources;
             }
         }
         for import in env.imports.iter().rev() {
             let Some(key) = name.strip_prefix(import.prefix.as_str()) else {
                 continue;
             };
-            let source = if import.is_secret {
-                Err(NoNumber::Secret(import.name.clone()))
+            if import.is_secret {
+                sources.unseen.push(Unseen::Secret(&import.name));
+            } else if let Some(config_map) = self.config_map(workload, &import.name) {
+                sources.visible = under_key(config_map, key);
+                if sources.visible.is_some() {
+                    break;
+                }
             } else {
-                self.config_map(workload, &import.name)
-            };
-            match source.map(|config_map| under_key(config_map, key)) {
-                Ok(Some(found)) => return Ok(Some(found)),
-                Err(reason) if unseen == Unseen::MaySetIt => return Err(reason),
-                Ok(None) | Err(_) => {}
+                sources.unseen.push(Unseen::ConfigMap {
+                    name: &import.name,
+                    is_optional: import.is_optional,
+                });
             }
         }
-        Ok(None)
+        sources
     }
-}
-
-/// What is made of an imported Secret, or an imported ConfigMap that was not read.
-#[derive(Clone, Copy, PartialEq)]
-enum Unseen {
-    MaySetIt,
-    Ignored,
 }

@@ -1,4 +1,4 @@
-//! How much of a budget one pod claims: a whole number, or sums and products of whole numbers and environment variables.
+//! How much of a budget one pod claims: whole numbers and environment variables, with sums, products and defaults.
 
 use std::fmt;
 
@@ -16,6 +16,8 @@ pub enum Amount {
     Variable(Variable),
     Sum(Vec<Amount>),
     Product(Vec<Amount>),
+    /// `A ?? B`: the second wherever no value of the first is visible.
+    Defaulted(Box<Amount>, Box<Amount>),
 }
 
 /// `env.NAME`, or `env.NAME@CONTAINER`.
@@ -37,7 +39,7 @@ pub struct SyntaxError {
 pub enum Problem {
     #[error("needs a whole number, env.NAME or (")]
     NoOperand,
-    #[error("needs + or *")]
+    #[error("needs +, * or ??")]
     NoOperator,
     #[error("needs )")]
     Unclosed,
@@ -76,7 +78,7 @@ impl Amount {
 
     /// The amount, if it is typed in full and follows no variable.
     pub fn typed(&self) -> Option<i64> {
-        self.evaluate(&mut |_| Err(())).ok()
+        self.evaluate(&|_| Err(()), &|()| false).ok()
     }
 
     pub fn variables(&self) -> Vec<&Variable> {
@@ -86,23 +88,30 @@ impl Amount {
             Amount::Sum(parts) | Amount::Product(parts) => {
                 parts.iter().flat_map(Amount::variables).collect()
             }
+            Amount::Defaulted(first, default) => [first.variables(), default.variables()].concat(),
         }
     }
 
-    /// The arithmetic saturates.
+    /// `takes_default` picks the errors that a default stands in for. The arithmetic saturates.
     pub fn evaluate<'a, E>(
         &'a self,
-        value_of: &mut impl FnMut(&'a Variable) -> Result<i64, E>,
+        value_of: &impl Fn(&'a Variable) -> Result<i64, E>,
+        takes_default: &impl Fn(&E) -> bool,
     ) -> Result<i64, E> {
+        let evaluate = |part: &'a Amount| part.evaluate(value_of, takes_default);
         match self {
             Amount::Number(number) => Ok(*number),
             Amount::Variable(variable) => value_of(variable),
-            Amount::Sum(terms) => terms.iter().try_fold(0i64, |sum, term| {
-                Ok(sum.saturating_add(term.evaluate(value_of)?))
-            }),
+            Amount::Sum(terms) => terms
+                .iter()
+                .try_fold(0i64, |sum, term| Ok(sum.saturating_add(evaluate(term)?))),
             Amount::Product(factors) => factors.iter().try_fold(1i64, |product, factor| {
-                Ok(product.saturating_mul(factor.evaluate(value_of)?))
+                Ok(product.saturating_mul(evaluate(factor)?))
             }),
+            Amount::Defaulted(first, default) => match evaluate(first) {
+                Err(error) if takes_default(&error) => evaluate(default),
+                result => result,
+            },
         }
     }
 }
@@ -112,11 +121,13 @@ impl fmt::Display for Amount {
         let (parts, sign) = match self {
             Amount::Number(number) => return write!(f, "{number}"),
             Amount::Variable(variable) => return write!(f, "{variable}"),
-            Amount::Sum(terms) => (terms, " + "),
-            Amount::Product(factors) => (factors, " * "),
+            Amount::Sum(terms) => (Vec::from_iter(terms), " + "),
+            Amount::Product(factors) => (Vec::from_iter(factors), " * "),
+            Amount::Defaulted(first, default) => (vec![&**first, &**default], " ?? "),
         };
-        let written = parts.iter().map(|part| match (self, part) {
-            (Amount::Product(_), Amount::Sum(_)) => format!("({part})"),
+        let written = parts.into_iter().map(|part| match (self, part) {
+            (Amount::Product(_), Amount::Sum(_) | Amount::Defaulted(..))
+            | (Amount::Defaulted(..), Amount::Sum(_) | Amount::Product(_)) => format!("({part})"),
             _ => part.to_string(),
         });
         f.write_str(&written.collect::<Vec<_>>().join(sign))
@@ -156,15 +167,23 @@ impl<'a> Parser<'a> {
     }
 
     fn product(&mut self, depth: usize) -> Result<Amount, SyntaxError> {
-        let mut factors = vec![self.operand(depth)?];
+        let mut factors = vec![self.defaulted(depth)?];
         while self.take("*") {
-            factors.push(self.operand(depth)?);
+            factors.push(self.defaulted(depth)?);
         }
         Ok(if factors.len() == 1 {
             factors.remove(0)
         } else {
             Amount::Product(factors)
         })
+    }
+
+    fn defaulted(&mut self, depth: usize) -> Result<Amount, SyntaxError> {
+        let mut amount = self.operand(depth)?;
+        while self.take("??") {
+            amount = Amount::Defaulted(Box::new(amount), Box::new(self.operand(depth)?));
+        }
+        Ok(amount)
     }
 
     fn operand(&mut self, depth: usize) -> Result<Amount, SyntaxError> {
@@ -258,6 +277,10 @@ mod tests {
                 40,
             ),
             ("((2))", "2", 2),
+            ("env.A??20*2", "(env.A ?? 20) * 2", 10),
+            ("env.UNSEEN ?? 20 * 2", "(env.UNSEEN ?? 20) * 2", 40),
+            ("env.UNSEEN ?? env.A ?? 1", "env.UNSEEN ?? env.A ?? 1", 5),
+            ("(env.UNSEEN + 1) ?? 7", "(env.UNSEEN + 1) ?? 7", 7),
             (
                 "9223372036854775807 * env.A + 1",
                 "9223372036854775807 * env.A + 1",
@@ -267,7 +290,11 @@ mod tests {
         for (text, written, value) in cases {
             let amount = Amount::parse(text).unwrap();
             assert_eq!(amount.to_string(), written);
-            assert_eq!(amount.evaluate(&mut |_| Ok::<_, ()>(5)), Ok(value));
+            let value_of = |variable: &Variable| match variable.name.as_str() {
+                "UNSEEN" => Err(()),
+                _ => Ok(5),
+            };
+            assert_eq!(amount.evaluate(&value_of, &|()| true), Ok(value));
         }
     }
 
@@ -278,6 +305,8 @@ mod tests {
             ("-1", Problem::NoOperand, 1),
             ("2 * DB_POOL", Problem::NoOperand, 5),
             ("env.A - 1", Problem::NoOperator, 7),
+            ("env.A ? 1", Problem::NoOperator, 7),
+            ("env.A ??", Problem::NoOperand, 9),
             ("1.5", Problem::NoOperator, 2),
             ("(1 + 2", Problem::Unclosed, 7),
             ("1 + env.", Problem::NoVariable, 9),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::edit::Edit;
 use super::field::{self, FieldPath};
 use super::id::Id;
-use super::incidental::Incidental;
+use super::ignored_in_eq::IgnoredInEq;
 use super::keda::trigger::Triggers;
 use super::quantity::Milli;
 use super::spec_error::SpecError;
@@ -39,7 +39,7 @@ pub enum AutoscalerKind {
         /// Whether its manifest set a `tolerance` that the API server left out.
         tolerance_was_dropped: bool,
         #[serde(skip)]
-        conversion: Incidental<Option<Box<Conversion>>>,
+        conversion: IgnoredInEq<Option<Box<Conversion>>>,
     },
     ScaledObject(Box<Keda>),
 }
@@ -71,9 +71,22 @@ pub struct Keda {
     pub scale_in_paused: bool,
     /// The count that KEDA writes while it is paused, whatever the maximum.
     pub paused_replicas: Option<Replicas>,
+    /// `restoreToOriginalReplicaCount`: when it is deleted, KEDA writes back the count that the workload had before.
+    #[serde(default)]
+    pub restores_original: bool,
+    #[serde(default)]
+    pub status: KedaStatus,
+}
+
+/// What KEDA has recorded in a ScaledObject's status.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct KedaStatus {
+    pub hpa_name: Option<Text>,
+    pub original_replicas: Option<Replicas>,
 }
 
 pub const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
+pub const RESTORES_ORIGINAL: &str = "spec/advanced/restoreToOriginalReplicaCount";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Metric {
@@ -212,9 +225,22 @@ impl Keda {
     pub fn name_of_hpa(&self, name: &str) -> Text {
         match &self.hpa_name {
             Some(given) => given.clone(),
-            None => format!("keda-hpa-{name}").into(),
+            None => default_name_of_hpa(name),
         }
     }
+
+    /// Whether KEDA gives its HPA the name `hpa`, or may have before a rename.
+    pub fn may_name_its_hpa(&self, name: &str, hpa: &Text) -> bool {
+        *hpa == default_name_of_hpa(name)
+            || [&self.hpa_name, &self.status.hpa_name]
+                .into_iter()
+                .flatten()
+                .any(|given| given == hpa)
+    }
+}
+
+fn default_name_of_hpa(scaled_object: &str) -> Text {
+    format!("keda-hpa-{scaled_object}").into()
 }
 
 impl Metric {

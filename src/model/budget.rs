@@ -47,6 +47,15 @@ pub struct DeclaredClaim {
     pub amount: Result<Amount, String>,
 }
 
+/// A claim that is no longer declared, although the pods that made it may still run. Only admission counts it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RemovedClaim {
+    pub consumer: Id,
+    pub budget: Text,
+    pub per_replica: i64,
+}
+
 impl Budget {
     /// What consumers may share.
     pub fn available(&self) -> i64 {

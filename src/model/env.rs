@@ -11,6 +11,9 @@ pub struct Env {
     pub variables: Vec<(Text, ValueFrom)>,
     /// Its `envFrom`, in order.
     pub imports: Vec<Import>,
+    /// By their positions in `env`, the values that the kubelet may expand to a number, such as `$(SIZE)`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub to_expand: Vec<(usize, Text)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -33,6 +36,8 @@ pub struct Import {
     pub prefix: Text,
     /// If not, it is a ConfigMap.
     pub is_secret: bool,
+    #[serde(default)]
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

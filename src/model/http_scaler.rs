@@ -14,3 +14,8 @@ pub struct HttpScaler {
     /// With `skip-scaledobject-creation` it only routes requests, and another ScaledObject does the scaling.
     pub scales: bool,
 }
+
+/// Whether the add-on calls a ScaledObject `generated` when it makes one for the HTTPScaledObject `name`. Early versions added `-app`.
+pub fn names_its_scaled_object(name: &str, generated: &str) -> bool {
+    matches!(generated.strip_prefix(name), Some("" | "-app"))
+}

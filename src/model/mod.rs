@@ -14,7 +14,7 @@ pub mod env;
 pub mod field;
 pub mod http_scaler;
 pub mod id;
-pub mod incidental;
+pub mod ignored_in_eq;
 pub mod keda;
 pub mod kinds;
 pub mod loaded;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::autoscaler::{Autoscaler, AutoscalerKind};
-use super::budget::Budget;
+use super::budget::{Budget, RemovedClaim};
 use super::canary::Canary;
 use super::declarations::Declarations;
 use super::effective_pod::LimitRange;
@@ -14,7 +14,7 @@ use super::env::ConfigMap;
 use super::field::FieldPath;
 use super::http_scaler::HttpScaler;
 use super::id::Id;
-use super::incidental::Incidental;
+use super::ignored_in_eq::IgnoredInEq;
 use super::keda::trigger::Triggers;
 use super::kinds;
 use super::namespace::{DisruptionBudget, Quota};
@@ -52,7 +52,7 @@ pub struct Meta {
     pub deleting: bool,
     pub declared: Arc<Declarations>,
     #[serde(skip)]
-    pub has_annotations: Incidental<bool>,
+    pub has_annotations: IgnoredInEq<bool>,
     /// Those of an autoscaler or workload, sorted by key. `None` where they are not known, or nothing reads them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labels: Option<Box<Labels>>,
@@ -60,11 +60,11 @@ pub struct Meta {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<Box<Membership>>,
     #[serde(skip)]
-    pub origin: Incidental<Option<Origin>>,
+    pub origin: IgnoredInEq<Option<Origin>>,
     /// Only ever set on an object that `lint` read.
     #[serde(skip)]
     pub unknown: Unknown,
-    pub uid: Incidental<Text>,
+    pub uid: IgnoredInEq<Text>,
 }
 
 /// Each is boxed, so that a Service does not take the memory of an HPA.
@@ -103,6 +103,8 @@ pub enum Spec {
     /// An object whose mere presence shows that something adds nodes.
     #[serde(skip)]
     NodeAutoscaler,
+    #[serde(skip)]
+    RemovedClaim(Box<RemovedClaim>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -191,6 +193,7 @@ variants!(
     LimitRange,
     Namespace,
     Budget,
+    RemovedClaim,
     Usage,
     Vpa,
     Canary,
@@ -210,6 +213,7 @@ impl Object {
             Spec::Usage(usage) => Some(&usage.target),
             Spec::Vpa(vpa) => Some(&vpa.target),
             Spec::Canary(canary) => Some(&canary.target),
+            Spec::RemovedClaim(claim) => Some(&claim.consumer),
             _ => None,
         }
     }
@@ -220,7 +224,7 @@ impl Object {
     }
 
     /// Whether the object only describes the cluster, as a budget, a Namespace or observed usage does.
-    pub fn only_states_facts(&self) -> bool {
+    pub fn is_context_only(&self) -> bool {
         (self.target().is_none() && !self.is_config_map()) || matches!(self.spec, Spec::Usage(_))
     }
 
@@ -374,5 +378,23 @@ impl Object {
             reference.namespace = namespace.clone();
         }
         moved
+    }
+}
+
+impl RemovedClaim {
+    /// As an object, so that an index can hold it and totals count it.
+    pub fn to_object(&self) -> Arc<Object> {
+        let consumer = &self.consumer;
+        let name = format!(
+            "{}/{}/{}/{}",
+            consumer.group, consumer.kind, consumer.name, self.budget
+        );
+        Arc::new(Object {
+            meta: Meta {
+                id: Id::new("scaleguard.dev", "RemovedClaim", &consumer.namespace, &name),
+                ..Meta::default()
+            },
+            spec: Spec::RemovedClaim(Box::new(self.clone())),
+        })
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::database::Server;
 use super::env::Env;
 use super::field;
-use super::incidental::Incidental;
+use super::ignored_in_eq::IgnoredInEq;
 use super::quantity::{Amounts, Milli};
 use super::scheduling::Placement;
 use super::selector::Labels;
@@ -66,7 +66,7 @@ pub struct Container {
     pub startup_probe: bool,
     pub pre_stop: bool,
     #[serde(skip)]
-    pub has_lifecycle: Incidental<bool>,
+    pub has_lifecycle: IgnoredInEq<bool>,
     pub jvm: bool,
     /// The name of a scheduler that it starts, and of which only one may run.
     pub scheduler: Option<Text>,

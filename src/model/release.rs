@@ -13,6 +13,12 @@ pub struct ReleaseId {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct RevisionId {
+    pub release: ReleaseId,
+    pub number: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Membership {
     pub release: ReleaseId,
     /// `helm.sh/resource-policy: keep`: Helm leaves the object in place when the chart drops it.
@@ -25,6 +31,9 @@ pub struct Membership {
     pub others_variables: Vec<(Text, Text)>,
     /// The same for the keys of a ConfigMap.
     pub others_keys: Vec<Text>,
+    /// Whether someone other than Helm has set a field of a custom resource's spec.
+    #[serde(default)]
+    pub has_drifted: bool,
 }
 
 /// Whether a field manager is Helm itself, or a controller built on it such as Flux's.

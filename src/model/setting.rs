@@ -51,6 +51,9 @@ static HOST_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:^(?:host|server)=|[; ](?:host|server)=|@tcp\()([a-z0-9][\w.-]*)")
         .expect("the pattern is valid")
 });
+/// Digits, or a reference to another variable.
+static PART_OF_A_NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"([0-9]+)|\$\(([\w.-]+)\)").expect("the pattern is valid"));
 static POOL_OPTION: LazyLock<Regex> = LazyLock::new(|| {
     let keys = r"[?&; ](?:connection_limit|pool_max_conns|max_conns|maxPoolSize|Max(?:imum)? ?Pool ?Size)|hikari\.maximum-?pool-?size";
     Regex::new(&format!(r"(?i)(?:{keys})=(\d{{1,9}})\b")).expect("the pattern is valid")
@@ -125,6 +128,26 @@ impl Setting {
             Setting::Text
         }
     }
+}
+
+/// Whether the value of the variable `name` has references to others, and besides those only digits.
+pub fn may_expand_to_a_number(name: &str, value: &str) -> bool {
+    value.contains("$(")
+        && value.len() <= LONGEST_VALUE
+        && !is_secret(name)
+        && PART_OF_A_NUMBER.replace_all(value, "").trim().is_empty()
+}
+
+/// Expands such a value, as the kubelet does. A result too large for 64 bits counts as the largest such number.
+pub fn expand<E>(value: &str, mut number_of: impl FnMut(&str) -> Result<i64, E>) -> Result<i64, E> {
+    let mut digits = String::new();
+    for part in PART_OF_A_NUMBER.captures_iter(value) {
+        match part.get(2) {
+            Some(name) => digits += &number_of(name.as_str())?.to_string(),
+            None => digits += &part[0],
+        }
+    }
+    Ok(digits.parse().unwrap_or(i64::MAX))
 }
 
 fn names_an_address(name: &str) -> bool {

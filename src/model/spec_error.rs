@@ -4,7 +4,7 @@ use jsonptr::PointerBuf;
 use serde::{Deserialize, Serialize};
 
 use super::edit::Edit;
-use super::incidental::Incidental;
+use super::ignored_in_eq::IgnoredInEq;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct SpecError {
@@ -12,7 +12,7 @@ pub struct SpecError {
     pub problem: String,
     pub help: String,
     #[serde(skip)]
-    pub fix: Incidental<Option<Edit>>,
+    pub fix: IgnoredInEq<Option<Edit>>,
 }
 
 /// The `problem` of a [`SpecError`] for a field that the API server would drop.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::database::Database;
 use super::field::FieldPath;
 use super::id::Id;
-use super::incidental::Incidental;
+use super::ignored_in_eq::IgnoredInEq;
 use super::keda::trigger::Triggers;
 use super::pod::Pod;
 use super::selector::Selector;
@@ -31,11 +31,14 @@ pub struct Workload {
     pub pinned: bool,
     /// Whether its manifest sets that to 0.
     pub pinned_at_zero: bool,
+    /// Whether it was a write to `/scale` that last set `spec.replicas`.
+    #[serde(skip)]
+    pub was_scaled: IgnoredInEq<bool>,
     /// Those of a ScaledJob.
     pub triggers: Option<Box<Triggers>>,
     /// The value of its chart that switches on an autoscaler which is not rendered, such as `autoscaling.enabled`.
     #[serde(skip)]
-    pub unused_switch: Incidental<Option<Box<str>>>,
+    pub unused_switch: IgnoredInEq<Option<Box<str>>>,
     /// Whether it is Cluster Autoscaler or Karpenter.
     pub adds_nodes: bool,
     /// For a ReplicaSet, the digest of its pod template.

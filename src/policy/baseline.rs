@@ -186,6 +186,19 @@ impl Baseline {
             .iter()
             .flat_map(|identity| self.entries.get(identity).into_iter().flatten());
         entries.any(|entry| finding.magnitude <= entry.magnitude)
+            && finding
+                .budget_total
+                .is_none_or(|total| total <= self.total_of_budget(finding))
+    }
+
+    /// Every consumer of an overspent budget has an entry, so together they give the total that was tolerated.
+    fn total_of_budget(&self, finding: &Finding) -> i128 {
+        let of_budget = self.entries.iter().filter(|(identity, _)| {
+            identity.rule == finding.rule && identity.subject == finding.subject
+        });
+        of_budget
+            .filter_map(|(_, entries)| entries.iter().map(|entry| entry.magnitude).max())
+            .fold(0, i128::saturating_add)
     }
 
     pub fn tolerates_unreadable(&self, file_or_root: &str) -> bool {

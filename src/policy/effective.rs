@@ -14,10 +14,10 @@ use crate::model::Seconds;
 use crate::model::kinds::{self, Kind, Watched};
 use crate::model::selector::fits;
 use crate::model::version::MinorVersion;
-use crate::rules::RuleSet;
 use crate::rules::checks::cpu_request_missing;
 use crate::rules::finding::Severity;
-use crate::rules::settings::Settings;
+use crate::rules::settings::{LongestExemptions, Settings};
+use crate::rules::{AtAdmission, RuleSet};
 use crate::text::Text;
 
 const DEFAULT_REVERT_WINDOW: Seconds = 24 * 60 * 60;
@@ -63,7 +63,7 @@ impl Policy {
             revert_window,
             clusters,
             lint,
-            exemptions,
+            mut exemptions,
         } = parse::policy_file(root, &rules)?;
         let mut base = EffectivePolicy {
             overrides: Vec::new(),
@@ -71,10 +71,14 @@ impl Policy {
             settings: rules.default_settings(),
         };
         if let Some(text) = extends {
-            base.apply(&parse::built_in(text, &rules).changes);
+            let built_in = parse::built_in(text, &rules);
+            base.apply(&built_in.changes);
+            let own = exemptions.max_duration_for_budgets;
+            exemptions.max_duration_for_budgets =
+                own.or(built_in.exemptions.max_duration_for_budgets);
         }
         base.apply(&changes);
-        base.settings.longest_exemption = exemptions.max_duration;
+        base.settings.longest_exemptions = exemptions.longest();
         let mut policy = Policy {
             rules,
             base,
@@ -164,30 +168,35 @@ impl Policy {
             })
     }
 
-    /// Whether the rule with this id is on anywhere.
-    fn runs(&self, rule: &str) -> bool {
-        if self.base.settings.rule(rule).severity != Severity::Off {
-            return true;
-        }
-        let mut changes = self
+    /// The highest severity that the rule with this id has anywhere.
+    fn highest_severity(&self, rule: &str) -> Severity {
+        let changes = self
             .overrides
             .iter()
             .flat_map(|entry| &entry.changes.rules.0);
-        changes.any(|(id, change)| {
-            id == rule
-                && change
-                    .severity
-                    .is_some_and(|severity| severity != Severity::Off)
-        })
+        changes
+            .filter(|(id, _)| id == rule)
+            .filter_map(|(_, change)| change.severity)
+            .fold(self.base.settings.rule(rule).severity, Severity::max)
+    }
+
+    /// A rule that it makes an error, although the webhook could never deny for it.
+    pub fn error_that_cannot_deny(&self) -> Option<&Text> {
+        let mut rules = self.rules.iter();
+        let found = rules.find(|rule| {
+            rule.admission == AtAdmission::CannotDeny
+                && self.highest_severity(&rule.id) == Severity::Error
+        });
+        found.map(|rule| &rule.id)
     }
 
     /// The kinds to read from a cluster.
     pub fn kinds_needed(&self) -> Vec<&'static Kind> {
         let is_needed = |kind: &&Kind| match kind.watched {
             Watched::Always => true,
-            Watched::ForRules(rules) | Watched::HelpsRules(rules) => {
-                rules.iter().any(|rule| self.runs(rule))
-            }
+            Watched::ForRules(rules) | Watched::HelpsRules(rules) => rules
+                .iter()
+                .any(|rule| self.highest_severity(rule) != Severity::Off),
             Watched::Never => false,
         };
         kinds::ALL.iter().copied().filter(is_needed).collect()
@@ -224,6 +233,14 @@ impl Policy {
 }
 
 impl Exemptions {
+    pub fn longest(&self) -> LongestExemptions {
+        let both = [self.max_duration, self.max_duration_for_budgets];
+        LongestExemptions {
+            from_anything: self.max_duration,
+            from_shared_limits: both.into_iter().flatten().min(),
+        }
+    }
+
     /// Whom `user` must ask for an exemption. `None` if they may grant one themselves.
     pub fn refusing(&self, user: &User) -> Option<String> {
         let grantors = self.granted_by.as_ref()?;

@@ -51,7 +51,11 @@ fn check(
     if !settings.rule(&finding.rule).exemptable {
         return Err(Refusal::NotExemptable);
     }
-    if let Some(longest) = settings.longest_exemption
+    let longest = match finding.basis {
+        Basis::SharedLimit => settings.longest_exemptions.from_shared_limits,
+        Basis::Fields | Basis::MissingObject => settings.longest_exemptions.from_anything,
+    };
+    if let Some(longest) = longest
         && ignore.lasts_longer_than(Some(longest), now)
     {
         return Err(Refusal::TooLong(longest));

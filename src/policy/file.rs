@@ -53,13 +53,16 @@ pub struct PolicyFile {
     pub exemptions: Exemptions,
 }
 
-/// Limits on the ignore annotation. Both are unset by default.
+/// Limits on the ignore annotation. All are unset by default.
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Exemptions {
     /// An exemption that ends later than this from now, or never, is void.
     #[schemars(with = "Option<String>")]
     pub max_duration: Option<Seconds>,
+    /// The same, for an exemption from a DownstreamBudget or from a Namespace's limit.
+    #[schemars(with = "Option<String>")]
+    pub max_duration_for_budgets: Option<Seconds>,
     /// The webhook lets only these add or extend an exemption.
     pub granted_by: Option<Grantors>,
 }

@@ -78,8 +78,10 @@ fn exemptions(map: &Value) -> Read<'_, Exemptions> {
             groups: strings(grantors.get("groups"))?.unwrap_or_default(),
         });
     }
+    let duration_at = |key| map.get(key).present().map(duration).transpose();
     Ok(Exemptions {
-        max_duration: map.get("maxDuration").present().map(duration).transpose()?,
+        max_duration: duration_at("maxDuration")?,
+        max_duration_for_budgets: duration_at("maxDurationForBudgets")?,
         granted_by,
     })
 }

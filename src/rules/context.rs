@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use super::finding::FieldRef;
 use super::settings::Settings;
 use crate::hpa::ratio::Tolerance;
-use crate::index::held::Held;
+use crate::index::reserved::Reserved;
 use crate::index::{ScaleTarget, View};
 use crate::model::autoscaler::Autoscaler;
+use crate::model::budget::RemovedClaim;
 use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
 use crate::model::kinds::{Kind, Watched};
@@ -35,35 +36,26 @@ pub struct Environment {
     /// That of the live cluster.
     pub kubernetes_version: Option<MinorVersion>,
     /// Capacity that other admitted writes hold.
-    pub held: Held,
+    pub reserved: Reserved,
     /// The workload whose replicas this request sets by hand.
     pub manually_scaled: Option<Id>,
-    /// The claims that this request takes away.
-    pub removed_claims: Vec<RemovedClaim>,
+    /// The claims that this request takes away, each with the object that is written.
+    pub removed_claims: Vec<(RemovedClaim, Arc<Object>)>,
     /// Whether the values of environment variables were left out of the objects, as in a saved bundle.
     pub lacks_variables: bool,
     /// What `lint` knows of the targets that it did not find beside their autoscalers.
     pub whereabouts: Arc<BTreeMap<Id, Whereabouts>>,
 }
 
-#[derive(Clone, Debug)]
-pub struct RemovedClaim {
-    pub consumer: Id,
-    pub budget: Text,
-    pub per_replica: i64,
-    /// The object that is written.
-    pub by: Arc<Object>,
-}
-
 impl Environment {
-    pub fn offline() -> Environment {
+    pub fn offline(now: Timestamp) -> Environment {
         Environment {
-            now: Timestamp::now(),
+            now,
             live_kinds: None,
             forbidden_kinds: Vec::new(),
             lacks_other_namespaces: false,
             kubernetes_version: None,
-            held: Held::default(),
+            reserved: Reserved::default(),
             manually_scaled: None,
             removed_claims: Vec::new(),
             lacks_variables: false,

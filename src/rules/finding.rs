@@ -80,6 +80,8 @@ pub struct Finding {
     pub subject: Text,
     /// How bad it is, as the rule's page defines that.
     pub magnitude: i128,
+    /// For an overspent budget, what all its consumers can draw. `subject` is then its name, and `magnitude` the owner's demand.
+    pub budget_total: Option<i128>,
     /// As the policy sets it for the rule. [`Self::severity`] is what this finding has.
     pub rule_severity: Severity,
     pub downgraded: Option<Downgrade>,
@@ -130,8 +132,6 @@ pub enum Downgrade {
     Baseline,
     /// The write did not introduce it or make it worse.
     NotNew,
-    /// Admission never denies for this rule, or never denies this sort of write.
-    NeverDenied,
     /// One of two rival autoscalers says that it replaces the other.
     Replacement,
     /// It rests on another object, which the GitOps tool may be about to change too.
@@ -180,9 +180,14 @@ impl Finding {
         }
     }
 
+    /// Whether it denies if the mode enforces.
+    pub fn is_error(&self) -> bool {
+        self.severity_when_enforcing() == Severity::Error
+    }
+
     /// Turns an error into a warning. The first reason stays, unless that was only the mode.
     pub fn downgrade(&mut self, reason: Downgrade) -> &mut Self {
-        if self.severity_when_enforcing() == Severity::Error {
+        if self.is_error() {
             self.downgraded = Some(reason);
         }
         self
@@ -205,6 +210,11 @@ impl Finding {
 
     pub fn magnitude(&mut self, magnitude: impl Into<i128>) -> &mut Self {
         self.magnitude = magnitude.into();
+        self
+    }
+
+    pub fn budget_total(&mut self, total: i128) -> &mut Self {
+        self.budget_total = Some(total);
         self
     }
 

@@ -36,10 +36,10 @@ pub enum AtAdmission {
     /// As [`Self::DenyIfNewOrWorse`], for a fault between two autoscalers. The finding points at the one that is being written,
     /// and only warns if one of them says that it replaces the other. The rival must be the first related field.
     DenyNewRival,
-    /// It only warns, whatever the policy says.
-    Warn,
-    /// It only warns, and unlike the other rules it also answers a write to `/scale`.
-    WarnOnScale,
+    /// As [`Self::DenyIfNewOrWorse`], and unlike the other rules it answers every write to `/scale` by a person.
+    AlsoOnScale,
+    /// The webhook does not watch all that it reads, and so refuses a policy that makes it an error.
+    CannotDeny,
 }
 
 #[derive(Debug)]

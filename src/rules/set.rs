@@ -76,7 +76,7 @@ impl RuleSet {
             .map(|rule| (rule.id.clone(), RuleSettings::with_severity(rule.severity)));
         Settings {
             rules: rules.collect(),
-            longest_exemption: None,
+            longest_exemptions: Default::default(),
             cluster: ClusterFacts::default(),
         }
     }

@@ -15,8 +15,15 @@ pub struct Settings {
     /// By rule id.
     pub rules: HashMap<Text, RuleSettings>,
     pub cluster: ClusterFacts,
-    /// The policy's `exemptions.maxDuration`.
-    pub longest_exemption: Option<Seconds>,
+    pub longest_exemptions: LongestExemptions,
+}
+
+/// How far away the end of an exemption may be.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LongestExemptions {
+    pub from_anything: Option<Seconds>,
+    /// From a limit on a DownstreamBudget or Namespace. It is never the longer of the two.
+    pub from_shared_limits: Option<Seconds>,
 }
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,6 @@ use tokio::sync::watch;
 
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
-use crate::admission::state::ClusterState;
 use crate::budgets::shares::Clock;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
@@ -132,7 +131,9 @@ fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Va
     let objects: Vec<_> = reviewer
         .cache
         .with_state(|state| state.index.objects().cloned().collect());
-    let environment = reviewer.cache.with_state(ClusterState::environment);
+    let environment = reviewer
+        .cache
+        .with_state(|state| state.environment(reviewer.cache.now()));
     let mut policy = Policy::clone(&reviewer.policy()).with_baseline(Baseline::default());
     policy.force_mode(Mode::Enforce);
     let checker = Checker {

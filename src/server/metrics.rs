@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
-use crate::admission::verdict::{Outcome, Verdict};
+use crate::admission::decide::verdict::{Outcome, Verdict};
 use crate::cluster::live::RequestCounts;
 use crate::cluster::permissions::Permissions;
 use crate::engine::results::Results;

@@ -7,10 +7,10 @@ use parking_lot::RwLock;
 
 use super::metrics::Metrics;
 use crate::admission::answer::{Deadline, answer};
-use crate::admission::queue::Queue;
-use crate::admission::reply::Response;
-use crate::admission::request::Request;
-use crate::admission::verdict::Verdict;
+use crate::admission::decide::verdict::Verdict;
+use crate::admission::journal::queue::Queue;
+use crate::admission::reply::response::Response;
+use crate::admission::request::parse::Request;
 use crate::cluster::cache::Cache;
 use crate::policy::Policy;
 use crate::rules::finding::Finding;

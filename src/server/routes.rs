@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::body::{BodyReader, Refusal};
 use super::reviewer::Reviewer;
 use super::tls::Tls;
-use crate::admission::reply;
-use crate::admission::request::Request;
+use crate::admission::reply::response;
+use crate::admission::request::parse::Request;
 use crate::text::Text;
 
 /// The chart's `timeoutSeconds`, for a client that sends no `timeout`.
@@ -39,7 +39,7 @@ struct ReceivedReview {
 struct AnsweredReview {
     api_version: &'static str,
     kind: &'static str,
-    response: reply::Response,
+    response: response::Response,
 }
 
 pub struct App {

@@ -1,24 +1,30 @@
 //! Which writes to pools, budgets and exemptions are denied.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::fake_cluster::{id_of, kind_of, raw};
 use super::objects::{
-    Vary, budget, deployment, hpa, pool_in_config_map, pool_in_env, pool_settings, scaled_object,
+    Vary, budget, deployment, hpa, job, labelled_namespace, owned_by, pool_in_config_map,
+    pool_in_env, pool_settings, scaled_object,
 };
 use super::reviews::{self, ask, cluster_of, create, update};
 use super::verdicts::Verdict::*;
-use super::verdicts::{annotate, check, edit, exempt, owned_by};
+use super::verdicts::{annotate, check, edit, exempt};
 use crate::admission::state::{ClusterState, Observed, Watch, WatchStatus};
 use crate::model::decode::OwnLabels;
 use crate::model::kinds;
+use crate::policy::Policy;
+use crate::policy::baseline::Baseline;
 
 const BUDGET: &str = "budget-exceeded";
 const STALE: &str = "budget-claim-stale";
 const INVALID: &str = "annotation-invalid";
 const USES: &str = "scaleguard.dev/uses";
 const UNTIL: &str = "scaleguard.dev/ignore-until";
+const MAX: &str = "/spec/maxReplicas";
 const POOL: &str = "/spec/template/spec/containers/0/env/0/value";
 
 /// A budget of 120, and an HPA that allows `shop/api` 6 replicas.
@@ -57,19 +63,146 @@ fn a_raised_pool_is_judged_like_a_raised_maximum() {
 
 #[test]
 #[rustfmt::skip]
-fn a_guess_never_denies_and_the_truth_may_be_told() {
+fn a_guess_denies_only_where_the_policy_says_so() {
+    const UNDECLARED: &str = "budget-consumer-undeclared";
     let typed = |claim: &str, pool| pool_in_env("shop", "api", "db", pool).annotated(USES, claim);
     let unclaimed = typed("db=10", 10).without("/metadata/annotations");
     let matching = budget("db", 120).with("/spec/match", json!({"hosts": ["orders.db"]}));
     let client = deployment("shop", "web").with("/spec/template/spec/containers/0/env", json!([{"name": "DB_HOST", "value": "orders.db"}]));
-    check("rules: {budget-claim-stale: {severity: error}, budget-consumer-undeclared: {severity: error}}", vec![
-        ("a pool raised past a typed claim", around(&[]), edit(&typed("db=10", 10), POOL, "200"), Warned(STALE)),
-        ("the claim corrected to the pool", around(&[]), annotate(&typed("db=10", 200), USES, "db=200"), Warned(BUDGET)),
-        ("the claim bound to the pool", around(&[]), annotate(&typed("db=10", 200), USES, "db=env.DB_POOL"), Warned(BUDGET)),
-        ("but not as the pool grows", around(&[]), update(&typed("db=10", 200), &typed("db=env.DB_POOL", 201)), Denied(BUDGET)),
-        ("a claim removed", around(&[]), update(&typed("db=10", 10), &unclaimed), Warned(STALE)),
-        ("a client with no claim", vec![matching], create(&client), Warned("budget-consumer-undeclared")),
+    let as_errors = "rules: {budget-claim-stale: {severity: error}, budget-consumer-undeclared: {severity: error}}";
+    for (policy, verdict) in [("", Warned as fn(_) -> _), (as_errors, Denied)] {
+        check(policy, vec![
+            ("a pool raised past a typed claim", around(&[]), edit(&typed("db=10", 10), POOL, "200"), verdict(STALE)),
+            ("a claim removed", around(&[]), update(&typed("db=10", 10), &unclaimed), verdict(STALE)),
+            ("a client with no claim", vec![matching.clone()], create(&client), verdict(UNDECLARED)),
+            ("a client whose claim is removed", vec![matching.clone()], update(&client.annotated(USES, "db=1"), &client), verdict(UNDECLARED)),
+        ]);
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn only_a_first_claim_on_what_runs_may_overspend() {
+    let typed = |claim: &str, pool| pool_in_env("shop", "api", "db", pool).annotated(USES, claim);
+    let unclaimed = typed("db=10", 200).without("/metadata/annotations");
+    let autoscaler = hpa("shop", "api");
+    let claiming = autoscaler.annotated(USES, "db=200");
+    check("", vec![
+        ("a first claim", around(&[]), update(&unclaimed, &typed("db=env.DB_POOL", 200)), Warned(BUDGET)),
+        ("as the pool grows", around(&[]), update(&unclaimed, &typed("db=env.DB_POOL", 201)), Denied(BUDGET)),
+        ("with another maximum", vec![budget("db", 120), unclaimed.clone()], update(&autoscaler, &claiming.with(MAX, 5)), Denied(BUDGET)),
+        ("where nothing runs yet", vec![budget("db", 120)], update(&autoscaler, &claiming), Denied(BUDGET)),
+        ("one that can never be counted", around(&[]), annotate(&unclaimed, USES, "db=env.OTHER"), Denied(INVALID)),
+        ("a claim corrected to the pool", around(&[]), annotate(&typed("db=10", 200), USES, "db=200"), Denied(BUDGET)),
+        ("a claim removed as the maximum grows", vec![budget("db", 120), unclaimed], update(&autoscaler.annotated(USES, "db=20"), &autoscaler.with(MAX, 7)), Denied(BUDGET)),
     ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn whichever_write_completes_a_claim_is_judged_and_the_others_are_told() {
+    let claiming = hpa("shop", "api").annotated(USES, "db=env.DB_POOL");
+    let reader = pool_in_config_map("shop", "api", "db").without("/metadata/annotations");
+    let objects = [claiming.clone(), reader.clone(), pool_settings("shop", "api", 21)];
+    let all_but = |last: usize| [&[budget("db", 120)], &objects[..last], &objects[last + 1..]].concat();
+    let from_a_secret = reader.with("/spec/template/spec/containers/0/envFrom", json!([{"secretRef": {"name": "all"}}]));
+    let daemons = deployment("shop", "agent").with("/kind", "DaemonSet");
+    check("", vec![
+        ("the autoscaler last", all_but(0), create(&objects[0]), Denied(BUDGET)),
+        ("the workload last", all_but(1), create(&objects[1]), Denied(BUDGET)),
+        ("the ConfigMap last", all_but(2), create(&objects[2]), Denied(BUDGET)),
+        ("no workload yet", vec![budget("db", 120)], create(&claiming), Warned(BUDGET)),
+        ("no ConfigMap yet", vec![budget("db", 120), claiming.clone()], create(&reader), Warned(BUDGET)),
+        ("a neighbour of that", all_but(2), create(&pool_in_env("shop", "web", "db", 1)), Warned(BUDGET)),
+        ("a limit on a DaemonSet", vec![], create(&daemons.annotated("scaleguard.dev/max-replicas", "3")), Warned(BUDGET)),
+        ("a pool in a Secret", vec![budget("db", 120), claiming.clone()], create(&from_a_secret), Denied(INVALID)),
+        ("a higher maximum over that", vec![budget("db", 120), from_a_secret.clone()], edit(&claiming, MAX, 7), Denied(INVALID)),
+        ("a lower one", vec![budget("db", 120), from_a_secret], edit(&claiming, MAX, 5), Warned(INVALID)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_keda_generates_counts_against_others_and_not_against_its_own_consumer() {
+    const KEDA_MAX: &str = "/spec/maxReplicaCount";
+    const HPA_NAME: &str = "/spec/advanced/horizontalPodAutoscalerConfig/name";
+    let workload = |pool| pool_in_env("shop", "api", "db", pool);
+    let scaler = scaled_object("shop", "api");
+    let generated = |name: &str, max: u32| owned_by(&hpa("shop", "api").with("/metadata/name", name).with(MAX, max), &scaler);
+    let own = generated("keda-hpa-api", 12);
+    let cluster = |others: &[&Value]| [vec![budget("db", 120)], others.iter().copied().cloned().collect()].concat();
+    let renamed = scaler.with(HPA_NAME, "first").with(KEDA_MAX, 12);
+    let restoring = scaler.with("/spec/advanced/restoreToOriginalReplicaCount", true);
+    let http = json!({"apiVersion": "http.keda.sh/v1alpha1", "kind": "HTTPScaledObject", "metadata": {"name": "api", "namespace": "shop"},
+        "spec": {"scaleTargetRef": {"name": "api"}, "replicas": {"max": 6}}});
+    let from_http = owned_by(&scaler.without("/spec/advanced"), &http);
+    check("", vec![
+        ("a neighbour, while KEDA's HPA lags", cluster(&[&workload(10), &scaler, &own]), create(&pool_in_env("shop", "web", "db", 1)), Denied(BUDGET)),
+        ("the consumer itself", cluster(&[&scaler, &own]), update(&workload(10), &workload(20)), Admitted),
+        ("a person raises KEDA's HPA", cluster(&[&workload(10), &scaler]), edit(&own, MAX, 13), Denied(BUDGET)),
+        ("a copy of it", cluster(&[&workload(10), &scaler]), create(&generated("copy", 6)), Denied("autoscaler-conflict")),
+        ("a rename", cluster(&[&workload(10), &generated("first", 12)]), edit(&renamed, HPA_NAME, "second"), Admitted),
+        ("a count to be restored", cluster(&[&workload(10).with("/spec/replicas", 13)]), update(&scaler, &restoring), Denied(BUDGET)),
+    ]);
+    check("extends: strict", vec![
+        ("the HTTP add-on's ScaledObject", cluster(&[&workload(10), &http]), create(&from_http), Silent),
+        ("the same with a higher maximum", cluster(&[&workload(10), &http]), create(&from_http.with(KEDA_MAX, 13)), Denied(BUDGET)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_job_with_a_claim_counts_until_it_has_finished() {
+    let claiming = |parallelism| job("shop", "load", parallelism).annotated(USES, "db=10");
+    let finished = claiming(12).with("/metadata/name", "earlier").with("/status/conditions", json!([{"type": "Complete", "status": "True"}]));
+    let schedule = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "nightly", "namespace": "shop"},
+        "spec": {"jobTemplate": {"spec": claiming(12)["spec"]}}});
+    let room = || vec![budget("db", 120)];
+    check("", vec![
+        ("one that fits", room(), create(&claiming(12)), Silent),
+        ("one that does not", room(), create(&claiming(13)), Denied(BUDGET)),
+        ("beside a finished one", [room(), vec![finished]].concat(), create(&claiming(12)), Silent),
+        ("one that its CronJob has claimed for", [room(), vec![schedule.annotated(USES, "db=10")]].concat(), create(&owned_by(&claiming(12), &schedule)), Silent),
+        ("one whose CronJob has no claim", [room(), vec![schedule.clone()]].concat(), create(&owned_by(&claiming(13), &schedule)), Denied(BUDGET)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_reference_counts_as_the_kubelet_expands_it() {
+    let with_env = |variables: &[(&str, &str)]| {
+        let env: Vec<_> = variables.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+        create(&pool_in_config_map("shop", "api", "db").with("/spec/template/spec/containers/0/env", env))
+    };
+    let settings = pool_settings("shop", "api", 3).with("/data/SIZE", "21");
+    let doubling = [("DB_POOL", "$(DB_POOL)$(DB_POOL)"); 100];
+    check("", vec![
+        ("to a ConfigMap's key", around(&[&settings]), with_env(&[("DB_POOL", "$(SIZE)")]), Denied(BUDGET)),
+        ("to an earlier entry", around(&[&settings]), with_env(&[("SIZE", "2"), ("DB_POOL", "$(SIZE)")]), Silent),
+        ("with digits", around(&[&settings]), with_env(&[("DB_POOL", "$(DB_POOL)0")]), Denied(BUDGET)),
+        ("to a later entry", around(&[&settings]), with_env(&[("DB_POOL", "$(LATER)"), ("LATER", "2")]), Denied(INVALID)),
+        ("too many to follow", around(&[&settings]), with_env(&doubling), Warned(BUDGET)),
+    ]);
+}
+
+#[test]
+fn a_baseline_tolerates_no_higher_total_than_it_was_written_for() {
+    let entry = json!({"namespace": "shop", "name": "api", "kind": "Deployment", "apiGroup": "apps", "rule": BUDGET, "subject": "db", "magnitude": 180});
+    let baseline = Baseline::parse(&json!({"version": 1, "findings": [entry]}).to_string());
+    let policy = Arc::new(Policy::clone(&reviews::policy("")).with_baseline(baseline.unwrap()));
+    let [lowered, restored] = [5, 30].map(|pool| pool_in_env("shop", "api", "db", pool));
+    for (taken, is_tolerated) in [(0, true), (1, false)] {
+        let cluster = cluster_of(&around(&[
+            &lowered,
+            &pool_in_env("shop", "web", "db", taken),
+        ]));
+        assert_eq!(
+            ask(&cluster, &policy, &update(&lowered, &restored))
+                .0
+                .allowed,
+            is_tolerated
+        );
+    }
 }
 
 #[test]
@@ -111,6 +244,14 @@ fn an_exemption_may_not_outlast_the_limit() {
         ("29 days", around(&[]), create(&waived.annotated(UNTIL, &in_days(29))), Admitted),
         ("31 days", around(&[]), create(&waived.annotated(UNTIL, &in_days(31))), Denied(BUDGET)),
         ("no end", vec![deployment("shop", "web")], create(&short), Denied("scale-down-stabilization-short")),
+    ]);
+    let limited = labelled_namespace("shop", json!({})).annotated("scaleguard.dev/max-replicas", "3");
+    let past_it = exempt(&hpa("shop", "web"), BUDGET);
+    check("extends: recommended", vec![
+        ("29 days from a budget", around(&[]), create(&waived.annotated(UNTIL, &in_days(29))), Admitted),
+        ("31 days from a budget", around(&[]), create(&waived.annotated(UNTIL, &in_days(31))), Denied(BUDGET)),
+        ("31 days from a Namespace's limit", vec![limited], create(&past_it.annotated(UNTIL, &in_days(31))), Denied(BUDGET)),
+        ("no end to any other", vec![deployment("shop", "web")], create(&short), Admitted),
     ]);
 }
 

@@ -11,12 +11,16 @@ use super::objects::{Vary, deployment, hpa};
 use super::reviews::{Reply, ask, cluster_of, create, parse_request, policy, update};
 use crate::admission::answer::{Deadline, answer};
 use crate::admission::cluster::Cluster;
-use crate::admission::queue::Queue;
+use crate::admission::journal::queue::Queue;
 use crate::admission::state::ClusterState;
 
 struct Panicking;
 
 impl Cluster for Panicking {
+    fn now(&self) -> jiff::Timestamp {
+        jiff::Timestamp::UNIX_EPOCH
+    }
+
     fn with_state<T>(&self, _: impl FnOnce(&ClusterState) -> T) -> T {
         panic!("a bug");
     }

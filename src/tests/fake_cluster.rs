@@ -13,19 +13,21 @@ use serde_json::Value;
 
 use super::objects::Vary;
 use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Which};
-use crate::admission::journal::{Journal, MOST_WRITES};
+use crate::admission::journal::contents::{Journal, MOST_WRITES};
 use crate::admission::state::{ClusterState, Observed};
 use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::raw::{RawObject, Version};
 
-pub const KINDS: [&Kind; 5] = [
+pub const KINDS: [&Kind; 7] = [
     &kinds::DEPLOYMENT,
     &kinds::HPA,
     &kinds::SCALED_OBJECT,
     &kinds::BUDGET,
     &kinds::QUOTA,
+    &kinds::JOB,
+    &kinds::CONFIG_MAP,
 ];
 
 pub fn raw(object: &Value) -> RawObject {
@@ -207,16 +209,16 @@ async fn wait_for(mut is_done: impl FnMut() -> bool) {
 }
 
 impl Cluster for Replica {
+    fn now(&self) -> Timestamp {
+        self.api.lock().now
+    }
+
     fn with_state<T>(&self, read: impl FnOnce(&ClusterState) -> T) -> T {
         read(&self.state.lock())
     }
 }
 
 impl LiveCluster for Replica {
-    fn now(&self) -> Timestamp {
-        self.api.lock().now
-    }
-
     async fn sleep(&self, duration: Duration) {
         let until = self.now() + duration;
         wait_for(|| self.now() >= until).await;

@@ -26,7 +26,7 @@ pub fn lint_under(policy: &Policy, objects: &[Value]) -> Results {
     assert_eq!(contents.errors, []);
     let checker = Checker {
         policy,
-        environment: &Environment::offline(),
+        environment: &Environment::offline(jiff::Timestamp::now()),
         user: None,
     };
     checker.check_scope(&Scope::of(&contents.objects))

@@ -3,21 +3,19 @@
 //! `SCALEGUARD_MODEL_SEEDS=2000 cargo test --bins interleavings` runs more seeds than usual.
 
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::Poll;
 use std::time::Duration;
 
 use fastrand::Rng;
-use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::fake_cluster::{ApiServer, KINDS, Replica, id_of};
+use super::fake_cluster::{ApiServer, KINDS, id_of};
 use super::objects::{Vary, budget, deployment, hpa, scaled_object};
-use super::reviews::{Reply, ask, cluster_of, create, parse_request, policy, update};
-use crate::admission::answer::{Deadline, answer};
+use super::reviews::{Reply, ask, cluster_of, create, policy, update};
+use super::running::{self, Journal, PAST_EXPIRY, Running, TICK, poll};
 use crate::admission::cluster::Cluster;
-use crate::admission::queue::Queue;
 use crate::index::{Index, View};
 use crate::model::kinds;
 use crate::policy::Policy;
@@ -26,21 +24,6 @@ const APPS: [&str; 4] = ["a", "b", "c", "d"];
 const CAPACITY: u64 = 100;
 const USES: &str = "scaleguard.dev/uses";
 const STEPS: usize = 1500;
-const TICK: Duration = Duration::from_millis(10);
-const PAST_EXPIRY: Duration = Duration::from_secs(31);
-
-/// Whether the replicas use the journal, or judge from their caches alone.
-#[derive(Clone, Copy, PartialEq)]
-enum Journal {
-    Used,
-    Unused,
-}
-
-struct Running {
-    replica: Replica,
-    queue: Arc<Queue>,
-    task: LocalBoxFuture<'static, ()>,
-}
 
 struct UnderReview {
     replica: usize,
@@ -59,20 +42,6 @@ struct Model {
     rng: Rng,
 }
 
-fn poll<T>(future: &mut LocalBoxFuture<T>) -> Poll<T> {
-    future.poll_unpin(&mut Context::from_waker(Waker::noop()))
-}
-
-fn start_replica(api: &Arc<Mutex<ApiServer>>) -> Running {
-    let replica = Replica::start(api);
-    let (queue, task) = Queue::new(replica.clone());
-    Running {
-        replica,
-        queue: Arc::new(queue),
-        task: task.boxed_local(),
-    }
-}
-
 impl Model {
     fn new(seed: u64, journal: Journal, policy_body: &str, existing: &[Value]) -> Model {
         let api = Arc::<Mutex<ApiServer>>::default();
@@ -81,7 +50,7 @@ impl Model {
                 .store(&object.with("/metadata/uid", format!("existing-{number}")));
         }
         Model {
-            replicas: [start_replica(&api), start_replica(&api)],
+            replicas: [Running::start(&api), Running::start(&api)],
             api,
             policy: policy(policy_body),
             journal,
@@ -123,20 +92,7 @@ impl Model {
     }
 
     fn review(&self, replica: usize, request: &Value) -> LocalBoxFuture<'static, Reply> {
-        let mut request = parse_request(request);
-        let policy = self.policy.clone();
-        let cluster = self.replicas[replica].replica.clone();
-        let queue = (self.journal == Journal::Used).then(|| self.replicas[replica].queue.clone());
-        let reviewing = async move {
-            let deadline = Deadline {
-                time_allowed: Duration::from_secs(1),
-                passed: std::future::pending::<()>(),
-            };
-            let (_, response) =
-                answer(&mut request, &policy, &cluster, queue.as_deref(), deadline).await;
-            Reply(response)
-        };
-        reviewing.boxed_local()
+        self.replicas[replica].review(&self.policy, self.journal, request)
     }
 
     fn random_step(&mut self) {
@@ -170,7 +126,7 @@ impl Model {
             96..98 => {
                 // The API server fails the writes whose webhook call was cut off.
                 self.under_review.retain(|review| review.replica != replica);
-                self.replicas[replica] = start_replica(&self.api);
+                self.replicas[replica] = Running::start(&self.api);
             }
             // The API server stores an admitted write within its own timeout, or never.
             98..118 if self.admitted.is_empty() && self.under_review.is_empty() => {
@@ -211,27 +167,8 @@ impl Model {
         }
     }
 
-    /// Runs these reviews to their ends together, with watches that keep up unless they are silent.
-    fn finish(&mut self, mut reviews: Vec<LocalBoxFuture<'static, Reply>>) -> Vec<Reply> {
-        let mut replies = Vec::new();
-        for _ in 0..10_000 {
-            reviews.retain_mut(|review| {
-                let Poll::Ready(reply) = poll(review) else {
-                    return true;
-                };
-                replies.push(reply);
-                false
-            });
-            if reviews.is_empty() {
-                return replies;
-            }
-            for running in &mut self.replicas {
-                running.replica.deliver_all();
-                assert!(poll(&mut running.task).is_pending());
-            }
-            self.api.lock().now += TICK;
-        }
-        panic!("a review never ended");
+    fn finish(&mut self, reviews: Vec<LocalBoxFuture<'static, Reply>>) -> Vec<Reply> {
+        running::finish(&self.api, &mut self.replicas, reviews)
     }
 
     /// Reviews a write of `object`, and stores nothing.

@@ -1,7 +1,10 @@
 //! Tests that span several layers, and run in process.
 
 mod advice;
+mod budget_history;
+mod budget_model;
 mod budgets;
+mod commands;
 mod failures;
 mod fake_cluster;
 mod findings;
@@ -13,6 +16,7 @@ mod objects;
 mod releases;
 mod reviews;
 mod rule_examples;
+mod running;
 mod trees;
 mod triggers;
 mod verdicts;

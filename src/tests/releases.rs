@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::objects::{
     Vary, budget, deployment, hpa, labelled_namespace, pool_in_config_map, pool_settings,
-    scaled_object,
+    release_secret, scaled_object,
 };
 use super::reviews::{Reply, ask, create, policy, update};
 use crate::admission::state::{ClusterState, Observed};
@@ -24,16 +24,8 @@ fn secret_of(manifest: &str, status: &str) -> Value {
 }
 
 fn secret_with_values(manifest: &str, status: &str, values: &Value) -> Value {
-    let json = json!({"name": "shop", "namespace": "shop", "manifest": manifest, "config": values})
-        .to_string();
-    let mut gzipped = Vec::new();
-    GzEncoder::new(json.as_bytes(), Compression::none())
-        .read_to_end(&mut gzipped)
-        .unwrap();
-    let once = json!(ByteString(gzipped));
-    let twice = ByteString(once.as_str().unwrap().into());
-    json!({"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": {"release": twice},
-        "metadata": {"name": "sh.helm.release.v1.shop.v2", "namespace": "shop", "labels": {"owner": "helm", "status": status}}})
+    let release = json!({"name": "shop", "namespace": "shop", "manifest": manifest, "config": values, "apply_method": "ssa"});
+    release_secret(&release, status)
 }
 
 fn secret(objects: &[Value], status: &str) -> Value {
@@ -69,7 +61,7 @@ fn upgrade(stored: &[Value], objects: &[Value]) -> Reply {
 }
 
 #[test]
-fn only_a_pending_install_or_upgrade_can_be_denied() {
+fn only_a_pending_install_or_upgrade_is_denied_for_a_fault_of_its_own() {
     let faulty = [hpa("shop", "api").with(WINDOW, 0)];
     for (status, is_denied) in [
         ("pending-install", true),
@@ -315,7 +307,7 @@ fn a_denial_that_may_be_a_matter_of_order_names_the_setting() {
     for (manager, advice) in [
         ("helm", "webhook.helmReleases"),
         ("argocd-controller", "gitOps.workloadEdits: warn"),
-        ("kubectl", "change that first"),
+        ("kubectl", "you can change that instead"),
     ] {
         let reply = review(
             &[api.clone(), hpa("shop", "api")],

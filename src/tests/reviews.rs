@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::objects::Vary;
 use crate::admission::answer::{Deadline, answer};
 use crate::admission::cluster::Cluster;
-use crate::admission::reply::Response;
-use crate::admission::request::Request;
+use crate::admission::reply::response::Response;
+use crate::admission::request::parse::Request;
 use crate::admission::state::ClusterState;
 use crate::cli::policy_file;
 use crate::input::files::source::{Placeholders, Source};
@@ -61,6 +61,7 @@ pub fn cluster_of(objects: &[Value]) -> ClusterState {
     );
     assert_eq!(contents.errors, []);
     let mut state = ClusterState::default();
+    state.updated_at = jiff::Timestamp::now();
     state.index = contents.objects.into_iter().collect();
     state
 }

@@ -76,7 +76,7 @@ fn fires(rule: &Rule, heading: &str) -> bool {
         live_kinds: Some(kinds::ALL.into()),
         kubernetes_version: Some(MinorVersion(34)),
         manually_scaled: manually_scaled.map(|object| object.meta.id.clone()),
-        ..Environment::offline()
+        ..Environment::offline(jiff::Timestamp::now())
     };
     let results = Checker {
         policy: &policy,

@@ -5,7 +5,7 @@ use serde::de::DeserializeSeed;
 use serde_json::{Value as Json, json};
 
 use super::reviews::{create, update};
-use crate::admission::request::Request;
+use crate::admission::request::parse::Request;
 use crate::document::{Against, Keep, Value, yaml};
 use crate::model::decode::{self, OwnLabels, Provenance, is_of_an_unread_kind};
 use crate::model::kinds;

@@ -41,8 +41,8 @@ pub fn kafka(metadata: &str) -> Value {
 
 #[test]
 #[rustfmt::skip]
-fn an_unknown_type_or_key_only_ever_warns() {
-    check("rules: {trigger-unknown: {severity: error}}", "trigger-unknown", vec![
+fn an_unknown_type_or_key_is_a_warning() {
+    check("", "trigger-unknown", vec![
         (vec![with_trigger("{type: Prometheus, metadata: {}}")], "warning at /spec/triggers/0/type … \"prometheus\""),
         (vec![with_trigger("{type: sqs, metadata: {}}")], "\"aws-sqs-queue\""),
         (vec![scaled_job("{type: carrier-pigeon, metadata: {}}")], "warning … keda.sh"),

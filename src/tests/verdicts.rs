@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use self::Verdict::*;
 use super::keda_invalid::scaled_job;
-use super::objects::{Vary, budget, deployment, hpa, scaled_object};
+use super::objects::{Vary, budget, deployment, hpa, owned_by, scaled_object};
 use super::reviews::{self, ask, cluster_of, create, update};
 use super::triggers::redis;
 use super::workloads::{claim, mounting};
@@ -83,17 +83,6 @@ pub fn annotate(old: &Value, key: &str, value: &str) -> Value {
     update(old, &old.annotated(key, value))
 }
 
-pub fn owned_by(object: &Value, owner: &Value) -> Value {
-    let reference = json!({
-        "apiVersion": owner["apiVersion"],
-        "kind": owner["kind"],
-        "name": owner["metadata"]["name"],
-        "uid": "u-1",
-        "controller": true,
-    });
-    object.with("/metadata/ownerReferences", json!([reference]))
-}
-
 fn by(manager: &str, dry_run: bool, request: &Value) -> Value {
     request
         .with("/dryRun", dry_run)
@@ -163,7 +152,7 @@ fn recovery_is_never_denied() {
         ("a delete", vec![bare_api()], update(&short, &short).with("/operation", "DELETE").with("/object", Value::Null), Admitted),
         ("an object being deleted", vec![api()], edit(&dying, WINDOW, 0), Admitted),
         ("/status", vec![api()], edit(&api_hpa(), WINDOW, 0).with("/subResource", "status"), Admitted),
-        ("/scale", vec![api().annotated(USES, "db=20"), budget("db", 100)], scale_up, Admitted),
+        ("/scale under an autoscaler", vec![api().annotated(USES, "db=20"), api_hpa(), budget("db", 120)], scale_up, Admitted),
         ("a budget cut", vec![api(), over.clone()], edit(&budget("db", 500), "/spec/capacity", 1), Admitted),
         ("a budget created too small", vec![api(), over.clone()], create(&budget("db", 1)), Admitted),
         ("a lower maximum", full(), edit(&over, MAX, 11), Warned(BUDGET)),
@@ -195,6 +184,9 @@ fn objects_may_arrive_in_any_order() {
     let successor = keda.annotated("scaleguard.dev/replaces", "HorizontalPodAutoscaler/api");
     let third = api_hpa().with("/metadata/name", "third");
     check("rules: {target-not-found: {severity: error}}", vec![
+        ("unless the policy says otherwise", vec![], create(&api_hpa()), Denied("target-not-found")),
+    ]);
+    check("", vec![
         ("an autoscaler before its target", vec![], create(&api_hpa()), Warned("target-not-found")),
         ("rules that need no target still run", vec![], create(&short), Denied(SHORT)),
         ("the workload arrives bare", vec![api_hpa()], create(&bare_api()), Denied(CPU)),
@@ -269,6 +261,8 @@ fn only_a_person_is_warned_of_a_scale() {
     let to = |replicas: i32| edit(&scale, "/spec/replicas", replicas).with("/resource", create(&api())["resource"].clone()).with("/subResource", "scale");
     let by_user = |name: &str| to(5).with("/userInfo/username", name);
     let pair = || vec![api(), api_hpa()];
+    let paused = scaled_object("shop", "api").with("/spec/maxReplicaCount", 4).annotated("autoscaling.keda.sh/paused", "true");
+    let paused_at_one = paused.annotated("autoscaling.keda.sh/paused-replicas", "1");
     let consumer = || vec![api().annotated(USES, "db=20"), budget("db", 100)];
     check("", vec![
         ("an autoscaled workload", pair(), to(5), Warned(MANUAL)),
@@ -277,12 +271,15 @@ fn only_a_person_is_warned_of_a_scale() {
         ("one whose manifest pins the count", vec![api().with("/spec/replicas", 2), api_hpa()], to(5), Warned(MANUAL)),
         ("one with an old fault", vec![api(), api_hpa().annotated(USES, "db=20"), budget("db", 100)], to(3), Warned(MANUAL)),
         ("one with no autoscaler", vec![api()], to(5), Silent),
-        ("a consumer within its budget", consumer(), to(5), Silent),
-        ("a consumer past its budget", consumer(), to(6), Warned(MANUAL)),
+        ("a consumer within its budget", consumer(), to(4), Silent),
+        ("a consumer past its budget", consumer(), to(6), Denied(BUDGET)),
+        ("the same while KEDA is paused", [consumer(), vec![paused]].concat(), to(6), Denied(BUDGET)),
+        ("or paused at a count", [consumer(), vec![paused_at_one]].concat(), to(6), Denied(BUDGET)),
+        ("a workload past its own limit", vec![api().annotated(LIMIT, "4")], to(5), Warned(MANUAL)),
         ("the HPA controller", pair(), by_user("system:serviceaccount:kube-system:horizontal-pod-autoscaler"), Silent),
         ("KEDA", vec![api(), scaled_object("shop", "api")], by_user("system:serviceaccount:keda:keda-operator"), Silent),
     ]);
-    check("rules: {manual-scale: {severity: error}}", vec![("even as an error", pair(), to(5), Warned(MANUAL))]);
+    check("rules: {manual-scale: {severity: error}}", vec![("as an error", pair(), to(5), Denied(MANUAL))]);
 }
 
 #[test]
@@ -302,8 +299,7 @@ fn a_rollback_waives_only_what_its_template_causes() {
         ("the template alone", history(&returned), update(&running, &returned), Silent),
         ("with 500 replicas", history(&returned), update(&running, &returned.with(REPLICAS, 500)), Denied(BUDGET)),
         ("with a claim that never ran", history(&returned), update(&running, &larger_pool), Denied(BUDGET)),
-        ("with the claim that those pods had", history(&larger_pool), update(&running, &larger_pool), Warned(BUDGET)),
-        ("with that claim and more replicas", history(&larger_pool), update(&running, &larger_pool.with(REPLICAS, 5)), Denied(BUDGET)),
+        ("with a claim that those pods had, and that no longer fits", history(&larger_pool), update(&running, &larger_pool), Denied(BUDGET)),
         ("with a misspelt annotation", history(&returned), update(&running, &returned.annotated("scaleguard.dev/use", "db=1")), Denied("annotation-invalid")),
         ("a template with no request", [history(&bare), vec![api_hpa()]].concat(), update(&running, &bare), Warned(CPU)),
     ]);
@@ -326,8 +322,8 @@ fn what_keda_does_next_is_not_held_against_a_scaled_object() {
         "",
         vec![
             (
-                "a new target is no rival of the old HPA, and claims once",
-                vec![budget("db", 60), api(), twin, generated],
+                "a new target is no rival of the old HPA, and the old one keeps only the claim of its one pod",
+                vec![budget("db", 70), api(), twin, generated],
                 retarget,
                 Admitted,
             ),
@@ -366,6 +362,27 @@ fn a_warning_that_is_cut_keeps_its_remedy() {
         warning.ends_with("…; set behavior.scaleDown.stabilizationWindowSeconds to 60 or more"),
         "{warning}"
     );
+}
+
+#[test]
+fn a_warning_is_never_cut_in_the_middle_of_a_number() {
+    let policy = reviews::policy("mode: warn");
+    let mut cut = 0;
+    for length in 100..160 {
+        let name = "a".repeat(length);
+        let over = hpa("shop", &name).annotated(USES, "db=123456");
+        let reply = ask(
+            &cluster_of(&[deployment("shop", &name), budget("db", 987_654)]),
+            &policy,
+            &create(&over.with(MAX, 9)),
+        );
+        let (text, _) = reply.warnings()[0].split_once(';').unwrap();
+        cut += usize::from(text.ends_with('…'));
+        for number in text.split(|c: char| !c.is_ascii_digit()) {
+            assert!(["", "1111104", "987654"].contains(&number), "{text}");
+        }
+    }
+    assert!(cut > 40, "{cut}");
 }
 
 #[test]

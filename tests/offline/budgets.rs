@@ -6,7 +6,8 @@ use crate::support::binary::{Run, scaleguard};
 use crate::support::input::{folder, list};
 use crate::support::json::{items, text};
 use crate::support::objects::{
-    Vary, budget, deployment, hpa, pool_in_config_map, pool_in_env, pool_settings,
+    Vary, budget, deployment, hpa, owned_by, pool_in_config_map, pool_in_env, pool_settings,
+    scaled_object,
 };
 
 const ENV: &str = "/spec/template/spec/containers/0/env";
@@ -61,7 +62,7 @@ fn each_consumer_has_its_demand_and_its_room_to_grow() {
 fn the_table_says_where_a_claim_comes_from() {
     let table = run(&["budgets", "db"], &shop()).stdout;
     assert!(
-        table.starts_with("db: 70 of 100 connections claimed"),
+        table.starts_with("db: at least 70 of 100 connections claimed"),
         "{table}"
     );
     let row = table
@@ -73,6 +74,38 @@ fn the_table_says_where_a_claim_comes_from() {
         "{row}"
     );
     assert!(!table.contains('█'), "bars are for terminals: {table}");
+}
+
+#[test]
+fn budgets_and_lint_go_by_one_count() {
+    let scaler = scaled_object("shop", "api");
+    let lagging = hpa("shop", "api")
+        .with("/metadata/name", "keda-hpa-api")
+        .with("/spec/maxReplicas", 15);
+    let secret = json!({"secretRef": {"name": "passwords"}});
+    let objects = [
+        budget("db", 120),
+        pool_in_config_map("shop", "api", "db")
+            .with("/spec/template/spec/containers/0/envFrom/-", secret),
+        pool_settings("shop", "api", 10),
+        owned_by(&lagging, &scaler),
+        scaler,
+    ];
+    let report = run(&["budgets", "--format=json"], &objects).json();
+    let db = &report["budgets"][0];
+    assert_eq!(
+        (&db["claimed"], &db["claimedIsPartial"]),
+        (&json!(150), &json!(false))
+    );
+    assert_eq!(
+        db["consumers"][0]["note"],
+        "DB_POOL is counted as 10, but the Secret passwords could override it"
+    );
+    let linted = Run::of(scaleguard().args(["lint", "-"]), list(&objects));
+    assert!(
+        linted.stdout.contains("api can open 150 connections"),
+        "{linted:?}"
+    );
 }
 
 #[test]

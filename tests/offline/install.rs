@@ -63,7 +63,7 @@ fn it_starts_by_warning_and_one_value_enforces() {
 }
 
 #[test]
-fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values() {
+fn all_but_one_webhook_fail_open_and_our_namespace_is_excluded_whatever_the_values() {
     let Some(helm) = Helm::find() else { return };
     let objects =
         helm.render(&json!({"webhook": {"failurePolicy": "Fail", "excludedNamespaces": []}}));
@@ -75,7 +75,7 @@ fn what_only_warns_fails_open_and_our_namespace_is_excluded_whatever_the_values(
             .iter()
             .map(|webhook| &webhook["failurePolicy"])
             .collect::<Vec<_>>(),
-        ["Fail", "Ignore", "Ignore", "Ignore", "Ignore"]
+        ["Fail", "Ignore", "Ignore", "Ignore", "Ignore", "Ignore"]
     );
     for webhook in webhooks {
         assert_eq!(

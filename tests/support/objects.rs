@@ -1,6 +1,11 @@
 //! Healthy objects, and ways to vary them. An autoscaler targets the Deployment of its own name.
 
+use std::io::Read;
+
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use jsonptr::Pointer;
+use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
 /// One container, `app`, with a CPU request of 500m and no limit.
@@ -56,6 +61,44 @@ pub fn scaled_object(namespace: &str, name: &str) -> Value {
             "advanced": {"horizontalPodAutoscalerConfig": {"behavior": {"scaleDown": {"stabilizationWindowSeconds": 300}}}},
         },
     })
+}
+
+pub fn job(namespace: &str, name: &str, parallelism: u64) -> Value {
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": "registry.example/app:1"}]});
+    json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"parallelism": parallelism, "template": {"spec": pod}},
+    })
+}
+
+/// The Secret in which Helm stores `release`, which has at least a name and a namespace.
+pub fn release_secret(release: &Value, status: &str) -> Value {
+    let mut gzipped = Vec::new();
+    GzEncoder::new(release.to_string().as_bytes(), Compression::none())
+        .read_to_end(&mut gzipped)
+        .unwrap();
+    let once = json!(ByteString(gzipped));
+    let twice = ByteString(once.as_str().unwrap().into());
+    let name = format!(
+        "sh.helm.release.v1.{}.v2",
+        release["name"].as_str().unwrap()
+    );
+    json!({"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": {"release": twice},
+        "metadata": {"name": name, "namespace": release["namespace"], "labels": {"owner": "helm", "status": status}}})
+}
+
+/// The object, with `owner` as its controller.
+pub fn owned_by(object: &Value, owner: &Value) -> Value {
+    let reference = json!({
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": owner["metadata"]["name"],
+        "uid": "u-1",
+        "controller": true,
+    });
+    object.with("/metadata/ownerReferences", json!([reference]))
 }
 
 pub fn labelled_namespace(name: &str, labels: Value) -> Value {

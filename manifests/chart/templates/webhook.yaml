@@ -34,7 +34,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
       - {operations: [CREATE, UPDATE], apiGroups: [scaleguard.dev], apiVersions: [v1alpha1], resources: [downstreambudgets]}
-      # So that an object's tolerated faults stay tolerated if it is created again.
+      # So that an object's tolerated faults stay tolerated if it is created again, and an autoscaler's claim stays counted.
       - {operations: [DELETE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
       - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects, scaledjobs]}
       - {operations: [DELETE], apiGroups: [http.keda.sh], apiVersions: [v1alpha1], resources: [httpscaledobjects]}
@@ -44,6 +44,18 @@ webhooks:
       - {operations: [DELETE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
       - {operations: [DELETE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts]}
       - {operations: [DELETE], apiGroups: [apps.openshift.io], apiVersions: [v1], resources: [deploymentconfigs]}
+  # Creating Jobs is how CronJobs and KEDA scale, so these too are admitted if no replica answers.
+  - name: jobs.scaleguard.dev
+    {{- include "scaleguard.webhook" . | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    matchConditions:
+      - name: has-a-claim
+        expression: >-
+          (has(object.metadata.annotations) && "scaleguard.dev/uses" in object.metadata.annotations) ||
+          (oldObject != null && has(oldObject.metadata.annotations) && "scaleguard.dev/uses" in oldObject.metadata.annotations)
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
   {{- if .Values.readConfigMaps }}
   # Everything in a cluster writes ConfigMaps, so these are admitted if no replica answers, whatever webhook.failurePolicy says.
   - name: configmaps.scaleguard.dev
@@ -74,7 +86,8 @@ webhooks:
       - {operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [rollouts/scale]}
   {{- end }}
   {{- if .Values.webhook.helmReleases }}
-  # Helm creates this Secret before it touches anything. If no replica answers, the release is checked write by write.
+  # Helm creates this Secret before it touches anything, and updates it if the release fails.
+  # If no replica answers, the release is checked write by write.
   - name: release.scaleguard.dev
     {{- include "scaleguard.webhook" . | nindent 4 }}
     sideEffects: NoneOnDryRun
@@ -86,6 +99,8 @@ webhooks:
     matchConditions:
       - name: a-helm-release
         expression: has(object.type) && object.type == "helm.sh/release.v1"
+      - name: begins-or-fails
+        expression: request.operation == "CREATE" || object.metadata.labels.status == "failed"
     rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}
   {{- end }}

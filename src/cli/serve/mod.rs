@@ -14,7 +14,7 @@ use tracing_subscriber::EnvFilter;
 pub use self::args::Args;
 use self::policy::{PolicyLoader, PolicyReloader};
 use super::status::Status;
-use crate::admission::queue::Queue;
+use crate::admission::journal::queue::Queue;
 use crate::cluster::cache::Cache;
 use crate::cluster::config_maps;
 use crate::cluster::hedged::HedgedClient;

@@ -23,6 +23,12 @@ impl PolicyLoader {
             Some((text, policy)) if *text == source.text => policy.clone(),
             _ => {
                 let policy = policy_file::read(&source)?;
+                if let Some(rule) = policy.error_that_cannot_deny() {
+                    anyhow::bail!(
+                        "the policy makes {rule} an error, but the webhook cannot deny for that rule; \
+                         make it a warning here, and an error only in the policy that lint uses"
+                    );
+                }
                 self.last_good = Some((source.text, policy.clone()));
                 policy
             }

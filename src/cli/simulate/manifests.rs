@@ -57,7 +57,7 @@ impl Manifests {
         Ok(Manifests {
             label,
             index: repository::applied(loaded.loaded_sources.clone()),
-            environment: Environment::offline(),
+            environment: Environment::offline(jiff::Timestamp::now()),
             files: Some(loaded),
             name: args.name.clone(),
             namespace: args.namespace.clone(),

@@ -75,7 +75,7 @@ impl Loader<'_> {
         for source in sources.iter_mut() {
             if source.root.is_none() && deployed.contains(&real(&source.path)) {
                 source.objects.retain(|object| {
-                    object.only_states_facts() && !omitted_namespaces::is_omitted(object)
+                    object.is_context_only() && !omitted_namespaces::is_omitted(object)
                 });
             }
         }

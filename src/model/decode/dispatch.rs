@@ -7,7 +7,7 @@ use super::{
 use crate::document::{Read, Value};
 use crate::model::declarations::Declarations;
 use crate::model::id::{Id, group_of};
-use crate::model::incidental::Incidental;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::kinds::{self, Decoder, Kind};
 use crate::model::object::{Meta, MetricsApi, Object, Spec};
 use crate::model::selector::Labels;
@@ -149,7 +149,7 @@ fn referenced_object(
         id,
         api_version: api_version.into(),
         helm: release::membership(root, &spec).filter(|_| provenance == Provenance::Cluster),
-        uid: Incidental(metadata.get("uid").to_text()),
+        uid: IgnoredInEq(metadata.get("uid").to_text()),
         declared: Declarations::default().shared(),
         ..Meta::default()
     };
@@ -215,11 +215,11 @@ fn meta<'a>(metadata: &'a Value, id: Id, api_version: &str) -> Read<'a, Meta> {
         api_version: api_version.into(),
         deleting: !metadata.get("deletionTimestamp").is_null(),
         declared: Declarations::read(metadata.get("annotations").map()?).shared(),
-        has_annotations: Incidental(metadata.get("annotations").is_map()),
+        has_annotations: IgnoredInEq(metadata.get("annotations").is_map()),
         labels: None,
         helm: None,
-        origin: Incidental(None),
+        origin: IgnoredInEq(None),
         unknown: Unknown::default(),
-        uid: Incidental(metadata.get("uid").to_text()),
+        uid: IgnoredInEq(metadata.get("uid").to_text()),
     })
 }

@@ -2,13 +2,15 @@
 
 use crate::document::Value;
 use crate::model::env::{ConfigMap, Env, Import, KeyRef, ValueFrom};
-use crate::model::setting::Setting;
+use crate::model::setting::{Setting, may_expand_to_a_number};
 use crate::text::Text;
 
 /// `None` for a container with no variables.
 pub fn env(container: &Value) -> Option<Box<Env>> {
+    let variables = container.get("env").items();
     let env = Env {
-        variables: container.get("env").items().iter().map(variable).collect(),
+        variables: variables.iter().map(variable).collect(),
+        to_expand: variables.iter().enumerate().filter_map(to_expand).collect(),
         imports: container
             .get("envFrom")
             .items()
@@ -45,15 +47,19 @@ fn variable(item: &Value) -> (Text, ValueFrom) {
     (name, from)
 }
 
+fn to_expand((position, item): (usize, &Value)) -> Option<(usize, Text)> {
+    let value = item.get("value").as_str()?;
+    may_expand_to_a_number(item.get("name").as_str()?, value).then(|| (position, value.into()))
+}
+
 fn import(item: &Value) -> Import {
     let config_map = item.get("configMapRef").present();
+    let source = config_map.unwrap_or(item.get("secretRef"));
     Import {
-        name: config_map
-            .unwrap_or(item.get("secretRef"))
-            .get("name")
-            .to_text(),
+        name: source.get("name").to_text(),
         prefix: item.get("prefix").to_text(),
         is_secret: config_map.is_none(),
+        is_optional: source.get("optional").is_true(),
     }
 }
 

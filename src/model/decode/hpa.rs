@@ -10,7 +10,7 @@ use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Conversion, Metric, S
 use crate::model::edit::Edit;
 use crate::model::field::{self, FieldPath};
 use crate::model::id::Id;
-use crate::model::incidental::Incidental;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::units::Replicas;
 
 const V1_TARGET: &str = "targetCPUUtilizationPercentage";
@@ -107,7 +107,7 @@ pub fn decode<'a>(
         kind: AutoscalerKind::Hpa {
             tolerance_was_dropped: tolerance_was_dropped(root),
             shared_with_keda: ownership.to_text() == "false",
-            conversion: Incidental(conversion),
+            conversion: IgnoredInEq(conversion),
         },
         errors: if validated { Vec::new() } else { reader.errors },
     })

@@ -7,7 +7,7 @@ use super::spec_reader::{SpecReader, UnknownFields};
 use crate::document::{Data, Value};
 use crate::model::autoscaler::{BEHAVIOR_ANNOTATION, Behavior, Metric};
 use crate::model::field;
-use crate::model::incidental::Incidental;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::spec_error::SpecError;
 use crate::text::{self, Text};
 
@@ -112,7 +112,7 @@ fn note_on_annotation(key: &str, errors: Vec<SpecError>, reader: &mut SpecReader
             at: field::annotation(key),
             problem: format!("holds {}, which {}", text::path(&error.at), error.problem),
             help: error.help,
-            fix: Incidental(None),
+            fix: IgnoredInEq(None),
         });
     }
 }

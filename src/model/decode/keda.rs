@@ -7,7 +7,8 @@ use super::spec_reader::{NOT_NEGATIVE, POSITIVE, SpecReader, UnknownFields};
 use super::{behavior, keda_fields, keda_metrics, keda_triggers};
 use crate::document::{Read, Value};
 use crate::model::autoscaler::{
-    Autoscaler, AutoscalerKind, Keda, Metric, PAUSED_REPLICAS, Select, Source,
+    Autoscaler, AutoscalerKind, Keda, KedaStatus, Metric, PAUSED_REPLICAS, RESTORES_ORIGINAL,
+    Select, Source,
 };
 use crate::model::field::FieldPath;
 use crate::model::http_scaler::HttpScaler;
@@ -90,6 +91,15 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
             idles: !spec.get("idleReplicaCount").is_null(),
             scale_in_paused,
             paused_replicas: annotations.get(PAUSED_REPLICAS).to_text().parse().ok(),
+            restores_original: root.at_path(RESTORES_ORIGINAL).is_true(),
+            status: KedaStatus {
+                hpa_name: name_in(root.at_path("status/hpaName")),
+                original_replicas: root
+                    .at_path("status/originalReplicaCount")
+                    .int()
+                    .ok()
+                    .flatten(),
+            },
         })),
         errors: reader.errors,
     })

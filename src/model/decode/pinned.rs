@@ -47,11 +47,24 @@ pub fn is_pinned_at_zero(root: &Value, provenance: Provenance) -> bool {
         || last_applied_replicas(metadata) == Some(0)
 }
 
+/// Whether it was a write to `/scale` that last set the replicas.
+pub fn was_scaled(root: &Value) -> bool {
+    let mut managed_fields = root.at(&["metadata", "managedFields"]).items().iter();
+    managed_fields
+        .any(|entry| entry.get("subresource").as_str() == Some("scale") && owns_replicas(entry))
+}
+
+fn owns_replicas(entry: &Value) -> bool {
+    entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map()
+}
+
 /// Whether an entry of `managedFields` shows that its manager wrote the replicas from a manifest.
 fn applies_replicas(entry: &Value, replicas: &Value) -> bool {
     let manager = entry.get("manager").as_str().unwrap_or_default();
-    let owns_replicas = entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map();
-    if !owns_replicas || manager.starts_with("handover") || !entry.get("subresource").is_null() {
+    if !owns_replicas(entry)
+        || manager.starts_with("handover")
+        || !entry.get("subresource").is_null()
+    {
         return false;
     }
     let is_apply = entry.get("operation").as_str() == Some("Apply");

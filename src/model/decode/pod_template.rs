@@ -2,7 +2,7 @@
 
 use super::{database, env, scheduling, singleton};
 use crate::document::{Read, Value};
-use crate::model::incidental::Incidental;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::pod::{Container, MountedClaim, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
 use crate::model::selector::Labels;
@@ -75,7 +75,7 @@ fn container(item: &Value, role: Role, index: usize) -> Read<'_, Container> {
         index: index as u16,
         readiness_probe: !item.get("readinessProbe").is_null(),
         startup_probe: !item.get("startupProbe").is_null(),
-        has_lifecycle: Incidental(item.get("lifecycle").is_map()),
+        has_lifecycle: IgnoredInEq(item.get("lifecycle").is_map()),
         pre_stop: !item.at(&["lifecycle", "preStop"]).is_null(),
         scheduler: singleton::scheduler(item),
         jvm: has_jvm_variable(item) || runs_java(item) || image_has(item, JVM_IMAGES),

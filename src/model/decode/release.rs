@@ -3,6 +3,8 @@
 use crate::document::Value;
 use crate::model::declarations::Declarations;
 use crate::model::env::ConfigMap;
+use crate::model::id::group_of;
+use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::model::pod::{Container, Pod, Resources, Role};
 use crate::model::quantity::Amounts;
@@ -42,7 +44,26 @@ pub fn membership(root: &Value, spec: &Spec) -> Option<Box<Membership>> {
             Spec::ConfigMap(config_map) => helm.others_keys(config_map),
             _ => Vec::new(),
         },
+        has_drifted: has_drifted(root),
     }))
+}
+
+/// Helm puts a built-in kind back whatever was done to it, so nothing needs to be known of those.
+fn has_drifted(root: &Value) -> bool {
+    let is_built_in = root
+        .get("apiVersion")
+        .as_str()
+        .is_none_or(|version| kinds::is_built_in(group_of(version)));
+    let mut entries = root.at(&["metadata", "managedFields"]).items().iter();
+    !is_built_in
+        && entries.any(|entry| {
+            entry
+                .get("manager")
+                .as_str()
+                .is_some_and(|manager| !is_helm(manager))
+                && entry.get("subresource").is_null()
+                && entry.at(&["fieldsV1", "f:spec"]).is_map()
+        })
 }
 
 /// The `fieldsV1` of each of Helm's entries in `managedFields`.
@@ -69,7 +90,13 @@ impl<'a> HelmFields<'a> {
         let template: Vec<_> = pod.path.split('/').map(|key| format!("f:{key}")).collect();
         let item = item_named(&container.name);
         let mut path: Vec<_> = template.iter().map(String::as_str).collect();
-        path.extend(["f:spec", list, &item]);
+        path.extend(["f:spec", list]);
+        // A CRD can make the list atomic, as Argo Rollouts did up to 1.8. Its owner then owns all of it.
+        let is_atomic = |list: &Value| list.is_map() && list.entries().is_empty();
+        if self.0.iter().any(|fields| is_atomic(fields.at(&path))) {
+            return false;
+        }
+        path.push(&item);
         path.extend(below);
         self.lacks(&path)
     }

@@ -6,7 +6,7 @@ use jsonptr::PointerBuf;
 
 use crate::document::{Data, Read, Value};
 use crate::model::edit::Edit;
-use crate::model::incidental::Incidental;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::spec_error::{MISSING_FIELD, SpecError, UNKNOWN_FIELD};
 use crate::redact;
 use crate::text;
@@ -65,14 +65,14 @@ impl<'a> SpecReader<'a> {
             at: self.pointer_to(value),
             problem: problem.into(),
             help: help.into(),
-            fix: Incidental(None),
+            fix: IgnoredInEq(None),
         });
     }
 
     /// Gives the error that was just noted a fix. `edit` is given its pointer.
     fn fix_last(&mut self, edit: impl FnOnce(PointerBuf) -> Option<Edit>) {
         if let Some(error) = self.errors.last_mut() {
-            error.fix = Incidental(edit(error.at.clone()));
+            error.fix = IgnoredInEq(edit(error.at.clone()));
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> SpecReader<'a> {
                 at: self.pointer_to(parent).with_trailing_token(key),
                 problem: problem.into(),
                 help: help.into(),
-                fix: Incidental(None),
+                fix: IgnoredInEq(None),
             });
         }
     }

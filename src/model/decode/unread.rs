@@ -33,7 +33,12 @@ pub const ONLY_WHAT_IS_DECODED: Keep = Keep::ByKey(in_object_to_decode);
 
 fn in_object_to_decode(key: &str, earlier: &Entries) -> Keep {
     let has_unread_status = || {
-        let with_status = [kinds::JOB.name, kinds::NODE.name, kinds::API_SERVICE.name];
+        let with_status = [
+            kinds::JOB.name,
+            kinds::SCALED_OBJECT.name,
+            kinds::NODE.name,
+            kinds::API_SERVICE.name,
+        ];
         text_of(earlier, "kind").is_some_and(|kind| !with_status.contains(&kind))
     };
     if key == "status" && has_unread_status() {

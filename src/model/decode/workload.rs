@@ -3,12 +3,12 @@
 use super::common::{Provenance, has_condition, reference};
 use super::database;
 use super::keda::{DEFAULT_MAX_REPLICAS, scaled_job_triggers};
-use super::pinned::{is_pinned, is_pinned_at_zero};
+use super::pinned::{is_pinned, is_pinned_at_zero, was_scaled};
 use super::pod_template::{pod, runs_a_node_autoscaler};
 use crate::document::{Read, Value};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
-use crate::model::incidental::Incidental;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Spec;
 use crate::model::pod::Pod;
@@ -97,8 +97,9 @@ pub fn decode<'a>(
         ),
         pinned: is_pinned(root, provenance),
         pinned_at_zero: is_pinned_at_zero(root, provenance),
+        was_scaled: IgnoredInEq(was_scaled(root)),
         triggers,
-        unused_switch: Incidental(None),
+        unused_switch: IgnoredInEq(None),
         adds_nodes: runs_a_node_autoscaler(template),
         revision,
     })
@@ -139,8 +140,9 @@ pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
         // A custom resource often has no default for `spec.replicas`, and so must set it.
         pinned: false,
         pinned_at_zero: false,
+        was_scaled: IgnoredInEq(false),
         triggers: None,
-        unused_switch: Incidental(None),
+        unused_switch: IgnoredInEq(None),
         adds_nodes: runs_a_node_autoscaler(template),
         revision: None,
     }))

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::index::budgets::Unresolved;
+use crate::index::variables::NoNumber;
 use crate::model::budget::Budget;
 use crate::model::declarations::{Declarations, IGNORE, PREFIX};
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::declared_at;
+use crate::rules::support::budget_share::{declared_at, replicas_at};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("annotation-invalid"),
@@ -28,8 +29,12 @@ These annotations belong in the workload's own `metadata`. One on the pod templa
 and gets only a warning. So does `scaleguard.dev/ignore` on a Namespace, which exempts nothing.
 
 A claim that follows a variable declares nothing if no container sets that, or if its value is no
-whole number. The same goes for a budget's `perReplicaFrom`. The rule is silent where a Secret or a
-ConfigMap that was not read could set the variable.
+whole number. The same goes for a budget's `perReplicaFrom`. The rule is silent where a ConfigMap
+that was not read could set the variable.
+
+scaleguard never reads a Secret, so it cannot count a variable that only a Secret could set. Give
+such a claim a default, as in `orders-db=env.DB_POOL ?? 20`. That finding counts as worse when the
+maximum replicas grow, and an exemption from it needs an expiry.
 
 Bad:
 ```yaml
@@ -128,9 +133,9 @@ fn check_variables<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter
     else {
         return;
     };
-    for budget in cx.view.budgets_claimed(target) {
+    for budget in cx.view.budgets_declared(target) {
         let mut unresolved = cx.view.unresolved_claims(target, budget);
-        unresolved.retain(|each| each.reason.is_certain());
+        unresolved.retain(|each| each.reason.is_invalid());
         for Unresolved {
             variable,
             reason,
@@ -143,8 +148,14 @@ fn check_variables<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter
                 "the claim of {} on {budget} follows {variable}, but {reason}",
                 target.id
             );
+            let is_in_a_secret = matches!(reason, NoNumber::Secret(_));
+            let otherwise = if is_in_a_secret {
+                format!("give the claim a default, as in {variable} ?? 20")
+            } else {
+                "correct the claim".into()
+            };
             let help = format!(
-                "set {} to a whole number in the pod template, or correct the claim",
+                "set {} to a whole number in the pod template, or {otherwise}",
                 variable.name
             );
             // An edit to any of these can be what took the variable away.
@@ -152,7 +163,7 @@ fn check_variables<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter
                 .config_maps()
                 .into_iter()
                 .filter_map(|id| cx.view.object(&id));
-            reporter
+            let finding = reporter
                 .report(at, message, help)
                 .subject(format!("{budget}={variable}"))
                 .add_related([FieldRef::new(
@@ -164,6 +175,13 @@ fn check_variables<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter
                     config_maps
                         .map(|each| FieldRef::new(each, field::pointer("data"), "read by them")),
                 );
+            // The pods do draw on the budget, and nothing counts them.
+            if is_in_a_secret && let Some(bound) = target.bound() {
+                finding
+                    .basis(Basis::SharedLimit)
+                    .magnitude(bound.replicas)
+                    .add_related([replicas_at(bound, "none of these is counted")]);
+            }
         }
     }
 }

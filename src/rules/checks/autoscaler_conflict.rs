@@ -4,7 +4,6 @@ use crate::index::ScaleTarget;
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::REPLACES;
 use crate::model::kinds;
-use crate::model::object::Object;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::target_ref_at;
@@ -95,15 +94,9 @@ fn check_same_target(
 fn check_http_scalers(_: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
     let target = &resolved.target;
     for scaler in &target.http_scalers {
-        let is_its_own = |other: &Object| other.meta.owner.as_deref() == Some(scaler.id());
-        // Once the generated one is there, the other checks compare it with each rival.
-        if target
-            .autoscalers
-            .iter()
-            .any(|autoscaler| is_its_own(autoscaler.object))
-        {
-            continue;
-        }
+        let is_its_own =
+            |other: &Typed<Autoscaler>| other.object.meta.owner.as_deref() == Some(scaler.id());
+        let has_generated = target.generated.iter().any(is_its_own);
         let autoscalers = target
             .autoscalers
             .iter()
@@ -126,11 +119,13 @@ fn check_http_scalers(_: &Context, resolved: &ResolvedTarget, reporter: &mut Rep
                 target.id
             );
             let help = "keep one; to scale on requests too, annotate the HTTPScaledObject with httpscaledobject.keda.sh/skip-scaledobject-creation: \"true\" and give a ScaledObject its trigger";
-            reporter
+            let finding = reporter
                 .report(name_at(scaler.object, "a second owner"), message, help)
                 .subject(format!("{}/{}", rival.meta.id.kind, rival.meta.id.name))
-                .add_related([name_at(rival, "also scales these pods")])
-                .downgrade(Downgrade::Uncertain);
+                .add_related([name_at(rival, "also scales these pods")]);
+            if !has_generated {
+                finding.downgrade(Downgrade::Uncertain);
+            }
         }
     }
 }

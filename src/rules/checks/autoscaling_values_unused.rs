@@ -21,6 +21,9 @@ for a chart that could only be rendered in part.
 
 The examples are the values of a chart whose HPA is guarded by `hpa.enabled`.
 
+Nothing that is stored shows what the values were. So where the policy makes this an error, the
+webhook refuses every install and upgrade that has it.
+
 Bad:
 ```yaml
 autoscaling: {enabled: true}
@@ -34,8 +37,7 @@ hpa: {enabled: true}
     params: &[],
     symptom_of: &[],
     needs: &[],
-    // The stored workload does not show what its values were, so the fault would be new at every upgrade.
-    admission: AtAdmission::Warn,
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
 };
 

@@ -22,8 +22,8 @@ silent in these cases:
 - The claim is 0, or the budget's `unit` is something other than connections.
 - The pod runs PgBouncer, which replaces the pool.
 
-The webhook also warns of a write that removes a claim, or that leaves it unchecked. It never
-denies for this rule, whatever the policy says, since the pool is a guess.
+The webhook also warns of a write that removes a claim, or that leaves it unchecked. It goes on
+counting that claim for the policy's `revertWindow`. A claim of 0 gives the room back at once.
 
 An existing finding counts as worse when the pool grows.
 
@@ -44,7 +44,7 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, val
     params: &[],
     symptom_of: &[],
     needs: &[Fact::Budget],
-    admission: AtAdmission::Warn,
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::ScaleTarget(check_pool),
         Check::ScaleTarget(check_removed),
@@ -54,7 +54,7 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, val
 fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
     let mut claims: Vec<(&Text, Claim)> = Vec::new();
-    for name in cx.view.budgets_claimed(target) {
+    for name in cx.view.budgets_declared(target) {
         if cx
             .view
             .budget(name)
@@ -68,7 +68,11 @@ fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mu
         {
             return;
         }
-        claims.extend(cx.view.claim(target, name).map(|claim| (name, claim)));
+        let declared = cx
+            .view
+            .claim(target, name)
+            .filter(|claim| !claim.is_removed());
+        claims.extend(declared.map(|claim| (name, claim)));
     }
     // The pool is for one of the budgets, and nothing says which. The largest claim is the likeliest.
     let Some((budget, claim)) = claims
@@ -116,19 +120,19 @@ fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mu
 
 fn check_removed(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
     let id = &resolved.target.id;
-    for removed in cx
-        .environment
-        .removed_claims
-        .iter()
-        .filter(|removed| removed.consumer == *id)
-    {
+    for (removed, by) in &cx.environment.removed_claims {
+        if removed.consumer != *id || removed.per_replica == 0 {
+            continue;
+        }
         let budget = &removed.budget;
-        let at = FieldRef::new(&removed.by, field::annotation(USES), "no longer counted");
+        let at = FieldRef::new(by, field::annotation(USES), "no longer declared");
         let message = format!(
-            "{} claimed {} of {budget} a replica, and after this change nothing is counted for it",
+            "{} claimed {} of {budget} a replica, and after this change it has no claim that can be read",
             id.name, removed.per_replica
         );
-        let help = format!("if its pods still use {budget}, keep a claim whose amount can be read");
+        let help = format!(
+            "keep one if its pods still use {budget}, or claim {budget}=0 to give the room back"
+        );
         reporter.report(at, message, help).subject(budget.clone());
     }
 }

@@ -20,8 +20,6 @@ It is silent for the database's own pods, and for a host that only an init conta
 or a host without a dot, counts only in the namespaces that the budget admits. A workload that gets
 the setting but does not use it can claim 0.
 
-The webhook never denies for this rule, whatever the policy says.
-
 Bad:
 ```yaml
 apiVersion: scaleguard.dev/v1alpha1
@@ -48,7 +46,7 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_HOST, value: o
     params: &[],
     symptom_of: &["annotation-invalid"],
     needs: &[Fact::Budget],
-    admission: AtAdmission::Warn,
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
 };
 
@@ -65,7 +63,7 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
     else {
         return;
     };
-    let claimed = cx.view.budgets_claimed(target);
+    let claimed = cx.view.budgets_declared(target);
     for budget in cx.view.linked::<Budget>(&IndexKey::Matching) {
         let name = &budget.id().name;
         let Some(link) = links

@@ -1,11 +1,14 @@
 //! At its maximum replicas, a workload exceeds a DownstreamBudget or a `max-replicas` annotation.
 
 use crate::index::ScaleTarget;
-use crate::index::held::PENDING_FOR;
+use crate::index::budgets::Claim;
+use crate::index::reserved::PENDING_FOR;
 use crate::model::Replicas;
 use crate::model::declarations::MAX_REPLICAS;
+use crate::model::id::Id;
+use crate::rules::finding::Identity;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::{self, BudgetShare, Exceeded, replicas_at};
+use crate::rules::support::budget_share::{self, BudgetShare, Exceeded, ShareUnknown, replicas_at};
 use crate::rules::support::replica_limits::annotated_limits;
 
 pub static RULE: Rule = Rule {
@@ -26,19 +29,25 @@ the demands of all workloads together must fit. In the bad example, 20 connectio
 240, but the budget allows 120.
 
 A claim can follow the variables that set the pool, as in `orders-db=env.DB_POOL * env.WORKERS`. The
-finding then points at the variable. If a Secret or an unseen ConfigMap could set it, the claim is
-unchecked.
+finding then points at the variable. While its ConfigMap is not there, the claim is *unchecked*
+(neither passed nor failed).
 
-The maximum replicas are the autoscaler's, which for KEDA is 100 by default. An HTTPScaledObject's
-maximum counts too, and so does KEDA's `paused-replicas` where that is higher. Without an autoscaler
-they are `spec.replicas`, a Job's `parallelism`, or a ScaledJob's `maxReplicaCount` times that. No manifest says how many pods a DaemonSet
-runs, so its claim is *unchecked* (neither passed nor failed).
+The maximum replicas are the autoscaler's, which for KEDA is 100 by default. Without an autoscaler
+they are `spec.replicas`, a Job's `parallelism`, or a ScaledJob's `maxReplicaCount` times that. These
+count where they are higher:
+
+- `spec.replicas` while the ScaledObject is paused, and its `paused-replicas`.
+- The count that `restoreToOriginalReplicaCount` would bring back.
+- The maximum of KEDA's own HPA, until KEDA has lowered it.
+
+No manifest says how many pods a DaemonSet runs, so its claim is unchecked.
 
 A DownstreamBudget can list the namespaces that may use it. A claim from any other is reported,
 and takes none of the capacity.
 
 An existing finding counts as worse when this workload's own demand grows, or for `max-replicas`
-its maximum. Growth in the other workloads does not count.
+its maximum. Growth in the other workloads does not count. The webhook also compares the budget's
+total, and denies only where that grows too.
 
 Bad:
 ```yaml
@@ -77,15 +86,28 @@ spec: {maxReplicas: 4}
 /// How many of a budget's other consumers the help names.
 const MOST_CONSUMERS_NAMED: usize = 3;
 
+/// That of the finding which says that `consumer` does not fit `budget`.
+pub fn identity(consumer: &Id, budget: &Text) -> Identity {
+    Identity {
+        rule: RULE.id.clone(),
+        owner: consumer.clone(),
+        subject: budget.clone(),
+    }
+}
+
 fn check_max_replicas<'a>(
     cx: &Context<'a>,
     resolved: &ResolvedTarget<'a>,
     reporter: &mut Reporter,
 ) {
     let target = &resolved.target;
-    let Some(replicas) = target.most_replicas() else {
+    let Some(bound) = target.bound() else {
+        if annotated_limits(cx, target).next().is_some() {
+            reporter.unchecked(ShareUnknown::ReplicasUnknown(target.id.clone()).to_string());
+        }
         return;
     };
+    let replicas = bound.replicas;
     let exceeded: Vec<_> = annotated_limits(cx, target)
         .filter(|limit| replicas > limit.replicas)
         .collect();
@@ -93,16 +115,12 @@ fn check_max_replicas<'a>(
         return;
     };
     let allowed = lowest.replicas;
-    let label = format!("{replicas} is more than {allowed}");
-    let Some((at, field_name)) = replicas_at(target, label) else {
-        return;
-    };
+    let at = replicas_at(bound, format!("{replicas} is more than {allowed}"));
     let message = format!(
         "{} can run {replicas} replicas, but {} allows {allowed}",
         target.id.name, lowest.declared_by.meta.id
     );
-    let pods_each = target.bound().map_or(1, |bound| bound.pods_each);
-    let help = format!("set {field_name} to {} or less", allowed / pods_each);
+    let help = bound.remedy(allowed);
     let annotation = field::annotation(MAX_REPLICAS);
     let limit_at = FieldRef::new(lowest.declared_by, annotation, "declared here");
     let finding = reporter
@@ -131,8 +149,9 @@ fn check_downstream_budgets<'a>(
             report_over_capacity(cx, &share, reporter);
         } else if share.total.unknown > 0 {
             reporter.unchecked(format!(
-                "the sum for {} leaves out a consumer whose pods or claim no manifest tells",
-                share.budget.id().name
+                "the total of {} is at least {}: it leaves out a consumer whose pods or claim no manifest tells",
+                share.budget.id().name,
+                share.total.demand
             ));
         }
     }
@@ -154,15 +173,12 @@ fn report_namespace_not_admitted(share: &BudgetShare, reporter: &mut Reporter) {
     );
     let pointer = field::pointer("spec/namespaces");
     let namespaces_at = FieldRef::new(budget.object, pointer, "only these may claim");
-    let finding = reporter
+    reporter
         .report(share.claim_at(), message, help)
         .basis(Basis::SharedLimit)
         .subject(budget.id().name.clone())
         .magnitude(share.own_demand())
-        .add_related([namespaces_at]);
-    if let Some((at, _)) = replicas_at(share.target, "its replicas") {
-        finding.add_related([at]);
-    }
+        .add_related([namespaces_at, replicas_at(share.bound, "its replicas")]);
 }
 
 fn report_over_capacity<'a>(
@@ -170,19 +186,13 @@ fn report_over_capacity<'a>(
     share: &BudgetShare<'_, 'a>,
     reporter: &mut Reporter,
 ) {
-    let arithmetic = share.demand_text(share.replicas, "replica");
-    let Some((replicas_at, field_name)) = replicas_at(share.target, &arithmetic) else {
-        return;
-    };
+    let arithmetic = share.demand_text(share.bound.replicas, "replica");
+    let replicas_at = replicas_at(share.bound, &arithmetic);
     let message = share.exceeded_message(share.own_demand(), Exceeded::AtMaximum);
-    let help = remedies(cx, share, field_name).join(", or ");
+    let help = remedies(cx, share).join(", or ");
 
     // A claim that follows a variable is pointed at there, since that is what someone raises without a thought of the budget.
-    let mut fields: Vec<_> = share
-        .variables_at(cx.view)
-        .into_iter()
-        .map(|(_, at)| at)
-        .collect();
+    let mut fields = share.variables_at(cx.view);
     let mut fix = None;
     match fields.first_mut() {
         Some(variable) => variable.label += &format!(": {arithmetic}"),
@@ -194,29 +204,35 @@ fn report_over_capacity<'a>(
         .basis(Basis::SharedLimit)
         .subject(share.budget.id().name.clone())
         .magnitude(share.own_demand())
+        .budget_total(share.own_demand().saturating_add(share.others_demand()))
         .add_related(fields)
         .fix(fix);
 }
 
-/// What the user can do about an exceeded budget. `field_name` is the field that sets the most replicas.
-fn remedies(cx: &Context, share: &BudgetShare, field_name: &str) -> Vec<String> {
+/// What the user can do about an exceeded budget.
+fn remedies(cx: &Context, share: &BudgetShare) -> Vec<String> {
     let budget = share.budget;
     let mut remedies = Vec::new();
-    if share.held > 0 {
+    if share.reserved > 0 {
         remedies.push(format!(
             "retry in {PENDING_FOR} s ({} are reserved for writes that were admitted just now, \
              and lapse if never stored)",
-            share.held
+            share.reserved
         ));
     }
     if share.count_for(share.pods_that_fit()) > 0 {
-        remedies.push(fewer_replicas_remedy(share, field_name));
+        remedies.push(fewer_replicas_remedy(share));
     }
-    let per_replica = share.room() / i128::from(share.replicas);
-    if per_replica > 0 {
-        remedies.push(match share.claim.amount {
-            bound if bound.typed().is_none() => format!("lower {bound} to {per_replica}"),
-            _ => format!("use {per_replica} {} a replica", budget.unit),
+    let per_replica = share.room() / i128::from(share.bound.replicas);
+    if share.claim.is_removed() {
+        remedies.push(format!(
+            "claim {}=0 if it no longer uses that, since its removed claim still counts",
+            budget.id().name
+        ));
+    } else if per_replica > 0 {
+        remedies.push(match share.claim.bound_amount() {
+            Some(amount) => format!("lower {amount} to {per_replica}"),
+            None => format!("use {per_replica} {} a replica", budget.unit),
         });
     }
     let others = largest_other_consumers(cx, share);
@@ -236,9 +252,9 @@ fn remedies(cx: &Context, share: &BudgetShare, field_name: &str) -> Vec<String> 
     remedies
 }
 
-fn fewer_replicas_remedy(share: &BudgetShare, field_name: &str) -> String {
+fn fewer_replicas_remedy(share: &BudgetShare) -> String {
     let fit = share.count_for(share.pods_that_fit());
-    let mut remedy = format!("set {field_name} to {fit} or less");
+    let mut remedy = share.bound.remedy(share.pods_that_fit());
     let fit_in_rollout = share.count_for(share.replicas_that_fit_a_rollout());
     if (1..fit).contains(&fit_in_rollout) {
         remedy += &format!(" ({fit_in_rollout} to stay within it during a rollout)");
@@ -251,7 +267,7 @@ fn fewer_replicas_remedy(share: &BudgetShare, field_name: &str) -> String {
     remedy
 }
 
-/// Each as `shop/api has 240`. One that an exemption let in is always named, with the day on which that ends.
+/// Each as `shop/api has 240`. One that is exempted, or whose claim was removed, is always named.
 fn largest_other_consumers(cx: &Context, share: &BudgetShare) -> Vec<String> {
     let others = share
         .total
@@ -260,21 +276,21 @@ fn largest_other_consumers(cx: &Context, share: &BudgetShare) -> Vec<String> {
         .filter(|(id, demand)| *id != share.target.id && *demand > 0);
     let mut named = Vec::new();
     for (rank, (id, demand)) in others.enumerate() {
-        let longest = cx.settings.longest_exemption;
-        match cx
-            .view
-            .scale_target(id)
-            .exemption_from(&RULE.id, cx.environment.now, longest)
-        {
-            Some(until) => named.push(format!(
-                "{} has {demand} and is exempted until {}",
-                id.path(),
+        let other = cx.view.scale_target(id);
+        let budget = &share.budget.id().name;
+        let longest = cx.settings.longest_exemptions.from_shared_limits;
+        let has = format!("{} has {demand}", id.path());
+        if let Some(until) = other.exemption_from(&RULE.id, cx.environment.now, longest) {
+            named.push(format!(
+                "{has} and is exempted until {}",
                 until.strftime("%Y-%m-%d")
-            )),
-            None if rank < MOST_CONSUMERS_NAMED => {
-                named.push(format!("{} has {demand}", id.path()))
-            }
-            None => {}
+            ));
+        } else if cx.view.claim(&other, budget).is_some_and(Claim::is_removed) {
+            named.push(format!(
+                "{has} from a removed claim, which {budget}=0 gives back"
+            ));
+        } else if rank < MOST_CONSUMERS_NAMED {
+            named.push(has);
         }
     }
     named

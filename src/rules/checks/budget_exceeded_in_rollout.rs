@@ -58,23 +58,24 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
         if !share.is_admitted() || share.own_demand() > share.room() {
             continue;
         }
-        let peak = target.peak(share.replicas);
+        let peak = target.peak(share.bound.replicas);
         let demand = share.claim.at(peak);
         if demand <= share.room() {
             continue;
         }
 
         let label = format!("in a rollout, {}", share.demand_text(peak, "pod"));
-        let Some((at, field_name)) = replicas_at(target, label) else {
-            continue;
-        };
+        let at = replicas_at(share.bound, label);
         let message = share.exceeded_message(demand, Exceeded::InRollout);
         let smaller_surge = smaller_surge_remedy(&share, peak);
         let help = match share.replicas_that_fit_a_rollout() {
             0 => smaller_surge,
-            fit => format!("set {field_name} to {fit} or less, or {smaller_surge}"),
+            fit => format!("{}, or {smaller_surge}", share.bound.remedy(fit)),
         };
-        let surge = format!("a surge of {}", text::count(peak - share.replicas, "pod"));
+        let surge = format!(
+            "a surge of {}",
+            text::count(peak - share.bound.replicas, "pod")
+        );
         let strategy_at = FieldRef::new(workload, field::pointer("spec/strategy"), surge);
         reporter
             .report(at, message, help)
@@ -88,12 +89,13 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
 fn smaller_surge_remedy(share: &BudgetShare, peak: Replicas) -> String {
     // Under Flagger the peak comes from the Canary, whatever the workload's own strategy is.
     let peak_is_from_max_surge = share.target.workload.is_some_and(|workload| {
-        matches!(workload.surge, Surge::Rolling(_)) && workload.surge.peak(share.replicas) == peak
+        matches!(workload.surge, Surge::Rolling(_))
+            && workload.surge.peak(share.bound.replicas) == peak
     });
     if !peak_is_from_max_surge {
         return "use a strategy that does not run two full copies".into();
     }
-    match share.pods_that_fit() - share.replicas {
+    match share.pods_that_fit() - share.bound.replicas {
         0 => "roll out with maxSurge: 0 and maxUnavailable: 1".into(),
         spare => format!("roll out with maxSurge: {spare}"),
     }

@@ -44,7 +44,7 @@ fn check<'a>(
 ) {
     let target = &resolved.target;
     let has_limit = annotated_limits(cx, target).next().is_some();
-    if has_limit || !cx.view.budgets_claimed(target).is_empty() {
+    if has_limit || !cx.view.budgets_declared(target).is_empty() {
         return;
     }
     if target.object.is_none() {

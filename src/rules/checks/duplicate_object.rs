@@ -53,7 +53,7 @@ pub fn bears_on_autoscaling(view: &View, object: &Object) -> bool {
         Spec::Namespace(_) => object.meta.declared.max_replicas.is_some(),
         _ => object.target().is_some_and(|id| {
             let target = view.scale_target(id);
-            target.is_autoscaled() || !view.budgets_claimed(&target).is_empty()
+            target.is_autoscaled() || !view.budgets_declared(&target).is_empty()
         }),
     }
 }

@@ -17,8 +17,12 @@ The webhook warns of a change to a workload's replicas, as by `kubectl scale`, i
 - The new count is more than the workload's budget allows. A budget is a DownstreamBudget that the
   workload uses, or a `scaleguard.dev/max-replicas` annotation.
 
-Scaling by hand is how people recover from incidents, so it is never denied. The bad example
-stands for `kubectl scale --replicas=20`. The good one holds that count by raising the minimum.
+Scaling by hand is how people recover from incidents, so by default this only warns. But where no
+autoscaler is scaling a consumer of a DownstreamBudget, the count is its demand, and
+`budget-exceeded` judges it like any other write.
+
+The bad example stands for `kubectl scale --replicas=20`. The good one holds that count by raising
+the minimum.
 
 Bad:
 ```yaml
@@ -35,7 +39,7 @@ spec: {minReplicas: 20, maxReplicas: 30}
     params: &[],
     symptom_of: &[],
     needs: &[],
-    admission: AtAdmission::WarnOnScale,
+    admission: AtAdmission::AlsoOnScale,
     checks: &[Check::ScaleTarget(check)],
 };
 
@@ -54,7 +58,8 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
     {
         report_autoscaled(at.clone(), &target.id, replicas, autoscaler, reporter);
     }
-    if let Some(allowed) = most_allowed(cx, target)
+    if !cx.view.is_counted_by_its_replicas(target)
+        && let Some(allowed) = most_allowed(cx, target)
         && replicas > allowed
     {
         let message = format!(
@@ -62,10 +67,7 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
             target.id
         );
         let help = format!("scale back to {allowed} or less as soon as you can");
-        reporter
-            .report(at, message, help)
-            .subject("budget")
-            .downgrade(Downgrade::Uncertain);
+        reporter.report(at, message, help).subject("budget");
     }
 }
 
@@ -96,7 +98,5 @@ fn report_autoscaled(
         );
         reporter.report(at, message, help)
     };
-    finding
-        .add_related([autoscaler_at(autoscaler)])
-        .downgrade(Downgrade::Uncertain);
+    finding.add_related([autoscaler_at(autoscaler)]);
 }

@@ -29,8 +29,8 @@ The rule is silent in these cases:
 - The container has several pools or names several databases.
 - A consumer has a claim, or a budget lists the database under `match`. The budget rules apply then.
 
-The webhook does not watch databases, and so never reports this. `scaleguard budgets --discover`
-drafts a budget that it can enforce.
+The webhook does not watch databases, so it refuses a policy that makes this rule an error.
+`scaleguard budgets --discover` drafts a budget that it can enforce.
 
 An existing finding counts as worse when the sum grows.
 
@@ -57,7 +57,7 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_HOST, value: o
     params: &[],
     symptom_of: &[],
     needs: &[],
-    admission: AtAdmission::Warn,
+    admission: AtAdmission::CannotDeny,
     checks: &[Check::ScaleTarget(check)],
 };
 
@@ -97,7 +97,7 @@ fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Rep
 fn is_declared(view: &View, client: &Client) -> bool {
     let budgets = view.linked::<Budget>(&IndexKey::Matching);
     !view
-        .budgets_claimed(&view.scale_target(&client.id))
+        .budgets_declared(&view.scale_target(&client.id))
         .is_empty()
         || budgets
             .iter()
@@ -170,6 +170,10 @@ fn report_if_over(
         .report(pool_at, message, help)
         .subject(format!("{}/{}", database.kind, database.name))
         .magnitude(total)
-        .add_related(replicas_at(target, "its replicas").map(|(at, _)| at))
+        .add_related(
+            target
+                .bound()
+                .map(|bound| replicas_at(bound, "its replicas")),
+        )
         .add_related([limit_at]);
 }

@@ -76,7 +76,7 @@ fn check(
             continue;
         }
         let mut total = QuotaTotal::clone(&cx.view.quota_total(quota.id()));
-        cx.environment.held.add_to_quota(quota.id(), &mut total);
+        cx.environment.reserved.add_to_quota(quota.id(), &mut total);
         if let Some(entry) = under_quota.tightest_entry(&total)
             && entry.replicas_that_fit < autoscaler.max.into()
         {

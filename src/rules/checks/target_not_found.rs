@@ -15,9 +15,9 @@ pub static RULE: Rule = Rule {
 An autoscaler does nothing if the workload in its `scaleTargetRef` does not exist. The rules that
 need that workload are then *unchecked* (neither passed nor failed).
 
-The workload may simply be created later, so the webhook never denies a write for this rule,
-whatever the policy says. `lint` leaves the rule unchecked where the target may be in something
-that it could not read, such as a chart from another repository.
+The workload may simply be created later. If the policy makes this an error, the webhook denies an
+autoscaler that comes before its workload. `lint` leaves the rule unchecked where the target may be
+in something that it could not read, such as a chart from another repository.
 
 Bad:
 ```yaml
@@ -34,7 +34,7 @@ spec: {scaleTargetRef: {name: api}}
     params: &[],
     symptom_of: &[],
     needs: &[Fact::TargetKind],
-    admission: AtAdmission::Warn,
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
 };
 

@@ -15,8 +15,8 @@ pub static RULE: Rule = Rule {
     summary: "A trigger's type, or the key of its threshold, is none that KEDA knows",
     page: r#"
 KEDA stores a trigger of any type, and then fails to make a scaler for it. This rule knows every
-type of KEDA 2.20, and names the nearest. A later KEDA may have more, so the finding is never an
-error, whatever the policy says.
+type of KEDA 2.20, and names the nearest. A later KEDA may have more, so make this an error only
+while you run none.
 
 A scaler also ignores the keys that it does not know. The rule reports one that seems meant as the
 threshold or the activation value, where the right key is absent and its default applies:
@@ -48,7 +48,7 @@ spec:
     params: &[],
     symptom_of: &[],
     needs: &[],
-    admission: AtAdmission::Warn,
+    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Object(check)],
 };
 
@@ -64,8 +64,7 @@ fn check(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
             reporter
                 .report(at, message, format!("rename {written} to {right}"))
                 .subject(format!("{}/{written}", trigger.scaler))
-                .fix([Edit::rename(trigger.metadata_at(written), right)])
-                .downgrade(Downgrade::Uncertain);
+                .fix([Edit::rename(trigger.metadata_at(written), right)]);
         }
     }
 }
@@ -90,8 +89,5 @@ fn check_type(object: &Arc<Object>, trigger: &Trigger, reporter: &mut Reporter) 
         Some(nearest) => format!("did you mean \"{nearest}\"?"),
         None => "use one of the types that https://keda.sh/docs/latest/scalers/ lists".into(),
     };
-    reporter
-        .report(at, message, help)
-        .subject(written.clone())
-        .downgrade(Downgrade::Uncertain);
+    reporter.report(at, message, help).subject(written.clone());
 }

@@ -233,8 +233,8 @@ fn check_variables<'a>(
                 }
             }
             Err(_) if names_variable(source, name) => {}
-            Err(reason) => reporter.unchecked(format!(
-                "{} is not in the container's env, but {reason}",
+            Err(source) => reporter.unchecked(format!(
+                "{} is not in the container's env, but {source} may set it",
                 shown(key, name)
             )),
         }

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use crate::index::bound::Bound;
 use crate::index::budgets::Claim;
 use crate::index::totals::BudgetTotal;
+use crate::index::variables::Number;
 use crate::index::{ScaleTarget, View};
 use crate::model::Replicas;
-use crate::model::amount::Amount;
+use crate::model::amount::{Amount, Variable};
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
 use crate::model::id::Id;
@@ -19,11 +21,11 @@ pub struct BudgetShare<'s, 'a> {
     pub budget: Typed<'a, Budget>,
     pub claim: Claim<'a>,
     /// The most replicas that the target runs outside a rollout.
-    pub replicas: Replicas,
+    pub bound: Bound<'a>,
     /// The demand of all the budget's consumers, including this one.
     pub total: Arc<BudgetTotal>,
     /// Reserved for other writes that are not known to be stored.
-    pub held: i128,
+    pub reserved: i128,
 }
 
 /// Why a claim cannot be compared with its budget.
@@ -59,19 +61,25 @@ pub fn on<'s, 'a>(
             };
         }
     };
+    // A default would stand in for a value that the pods do have.
+    if cx.environment.lacks_variables && claim.bound_amount().is_some() {
+        return Err(ShareUnknown::ClaimUnknown(
+            "the claim follows a variable, and none was saved".into(),
+        ));
+    }
     let Some(budget) = cx.view.budget(name) else {
         return Err(ShareUnknown::BudgetNotFound(name.clone()));
     };
-    let Some(replicas) = target.most_replicas() else {
+    let Some(bound) = target.bound() else {
         return Err(ShareUnknown::ReplicasUnknown(target.id.clone()));
     };
     Ok(Some(BudgetShare {
         target,
         budget,
         claim,
-        replicas,
+        bound,
         total: cx.view.budget_total(name),
-        held: cx.environment.held.on_budget(name),
+        reserved: cx.environment.reserved.on_budget(name),
     }))
 }
 
@@ -84,10 +92,13 @@ pub fn all<'s, 'a>(
     let mut shares = Vec::new();
     for name in cx.view.budgets_claimed(target) {
         match on(cx, target, name) {
-            Ok(Some(share)) if share.replicas > 0 => {
+            Ok(Some(share)) if share.bound.replicas > 0 => {
                 // Another claim on the same budget may be larger.
                 if let Some(unknown) = cx.view.unknown_claim(target, name) {
                     reporter.unchecked(unknown.to_string());
+                }
+                if let Some(note) = cx.view.note_on_overrides(target, share.claim) {
+                    reporter.unchecked(note);
                 }
                 if cx.environment.lacks_other_namespaces {
                     reporter.unchecked(format!(
@@ -103,14 +114,9 @@ pub fn all<'s, 'a>(
     shares
 }
 
-/// The field that sets the scale target's most replicas, and its name, such as `maxReplicas`.
-pub fn replicas_at<'a>(
-    target: &ScaleTarget<'a>,
-    label: impl Into<String>,
-) -> Option<(FieldRef, &'a str)> {
-    let bound = target.bound()?;
-    let at = FieldRef::new(bound.object, bound.pointer(), label);
-    Some((at, bound.field_name()))
+/// The field that sets a scale target's most replicas.
+pub fn replicas_at(bound: Bound, label: impl Into<String>) -> FieldRef {
+    FieldRef::new(bound.object, bound.pointer(), label)
 }
 
 /// Where a claim is declared: in the budget's entry for `consumer`, or in an annotation.
@@ -131,12 +137,15 @@ pub fn declared_at(
 }
 
 pub fn claim_at(claim: Claim, consumer: &Id) -> FieldRef {
-    declared_at(
-        claim.amount,
-        claim.declared_by,
-        consumer,
-        format!("{} a replica", claim.per_replica),
-    )
+    let label = format!("{} a replica", claim.per_replica);
+    match claim.amount {
+        Some(amount) => declared_at(amount, claim.declared_by, consumer, label),
+        None => FieldRef::new(
+            claim.declared_by,
+            field::annotation(USES),
+            label + ", until it was removed",
+        ),
+    }
 }
 
 impl<'a> BudgetShare<'_, 'a> {
@@ -147,11 +156,11 @@ impl<'a> BudgetShare<'_, 'a> {
 
     /// What the target uses at its most replicas.
     pub fn own_demand(&self) -> i128 {
-        self.claim.at(self.replicas)
+        self.claim.at(self.bound.replicas)
     }
 
     pub fn others_demand(&self) -> i128 {
-        (self.total.demand - self.own_demand()).saturating_add(self.held)
+        (self.total.demand - self.own_demand()).saturating_add(self.reserved)
     }
 
     /// What the other consumers leave. It is negative if they exceed the budget on their own.
@@ -202,8 +211,13 @@ impl<'a> BudgetShare<'_, 'a> {
         }
         let others = self.others_demand();
         if others != 0 {
+            let at_least = if self.total.unknown > 0 {
+                "at least "
+            } else {
+                ""
+            };
             message += &format!(
-                " and other consumers {others}, {} in all",
+                " and other consumers {others}, {at_least}{} in all",
                 demand.saturating_add(others)
             );
         }
@@ -219,25 +233,19 @@ impl<'a> BudgetShare<'_, 'a> {
     }
 
     /// The fields that set the variables that the claim follows, the largest value first.
-    pub fn variables_at(&self, view: &View<'a>) -> Vec<(&'a Text, FieldRef)> {
-        let mut found = Vec::new();
-        for variable in self.claim.amount.variables() {
-            if let Ok((value, at)) = view.number_of(self.target, variable) {
-                let label = format!("{} is {value}", variable.name);
-                found.push((
-                    value,
-                    &variable.name,
-                    FieldRef::new(at.object, at.pointer(), label),
-                ));
-            }
-        }
-        found.sort_by_key(|(value, ..)| Reverse(*value));
-        found.into_iter().map(|(_, name, at)| (name, at)).collect()
+    pub fn variables_at(&self, view: &View<'a>) -> Vec<FieldRef> {
+        let mut numbers = view.numbers_in(self.target, self.claim);
+        numbers.sort_by_key(|(_, number)| Reverse(number.value));
+        let field_of = |(variable, number): (&Variable, Number)| {
+            let label = format!("{} is {}", variable.name, number.value);
+            FieldRef::new(number.found.object, number.found.pointer(), label)
+        };
+        numbers.into_iter().map(field_of).collect()
     }
 
     /// What the field that sets the most replicas may be, for there to be at most `pods`.
     pub fn count_for(&self, pods: Replicas) -> Replicas {
-        pods / self.target.bound().map_or(1, |bound| bound.pods_each)
+        pods / self.bound.pods_each
     }
 
     pub fn capacity_at(&self) -> FieldRef {

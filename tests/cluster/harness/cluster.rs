@@ -61,6 +61,14 @@ pub const HTTP_SCALED_OBJECT: CustomKind = CustomKind {
     ..SCALED_OBJECT
 };
 
+pub const ROLLOUT: CustomKind = CustomKind {
+    group: "argoproj.io",
+    version: "v1alpha1",
+    kind: "Rollout",
+    plural: "rollouts",
+    scalable: true,
+};
+
 pub const VPA: CustomKind = CustomKind {
     group: "autoscaling.k8s.io",
     version: "v1",

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::relay::Relay;
 use super::{SHORT_WINDOW, hpa_with_window, mount, policy};
-use crate::harness::cluster::{Cluster, SCALED_OBJECT, VPA};
+use crate::harness::cluster::{Cluster, HTTP_SCALED_OBJECT, ROLLOUT, SCALED_OBJECT, VPA};
 use crate::harness::metrics_api::MetricsApi;
 use crate::harness::serial::run_alone;
 use crate::support::binary::scaleguard;
@@ -62,8 +62,9 @@ impl Installed {
 
     fn apply() -> Self {
         let cluster = Cluster::start().expect("the programs were just found");
-        cluster.register(&SCALED_OBJECT);
-        cluster.register(&VPA);
+        for kind in [SCALED_OBJECT, HTTP_SCALED_OBJECT, ROLLOUT, VPA] {
+            cluster.register(&kind);
+        }
         cluster
             .kubectl
             .run(&[

@@ -13,6 +13,7 @@ use reqwest::Method;
 use super::helm_release::HelmRelease;
 use super::installation::collection;
 use super::{Finish, wait_for};
+use super::{SHORT_WINDOW, WINDOW};
 use crate::harness::serial::run_alone;
 use crate::support::helm::ROOT;
 use crate::support::json::{items, text};
@@ -38,10 +39,14 @@ fn released(commit: &str) -> PathBuf {
         .current_dir(&folder)
         .arg("-xf")
         .arg(archive));
-    // The releases share most of their dependencies.
+    // Most dependencies are compiled already. `--examples` builds none, and gives them the features that they have in tests.
     run(Command::new(env!("CARGO"))
         .current_dir(&folder)
-        .args(["build", "--locked", "--target-dir"])
+        .env(
+            "CARGO_BUILD_BUILD_DIR",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap(),
+        )
+        .args(["build", "--locked", "--bins", "--examples", "--target-dir"])
         .arg(all.join("target")));
     fs::rename(
         all.join("target/debug/scaleguard"),
@@ -119,16 +124,16 @@ fn write(release: &HelmRelease, name: &str) -> Result<(), String> {
 #[test]
 #[ignore = "compiles that release from the Git history, which takes minutes"]
 fn from_the_first_build_of_0_1_0() {
-    assert_loses_no_write_and_keeps_the_certificate("42dcc6f");
+    assert_loses_no_write_and_keeps_the_certificate("42dcc6f", false);
 }
 
 #[test]
 #[ignore = "compiles that release from the Git history, which takes minutes"]
 fn from_the_second_build_of_0_1_0() {
-    assert_loses_no_write_and_keeps_the_certificate("632db53");
+    assert_loses_no_write_and_keeps_the_certificate("632db53", true);
 }
 
-fn assert_loses_no_write_and_keeps_the_certificate(commit: &str) {
+fn assert_loses_no_write_and_keeps_the_certificate(commit: &str, remembers_fixes: bool) {
     run_alone();
     let old = released(commit);
     let Some(release) = HelmRelease::prepare() else {
@@ -144,6 +149,14 @@ fn assert_loses_no_write_and_keeps_the_certificate(commit: &str) {
     );
     let old_pods = [(); 2].map(|()| start_pod(&release, &old.join("scaleguard")));
     release.wait_until_called();
+    let kubectl = &release.cluster.kubectl;
+    let faulty = hpa("default", "fixed").with(WINDOW, 30);
+    let exempted = faulty
+        .annotated("scaleguard.dev/ignore", SHORT_WINDOW)
+        .annotated("scaleguard.dev/ignore-reason", "to get it stored");
+    for object in [&exempted, &faulty, &hpa("default", "fixed")] {
+        kubectl.send(&["apply"], object).assert_success();
+    }
     let certificate = || release.get("/api/v1", "secrets/scaleguard-tls")["data"].take();
     let before = certificate();
 
@@ -178,6 +191,8 @@ fn assert_loses_no_write_and_keeps_the_certificate(commit: &str) {
                 .any(|(server, _)| server.metric("reviews_total") >= 40)
         });
         drop(finish);
+        let revert = kubectl.send(&["apply"], &faulty);
+        assert_eq!(revert.status.success(), remembers_fixes, "{revert}");
         writers.map(|writer| writer.join().unwrap()).concat()
     });
 

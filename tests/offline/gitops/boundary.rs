@@ -53,7 +53,7 @@ impl Scene {
             ("beside/chart/templates/hpa.yaml", &marked_hpa()),
             ("shop/own.yaml", &HPA.replace("name: api", "name: own")),
         ])?;
-        if seed % 2 == 0 {
+        if seed.is_multiple_of(2) {
             run(Command::new("git")
                 .env_remove("GIT_DIR")
                 .args(["init", "--quiet"])

@@ -120,10 +120,18 @@ fn a_wrong_file_stops_start_up_and_is_named() {
     let cwd = folder(&[
         ("policy.yaml", "rules: {budget-exceded: {severity: off}}\n"),
         ("objects.yaml", "kind: [\n"),
+        (
+            "powerless.yaml",
+            "overrides: [{match: {users: [a]}, rules: {pool-exceeds-database: {severity: error}}}]\n",
+        ),
     ]);
     for (args, named) in [
         (["--policy", "policy.yaml"], "budget-exceded"),
         (["--objects", "objects.yaml"], "objects.yaml"),
+        (
+            ["--policy", "powerless.yaml"],
+            "pool-exceeds-database an error",
+        ),
     ] {
         let run = Run::of(
             scaleguard()

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::*;
-use crate::support::objects::budget;
+use crate::support::objects::{budget, job, release_secret};
 
 const SHORT: &str = "scale-down-stabilization-short";
 
@@ -153,4 +153,38 @@ fn a_dry_run_leaves_no_trace() {
     );
     let rival = webhook.ask(&create(&api_hpa().with("/metadata/name", "rival")));
     assert!(rival.allowed() && rival.warnings().is_empty(), "{rival:?}");
+}
+
+#[test]
+fn a_refused_release_ends_with_a_command_for_each_stored_workload_or_else_with_annotations() {
+    let claiming = |name, claim| deployment("shop", name).annotated(USES, claim);
+    let webhook = Webhook::start(
+        &[
+            claiming("a", "db=1"),
+            claiming("b", "db=1"),
+            budget("db", 100),
+        ],
+        "",
+        &[],
+    );
+    let last_line = |objects: &[Value]| {
+        let release = json!({"name": "shop", "namespace": "shop", "manifest": list(objects)});
+        let reply = webhook.ask(&create(&release_secret(&release, "pending-rollback")));
+        reply.denial().lines().last().unwrap().to_owned()
+    };
+    let stored = last_line(&[claiming("a", "db=60"), claiming("b", "db=60")]);
+    let annotated: Vec<_> = stored
+        .split(" && ")
+        .map(|command| command.split(' ').nth(5).unwrap())
+        .collect();
+    assert_eq!(
+        annotated,
+        ["deployments.apps/a", "deployments.apps/b"],
+        "{stored}"
+    );
+    let new = last_line(&[job("shop", "load", 50).annotated(USES, "db=10")]);
+    assert!(
+        new.starts_with("scaleguard.dev/ignore=budget-exceeded "),
+        "{new}"
+    );
 }

@@ -1,0 +1,135 @@
+//! What a review is given in each round, and what it answers.
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use super::effects::Effects;
+use super::lookups;
+use super::verdict::Verdict;
+use crate::admission::cluster::Lookup;
+use crate::admission::journal::contents::{Journal, ReleaseProgress};
+use crate::admission::journal::pending::Pending;
+use crate::admission::state::ClusterState;
+use crate::index::View;
+use crate::model::Seconds;
+use crate::model::id::Id;
+use crate::model::kinds::Kind;
+use crate::model::object::Object;
+use crate::model::raw::Version;
+use crate::model::release::ReleaseId;
+use crate::policy::Policy;
+use crate::rules::context::Environment;
+use crate::rules::finding::Downgrade;
+
+/// The most reads that one review can cause.
+const MOST_LOOKUPS: usize = 128;
+
+pub struct RoundState<'a> {
+    pub state: &'a ClusterState,
+    /// The objects of `state`, with the claims that were removed lately.
+    pub cache: &'a View<'a>,
+    pub journal: &'a Journal,
+    pub pending: &'a Pending,
+    pub now: Timestamp,
+    /// Whether the review still has time to wait for pending writes to settle.
+    pub can_wait: bool,
+}
+
+impl RoundState<'_> {
+    pub fn environment(&self) -> Environment {
+        self.state.environment(self.now)
+    }
+
+    /// Turns the errors that only revert a recent fix into warnings.
+    pub fn tolerate_reverts(&self, verdict: &mut Verdict, policy: &Policy) {
+        let recently_fixed = &self.journal.recently_fixed;
+        verdict.tolerate(Downgrade::Revert, |finding| {
+            recently_fixed.cover(finding, policy.revert_window, self.now)
+        });
+    }
+
+    /// The releases in progress, apart from the writer's own, on which the errors of `verdict` depend.
+    pub fn releases_behind(
+        &self,
+        verdict: &Verdict,
+        own: Option<&ReleaseId>,
+    ) -> Vec<(ReleaseId, Seconds)> {
+        let others = self.journal.plans.in_progress(own, self.now);
+        others
+            .filter(|plan| {
+                verdict
+                    .errors()
+                    .any(|finding| plan.bears_on(finding, self.cache))
+            })
+            .map(|plan| (plan.release.clone(), plan.reserves_for(self.now)))
+            .collect()
+    }
+}
+
+/// What a review needs next.
+pub enum Step {
+    Read(Vec<Lookup>),
+    /// The verdict may change once the watches of these kinds have caught up.
+    Wait(Vec<&'static Kind>),
+    Done(Box<Decision>),
+}
+
+/// A verdict, and what the journal must keep if it admits.
+#[derive(Default)]
+pub struct Decision {
+    pub verdict: Verdict,
+    pub effects: Effects,
+    pub release: Option<ReleaseProgress>,
+}
+
+/// The reads that a review has made. None is made twice.
+#[derive(Clone, Default)]
+pub struct Reads(HashSet<Lookup>);
+
+impl Reads {
+    pub fn note(&mut self, lookup: Lookup) {
+        self.0.insert(lookup);
+    }
+
+    /// The step that makes those of `wanted` that are still to be made.
+    pub fn step(&self, wanted: impl Iterator<Item = Lookup>) -> Option<Step> {
+        let mut unread = Vec::new();
+        for lookup in wanted {
+            let is_new = !self.0.contains(&lookup) && !unread.contains(&lookup);
+            if is_new && self.0.len() + unread.len() < MOST_LOOKUPS {
+                unread.push(lookup);
+            }
+        }
+        if unread.is_empty() {
+            None
+        } else {
+            Some(Step::Read(unread))
+        }
+    }
+
+    pub fn step_for_objects(&self, state: &ClusterState, ids: &[Id]) -> Option<Step> {
+        self.step(lookups::by_name(state, ids))
+    }
+
+    /// Ends a review. A stale cache can show a fault that never existed, so what a fixed one depended on is read first.
+    /// The same goes for a request's old object, which is `replaced`: if that is outdated, the request cannot be stored and fixes nothing.
+    pub fn conclude(
+        &self,
+        round: &RoundState,
+        mut decision: Decision,
+        replaced: Option<(&Object, Version)>,
+    ) -> Step {
+        let state = round.state;
+        if !decision.effects.fixed.is_empty() {
+            let mut ids = lookups::behind(decision.effects.fixed.iter(), round.cache);
+            ids.extend(replaced.map(|(object, _)| object.meta.id.clone()));
+            if let Some(step) = self.step_for_objects(state, &ids) {
+                return step;
+            }
+        }
+        if replaced.is_some_and(|(object, version)| !state.holds(object, version)) {
+            decision.effects.fixed.clear();
+        }
+        Step::Done(Box::new(decision))
+    }
+}

@@ -1,0 +1,252 @@
+//! What an admitted Helm release has yet to write. Every replica checks the release's own writes against that too.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::admission::request::write::Write;
+use crate::index::reserved::{PENDING_FOR, Reserved};
+use crate::index::{Index, View};
+use crate::model::Seconds;
+use crate::model::id::Id;
+use crate::model::object::Object;
+use crate::model::release::ReleaseId;
+use crate::rules::finding::{FieldRef, Finding, Identity};
+use crate::text::Text;
+
+/// Helm runs its hooks between the Secret and the first write, and by default gives each five minutes.
+const LASTS: SignedDuration = SignedDuration::from_mins(15);
+/// For all plans together. The oldest makes room.
+const MOST_OBJECTS: usize = 300;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub release: ReleaseId,
+    pub user: String,
+    pub is_rollback: bool,
+    pub admitted_at: Timestamp,
+    /// When it last made a write while it still had its room.
+    #[serde(default)]
+    pub last_step_at: Option<Timestamp>,
+    /// The changed objects that are not yet seen stored, with only the fields that rules read.
+    pub objects: Vec<Object>,
+    pub dropped: Vec<Id>,
+    /// The errors of the end state with their magnitudes. The release was admitted with them.
+    pub faults: Vec<(Identity, i128)>,
+    #[serde(default)]
+    pub demands: Vec<PlannedDemand>,
+}
+
+/// What one consumer has of one budget in the end state.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct PlannedDemand {
+    consumer: Id,
+    budget: Text,
+    demand: i128,
+    /// That of the whole budget, with which the release was admitted.
+    total: i128,
+}
+
+impl PlannedDemand {
+    pub fn of(
+        consumers: &BTreeSet<Id>,
+        before: &View,
+        after: &View,
+        reserved: &Reserved,
+    ) -> Vec<PlannedDemand> {
+        let mut demands = Vec::new();
+        for consumer in consumers {
+            let mut budgets = before.budgets_claimed(&before.scale_target(consumer));
+            budgets.extend(after.budgets_claimed(&after.scale_target(consumer)));
+            demands.extend(budgets.into_iter().map(|budget| {
+                PlannedDemand {
+                    consumer: consumer.clone(),
+                    budget: budget.clone(),
+                    demand: after.share(budget, consumer),
+                    total: after
+                        .budget_total(budget)
+                        .demand
+                        .saturating_add(reserved.on_budget(budget)),
+                }
+            }));
+        }
+        demands
+    }
+
+    /// What is still to be added, or if negative to be given back.
+    fn growth(&self, stored: &View) -> i128 {
+        self.demand - stored.share(&self.budget, &self.consumer)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Plans(Vec<Plan>);
+
+impl Plan {
+    fn size(&self) -> usize {
+        self.objects.len() + self.dropped.len()
+    }
+
+    fn has_lapsed(&self, now: Timestamp) -> bool {
+        now.duration_since(self.admitted_at) > LASTS
+    }
+
+    /// How much longer others must leave it its room. A release that stalls holds that no longer than a pending write does.
+    pub fn reserves_for(&self, now: Timestamp) -> Seconds {
+        let last_heard = self.last_step_at.unwrap_or(self.admitted_at);
+        PENDING_FOR - now.duration_since(last_heard).as_secs()
+    }
+
+    /// Whether its end state still fits every budget. After a long hook, someone else may have taken the room.
+    pub fn has_its_room(&self, stored: &View, reserved: &Reserved, now: Timestamp) -> bool {
+        let fits = |planned: &PlannedDemand| {
+            let budget = &planned.budget;
+            let on_budget = self.demands.iter().filter(|each| each.budget == *budget);
+            let growth: i128 = on_budget.map(|each| each.growth(stored)).sum();
+            let total = stored.budget_total(budget).demand + reserved.on_budget(budget) + growth;
+            let available = stored.budget(budget).map_or(0, |budget| budget.available());
+            growth <= 0 || total <= planned.total.max(available.into())
+        };
+        self.reserves_for(now) > 0 || self.demands.iter().all(fits)
+    }
+
+    /// For an overspent budget, what the finding's consumer has of it in the end state.
+    pub fn demand_behind(&self, finding: &Finding) -> Option<i128> {
+        finding.budget_total?;
+        let mut demands = self.demands.iter();
+        let planned = demands.find(|planned| {
+            planned.consumer == finding.owner && planned.budget == finding.subject
+        })?;
+        Some(planned.demand)
+    }
+
+    /// Whether the release was admitted with this error. For a budget that depends on the others too, so it never says so.
+    pub fn has_fault(&self, finding: &Finding) -> bool {
+        let is_the_same = |(identity, magnitude): &(Identity, i128)| {
+            *identity == finding.identity() && finding.magnitude <= *magnitude
+        };
+        finding.budget_total.is_none() && self.faults.iter().any(is_the_same)
+    }
+
+    /// Whether `finding` could be different once the release is carried out or has failed.
+    pub fn bears_on(&self, finding: &Finding, stored: &View) -> bool {
+        let changes_the_total = |planned: &PlannedDemand| {
+            planned.budget == finding.subject && planned.growth(stored) != 0
+        };
+        let is_changed = |id: &Id| {
+            self.dropped.contains(id) || self.objects.iter().any(|object| object.meta.id == *id)
+        };
+        (finding.budget_total.is_some() && self.demands.iter().any(changes_the_total))
+            || finding.fields().map(FieldRef::id).any(is_changed)
+    }
+
+    pub fn apply_to(&self, layer: &mut Index) {
+        for object in &self.objects {
+            layer.insert(Arc::new(object.clone()));
+        }
+        for id in &self.dropped {
+            layer.set(id, None);
+        }
+    }
+}
+
+impl Plans {
+    /// Puts `plan` in the place of any earlier one of its release. Says whether that changed anything.
+    pub fn replace(&mut self, plan: Plan) -> bool {
+        let had_one = self.remove(&plan.release);
+        if plan.size() == 0 || plan.size() > MOST_OBJECTS {
+            return had_one;
+        }
+        self.0.push(plan);
+        while self.0.iter().map(Plan::size).sum::<usize>() > MOST_OBJECTS {
+            self.0.remove(0);
+        }
+        true
+    }
+
+    /// Says whether the release had one.
+    pub fn remove(&mut self, release: &ReleaseId) -> bool {
+        let before = self.0.len();
+        self.0.retain(|plan| plan.release != *release);
+        self.0.len() < before
+    }
+
+    /// Renews the release's hold on its room. Says whether it has a plan.
+    pub fn note_step(&mut self, release: &ReleaseId, now: Timestamp) -> bool {
+        let plan = self.0.iter_mut().find(|plan| plan.release == *release);
+        plan.map(|plan| plan.last_step_at = Some(now)).is_some()
+    }
+
+    /// The plan that `write` carries out.
+    pub fn of_write(&self, write: &Write) -> Option<&Plan> {
+        let release = write.release()?;
+        self.0
+            .iter()
+            .find(|plan| plan.release == *release && plan.user == write.user.name)
+    }
+
+    /// Those that still hold their room, apart from the writer's own.
+    pub fn in_progress(
+        &self,
+        own: Option<&ReleaseId>,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &Plan> {
+        self.0
+            .iter()
+            .filter(move |plan| Some(&plan.release) != own && plan.reserves_for(now) > 0)
+    }
+
+    /// Adds to `reserved` what those have yet to take.
+    pub fn reserve(
+        &self,
+        reserved: &mut Reserved,
+        stored: &View,
+        own: Option<&ReleaseId>,
+        now: Timestamp,
+    ) {
+        for planned in self.in_progress(own, now).flat_map(|plan| &plan.demands) {
+            let growth = planned.growth(stored);
+            if growth > 0 {
+                reserved
+                    .planned
+                    .push((planned.consumer.clone(), planned.budget.clone(), growth));
+            }
+        }
+    }
+
+    /// What the other releases in progress will write.
+    pub fn layer_of_others(&self, release: &ReleaseId, now: Timestamp) -> Index {
+        let mut layer = Index::default();
+        for plan in self.in_progress(Some(release), now) {
+            plan.apply_to(&mut layer);
+        }
+        layer
+    }
+
+    /// Takes in that a write of `object` has been stored.
+    pub fn note_stored(&mut self, object: &Object) {
+        let Some(helm) = &object.meta.helm else {
+            return;
+        };
+        for plan in self
+            .0
+            .iter_mut()
+            .filter(|plan| plan.release == helm.release)
+        {
+            plan.objects
+                .retain(|planned| planned.meta.id != object.meta.id);
+        }
+    }
+
+    /// Forgets the plans that have lapsed, or that `stored` shows to be carried out.
+    pub fn forget_finished(&mut self, stored: &Index, now: Timestamp) {
+        self.0.retain(|plan| {
+            let has_writes = plan.objects.iter().any(|object| !object.is_context_only());
+            let has_deletes = plan.dropped.iter().any(|id| stored.get(id).is_some());
+            !plan.has_lapsed(now) && (has_writes || has_deletes)
+        });
+    }
+}

@@ -1,0 +1,5 @@
+//! Puts a verdict into words.
+
+mod denial;
+mod emergency;
+pub mod response;

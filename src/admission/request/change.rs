@@ -1,0 +1,189 @@
+//! The sorts of request that are reviewed, and what each adds to the journal.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::parse::Request;
+use super::write::Write;
+use crate::admission::cluster::{Cluster, ClusterError, Lookup};
+use crate::admission::decide::deletion::DeletionReview;
+use crate::admission::decide::review::Review;
+use crate::admission::decide::step::{Decision, Reads, RoundState, Step};
+use crate::admission::decide::verdict::{NotJudged, Verdict};
+use crate::admission::helm::release::{self, Release};
+use crate::admission::helm::review::ReleaseReview;
+use crate::admission::journal::contents::{Journal, ReleaseProgress};
+use crate::admission::journal::pending::Pending;
+use crate::admission::state::ClusterState;
+use crate::index::{Index, View};
+use crate::model::kinds;
+use crate::model::raw::RawObject;
+use crate::model::release::RevisionId;
+use crate::policy::Policy;
+
+#[derive(Clone)]
+pub enum Change {
+    Write(Review),
+    Release(ReleaseReview),
+    Deletion(DeletionReview),
+    /// Helm records that a revision has failed.
+    Failure(RevisionId),
+}
+
+impl Change {
+    /// `None` for a request that is never reviewed.
+    pub fn of(
+        request: &mut Request,
+        policy: &Arc<Policy>,
+        cluster: &impl Cluster,
+    ) -> Result<Option<Change>, NotJudged> {
+        let own_labels = cluster.with_state(|state| state.own_labels);
+        if let Some(release) = Release::of(request, own_labels)? {
+            return Ok(Some(Change::Release(ReleaseReview {
+                release: Arc::new(release),
+                policy: policy.clone(),
+                reads: Reads::default(),
+            })));
+        }
+        if let Some(revision) = release::failed_revision(request) {
+            return Ok(Some(Change::Failure(revision)));
+        }
+        if let Some(deletion) = DeletionReview::of(request, policy) {
+            return Ok(Some(Change::Deletion(deletion)));
+        }
+        let write = Write::of(request, cluster, own_labels)?;
+        Ok(write.map(|write| Change::Write(Review::new(request, write, policy))))
+    }
+
+    pub fn needs_the_journal(&self, state: &ClusterState, now: Timestamp) -> bool {
+        match self {
+            Change::Write(Review { write, .. }) if write.needs_the_journal() => {
+                !is_unused_config_map(write, state) && !is_counted_as_its_owner(write, state)
+            }
+            // Only the release's plan shows whether a warning about the budget would be true at its end.
+            Change::Write(Review { write, .. }) => {
+                write.release().is_some() && is_on_an_overspent_budget(write, state)
+            }
+            Change::Release(_) | Change::Failure(_) => true,
+            Change::Deletion(review) => review.needs_the_journal(state, now),
+        }
+    }
+
+    /// The verdict from `state` alone.
+    pub fn decide_on(&mut self, state: &ClusterState, now: Timestamp) -> Verdict {
+        match self {
+            Change::Write(review) => review.decide_on(state, now),
+            Change::Release(review) => review.decide_on(state, now),
+            Change::Deletion(_) | Change::Failure(_) => Verdict::default(),
+        }
+    }
+
+    /// The verdict when the journal or a read could not be had.
+    pub fn decide_without_journal(
+        &mut self,
+        state: &ClusterState,
+        why: NotJudged,
+        now: Timestamp,
+    ) -> Verdict {
+        match self {
+            Change::Write(review) => review.decide_without_journal(state, why, now),
+            Change::Release(_) | Change::Deletion(_) | Change::Failure(_) => Verdict::unjudged(why),
+        }
+    }
+
+    pub fn next_step(&self, round: &RoundState) -> Step {
+        match self {
+            Change::Write(review) => review.next_step(round),
+            Change::Release(review) => review.next_step(round),
+            Change::Deletion(review) => review.next_step(round),
+            Change::Failure(revision) => Step::Done(Box::new(Decision {
+                release: Some(ReleaseProgress::Failed(revision.clone())),
+                ..Decision::default()
+            })),
+        }
+    }
+
+    /// Takes in the answer to a read that [`Self::next_step`] asked for.
+    pub fn learn(&mut self, lookup: Lookup, found: &[RawObject]) {
+        match self {
+            Change::Write(review) => review.learn(lookup, found),
+            Change::Release(review) => review.reads.note(lookup),
+            Change::Deletion(review) => review.reads.note(lookup),
+            Change::Failure(_) => {}
+        }
+    }
+
+    /// Adds an admitted change to the journal. Says whether the journal must be stored.
+    pub fn record(
+        &self,
+        decision: &mut Decision,
+        state: &ClusterState,
+        cache: &View,
+        journal: &mut Journal,
+        pending: &mut Pending,
+        now: Timestamp,
+    ) -> bool {
+        let (policy, dry_run) = match self {
+            Change::Write(review) => (Some(&review.policy), review.write.dry_run),
+            Change::Release(review) => (Some(&review.policy), review.release.dry_run),
+            Change::Deletion(review) => (Some(&review.policy), false),
+            Change::Failure(_) => (None, false),
+        };
+        if dry_run || decision.verdict.denies() {
+            return false;
+        }
+        let mut is_changed = false;
+        if let Some(policy) = policy {
+            let effects = std::mem::take(&mut decision.effects);
+            is_changed |= journal.add_effects(effects, policy.revert_window, now);
+        }
+        if let Some(progress) = decision.release.take() {
+            is_changed |= journal.add_progress(progress, now);
+        }
+        // A write that no watch will report could never leave the journal.
+        if let Change::Write(Review { write, .. }) = self
+            && write.needs_the_journal()
+            && !write.lacks_its_workload
+            && kinds::of(write.id()).is_some_and(|kind| state.follows(kind))
+        {
+            if journal.append(write, now) {
+                pending.add(cache, &write.new);
+                is_changed = true;
+            } else {
+                decision.verdict.not_judged = Some(ClusterError::JournalFull.into());
+            }
+        }
+        is_changed
+    }
+}
+
+/// Nearly every write to a ConfigMap is to one that no claim reads. One that a review has just read may be a pending claim's.
+fn is_unused_config_map(write: &Write, state: &ClusterState) -> bool {
+    write.new.is_config_map()
+        && !state.config_maps.was_read_lately(write.id())
+        && View::of(&state.index)
+            .targets_affected_by(&write.new)
+            .is_empty()
+}
+
+/// KEDA copies a ScaledJob's claim to each of its Jobs, and there can be very many.
+fn is_counted_as_its_owner(write: &Write, state: &ClusterState) -> bool {
+    if !kinds::JOB.is(write.id()) {
+        return false;
+    }
+    let written = Index::with_only(write.id(), Some(&write.new));
+    let cache = View::of(&state.index);
+    cache
+        .with(&written)
+        .scale_target(write.id())
+        .object
+        .is_none()
+}
+
+fn is_on_an_overspent_budget(write: &Write, state: &ClusterState) -> bool {
+    let cache = View::of(&state.index);
+    let claimed = cache.budgets_claimed(&cache.scale_target(write.new.checked_under()));
+    let mut budgets = claimed.into_iter().filter_map(|name| cache.budget(name));
+    budgets.any(|budget| cache.budget_total(&budget.id().name).demand > budget.available().into())
+}

@@ -1,0 +1,266 @@
+//! A create or an update of one object.
+
+use std::sync::Arc;
+
+use kube::core::admission::Operation;
+
+use super::parse::Request;
+use crate::admission::cluster::Cluster;
+use crate::admission::decide::verdict::NotJudged;
+use crate::document::Value;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::declarations::USES;
+use crate::model::decode::{self, OwnLabels, Provenance};
+use crate::model::field::FieldPath;
+use crate::model::id::Id;
+use crate::model::object::{Meta, Object, Spec, Typed};
+use crate::model::raw::{DecodeError, Version, version_of};
+use crate::model::release::{ReleaseId, is_helm};
+use crate::model::workload::{self, CustomResource};
+use crate::model::{Replicas, kinds};
+use crate::policy::User;
+use crate::rules::finding::{Basis, Finding};
+use crate::text::Text;
+
+/// A user or field manager whose name holds one of these scales workloads as its job.
+const CONTROLLERS: [&str; 4] = [
+    "keda",
+    "flagger",
+    "argo-rollouts",
+    "kube-controller-manager",
+];
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    /// `None` for a create.
+    pub old: Option<Arc<Object>>,
+    pub new: Arc<Object>,
+    pub user: User,
+    pub field_manager: Text,
+    pub dry_run: bool,
+    /// Through the `/scale` subresource.
+    pub through_scale: bool,
+    /// Whether it is a write to `/scale` of a version of the workload that is yet to be read.
+    pub lacks_its_workload: bool,
+    /// 0 for a create.
+    pub replaces_version: Version,
+}
+
+impl Write {
+    /// `None` for a request that is never judged.
+    pub fn of(
+        request: &mut Request,
+        cluster: &impl Cluster,
+        own_labels: OwnLabels,
+    ) -> Result<Option<Write>, NotJudged> {
+        match (
+            request.sub_resource.as_deref().unwrap_or_default(),
+            &request.operation,
+        ) {
+            ("", Operation::Create | Operation::Update) => Write::to_object(request, own_labels),
+            ("scale", Operation::Update) => {
+                Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// A Scale holds only the count, so the rest of the workload comes from the cache.
+    fn to_scale(request: &mut Request, cluster: &impl Cluster) -> Option<Write> {
+        let resource = &request.resource;
+        let kind = kinds::ALL
+            .iter()
+            .find(|kind| kind.group == resource.group && kind.plural == resource.resource)?;
+        let id = kind.id(request.namespace.as_deref()?, &request.name);
+        let with_its_count = |scale: &Value| {
+            // The field is omitted when it is 0.
+            let replicas = scale.present()?.at(&["spec", "replicas"]).int().ok()?;
+            Some(Arc::new(only_a_count(&id, replicas.unwrap_or(0))))
+        };
+        let old = request.objects.with_old_object(with_its_count)?;
+        let new = with_its_count(request.objects.new_object())?;
+        let mut write = Write::new(request, Some(old), new);
+        write.through_scale = true;
+        cluster.with_state(|state| {
+            let workload = state.index.get(&id);
+            if let Some(workload) = workload {
+                write.scale(workload);
+            }
+            write.lacks_its_workload =
+                workload.is_none_or(|workload| !state.holds(workload, write.replaces_version));
+        });
+        Some(write)
+    }
+
+    /// Makes a write to `/scale` one of this version of its workload.
+    pub fn scale(&mut self, workload: &Object) {
+        for version in self.old.iter_mut().chain([&mut self.new]) {
+            let mut object = workload.clone();
+            if let Spec::Workload(spec) = &mut object.spec {
+                spec.replicas = version.replicas().map(|(replicas, _)| replicas);
+            }
+            *version = Arc::new(object);
+        }
+        self.lacks_its_workload = false;
+    }
+
+    fn to_object(request: &mut Request, own_labels: OwnLabels) -> Result<Option<Write>, NotJudged> {
+        let namespace = request.namespace.as_deref();
+        let root = request.objects.new_object();
+        let Some(new) = decode_field(root, "object", namespace, own_labels)? else {
+            return Ok(None);
+        };
+        // Controllers write ReplicaSets on behalf of an owner, which has been judged.
+        if new.meta.deleting || kinds::REPLICA_SET.is(&new.meta.id) {
+            return Ok(None);
+        }
+        let old = match request.operation {
+            Operation::Update if request.objects.are_the_same() => Some(new.clone()),
+            Operation::Update => decode_old_object(request, own_labels)?,
+            _ => None,
+        };
+        if old
+            .iter()
+            .chain([&new])
+            .all(|version| is_job_without_claim(version))
+        {
+            return Ok(None);
+        }
+        Ok(Some(Write::new(request, old, new)))
+    }
+
+    fn new(request: &mut Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
+        Write {
+            old,
+            new,
+            user: request.user.clone(),
+            field_manager: request.field_manager.clone(),
+            dry_run: request.dry_run,
+            through_scale: false,
+            lacks_its_workload: false,
+            replaces_version: request.objects.with_old_object(version_of),
+        }
+    }
+
+    pub fn id(&self) -> &Id {
+        &self.new.meta.id
+    }
+
+    pub fn is_by_a_controller(&self) -> bool {
+        let names_a_controller = |name: &str| {
+            CONTROLLERS
+                .iter()
+                .any(|controller| name.contains(controller))
+        };
+        let user = &self.user.name;
+        names_a_controller(&self.field_manager)
+            || (user.starts_with("system:") && names_a_controller(user))
+            || user.starts_with("system:serviceaccount:kube-system:")
+    }
+
+    pub fn is_manual_scale(&self) -> bool {
+        let Some(old) = &self.old else { return false };
+        let replicas = |object: &Object| object.replicas().map(|(replicas, _)| replicas);
+        replicas(old) != replicas(&self.new) && !self.is_by_a_controller()
+    }
+
+    /// Whether any field that a rule reads changes.
+    pub fn changes_anything(&self) -> bool {
+        self.old.as_ref() != Some(&self.new)
+    }
+
+    /// Whether the write could be denied, or could change the verdict on another.
+    pub fn needs_the_journal(&self) -> bool {
+        self.changes_anything() && !self.new.is_context_only()
+    }
+
+    /// The Helm release, if it is Helm that makes this write.
+    pub fn release(&self) -> Option<&ReleaseId> {
+        let membership = self.new.meta.helm.as_deref()?;
+        is_helm(&self.field_manager).then_some(&membership.release)
+    }
+
+    /// Whether `finding` rests on an object other than the written one, or on another's absence.
+    pub fn depends_on_others(&self, finding: &Finding) -> bool {
+        finding.basis == Basis::MissingObject
+            || finding.fields().any(|field| field.id() != self.id())
+    }
+
+    /// Whether the autoscaler's spec changes in nothing but a lower maximum, and a minimum that had to follow.
+    pub fn only_lowers_the_maximum(&self) -> bool {
+        let Some(old) = self.old.as_ref().and_then(Typed::<Autoscaler>::of) else {
+            return false;
+        };
+        let Some(new) = Typed::<Autoscaler>::of(&self.new) else {
+            return false;
+        };
+        new.max < old.max
+            && new.min <= old.min
+            && new.target == old.target
+            && new.metrics == old.metrics
+            && new.behavior == old.behavior
+            && new.kind == old.kind
+            && new.object.meta.labels == old.object.meta.labels
+    }
+}
+
+/// Only a Job with a claim is ever judged. One that is malformed counts, so that its writer hears of that.
+pub fn is_job_without_claim(object: &Object) -> bool {
+    let declared = &object.meta.declared;
+    let has_claim =
+        !declared.uses.is_empty() || declared.errors.iter().any(|error| error.key == USES);
+    kinds::JOB.is(&object.meta.id) && !has_claim
+}
+
+/// A workload of which nothing else is known.
+fn only_a_count(id: &Id, replicas: Replicas) -> Object {
+    Object {
+        meta: Meta {
+            id: id.clone(),
+            ..Meta::default()
+        },
+        spec: Spec::CustomResource(Box::new(CustomResource {
+            replicas: Some(replicas),
+            replicas_at: FieldPath::find(&Value::default(), "spec/replicas"),
+            database: None,
+        })),
+    }
+}
+
+pub fn decode_old_object(
+    request: &mut Request,
+    own_labels: OwnLabels,
+) -> Result<Option<Arc<Object>>, NotJudged> {
+    let namespace = request.namespace.as_deref();
+    let decode = |root: &Value| decode_field(root, "oldObject", namespace, own_labels);
+    request.objects.with_old_object(decode)
+}
+
+fn decode_field(
+    root: &Value,
+    field: &'static str,
+    namespace: Option<&str>,
+    own_labels: OwnLabels,
+) -> Result<Option<Arc<Object>>, NotJudged> {
+    if root.is_null() {
+        return Err(NotJudged::MissingField(field));
+    }
+    let namespace = namespace.unwrap_or_default();
+    match decode::object(root, namespace, Provenance::Cluster, own_labels) {
+        Ok(object) => Ok(object.map(Arc::new)),
+        Err(mismatch) => Err(NotJudged::Undecodable(
+            field,
+            DecodeError(mismatch.describe(root)),
+        )),
+    }
+}
+
+/// The digest of the pod template that an update to a Deployment changes to. `None` if it keeps its template.
+pub fn new_revision(request: &mut Request, write: &Write) -> Option<u64> {
+    if !kinds::DEPLOYMENT.is(write.id()) || write.old.is_none() {
+        return None;
+    }
+    let old = request.objects.with_old_object(workload::revision);
+    let new = workload::revision(request.objects.new_object());
+    if new == old { None } else { Some(new) }
+}

@@ -1,0 +1,157 @@
+//! What kubectl and Helm send, one request after another, to two replicas in turn. What is admitted is stored.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::fake_cluster::{ApiServer, id_of};
+use super::objects::{Vary, budget, release_secret};
+use super::reviews::{Reply, create, policy, update};
+use super::running::{self, Journal, Running};
+use crate::policy::Policy;
+
+pub struct Commands {
+    pub api: Arc<Mutex<ApiServer>>,
+    replicas: [Running; 2],
+    policy: Arc<Policy>,
+    requests: usize,
+}
+
+/// The object as Helm writes it for this release in `shop`.
+pub fn in_release(name: &str, object: &Value) -> Value {
+    object
+        .annotated("meta.helm.sh/release-name", name)
+        .annotated("meta.helm.sh/release-namespace", "shop")
+}
+
+impl Commands {
+    /// A cluster with a budget `db` of 100.
+    pub fn new(policy_body: &str) -> Commands {
+        let api = Arc::<Mutex<ApiServer>>::default();
+        let mut commands = Commands {
+            replicas: [Running::start(&api), Running::start(&api)],
+            api,
+            policy: policy(policy_body),
+            requests: 0,
+        };
+        commands.store(&[budget("db", 100)]);
+        commands
+    }
+
+    pub fn stored(&self, object: &Value) -> Option<Value> {
+        self.api.lock().objects.get(&id_of(object)).cloned()
+    }
+
+    pub fn wait(&self, time: Duration) {
+        self.api.lock().now += time;
+    }
+
+    /// Stores them past the webhook.
+    pub fn store(&mut self, objects: &[Value]) {
+        for object in objects {
+            let request = self.request_for(object);
+            self.api.lock().store(&request["object"]);
+        }
+    }
+
+    fn request_for(&mut self, object: &Value) -> Value {
+        self.requests += 1;
+        match self.stored(object) {
+            Some(old) => update(
+                &old,
+                &object.with("/metadata/uid", old["metadata"]["uid"].clone()),
+            ),
+            None => create(&object.with("/metadata/uid", format!("uid-{}", self.requests))),
+        }
+    }
+
+    fn review(&mut self, request: &Value) -> Reply {
+        self.requests += 1;
+        let asked = &self.replicas[self.requests / 2 % 2];
+        asked.replica.deliver_all();
+        let review = asked.review(&self.policy, Journal::Used, request);
+        let reply = running::finish(&self.api, &mut self.replicas, vec![review]).remove(0);
+        assert!(
+            !reply.0.audit_annotations.contains_key("not-judged"),
+            "{reply:?}"
+        );
+        reply
+    }
+
+    fn write(&mut self, manager: &str, object: &Value) -> Reply {
+        let request = self
+            .request_for(object)
+            .with("/options/fieldManager", manager);
+        let reply = self.review(&request);
+        if reply.0.allowed {
+            self.api.lock().store(&request["object"]);
+        }
+        reply
+    }
+
+    pub fn apply(&mut self, object: &Value) -> Reply {
+        self.write("kubectl", object)
+    }
+
+    pub fn delete(&mut self, object: &Value) {
+        let Some(old) = self.stored(object) else {
+            return;
+        };
+        let request = update(&old, &old)
+            .with("/operation", "DELETE")
+            .with("/object", Value::Null);
+        assert!(self.review(&request).0.allowed);
+        self.api.lock().delete(&id_of(object));
+    }
+
+    pub fn scale(&mut self, workload: &Value, replicas: u64) -> Reply {
+        let old = self.stored(workload).unwrap();
+        let new = old.with("/spec/replicas", replicas);
+        let as_scale = |object: &Value| {
+            let metadata = old["metadata"].with("/annotations", Value::Null);
+            let replicas = object["spec"]["replicas"].as_u64().unwrap_or(1);
+            json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": metadata, "spec": {"replicas": replicas}})
+        };
+        let request = update(&as_scale(&old), &as_scale(&new))
+            .with("/resource", create(&old)["resource"].clone())
+            .with("/subResource", "scale");
+        let reply = self.review(&request);
+        if reply.0.allowed {
+            self.api.lock().store(&new);
+        }
+        reply
+    }
+
+    /// Creates the Secret of a revision. `action` is `install`, `upgrade` or `rollback`.
+    pub fn begin_release(
+        &mut self,
+        name: &str,
+        action: &str,
+        revision: u64,
+        objects: &[Value],
+    ) -> Reply {
+        let manifest: String = objects
+            .iter()
+            .map(|object| format!("---\n{object}\n"))
+            .collect();
+        let release =
+            json!({"name": name, "namespace": "shop", "version": revision, "manifest": manifest});
+        self.review(&create(&release_secret(
+            &release,
+            &format!("pending-{action}"),
+        )))
+    }
+
+    pub fn write_as_helm(&mut self, name: &str, object: &Value) -> Reply {
+        self.write("helm", &in_release(name, object))
+    }
+
+    pub fn fail_release(&mut self, name: &str, revision: u64) {
+        let release = json!({"name": name, "namespace": "shop", "version": revision});
+        let [old, new] =
+            ["pending-upgrade", "failed"].map(|status| release_secret(&release, status));
+        assert!(self.review(&update(&old, &new)).0.allowed);
+    }
+}
