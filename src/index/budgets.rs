@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::keys::IndexKey;
+use super::numbers::{NoNumber, Number};
 use super::scale_target::ScaleTarget;
 use super::totals::{BudgetTotal, Demand};
-use super::variables::{NoNumber, Number};
 use super::view::View;
 use crate::model::amount::{Amount, Variable};
 use crate::model::budget::{ANY_GROUP, Budget, RemovedClaim, in_any_group};

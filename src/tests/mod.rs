@@ -11,6 +11,7 @@ mod findings;
 mod interleavings;
 mod keda_invalid;
 mod layers;
+mod ledger;
 #[path = "../../tests/support/objects.rs"]
 mod objects;
 mod releases;

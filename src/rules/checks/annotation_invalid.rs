@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::index::budgets::Unresolved;
-use crate::index::variables::NoNumber;
+use crate::index::numbers::NoNumber;
 use crate::model::budget::Budget;
 use crate::model::declarations::{Declarations, IGNORE, PREFIX};
 use crate::model::kinds;

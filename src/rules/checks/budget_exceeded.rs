@@ -56,8 +56,10 @@ kind: DownstreamBudget
 metadata: {name: orders-db}
 spec: {capacity: 120, unit: connections}
 ---
-kind: HorizontalPodAutoscaler
+kind: Deployment
 metadata: {annotations: {scaleguard.dev/uses: orders-db=20}}
+---
+kind: HorizontalPodAutoscaler
 spec: {maxReplicas: 12}
 ```
 
@@ -68,8 +70,10 @@ kind: DownstreamBudget
 metadata: {name: orders-db}
 spec: {capacity: 120, unit: connections}
 ---
-kind: HorizontalPodAutoscaler
+kind: Deployment
 metadata: {annotations: {scaleguard.dev/uses: orders-db=20}}
+---
+kind: HorizontalPodAutoscaler
 spec: {maxReplicas: 4}
 ```
 "#,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::index::bound::Bound;
 use crate::index::budgets::Claim;
+use crate::index::numbers::Number;
 use crate::index::totals::BudgetTotal;
-use crate::index::variables::Number;
 use crate::index::{ScaleTarget, View};
 use crate::model::Replicas;
 use crate::model::amount::{Amount, Variable};

@@ -138,6 +138,9 @@ fn lowering_or_deleting_a_consumer_frees_its_place_at_once() {
 
     installation.create(&third).denied_for(EXCEEDED).unwrap();
     installation.delete(&first);
+    // The claim of its HPA stays on the workload.
+    installation.create(&third).denied_for(EXCEEDED).unwrap();
+    installation.delete(&deployment("freed", "app-0"));
     installation.store(&third);
     installation.assert_all_were_judged();
 }

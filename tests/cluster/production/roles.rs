@@ -148,11 +148,9 @@ fn a_namespaces_viewer_gets_a_report_under_the_installed_policy_once_they_may_re
         .filter(|entry| entry["rule"] == "*")
         .map(|entry| text(&entry["object"]["kind"]));
     let unread = Vec::from_iter(unread);
-    // Rollouts are not installed here, so there are none to miss.
+    // Canaries are not installed here, so there are none to miss.
     assert!(
-        unread.contains(&"ScaledObject")
-            && unread.contains(&"Node")
-            && !unread.contains(&"Rollout"),
+        unread.contains(&"ScaledObject") && unread.contains(&"Node") && !unread.contains(&"Canary"),
         "{unread:?}"
     );
     assert!(
