@@ -8,7 +8,7 @@ use super::bound::Bound;
 use super::keys::IndexKey;
 use super::view::{View, of_type};
 use crate::model::autoscaler::Autoscaler;
-use crate::model::budget::Budget;
+use crate::model::budget::{Budget, RemovedClaim};
 use crate::model::canary::{Canary, PRIMARY};
 use crate::model::effective_pod::{EffectivePod, LimitRange};
 use crate::model::http_scaler::{HttpScaler, names_its_scaled_object};
@@ -157,7 +157,9 @@ impl<'a> View<'a> {
     fn is_job_with_own_claim(&self, workload: &Object, owner: &Object) -> bool {
         let is_the_owners_too = |name: &Text| {
             let lists_it = |budget: Typed<Budget>| budget.declared_for(&owner.meta.id).is_some();
+            let removed = || self.linked::<RemovedClaim>(&IndexKey::Naming(owner.meta.id.clone()));
             owner.meta.declared.claims_on(name).next().is_some()
+                || removed().iter().any(|claim| claim.budget == *name)
                 || self.budget(name).is_some_and(lists_it)
         };
         let mut claims = workload.meta.declared.uses.iter();

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::commands::{Commands, in_release};
-use super::objects::{Vary, deployment, hpa, scaled_object};
+use super::objects::{Vary, budget, deployment, hpa, scaled_object};
 use super::reviews::Reply;
 use super::running::PAST_EXPIRY;
 use super::verdicts::exempt;
@@ -110,6 +110,19 @@ fn a_removed_claim_counts_until_the_window_ends_or_its_workload_goes() {
         end(&mut commands);
         admitted(commands.apply(&using("b", 100)));
     }
+}
+
+#[test]
+fn a_claim_that_held_no_room_is_gone_once_it_is_removed() {
+    let mut commands = Commands::new("");
+    let closed = budget("closed", 100).with("/spec/namespaces/-", "other");
+    commands.store(&[
+        closed,
+        using("a", 5).annotated(USES, "closed=1, misspelt=1"),
+    ]);
+    admitted(commands.apply(&using("a", 5)));
+    let reply = admitted(commands.apply(&using("a", 6)));
+    assert!(reply.warnings().is_empty(), "{reply:?}");
 }
 
 #[test]

@@ -163,6 +163,7 @@ fn a_job_with_a_claim_counts_until_it_has_finished() {
         ("one that does not", room(), create(&claiming(13)), Denied(BUDGET)),
         ("beside a finished one", [room(), vec![finished]].concat(), create(&claiming(12)), Silent),
         ("one that its CronJob has claimed for", [room(), vec![schedule.annotated(USES, "db=10")]].concat(), create(&owned_by(&claiming(12), &schedule)), Silent),
+        ("a CronJob's claim is removed while one runs", [room(), vec![owned_by(&claiming(12), &schedule)]].concat(), update(&schedule.annotated(USES, "db=10"), &schedule), Warned(STALE)),
         ("one whose CronJob has no claim", [room(), vec![schedule.clone()]].concat(), create(&owned_by(&claiming(13), &schedule)), Denied(BUDGET)),
     ]);
 }

@@ -132,7 +132,11 @@ impl States {
 
                 let is_known_to_be_absent =
                     now.object.is_none() && checker.environment.reads_kind_of(consumer);
-                if checker.policy.revert_window > 0 && !is_known_to_be_absent {
+                // A claim on a misspelt budget, or from a namespace that it does not admit, held no room.
+                let was_counted = before
+                    .budget(budget)
+                    .is_some_and(|budget| budget.admits(&consumer.namespace));
+                if checker.policy.revert_window > 0 && was_counted && !is_known_to_be_absent {
                     let uid = now.object.map(|workload| workload.meta.uid.0.clone());
                     self.still_counted.push((removed, uid.unwrap_or_default()));
                 }

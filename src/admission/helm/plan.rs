@@ -105,8 +105,14 @@ impl Plan {
         let fits = |planned: &PlannedDemand| {
             let budget = &planned.budget;
             let on_budget = self.demands.iter().filter(|each| each.budget == *budget);
-            let growth: i128 = on_budget.map(|each| each.growth(stored)).sum();
-            let total = stored.budget_total(budget).demand + reserved.on_budget(budget) + growth;
+            let growth = on_budget
+                .map(|each| each.growth(stored))
+                .fold(0, i128::saturating_add);
+            let taken = stored
+                .budget_total(budget)
+                .demand
+                .saturating_add(reserved.on_budget(budget));
+            let total = taken.saturating_add(growth);
             let available = stored.budget(budget).map_or(0, |budget| budget.available());
             growth <= 0 || total <= planned.total.max(available.into())
         };
