@@ -155,7 +155,9 @@ impl Model<'_> {
         for object in own.cloned().collect::<Vec<_>>() {
             self.delete(&object);
         }
-        let workload = deployment("shop", app).with("/spec/replicas", self.rng.u64(2..20));
+        let workload = pool_in_env("shop", app, "db", 5)
+            .without("/metadata/annotations")
+            .with("/spec/replicas", self.rng.u64(2..20));
         for object in [workload.clone(), workload.annotated(USES, "db=5")] {
             assert!(self.apply(&object), "{}", self.log.join("\n"));
         }
