@@ -6,7 +6,9 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::commands::{Commands, in_release};
-use super::objects::{Vary, budget, deployment, hpa, scaled_object};
+use super::objects::{
+    Vary, budget, deployment, hpa, pool_in_config_map, pool_settings, scaled_object,
+};
 use super::reviews::Reply;
 use super::running::PAST_EXPIRY;
 use super::verdicts::exempt;
@@ -109,6 +111,24 @@ fn a_removed_claim_counts_until_the_window_ends_or_its_workload_goes() {
         );
         end(&mut commands);
         admitted(commands.apply(&using("b", 100)));
+    }
+}
+
+#[test]
+fn a_claim_is_removed_with_its_amount_even_if_its_config_map_was_not_read_yet() {
+    for is_deleted in [true, false] {
+        let mut commands = Commands::new("");
+        let workload = pool_in_config_map("shop", "a", "db").without("/metadata/annotations");
+        let claiming = hpa("shop", "a").annotated(USES, "db=env.DB_POOL");
+        commands.store(&[pool_settings("shop", "a", 10)]);
+        admitted(commands.apply(&using("other", 1)));
+        commands.store(&[workload, claiming.clone()]);
+        if is_deleted {
+            commands.delete(&claiming);
+        } else {
+            admitted(commands.apply(&hpa("shop", "a")));
+        }
+        denied(commands.apply(&using("b", 90)));
     }
 }
 

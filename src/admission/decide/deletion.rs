@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use kube::core::admission::Operation;
 
 use super::effects::Effects;
+use super::lookups;
 use super::states::States;
 use super::step::{Decision, Reads, RoundState, Step};
 use crate::admission::journal::contents::Journal;
@@ -70,13 +71,15 @@ impl DeletionReview {
     }
 
     pub fn next_step(&self, round: &RoundState) -> Step {
-        let pending = round.pending.newest_layer();
+        let likeliest = round.cache.with(round.pending.newest_layer());
+        // A claim that goes with the object stays with the amount that it has now.
+        let unread =
+            lookups::unread_config_maps(round.state, round.pending, &likeliest, &self.object);
+        if let Some(step) = self.reads.step_for_objects(round.state, &unread) {
+            return step;
+        }
         let decision = Decision {
-            effects: self.effects(
-                &round.cache.with(pending),
-                &round.environment(),
-                round.journal,
-            ),
+            effects: self.effects(&likeliest, &round.environment(), round.journal),
             ..Decision::default()
         };
         self.reads

@@ -132,6 +132,10 @@ impl Review {
         missing.extend(lookups::unread_config_maps(
             state, pending, &after, &write.new,
         ));
+        // A claim that the write removes stays with the amount that it has now.
+        if let Some(old) = &write.old {
+            missing.extend(lookups::unread_config_maps(state, pending, &likeliest, old));
+        }
         missing.extend(lookups::hiding_the_replicas(&after, &write.new));
         if write.lacks_its_workload {
             missing.push(write.id().clone());
@@ -206,17 +210,14 @@ impl Review {
             &round.journal.waivers,
         );
         let before = cluster.with(&states.before);
-        for finding in &verdict.waived {
-            let mut waiver = Waiver::of(finding, &before);
-            // What the release ends with was judged with it, and is no mere step.
-            if let Some(planned) = plan.and_then(|plan| plan.demand_behind(finding))
-                && finding.downgraded == Some(Downgrade::Release)
-            {
-                waiver.demand_before = waiver.demand_before.max(planned);
-            }
-            if finding.budget_total.is_none() || waiver.demand_before < finding.magnitude {
-                effects.waived.push(waiver);
-            }
+        let waived = verdict.waived.iter();
+        effects
+            .waived
+            .extend(waived.map(|finding| Waiver::of(finding, &before)));
+        if let Some(plan) = plan {
+            effects
+                .waived
+                .extend(plan.passing_demands(&before, &cluster.with(&states.after)));
         }
         effects
     }
@@ -290,15 +291,11 @@ impl Review {
                 continue;
             }
             planned.waived = std::mem::take(&mut verdict.waived);
-            // Even an overspend that would pass on its own, as a first claim does, lasts only until the next write.
-            for mut finding in verdict.results.findings {
-                if finding.budget_total.is_some()
-                    || (finding.is_error() && !plan.has_fault(&finding))
-                {
-                    finding.downgraded = Some(Downgrade::Release);
-                    planned.waived.push(finding);
-                }
-            }
+            let is_only_of_this_step =
+                |finding: &&Finding| finding.budget_total.is_none() && !plan.has_fault(finding);
+            planned
+                .waived
+                .extend(verdict.errors().filter(is_only_of_this_step).cloned());
             return planned;
         }
         if plan.is_rollback {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::admission::journal::waivers::Waiver;
 use crate::admission::request::write::Write;
 use crate::index::reserved::{PENDING_FOR, Reserved};
 use crate::index::{Index, View};
@@ -127,6 +128,24 @@ impl Plan {
             planned.consumer == finding.owner && planned.budget == finding.subject
         })?;
         Some(planned.demand)
+    }
+
+    /// The demands that one of its writes raises above what they will be at its end. Even one that fits is only a step.
+    pub fn passing_demands(&self, before: &View, after: &View) -> Vec<Waiver> {
+        let mut waivers = Vec::new();
+        for PlannedDemand {
+            consumer,
+            budget,
+            demand,
+            ..
+        } in &self.demands
+        {
+            let lasting = before.share(budget, consumer).max(*demand);
+            if after.share(budget, consumer) > lasting {
+                waivers.push(Waiver::of_demand(consumer, budget, lasting));
+            }
+        }
+        waivers
     }
 
     /// Whether the release was admitted with this error. For a budget that depends on the others too, so it never says so.

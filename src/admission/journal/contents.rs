@@ -153,7 +153,9 @@ impl Journal {
             || !effects.removed_claims.is_empty();
         self.recently_fixed.forget_older_than(window, now);
         for (identity, demand) in &effects.earlier_demands {
-            is_changed |= self.recently_fixed.add_earlier_demand(identity, *demand);
+            is_changed |= self
+                .recently_fixed
+                .add_earlier_demand(identity, *demand, now);
         }
         for finding in &effects.fixed {
             self.recently_fixed.add(finding, now);

@@ -8,6 +8,8 @@ use crate::rules::finding::{Finding, Identity};
 
 /// The oldest makes room.
 const MOST_ERRORS: usize = 500;
+/// How long after a fix a change to another consumer may be part of the same commit.
+const SAME_COMMIT_WITHIN: Seconds = 15 * 60;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct RecentlyFixed(Vec<FixedError>);
@@ -52,12 +54,16 @@ impl RecentlyFixed {
     }
 
     /// One commit can fix a budget with its first write, and go on to lower other consumers. Its revert restores those too. So the
-    /// first change to each consumer after a fix notes what it had then. Says whether this was that change.
-    pub fn add_earlier_demand(&mut self, identity: &Identity, demand: i128) -> bool {
-        let of_budget = self
-            .0
-            .iter()
-            .filter(|error| error.is_of_budget(&identity.subject));
+    /// first change to each consumer soon after a fix notes what it had then. Says whether this was that change.
+    pub fn add_earlier_demand(
+        &mut self,
+        identity: &Identity,
+        demand: i128,
+        now: Timestamp,
+    ) -> bool {
+        let of_budget = self.0.iter().filter(|error| {
+            error.is_of_budget(&identity.subject) && error.is_within(SAME_COMMIT_WITHIN, now)
+        });
         let Some(fix) = of_budget.max_by_key(|error| (error.total, error.at)) else {
             return false;
         };

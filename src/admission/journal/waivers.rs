@@ -8,6 +8,7 @@ use crate::index::reserved::PENDING_FOR;
 use crate::model::id::Id;
 use crate::rules::checks::budget_exceeded;
 use crate::rules::finding::{Finding, Identity};
+use crate::text::Text;
 
 /// The oldest makes room.
 const MOST_WAIVERS: usize = 300;
@@ -30,16 +31,24 @@ pub struct Waiver {
 impl Waiver {
     /// `before` is the cluster without the change that adds the error.
     pub fn of(finding: &Finding, before: &View) -> Waiver {
+        if finding.budget_total.is_some() {
+            let (consumer, budget) = (&finding.owner, &finding.subject);
+            return Waiver::of_demand(consumer, budget, before.share(budget, consumer));
+        }
         let member = finding.exemptable_on.first().unwrap_or(&finding.at.object);
-        let is_of_a_budget = finding.budget_total.is_some();
         Waiver {
             identity: finding.identity(),
             target: member.checked_under().clone(),
-            demand_before: if is_of_a_budget {
-                before.share(&finding.subject, &finding.owner)
-            } else {
-                0
-            },
+            demand_before: 0,
+            ended: None,
+        }
+    }
+
+    pub fn of_demand(consumer: &Id, budget: &Text, demand_before: i128) -> Waiver {
+        Waiver {
+            identity: budget_exceeded::identity(consumer, budget),
+            target: consumer.clone(),
+            demand_before,
             ended: None,
         }
     }
