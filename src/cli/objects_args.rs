@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::cluster_args::Connection;
-use super::output::note;
-use super::output::note_not_read;
+use super::output::{note, note_not_read};
 use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::status::Status;

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::cluster_args::{Connection, NamespaceArgs};
-use super::output::note_not_read;
-use super::output::{note, print};
+use super::output::{note, note_not_read, print};
 use super::permitted;
 use super::policy_args::{PolicyChoice, pick_autoscaler};
 use super::status::Status;

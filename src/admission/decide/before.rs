@@ -34,13 +34,12 @@ pub fn harmless_part(
 }
 
 fn only_lowers_the_demand(write: &Write) -> bool {
-    let Some(old) = write
-        .old
-        .as_ref()
-        .filter(|_| write.only_lowers_the_maximum())
-    else {
+    let Some(old) = &write.old else {
         return false;
     };
+    if !write.only_lowers_the_maximum() {
+        return false;
+    }
     let (old, new) = (&old.meta.declared, &write.new.meta.declared);
     let raises_no_claim = new.uses.iter().all(|(budget, amount)| {
         let is_no_lower = |old: &Amount| {

@@ -191,8 +191,7 @@ fn as_it_will_be_stored(
         return object;
     };
     keep_additions(&mut object, stored, helm);
-    let is_custom = !kinds::is_built_in(&object.meta.id.group);
-    if others == OthersChanges::LeftInCustomResources && is_custom && helm.has_drifted {
+    if others == OthersChanges::LeftInCustomResources && helm.has_drifted {
         object.spec = stored.spec.clone();
     }
     object
