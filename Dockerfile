@@ -12,6 +12,7 @@ FROM scratch AS compiled
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /build/target/release/scaleguard /
 
+# Docker's legacy builder runs this stage whether or not it is used, so the folder is part of every checkout.
 FROM scratch AS prebuilt
 COPY prebuilt/ /
 

@@ -146,6 +146,7 @@ rules:
   # To find and read the installed policy.
   - {verbs: [list], apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations]}
   - {verbs: [get], apiGroups: [""], resources: [configmaps], resourceNames: [scaleguard]}
+
 ---
 # Source: scaleguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -158,21 +159,6 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scaleguard}
 subjects:
   - {kind: ServiceAccount, name: scaleguard, namespace: scaleguard}
----
-# Source: scaleguard/templates/user-roles.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: scaleguard-budget-reader
-  labels:
-    app.kubernetes.io/name: scaleguard
-    app.kubernetes.io/instance: scaleguard
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scaleguard-budget-reader}
-subjects:
-  - apiGroup: rbac.authorization.k8s.io
-    kind: Group
-    name: system:authenticated
-
 ---
 # Source: scaleguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -456,6 +442,28 @@ webhooks:
         expression: request.operation == "CREATE" || object.metadata.labels.status == "failed"
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}
+
+---
+# Source: scaleguard/templates/flow-schema.yaml
+# Service accounts share the priority level workload-low, and a write that waits for a webhook holds its seat there.
+# At that level, the very writes that are being checked would starve the requests that check them.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: scaleguard
+  labels:
+    app.kubernetes.io/name: scaleguard
+    app.kubernetes.io/instance: scaleguard
+spec:
+  priorityLevelConfiguration: {name: workload-high}
+  matchingPrecedence: 1000
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: scaleguard, namespace: scaleguard}
+      resourceRules:
+        - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
 
 ---
 # Source: scaleguard/templates/lease.yaml

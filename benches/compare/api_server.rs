@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::admission::plural;
 use crate::fleet::{App, Fault};
+use crate::harness::cluster::Cluster;
 use crate::servers::Webhook;
-use crate::support::cluster::Cluster;
 use crate::support::wait::wait_until;
 
 pub fn collection(object: &Value) -> String {

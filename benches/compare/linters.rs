@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use crate::fleet::{Fault, Fleet, Manifests};
 use crate::programs;
 use crate::report::megabytes;
+use crate::support::binary::program;
 
 pub struct Run {
     pub seconds: f64,
@@ -47,14 +48,8 @@ pub fn scaleguard(fleet: &Fleet, manifests: &Manifests) -> Run {
         assert_eq!(flagged.len(), fleet.faults(), "{flagged:#?}");
         flagged
     };
-    let mut runs = [(); 3].map(|()| {
-        timed(
-            &programs::scaleguard(),
-            &["lint", "--format=json"],
-            manifests,
-            flagged,
-        )
-    });
+    let mut runs =
+        [(); 3].map(|()| timed(&program(), &["lint", "--format=json"], manifests, flagged));
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let [_, median, _] = runs;
     median

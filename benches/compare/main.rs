@@ -6,6 +6,9 @@
 mod admission;
 mod api_server;
 mod fleet;
+#[path = "../../tests/cluster/harness/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod harness;
 mod idle;
 mod linters;
 mod load;
@@ -14,6 +17,8 @@ mod report;
 mod sections;
 mod servers;
 mod size;
+#[path = "../../tests/support/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
 mod support;
 
 use std::env;
@@ -23,13 +28,14 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 7] = [
+const SECTIONS: [(&str, fn()); 8] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
     ("scale", sections::scale::run),
     ("shapes", sections::shapes::run),
     ("cluster", sections::cluster::run),
     ("journal", sections::journal::run),
+    ("soak", sections::soak::run),
     ("simulate", sections::simulate::run),
 ];
 

@@ -6,11 +6,6 @@ use std::process::Command;
 
 use crate::support::tools::run;
 
-pub fn scaleguard() -> PathBuf {
-    env::var_os("SCALEGUARD_BIN")
-        .map_or_else(|| env!("CARGO_BIN_EXE_scaleguard").into(), PathBuf::from)
-}
-
 /// A file under `benches/`.
 pub fn asset(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::admission::{Review, plural};
 use crate::fleet::Fleet;
 use crate::report::{megabytes, proc_field};
+use crate::support::binary::program;
 use crate::support::certificates::{Certificates, client_trusting};
 use crate::support::process::{Process, Scratch};
 use crate::{idle, programs};
@@ -102,7 +103,7 @@ impl Webhook {
     pub fn scaleguard(source: &str, path: impl AsRef<OsStr>) -> Self {
         let endpoint = Endpoint::new();
         let health = free_address();
-        let mut command = silenced(&programs::scaleguard());
+        let mut command = silenced(&program());
         command
             .args([
                 "serve",

@@ -50,9 +50,8 @@ readConfigMaps: true
 
 # Subjects, as in a ClusterRoleBinding.
 roles:
-  # They may read every budget, and so the one that denied them.
-  budgetReaders:
-    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  # They may read every budget, with the hosts, Secrets and workloads that it names.
+  budgetReaders: []
   # They may run `scaleguard audit -A`.
   auditors: []
   # They may read the policy, so that their `scaleguard audit -n` uses it. Auditors always may.

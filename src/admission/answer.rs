@@ -1,14 +1,12 @@
 //! Answers one admission request. What cannot be judged is admitted with a warning.
 
 use std::panic::AssertUnwindSafe;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::{Either, select};
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, LiveCluster};
 use super::decide::verdict::{NotJudged, Verdict};
 use super::journal::queue::Queue;
 use super::reply::response::{Response, reply};
@@ -30,7 +28,7 @@ pub async fn answer(
     request: &mut Request,
     policy: &Arc<Policy>,
     cluster: &impl Cluster,
-    queue: Option<&Queue>,
+    queue: Option<&Queue<impl LiveCluster>>,
     deadline: Deadline<impl Future>,
 ) -> (Verdict, Response) {
     let respond = |request: &Request, change: Option<&Change>, verdict: Verdict| {
@@ -57,7 +55,7 @@ pub async fn answer(
 async fn judge(
     change: &mut Change,
     cluster: &impl Cluster,
-    queue: Option<&Queue>,
+    queue: Option<&Queue<impl LiveCluster>>,
     deadline: Deadline<impl Future>,
 ) -> Verdict {
     let now = cluster.now();
@@ -65,12 +63,7 @@ async fn judge(
     let Some(queue) = queue.filter(|_| cluster.with_state(is_needed)) else {
         return cluster.with_state(|state| change.decide_on(state, now));
     };
-    let judging = queue.judge(change.clone(), deadline.time_allowed);
-    let judged = match select(pin!(judging), pin!(deadline.passed)).await {
-        Either::Left((judged, _)) => judged,
-        Either::Right(_) => Err(queue.obstacle(cluster.now())),
-    };
-    judged.unwrap_or_else(|why| {
-        cluster.with_state(|state| change.decide_without_journal(state, why, now))
-    })
+    queue
+        .judge(change, deadline.time_allowed, deadline.passed)
+        .await
 }

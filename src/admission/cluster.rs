@@ -6,8 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::journal::contents::Journal;
+use super::journal::stored::Packed;
 use super::state::ClusterState;
 use crate::model::id::Id;
+use crate::model::kept::Names;
 use crate::model::kinds::{self, Kind};
 use crate::model::raw::{RawObject, Version};
 use crate::text::Text;
@@ -39,15 +41,24 @@ pub trait LiveCluster: Cluster {
     /// Has the watch of `kind` replaced unless it soon reaches `version`.
     fn expect_version(&self, kind: &'static Kind, version: Version);
 
-    fn read_journal(&self) -> impl Future<Output = Result<Journal, ClusterError>> + Send;
+    /// Whether the watches keep the state current.
+    fn is_fresh(&self) -> bool;
+
+    /// The version that the API server has reached for `kind`. `None` if it does not say.
+    fn current_version(&self, kind: &'static Kind) -> impl Future<Output = Option<Version>> + Send;
+
+    fn read_journal(&self) -> impl Future<Output = Result<Arc<Journal>, ClusterError>> + Send;
 
     /// The journal as a watch has reported it, if that is later than the one last read or stored. It then counts as read, but may be outdated.
-    fn take_reported_journal(&self) -> Option<Journal>;
+    fn take_reported_journal(&self) -> Option<Arc<Journal>>;
+
+    /// The latest that was read, stored or reported.
+    fn known_journal(&self) -> Arc<Journal>;
 
     /// Stores the journal, unless another replica has changed it since this one last read or stored it. Says whether it did.
     fn swap_journal(
         &self,
-        journal: &Journal,
+        packed: &Packed,
     ) -> impl Future<Output = Result<bool, ClusterError>> + Send;
 
     /// What the API server holds now. An object or a kind that does not exist is no error.
@@ -63,6 +74,8 @@ pub struct Lookup {
     pub kind: &'static Kind,
     pub namespace: Text,
     pub which: Which,
+    /// The variables or keys whose numbers the cache is to keep, although no stored claim reads them.
+    pub variables: Names,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -91,6 +104,7 @@ impl Lookup {
             kind,
             namespace: id.namespace.clone(),
             which: Which::Named(id.name.clone()),
+            variables: Names::new(),
         })
     }
 }
@@ -105,6 +119,4 @@ pub enum ClusterError {
     ReadJournal(#[source] Cause),
     #[error("cannot update the journal of pending writes: {0}")]
     WriteJournal(#[source] Cause),
-    #[error("the journal of pending writes is full")]
-    JournalFull,
 }

@@ -2,10 +2,11 @@
 
 pub mod answer;
 pub mod cluster;
-pub mod config_maps;
 pub mod decide;
 pub mod helm;
 pub mod journal;
+pub mod panics;
 pub mod reply;
 pub mod request;
 pub mod state;
+pub mod wanted;

@@ -1,18 +1,20 @@
 //! The cluster as this replica knows it: what its watches have reported, and what it has read by name.
 //!
-//! The two can arrive in any order, so an object is only ever replaced by a later version.
+//! The two can arrive in any order, so an object is replaced by a later version. An answer also replaces whatever was known before it
+//! was asked for, since a restore of etcd brings back earlier versions and deleted objects.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::config_maps::ConfigMaps;
+use super::panics::contained;
+use super::wanted::Wanted;
 use crate::index::Index;
 use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
-use crate::model::kinds::{self, Kind};
+use crate::model::kinds::{self, Decoder, Kind};
 use crate::model::object::Object;
 use crate::model::raw::{DecodeError, RawObject, Version};
 use crate::model::version::MinorVersion;
@@ -28,7 +30,7 @@ pub struct ClusterState {
     pub updated_at: Timestamp,
     pub index: Index,
     pub undecodable: HashMap<Id, Undecodable>,
-    pub config_maps: ConfigMaps,
+    pub wanted: Wanted,
     pub kubernetes_version: Option<MinorVersion>,
     /// Labels are kept from the time that a policy first reads them.
     pub own_labels: OwnLabels,
@@ -36,11 +38,16 @@ pub struct ClusterState {
     /// The watched kinds of which a missing object really is missing. `None` when the objects came from files.
     live_kinds: Option<Arc<[&'static Kind]>>,
     /// The latest known version of each object, by uid.
-    versions: HashMap<Text, Version>,
+    versions: HashMap<Text, (Version, Moment)>,
     /// The objects that were deleted lately, by uid, with the version of the deletion if a watch has reported it.
-    deleted: HashMap<Text, Option<Version>>,
+    deleted: HashMap<Text, (Option<Version>, Moment)>,
     deletion_order: VecDeque<(Timestamp, Text)>,
+    moment: Moment,
 }
+
+/// Counts what the replica has taken in, and so tells what it knew when it sent a request.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Moment(u64);
 
 pub struct Undecodable {
     pub uid: Text,
@@ -89,7 +96,10 @@ pub struct Observed {
 impl Observed {
     pub fn of(kind: &Kind, raw: &RawObject, own_labels: OwnLabels) -> Observed {
         let id = raw.id(kind);
-        let decoded = raw.decode(kind, own_labels).map_err(|problem| {
+        // A watch that ended on one object would end again after every restart.
+        let decoded = contained(|| raw.decode(kind, own_labels));
+        let decoded = decoded.unwrap_or_else(|| Err(DecodeError("an internal error".into())));
+        let decoded = decoded.map_err(|problem| {
             tracing::warn!(object = %id, namespace = %id.namespace, %problem, "cannot decode an object");
             let target = raw.document.at(&["spec", "scaleTargetRef", "name"]).as_str();
             Undecodable { uid: raw.uid(), problem, target: target.unwrap_or(&id.name).into() }
@@ -155,6 +165,13 @@ impl ClusterState {
         }
     }
 
+    /// Until `kind` is listed again, no review may rely on its watch having reached any version.
+    pub fn lose_position(&mut self, kind: &Kind) {
+        if let Some(watch) = self.watches.get_mut(kind) {
+            watch.position = 0;
+        }
+    }
+
     /// The uid of the object that is known under `id`.
     pub fn uid_of(&self, id: &Id) -> Option<&Text> {
         match self.index.get(id) {
@@ -164,7 +181,7 @@ impl ClusterState {
     }
 
     fn version_of(&self, id: &Id) -> Option<Version> {
-        self.versions.get(self.uid_of(id)?).copied()
+        Some(self.versions.get(self.uid_of(id)?)?.0)
     }
 
     /// Whether `version` of `object` is the latest that is known.
@@ -175,9 +192,9 @@ impl ClusterState {
 
     pub fn since(&self, uid: &str, version: Version) -> Since {
         match (self.deleted.get(uid), self.versions.get(uid)) {
-            (Some(Some(deleted_at)), _) => Since::Changed(*deleted_at),
-            (Some(None), _) => Since::Gone,
-            (None, Some(latest)) if *latest > version => Since::Changed(*latest),
+            (Some((Some(deleted_at), _)), _) => Since::Changed(*deleted_at),
+            (Some((None, _)), _) => Since::Gone,
+            (None, Some((latest, _))) if *latest > version => Since::Changed(*latest),
             (None, _) => Since::Unchanged,
         }
     }
@@ -189,8 +206,29 @@ impl ClusterState {
             && object.meta.labels.is_none()
     }
 
-    /// Takes in an object, and says whether it is later than what was known.
-    pub fn observe(&mut self, observed: Observed) -> bool {
+    /// To be taken before a read or a list is sent.
+    pub fn moment(&self) -> Moment {
+        self.moment
+    }
+
+    fn next_moment(&mut self) -> Moment {
+        self.moment.0 += 1;
+        self.moment
+    }
+
+    /// Whether an object is known under `id`, and nothing has been heard of it after `moment`.
+    fn is_known_since(&self, id: &Id, moment: Moment) -> bool {
+        let known = self.uid_of(id).and_then(|uid| self.versions.get(uid));
+        known.is_some_and(|(_, heard)| *heard <= moment)
+    }
+
+    /// Takes in an object that a watch has reported.
+    pub fn observe(&mut self, observed: Observed) {
+        self.observe_read(observed, Moment::default());
+    }
+
+    /// Takes in an object from a request that `began` then. Says whether it has another version than was known.
+    pub fn observe_read(&mut self, observed: Observed, began: Moment) -> bool {
         let Observed {
             id,
             uid,
@@ -198,43 +236,63 @@ impl ClusterState {
             decoded,
         } = observed;
         let known = self.version_of(&id);
-        let lacks_labels = || {
-            self.index
-                .get(&id)
-                .is_some_and(|own| self.lacks_labels(own))
-        };
-        let is_later = known < Some(version) || (known == Some(version) && lacks_labels());
-        if self.deleted.contains_key(&uid) || !is_later {
+        let was_deleted_since = self
+            .deleted
+            .get(&uid)
+            .is_some_and(|(_, heard)| *heard > began);
+        if was_deleted_since || (known > Some(version) && !self.is_known_since(&id, began)) {
             return false;
         }
+        self.deleted.remove(&uid);
+        self.wanted.unread.remove(&id);
         if self.is_unwanted(&id) {
             // A copy that was kept until now would go stale.
             self.forget(&id);
             return false;
         }
-        if let Ok(Some(object)) = &decoded
-            && self.watch(&kinds::CONFIG_MAP).is_some()
-        {
-            self.config_maps.note_reader(object, &self.index);
-        }
-        self.config_maps.unread.remove(&id);
         if let Some(predecessor) = self.uid_of(&id).cloned()
             && predecessor != uid
         {
             self.observe_deletion(&id, &predecessor, None);
         }
-        self.versions.insert(uid, version);
+        let moment = self.next_moment();
+        self.versions.insert(uid, (version, moment));
         self.undecodable.remove(&id);
         match decoded {
-            // Most changes are to the status alone.
-            Ok(object) if self.index.get(&id) == object.as_ref() => {}
-            Ok(object) => self.index.update(&id, object),
+            Ok(Some(object)) => self.keep(object),
+            Ok(None) => self.index.update(&id, None),
             Err(undecodable) => {
                 self.index.update(&id, None);
                 self.undecodable.insert(id, undecodable);
             }
         }
-        true
+        known != Some(version)
+    }
+
+    fn keep(&mut self, whole: Arc<Object>) {
+        let object = self.wanted.part_of(whole, &self.index);
+        let id = &object.meta.id;
+        // Most changes are to the status alone.
+        if self.index.get(id) == Some(&object) {
+            return;
+        }
+        if self.watch(&kinds::CONFIG_MAP).is_some() {
+            self.wanted.note_config_maps_of(&object, &self.index);
+        }
+        self.index.update(id, Some(object.clone()));
+        self.wanted.note_variables_of(&object, &self.index);
+    }
+
+    /// Takes in that a request which `began` then did not find `id`. Says whether that is news.
+    pub fn observe_absence(&mut self, id: &Id, began: Moment) -> bool {
+        let Some(uid) = self.uid_of(id).cloned() else {
+            return false;
+        };
+        let is_gone = self.is_known_since(id, began);
+        if is_gone {
+            self.observe_deletion(id, &uid, None);
+        }
+        is_gone
     }
 
     /// Takes in that the object with this uid is gone. Another may have its name by now.
@@ -249,22 +307,23 @@ impl ClusterState {
         {
             self.deleted.remove(&old);
         }
+        let moment = self.next_moment();
         let known = self.deleted.entry(uid.clone()).or_default();
-        *known = version.or(*known);
+        *known = (version.or(known.0), moment);
         self.deletion_order
             .push_back((self.updated_at, uid.clone()));
     }
 
-    /// Ends a list of `kind` that was taken at `version`. What it lacks was deleted while nothing watched, unless it is newer than the list.
-    pub fn finish_list(&mut self, kind: &'static Kind, listed: &HashSet<Id>, version: Version) {
+    /// Ends a list of `kind` that `began` then, and was taken at `version`. What it lacks was deleted while nothing watched.
+    pub fn finish_list(&mut self, kind: &'static Kind, began: Moment, version: Version) {
         for (id, uid) in self.known_of(kind) {
-            if listed.contains(&id) || self.version_of(&id) > Some(version) {
+            if !self.is_known_since(&id, began) {
                 continue;
             }
             if kinds::CONFIG_MAP.is(&id) {
                 // It may have been listed before anything wanted it.
                 self.forget_object(&id, &uid);
-                self.config_maps.unread.insert(id);
+                self.wanted.unread.insert(id);
             } else {
                 self.observe_deletion(&id, &uid, None);
             }
@@ -286,37 +345,56 @@ impl ClusterState {
     }
 
     /// Whether `id` is that of a ConfigMap that no workload reads.
-    pub fn is_unwanted(&self, id: &Id) -> bool {
-        kinds::CONFIG_MAP.is(id) && !self.config_maps.is_wanted(id, &self.index)
+    fn is_unwanted(&self, id: &Id) -> bool {
+        self.wanted.is_unused_config_map(id, &self.index)
     }
 
-    /// Whether the watch of `kind` may list now. ConfigMaps go last, since the workloads say which to keep.
+    /// Whether the watch of `kind` may list now. Claims say what to keep of workloads, and workloads say which ConfigMaps to keep.
     pub fn may_list(&self, kind: &Kind) -> bool {
-        let mut others = self.watches.iter().filter(|(other, _)| **other != kind);
-        *kind != kinds::CONFIG_MAP || others.all(|(_, watch)| watch.status != WatchStatus::Awaited)
+        let turn = |kind: &Kind| match kind.decoder {
+            Decoder::Workload => 1,
+            Decoder::ConfigMap => 2,
+            _ => 0,
+        };
+        let mut earlier = self
+            .watches
+            .iter()
+            .filter(|(other, _)| turn(other) < turn(kind));
+        earlier.all(|(_, watch)| watch.status != WatchStatus::Awaited)
     }
 
-    /// Those that must be read by name.
-    pub fn unread_config_maps(&self) -> Vec<Id> {
-        let is_listed = self
-            .watch(&kinds::CONFIG_MAP)
-            .is_some_and(|watch| watch.status == WatchStatus::Listed);
-        self.config_maps
+    /// The objects that must be read by name.
+    pub fn unread(&self) -> Vec<Id> {
+        let is_listed = |id: &&Id| {
+            let watch = kinds::of(id).and_then(|kind| self.watch(kind));
+            watch.is_some_and(|watch| watch.status == WatchStatus::Listed)
+        };
+        self.wanted
             .unread
             .iter()
-            .filter(|_| is_listed)
+            .filter(is_listed)
             .cloned()
             .collect()
     }
 
-    pub fn drop_unwanted_config_maps(&mut self) {
-        for id in self.config_maps.unwanted(&self.index, self.updated_at) {
-            self.forget(&id);
+    /// Drops the ConfigMaps and the numbers that nothing reads any more.
+    pub fn drop_unwanted(&mut self) {
+        self.wanted.forget_old_reads(self.updated_at);
+        let objects: Vec<_> = self.index.objects().cloned().collect();
+        for object in objects {
+            let id = &object.meta.id;
+            if self.is_unwanted(id) {
+                self.forget(id);
+                continue;
+            }
+            let kept = self.wanted.part_of(object.clone(), &self.index);
+            if !Arc::ptr_eq(&kept, &object) {
+                self.index.update(id, Some(kept));
+            }
         }
-        let index = &self.index;
-        let mut unread = std::mem::take(&mut self.config_maps.unread);
-        unread.retain(|id| self.config_maps.is_wanted(id, index));
-        self.config_maps.unread = unread;
+        let mut unread = std::mem::take(&mut self.wanted.unread);
+        unread.retain(|id| !self.is_unwanted(id));
+        self.wanted.unread = unread;
     }
 
     fn forget(&mut self, id: &Id) {

@@ -1,11 +1,11 @@
 //! Writes the totals that `kubectl get downstreambudgets` shows.
 
-use kube::Client;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use super::connection;
 use super::crds::{BudgetStatus, LargeConsumer};
+use super::hedged::HedgedClient;
 use super::permissions::Permissions;
 use crate::index::totals::{BudgetTotal, LARGEST_NEEDED};
 use crate::model::kinds;
@@ -30,15 +30,18 @@ pub fn of(total: &BudgetTotal) -> BudgetStatus {
 }
 
 pub async fn publish(
-    client: &Client,
+    client: &HedgedClient,
     permissions: &Permissions,
     budget: &str,
     status: &BudgetStatus,
 ) -> kube::Result<()> {
-    let patch = Patch::Merge(json!({"status": status}));
-    let patched = connection::api(client, &kinds::BUDGET, "")
-        .patch_status(budget, &PatchParams::default(), &patch)
-        .await;
+    let patch = &Patch::Merge(json!({"status": status}));
+    let send = |client| async move {
+        let api = connection::api(&client, &kinds::BUDGET, "");
+        api.patch_status(budget, &PatchParams::default(), patch)
+            .await
+    };
+    let patched = client.request(send).await;
     let resource = format!("{} --subresource=status", kinds::BUDGET.resource());
     permissions.note("patch", &resource, patched)?;
     Ok(())

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
+use kube::Api;
 use kube::api::{ObjectMeta, PostParams};
-use kube::{Api, Client};
 
 use super::connection::is_status;
+use super::hedged::HedgedClient;
 use super::permissions::Permissions;
 use crate::rules::finding::{Finding, Identity};
 use crate::text;
@@ -34,7 +37,7 @@ pub struct EventWriter {
 impl EventWriter {
     pub async fn announce(
         &mut self,
-        client: &Client,
+        client: &HedgedClient,
         permissions: &Permissions,
         findings: &[Finding],
     ) {
@@ -147,19 +150,16 @@ fn event(finding: &Finding, change: Change) -> Event {
     }
 }
 
-async fn create(client: &Client, mut event: Event, inherited: bool) -> kube::Result<()> {
-    let events = Api::<Event>::namespaced(
-        client.clone(),
-        event.metadata.namespace.as_deref().unwrap_or_default(),
-    );
-    let mut created = events.create(&PostParams::default(), &event).await;
+async fn create(client: &HedgedClient, mut event: Event, inherited: bool) -> kube::Result<()> {
+    let mut created = create_once(client, &event).await;
     if !inherited && created.as_ref().is_err_and(|error| is_status(error, 409)) {
         // The same change has happened before, and is news again.
-        event.metadata.generate_name = event.metadata.name.take().map(|name| name + "-");
-        created = events.create(&PostParams::default(), &event).await;
+        let suffix = Timestamp::now().as_millisecond();
+        event.metadata.name = event.metadata.name.map(|name| format!("{name}-{suffix:x}"));
+        created = create_once(client, &event).await;
     }
     match created {
-        Ok(_) => Ok(()),
+        Ok(()) => Ok(()),
         // It exists already, or its namespace is gone or going.
         Err(error)
             if is_status(&error, 409)
@@ -170,6 +170,23 @@ async fn create(client: &Client, mut event: Event, inherited: bool) -> kube::Res
         }
         Err(error) => Err(error),
     }
+}
+
+/// If the request had to be repeated, a conflict is taken to be with its own first attempt.
+async fn create_once(client: &HedgedClient, event: &Event) -> kube::Result<()> {
+    let was_sent = &AtomicBool::new(false);
+    let send = |client| async move {
+        let is_repeated = was_sent.swap(true, Relaxed);
+        let events = Api::<Event>::namespaced(
+            client,
+            event.metadata.namespace.as_deref().unwrap_or_default(),
+        );
+        match events.create(&PostParams::default(), event).await {
+            Err(error) if is_repeated && is_status(&error, 409) => Ok(()),
+            created => created.map(drop),
+        }
+    };
+    client.request(send).await
 }
 
 fn is_namespace_terminating(error: &kube::Error) -> bool {

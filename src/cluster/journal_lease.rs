@@ -1,21 +1,16 @@
 //! Keeps the journal of pending writes in an annotation of a Lease. Few controllers watch Leases, and GitOps tools leave them alone.
 
-use std::io::{self, Read};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use flate2::Compression;
-use flate2::read::{GzDecoder, GzEncoder};
-use futures::StreamExt;
-use k8s_openapi::ByteString;
+use futures::TryStreamExt;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::api::PostParams;
 use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client};
+use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::cache::WATCH_LASTS;
 use super::connection::{self, is_status};
@@ -24,19 +19,40 @@ use super::lease;
 use super::permissions::Permissions;
 use crate::admission::cluster::ClusterError;
 use crate::admission::journal::contents::Journal;
-use crate::model::raw::parse_version;
+use crate::admission::journal::stored::{self, Packed};
+use crate::model::raw::{Version, parse_version};
 
-/// Gzipped JSON, in base64. A release that changes the model must change the number.
-const ANNOTATION: &str = "scaleguard.dev/journal-3";
-/// The API server allows an object 256 KiB of annotations.
-const MOST_BYTES: usize = 200 << 10;
-const MOST_JSON_BYTES: u64 = 8 << 20;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
-#[derive(Deserialize, Serialize)]
-struct Stored<J> {
-    /// The Lease's uid. A copy that a backup restores has another, and its versions mean nothing in this cluster.
-    lease: Option<String>,
-    journal: J,
+/// One version of the Lease. Its journal is decoded when it is first needed.
+#[derive(Default)]
+pub struct Snapshot {
+    lease: Lease,
+    journal: OnceLock<Arc<Journal>>,
+}
+
+impl Snapshot {
+    fn of(lease: Lease) -> Arc<Snapshot> {
+        Arc::new(Snapshot {
+            lease,
+            journal: OnceLock::new(),
+        })
+    }
+
+    fn version(&self) -> Version {
+        parse_version(self.lease.metadata.resource_version.as_deref())
+    }
+
+    fn journal(&self) -> Arc<Journal> {
+        let decode = || {
+            stored::read(
+                self.lease.annotations(),
+                &self.lease.uid().unwrap_or_default(),
+            )
+            .into()
+        };
+        self.journal.get_or_init(decode).clone()
+    }
 }
 
 pub struct JournalLease {
@@ -45,9 +61,9 @@ pub struct JournalLease {
     pub namespace: String,
     pub name: String,
     /// As last read or stored. Its version makes the next update a compare-and-swap.
-    pub last: Mutex<Lease>,
+    pub last: Mutex<Arc<Snapshot>>,
     /// As the watch last reported it.
-    pub reported: Mutex<Option<Lease>>,
+    pub reported: Mutex<Option<Arc<Snapshot>>>,
 }
 
 impl JournalLease {
@@ -60,54 +76,67 @@ impl JournalLease {
             .note(verb, &lease::resource(&self.name), result)
     }
 
-    pub async fn read(&self) -> Result<Journal, ClusterError> {
+    pub async fn read(&self) -> Result<Arc<Journal>, ClusterError> {
         let lease = self
             .read_or_create()
             .await
             .map_err(|error| ClusterError::ReadJournal(Arc::new(error)))?;
-        Ok(self.adopt(lease))
+        Ok(self.adopt(Snapshot::of(lease)))
     }
 
-    pub fn take_reported(&self) -> Option<Journal> {
-        let version = |lease: &Lease| parse_version(lease.metadata.resource_version.as_deref());
-        let lease = self.reported.lock().take()?;
-        if version(&lease) <= version(&self.last.lock()) {
-            return None;
+    pub fn take_reported(&self) -> Option<Arc<Journal>> {
+        let reported = self.reported.lock().take()?;
+        let is_later = reported.version() > self.last.lock().version();
+        is_later.then(|| self.adopt(reported))
+    }
+
+    pub fn known(&self) -> Arc<Journal> {
+        let reported = self.reported.lock().clone();
+        let last = self.last.lock().clone();
+        match reported {
+            Some(reported) if reported.version() > last.version() => reported.journal(),
+            _ => last.journal(),
         }
-        Some(self.adopt(lease))
     }
 
-    fn adopt(&self, lease: Lease) -> Journal {
-        let journal = decode(&lease).unwrap_or_else(|error| {
-            tracing::warn!(lease = self.name, %error, "the journal cannot be decoded, so it starts anew");
-            Journal::default()
-        });
-        *self.last.lock() = lease;
-        journal
+    fn adopt(&self, snapshot: Arc<Snapshot>) -> Arc<Journal> {
+        *self.last.lock() = snapshot.clone();
+        snapshot.journal()
     }
 
-    /// Follows the other replicas' updates. That only saves reads, so nothing goes wrong while this watch fails or is silent.
+    /// Follows the other replicas' updates. That saves reads, and no round relies on it.
     pub async fn watch(self: Arc<Self>) {
+        let resource = lease::resource(&self.name);
+        loop {
+            // Each failure ends this watcher, which would otherwise resume at a version from before a restore of etcd.
+            match self.follow(&resource).await {
+                Err(watcher::Error::InitialListFailed(error)) => {
+                    self.permissions
+                        .note_outcome("list", &resource, Some(&error))
+                }
+                Err(watcher::Error::WatchStartFailed(error)) => {
+                    self.permissions
+                        .note_outcome("watch", &resource, Some(&error))
+                }
+                _ => {}
+            }
+            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        }
+    }
+
+    async fn follow(&self, resource: &str) -> watcher::Result<()> {
         let only_this = watcher::Config::default()
             .fields(&format!("metadata.name={}", self.name))
             .timeout(WATCH_LASTS.as_secs() as u32);
-        let events = watcher(self.api(self.client.client()), only_this).default_backoff();
+        let events = watcher(self.api(self.client.client()), only_this);
         let mut leases = pin!(events.applied_objects());
-        let resource = lease::resource(&self.name);
-        while let Some(next) = leases.next().await {
-            let (verb, error) = match next {
-                Ok(lease) => {
-                    *self.reported.lock() = Some(lease);
-                    self.permissions.note_outcome("list", &resource, None);
-                    ("watch", None)
-                }
-                Err(watcher::Error::InitialListFailed(error)) => ("list", Some(error)),
-                Err(watcher::Error::WatchStartFailed(error)) => ("watch", Some(error)),
-                Err(_) => continue,
-            };
-            self.permissions
-                .note_outcome(verb, &resource, error.as_ref());
+        while let Some(lease) = leases.try_next().await? {
+            *self.reported.lock() = Some(Snapshot::of(lease));
+            for verb in ["list", "watch"] {
+                self.permissions.note_outcome(verb, resource, None);
+            }
         }
+        Ok(())
     }
 
     async fn read_or_create(&self) -> kube::Result<Lease> {
@@ -123,14 +152,9 @@ impl JournalLease {
         self.note("create", create.await)
     }
 
-    pub async fn swap(&self, journal: &Journal) -> Result<bool, ClusterError> {
-        let mut lease = self.last.lock().clone();
-        let text = encode(journal, &lease)?;
-        lease
-            .metadata
-            .annotations
-            .get_or_insert_default()
-            .insert(ANNOTATION.into(), text);
+    pub async fn swap(&self, packed: &Packed) -> Result<bool, ClusterError> {
+        let mut lease = self.last.lock().lease.clone();
+        packed.write_to(lease.annotations_mut());
         // One empty entry clears them, which spares the API server from comparing fields on every update.
         lease.metadata.managed_fields = Some(vec![ManagedFieldsEntry::default()]);
         let update = self.client.request(|client| async {
@@ -139,69 +163,13 @@ impl JournalLease {
                 .await
         });
         match self.note("update", update.await) {
-            Ok(stored) => {
-                *self.last.lock() = stored;
+            Ok(lease) => {
+                let journal = packed.journal.clone().into();
+                *self.last.lock() = Arc::new(Snapshot { lease, journal });
                 Ok(true)
             }
             Err(error) if is_status(&error, 409) || is_status(&error, 404) => Ok(false),
             Err(error) => Err(ClusterError::WriteJournal(Arc::new(error))),
         }
-    }
-}
-
-fn encode(journal: &Journal, lease: &Lease) -> Result<String, ClusterError> {
-    let failed = |error: io::Error| ClusterError::WriteJournal(Arc::new(error));
-    let stored = Stored {
-        lease: lease.metadata.uid.clone(),
-        journal,
-    };
-    let json = serde_json::to_vec(&stored).map_err(|error| failed(error.into()))?;
-    let mut gzipped = Vec::new();
-    GzEncoder::new(&json[..], Compression::fast())
-        .read_to_end(&mut gzipped)
-        .map_err(failed)?;
-    let base64 = json!(ByteString(gzipped));
-    let text = base64.as_str().unwrap_or_default();
-    if text.len() > MOST_BYTES || json.len() as u64 > MOST_JSON_BYTES {
-        return Err(ClusterError::JournalFull);
-    }
-    Ok(text.into())
-}
-
-fn decode(lease: &Lease) -> io::Result<Journal> {
-    let Some(text) = lease
-        .metadata
-        .annotations
-        .as_ref()
-        .and_then(|annotations| annotations.get(ANNOTATION))
-    else {
-        return Ok(Journal::default());
-    };
-    let ByteString(gzipped) = serde_json::from_value(json!(text))?;
-    let mut json = Vec::new();
-    GzDecoder::new(&gzipped[..])
-        .take(MOST_JSON_BYTES)
-        .read_to_end(&mut json)?;
-    let stored: Stored<Journal> = serde_json::from_slice(&json)?;
-    if stored.lease != lease.metadata.uid {
-        return Err(io::Error::other("it was written for another Lease"));
-    }
-    Ok(stored.journal)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_journal_of_0_1_0_keeps_its_fixed_errors_and_its_pending_writes() {
-        let sample = include_str!("../../tests/data/released/journal-3.json");
-        let journal = json!(decode(&serde_json::from_str(sample).unwrap()).unwrap());
-        let fixed = &journal["mended"][0]["identity"];
-        assert_eq!(fixed["rule"], "scale-down-stabilization-short");
-        assert_eq!(
-            fixed["owner"],
-            journal["pending"][0]["object"]["meta"]["id"]
-        );
     }
 }

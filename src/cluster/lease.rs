@@ -1,14 +1,16 @@
 //! Elects the one replica that audits. Two leaders for a moment do no harm, so this can stay simple.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
+use kube::Api;
 use kube::api::{ObjectMeta, Patch, PatchParams};
-use kube::{Api, Client};
 
 use super::connection::{self, is_status};
+use super::hedged::HedgedClient;
 use super::permissions::Permissions;
 
 const LASTS: Duration = Duration::from_secs(15);
@@ -19,7 +21,8 @@ pub fn resource(name: &str) -> String {
 }
 
 pub struct Election {
-    api: Api<Lease>,
+    client: Arc<HedgedClient>,
+    namespace: String,
     permissions: Permissions,
     name: String,
     identity: String,
@@ -30,10 +33,16 @@ pub struct Election {
 }
 
 impl Election {
-    pub fn new(client: &Client, namespace: &str, name: &str, permissions: Permissions) -> Election {
+    pub fn new(
+        client: &Arc<HedgedClient>,
+        namespace: &str,
+        name: &str,
+        permissions: Permissions,
+    ) -> Election {
         let host = std::env::var("HOSTNAME").unwrap_or("scaleguard".into());
         Election {
-            api: Api::namespaced(client.clone(), namespace),
+            client: client.clone(),
+            namespace: namespace.into(),
             permissions,
             name: name.into(),
             identity: format!("{host}-{}", std::process::id()),
@@ -48,11 +57,19 @@ impl Election {
 
     /// Takes or renews the Lease if that is allowed, and says whether this replica holds it.
     pub async fn hold(&mut self) -> kube::Result<bool> {
-        let lease = match self.note("get", self.api.get_opt(&self.name).await)? {
+        let read = |client| async {
+            Api::<Lease>::namespaced(client, &self.namespace)
+                .get_opt(&self.name)
+                .await
+        };
+        let found = self.note("get", self.client.request(read).await)?;
+        // A renewal that was sent twice would conflict with itself. The read has just left a connection that works.
+        let api = Api::<Lease>::namespaced(self.client.client(), &self.namespace);
+        let lease = match found {
             Some(lease) => lease,
             None => self.note(
                 "create",
-                connection::create_if_absent(&self.api, &self.name).await,
+                connection::create_if_absent(&api, &self.name).await,
             )?,
         };
         let resource_version = lease.metadata.resource_version;
@@ -79,8 +96,7 @@ impl Election {
                 ..LeaseSpec::default()
             }),
         };
-        let patched = self
-            .api
+        let patched = api
             .patch(&self.name, &PatchParams::default(), &Patch::Merge(renewed))
             .await;
         match self.note("patch", patched) {

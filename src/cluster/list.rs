@@ -7,12 +7,21 @@ use kube::Client;
 use kube::api::ListParams;
 
 use super::connection::{self, is_status};
+use super::hedged::HedgedClient;
 use crate::document::ReadError;
 use crate::model::decode::OwnLabels;
 use crate::model::kinds::Kind;
 use crate::model::loaded::Contents;
 use crate::model::object::Object;
-use crate::model::raw::RawObject;
+use crate::model::raw::{RawObject, Version};
+
+/// The version that the API server has reached for `kind`, as the first page of a list tells. `None` if it does not answer.
+pub async fn current_version(client: &HedgedClient, kind: &'static Kind) -> Option<Version> {
+    let params = &ListParams::default().limit(1);
+    let list = client
+        .request(|client| async move { connection::api(&client, kind, "").list(params).await });
+    list.await.ok()?.metadata.resource_version?.parse().ok()
+}
 
 /// Calls `each` with every object of `kind`. A kind that is not installed has none.
 pub async fn pages(

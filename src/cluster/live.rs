@@ -13,9 +13,12 @@ use super::cache::Cache;
 use super::connection::{self, is_status};
 use super::hedged::HedgedClient;
 use super::journal_lease::JournalLease;
+use super::list;
 use super::permissions::Permissions;
+use super::tasks::Tasks;
 use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Which};
 use crate::admission::journal::contents::Journal;
+use crate::admission::journal::stored::Packed;
 use crate::admission::state::ClusterState;
 use crate::model::kinds::Kind;
 use crate::model::raw::{RawObject, Version};
@@ -42,6 +45,7 @@ impl Live {
         client: &Arc<HedgedClient>,
         cache: &Arc<Cache>,
         permissions: &Permissions,
+        tasks: &Tasks,
         counts: RequestCounts,
         namespace: &str,
         journal: String,
@@ -54,7 +58,7 @@ impl Live {
             last: Mutex::default(),
             reported: Mutex::default(),
         });
-        tokio::spawn(journal.clone().watch());
+        tasks.spawn("the watch of the journal", journal.clone().watch());
         Live {
             client: client.clone(),
             cache: cache.clone(),
@@ -88,18 +92,31 @@ impl LiveCluster for Live {
         self.cache.expect_version(kind, version);
     }
 
-    async fn read_journal(&self) -> Result<Journal, ClusterError> {
+    fn is_fresh(&self) -> bool {
+        self.cache.is_fresh()
+    }
+
+    async fn current_version(&self, kind: &'static Kind) -> Option<Version> {
+        self.counts.reads.inc();
+        list::current_version(&self.client, kind).await
+    }
+
+    async fn read_journal(&self) -> Result<Arc<Journal>, ClusterError> {
         self.counts.reads.inc();
         self.journal.read().await
     }
 
-    fn take_reported_journal(&self) -> Option<Journal> {
+    fn take_reported_journal(&self) -> Option<Arc<Journal>> {
         self.journal.take_reported()
     }
 
-    async fn swap_journal(&self, journal: &Journal) -> Result<bool, ClusterError> {
+    fn known_journal(&self) -> Arc<Journal> {
+        self.journal.known()
+    }
+
+    async fn swap_journal(&self, packed: &Packed) -> Result<bool, ClusterError> {
         self.counts.journal_updates.inc();
-        self.journal.swap(journal).await
+        self.journal.swap(packed).await
     }
 
     async fn read(&self, lookup: &Lookup) -> Result<Vec<RawObject>, ClusterError> {

@@ -3,7 +3,6 @@
 pub mod budget_status;
 pub mod cache;
 pub mod certificate;
-pub mod config_maps;
 pub mod connection;
 pub mod crds;
 pub mod events;
@@ -16,5 +15,7 @@ pub mod live;
 pub mod permissions;
 pub mod policy_reports;
 pub mod secret;
+pub mod tasks;
+pub mod unread;
 pub mod version;
 pub mod watch;

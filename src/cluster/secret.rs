@@ -4,6 +4,7 @@
 //! first the next CA joins the bundle, and only after an overlap is its certificate served.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -16,13 +17,14 @@ use serde_json::json;
 
 use super::certificate::{self, has_key, inspect, is_signed_by};
 use super::connection::{self, is_status};
+use super::hedged::HedgedClient;
 use super::permissions::Permissions;
 
 const KEYS: [&str; 5] = ["ca.crt", "tls.crt", "tls.key", "next.crt", "next.key"];
 const LONGEST_OVERLAP: i64 = 600;
 
 pub struct SharedCertificate {
-    pub client: Client,
+    pub client: Arc<HedgedClient>,
     pub permissions: Permissions,
     pub namespace: String,
     pub secret: String,
@@ -140,10 +142,13 @@ impl SharedCertificate {
         let new = self.advance(&old, is_trusted)?;
         if new != stored {
             let patch = json!({"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": new.data()});
-            let patched = self
-                .secrets()
-                .patch(&self.secret, &PatchParams::default(), &Patch::Merge(patch))
-                .await;
+            let patch = Patch::Merge(patch);
+            let send = |client| async {
+                self.secrets(client)
+                    .patch(&self.secret, &PatchParams::default(), &patch)
+                    .await
+            };
+            let patched = self.client.request(send).await;
             self.note_secret("patch", patched)
                 .context("cannot store the certificate")?;
         }
@@ -155,12 +160,8 @@ impl SharedCertificate {
         Ok(new)
     }
 
-    fn secrets(&self) -> Api<Secret> {
-        Api::namespaced(self.client.clone(), &self.namespace)
-    }
-
-    fn webhook_configs(&self) -> Api<ValidatingWebhookConfiguration> {
-        Api::all(self.client.clone())
+    fn secrets(&self, client: Client) -> Api<Secret> {
+        Api::namespaced(client, &self.namespace)
     }
 
     fn note_secret<T>(&self, verb: &str, result: kube::Result<T>) -> kube::Result<T> {
@@ -183,18 +184,22 @@ impl SharedCertificate {
         let Some(name) = &self.webhook_config else {
             return Ok(None);
         };
-        let config = self.webhook_configs().get_opt(name).await;
+        let read = |client| async { webhook_configs(client).get_opt(name).await };
+        let config = self.client.request(read).await;
         self.note_webhook_config("get", name, config)
             .with_context(|| format!("cannot read the webhook configuration {name}"))
     }
 
     async fn read_or_create_secret(&self) -> anyhow::Result<Secret> {
         let name = &self.secret;
-        let existing = self.note_secret("get", self.secrets().get_opt(name).await);
+        let read = |client| async { self.secrets(client).get_opt(name).await };
+        let existing = self.note_secret("get", self.client.request(read).await);
         if let Some(secret) = existing.with_context(|| format!("cannot read the Secret {name}"))? {
             return Ok(secret);
         }
-        let created = connection::create_if_absent(&self.secrets(), name).await;
+        let create =
+            |client| async { connection::create_if_absent(&self.secrets(client), name).await };
+        let created = self.client.request(create).await;
         self.note_secret("create", created)
             .with_context(|| format!("cannot create the Secret {name}"))
     }
@@ -211,10 +216,13 @@ impl SharedCertificate {
             .map(|webhook| json!({"name": webhook.name, "clientConfig": client_config}))
             .collect();
         let patch = json!({"metadata": {"resourceVersion": config.metadata.resource_version}, "webhooks": webhooks});
-        let patched = self
-            .webhook_configs()
-            .patch(name, &PatchParams::default(), &Patch::Strategic(patch))
-            .await;
+        let patch = Patch::Strategic(patch);
+        let send = |client| async {
+            webhook_configs(client)
+                .patch(name, &PatchParams::default(), &patch)
+                .await
+        };
+        let patched = self.client.request(send).await;
         self.note_webhook_config("patch", name, patched)
             .context("cannot set the caBundle")?;
         tracing::info!(name, "set the caBundle");
@@ -267,6 +275,10 @@ impl SharedCertificate {
             ..old.clone()
         })
     }
+}
+
+fn webhook_configs(client: Client) -> Api<ValidatingWebhookConfiguration> {
+    Api::all(client)
 }
 
 fn trusts(config: &ValidatingWebhookConfiguration, bundle: &str) -> bool {

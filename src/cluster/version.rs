@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube::Client;
 
 use super::cache::Cache;
+use super::hedged::HedgedClient;
 use crate::model::version::MinorVersion;
 
 /// A control plane is upgraded under running pods.
@@ -18,9 +19,9 @@ pub async fn read(client: &Client) -> Option<MinorVersion> {
     MinorVersion::parse(&answer.ok()?.ok()?.git_version)
 }
 
-pub async fn keep_current(client: Client, cache: Arc<Cache>) {
+pub async fn keep_current(client: Arc<HedgedClient>, cache: Arc<Cache>) {
     loop {
-        let version = read(&client).await;
+        let version = read(&client.client()).await;
         if version.is_some() {
             cache.update(|state| state.kubernetes_version = version);
         }

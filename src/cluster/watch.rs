@@ -1,11 +1,13 @@
 //! Keeps the cache current, one watch a kind, and replaces a watch that has gone silent.
 //!
 //! kube's `watcher` hides how far a watch has come, which admission must know. So this lists and watches by itself, with kube's backoff.
+//!
+//! After a restore of etcd, a watch that is resumed works and reports nothing. So one that has lost its connection starts with a list.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use futures::{StreamExt, TryStreamExt};
 use kube::api::{ListParams, WatchEvent, WatchParams};
 use kube::runtime::watcher::DefaultBackoff;
@@ -13,13 +15,15 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::cache::{Cache, WATCH_LASTS};
+use super::cache::{Cache, FORBIDDEN_AFTER, Trouble, WATCH_LASTS};
 use super::connection::{self, is_status};
 use super::hedged::{HedgedClient, timed_out};
+use super::list;
 use super::permissions::Permissions;
+use super::tasks::Tasks;
 use crate::admission::cluster::Cluster;
 use crate::admission::state::{Observed, Watch, WatchStatus};
-use crate::model::kinds::Kind;
+use crate::model::kinds::{self, Kind};
 use crate::model::raw::{RawObject, Version, parse_version};
 
 /// How often to look for a kind whose CRD is not installed.
@@ -28,11 +32,14 @@ const NOT_INSTALLED_POLL: Duration = Duration::from_secs(2);
 const SILENT_AFTER: Duration = Duration::from_secs(2 * WATCH_LASTS.as_secs());
 /// How long a watch may say nothing while a review expects it to.
 const GRACE: Duration = Duration::from_millis(200);
+/// How long a replica that is starting must be refused a kind, while it is given others, before it goes on without.
+const FORBIDDEN_AT_THE_START_AFTER: Duration = Duration::from_secs(3);
 
 pub struct Watches {
     client: Arc<HedgedClient>,
     cache: Arc<Cache>,
     permissions: Permissions,
+    tasks: Tasks,
     running: HashMap<&'static Kind, AbortHandle>,
 }
 
@@ -42,12 +49,18 @@ impl Watches {
         client: &Arc<HedgedClient>,
         cache: &Arc<Cache>,
         permissions: &Permissions,
+        tasks: &Tasks,
         kinds: &[&'static Kind],
     ) -> Watches {
+        tasks.spawn(
+            "the check of versions",
+            notice_restores(client.clone(), cache.clone()),
+        );
         let mut watches = Watches {
             client: client.clone(),
             cache: cache.clone(),
             permissions: permissions.clone(),
+            tasks: tasks.clone(),
             running: HashMap::default(),
         };
         for kind in kinds {
@@ -69,16 +82,6 @@ impl Watches {
         }
     }
 
-    /// Lists every kind again. Reviews go on meanwhile, with what is known.
-    pub fn list_again(&mut self) {
-        for (kind, task) in std::mem::take(&mut self.running) {
-            task.abort();
-            if let Some(expected) = self.cache.expected_versions(kind) {
-                self.spawn(kind, expected);
-            }
-        }
-    }
-
     fn spawn(&mut self, kind: &'static Kind, expected: watch::Receiver<Version>) {
         let watcher = Watcher {
             kind,
@@ -87,10 +90,28 @@ impl Watches {
             client: self.client.clone(),
             cache: self.cache.clone(),
             permissions: self.permissions.clone(),
+            list_again: self.cache.requests_to_list_again(),
             position: None,
+            refused_since: None,
         };
+        let name = format!("the watch of {}", kind.plural);
         self.running
-            .insert(kind, tokio::spawn(watcher.run()).abort_handle());
+            .insert(kind, self.tasks.spawn(name, watcher.run()));
+    }
+}
+
+/// Finds a restore of etcd that no watch has noticed, as when something in between held their requests until it was over.
+async fn notice_restores(client: Arc<HedgedClient>, cache: Arc<Cache>) {
+    loop {
+        sleep(WATCH_LASTS).await;
+        let reached = cache.with_state(|state| state.watch(&kinds::NAMESPACE));
+        if let Some(reached) = reached
+            && let Some(current) = list::current_version(&client, &kinds::NAMESPACE).await
+            && current < reached.position
+        {
+            tracing::warn!("the API server's versions went backwards; listing everything again");
+            cache.list_again();
+        }
     }
 }
 
@@ -104,6 +125,9 @@ struct Watcher {
     expected: watch::Receiver<Version>,
     /// Where the next watch starts. `None` if the kind must be listed first.
     position: Option<Version>,
+    list_again: watch::Receiver<()>,
+    /// When the API server began to answer 403.
+    refused_since: Option<Instant>,
 }
 
 impl Watcher {
@@ -118,6 +142,9 @@ impl Watcher {
                 Some(position) => self.follow(position).await,
                 None => self.list().await,
             };
+            if !attempt.as_ref().is_err_and(|error| is_status(error, 403)) {
+                self.refused_since = None;
+            }
             let Err(error) = attempt else { continue };
             let pause = if is_status(&error, 404) {
                 let older = self.served.older_version();
@@ -130,7 +157,8 @@ impl Watcher {
                 NOT_INSTALLED_POLL
             } else {
                 self.note_failure(&error, expected);
-                backoff.next().unwrap_or(SILENT_AFTER)
+                // kube's pauses grow to a minute.
+                backoff.next().unwrap_or(SILENT_AFTER) / 4
             };
             // A review that needs this watch cuts the pause short.
             sleep(GRACE).await;
@@ -139,15 +167,44 @@ impl Watcher {
     }
 
     fn note_failure(&mut self, error: &kube::Error, expected: Version) {
-        if is_status(error, 403) && self.kind.is_optional() {
-            return self.give_up(WatchStatus::Forbidden, expected);
+        if is_status(error, 403) {
+            if self.kind.is_optional() && self.is_forbidden() {
+                return self.give_up(WatchStatus::Forbidden, expected);
+            }
+            return self.cache.failed(self.kind, Trouble::Refused);
         }
         tracing::warn!(kind = self.kind.name, %error, "the watch broke; trying again");
-        self.cache.failed(self.kind);
-        // The API server refuses a version that it no longer has, or does not have yet. After a lost connection, the position holds.
-        if matches!(error, kube::Error::Api(status) if status.code != 429) {
-            self.position = None;
+        self.cache.failed(self.kind, Trouble::Broken);
+        if !is_status(error, 429) {
+            self.lose_position();
         }
+    }
+
+    /// Takes in a 403, and says whether they have gone on for long enough to be meant.
+    fn is_forbidden(&mut self) -> bool {
+        let status = |kind| {
+            self.cache
+                .with_state(|state| Some(state.watch(kind)?.status))
+        };
+        let patience = match status(self.kind) {
+            Some(WatchStatus::Listed) => FORBIDDEN_AFTER,
+            Some(WatchStatus::Awaited)
+                if status(&kinds::NAMESPACE) != Some(WatchStatus::Listed) =>
+            {
+                return false;
+            }
+            Some(WatchStatus::Awaited) => FORBIDDEN_AT_THE_START_AFTER,
+            _ => Duration::ZERO,
+        };
+        self.refused_since
+            .get_or_insert_with(Instant::now)
+            .elapsed()
+            >= patience
+    }
+
+    fn lose_position(&mut self) {
+        self.position = None;
+        self.cache.update(|state| state.lose_position(self.kind));
     }
 
     /// Goes on without the kind's objects. No write to it that was `expected` before the attempt can still be seen.
@@ -186,7 +243,8 @@ impl Watcher {
             field_selector: kind.field_selector(),
             ..ListParams::default().limit(kind.page_size())
         };
-        let mut listed = HashSet::default();
+        let began = self.cache.with_state(|state| state.moment());
+        let mut objects = 0;
         loop {
             let page = timeout(SILENT_AFTER, api.list(&params))
                 .await
@@ -196,32 +254,21 @@ impl Watcher {
                 });
             let page = self.permissions.note("list", &kind.resource(), page)?;
             let version = parse_version(page.metadata.resource_version.as_deref());
-            // Only a restore of etcd turns versions back, and then nothing that is known can be compared with the list.
-            if params.continue_token.is_none()
-                && self
-                    .cache
-                    .with_state(|state| state.watch(kind))
-                    .is_some_and(|watch| version < watch.position)
-            {
-                self.cache.update(|state| state.forget_kind(kind));
-            }
+            objects += page.items.len();
             for raw in page.items {
                 let observed = self.decode(&raw);
-                let id = observed.id.clone();
-                self.cache.update(|state| {
-                    state.observe(observed);
-                    if !state.is_unwanted(&id) {
-                        listed.insert(id);
-                    }
-                });
+                self.cache
+                    .update(|state| state.observe_read(observed, began));
             }
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 self.cache
-                    .update(|state| state.finish_list(kind, &listed, version));
+                    .update(|state| state.finish_list(kind, began, version));
+                // A version that was expected before may be from before a restore.
+                self.cache.expect_version(kind, 0);
                 self.cache.heard_from(kind);
                 self.position = Some(version);
-                tracing::info!(kind = kind.name, objects = listed.len(), "watching");
+                tracing::info!(kind = kind.name, objects, "watching");
                 return Ok(());
             }
         }
@@ -266,12 +313,17 @@ impl Watcher {
                         silent_at = Instant::now() + GRACE;
                     }
                 }
+                Ok(()) = self.list_again.changed() => {
+                    self.position = None;
+                    return Ok(());
+                }
                 () = sleep_until(silent_at) => break,
             }
         }
         if !is_expected {
             tracing::warn!(kind = kind.name, "the watch has gone silent; replacing it");
             self.client.renew();
+            self.lose_position();
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ pub mod database_clients;
 pub mod keys;
 mod layered_totals;
 pub mod links;
+mod needed;
 pub mod numbers;
 pub mod pools;
 mod quotas;

@@ -4,6 +4,7 @@ use super::scale_target::ScaleTarget;
 use super::variables::{Found, InContainer, Unseen};
 use super::view::View;
 use crate::model::amount::Variable;
+use crate::model::id::Id;
 use crate::model::setting::{self, Setting};
 use crate::text::Text;
 
@@ -17,6 +18,10 @@ pub enum NoNumber {
     Secret(Text),
     #[error("the ConfigMap {0} may set it, and was not read")]
     UnseenConfigMap(Text),
+    #[error("its value has yet to be read")]
+    NotKept,
+    #[error("a pending write of {0} may change it")]
+    Pending(Box<Id>),
     #[error("it is filled in from elsewhere")]
     Computed,
     #[error("the pod template is not known")]
@@ -43,9 +48,15 @@ impl NoNumber {
         )
     }
 
-    /// Whether `??` stands in for it. It hides neither a misspelt container nor a value that is no number.
+    /// Whether `??` stands in for it. It hides no misspelt container, no value that is no number, and none that can still be read.
     pub fn takes_default(&self) -> bool {
-        !matches!(self, NoNumber::NoContainer(_) | NoNumber::NotANumber)
+        !matches!(
+            self,
+            NoNumber::NoContainer(_)
+                | NoNumber::NotANumber
+                | NoNumber::NotKept
+                | NoNumber::Pending(_)
+        )
     }
 }
 
@@ -62,6 +73,7 @@ impl From<Unseen<'_>> for NoNumber {
         match source {
             Unseen::Secret(name) => NoNumber::Secret(name.clone()),
             Unseen::ConfigMap { name, .. } => NoNumber::UnseenConfigMap(name.clone()),
+            Unseen::LeftOutOf(id) => NoNumber::Pending(Box::new(id.clone())),
         }
     }
 }
@@ -103,6 +115,13 @@ impl<'a> View<'a> {
         let mut unseen = Vec::new();
         for within in containers {
             let sources = self.look_up(*within, name, end);
+            if let Some(left_out) = sources
+                .unseen
+                .iter()
+                .find(|source| matches!(source, Unseen::LeftOutOf(_)))
+            {
+                return Err((*left_out).into());
+            }
             unseen.extend(sources.unseen);
             if sources.is_set_unseen {
                 break;
@@ -146,22 +165,17 @@ impl<'a> View<'a> {
             found,
             overridable_by: None,
         };
-        match found.setting {
-            Setting::Number(value) => {
+        let (written, position) = match (found.setting, found.position_in_env()) {
+            (Setting::Number(value), _) => {
                 return Ok(Number {
                     value: *value,
                     ..number
                 });
             }
-            Setting::Connection(_) | Setting::Text => return Err(NoNumber::NotANumber),
-            Setting::Unknown => {}
-        }
-        let Some(position) = found.position_in_env() else {
-            return Err(NoNumber::Computed);
-        };
-        let mut to_expand = within.container.env.iter().flat_map(|env| &env.to_expand);
-        let Some((_, written)) = to_expand.find(|(own, _)| *own == position) else {
-            return Err(NoNumber::Computed);
+            (Setting::Expanded(written), Some(position)) => (written, position),
+            (Setting::Expanded(_) | Setting::Unknown, _) => return Err(NoNumber::Computed),
+            (Setting::NotKept, _) => return Err(NoNumber::NotKept),
+            (Setting::Connection(_) | Setting::Text, _) => return Err(NoNumber::NotANumber),
         };
         number.value = setting::expand(written, |other| {
             *references_left = references_left.checked_sub(1).ok_or(NoNumber::Computed)?;

@@ -58,7 +58,12 @@ impl Found<'_> {
 #[derive(Clone, Copy, Debug)]
 pub enum Unseen<'a> {
     Secret(&'a Text),
-    ConfigMap { name: &'a Text, is_optional: bool },
+    ConfigMap {
+        name: &'a Text,
+        is_optional: bool,
+    },
+    /// A workload or ConfigMap of which the journal has kept only a part.
+    LeftOutOf(&'a Id),
 }
 
 impl std::fmt::Display for Unseen<'_> {
@@ -66,6 +71,7 @@ impl std::fmt::Display for Unseen<'_> {
         match self {
             Unseen::Secret(name) => write!(f, "the Secret {name}"),
             Unseen::ConfigMap { name, .. } => write!(f, "the ConfigMap {name}"),
+            Unseen::LeftOutOf(id) => write!(f, "a pending write of {id}"),
         }
     }
 }
@@ -79,6 +85,19 @@ pub(super) struct Sources<'a> {
     pub unseen: Vec<Unseen<'a>>,
     /// Whether an entry of `env` is certain to set it from the last of those.
     pub is_set_unseen: bool,
+}
+
+impl<'a> Sources<'a> {
+    fn take_from(&mut self, config_map: Typed<'a, ConfigMap>, key: &str) {
+        if config_map.may_have_lost(key) {
+            self.unseen.push(Unseen::LeftOutOf(config_map.id()));
+        }
+        self.visible = config_map.spec().get(key).map(|(key, setting)| Found {
+            setting,
+            object: config_map.object,
+            place: Place::Key(key),
+        });
+    }
 }
 
 /// One container of a workload.
@@ -172,14 +191,9 @@ impl<'a> View<'a> {
         let Some(env) = container.env.as_deref() else {
             return sources;
         };
-        let under_key = |config_map: Typed<'a, ConfigMap>, key: &str| {
-            let (key, setting) = config_map.spec().get(key)?;
-            Some(Found {
-                setting,
-                object: config_map.object,
-                place: Place::Key(key),
-            })
-        };
+        if env.may_have_lost(name) {
+            sources.unseen.push(Unseen::LeftOutOf(&workload.meta.id));
+        }
         let entries = env.variables.iter().enumerate().take(end).rev();
         for (position, (_, from)) in entries.filter(|(_, (own, _))| own == name) {
             let is_optional = match from {
@@ -207,7 +221,7 @@ impl<'a> View<'a> {
                         is_optional,
                     } = &**reference;
                     if let Some(config_map) = self.config_map(workload, name) {
-                        sources.visible = under_key(config_map, key);
+                        sources.take_from(config_map, key);
                         if sources.visible.is_some() || !is_optional {
                             return sources;
                         }
@@ -232,7 +246,7 @@ impl<'a> View<'a> {
             if import.is_secret {
                 sources.unseen.push(Unseen::Secret(&import.name));
             } else if let Some(config_map) = self.config_map(workload, &import.name) {
-                sources.visible = under_key(config_map, key);
+                sources.take_from(config_map, key);
                 if sources.visible.is_some() {
                     break;
                 }

@@ -2,15 +2,13 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::text::Text;
 
 pub const LONGEST: usize = 256;
 /// How many pairs of brackets may lie within one another.
 pub const DEEPEST: usize = 8;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Amount {
     Number(i64),
     Variable(Variable),
@@ -21,7 +19,7 @@ pub enum Amount {
 }
 
 /// `env.NAME`, or `env.NAME@CONTAINER`.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Variable {
     pub name: Text,
     pub container: Option<Text>,

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use jsonptr::PointerBuf;
-use serde::{Deserialize, Serialize};
 
 use super::edit::Edit;
 use super::field::{self, FieldPath};
@@ -15,7 +14,7 @@ use super::spec_error::SpecError;
 use super::units::{Replicas, Seconds};
 use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Autoscaler {
     pub target: Id,
     pub min: Replicas,
@@ -31,14 +30,13 @@ pub struct Autoscaler {
     pub errors: Vec<SpecError>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum AutoscalerKind {
     Hpa {
         /// `validations.keda.sh/hpa-ownership: "false"`.
         shared_with_keda: bool,
         /// Whether its manifest set a `tolerance` that the API server left out.
         tolerance_was_dropped: bool,
-        #[serde(skip)]
         conversion: IgnoredInEq<Option<Box<Conversion>>>,
     },
     ScaledObject(Box<Keda>),
@@ -52,7 +50,7 @@ pub struct Conversion {
     pub window_at: FieldPath,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Keda {
     pub triggers: Triggers,
     /// The name that is given to its HPA. `None` is `keda-hpa-NAME`.
@@ -72,14 +70,12 @@ pub struct Keda {
     /// The count that KEDA writes while it is paused, whatever the maximum.
     pub paused_replicas: Option<Replicas>,
     /// `restoreToOriginalReplicaCount`: when it is deleted, KEDA writes back the count that the workload had before.
-    #[serde(default)]
     pub restores_original: bool,
-    #[serde(default)]
     pub status: KedaStatus,
 }
 
 /// What KEDA has recorded in a ScaledObject's status.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct KedaStatus {
     pub hpa_name: Option<Text>,
     pub original_replicas: Option<Replicas>,
@@ -88,7 +84,7 @@ pub struct KedaStatus {
 pub const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 pub const RESTORES_ORIGINAL: &str = "spec/advanced/restoreToOriginalReplicaCount";
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Metric {
     pub source: Source,
     pub target: Target,
@@ -98,7 +94,7 @@ pub struct Metric {
     pub at: PointerBuf,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// CPU or memory, of the whole pod or of one container.
     Resource {
@@ -121,7 +117,7 @@ pub enum Source {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     /// A percentage of the request.
     Utilization(i64),
@@ -131,20 +127,20 @@ pub enum Target {
     Threshold,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TargetType {
     Utilization,
     AverageValue,
     Value,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Behavior {
     pub up: Scaling,
     pub down: Scaling,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scaling {
     pub window: Option<Seconds>,
     pub select: Select,
@@ -152,20 +148,20 @@ pub struct Scaling {
     pub tolerance: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Select {
     Max,
     Min,
     Disabled,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RatePolicy {
     pub step: Step,
     pub period: Seconds,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Pods(i64),
     Percent(i64),

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
 use super::amount::Amount;
 use super::id::Id;
 use super::selector::fits;
@@ -13,7 +11,7 @@ use crate::text::Text;
 pub const ANY_GROUP: &str = "*";
 pub const DEFAULT_UNIT: &str = "units";
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Budget {
     pub capacity: i64,
     pub reserved: i64,
@@ -23,15 +21,11 @@ pub struct Budget {
     /// Patterns for the hosts and the Secrets by which its consumers name it.
     pub hosts: Vec<Text>,
     pub secrets: Vec<Text>,
-    #[serde(
-        serialize_with = "serialize_pairs",
-        deserialize_with = "deserialize_pairs"
-    )]
     pub consumers: BTreeMap<Id, Declared>,
 }
 
 /// What the budget's owner declares of one consumer.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Declared {
     /// Its first position in `spec.consumers`.
     pub index: usize,
@@ -39,7 +33,7 @@ pub struct Declared {
     pub claims: Vec<DeclaredClaim>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct DeclaredClaim {
     /// Its field, such as `spec/consumers/0/perReplica`.
     pub at: Text,
@@ -48,8 +42,7 @@ pub struct DeclaredClaim {
 }
 
 /// A claim that is no longer declared, although the pods that made it may still run. Only admission counts it.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RemovedClaim {
     pub consumer: Id,
     pub budget: Text,
@@ -89,18 +82,4 @@ pub fn in_any_group(id: &Id) -> Id {
         group: ANY_GROUP.into(),
         ..id.clone()
     }
-}
-
-/// A JSON key can only be a string, which an id is not.
-fn serialize_pairs<S: Serializer>(
-    consumers: &BTreeMap<Id, Declared>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(consumers)
-}
-
-fn deserialize_pairs<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<BTreeMap<Id, Declared>, D::Error> {
-    Vec::<(Id, Declared)>::deserialize(deserializer).map(BTreeMap::from_iter)
 }

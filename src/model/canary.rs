@@ -1,14 +1,12 @@
 //! A Flagger Canary. Flagger runs a `-primary` copy of its target and autoscaler, and the original only during a release.
 
-use serde::{Deserialize, Serialize};
-
 use super::field::FieldPath;
 use super::id::Id;
 use super::units::Replicas;
 
 pub const PRIMARY: &str = "-primary";
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Canary {
     pub target: Id,
     /// Replaces the original's maximum in the copy.

@@ -1,10 +1,8 @@
 //! A database or a connection pooler, as far as its manifest shows how many connections it takes.
 
-use serde::{Deserialize, Serialize};
-
 use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ConnectionLimit {
     pub connections: i64,
     /// The field that sets it, or where that would go. Its keys are separated by `/`.
@@ -16,7 +14,7 @@ pub struct ConnectionLimit {
 }
 
 /// A pod that runs a database server.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Server {
     /// `None` if it has configuration that cannot be read.
     pub limit: Option<ConnectionLimit>,

@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 
 use super::amount::{Amount, SyntaxError};
 use super::kinds;
@@ -33,7 +32,7 @@ const KEYS: [&str; 7] = [
     REPLACES,
 ];
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declarations {
     /// Claims per replica, by budget name.
     pub uses: Vec<(Text, Amount)>,
@@ -45,7 +44,7 @@ pub struct Declarations {
     pub errors: Vec<AnnotationError>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ignore {
     pub rules: Vec<Text>,
     pub reason: Text,
@@ -53,7 +52,7 @@ pub struct Ignore {
 }
 
 /// An annotation that could not be understood, and so declares nothing.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct AnnotationError {
     pub key: Text,
     pub problem: String,

@@ -1,19 +1,18 @@
 //! A field that a finding may point at or set, whether or not the manifest has it.
 
 use jsonptr::PointerBuf;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::edit::Edit;
 use crate::document::Value;
 use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FieldPath {
     /// The keys, separated by `/`.
-    path: Text,
+    pub path: Text,
     /// How many leading keys of `path` the manifest has.
-    present: u8,
+    pub present: u8,
 }
 
 impl FieldPath {

@@ -1,12 +1,10 @@
 //! An HTTPScaledObject, from which KEDA's HTTP add-on generates a ScaledObject.
 
-use serde::{Deserialize, Serialize};
-
 use super::field::FieldPath;
 use super::id::Id;
 use super::units::Replicas;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct HttpScaler {
     pub target: Id,
     pub max: Replicas,

@@ -1,9 +1,7 @@
 //! A value that never makes two objects unequal.
 
-use serde::{Deserialize, Serialize};
-
 /// It tells where an object came from, and not what the object is.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct IgnoredInEq<T>(pub T);
 
 impl<T> PartialEq for IgnoredInEq<T> {

@@ -3,8 +3,6 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::autoscaler::{Autoscaler, AutoscalerKind};
 use super::budget::{Budget, RemovedClaim};
 use super::canary::Canary;
@@ -43,7 +41,7 @@ pub struct Origin {
     pub digest: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Meta {
     pub id: Id,
     pub api_version: Text,
@@ -51,59 +49,40 @@ pub struct Meta {
     pub owner: Option<Box<Id>>,
     pub deleting: bool,
     pub declared: Arc<Declarations>,
-    #[serde(skip)]
     pub has_annotations: IgnoredInEq<bool>,
     /// Those of an autoscaler or workload, sorted by key. `None` where they are not known, or nothing reads them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labels: Option<Box<Labels>>,
     /// Only ever set on an object that an API server sent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<Box<Membership>>,
-    #[serde(skip)]
     pub origin: IgnoredInEq<Option<Origin>>,
     /// Only ever set on an object that `lint` read.
-    #[serde(skip)]
     pub unknown: Unknown,
     pub uid: IgnoredInEq<Text>,
 }
 
 /// Each is boxed, so that a Service does not take the memory of an HPA.
-/// Only budgets and the kinds whose writes can be denied are ever serialized, for the journal.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Spec {
     Autoscaler(Box<Autoscaler>),
     HttpScaler(Box<HttpScaler>),
     Workload(Box<Workload>),
     ConfigMap(Box<ConfigMap>),
-    #[serde(skip)]
     Service(Box<Service>),
-    #[serde(skip)]
     VolumeClaim(VolumeClaim),
-    #[serde(skip)]
     KafkaTopic(Box<KafkaTopic>),
-    #[serde(skip)]
     CustomResource(Box<CustomResource>),
-    #[serde(skip)]
     LimitRange(Box<LimitRange>),
-    #[serde(skip)]
     Namespace(Box<Namespace>),
     Budget(Box<Budget>),
-    #[serde(skip)]
     Usage(Box<Usage>),
     Vpa(Box<Vpa>),
     Canary(Box<Canary>),
-    #[serde(skip)]
     Quota(Box<Quota>),
-    #[serde(skip)]
     DisruptionBudget(Box<DisruptionBudget>),
-    #[serde(skip)]
     Node(Box<Node>),
-    #[serde(skip)]
     MetricsApi(MetricsApi),
     /// An object whose mere presence shows that something adds nodes.
-    #[serde(skip)]
     NodeAutoscaler,
-    #[serde(skip)]
     RemovedClaim(Box<RemovedClaim>),
 }
 
@@ -120,7 +99,7 @@ pub struct MetricsApi {
     pub available: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Object {
     pub meta: Meta,
     pub spec: Spec,
@@ -273,19 +252,22 @@ impl Object {
         of_autoscaler.iter().chain(of_triggers)
     }
 
-    pub fn retain_spec_errors(&mut self, keep: impl Fn(&SpecError) -> bool) {
-        let triggers = match &mut self.spec {
-            Spec::Autoscaler(autoscaler) => {
-                autoscaler.errors.retain(&keep);
-                match &mut autoscaler.kind {
-                    AutoscalerKind::ScaledObject(keda) => Some(&mut keda.triggers),
-                    AutoscalerKind::Hpa { .. } => None,
-                }
-            }
+    pub fn triggers_mut(&mut self) -> Option<&mut Triggers> {
+        match &mut self.spec {
+            Spec::Autoscaler(autoscaler) => match &mut autoscaler.kind {
+                AutoscalerKind::ScaledObject(keda) => Some(&mut keda.triggers),
+                AutoscalerKind::Hpa { .. } => None,
+            },
             Spec::Workload(workload) => workload.triggers.as_deref_mut(),
             _ => None,
-        };
-        if let Some(triggers) = triggers {
+        }
+    }
+
+    pub fn retain_spec_errors(&mut self, keep: impl Fn(&SpecError) -> bool) {
+        if let Spec::Autoscaler(autoscaler) = &mut self.spec {
+            autoscaler.errors.retain(&keep);
+        }
+        if let Some(triggers) = self.triggers_mut() {
             triggers.faults.retain(&keep);
             triggers.possible_faults.retain(&keep);
         }

@@ -1,7 +1,6 @@
 //! A pod template as written.
 
 use jsonptr::PointerBuf;
-use serde::{Deserialize, Serialize};
 
 use super::database::Server;
 use super::env::Env;
@@ -12,7 +11,7 @@ use super::scheduling::Placement;
 use super::selector::Labels;
 use crate::text::Text;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
     /// The template's path in its object, such as `spec/template`.
     pub path: Text,
@@ -39,7 +38,7 @@ pub struct Pod {
     pub has_pooler: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct MountedClaim {
     pub claim: Text,
     /// The name of the volume, and its position in `volumes`.
@@ -47,13 +46,13 @@ pub struct MountedClaim {
     pub index: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Resources {
     pub requests: Amounts,
     pub limits: Amounts,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Container {
     pub name: Text,
     pub role: Role,
@@ -65,7 +64,6 @@ pub struct Container {
     pub readiness_probe: bool,
     pub startup_probe: bool,
     pub pre_stop: bool,
-    #[serde(skip)]
     pub has_lifecycle: IgnoredInEq<bool>,
     pub jvm: bool,
     /// The name of a scheduler that it starts, and of which only one may run.
@@ -73,7 +71,7 @@ pub struct Container {
     pub env: Option<Box<Env>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Main,
     /// An init container that keeps running.

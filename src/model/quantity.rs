@@ -5,14 +5,12 @@ use std::iter::Sum;
 use std::ops::Add;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use crate::document::{Read, Value};
 use crate::redact;
 use crate::text::Text;
 
 /// Thousandths of a core or of a byte: the unit that the HPA controller computes in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Milli(pub i64);
 
 /// A quantity at Kubernetes' full precision, in billionths.
@@ -211,7 +209,7 @@ impl Sum for Milli {
 }
 
 /// Amounts by resource name: a container's requests, a quota's limits.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Amounts(pub Vec<(Text, Milli)>);
 
 impl Amounts {

@@ -1,8 +1,6 @@
 //! What sort of number a metric is. That decides whether it should be divided among the pods.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading {
     /// The work that is waiting, such as a queue's length.
     Backlog,

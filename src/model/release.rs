@@ -1,24 +1,22 @@
 //! How a stored object belongs to a Helm release.
 
-use serde::{Deserialize, Serialize};
-
 use super::declarations::Declarations;
 use super::pod::Resources;
 use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ReleaseId {
     pub namespace: Text,
     pub name: Text,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RevisionId {
     pub release: ReleaseId,
     pub number: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Membership {
     pub release: ReleaseId,
     /// `helm.sh/resource-policy: keep`: Helm leaves the object in place when the chart drops it.
@@ -32,7 +30,6 @@ pub struct Membership {
     /// The same for the keys of a ConfigMap.
     pub others_keys: Vec<Text>,
     /// Whether someone other than Helm has set a field of a custom resource's spec.
-    #[serde(default)]
     pub has_drifted: bool,
 }
 

@@ -1,7 +1,5 @@
 //! Nodes, and which of them a pod may run on.
 
-use serde::{Deserialize, Serialize};
-
 use super::quantity::Amounts;
 use super::selector::{Labels, Selector};
 use crate::text::Text;
@@ -15,14 +13,14 @@ pub struct Node {
 }
 
 /// A taint, or a toleration, in which an empty key or effect and an absent value match any.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Taint {
     pub key: Text,
     pub value: Option<Text>,
     pub effect: Text,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
     pub node_selector: Labels,
     /// Required node affinity: any one term must match.

@@ -1,12 +1,11 @@
 //! Labels, label selectors and name patterns.
 
 use kube::core::Expression;
-use serde::{Deserialize, Serialize};
 
 use crate::document::{Read, Value};
 use crate::text::Text;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels(pub Vec<(Text, Text)>);
 
 impl Labels {
@@ -49,7 +48,7 @@ impl Labels {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operator {
     In,
     NotIn,
@@ -59,7 +58,7 @@ pub enum Operator {
     Lt,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Requirement {
     pub key: Text,
     pub operator: Operator,
@@ -116,7 +115,7 @@ impl Requirement {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selector {
     pub labels: Labels,
     pub expressions: Vec<Requirement>,

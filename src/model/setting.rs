@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use crate::document::placeholders;
 use crate::redact;
@@ -38,14 +37,22 @@ const DATABASE_WORDS: [&str; 12] = [
     "SQL",
 ];
 const OTHER_STORES: [&str; 5] = ["REDIS", "VALKEY", "SQLITE", "CACHE", "MEMCACHED"];
-const ADDRESS_WORDS: [&str; 11] = [
-    "HOST", "HOSTS", "HOSTNAME", "PGHOST", "SERVER", "ADDR", "ADDRESS", "ENDPOINT", "URL", "URI",
-    "DSN",
+/// Under a name that does not end in one of the words below, only a URL with one of these or a database's is taken for an address.
+const OTHER_SCHEMES: [&str; 12] = [
+    "http", "grpc", "ws", "tcp", "redis", "valkey", "amqp", "kafka", "nats", "mqtt", "ldap", "smtp",
 ];
+const HOST_WORDS: [&str; 8] = [
+    "HOST", "HOSTS", "HOSTNAME", "PGHOST", "SERVER", "ADDR", "ADDRESS", "ENDPOINT",
+];
+const URL_WORDS: [&str; 3] = ["URL", "URI", "DSN"];
 const SECRET_WORDS: [&str; 6] = ["PASS", "PWD", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
 
 static HOST: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^([A-Za-z0-9][\w.-]*)(:\d+)?$").expect("the pattern is valid"));
+/// In lower case, and with a domain or a port.
+static PLAIN_HOST: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[a-z0-9][a-z0-9.-]*(?:\.[a-z]+\.?|:\d{1,5})$").expect("the pattern is valid")
+});
 /// As libpq, Npgsql and Go's MySQL driver write it.
 static HOST_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:^(?:host|server)=|[; ](?:host|server)=|@tcp\()([a-z0-9][\w.-]*)")
@@ -59,18 +66,22 @@ static POOL_OPTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i)(?:{keys})=(\d{{1,9}})\b")).expect("the pattern is valid")
 });
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Setting {
     /// A whole number that is not negative.
     Number(i64),
+    /// Digits and references such as `$(SIZE)`, which the kubelet may expand to a number.
+    Expanded(Box<Text>),
+    /// One of those two, which the webhook has dropped because no rule reads it. It may be a password.
+    NotKept,
     Connection(Box<Connection>),
-    /// It is filled in from elsewhere, as `$(OTHER)` is.
+    /// It is filled in from elsewhere.
     Unknown,
     Text,
 }
 
 /// What an address or a connection string tells.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Connection {
     /// In lower case, without their ports.
     pub hosts: Vec<Text>,
@@ -95,6 +106,15 @@ pub fn names_a_database(name: &str) -> bool {
 }
 
 impl Setting {
+    /// The value of an entry of `env`. The kubelet expands references only there.
+    pub fn of_variable(name: &str, value: &str) -> Setting {
+        if may_expand_to_a_number(name, value) {
+            Setting::Expanded(Box::new(value.into()))
+        } else {
+            Setting::of(name, value)
+        }
+    }
+
     /// `name` is that of the variable, or the key in a ConfigMap.
     pub fn of(name: &str, value: &str) -> Setting {
         let value = value.trim();
@@ -128,14 +148,25 @@ impl Setting {
             Setting::Text
         }
     }
+
+    /// Whether it holds digits of the value itself.
+    pub fn has_digits(&self) -> bool {
+        matches!(self, Setting::Number(_) | Setting::Expanded(_))
+    }
 }
 
 /// Whether the value of the variable `name` has references to others, and besides those only digits.
-pub fn may_expand_to_a_number(name: &str, value: &str) -> bool {
+fn may_expand_to_a_number(name: &str, value: &str) -> bool {
     value.contains("$(")
         && value.len() <= LONGEST_VALUE
         && !is_secret(name)
         && PART_OF_A_NUMBER.replace_all(value, "").trim().is_empty()
+}
+
+/// The names of the variables that such a value refers to.
+pub fn references(value: &str) -> impl Iterator<Item = &str> {
+    let parts = PART_OF_A_NUMBER.captures_iter(value);
+    parts.filter_map(|part| Some(part.get(2)?.as_str()))
 }
 
 /// Expands such a value, as the kubelet does. A result too large for 64 bits counts as the largest such number.
@@ -150,13 +181,13 @@ pub fn expand<E>(value: &str, mut number_of: impl FnMut(&str) -> Result<i64, E>)
     Ok(digits.parse().unwrap_or(i64::MAX))
 }
 
-fn names_an_address(name: &str) -> bool {
+fn ends_in(name: &str, words: &[&str]) -> bool {
     let last = name.rsplit(['_', '.', '-']).find(|word| !word.is_empty());
-    last.is_some_and(|last| {
-        ADDRESS_WORDS
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(last))
-    })
+    last.is_some_and(|last| words.iter().any(|word| word.eq_ignore_ascii_case(last)))
+}
+
+fn names_an_address(name: &str) -> bool {
+    ends_in(name, &HOST_WORDS) || ends_in(name, &URL_WORDS)
 }
 
 /// `MAX_KEYS` or `KEYCLOAK_POOL` is none: only the last word counts.
@@ -178,29 +209,22 @@ fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
     // A password can itself look like an address.
     let value = &*redact::without_passwords(value);
     let (list, has_database_scheme) = if let Some((scheme, rest)) = value.split_once("://") {
-        // A password may hold any character, so the hosts follow the last @ there is. Only then does a / or ? end them.
-        let after_password = rest.rsplit('@').next().unwrap_or_default();
         let scheme = scheme.to_lowercase();
-        let is_a_database = DATABASE_SCHEMES
-            .iter()
-            .any(|known| scheme.starts_with(known));
-        let is_in_a_parameter = rest
-            .split_once('@')
-            .is_some_and(|(before, _)| before.contains('='));
-        let list = if is_in_a_parameter {
-            ""
-        } else {
-            after_password
-        };
-        (
-            list.split(['/', '?', ';', '#', ' '])
-                .next()
-                .unwrap_or_default(),
-            Some(is_a_database),
-        )
+        let is_known =
+            |scheme: &str, known: &[&str]| known.iter().any(|known| scheme.starts_with(known));
+        // The URL may be the value of an option, as in `JAVA_OPTS`.
+        let own = scheme
+            .rsplit(['=', ' ', '"', '\''])
+            .next()
+            .unwrap_or_default();
+        let is_a_url = names_an_address(name)
+            || is_known(own, &DATABASE_SCHEMES)
+            || is_known(own, &OTHER_SCHEMES);
+        let list = if is_a_url { authority(rest) } else { "" };
+        (list, Some(is_known(&scheme, &DATABASE_SCHEMES)))
     } else if let Some(found) = HOST_KEY.captures(value).and_then(|found| found.get(1)) {
         (found.as_str(), Some(true))
-    } else if names_an_address(name) && !value.contains('@') {
+    } else if is_a_list_of_hosts(name, value) {
         (value, None)
     } else {
         ("", None)
@@ -212,6 +236,37 @@ fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
     (hosts.take(MOST_HOSTS).collect(), has_database_scheme)
 }
 
+/// The hosts and ports in what follows a URL's scheme. Empty where they cannot be told from a path or a password.
+fn authority(rest: &str) -> &str {
+    // A password may hold any character, so the hosts follow the last @ there is. Only then does a / or ? end them.
+    let (user, place) = rest.rsplit_once('@').unwrap_or(("", rest));
+    let first = user.split('@').next().unwrap_or_default();
+    let is_in_a_path = first.contains('/') && !first.contains(':');
+    if first.contains('=') || is_in_a_path {
+        return "";
+    }
+    place
+        .split(['/', '?', ';', '#', ' '])
+        .next()
+        .unwrap_or_default()
+}
+
+/// For a value with no scheme. People also keep a bare token under a name such as `WEBHOOK_URL` or `SENTRY_DSN`.
+fn is_a_list_of_hosts(name: &str, value: &str) -> bool {
+    if value.contains('@') {
+        return false;
+    }
+    if ends_in(name, &HOST_WORDS) {
+        return true;
+    }
+    let is_of_a_database = names_a_database(name) && !ends_in(name, &["DSN"]);
+    ends_in(name, &URL_WORDS)
+        && (is_of_a_database
+            || value
+                .split(',')
+                .all(|host| PLAIN_HOST.is_match(host.trim())))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -221,7 +276,17 @@ mod tests {
         let cases = [
             ("DB_POOL", " 20\n", "20"),
             ("DB_POOL", "-1", "text"),
-            ("DB_POOL", "$(THREADS)", "unknown"),
+            ("DB_POOL", "$(THREADS)0", "$(THREADS)0"),
+            ("DB_POOL", "${THREADS}", "unknown"),
+            ("SIGNING", "hun://ter2", "text"),
+            ("SENTRY_DSN", "hunter2", "text"),
+            ("HOOK_URL", "Hun.ter2", "text"),
+            ("HOOK_URL", "https://hooks.example/@hunter2", "text"),
+            ("PAYMENTS_URL", "api.pay.example", "api.pay.example"),
+            ("KAFKA_URL", "a:9092, b:9092", "a b"),
+            ("DB_URL", "orders", "orders"),
+            ("BROKER", "amqps://app:hunter2@queue/", "queue"),
+            ("SEARCH_URL", "bolt://graph", "graph"),
             ("DB_PASSWORD", "123456", "text"),
             ("DB_PASSWORD", "hunter2.example", "text"),
             ("DB_HOST", "Orders-RW.db:5432", "orders-rw.db"),
@@ -256,13 +321,14 @@ mod tests {
             ),
         ];
         for (name, value, expected) in cases {
-            let kept = match Setting::of(name, value) {
+            let kept = match Setting::of_variable(name, value) {
                 Setting::Number(number) => number.to_string(),
                 Setting::Connection(connection) => {
                     let pool = connection.pool.map(|pool| format!(" pool {pool}"));
                     connection.hosts.join(" ") + &pool.unwrap_or_default()
                 }
-                Setting::Unknown => "unknown".into(),
+                Setting::Expanded(written) => written.to_string(),
+                Setting::Unknown | Setting::NotKept => "unknown".into(),
                 Setting::Text => "text".into(),
             };
             assert_eq!(kept, expected, "{value}");

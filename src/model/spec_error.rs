@@ -1,17 +1,15 @@
 //! Something in a spec that the API server or KEDA would refuse.
 
 use jsonptr::PointerBuf;
-use serde::{Deserialize, Serialize};
 
 use super::edit::Edit;
 use super::ignored_in_eq::IgnoredInEq;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SpecError {
     pub at: PointerBuf,
     pub problem: String,
     pub help: String,
-    #[serde(skip)]
     pub fix: IgnoredInEq<Option<Edit>>,
 }
 

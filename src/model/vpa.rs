@@ -1,11 +1,9 @@
 //! A VerticalPodAutoscaler.
 
-use serde::{Deserialize, Serialize};
-
 use super::id::Id;
 use crate::text::Text;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Vpa {
     pub target: Id,
     /// Whether it changes pods, and does not only recommend.
@@ -13,7 +11,7 @@ pub struct Vpa {
     pub policies: Vec<ContainerPolicy>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ContainerPolicy {
     pub container: Text,
     /// The resources whose requests it sets. Empty for `mode: Off`.

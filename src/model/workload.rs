@@ -1,7 +1,5 @@
 //! Anything that an autoscaler can target or that runs pods.
 
-use serde::{Deserialize, Serialize};
-
 use super::database::Database;
 use super::field::FieldPath;
 use super::id::Id;
@@ -12,7 +10,7 @@ use super::selector::Selector;
 use super::units::Replicas;
 use crate::document::{Read, Value};
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     /// `spec.replicas`, a Job's parallelism, or all the pods of a ScaledJob. `None` where the manifest cannot tell, as for a DaemonSet.
     pub replicas: Option<Replicas>,
@@ -32,12 +30,10 @@ pub struct Workload {
     /// Whether its manifest sets that to 0.
     pub pinned_at_zero: bool,
     /// Whether it was a write to `/scale` that last set `spec.replicas`.
-    #[serde(skip)]
     pub was_scaled: IgnoredInEq<bool>,
     /// Those of a ScaledJob.
     pub triggers: Option<Box<Triggers>>,
     /// The value of its chart that switches on an autoscaler which is not rendered, such as `autoscaling.enabled`.
-    #[serde(skip)]
     pub unused_switch: IgnoredInEq<Option<Box<str>>>,
     /// Whether it is Cluster Autoscaler or Karpenter.
     pub adds_nodes: bool,
@@ -46,7 +42,7 @@ pub struct Workload {
 }
 
 /// The pods that a rollout runs on top of the wanted number.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Surge {
     None,
     Rolling(IntOrPercent),
@@ -57,7 +53,7 @@ pub enum Surge {
 }
 
 /// Kubernetes' int-or-percent.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum IntOrPercent {
     Pods(i64),
     Percent(i64),

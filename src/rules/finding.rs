@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jsonptr::PointerBuf;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::model::autoscaler::Autoscaler;
 use crate::model::edit::Edit;
@@ -62,7 +62,7 @@ pub fn autoscaler_at(autoscaler: Typed<Autoscaler>) -> FieldRef {
 }
 
 /// What makes two findings the same fault, whatever their text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     /// The id of the rule.
     pub rule: Text,

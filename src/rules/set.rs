@@ -38,6 +38,15 @@ impl RuleSet {
         }
     }
 
+    #[cfg(test)]
+    pub fn replace_checks(&mut self, id: &str, checks: &'static [super::rule::Check]) {
+        self.all
+            .iter_mut()
+            .find(|rule| rule.id == id)
+            .unwrap()
+            .checks = checks;
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
         self.all.iter()
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use kube::Client;
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -14,6 +13,7 @@ use crate::admission::cluster::Cluster;
 use crate::budgets::shares::Clock;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
+use crate::cluster::hedged::HedgedClient;
 use crate::cluster::lease::Election;
 use crate::cluster::{budget_status, policy_reports};
 use crate::engine::Checker;
@@ -35,32 +35,37 @@ const RENEW: Duration = Duration::from_secs(3);
 /// Without an Election, this replica takes itself for the only one.
 pub async fn run(
     reviewer: Arc<Reviewer>,
-    client: Client,
+    client: Arc<HedgedClient>,
     election: Option<Election>,
     interval: Duration,
     writes_reports: bool,
 ) {
     reviewer.cache.wait_until_ready().await;
     let (elected, is_leader) = watch::channel(election.is_none());
-    if let Some(election) = election {
-        tokio::spawn(campaign(election, elected));
-    }
-    loop {
-        if *is_leader.borrow() {
-            reviewer.metrics.leader.set(1);
-            lead(&reviewer, &client, &is_leader, interval, writes_reports).await;
-            reviewer.metrics.leader.set(0);
-            reviewer.metrics.record_audit(None);
-            reviewer.metrics.record_budgets(std::iter::empty());
+    let campaigning = async {
+        if let Some(election) = election {
+            campaign(election, &elected).await;
         }
-        tokio::time::sleep(TICK).await;
-    }
+    };
+    let auditing = async {
+        loop {
+            if *is_leader.borrow() {
+                reviewer.metrics.leader.set(1);
+                lead(&reviewer, &client, &is_leader, interval, writes_reports).await;
+                reviewer.metrics.leader.set(0);
+                reviewer.metrics.record_audit(None);
+                reviewer.metrics.record_budgets(std::iter::empty());
+            }
+            tokio::time::sleep(TICK).await;
+        }
+    };
+    tokio::join!(campaigning, auditing);
 }
 
 /// Does the leader's work for as long as this replica is the leader.
 async fn lead(
     reviewer: &Arc<Reviewer>,
-    client: &Client,
+    client: &HedgedClient,
     is_leader: &watch::Receiver<bool>,
     interval: Duration,
     writes_reports: bool,
@@ -72,34 +77,41 @@ async fn lead(
         publish_totals(reviewer, client, &mut published).await;
         if Instant::now() >= next_audit {
             next_audit = Instant::now() + interval;
-            let auditing = reviewer.clone();
-            let report_kind = report_kind(client, writes_reports).await;
-            let with_reports = report_kind.is_some();
-            if let Ok((results, reports)) =
-                tokio::task::spawn_blocking(move || audit(&auditing, with_reports)).await
-            {
-                reviewer.metrics.record_audit(Some(&results));
-                event_writer
-                    .announce(client, &reviewer.metrics.permissions, &results.findings)
-                    .await;
-                if let Some(kind) = report_kind
-                    && let Err(error) = policy_reports::publish(
-                        client,
-                        &reviewer.metrics.permissions,
-                        kind,
-                        &reports,
-                    )
-                    .await
-                {
-                    tracing::warn!(%error, "cannot write a PolicyReport");
-                }
-            }
+            audit_and_publish(reviewer, client, &mut event_writer, writes_reports).await;
         }
         tokio::time::sleep(TICK).await;
     }
 }
 
-async fn campaign(mut election: Election, elected: watch::Sender<bool>) {
+async fn audit_and_publish(
+    reviewer: &Arc<Reviewer>,
+    client: &HedgedClient,
+    event_writer: &mut EventWriter,
+    writes_reports: bool,
+) {
+    let report_kind = report_kind(client, writes_reports).await;
+    let auditing = reviewer.clone();
+    let audited =
+        tokio::task::spawn_blocking(move || audit(&auditing, report_kind.is_some())).await;
+    // A bug that a stored object sets off would come back after every restart, and take admission down with it.
+    let Ok((results, reports)) =
+        audited.inspect_err(|error| tracing::error!(%error, "the audit failed"))
+    else {
+        return;
+    };
+    let permissions = &reviewer.metrics.permissions;
+    reviewer.metrics.record_audit(Some(&results));
+    event_writer
+        .announce(client, permissions, &results.findings)
+        .await;
+    if let Some(kind) = report_kind
+        && let Err(error) = policy_reports::publish(client, permissions, kind, &reports).await
+    {
+        tracing::warn!(%error, "cannot write a PolicyReport");
+    }
+}
+
+async fn campaign(mut election: Election, elected: &watch::Sender<bool>) {
     loop {
         let is_leader = match tokio::time::timeout(RENEW, election.hold()).await {
             Ok(Ok(holds)) => holds,
@@ -116,7 +128,7 @@ async fn campaign(mut election: Election, elected: watch::Sender<bool>) {
 }
 
 /// `None` if no reports are to be written.
-async fn report_kind(client: &Client, is_wanted: bool) -> Option<&'static Kind> {
+async fn report_kind(client: &HedgedClient, is_wanted: bool) -> Option<&'static Kind> {
     if !is_wanted {
         return None;
     }
@@ -159,7 +171,7 @@ fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Va
 /// Writes the totals that changed. `published` is by uid, so a budget that is created anew is written anew.
 async fn publish_totals(
     reviewer: &Reviewer,
-    client: &Client,
+    client: &HedgedClient,
     published: &mut HashMap<Text, BudgetStatus>,
 ) {
     let totals: Vec<_> = reviewer.cache.with_state(|state| {

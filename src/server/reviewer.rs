@@ -12,6 +12,7 @@ use crate::admission::journal::queue::Queue;
 use crate::admission::reply::response::Response;
 use crate::admission::request::parse::Request;
 use crate::cluster::cache::Cache;
+use crate::cluster::live::Live;
 use crate::policy::Policy;
 use crate::rules::finding::Finding;
 
@@ -19,7 +20,7 @@ pub struct Reviewer {
     policy: RwLock<Arc<Policy>>,
     pub cache: Arc<Cache>,
     /// `None` when the objects came from files.
-    queue: Option<Queue>,
+    queue: Option<Queue<Live>>,
     pub metrics: Metrics,
 }
 
@@ -27,7 +28,7 @@ impl Reviewer {
     pub fn new(
         policy: Policy,
         cache: Arc<Cache>,
-        queue: Option<Queue>,
+        queue: Option<Queue<Live>>,
         metrics: Metrics,
     ) -> Reviewer {
         Reviewer {

@@ -5,24 +5,16 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::commands::{Commands, in_release};
+use super::commands::{Commands, admitted, denied, in_release, using};
 use super::objects::{
     Vary, budget, deployment, hpa, pool_in_config_map, pool_settings, scaled_object,
 };
-use super::reviews::Reply;
 use super::running::PAST_EXPIRY;
 use super::verdicts::exempt;
 
 const BUDGET: &str = "budget-exceeded";
 const USES: &str = "scaleguard.dev/uses";
 const MAX: &str = "/spec/maxReplicas";
-
-/// A workload with no autoscaler, and this much of `db`.
-fn using(name: &str, demand: u64) -> Value {
-    deployment("shop", name)
-        .annotated(USES, "db=1")
-        .with("/spec/replicas", demand)
-}
 
 fn pooled(name: &str, pool: u64, max: u64) -> [Value; 2] {
     [
@@ -35,19 +27,6 @@ fn installed(commands: &mut Commands, name: &str, objects: &[Value]) {
     commands.store(&Vec::from_iter(
         objects.iter().map(|object| in_release(name, object)),
     ));
-}
-
-#[track_caller]
-fn admitted(reply: Reply) -> Reply {
-    assert!(reply.0.allowed, "{reply:?}");
-    reply
-}
-
-/// The denial's text.
-#[track_caller]
-fn denied(reply: Reply) -> String {
-    assert!(reply.denies(BUDGET), "{reply:?}");
-    reply.0.status.message
 }
 
 #[test]

@@ -313,7 +313,7 @@ fn a_replica_keeps_only_the_config_maps_that_workloads_read() {
     assert_eq!(state.index.objects().count(), 0);
 
     observe(&mut state, &pool_in_config_map("shop", "api", "db"));
-    assert_eq!(state.unread_config_maps(), [id_of(&settings)]);
+    assert_eq!(state.unread(), [id_of(&settings)]);
     observe(
         &mut state,
         &settings.with("/data/nginx.conf", "a line of a file\n".repeat(10_000)),
@@ -325,6 +325,6 @@ fn a_replica_keeps_only_the_config_maps_that_workloads_read() {
     );
 
     observe(&mut state, &pool_in_env("shop", "api", "db", 10));
-    state.drop_unwanted_config_maps();
+    state.drop_unwanted();
     assert!(state.index.get(&id_of(&settings)).is_none());
 }

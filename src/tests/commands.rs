@@ -3,19 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::fake_cluster::{ApiServer, id_of};
-use super::objects::{Vary, budget, release_secret};
+use super::objects::{Vary, budget, deployment, release_secret};
 use super::reviews::{Reply, create, policy, update};
 use super::running::{self, Journal, Running};
+use crate::admission::cluster::LiveCluster;
+use crate::admission::reply::response::Response;
 use crate::policy::Policy;
 
 pub struct Commands {
     pub api: Arc<Mutex<ApiServer>>,
-    replicas: [Running; 2],
-    policy: Arc<Policy>,
+    pub replicas: [Running; 2],
+    pub policy: Arc<Policy>,
     requests: usize,
 }
 
@@ -24,6 +27,27 @@ pub fn in_release(name: &str, object: &Value) -> Value {
     object
         .annotated("meta.helm.sh/release-name", name)
         .annotated("meta.helm.sh/release-namespace", "shop")
+        .with("/metadata/labels/app.kubernetes.io~1managed-by", "Helm")
+}
+
+/// A workload with no autoscaler, and this much of `db`.
+pub fn using(name: &str, demand: u64) -> Value {
+    deployment("shop", name)
+        .annotated("scaleguard.dev/uses", "db=1")
+        .with("/spec/replicas", demand)
+}
+
+#[track_caller]
+pub fn admitted(reply: Reply) -> Reply {
+    assert!(reply.0.allowed, "{reply:?}");
+    reply
+}
+
+/// The denial's text.
+#[track_caller]
+pub fn denied(reply: Reply) -> String {
+    assert!(reply.denies("budget-exceeded"), "{reply:?}");
+    reply.0.status.message
 }
 
 impl Commands {
@@ -56,23 +80,47 @@ impl Commands {
         }
     }
 
-    fn request_for(&mut self, object: &Value) -> Value {
+    pub fn request_for(&mut self, object: &Value) -> Value {
         self.requests += 1;
         match self.stored(object) {
             Some(old) => update(
                 &old,
                 &object.with("/metadata/uid", old["metadata"]["uid"].clone()),
             ),
-            None => create(&object.with("/metadata/uid", format!("uid-{}", self.requests))),
+            None => create(&object.with(
+                "/metadata/uid",
+                format!("{}-{}", id_of(object).name, self.requests),
+            )),
         }
+    }
+
+    /// Lets the replicas run with no writes.
+    pub fn idle_for(&mut self, time: Duration) {
+        let replica = self.replicas[0].replica.clone();
+        let waiting = async move {
+            replica.sleep(time).await;
+            Reply(Response::default())
+        };
+        running::finish(&self.api, &mut self.replicas, vec![waiting.boxed_local()]);
+    }
+
+    /// Has one replica review a write that is then refused, or slow to be stored.
+    pub fn ask(&mut self, replica: usize, object: &Value) -> Reply {
+        let request = self.request_for(object);
+        self.review_on(replica, &request)
+    }
+
+    fn review_on(&mut self, replica: usize, request: &Value) -> Reply {
+        let asked = &self.replicas[replica];
+        asked.replica.deliver_all();
+        asked.replica.deliver_journal();
+        let review = asked.review(&self.policy, Journal::UsedUntilTheDeadline, request);
+        running::finish(&self.api, &mut self.replicas, vec![review]).remove(0)
     }
 
     fn review(&mut self, request: &Value) -> Reply {
         self.requests += 1;
-        let asked = &self.replicas[self.requests / 2 % 2];
-        asked.replica.deliver_all();
-        let review = asked.review(&self.policy, Journal::Used, request);
-        let reply = running::finish(&self.api, &mut self.replicas, vec![review]).remove(0);
+        let reply = self.review_on(self.requests / 2 % 2, request);
         assert!(
             !reply.0.audit_annotations.contains_key("not-judged"),
             "{reply:?}"

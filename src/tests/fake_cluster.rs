@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use super::objects::Vary;
 use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Which};
-use crate::admission::journal::contents::{Journal, MOST_WRITES};
+use crate::admission::journal::contents::Journal;
+use crate::admission::journal::stored::{self, Annotations, Packed};
 use crate::admission::state::{ClusterState, Observed};
 use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
@@ -29,6 +30,9 @@ pub const KINDS: [&Kind; 7] = [
     &kinds::JOB,
     &kinds::CONFIG_MAP,
 ];
+
+/// The uid of the journal's Lease.
+pub const LEASE: &str = "fe047a55-2a63-4b0e-be64-537daa7641b1";
 
 pub fn raw(object: &Value) -> RawObject {
     serde_json::from_value(object.clone()).unwrap()
@@ -53,8 +57,12 @@ pub struct ApiServer {
     pub objects: BTreeMap<Id, Value>,
     /// The event at position N has version N + 1.
     events: Vec<Event>,
-    /// As JSON, which is how it travels.
-    journal: Option<String>,
+    /// Those of the journal's Lease.
+    pub annotations: Annotations,
+    /// While set, no update of the journal gets an answer.
+    pub is_journal_stuck: bool,
+    /// While set, no read of an object succeeds.
+    pub fails_reads: bool,
     pub requests: usize,
     pub journal_updates: usize,
 }
@@ -79,19 +87,8 @@ impl ApiServer {
         }
     }
 
-    /// Repeats the journal's first write until there is room for no other.
-    pub fn fill_journal(&mut self) {
-        let mut journal = self.journal();
-        journal.pending = vec![journal.pending[0].clone(); MOST_WRITES];
-        journal.revision += 1;
-        self.journal = Some(serde_json::to_string(&journal).unwrap());
-    }
-
     pub fn journal(&self) -> Journal {
-        self.journal
-            .as_deref()
-            .map(|json| serde_json::from_str(json).unwrap())
-            .unwrap_or_default()
+        stored::read(&self.annotations, LEASE)
     }
 }
 
@@ -107,8 +104,8 @@ pub struct Replica {
     api: Arc<Mutex<ApiServer>>,
     state: Arc<Mutex<ClusterState>>,
     watches: Arc<Mutex<Watches>>,
-    journal_revision: Arc<Mutex<Option<u64>>>,
-    reported_journal: Arc<Mutex<Option<Journal>>>,
+    last_journal: Arc<Mutex<Arc<Journal>>>,
+    reported_journal: Arc<Mutex<Option<Arc<Journal>>>>,
 }
 
 impl Replica {
@@ -117,20 +114,19 @@ impl Replica {
         let mut state = ClusterState::default();
         let mut watches = Watches::default();
         let server = api.lock();
-        let mut listed = HashSet::default();
-        for (id, object) in &server.objects {
+        let began = state.moment();
+        for object in server.objects.values() {
             state.observe(Observed::of(kind_of(object), &raw(object), OwnLabels::Keep));
-            listed.insert(id.clone());
         }
         for kind in KINDS {
-            state.finish_list(kind, &listed, server.events.len() as Version);
+            state.finish_list(kind, began, server.events.len() as Version);
             watches.passed.insert(kind, server.events.len());
         }
         Replica {
             api: api.clone(),
             state: Arc::new(state.into()),
             watches: Arc::new(watches.into()),
-            journal_revision: Arc::default(),
+            last_journal: Arc::default(),
             reported_journal: Arc::default(),
         }
     }
@@ -173,7 +169,7 @@ impl Replica {
 
     /// Lets the watch of the journal report it as it is now.
     pub fn deliver_journal(&self) {
-        *self.reported_journal.lock() = Some(self.api.lock().journal());
+        *self.reported_journal.lock() = Some(self.api.lock().journal().into());
     }
 
     pub fn deliver_all(&self) {
@@ -225,45 +221,64 @@ impl LiveCluster for Replica {
     }
 
     fn update_state<T>(&self, update: impl FnOnce(&mut ClusterState) -> T) -> T {
-        update(&mut self.state.lock())
+        let now = self.now();
+        let mut state = self.state.lock();
+        state.updated_at = now;
+        update(&mut state)
     }
 
     fn expect_version(&self, kind: &'static Kind, _: Version) {
         self.watches.lock().silent.remove(kind);
     }
 
-    async fn read_journal(&self) -> Result<Journal, ClusterError> {
-        let journal = self.request(|api| api.journal()).await?;
-        *self.journal_revision.lock() = Some(journal.revision);
+    fn is_fresh(&self) -> bool {
+        self.watches.lock().silent.is_empty()
+    }
+
+    async fn current_version(&self, _: &'static Kind) -> Option<Version> {
+        self.request(|api| api.events.len() as Version).await.ok()
+    }
+
+    async fn read_journal(&self) -> Result<Arc<Journal>, ClusterError> {
+        let journal = Arc::new(self.request(|api| api.journal()).await?);
+        *self.last_journal.lock() = journal.clone();
         Ok(journal)
     }
 
-    fn take_reported_journal(&self) -> Option<Journal> {
-        let mut known = self.journal_revision.lock();
-        let journal = self
-            .reported_journal
-            .lock()
-            .take()
-            .filter(|journal| Some(journal.revision) > *known)?;
-        *known = Some(journal.revision);
-        Some(journal)
+    fn take_reported_journal(&self) -> Option<Arc<Journal>> {
+        let mut last = self.last_journal.lock();
+        let reported = self.reported_journal.lock().take();
+        *last = reported.filter(|journal| journal.revision > last.revision)?;
+        Some(last.clone())
     }
 
-    async fn swap_journal(&self, journal: &Journal) -> Result<bool, ClusterError> {
+    fn known_journal(&self) -> Arc<Journal> {
+        let last = self.last_journal.lock().clone();
+        let reported = self.reported_journal.lock().clone();
+        reported
+            .filter(|journal| journal.revision > last.revision)
+            .unwrap_or(last)
+    }
+
+    async fn swap_journal(&self, packed: &Packed) -> Result<bool, ClusterError> {
+        wait_for(|| !self.api.lock().is_journal_stuck).await;
         self.request(|api| {
-            let mut known = self.journal_revision.lock();
-            if *known != Some(api.journal().revision) {
+            let mut last = self.last_journal.lock();
+            if last.revision != api.journal().revision {
                 return false;
             }
-            api.journal = Some(serde_json::to_string(journal).unwrap());
+            packed.write_to(&mut api.annotations);
             api.journal_updates += 1;
-            *known = Some(journal.revision);
+            *last = packed.journal.clone();
             true
         })
         .await
     }
 
     async fn read(&self, lookup: &Lookup) -> Result<Vec<RawObject>, ClusterError> {
+        if self.api.lock().fails_reads {
+            return Err(ClusterError::Read(lookup.kind, Arc::new(std::fmt::Error)));
+        }
         self.request(|api| match &lookup.which {
             Which::Named(name) => api
                 .objects

@@ -370,26 +370,6 @@ fn every_rule_that_joins_two_objects_sees_a_pending_write() {
 }
 
 #[test]
-fn a_full_journal_admits_with_a_warning_until_its_writes_lapse() {
-    let mut model = Model::new(0, Journal::Used, "", &[]);
-    model.ask(0, &deployment("shop", "refused"));
-    model.api.lock().fill_journal();
-    let request = model.request_for(&deployment("shop", "api"));
-    let reply = model.finish(vec![model.review(1, &request)]).remove(0);
-    assert_eq!(
-        reply.warnings(),
-        ["scaleguard: admitted without a full check: the journal of pending writes is full"]
-    );
-
-    model.api.lock().now += PAST_EXPIRY;
-    assert_eq!(
-        model.ask(1, &deployment("shop", "api")).warnings(),
-        [] as [String; 0]
-    );
-    assert_eq!(model.api.lock().journal().pending.len(), 1);
-}
-
-#[test]
 fn a_mended_fault_is_tolerated_only_for_the_revert_window_and_only_if_it_was_not_exempted() {
     let window = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
     let rule = "scale-down-stabilization-short";

@@ -4,12 +4,15 @@ mod advice;
 mod budget_history;
 mod budget_model;
 mod budgets;
+mod busy;
 mod commands;
 mod failures;
 mod fake_cluster;
 mod findings;
 mod interleavings;
+mod journal_format;
 mod keda_invalid;
+mod kept_values;
 mod layers;
 mod ledger;
 #[path = "../../tests/support/objects.rs"]

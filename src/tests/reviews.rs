@@ -6,9 +6,11 @@ use std::time::Duration;
 use futures::executor::block_on;
 use serde_json::{Value, json};
 
+use super::fake_cluster::Replica;
 use super::objects::Vary;
 use crate::admission::answer::{Deadline, answer};
 use crate::admission::cluster::Cluster;
+use crate::admission::journal::queue::Queue;
 use crate::admission::reply::response::Response;
 use crate::admission::request::parse::Request;
 use crate::admission::state::ClusterState;
@@ -75,7 +77,7 @@ pub fn ask(cluster: &impl Cluster, policy: &Arc<Policy>, request: &Value) -> Rep
         &mut parse_request(request),
         policy,
         cluster,
-        None,
+        None::<&Queue<Replica>>,
         deadline,
     ));
     Reply(response)

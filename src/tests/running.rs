@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::fake_cluster::{ApiServer, Replica};
 use super::reviews::{Reply, parse_request};
 use crate::admission::answer::{Deadline, answer};
+use crate::admission::cluster::LiveCluster;
 use crate::admission::journal::queue::Queue;
 use crate::policy::Policy;
 
@@ -21,13 +22,15 @@ pub const PAST_EXPIRY: Duration = Duration::from_secs(31);
 /// Whether the replicas use the journal, or judge from their caches alone.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Journal {
+    /// However long that takes.
     Used,
+    UsedUntilTheDeadline,
     Unused,
 }
 
 pub struct Running {
     pub replica: Replica,
-    queue: Arc<Queue>,
+    queue: Arc<Queue<Replica>>,
     pub task: LocalBoxFuture<'static, ()>,
 }
 
@@ -55,11 +58,18 @@ impl Running {
         let mut request = parse_request(request);
         let policy = policy.clone();
         let cluster = self.replica.clone();
-        let queue = (journal == Journal::Used).then(|| self.queue.clone());
+        let queue = (journal != Journal::Unused).then(|| self.queue.clone());
         let reviewing = async move {
+            let time_allowed = Duration::from_secs(1);
+            let passed = async {
+                cluster.sleep(time_allowed).await;
+                if journal != Journal::UsedUntilTheDeadline {
+                    std::future::pending::<()>().await;
+                }
+            };
             let deadline = Deadline {
-                time_allowed: Duration::from_secs(1),
-                passed: std::future::pending::<()>(),
+                time_allowed,
+                passed,
             };
             let (_, response) =
                 answer(&mut request, &policy, &cluster, queue.as_deref(), deadline).await;

@@ -16,6 +16,7 @@ use super::prometheus::{DEFAULT_WINDOW, Prometheus};
 use super::sampler::{OwnedSample, Sampler};
 use crate::admission::cluster::Cluster;
 use crate::cluster::cache::Cache;
+use crate::cluster::hedged::HedgedClient;
 use crate::cluster::permissions::Permissions;
 use crate::index::{Index, IndexKey, View};
 use crate::model::Seconds;
@@ -176,7 +177,7 @@ impl Refresher {
 
     pub async fn sample_metrics_api(
         self,
-        client: Client,
+        client: Arc<HedgedClient>,
         permissions: Permissions,
         interval: Duration,
     ) {
@@ -187,7 +188,7 @@ impl Refresher {
         loop {
             self.wait_until_wanted(interval).await;
             let now = Timestamp::now();
-            let answer = self.read_pods(&client, now).await;
+            let answer = self.read_pods(&client.client(), now).await;
             let refusal = match &answer {
                 Err(Failure::Unavailable(error)) => error.downcast_ref(),
                 _ => None,

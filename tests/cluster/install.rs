@@ -29,7 +29,7 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
             .args(args))
     };
     let installed = || {
-        let kinds = "deploy,svc,sa,cm,secret,lease,pdb,role,rolebinding,clusterrole,clusterrolebinding,validatingwebhookconfigurations,crd";
+        let kinds = "deploy,svc,sa,cm,secret,lease,pdb,role,rolebinding,clusterrole,clusterrolebinding,validatingwebhookconfigurations,flowschemas,crd";
         let names = kubectl(&["get", kinds, "--output=name"])
             .assert_success()
             .stdout;

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::binary::scaleguard;
-use crate::support::helm::{Helm, ROOT, first, parse, pod};
+use crate::support::helm::{CHART, Helm, ROOT, first, parse, pod};
 use crate::support::json::items;
 use crate::support::tools::{run, tool};
 
@@ -316,5 +316,38 @@ fn the_chart_fixes_no_address_family_and_keeps_aks_from_editing_it() {
         let annotations =
             &first(&objects, "ValidatingWebhookConfiguration")["metadata"]["annotations"];
         assert_eq!(annotations["admissions.enforcer/disabled"], "true");
+    }
+}
+
+#[test]
+fn the_chart_binds_only_its_own_account_and_has_a_flow_schema_for_each_kubernetes() {
+    let Some(helm) = Helm::find() else { return };
+    let objects = helm.render(&json!({}));
+    let subjects = Vec::from_iter(
+        objects
+            .iter()
+            .filter_map(|object| object["subjects"].as_array())
+            .flatten(),
+    );
+    assert!(
+        !subjects.is_empty()
+            && subjects
+                .iter()
+                .all(|subject| subject["kind"] == "ServiceAccount"),
+        "{subjects:?}"
+    );
+
+    for (kubernetes, version) in [("1.28.9-gke.1", "v1beta3"), ("1.29.0-eks-1", "v1")] {
+        let mut template = helm.command();
+        let rendered = template
+            .args(["template", CHART, "--kube-version", kubernetes])
+            .output()
+            .unwrap();
+        let expected =
+            format!("apiVersion: flowcontrol.apiserver.k8s.io/{version}\nkind: FlowSchema");
+        assert!(
+            String::from_utf8_lossy(&rendered.stdout).contains(&expected),
+            "{rendered:?}"
+        );
     }
 }

@@ -1,6 +1,8 @@
 //! The program under test.
 
+use std::env;
 use std::io::{Seek, Write};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -18,9 +20,15 @@ pub const FORMATS: [&str; 9] = [
     "policy-report",
 ];
 
+/// The one that Cargo built, unless `SCALEGUARD_BIN` names another.
+pub fn program() -> PathBuf {
+    env::var_os("SCALEGUARD_BIN")
+        .map_or_else(|| env!("CARGO_BIN_EXE_scaleguard").into(), PathBuf::from)
+}
+
 /// `scaleguard`, run from the crate's root so that relative paths name the repository's files.
 pub fn scaleguard() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_scaleguard"));
+    let mut command = Command::new(program());
     command.current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }

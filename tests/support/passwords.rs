@@ -33,7 +33,11 @@ impl Passwords {
     /// One of any shape, with one of `separators` in its middle.
     fn around(&mut self, separators: &[&str]) -> String {
         let alphabets = ["qxzjkw", "QXZJKW", "qxzQXZ789", "123456789"];
-        let alphabet = self.rng.choice(alphabets).unwrap().as_bytes();
+        let alphabet = self.rng.choice(alphabets).unwrap();
+        self.of_letters(alphabet.as_bytes(), separators)
+    }
+
+    fn of_letters(&mut self, alphabet: &[u8], separators: &[&str]) -> String {
         let halves = [(); 2].map(|()| {
             let letters = (0..9).map(|_| *self.rng.choice(alphabet).unwrap() as char);
             letters.collect::<String>()
@@ -49,6 +53,16 @@ impl Passwords {
     /// One that could be a variable's name.
     pub fn word(&mut self) -> String {
         self.around(&["", "_", "-", "."])
+    }
+
+    #[allow(dead_code, reason = "only the journal keeps numbers")]
+    pub fn digits(&mut self) -> String {
+        self.of_letters(b"123456789", &[""])
+    }
+
+    #[allow(dead_code, reason = "only the journal keeps hosts")]
+    pub fn like_a_url(&mut self) -> String {
+        self.of_letters(b"qxzjkw", &["://"])
     }
 
     /// One that people put into an address without escaping it.

@@ -94,6 +94,11 @@ impl Process {
         }
     }
 
+    #[allow(dead_code, reason = "only the benchmarks look a process up")]
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Its standard error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap_or_default()).into_owned()
@@ -106,15 +111,18 @@ impl Process {
 
     /// Sends SIGTERM, as the kubelet does.
     pub fn terminate(&self) {
-        let sent = Command::new("sh")
-            .args([
-                "-c",
-                r#"kill -TERM "$1""#,
-                "sh",
-                &self.child.id().to_string(),
-            ])
-            .status();
-        assert!(sent.unwrap().success());
+        self.signal("TERM");
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn wait_for_exit(&mut self) -> ExitStatus {

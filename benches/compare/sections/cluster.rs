@@ -1,4 +1,4 @@
-//! Behind a real API server: the first sync, an image bump, and a soak with churn.
+//! Behind a real API server: the first sync, an image bump, and memory under churn.
 
 use std::time::{Duration, Instant};
 
@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::api_server::{change, collection, concurrently, create, create_namespace, register};
 use crate::fleet::{App, Fault, Fleet};
+use crate::harness::cluster::Cluster;
 use crate::servers::Webhook;
-use crate::support::cluster::Cluster;
 use crate::support::wait::wait_until;
 use crate::{programs, report, size};
 
@@ -70,7 +70,7 @@ pub fn run() {
     ];
     register(&cluster, routes, &fleet.app(0).rival());
     bumps(&cluster, [fleet.app(0), idle_twin, policy_twin]);
-    soak(&cluster, &fleet, &scaleguard);
+    churn(&cluster, &fleet, &scaleguard);
 }
 
 fn fill(cluster: &Cluster, fleet: Fleet) -> Fleet {
@@ -155,12 +155,12 @@ fn bumps(cluster: &Cluster, mut apps: [App; 3]) {
 }
 
 /// Each cycle creates an application under a name never seen before, changes both its objects, and deletes them.
-fn soak(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook) {
+fn churn(cluster: &Cluster, fleet: &Fleet, scaleguard: &Webhook) {
     let step = size::seconds(5);
     let mut cycles = 0;
     let mut resident = Vec::new();
     report::table(&[
-        "Soak: applications created, updated and deleted",
+        "Applications created, updated and deleted",
         "Resident memory (MB)",
     ]);
     report::row("0 at the start", &[scaleguard.resident_megabytes()]);

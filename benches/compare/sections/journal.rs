@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::api_server::{change, collection, concurrently, create_namespace, register};
 use crate::fleet::{App, Fleet};
+use crate::harness::cluster::Cluster;
 use crate::servers::Webhook;
-use crate::support::cluster::Cluster;
 use crate::support::wait::wait_until;
 use crate::{report, size};
 

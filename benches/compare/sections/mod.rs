@@ -7,3 +7,4 @@ pub mod reviews;
 pub mod scale;
 pub mod shapes;
 pub mod simulate;
+pub mod soak;

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::fleet::{App, Fleet};
-use crate::{programs, report, size};
+use crate::support::binary::program;
+use crate::{report, size};
 
 /// What one application adds to the input.
 type Objects = fn(App) -> Vec<Value>;
@@ -139,7 +140,7 @@ fn seconds(count: usize, layout: Layout, objects: Objects, is_readable: bool) ->
     let folder = TempDir::new().unwrap();
     write(count, layout, objects, folder.path());
     let time = |_| {
-        let mut command = Command::new(programs::scaleguard());
+        let mut command = Command::new(program());
         command
             .args(["lint", "--format=json", "--fail-on-unreadable"])
             .arg(folder.path())

@@ -9,6 +9,7 @@ use std::time::Instant;
 use fastrand::Rng;
 use tempfile::TempDir;
 
+use crate::support::binary::program;
 use crate::{programs, report, size};
 
 /// Cores for every minute: a daily wave with noise, and a burst of three minutes in every twelve.
@@ -34,7 +35,7 @@ pub fn run() {
     for (name, days) in [("A week", 7), ("A month", 30)] {
         fs::write(&csv, load(size::count(days * 1440))).unwrap();
         let time = |_| {
-            let mut command = Command::new(programs::scaleguard());
+            let mut command = Command::new(program());
             command
                 .arg("simulate")
                 .arg(programs::asset("../examples/swings/before"))

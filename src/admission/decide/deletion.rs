@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use kube::core::admission::Operation;
 
 use super::effects::Effects;
-use super::lookups;
 use super::states::States;
 use super::step::{Decision, Reads, RoundState, Step};
 use crate::admission::journal::contents::Journal;
@@ -24,7 +23,7 @@ use crate::rules::context::Environment;
 
 #[derive(Clone)]
 pub struct DeletionReview {
-    object: Arc<Object>,
+    pub object: Arc<Object>,
     version: Version,
     user: User,
     pub policy: Arc<Policy>,
@@ -73,9 +72,8 @@ impl DeletionReview {
     pub fn next_step(&self, round: &RoundState) -> Step {
         let likeliest = round.cache.with(round.pending.newest_layer());
         // A claim that goes with the object stays with the amount that it has now.
-        let unread =
-            lookups::unread_config_maps(round.state, round.pending, &likeliest, &self.object);
-        if let Some(step) = self.reads.step_for_objects(round.state, &unread) {
+        let unread = round.unread(&likeliest, &self.object);
+        if let Some(step) = self.reads.step(unread.into_iter()) {
             return step;
         }
         let decision = Decision {

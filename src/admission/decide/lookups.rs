@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashSet};
+use futures::{StreamExt, stream};
+
 use super::verdict::Verdict;
 use crate::admission::cluster::{ClusterError, LiveCluster, Lookup, Which};
 use crate::admission::journal::pending::{Pending, PendingNeighbours};
@@ -9,6 +12,7 @@ use crate::admission::request::write::Write;
 use crate::admission::state::{ClusterState, Observed};
 use crate::index::{IndexKey, View};
 use crate::model::id::Id;
+use crate::model::kept::{self, Names};
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Object;
 use crate::model::raw::RawObject;
@@ -17,6 +21,7 @@ use crate::text::Text;
 
 /// Before a denial, this many of a budget's consumers are read by name.
 const CONSUMERS_READ: usize = 16;
+const READS_AT_ONCE: usize = 16;
 /// The kinds that set nearly every consumer's replicas.
 pub const CONSUMER_KINDS: [&Kind; 4] = [
     &kinds::HPA,
@@ -65,34 +70,47 @@ pub fn hiding_the_replicas(after: &View, written: &Object) -> Vec<Id> {
         .collect()
 }
 
-/// The ConfigMaps without which the sum of a budget that `written` bears on would leave a consumer out: those of workloads
-/// that were stored a moment ago, and those of pending writes, which another replica may have admitted.
-pub fn unread_config_maps(
+/// The reads without which the sum of a budget that `written` bears on would leave a consumer out. They get the ConfigMaps and the
+/// numbers that the cache had no use for until now: for `written`, for what was stored a moment ago, and for the pending writes.
+pub fn unread(
     state: &ClusterState,
+    cache: &View,
     pending: &Pending,
     after: &View,
     written: &Object,
-) -> Vec<Id> {
-    let claims = |view: &View, object: &Object| {
-        let targets = view.targets_affected_by(object);
-        targets
-            .iter()
-            .any(|id| !view.budgets_claimed(&view.scale_target(id)).is_empty())
-    };
-    if !claims(after, written) {
+) -> Vec<Lookup> {
+    let mut targets = after.targets_affected_by(written);
+    targets.retain(|id| !after.budgets_claimed(&after.scale_target(id)).is_empty());
+    if targets.is_empty() {
         return Vec::new();
     }
-    let mut ids = state.unread_config_maps();
+    let mut ids = state.unread();
     for object in pending.newest() {
-        ids.extend(
-            object
-                .config_maps()
-                .into_iter()
-                .filter(|id| after.object(id).is_none()),
-        );
+        let config_maps = object.config_maps().into_iter();
+        ids.extend(config_maps.filter(|id| after.object(id).is_none()));
     }
     ids.truncate(CONSUMERS_READ);
-    ids
+    let mut lacking = after.lacking(targets, cache);
+    // The request has the whole of its own object, as it was and as it will be.
+    lacking.retain(|(id, _)| *id != written.meta.id || is_from_the_cache(written));
+    lacking.extend(pending.lacking.iter().cloned());
+    by_name(state, &ids).chain(for_variables(lacking)).collect()
+}
+
+/// A write to `/scale` takes all but its count from there.
+fn is_from_the_cache(written: &Object) -> bool {
+    !kept::dropped(written).is_empty()
+}
+
+/// The reads that get these variables of each object into the cache.
+pub fn for_variables(lacking: Vec<(Id, Names)>) -> impl Iterator<Item = Lookup> {
+    let lookup = |(id, variables)| {
+        Some(Lookup {
+            variables,
+            ..Lookup::of(&id)?
+        })
+    };
+    lacking.into_iter().filter_map(lookup)
 }
 
 /// The objects that could lift the errors of `verdict`, if they have changed or gone since the watches last reported.
@@ -179,26 +197,43 @@ pub fn limit_ranges(namespace: &Text) -> Lookup {
         kind: &kinds::LIMIT_RANGE,
         namespace: namespace.clone(),
         which: Which::Labelled(Vec::new()),
+        variables: Names::new(),
     }
 }
 
+/// Makes each read once, and gives its answer.
+pub async fn refresh_all(
+    cluster: &impl LiveCluster,
+    lookups: impl IntoIterator<Item = Lookup>,
+) -> HashMap<Lookup, Result<Vec<RawObject>, ClusterError>> {
+    let reads = stream::iter(HashSet::from_iter(lookups)).map(|lookup| async move {
+        let answer = refresh(cluster, &lookup).await;
+        (lookup, answer)
+    });
+    reads.buffer_unordered(READS_AT_ONCE).collect().await
+}
+
 /// Makes one read and returns its objects. Those of a watched kind also go into the cache.
-pub async fn refresh(
+async fn refresh(
     cluster: &impl LiveCluster,
     lookup: &Lookup,
 ) -> Result<Vec<RawObject>, ClusterError> {
     let kind = lookup.kind;
-    // Only an object that was known before the read began is shown by it to be gone.
-    let known = cluster.with_state(|state| known_under(state, lookup));
-    let config_map = match &lookup.which {
-        Which::Named(name) if *kind == kinds::CONFIG_MAP => Some(kind.id(&lookup.namespace, name)),
-        _ => None,
+    let named = match &lookup.which {
+        Which::Named(name) => Some(kind.id(&lookup.namespace, name)),
+        Which::Labelled(_) => None,
     };
-    if let Some(id) = &config_map {
-        cluster.update_state(|state| state.config_maps.expect(id.clone(), state.updated_at));
+    if let Some(id) = &named
+        && (*kind == kinds::CONFIG_MAP || !lookup.variables.is_empty())
+    {
+        cluster.update_state(|state| {
+            state
+                .wanted
+                .expect(id.clone(), &lookup.variables, state.updated_at)
+        });
     }
+    let (began, own_labels) = cluster.with_state(|state| (state.moment(), state.own_labels));
     let found = cluster.read(lookup).await?;
-    let own_labels = cluster.with_state(|state| state.own_labels);
     let observed: Vec<_> = found
         .iter()
         .map(|raw| Observed::of(kind, raw, own_labels))
@@ -208,20 +243,20 @@ pub async fn refresh(
         let watch = state.watch(kind)?;
         let mut is_news = false;
         // That a ConfigMap was not kept says nothing about the watch.
-        let was_kept = config_map
-            .as_ref()
-            .is_none_or(|id| state.uid_of(id).is_some());
-        if let Some(id) = &config_map {
-            state.config_maps.unread.remove(id);
-        }
-        for (id, uid) in known {
-            if state.uid_of(&id) == Some(&uid) && found.iter().all(|raw| raw.uid() != uid) {
-                state.observe_deletion(&id, &uid, None);
-                is_news = true;
+        let was_kept = *kind != kinds::CONFIG_MAP
+            || named.as_ref().is_some_and(|id| state.uid_of(id).is_some());
+        for id in known_under(state, lookup) {
+            if observed.iter().all(|object| object.id != id) {
+                is_news |= state.observe_absence(&id, began);
             }
         }
+        if let Some(id) = &named
+            && observed.is_empty()
+        {
+            state.wanted.unread.remove(id);
+        }
         for object in observed {
-            is_news |= state.observe(object);
+            is_news |= state.observe_read(object, began);
         }
         (is_news && was_kept).then_some(watch.position)
     });
@@ -232,9 +267,9 @@ pub async fn refresh(
     Ok(found)
 }
 
-/// Each id with its uid.
-fn known_under(state: &ClusterState, lookup: &Lookup) -> Vec<(Id, Text)> {
-    let ids = match &lookup.which {
+/// Those that the read must find, unless they are gone.
+fn known_under(state: &ClusterState, lookup: &Lookup) -> Vec<Id> {
+    match &lookup.which {
         Which::Named(name) => vec![lookup.kind.id(&lookup.namespace, name)],
         Which::Labelled(labels) if labels.is_empty() => {
             let key = IndexKey::All {
@@ -248,8 +283,5 @@ fn known_under(state: &ClusterState, lookup: &Lookup) -> Vec<(Id, Text)> {
                 .collect()
         }
         Which::Labelled(_) => Vec::new(),
-    };
-    ids.into_iter()
-        .filter_map(|id| Some((id.clone(), state.uid_of(&id)?.clone())))
-        .collect()
+    }
 }

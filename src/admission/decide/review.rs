@@ -22,6 +22,7 @@ use crate::engine::Checker;
 use crate::index::reserved::Reserved;
 use crate::index::{Index, View};
 use crate::model::decode::OwnLabels;
+use crate::model::kept::Names;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Object, Typed};
 use crate::model::raw::RawObject;
@@ -38,7 +39,7 @@ pub struct Review {
     revision: Option<u64>,
     /// The ReplicaSet whose pod template the write returns to, once that has been found.
     rollback_to: Option<Arc<Object>>,
-    reads: Reads,
+    pub reads: Reads,
 }
 
 impl Review {
@@ -68,24 +69,29 @@ impl Review {
         self.verdict(state, &cluster, &state.environment(now))
     }
 
-    /// The verdict when the journal or a read could not be had. Only an error that no other object could lift still denies.
-    pub fn decide_without_journal(
-        &mut self,
+    /// With a stale cache, only an error that no other object could lift still denies.
+    pub fn allow_for_missing_reads(
+        &self,
+        verdict: &mut Verdict,
         state: &ClusterState,
-        why: NotJudged,
+        is_fresh: bool,
         now: Timestamp,
-    ) -> Verdict {
-        let mut verdict = self.decide_on(state, now);
-        let certain = self.errors_of_the_object_alone(state, now);
-        for finding in &mut verdict.results.findings {
-            if !certain.contains(&finding.identity()) {
-                finding.downgrade(Downgrade::NotJudged);
-            }
+    ) {
+        if !is_fresh {
+            let certain = self.errors_of_the_object_alone(state, now);
+            verdict.tolerate(Downgrade::NotJudged, |finding| {
+                !certain.contains(&finding.identity())
+            });
         }
-        if !verdict.denies() {
-            verdict.not_judged = Some(why);
+        // No cache shows whether it is a rollback, which waives all that hurts only its own workload.
+        if self
+            .replica_sets()
+            .is_some_and(|lookup| !self.reads.include(&lookup))
+        {
+            verdict.tolerate(Downgrade::NotJudged, |finding| {
+                finding.basis != Basis::SharedLimit
+            });
         }
-        verdict
     }
 
     fn errors_of_the_object_alone(&self, state: &ClusterState, now: Timestamp) -> Vec<Identity> {
@@ -129,18 +135,17 @@ impl Review {
         let likeliest = cache.with(&around.outcomes[0]);
         let after = likeliest.with(&written);
         let mut missing = lookups::missing(&after, &write.new);
-        missing.extend(lookups::unread_config_maps(
-            state, pending, &after, &write.new,
-        ));
-        // A claim that the write removes stays with the amount that it has now.
-        if let Some(old) = &write.old {
-            missing.extend(lookups::unread_config_maps(state, pending, &likeliest, old));
-        }
         missing.extend(lookups::hiding_the_replicas(&after, &write.new));
         if write.lacks_its_workload {
             missing.push(write.id().clone());
         }
-        if let Some(step) = self.reads.step_for_objects(state, &missing) {
+        let mut wanted = round.unread(&after, &write.new);
+        // A claim that the write removes stays with the amount that it has now.
+        if let Some(old) = &write.old {
+            wanted.extend(round.unread(&likeliest, old));
+        }
+        wanted.extend(lookups::by_name(state, &missing));
+        if let Some(step) = self.reads.step(wanted.into_iter()) {
             return step;
         }
         if around.is_truncated && can_wait {
@@ -154,6 +159,9 @@ impl Review {
                 return step;
             }
             verdict.pending_neighbours = around.objects;
+            verdict
+                .pending_neighbours
+                .extend(round.writes_making_room(&verdict));
         }
         let mut decision = Decision {
             verdict,
@@ -375,6 +383,7 @@ impl Review {
             kind: &kinds::REPLICA_SET,
             namespace: self.write.id().namespace.clone(),
             which: Which::Labelled(pod.labels.0.clone()),
+            variables: Names::new(),
         })
     }
 

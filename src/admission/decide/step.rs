@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::effects::Effects;
 use super::lookups;
-use super::verdict::Verdict;
+use super::verdict::{NotJudged, Verdict};
 use crate::admission::cluster::Lookup;
 use crate::admission::journal::contents::{Journal, ReleaseProgress};
 use crate::admission::journal::pending::Pending;
@@ -23,6 +23,7 @@ use crate::rules::finding::Downgrade;
 
 /// The most reads that one review can cause.
 const MOST_LOOKUPS: usize = 128;
+const MOST_WRITES_NAMED: usize = 3;
 
 pub struct RoundState<'a> {
     pub state: &'a ClusterState,
@@ -40,12 +41,24 @@ impl RoundState<'_> {
         self.state.environment(self.now)
     }
 
+    /// See [`lookups::unread`].
+    pub fn unread(&self, after: &View, written: &Object) -> Vec<Lookup> {
+        lookups::unread(self.state, self.cache, self.pending, after, written)
+    }
+
     /// Turns the errors that only revert a recent fix into warnings.
     pub fn tolerate_reverts(&self, verdict: &mut Verdict, policy: &Policy) {
         let recently_fixed = &self.journal.recently_fixed;
         verdict.tolerate(Downgrade::Revert, |finding| {
             recently_fixed.cover(finding, policy.revert_window, self.now)
         });
+    }
+
+    /// The objects whose pending writes would make room in a budget that `verdict` finds exceeded.
+    pub fn writes_making_room(&self, verdict: &Verdict) -> Vec<Id> {
+        let budgets = verdict.budgets().into_iter();
+        let objects = budgets.flat_map(|budget| self.pending.making_room_in(budget, self.cache));
+        objects.take(MOST_WRITES_NAMED).collect()
     }
 
     /// The releases in progress, apart from the writer's own, on which the errors of `verdict` depend.
@@ -82,25 +95,46 @@ pub struct Decision {
     pub release: Option<ReleaseProgress>,
 }
 
+impl Decision {
+    pub fn unjudged(why: NotJudged) -> Decision {
+        Decision {
+            verdict: Verdict::unjudged(why),
+            ..Decision::default()
+        }
+    }
+}
+
 /// The reads that a review has made. None is made twice.
 #[derive(Clone, Default)]
-pub struct Reads(HashSet<Lookup>);
+pub struct Reads {
+    made: HashSet<Lookup>,
+    is_closed: bool,
+}
 
 impl Reads {
     pub fn note(&mut self, lookup: Lookup) {
-        self.0.insert(lookup);
+        self.made.insert(lookup);
+    }
+
+    pub fn include(&self, lookup: &Lookup) -> bool {
+        self.made.contains(lookup)
+    }
+
+    /// No more are made, since the time is up or the API server does not answer.
+    pub fn close(&mut self) {
+        self.is_closed = true;
     }
 
     /// The step that makes those of `wanted` that are still to be made.
     pub fn step(&self, wanted: impl Iterator<Item = Lookup>) -> Option<Step> {
         let mut unread = Vec::new();
         for lookup in wanted {
-            let is_new = !self.0.contains(&lookup) && !unread.contains(&lookup);
-            if is_new && self.0.len() + unread.len() < MOST_LOOKUPS {
+            let is_new = !self.made.contains(&lookup) && !unread.contains(&lookup);
+            if is_new && self.made.len() + unread.len() < MOST_LOOKUPS {
                 unread.push(lookup);
             }
         }
-        if unread.is_empty() {
+        if unread.is_empty() || self.is_closed {
             None
         } else {
             Some(Step::Read(unread))

@@ -29,9 +29,11 @@ pub struct Verdict {
     pub releases_in_progress: Vec<(ReleaseId, Seconds)>,
     /// The object whose generated autoscaler a person is editing. KEDA will revert the edit.
     pub reverted_by: Option<Id>,
-    /// The objects around the written one whose own writes were admitted, and may never be stored.
+    /// The objects whose pending writes could lift its errors, by being stored or by lapsing.
     pub pending_neighbours: BTreeSet<Id>,
     pub not_judged: Option<NotJudged>,
+    /// Why the latest pending writes were not known when it was denied.
+    pub denied_without_journal: Option<NotJudged>,
     /// Whether an exemption could waive every error.
     pub exemptable: bool,
     pub exemption_limits: ExemptionLimits,
@@ -66,6 +68,8 @@ pub enum NotJudged {
     WatchBehind(&'static Kind),
     #[error("other replicas kept changing the journal of pending writes")]
     Contention,
+    #[error("its namespace has filled its share of the journal of pending writes")]
+    JournalFull,
     #[error("too many writes were waiting to be judged")]
     Backlog,
     #[error("the API server did not answer in time")]

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::release::{Action, Release};
 use crate::admission::decide::lookups;
 use crate::admission::request::write::{Write, is_job_without_claim};
-use crate::index::{IndexKey, View};
+use crate::index::{Index, IndexKey, View};
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::Declarations;
 use crate::model::id::Id;
+use crate::model::kept;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::model::pod::{Pod, Resources};
@@ -68,13 +69,16 @@ impl EndState {
         self.writes.iter().map(|write| &write.new)
     }
 
-    /// The objects that it names and that the cluster lacks.
-    pub fn missing(&self, cluster: &View) -> Vec<Id> {
-        let layer = self.written().cloned().collect();
-        let after = cluster.with(&layer);
+    /// What it writes, as a layer over the cluster.
+    pub fn layer(&self) -> Index {
+        self.written().cloned().collect()
+    }
+
+    /// The objects that it names and that `after`, which has its layer, lacks.
+    pub fn missing(&self, after: &View) -> Vec<Id> {
         let judged = self.written().filter(|object| !object.is_context_only());
         judged
-            .flat_map(|object| lookups::missing(&after, object))
+            .flat_map(|object| lookups::missing(after, object))
             .collect()
     }
 
@@ -295,6 +299,7 @@ fn keep_amounts(amounts: &mut Amounts, others: &Amounts) {
 /// The API server writes out the defaults that a manifest omits, and that is no change.
 fn is_unchanged(new: &Object, stored: &Object) -> bool {
     let mut new = new.clone();
+    kept::drop_digits(&mut new, &kept::dropped(stored));
     match (&mut new.spec, &stored.spec) {
         (Spec::Workload(new), Spec::Workload(stored)) => {
             new.replicas_at = stored.replicas_at.clone();

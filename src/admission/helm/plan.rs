@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
+use crate::admission::journal::room::{Entry, Room};
 use crate::admission::journal::waivers::Waiver;
 use crate::admission::request::write::Write;
 use crate::index::reserved::{PENDING_FOR, Reserved};
@@ -19,36 +19,36 @@ use crate::text::Text;
 
 /// Helm runs its hooks between the Secret and the first write, and by default gives each five minutes.
 const LASTS: SignedDuration = SignedDuration::from_mins(15);
-/// For all plans together. The oldest makes room.
-const MOST_OBJECTS: usize = 300;
+/// In objects.
+const ROOM: Room = Room {
+    for_a_namespace: 300,
+    for_all: 900,
+};
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 pub struct Plan {
     pub release: ReleaseId,
     pub user: String,
     pub is_rollback: bool,
     pub admitted_at: Timestamp,
     /// When it last made a write while it still had its room.
-    #[serde(default)]
     pub last_step_at: Option<Timestamp>,
     /// The changed objects that are not yet seen stored, with only the fields that rules read.
     pub objects: Vec<Object>,
     pub dropped: Vec<Id>,
     /// The errors of the end state with their magnitudes. The release was admitted with them.
     pub faults: Vec<(Identity, i128)>,
-    #[serde(default)]
     pub demands: Vec<PlannedDemand>,
 }
 
 /// What one consumer has of one budget in the end state.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug)]
 pub struct PlannedDemand {
-    consumer: Id,
-    budget: Text,
-    demand: i128,
+    pub consumer: Id,
+    pub budget: Text,
+    pub demand: i128,
     /// That of the whole budget, with which the release was admitted.
-    total: i128,
+    pub total: i128,
 }
 
 impl PlannedDemand {
@@ -83,14 +83,20 @@ impl PlannedDemand {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Plans(Vec<Plan>);
+#[derive(Clone, Debug, Default)]
+pub struct Plans(pub Vec<Plan>);
 
-impl Plan {
+impl Entry for Plan {
+    fn namespace(&self) -> &Text {
+        &self.release.namespace
+    }
+
     fn size(&self) -> usize {
         self.objects.len() + self.dropped.len()
     }
+}
 
+impl Plan {
     fn has_lapsed(&self, now: Timestamp) -> bool {
         now.duration_since(self.admitted_at) > LASTS
     }
@@ -182,13 +188,11 @@ impl Plans {
     /// Puts `plan` in the place of any earlier one of its release. Says whether that changed anything.
     pub fn replace(&mut self, plan: Plan) -> bool {
         let had_one = self.remove(&plan.release);
-        if plan.size() == 0 || plan.size() > MOST_OBJECTS {
+        if plan.size() == 0 {
             return had_one;
         }
         self.0.push(plan);
-        while self.0.iter().map(Plan::size).sum::<usize>() > MOST_OBJECTS {
-            self.0.remove(0);
-        }
+        ROOM.enforce(&mut self.0);
         true
     }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::end_state::EndState;
 use super::plan::{Plan, PlannedDemand};
 use super::release::{Action, Release};
+use crate::admission::cluster::Lookup;
 use crate::admission::decide::blame::{Blame, Comparison, Proposal, Rollback};
 use crate::admission::decide::grants;
 use crate::admission::decide::lookups::{self, CONSUMER_KINDS};
@@ -67,12 +68,7 @@ impl ReleaseReview {
     }
 
     pub fn next_step(&self, round: &RoundState) -> Step {
-        let RoundState {
-            state,
-            cache,
-            journal,
-            ..
-        } = *round;
+        let RoundState { cache, journal, .. } = *round;
         let (own_pending, others_pending): (Vec<_>, Vec<_>) = round
             .pending
             .newest()
@@ -85,7 +81,7 @@ impl ReleaseReview {
 
         let left_behind = journal.revisions.left_behind(&self.release);
         let ends = EndState::possible(&self.release, cache, &round.environment(), &left_behind);
-        if let Some(step) = self.reads.step_for_objects(state, &ends[0].missing(cache)) {
+        if let Some(step) = self.reads.step(self.unread(round, &ends[0]).into_iter()) {
             return step;
         }
 
@@ -97,6 +93,8 @@ impl ReleaseReview {
             if let Some(step) = self.step_before_denial(round, &judged.verdict) {
                 return step;
             }
+            let making_room = round.writes_making_room(&judged.verdict);
+            judged.verdict.pending_neighbours.extend(making_room);
         }
         if self.is_left_to_its_writes(&judged.verdict) {
             return Step::Done(Box::default());
@@ -112,6 +110,21 @@ impl ReleaseReview {
         let waived = decision.verdict.waived.iter();
         decision.effects.waived = waived.map(|finding| Waiver::of(finding, cache)).collect();
         Step::Done(Box::new(decision))
+    }
+
+    /// The reads of what the end state depends on, and the cache lacks.
+    fn unread(&self, round: &RoundState, end: &EndState) -> Vec<Lookup> {
+        let layer = end.layer();
+        let after = round.cache.with(&layer);
+        let missing = end.missing(&after);
+        let mut wanted = Vec::from_iter(lookups::by_name(round.state, &missing));
+        for object in layer.objects() {
+            wanted.extend(round.unread(&after, object));
+            // Unlike a write, a release does not bring the stored versions of its objects along.
+            let lacking = after.lacking(after.targets_affected_by(object), round.cache);
+            wanted.extend(lookups::for_variables(lacking));
+        }
+        wanted
     }
 
     /// The release must pass whether or not the writes and the releases that were admitted just now are carried out.
@@ -308,13 +321,17 @@ impl ReleaseReview {
             .iter()
             .map(|write| &write.new)
             .filter(|object| !object.is_context_only() || kinds::BUDGET.is(&object.meta.id));
+        let layer = end.layer();
+        let after = round.cache.with(&layer);
         Plan {
             release: self.release.id.clone(),
             user: self.release.user.name.clone(),
             is_rollback: self.release.action == Action::Rollback,
             admitted_at: round.now,
             last_step_at: None,
-            objects: objects.map(|object| Object::clone(object)).collect(),
+            objects: objects
+                .map(|object| after.abridged(object, round.cache))
+                .collect(),
             dropped: end
                 .dropped
                 .iter()

@@ -2,37 +2,41 @@
 //! not read Helm's history, so it notes what each revision creates and which of them fail.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use super::release::{Action, Release};
+use crate::admission::journal::room::{Entry, Room};
 use crate::index::Index;
 use crate::model::id::Id;
 use crate::model::release::RevisionId;
+use crate::text::Text;
 
 /// A revision that has not failed by then is taken to be deployed.
 const FAILS_WITHIN: SignedDuration = SignedDuration::from_hours(2);
-/// For all revisions together. The oldest makes room.
-const MOST_OBJECTS: usize = 500;
+/// In objects.
+const ROOM: Room = Room::of(500);
 
 /// The latest revision of each release, where there is something to know of it.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Revisions(Vec<Revision>);
+#[derive(Clone, Debug, Default)]
+pub struct Revisions(pub Vec<Revision>);
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 pub struct Revision {
-    id: RevisionId,
-    admitted_at: Timestamp,
-    has_failed: bool,
+    pub id: RevisionId,
+    pub admitted_at: Timestamp,
+    pub has_failed: bool,
     /// Whether an earlier one was deployed. If none was, Helm compares the next with this one even if it fails.
-    follows_a_deployed_one: bool,
+    pub follows_a_deployed_one: bool,
     /// Its objects that no deployed revision has had.
-    added: Vec<Id>,
+    pub added: Vec<Id>,
     /// What earlier revisions added before they failed.
-    left_behind: Vec<Id>,
+    pub left_behind: Vec<Id>,
 }
 
-impl Revision {
+impl Entry for Revision {
+    fn namespace(&self) -> &Text {
+        &self.id.release.namespace
+    }
+
     fn size(&self) -> usize {
         usize::from(!self.follows_a_deployed_one) + self.added.len() + self.left_behind.len()
     }
@@ -93,13 +97,11 @@ impl Revisions {
         let before = self.0.len();
         self.0
             .retain(|other| other.id.release != revision.id.release);
-        if !(1..=MOST_OBJECTS).contains(&revision.size()) {
+        if revision.size() == 0 {
             return self.0.len() < before;
         }
         self.0.push(revision);
-        while self.0.iter().map(Revision::size).sum::<usize>() > MOST_OBJECTS {
-            self.0.remove(0);
-        }
+        ROOM.enforce(&mut self.0);
         true
     }
 

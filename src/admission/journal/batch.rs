@@ -1,30 +1,35 @@
 //! Judges the writes that wait together, one after another, and appends those that it admits to the journal in one update.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use futures::channel::oneshot;
-use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::contents::{Journal, PendingWrite};
-use super::pending::Pending;
+use super::draft::Draft;
+use super::late::Unrecorded;
+use super::stored::Packed;
 use crate::admission::cluster::{ClusterError, LiveCluster, Lookup};
 use crate::admission::decide::lookups;
-use crate::admission::decide::step::{RoundState, Step};
+use crate::admission::decide::step::{Decision, Step};
 use crate::admission::decide::verdict::{NotJudged, Verdict};
+use crate::admission::panics::contained;
 use crate::admission::request::change::Change;
 use crate::admission::state::{ClusterState, Since};
-use crate::index::View;
 use crate::model::kinds::Kind;
-use crate::model::raw::RawObject;
+use crate::model::raw::Version;
+use crate::text::Text;
 
 /// A longer round would lose the compare-and-swap to a replica with fewer writes, again and again.
 const MOST_JUDGED: usize = 64;
 const MOST_LAPSED: usize = 32;
-const READS_AT_ONCE: usize = 16;
 /// How soon a review that waits for pending writes is tried again.
 const RETRY_AFTER: SignedDuration = SignedDuration::from_millis(40);
+/// While a watch is behind, the API server is asked this often whether the journal's version exists at all.
+const CHECK_VERSION_EVERY: SignedDuration = SignedDuration::from_secs(1);
 /// An expired write that cannot be read by name is dropped anyway after this.
 const ABANDONED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
@@ -46,17 +51,32 @@ pub enum Round {
     Outdated,
 }
 
-#[derive(Default)]
 pub struct Batch {
     pub waiting: Vec<Waiting>,
+    unrecorded: Arc<Unrecorded>,
     /// The journal as this replica last read or stored it.
-    journal: Journal,
+    journal: Arc<Journal>,
     /// Whether to judge on that copy without a read, and leave it to the compare-and-swap to show that it was current.
     is_likely_current: bool,
+    version_checked_at: Timestamp,
 }
 
 impl Batch {
+    pub fn new(unrecorded: Arc<Unrecorded>) -> Batch {
+        Batch {
+            waiting: Vec::new(),
+            unrecorded,
+            journal: Arc::default(),
+            is_likely_current: false,
+            version_checked_at: Timestamp::UNIX_EPOCH,
+        }
+    }
+
     pub async fn round(&mut self, cluster: &impl LiveCluster) -> Result<Round, ClusterError> {
+        if !cluster.with_state(ClusterState::is_ready) {
+            self.fail(&NotJudged::NotReady);
+            return Ok(Round::Judged);
+        }
         if let Some(journal) = cluster.take_reported_journal() {
             self.journal = journal;
             self.is_likely_current = true;
@@ -65,36 +85,96 @@ impl Batch {
         if was_just_read {
             self.read_journal(cluster).await?;
         }
-        if let Some(kind) = self.catch_up(cluster).await {
-            // After a restore of etcd, the copy holds versions that no watch will reach.
+        let behind = self.catch_up(cluster).await;
+        if let Some(&(kind, _)) = behind.first() {
+            self.repair(cluster, &behind).await?;
+            // The copy may be from before a restore of etcd.
             self.is_likely_current = false;
             return Ok(Round::Behind(kind));
         }
+        let late = self.unrecorded.records();
+        let must_be_stored = !late.is_empty() || self.journal.has_another_version;
+        if self.waiting.is_empty() && !must_be_stored {
+            return Ok(Round::Judged);
+        }
         let lapsed = self.confirm_lapsed(cluster).await;
 
-        let mut next = self.journal.clone();
-        let judged = cluster.with_state(|state| {
+        let mut next = Journal::clone(&self.journal);
+        for record in &late {
+            next.add(record);
+        }
+        let now = cluster.now();
+        let mut judged = cluster.with_state(|state| {
             next.drop_settled(state, |write| lapsed.covers(write));
-            next.forget_finished(&state.index, cluster.now());
-            self.judge(state, &mut next, cluster.now())
-        });
-        if judged.appended {
-            next.revision += 1;
-            // After an error it is not known whether the update was made.
-            let was_likely_current = std::mem::take(&mut self.is_likely_current);
-            if !cluster.swap_journal(&next).await? {
-                return Ok(Round::Outdated);
+            if next.has_another_version {
+                next.abridge_objects(&state.index);
             }
-            self.journal = next;
-            self.is_likely_current = was_likely_current;
+            Draft::with(&mut next, state, now, |draft| self.judge(draft, now))
+        });
+        if must_be_stored || !judged.appended.is_empty() {
+            let Some(lost_a_write) = self.store(cluster, next).await? else {
+                return Ok(Round::Outdated);
+            };
+            self.unrecorded.forget(&late);
+            judged.lost_a_write.extend(lost_a_write);
         } else if !was_just_read && judged.has_verdicts() {
             self.read_journal(cluster).await?;
             if !self.is_likely_current {
                 return Ok(Round::Outdated);
             }
         }
-        self.take_steps(cluster, judged.steps).await;
+        self.take_steps(cluster, judged).await;
         Ok(Round::Judged)
+    }
+
+    /// Returns the namespaces that lost a pending write to make room. `None` if another replica got there first.
+    async fn store(
+        &mut self,
+        cluster: &impl LiveCluster,
+        mut next: Journal,
+    ) -> Result<Option<BTreeSet<Text>>, ClusterError> {
+        next.revision = next.revision.wrapping_add(1);
+        let (packed, lost_a_write) = Packed::of(next);
+        // After an error it is not known whether the update was made.
+        let was_likely_current = std::mem::take(&mut self.is_likely_current);
+        if !cluster.swap_journal(&packed).await? {
+            return Ok(None);
+        }
+        self.journal = packed.journal;
+        self.is_likely_current = was_likely_current;
+        Ok(Some(lost_a_write))
+    }
+
+    /// After a restore of etcd, the journal can hold a version that the API server has not reached, and that no watch would.
+    async fn repair(
+        &mut self,
+        cluster: &impl LiveCluster,
+        behind: &[(&'static Kind, Version)],
+    ) -> Result<(), ClusterError> {
+        if cluster.now().duration_since(self.version_checked_at) < CHECK_VERSION_EVERY {
+            return Ok(());
+        }
+        let mut next = Journal::clone(&self.journal);
+        for &(kind, version) in behind {
+            if cluster
+                .current_version(kind)
+                .await
+                .is_some_and(|current| current < version)
+            {
+                tracing::warn!(
+                    kind = kind.name,
+                    "the journal is ahead of the API server; repairing it"
+                );
+                next.stored_up_to.remove(kind.name);
+                cluster.expect_version(kind, 0);
+            }
+        }
+        if next.stored_up_to == self.journal.stored_up_to {
+            self.version_checked_at = cluster.now();
+        } else {
+            self.store(cluster, next).await?;
+        }
+        Ok(())
     }
 
     /// Answers every waiting write with `why`.
@@ -112,14 +192,13 @@ impl Batch {
         Ok(())
     }
 
-    /// Gives the watches a moment to reach the journal's versions. Returns the kind of one that has not.
-    async fn catch_up(&self, cluster: &impl LiveCluster) -> Option<&'static Kind> {
+    /// Gives the watches a moment to reach the journal's versions. Returns those that have not, each with its version.
+    async fn catch_up(&self, cluster: &impl LiveCluster) -> Vec<(&'static Kind, Version)> {
         let mut pause = Duration::from_millis(1);
         loop {
             let behind = cluster.with_state(|state| self.journal.kinds_behind(state));
-            let (first, _) = *behind.first()?;
-            if pause > Duration::from_millis(32) {
-                return Some(first);
+            if behind.is_empty() || pause > Duration::from_millis(32) {
+                return behind;
             }
             for (kind, version) in behind {
                 cluster.expect_version(kind, version);
@@ -132,7 +211,7 @@ impl Batch {
     /// An expired write may have been stored while a watch was silent, so it lapses only once a read by name has not found it.
     async fn confirm_lapsed(&self, cluster: &impl LiveCluster) -> Lapsed {
         let now = cluster.now();
-        let lookups = cluster.with_state(|state| {
+        let expired: Vec<_> = cluster.with_state(|state| {
             let expired =
                 self.journal.pending.iter().filter(|write| {
                     write.expires <= now && write.progress(state) == Since::Unchanged
@@ -142,7 +221,7 @@ impl Batch {
                 .filter_map(|write| Lookup::of(write.id()))
                 .collect()
         });
-        let mut answers = read_all(cluster, lookups).await;
+        let mut answers = lookups::refresh_all(cluster, expired).await;
         answers.retain(|_, answer| answer.is_ok());
         Lapsed {
             expired_by: now,
@@ -150,45 +229,61 @@ impl Batch {
         }
     }
 
-    fn judge(&self, state: &ClusterState, journal: &mut Journal, now: Timestamp) -> Judged {
-        let removed_claims = journal.removed_claims.layer(state, now);
-        let stored = View::of(&state.index);
-        let cache = &stored.with(&removed_claims);
-        let mut pending = Pending::of(journal, cache);
+    fn judge(&self, draft: &mut Draft, now: Timestamp) -> Judged {
         let mut judged = Judged::default();
-        let due = self
-            .waiting
-            .iter()
-            .enumerate()
-            .filter(|(_, waiting)| waiting.not_before <= now);
-        for (position, waiting) in due.take(MOST_JUDGED) {
-            let mut step = waiting.change.next_step(&RoundState {
-                state,
-                cache,
-                journal,
-                pending: &pending,
-                now,
-                can_wait: now < waiting.patient_until,
+        for position in self.next_in_turn(now) {
+            let waiting = &self.waiting[position];
+            let step = contained(|| {
+                let mut step = draft.next_step(&waiting.change, now < waiting.patient_until);
+                if let Step::Done(decision) = &mut step
+                    && draft.add(&waiting.change, decision).is_some()
+                {
+                    judged.appended.insert(position);
+                }
+                step
             });
-            if let Step::Done(decision) = &mut step {
-                judged.appended |=
-                    waiting
-                        .change
-                        .record(decision, state, cache, journal, &mut pending, now);
-            }
-            judged.steps.insert(position, step);
+            let failed = || Step::Done(Box::new(Decision::unjudged(NotJudged::Panic)));
+            judged.steps.insert(position, step.unwrap_or_else(failed));
         }
+        let pending = &draft.pending;
+        judged.lost_a_write = draft
+            .journal
+            .make_room(|id| pending.raises_a_total(id), now);
         judged
     }
 
+    /// The positions of the writes to judge. Namespaces take turns, so that none waits behind all of another's.
+    fn next_in_turn(&self, now: Timestamp) -> impl Iterator<Item = usize> {
+        let mut counts = HashMap::<&Text, usize>::default();
+        let mut due = Vec::new();
+        for (position, waiting) in self.waiting.iter().enumerate() {
+            if waiting.not_before <= now {
+                let turn = counts.entry(waiting.change.namespace()).or_default();
+                due.push((*turn, position));
+                *turn += 1;
+            }
+        }
+        due.sort_unstable();
+        due.into_iter()
+            .take(MOST_JUDGED)
+            .map(|(_, position)| position)
+    }
+
     /// Sends the verdicts, then makes the reads that the other writes asked for. Those that want the same object share one.
-    async fn take_steps(&mut self, cluster: &impl LiveCluster, mut steps: HashMap<usize, Step>) {
+    async fn take_steps(&mut self, cluster: &impl LiveCluster, mut judged: Judged) {
         let mut reading = Vec::new();
         let mut doubted = HashSet::default();
         for (position, mut waiting) in std::mem::take(&mut self.waiting).into_iter().enumerate() {
-            match steps.remove(&position) {
-                // Nobody listens if the deadline has passed meanwhile.
-                Some(Step::Done(decision)) => drop(waiting.reply.send(Ok(decision.verdict))),
+            match judged.steps.remove(&position) {
+                Some(Step::Done(mut decision)) => {
+                    if judged.appended.contains(&position)
+                        && judged.lost_a_write.contains(waiting.change.namespace())
+                    {
+                        decision.verdict.not_judged = Some(NotJudged::JournalFull);
+                    }
+                    // Nobody listens if the deadline has passed meanwhile.
+                    let _ = waiting.reply.send(Ok(decision.verdict));
+                }
                 Some(Step::Read(lookups)) => reading.push((waiting, lookups)),
                 Some(Step::Wait(kinds)) => {
                     doubted.extend(kinds);
@@ -204,17 +299,16 @@ impl Batch {
             }
         }
 
-        let wanted = reading
+        let wanted: Vec<_> = reading
             .iter()
             .flat_map(|(_, lookups)| lookups)
             .cloned()
             .collect();
-        let answers = read_all(cluster, wanted).await;
+        let answers = lookups::refresh_all(cluster, wanted).await;
         for (mut waiting, lookups) in reading {
             let learnt = lookups.into_iter().try_for_each(|lookup| {
                 let found = answers[&lookup].as_ref().map_err(ClusterError::clone)?;
-                waiting.change.learn(lookup, found);
-                Ok::<(), NotJudged>(())
+                contained(|| waiting.change.learn(lookup, found)).ok_or(NotJudged::Panic)
             });
             match learnt {
                 Ok(()) => self.waiting.push(waiting),
@@ -228,7 +322,10 @@ impl Batch {
 struct Judged {
     /// By the write's position among those that wait.
     steps: HashMap<usize, Step>,
-    appended: bool,
+    /// The positions of those that changed the journal.
+    appended: HashSet<usize>,
+    /// The namespaces that lost a pending write to make room.
+    lost_a_write: BTreeSet<Text>,
 }
 
 impl Judged {
@@ -252,15 +349,4 @@ impl Lapsed {
         let is_abandoned = self.expired_by.duration_since(write.expires) > ABANDONED_AFTER;
         is_abandoned || Lookup::of(write.id()).is_none_or(|lookup| self.was_read.contains(&lookup))
     }
-}
-
-async fn read_all(
-    cluster: &impl LiveCluster,
-    lookups: HashSet<Lookup>,
-) -> HashMap<Lookup, Result<Vec<RawObject>, ClusterError>> {
-    let reads = stream::iter(lookups).map(|lookup| async move {
-        let answer = lookups::refresh(cluster, &lookup).await;
-        (lookup, answer)
-    });
-    reads.buffer_unordered(READS_AT_ONCE).collect().await
 }

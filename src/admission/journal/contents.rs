@@ -4,34 +4,41 @@
 //! journal holds only the version at which that happened. A replica whose watches have reached those versions therefore knows of
 //! every admitted write: it is in the cache, or still in the journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use super::recently_fixed::RecentlyFixed;
 use super::removed_claims::RemovedClaims;
+use super::room::{Entry, Room};
 use super::waivers::Waivers;
 use crate::admission::decide::effects::Effects;
 use crate::admission::helm::plan::{Plan, Plans};
 use crate::admission::helm::revisions::{Revision, Revisions};
-use crate::admission::request::write::Write;
 use crate::admission::state::{ClusterState, Since};
-use crate::index::Index;
 use crate::index::reserved::PENDING_FOR;
+use crate::index::{Index, View};
 use crate::model::Seconds;
 use crate::model::id::Id;
+use crate::model::kept;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Object;
 use crate::model::raw::Version;
 use crate::model::release::{ReleaseId, RevisionId};
 use crate::text::Text;
 
-pub const MOST_WRITES: usize = 1000;
+/// In bytes of JSON, of which a write has about 1,200.
+const ROOM: Room = Room::of(2 << 20);
+/// For the writes that were most likely refused, and that could hurt only their own namespace.
+const ROOM_FOR_OLD_WRITES: Room = Room {
+    for_a_namespace: 64 << 10,
+    for_all: 512 << 10,
+};
+/// Nearly every write that is stored at all is seen stored within this.
+const OLD_AFTER: SignedDuration = SignedDuration::from_secs(5);
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Clone, Debug, Default)]
 pub struct Journal {
     /// Counts the updates, so that a replica can tell whether its copy is current.
     pub revision: u64,
@@ -40,24 +47,34 @@ pub struct Journal {
     pub stored_up_to: BTreeMap<Text, Version>,
     pub plans: Plans,
     pub revisions: Revisions,
-    #[serde(rename = "mended")]
     pub recently_fixed: RecentlyFixed,
     pub waivers: Waivers,
     pub removed_claims: RemovedClaims,
+    /// The uid of the Lease that it was read from.
+    pub lease: Text,
+    /// Whether that also has a journal of another version, whose entries are among these.
+    pub has_another_version: bool,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug)]
 pub struct PendingWrite {
     /// Only the fields that rules read.
-    #[serde(
-        serialize_with = "serialize_shared",
-        deserialize_with = "deserialize_shared"
-    )]
     pub object: Arc<Object>,
     /// The version that the write replaces, or 0 for a create. It can be stored only on top of that one.
     pub replaces: Version,
     /// If it is not stored by then, it never will be.
     pub expires: Timestamp,
+    /// The length of the object's JSON.
+    pub bytes: usize,
+}
+
+/// All that one admitted change adds to the journal.
+pub struct Record {
+    pub at: Timestamp,
+    pub effects: Effects,
+    pub revert_window: Seconds,
+    pub release: Option<ReleaseProgress>,
+    pub write: Option<PendingWrite>,
 }
 
 /// What a request shows of a Helm release.
@@ -68,22 +85,25 @@ pub enum ReleaseProgress {
     Failed(RevisionId),
 }
 
-fn serialize_shared<S: serde::Serializer>(
-    object: &Arc<Object>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    Object::serialize(object, serializer)
-}
+impl Entry for PendingWrite {
+    fn namespace(&self) -> &Text {
+        &self.id().namespace
+    }
 
-fn deserialize_shared<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Arc<Object>, D::Error> {
-    Object::deserialize(deserializer).map(Arc::new)
+    fn size(&self) -> usize {
+        self.bytes
+    }
 }
 
 impl PendingWrite {
     pub fn id(&self) -> &Id {
         &self.object.meta.id
+    }
+
+    fn is_the_same_as(&self, other: &PendingWrite) -> bool {
+        self.object.meta.uid.0 == other.object.meta.uid.0
+            && self.replaces == other.replaces
+            && self.object == other.object
     }
 
     /// Any later version of the object means that the write is over: it was stored, or lost to another.
@@ -124,7 +144,10 @@ impl Journal {
                     .or_default();
                 *highest = version.max(*highest);
                 // A write that lost to another is tried again, and still needs its plan.
-                if state.index.get(write.id()) == Some(&write.object) {
+                if write.object.meta.helm.is_some()
+                    && let Some(stored) = state.index.get(write.id())
+                    && kept::is_stored_as(&write.object, stored)
+                {
                     self.plans.note_stored(&write.object);
                 }
                 false
@@ -142,8 +165,22 @@ impl Journal {
         self.removed_claims.forget_expired(now);
     }
 
-    /// `window` is the policy's `revertWindow`. Says whether there was anything to add.
-    pub fn add_effects(&mut self, effects: Effects, window: Seconds, now: Timestamp) -> bool {
+    /// Says whether that changed anything.
+    pub fn add(&mut self, record: &Record) -> bool {
+        let mut is_changed = self.add_effects(&record.effects, record.revert_window, record.at);
+        if let Some(progress) = &record.release {
+            is_changed |= self.add_progress(progress, record.at);
+        }
+        if let Some(write) = &record.write {
+            // The API server calls again when it retries an update, and a round may be judged again after its entries were stored.
+            self.pending.retain(|other| !other.is_the_same_as(write));
+            self.pending.push(write.clone());
+            is_changed = true;
+        }
+        is_changed
+    }
+
+    fn add_effects(&mut self, effects: &Effects, window: Seconds, now: Timestamp) -> bool {
         if window == 0 {
             return false;
         }
@@ -163,44 +200,110 @@ impl Journal {
         for identity in &effects.no_longer_waived {
             self.waivers.end(identity, now);
         }
-        for waiver in effects.waived {
-            self.waivers.add(waiver);
+        for waiver in &effects.waived {
+            self.waivers.add(waiver.clone());
         }
-        for (claim, uid) in effects.removed_claims {
-            self.removed_claims.add(claim, uid, window, now);
+        for (claim, uid) in &effects.removed_claims {
+            self.removed_claims
+                .add(claim.clone(), uid.clone(), window, now);
         }
         is_changed
     }
 
-    /// Says whether that changed anything.
-    pub fn add_progress(&mut self, progress: ReleaseProgress, now: Timestamp) -> bool {
+    fn add_progress(&mut self, progress: &ReleaseProgress, now: Timestamp) -> bool {
         match progress {
             ReleaseProgress::Admitted(plan, revision) => {
-                self.plans.replace(*plan) | self.revisions.replace(revision)
+                self.plans.replace(Plan::clone(plan)) | self.revisions.replace(revision.clone())
             }
-            ReleaseProgress::Continues(release) => self.plans.note_step(&release, now),
+            ReleaseProgress::Continues(release) => self.plans.note_step(release, now),
             ReleaseProgress::Failed(id) => {
-                self.plans.remove(&id.release) | self.revisions.note_failure(&id)
+                self.plans.remove(&id.release)
+                    | self.revisions.note_failure(id)
+                    | self.expire_writes_of(&id.release, now)
             }
         }
     }
 
-    /// Says whether there was room for it.
-    pub fn append(&mut self, write: &Write, now: Timestamp) -> bool {
-        // The API server calls again when it retries an update, and a round may be judged again after its entries were stored.
-        self.pending.retain(|other| {
-            other.object != write.new
-                || other.object.meta.uid.0 != write.new.meta.uid.0
-                || other.replaces != write.replaces_version
-        });
-        if self.pending.len() >= MOST_WRITES {
-            return false;
+    /// Helm makes no more writes once it has failed, so those that a read does not find never will be stored. Says whether there are any.
+    fn expire_writes_of(&mut self, release: &ReleaseId, now: Timestamp) -> bool {
+        let mut has_any = false;
+        for write in &mut self.pending {
+            if write
+                .object
+                .meta
+                .helm
+                .as_ref()
+                .is_some_and(|helm| helm.release == *release)
+            {
+                write.expires = write.expires.min(now);
+                has_any = true;
+            }
         }
-        self.pending.push(PendingWrite {
-            object: write.new.clone(),
-            replaces: write.replaces_version,
-            expires: now + SignedDuration::from_secs(PENDING_FOR),
-        });
-        true
+        has_any
+    }
+
+    /// Keeps the pending writes within their room. Those that can raise a budget's total go last.
+    /// Returns the namespaces that lost one which may yet matter.
+    pub fn make_room(
+        &mut self,
+        raises_a_total: impl Fn(&Id) -> bool,
+        now: Timestamp,
+    ) -> BTreeSet<Text> {
+        let old_if_it_expires_by = now + SignedDuration::from_secs(PENDING_FOR) - OLD_AFTER;
+        // Both steps keep the writes of one object in their order.
+        self.pending
+            .sort_by_cached_key(|write| raises_a_total(write.id()));
+        let mut old: Vec<_> = self
+            .pending
+            .extract_if(.., |write| {
+                write.expires <= old_if_it_expires_by && !raises_a_total(write.id())
+            })
+            .collect();
+        ROOM_FOR_OLD_WRITES.enforce(&mut old);
+        let lost = ROOM.enforce(&mut self.pending);
+        self.pending.splice(..0, old);
+        lost.iter().map(|write| write.namespace().clone()).collect()
+    }
+
+    /// Takes in the entries that replicas of another release have written.
+    pub fn take_over(&mut self, other: Journal) {
+        self.has_another_version = true;
+        self.revision = self.revision.wrapping_add(other.revision);
+        self.pending.extend(other.pending);
+        for (kind, version) in other.stored_up_to {
+            let highest = self.stored_up_to.entry(kind).or_default();
+            *highest = version.max(*highest);
+        }
+        for plan in other.plans.0 {
+            self.plans.replace(plan);
+        }
+        for revision in other.revisions.0 {
+            self.revisions.replace(revision);
+        }
+        self.recently_fixed.0.extend(other.recently_fixed.0);
+        self.waivers.0.extend(other.waivers.0);
+        self.removed_claims.0.extend(other.removed_claims.0);
+    }
+
+    /// Another release may have kept more of its objects than this one does.
+    pub fn abridge_objects(&mut self, stored: &Index) {
+        let planned = self
+            .plans
+            .0
+            .iter()
+            .flat_map(|plan| &plan.objects)
+            .cloned()
+            .map(Arc::new);
+        let layer = planned
+            .chain(self.pending.iter().map(|write| write.object.clone()))
+            .collect();
+        let cache = View::of(stored);
+        let after = cache.with(&layer);
+        for write in &mut self.pending {
+            write.object = Arc::new(after.abridged(&write.object, &cache));
+        }
+        for object in self.plans.0.iter_mut().flat_map(|plan| &mut plan.objects) {
+            *object = after.abridged(object, &cache);
+        }
     }
 }

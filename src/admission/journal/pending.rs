@@ -9,10 +9,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::contents::Journal;
+use crate::admission::panics::contained;
 use crate::admission::request::write::Write;
 use crate::index::reserved::{Growth, Reserved};
 use crate::index::{Index, View};
 use crate::model::id::Id;
+use crate::model::kept::Names;
 use crate::model::object::{Object, Typed};
 use crate::model::workload::Workload;
 
@@ -30,6 +32,8 @@ pub struct Pending {
     /// The scale targets that each of those objects bears on.
     targets_of: HashMap<Id, BTreeSet<Id>>,
     growth: Arc<HashMap<Id, Growth>>,
+    /// The stored objects that lack a number which a pending write needs, each with the names that it needs.
+    pub lacking: Vec<(Id, Names)>,
 }
 
 /// The pending writes as one write must take them.
@@ -48,7 +52,8 @@ impl Pending {
     pub fn of(journal: &Journal, cache: &View) -> Pending {
         let mut pending = Pending::default();
         for write in &journal.pending {
-            pending.add(cache, &write.object);
+            // A bug that one entry sets off must not fail every round until that lapses.
+            contained(|| pending.add(cache, &write.object));
         }
         pending
     }
@@ -66,6 +71,8 @@ impl Pending {
             targets.extend(cache.targets_affected_by(version));
             targets.extend(newest.targets_affected_by(version));
         }
+        self.lacking
+            .extend(newest.lacking(targets.iter().cloned(), cache));
         for target in targets.clone() {
             let objects = self.objects_of.entry(target.clone()).or_default();
             objects.insert(id.clone());
@@ -141,6 +148,23 @@ impl Pending {
     /// The newest pending version of each object.
     pub fn newest(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.newest.objects()
+    }
+
+    /// Whether the pending writes of the object `id` have a part in raising a budget's total.
+    pub fn raises_a_total(&self, id: &Id) -> bool {
+        let targets = self.targets_of.get(id).into_iter().flatten();
+        let mut growths = targets.filter_map(|target| self.growth.get(target));
+        growths.any(|growth| growth.budgets.values().any(|added| *added > 0))
+    }
+
+    /// The objects whose pending writes would lower a consumer's demand on the budget of this name.
+    pub fn making_room_in(&self, budget: &str, cache: &View) -> BTreeSet<Id> {
+        let newest = cache.with(&self.newest);
+        let lowered = self
+            .objects_of
+            .iter()
+            .filter(|(target, _)| newest.share(budget, target) < cache.share(budget, target));
+        lowered.flat_map(|(_, objects)| objects).cloned().collect()
     }
 
     /// The objects with pending writes that bear on `target`.

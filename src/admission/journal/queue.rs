@@ -1,17 +1,17 @@
 //! The line in which writes wait for the journal. One task serves it, in rounds.
 
-use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::channel::{mpsc, oneshot};
-use futures::future::{Either, select};
-use futures::{FutureExt, Stream, StreamExt};
+use futures::future::{Either, pending, select};
+use futures::{Stream, StreamExt};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use super::batch::{Batch, Round, Waiting};
+use super::late::Unrecorded;
 use crate::admission::cluster::LiveCluster;
 use crate::admission::decide::verdict::{NotJudged, Verdict};
 use crate::admission::request::change::Change;
@@ -22,6 +22,8 @@ const MOST_PATIENCE: Duration = Duration::from_secs(1);
 const MOST_FAILURES: u32 = 3;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 const LONGEST_TURN: Duration = Duration::from_millis(100);
+/// With no writes, a round still runs this often. It finds a journal that needs repair, or that another release has written.
+const IDLE_ROUND_EVERY: Duration = Duration::from_secs(5);
 /// A round that takes longer than this is waiting for the API server.
 const SLOW_ROUND: SignedDuration = SignedDuration::from_millis(250);
 
@@ -40,46 +42,80 @@ struct Progress {
     obstacle: Option<NotJudged>,
 }
 
-pub struct Queue {
+pub struct Queue<C> {
+    cluster: C,
     submissions: mpsc::UnboundedSender<Submission>,
     progress: Arc<Mutex<Progress>>,
+    unrecorded: Arc<Unrecorded>,
 }
 
-impl Queue {
+impl<C: LiveCluster + Clone + Send> Queue<C> {
     /// The queue, and the task that must run for anything in it to be judged.
-    pub fn new(cluster: impl LiveCluster + Send) -> (Queue, impl Future<Output = ()> + Send) {
+    pub fn new(cluster: C) -> (Queue<C>, impl Future<Output = ()> + Send) {
         let (submissions, receiver) = mpsc::unbounded();
-        let progress = Arc::<Mutex<Progress>>::default();
-        let task = serve(cluster, receiver, progress.clone());
-        (
-            Queue {
-                submissions,
-                progress,
-            },
-            task,
-        )
+        let queue = Queue {
+            cluster: cluster.clone(),
+            submissions,
+            progress: Arc::default(),
+            unrecorded: Arc::default(),
+        };
+        let batch = Batch::new(queue.unrecorded.clone());
+        let task = serve(cluster, receiver, batch, queue.progress.clone());
+        (queue, task)
     }
+}
 
-    /// Once this gives a verdict that admits the write, every replica takes the write into account.
+impl<C: LiveCluster> Queue<C> {
+    /// Once this admits a write in full, every replica takes the write into account. `deadline` completes after `time_allowed`.
     pub async fn judge(
         &self,
-        change: Change,
+        change: &mut Change,
+        time_allowed: Duration,
+        deadline: impl Future,
+    ) -> Verdict {
+        let why = {
+            let attempt = pin!(self.wait_for_its_round(change, time_allowed));
+            match select(attempt, pin!(deadline)).await {
+                Either::Left((Ok(verdict), _)) => return verdict,
+                Either::Left((Err(why), _)) => why,
+                Either::Right(_) => self.obstacle(),
+            }
+        };
+        self.unrecorded.decide(change, &self.cluster, why)
+    }
+
+    /// If the round fails or is slow, `change` meanwhile makes the reads that a verdict without it needs.
+    async fn wait_for_its_round(
+        &self,
+        change: &mut Change,
         time_allowed: Duration,
     ) -> Result<Verdict, NotJudged> {
         let (reply, verdict) = oneshot::channel();
-        let patience = MOST_PATIENCE.min(time_allowed * 2 / 5);
-        let change = Arc::new(change);
+        let submitted = Arc::new(change.clone());
         // If the task has ended, the reply is dropped with the submission.
         let _ = self.submissions.unbounded_send(Submission {
-            change: Arc::downgrade(&change),
-            patience,
+            change: Arc::downgrade(&submitted),
+            patience: MOST_PATIENCE.min(time_allowed * 2 / 5),
             reply,
         });
-        verdict.await.unwrap_or(Err(NotJudged::Panic))
+        let judged = {
+            let read_if_slow = pin!(async {
+                self.cluster.sleep(time_allowed * 3 / 5).await;
+                self.unrecorded.read_for(change, &self.cluster).await;
+                pending().await
+            });
+            select(verdict, read_if_slow).await.factor_first().0
+        };
+        let judged = judged.unwrap_or(Err(NotJudged::Panic));
+        if judged.is_err() {
+            self.unrecorded.read_for(change, &self.cluster).await;
+        }
+        judged
     }
 
     /// Why a write has not been judged yet.
-    pub fn obstacle(&self, now: Timestamp) -> NotJudged {
+    fn obstacle(&self) -> NotJudged {
+        let now = self.cluster.now();
         let progress = self.progress.lock();
         if progress
             .round_began
@@ -94,24 +130,20 @@ impl Queue {
 async fn serve(
     cluster: impl LiveCluster,
     mut submissions: mpsc::UnboundedReceiver<Submission>,
+    mut batch: Batch,
     progress: Arc<Mutex<Progress>>,
 ) {
-    let mut batch = Batch::default();
     let mut failures = 0;
     while gather(&cluster, &mut submissions, &mut batch.waiting).await {
         let began = cluster.now();
         progress.lock().round_began = Some(began);
-        let round = AssertUnwindSafe(batch.round(&cluster)).catch_unwind().await;
+        let round = batch.round(&cluster).await;
         let took = cluster.now().duration_since(began);
-        failures = if let Ok(Err(_)) = round {
-            failures + 1
-        } else {
-            0
-        };
+        failures = if round.is_err() { failures + 1 } else { 0 };
 
         let mut pause = Duration::ZERO;
         let obstacle = match round {
-            Ok(Ok(Round::Judged)) => {
+            Ok(Round::Judged) => {
                 // A replica that started its next round at once would win every compare-and-swap.
                 let (arrived_meanwhile, _) = submissions.size_hint();
                 if arrived_meanwhile > 0 {
@@ -124,19 +156,15 @@ async fn serve(
                     None
                 }
             }
-            Ok(Ok(Round::Behind(kind))) => Some(NotJudged::WatchBehind(kind)),
-            Ok(Ok(Round::Outdated)) => Some(NotJudged::Contention),
-            Ok(Err(error)) => {
+            Ok(Round::Behind(kind)) => Some(NotJudged::WatchBehind(kind)),
+            Ok(Round::Outdated) => Some(NotJudged::Contention),
+            Err(error) => {
                 let why = NotJudged::from(error);
                 if failures >= MOST_FAILURES {
                     batch.fail(&why);
                 }
                 pause = PAUSE_AFTER_FAILURE;
                 Some(why)
-            }
-            Err(_) => {
-                batch.fail(&NotJudged::Panic);
-                None
             }
         };
         *progress.lock() = Progress {
@@ -149,7 +177,7 @@ async fn serve(
     }
 }
 
-/// Waits until some write is due, and takes in all that have arrived. `false` once the queue is closed.
+/// Waits until some write or an idle round is due, and takes in all writes that have arrived. `false` once the queue is closed.
 async fn gather(
     cluster: &impl LiveCluster,
     submissions: &mut mpsc::UnboundedReceiver<Submission>,
@@ -164,18 +192,14 @@ async fn gather(
             reply: submission.reply,
         })
     };
+    let idle_round_at = cluster.now() + IDLE_ROUND_EVERY;
     loop {
         while let Ok(submission) = submissions.try_recv() {
             waiting.extend(arrived(submission));
         }
         waiting.retain(|write| !write.reply.is_canceled());
-        let Some(next_due) = waiting.iter().map(|write| write.not_before).min() else {
-            let Some(submission) = submissions.next().await else {
-                return false;
-            };
-            waiting.extend(arrived(submission));
-            continue;
-        };
+        let next_due = waiting.iter().map(|write| write.not_before).min();
+        let next_due = next_due.unwrap_or(idle_round_at);
         let wait = next_due.duration_since(cluster.now());
         if !wait.is_positive() {
             return true;

@@ -1,27 +1,32 @@
 //! The errors that were fixed lately. They stay tolerated for the policy's `revertWindow`, so that a revert passes.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::room::{Entry, Room};
 use crate::model::Seconds;
 use crate::rules::finding::{Finding, Identity};
+use crate::text::Text;
 
-/// The oldest makes room.
-const MOST_ERRORS: usize = 500;
+const ROOM: Room = Room::of(500);
 /// How long after a fix a change to another consumer may be part of the same commit.
 const SAME_COMMIT_WITHIN: Seconds = 15 * 60;
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct RecentlyFixed(Vec<FixedError>);
+#[derive(Clone, Debug, Default)]
+pub struct RecentlyFixed(pub Vec<FixedError>);
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-struct FixedError {
-    identity: Identity,
-    magnitude: i128,
+#[derive(Clone, Debug)]
+pub struct FixedError {
+    pub identity: Identity,
+    pub magnitude: i128,
     /// For an overspent budget, its total before the fix. A revert may take it no higher.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    total: Option<i128>,
-    at: Timestamp,
+    pub total: Option<i128>,
+    pub at: Timestamp,
+}
+
+impl Entry for FixedError {
+    fn namespace(&self) -> &Text {
+        &self.identity.owner.namespace
+    }
 }
 
 impl FixedError {
@@ -84,7 +89,7 @@ impl RecentlyFixed {
 
     fn push(&mut self, error: FixedError) {
         self.0.push(error);
-        self.0.drain(..self.0.len().saturating_sub(MOST_ERRORS));
+        ROOM.enforce(&mut self.0);
     }
 
     pub fn include_budget(&self, name: &str) -> bool {

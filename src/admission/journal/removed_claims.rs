@@ -1,8 +1,8 @@
 //! The claims that were removed lately from workloads that still run.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
+use super::room::{Entry, Room};
 use crate::admission::state::{ClusterState, Since};
 use crate::index::Index;
 use crate::index::reserved::PENDING_FOR;
@@ -11,22 +11,27 @@ use crate::model::budget::RemovedClaim;
 use crate::model::raw::Version;
 use crate::text::Text;
 
-/// The oldest makes room.
-const MOST_CLAIMS: usize = 500;
+const ROOM: Room = Room::of(500);
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct RemovedClaims(Vec<Entry>);
+#[derive(Clone, Debug, Default)]
+pub struct RemovedClaims(pub Vec<Removal>);
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-struct Entry {
-    claim: RemovedClaim,
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub claim: RemovedClaim,
     /// That of the workload. Empty for a kind that is not read.
-    uid: Text,
-    at: Timestamp,
-    expires: Timestamp,
+    pub uid: Text,
+    pub at: Timestamp,
+    pub expires: Timestamp,
 }
 
-impl Entry {
+impl Entry for Removal {
+    fn namespace(&self) -> &Text {
+        &self.claim.consumer.namespace
+    }
+}
+
+impl Removal {
     fn has_its_workload(&self, state: &ClusterState, now: Timestamp) -> bool {
         if self.uid.is_empty() {
             return true;
@@ -46,13 +51,13 @@ impl RemovedClaims {
             other.claim.consumer != claim.consumer || other.claim.budget != claim.budget
         });
         let expires = now.checked_add(SignedDuration::from_secs(window));
-        self.0.push(Entry {
+        self.0.push(Removal {
             claim,
             uid,
             at: now,
             expires: expires.unwrap_or(Timestamp::MAX),
         });
-        self.0.drain(..self.0.len().saturating_sub(MOST_CLAIMS));
+        ROOM.enforce(&mut self.0);
     }
 
     pub fn forget_expired(&mut self, now: Timestamp) {

@@ -1,8 +1,8 @@
 //! The errors that were let through only by an exemption, or as one step of a release or a sync. Fixing one earns no revert.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::room::{Entry, Room};
 use crate::index::View;
 use crate::index::reserved::PENDING_FOR;
 use crate::model::id::Id;
@@ -10,14 +10,12 @@ use crate::rules::checks::budget_exceeded;
 use crate::rules::finding::{Finding, Identity};
 use crate::text::Text;
 
-/// The oldest makes room.
-const MOST_WAIVERS: usize = 300;
+const ROOM: Room = Room::of(300);
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Waivers(Vec<Waiver>);
+#[derive(Clone, Debug, Default)]
+pub struct Waivers(pub Vec<Waiver>);
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 pub struct Waiver {
     pub identity: Identity,
     /// The scale target under which the error is found.
@@ -25,7 +23,13 @@ pub struct Waiver {
     /// For a budget, what the consumer had of it without the waiver.
     pub demand_before: i128,
     /// When the write that fixes the error was admitted. The API server may ask about that write again, so the waiver stays a little longer.
-    ended: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+}
+
+impl Entry for Waiver {
+    fn namespace(&self) -> &Text {
+        &self.target.namespace
+    }
 }
 
 impl Waiver {
@@ -61,7 +65,7 @@ impl Waivers {
         }
         self.0.retain(|other| other.identity != waiver.identity);
         self.0.push(waiver);
-        self.0.drain(..self.0.len().saturating_sub(MOST_WAIVERS));
+        ROOM.enforce(&mut self.0);
     }
 
     pub fn end(&mut self, identity: &Identity, now: Timestamp) {

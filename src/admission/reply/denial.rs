@@ -29,13 +29,7 @@ pub fn of_write(verdict: &Verdict, write: &Write, now: Timestamp) -> String {
     {
         lines.extend(setting_for_order(verdict, write).map(String::from));
     }
-    for id in &verdict.pending_neighbours {
-        lines.push(format!(
-            "A write of {id} was admitted just now, and counts whether or not it is stored. \
-             If it failed, retry in {PENDING_FOR} s."
-        ));
-    }
-    lines.extend(releases_in_progress(verdict));
+    lines.extend(reasons_to_retry(verdict));
     lines.extend(emergency::lines(
         verdict,
         Some(write),
@@ -53,22 +47,32 @@ pub fn of_release(verdict: &Verdict, release: &Release, now: Timestamp) -> Strin
         text::count(errors.len(), "error")
     )];
     lines.extend(errors.iter().flat_map(|finding| describe(finding)));
-    lines.extend(releases_in_progress(verdict));
+    lines.extend(reasons_to_retry(verdict));
     lines.extend(emergency::lines(verdict, None, &release.user.name, now));
     joined(&lines)
 }
 
-fn releases_in_progress(verdict: &Verdict) -> impl Iterator<Item = String> {
-    verdict
-        .releases_in_progress
-        .iter()
-        .map(|(release, seconds)| {
-            format!(
-                "The Helm release {}/{} is in progress, and what it has yet to write counts too. \
+fn reasons_to_retry(verdict: &Verdict) -> Vec<String> {
+    let mut lines = Vec::new();
+    for id in &verdict.pending_neighbours {
+        lines.push(format!(
+            "A write of {id} was admitted just now, and this one must pass whether or not that is stored. \
+             Retry once it is, or in {PENDING_FOR} s if it failed."
+        ));
+    }
+    for (release, seconds) in &verdict.releases_in_progress {
+        lines.push(format!(
+            "The Helm release {}/{} is in progress, and what it has yet to write counts too. \
              Retry when it has finished, or in {seconds} s.",
-                release.namespace, release.name
-            )
-        })
+            release.namespace, release.name
+        ));
+    }
+    if let Some(why) = &verdict.denied_without_journal {
+        lines.push(format!(
+            "This may leave out a change that was made just now ({why}). If you made one that allows this write, retry."
+        ));
+    }
+    lines
 }
 
 fn joined(lines: &[String]) -> String {

@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::parse::Request;
 use super::write::Write;
-use crate::admission::cluster::{Cluster, ClusterError, Lookup};
+use crate::admission::cluster::{Cluster, Lookup};
 use crate::admission::decide::deletion::DeletionReview;
 use crate::admission::decide::review::Review;
 use crate::admission::decide::step::{Decision, Reads, RoundState, Step};
 use crate::admission::decide::verdict::{NotJudged, Verdict};
 use crate::admission::helm::release::{self, Release};
 use crate::admission::helm::review::ReleaseReview;
-use crate::admission::journal::contents::{Journal, ReleaseProgress};
-use crate::admission::journal::pending::Pending;
+use crate::admission::journal::contents::{PendingWrite, Record, ReleaseProgress};
+use crate::admission::journal::stored;
 use crate::admission::state::ClusterState;
+use crate::index::reserved::PENDING_FOR;
 use crate::index::{Index, View};
 use crate::model::kinds;
 use crate::model::raw::RawObject;
 use crate::model::release::RevisionId;
 use crate::policy::Policy;
+use crate::rules::finding::Downgrade;
+use crate::text::Text;
 
 #[derive(Clone)]
 pub enum Change {
@@ -79,16 +82,37 @@ impl Change {
         }
     }
 
-    /// The verdict when the journal or a read could not be had.
-    pub fn decide_without_journal(
-        &mut self,
-        state: &ClusterState,
-        why: NotJudged,
-        now: Timestamp,
-    ) -> Verdict {
+    /// From now on its steps ask for no reads.
+    pub fn stop_reading(&mut self) {
         match self {
-            Change::Write(review) => review.decide_without_journal(state, why, now),
-            Change::Release(_) | Change::Deletion(_) | Change::Failure(_) => Verdict::unjudged(why),
+            Change::Write(review) => review.reads.close(),
+            Change::Release(review) => review.reads.close(),
+            Change::Deletion(review) => review.reads.close(),
+            Change::Failure(_) => {}
+        }
+    }
+
+    /// Turns the errors that cannot be known without the reads into warnings. `is_fresh` says whether the watches keep `state` current.
+    pub fn allow_for_missing_reads(
+        &self,
+        verdict: &mut Verdict,
+        state: &ClusterState,
+        is_fresh: bool,
+        now: Timestamp,
+    ) {
+        match self {
+            Change::Write(review) => review.allow_for_missing_reads(verdict, state, is_fresh, now),
+            _ => verdict.tolerate(Downgrade::NotJudged, |_| !is_fresh),
+        }
+    }
+
+    /// That in which it is made.
+    pub fn namespace(&self) -> &Text {
+        match self {
+            Change::Write(review) => &review.write.id().namespace,
+            Change::Release(review) => &review.release.id.namespace,
+            Change::Deletion(review) => &review.object.meta.id.namespace,
+            Change::Failure(revision) => &revision.release.namespace,
         }
     }
 
@@ -114,54 +138,51 @@ impl Change {
         }
     }
 
-    /// Adds an admitted change to the journal. Says whether the journal must be stored.
-    pub fn record(
-        &self,
-        decision: &mut Decision,
-        state: &ClusterState,
-        cache: &View,
-        journal: &mut Journal,
-        pending: &mut Pending,
-        now: Timestamp,
-    ) -> bool {
-        let (policy, dry_run) = match self {
-            Change::Write(review) => (Some(&review.policy), review.write.dry_run),
-            Change::Release(review) => (Some(&review.policy), review.release.dry_run),
-            Change::Deletion(review) => (Some(&review.policy), false),
-            Change::Failure(_) => (None, false),
+    /// What the journal must keep of `decision`. `None` unless that lets a change be stored.
+    pub fn record(&self, decision: &mut Decision, round: &RoundState) -> Option<Record> {
+        let (revert_window, dry_run) = match self {
+            Change::Write(review) => (review.policy.revert_window, review.write.dry_run),
+            Change::Release(review) => (review.policy.revert_window, review.release.dry_run),
+            Change::Deletion(review) => (review.policy.revert_window, false),
+            Change::Failure(_) => (0, false),
         };
         if dry_run || decision.verdict.denies() {
-            return false;
+            return None;
         }
-        let mut is_changed = false;
-        if let Some(policy) = policy {
-            let effects = std::mem::take(&mut decision.effects);
-            is_changed |= journal.add_effects(effects, policy.revert_window, now);
-        }
-        if let Some(progress) = decision.release.take() {
-            is_changed |= journal.add_progress(progress, now);
-        }
-        // A write that no watch will report could never leave the journal.
-        if let Change::Write(Review { write, .. }) = self
-            && write.needs_the_journal()
-            && !write.lacks_its_workload
-            && kinds::of(write.id()).is_some_and(|kind| state.follows(kind))
-        {
-            if journal.append(write, now) {
-                pending.add(cache, &write.new);
-                is_changed = true;
-            } else {
-                decision.verdict.not_judged = Some(ClusterError::JournalFull.into());
-            }
-        }
-        is_changed
+        Some(Record {
+            at: round.now,
+            effects: std::mem::take(&mut decision.effects),
+            revert_window,
+            release: decision.release.take(),
+            write: match self {
+                Change::Write(review) => as_pending(&review.write, round),
+                _ => None,
+            },
+        })
     }
+}
+
+fn as_pending(write: &Write, round: &RoundState) -> Option<PendingWrite> {
+    // A write that no watch will report could never leave the journal.
+    let is_followed = kinds::of(write.id()).is_some_and(|kind| round.state.follows(kind));
+    if !write.needs_the_journal() || write.lacks_its_workload || !is_followed {
+        return None;
+    }
+    let written = Index::with_only(write.id(), Some(&write.new));
+    let likeliest = round.cache.with(round.pending.newest_layer());
+    let object = likeliest.with(&written).abridged(&write.new, round.cache);
+    Some(PendingWrite {
+        bytes: stored::to_json(&object).len(),
+        object: Arc::new(object),
+        replaces: write.replaces_version,
+        expires: round.now + SignedDuration::from_secs(PENDING_FOR),
+    })
 }
 
 /// Nearly every write to a ConfigMap is to one that no claim reads. One that a review has just read may be a pending claim's.
 fn is_unused_config_map(write: &Write, state: &ClusterState) -> bool {
     write.new.is_config_map()
-        && !state.config_maps.was_read_lately(write.id())
+        && !state.wanted.was_read_lately(write.id())
         && View::of(&state.index)
             .targets_affected_by(&write.new)
             .is_empty()

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use kube::Client;
 
 use crate::cli::duration::duration;
 use crate::cluster::certificate;
+use crate::cluster::hedged::HedgedClient;
 use crate::cluster::secret::SharedCertificate;
+use crate::cluster::tasks::Tasks;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
 use crate::server::tls::Tls;
@@ -47,8 +48,9 @@ impl Certificates {
     /// Starts keeping the certificate current. `cluster` is the client with the server's own namespace.
     pub fn start(
         &self,
-        cluster: Option<(&Client, &str)>,
+        cluster: Option<(&Arc<HedgedClient>, &str)>,
         metrics: &Metrics,
+        tasks: &Tasks,
     ) -> anyhow::Result<Arc<Tls>> {
         let tls = Arc::new(Tls::new(
             self.client_ca.clone(),
@@ -58,9 +60,12 @@ impl Certificates {
         let failed = metrics.reload_failed("certificate");
         if let (Some(chain), Some(key)) = (self.tls_cert.clone(), self.tls_key.clone()) {
             install_files(&tls, &chain, &key)?;
-            tokio::spawn(keep_current("certificate", FILE_POLL, failed, move || {
-                std::future::ready(install_files(&serving, &chain, &key))
-            }));
+            tasks.spawn(
+                "the certificate's reload",
+                keep_current("certificate", FILE_POLL, failed, move || {
+                    std::future::ready(install_files(&serving, &chain, &key))
+                }),
+            );
         } else if let Some(secret) = self.tls_secret.clone() {
             let (client, namespace) = cluster.context("--tls-secret needs a cluster")?;
 
@@ -73,12 +78,12 @@ impl Certificates {
                 hosts: self.tls_host.clone(),
                 lifetime: self.tls_lifetime,
             });
-            tokio::spawn(keep_current(
-                "certificate",
-                shared.period(),
-                failed,
-                move || install_shared(serving.clone(), shared.clone()),
-            ));
+            tasks.spawn(
+                "the certificate's reload",
+                keep_current("certificate", shared.period(), failed, move || {
+                    install_shared(serving.clone(), shared.clone())
+                }),
+            );
         } else {
             let issued = certificate::issue(
                 &["localhost", "127.0.0.1", "::1"].map(String::from),

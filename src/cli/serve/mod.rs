@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use kube::Client;
 use tracing_subscriber::EnvFilter;
 
 pub use self::args::Args;
@@ -16,12 +15,12 @@ use self::policy::{PolicyLoader, PolicyReloader};
 use super::status::Status;
 use crate::admission::journal::queue::Queue;
 use crate::cluster::cache::Cache;
-use crate::cluster::config_maps;
 use crate::cluster::hedged::HedgedClient;
 use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
-use crate::cluster::version;
+use crate::cluster::tasks::Tasks;
 use crate::cluster::watch::Watches;
+use crate::cluster::{unread, version};
 use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::server::metrics::Metrics;
@@ -55,16 +54,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     } else {
         None
     };
-    let client = hedged.as_ref().map(|hedged| hedged.client());
-    let cluster = client.as_ref().map(|client| {
-        (
-            client,
-            args.namespace
-                .as_deref()
-                .unwrap_or(client.default_namespace()),
-        )
-    });
-    let tls = args.certificates.start(cluster, &metrics)?;
+    let default_namespace = hedged
+        .as_ref()
+        .map(|hedged| hedged.client().default_namespace().to_owned());
+    let namespace = args.namespace.as_deref().or(default_namespace.as_deref());
+    let cluster = hedged.as_ref().zip(namespace);
+    let tasks = Tasks::default();
+    let tls = args.certificates.start(cluster, &metrics, &tasks)?;
     let cache = Arc::new(Cache::default());
     let own_labels = OwnLabels::keep_if(policy.reads_labels());
     if uses_cluster {
@@ -75,12 +71,13 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
     let mut watches = None;
     let mut queue = None;
-    if let (Some(hedged), Some((_, namespace))) = (&hedged, cluster) {
+    if let Some((hedged, namespace)) = cluster {
         let permissions = &metrics.permissions;
         watches = Some(Watches::start(
             hedged,
             &cache,
             permissions,
+            &tasks,
             &args.kinds_to_watch(&policy),
         ));
         let journal = format!("{}-journal", args.lease.as_deref().unwrap_or("scaleguard"));
@@ -88,17 +85,18 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             hedged,
             &cache,
             permissions,
+            &tasks,
             metrics.requests.clone(),
             namespace,
             journal,
         );
-        tokio::spawn(config_maps::keep_current(live.clone()));
+        tasks.spawn("the reads by name", unread::keep_current(live.clone()));
         let (submissions, task) = Queue::new(live);
-        tokio::spawn(task);
+        tasks.spawn("the journal's rounds", task);
         queue = Some(submissions);
     }
     let reviewer = Arc::new(Reviewer::new(policy, cache, queue, metrics));
-    start_background_work(&args, &reviewer, cluster)?;
+    start_background_work(&args, &reviewer, cluster, &tasks)?;
     let mut reloader = PolicyReloader {
         args: args.clone(),
         loader,
@@ -106,21 +104,27 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         watches,
     };
     let failed = reviewer.metrics.reload_failed("policy");
-    tokio::spawn(keep_current("policy", FILE_POLL, failed, move || {
-        std::future::ready(reloader.reload())
-    }));
+    tasks.spawn(
+        "the policy's reload",
+        keep_current("policy", FILE_POLL, failed, move || {
+            std::future::ready(reloader.reload())
+        }),
+    );
 
     let app = Arc::new(App::new(reviewer, tls.clone()));
     let https = args.bind(args.listen, 8443)?;
     let health = args.bind(args.health_listen, 8080)?;
     let terminated = terminated()?;
     tracing::info!(https = %https.local_addr()?, health = %health.local_addr()?, "listening");
-    tokio::spawn(listener::serve(
-        health,
-        None,
-        routes::health(app.clone()),
-        std::future::pending(),
-    ));
+    tasks.spawn(
+        "the health listener",
+        listener::serve(
+            health,
+            None,
+            routes::health(app.clone()),
+            std::future::pending(),
+        ),
+    );
     let stop = async {
         tokio::select! {
             () = terminated => {
@@ -131,20 +135,23 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             _ = tokio::signal::ctrl_c() => {}
         }
     };
-    listener::serve(https, Some(tls), routes::admission(app.clone()), stop).await;
-    Ok(Status::Clean)
+    tokio::select! {
+        () = listener::serve(https, Some(tls), routes::admission(app.clone()), stop) => Ok(Status::Clean),
+        task = tasks.first_to_end() => anyhow::bail!("{task} has ended, so this replica must be restarted"),
+    }
 }
 
 fn start_background_work(
     args: &Arc<Args>,
     reviewer: &Arc<Reviewer>,
-    cluster: Option<(&Client, &str)>,
+    cluster: Option<(&Arc<HedgedClient>, &str)>,
+    tasks: &Tasks,
 ) -> anyhow::Result<()> {
     if let Some((client, namespace)) = cluster {
-        tokio::spawn(version::keep_current(
-            client.clone(),
-            reviewer.cache.clone(),
-        ));
+        tasks.spawn(
+            "the read of the Kubernetes version",
+            version::keep_current(client.clone(), reviewer.cache.clone()),
+        );
         let lease = args.lease.as_ref().map(|name| {
             Election::new(
                 client,
@@ -153,13 +160,16 @@ fn start_background_work(
                 reviewer.metrics.permissions.clone(),
             )
         });
-        tokio::spawn(auditor::run(
-            reviewer.clone(),
-            client.clone(),
-            lease,
-            args.audit_interval,
-            !args.no_policy_reports,
-        ));
+        tasks.spawn(
+            "the audit",
+            auditor::run(
+                reviewer.clone(),
+                client.clone(),
+                lease,
+                args.audit_interval,
+                !args.no_policy_reports,
+            ),
+        );
     }
     let (with_policy, leader) = (reviewer.clone(), reviewer.metrics.leader.clone());
     let refresher = Refresher {
@@ -169,16 +179,22 @@ fn start_background_work(
         health: reviewer.metrics.usage.clone(),
     };
     if let Some(prometheus) = args.prometheus.connect()? {
-        tokio::spawn(refresher.poll_prometheus(
-            prometheus,
-            args.usage_interval.unwrap_or(Duration::from_secs(3600)),
-        ));
+        tasks.spawn(
+            "the refresh of usage",
+            refresher.poll_prometheus(
+                prometheus,
+                args.usage_interval.unwrap_or(Duration::from_secs(3600)),
+            ),
+        );
     } else if let Some((client, _)) = cluster {
-        tokio::spawn(refresher.sample_metrics_api(
-            client.clone(),
-            reviewer.metrics.permissions.clone(),
-            args.usage_interval.unwrap_or(Duration::from_secs(60)),
-        ));
+        tasks.spawn(
+            "the refresh of usage",
+            refresher.sample_metrics_api(
+                client.clone(),
+                reviewer.metrics.permissions.clone(),
+                args.usage_interval.unwrap_or(Duration::from_secs(60)),
+            ),
+        );
     }
     Ok(())
 }

@@ -69,12 +69,11 @@ impl PolicyReloader {
     fn have_labels(&mut self) -> anyhow::Result<bool> {
         let cache = &self.reviewer.cache;
         if cache.with_state(|state| state.own_labels) == OwnLabels::Skip {
-            match &mut self.watches {
-                Some(watches) => {
-                    cache.update(|state| state.own_labels = OwnLabels::Keep);
-                    watches.list_again();
-                }
-                None => self.args.read_objects_into(cache, OwnLabels::Keep)?,
+            if self.watches.is_some() {
+                cache.update(|state| state.own_labels = OwnLabels::Keep);
+                cache.list_again();
+            } else {
+                self.args.read_objects_into(cache, OwnLabels::Keep)?;
             }
         }
         Ok(cache.with_state(|state| {

@@ -1,8 +1,8 @@
 //! Decodes a container's environment, and ConfigMaps. Neither can fail: a field of the wrong type is unknown.
 
 use crate::document::Value;
-use crate::model::env::{ConfigMap, Env, Import, KeyRef, ValueFrom};
-use crate::model::setting::{Setting, may_expand_to_a_number};
+use crate::model::env::{CompleteFor, ConfigMap, Env, Import, KeyRef, ValueFrom};
+use crate::model::setting::Setting;
 use crate::text::Text;
 
 /// `None` for a container with no variables.
@@ -10,7 +10,7 @@ pub fn env(container: &Value) -> Option<Box<Env>> {
     let variables = container.get("env").items();
     let env = Env {
         variables: variables.iter().map(variable).collect(),
-        to_expand: variables.iter().enumerate().filter_map(to_expand).collect(),
+        complete_for: CompleteFor::default(),
         imports: container
             .get("envFrom")
             .items()
@@ -40,16 +40,11 @@ fn variable(item: &Value) -> (Text, ValueFrom) {
     } else if let Some(reference) = key_ref("secretKeyRef") {
         ValueFrom::Secret(reference)
     } else if item.get("valueFrom").is_null() {
-        ValueFrom::Value(Setting::of(&name, &item.get("value").to_text()))
+        ValueFrom::Value(Setting::of_variable(&name, &item.get("value").to_text()))
     } else {
         ValueFrom::Value(Setting::Unknown)
     };
     (name, from)
-}
-
-fn to_expand((position, item): (usize, &Value)) -> Option<(usize, Text)> {
-    let value = item.get("value").as_str()?;
-    may_expand_to_a_number(item.get("name").as_str()?, value).then(|| (position, value.into()))
 }
 
 fn import(item: &Value) -> Import {
@@ -70,7 +65,10 @@ pub fn config_map(root: &Value) -> ConfigMap {
         .collect();
     // The API server sorts the keys, and a manifest must equal what is stored of it.
     data.sort_by(|(a, _), (b, _)| a.cmp(b));
-    ConfigMap { data }
+    ConfigMap {
+        data,
+        complete_for: CompleteFor::default(),
+    }
 }
 
 pub fn mounted_secrets(pod_spec: &Value) -> Vec<Text> {

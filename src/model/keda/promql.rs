@@ -2,7 +2,6 @@
 
 use promql_parser::label::{MatchOp, Matcher};
 use promql_parser::parser::{self, AggregateExpr, BinaryExpr, Call, Expr, VectorSelector, token};
-use serde::{Deserialize, Serialize};
 
 use crate::model::reading::Reading;
 use crate::redact;
@@ -35,7 +34,7 @@ const QUEUE_LABELS: [&str; 6] = [
     "stream",
 ];
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Query {
     pub reading: Reading,
     pub selectors: Vec<SeriesSelector>,
@@ -45,7 +44,7 @@ pub struct Query {
     pub has_a_floor: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SeriesSelector {
     pub metric: Text,
     /// Each label with its value or regular expression. Matchers that exclude are left out.

@@ -1,16 +1,16 @@
 //! What rules read of the triggers of a ScaledObject or ScaledJob. Metadata can hold passwords, so little of its text is kept.
 
 use jsonptr::PointerBuf;
-use serde::{Deserialize, Serialize};
 
 use super::promql::Query;
 use crate::model::field;
 use crate::model::reading::Reading;
 use crate::model::selector::Labels;
 use crate::model::spec_error::SpecError;
+use crate::redact;
 use crate::text::Text;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Triggers {
     pub list: Vec<Trigger>,
     /// The container that `*FromEnv` keys read. `None` is the first.
@@ -25,14 +25,14 @@ pub struct Triggers {
     pub possible_faults: Vec<SpecError>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Formula {
     pub target: Option<f64>,
     pub activation: f64,
     pub metric_type: MetricType,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Trigger {
     /// Its position in `spec.triggers`.
     pub index: usize,
@@ -54,7 +54,7 @@ pub struct Trigger {
     pub detail: Detail,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MetricType {
     /// The value is divided by the number of pods. This is KEDA's default.
     AverageValue,
@@ -62,7 +62,7 @@ pub enum MetricType {
 }
 
 /// What is kept for only some scalers.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Detail {
     None,
     /// The query, or why it cannot be read.
@@ -74,6 +74,11 @@ pub enum Detail {
     },
     /// The labels of the pods that a `kubernetes-workload` trigger counts.
     Pods(Labels),
+}
+
+/// People put the password itself under `passwordFromEnv`, and no form tells it from a variable's name.
+pub fn may_be_a_password(key: &str, name: &str) -> bool {
+    redact::names_a_secret(key) || name.contains(char::is_lowercase)
 }
 
 impl Trigger {

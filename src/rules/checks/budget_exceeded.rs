@@ -2,6 +2,7 @@
 
 use crate::index::ScaleTarget;
 use crate::index::budgets::Claim;
+use crate::index::numbers::NoNumber;
 use crate::index::reserved::PENDING_FOR;
 use crate::model::Replicas;
 use crate::model::declarations::MAX_REPLICAS;
@@ -146,6 +147,7 @@ fn check_downstream_budgets<'a>(
     resolved: &ResolvedTarget<'a>,
     reporter: &mut Reporter,
 ) {
+    report_pending_values(cx, &resolved.target, reporter);
     for share in budget_share::all(cx, &resolved.target, reporter) {
         if !share.is_admitted() {
             report_namespace_not_admitted(&share, reporter);
@@ -157,6 +159,33 @@ fn check_downstream_budgets<'a>(
                 share.budget.id().name,
                 share.total.demand
             ));
+        }
+    }
+}
+
+/// The journal keeps no value that no claim read when it was written. Neither that write nor a claim that arrives before it is stored
+/// would be compared with the budget, so the claim must wait.
+fn report_pending_values<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, reporter: &mut Reporter) {
+    for name in cx.view.budgets_declared(target) {
+        for claim in cx.view.unresolved_claims(target, name) {
+            if matches!(claim.reason, NoNumber::Pending(_))
+                && cx.view.budget(name).is_some()
+                && let Some(bound) = target.bound()
+            {
+                let message = format!(
+                    "{} cannot be compared with {name} yet: {claim}",
+                    target.id.name
+                );
+                reporter
+                    .report(
+                        replicas_at(bound, "its replicas"),
+                        message,
+                        "retry once that write is stored",
+                    )
+                    .basis(Basis::MissingObject)
+                    .subject(format!("{name}/{}", claim.variable))
+                    .magnitude(bound.replicas);
+            }
         }
     }
 }

@@ -6,13 +6,13 @@ use crate::document::placeholders;
 use crate::index::IndexKey;
 use crate::index::variables::InContainer;
 use crate::model::keda::scalers::ADDRESS_KEYS;
+use crate::model::keda::trigger::may_be_a_password;
 use crate::model::keda::trigger::{Trigger, Triggers};
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::pod::Role;
 use crate::model::referenced::Service;
 use crate::model::setting::Setting;
-use crate::redact;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -239,11 +239,6 @@ fn check_variables<'a>(
             )),
         }
     }
-}
-
-/// People put the password itself under `passwordFromEnv`, and no form tells it from a variable's name.
-fn may_be_a_password(key: &str, name: &str) -> bool {
-    redact::names_a_secret(key) || name.contains(char::is_lowercase)
 }
 
 fn shown(key: &str, name: &str) -> String {

@@ -86,14 +86,21 @@ impl Client {
         let mut query_url = endpoint.url.clone();
         query_url.set_path(&format!("{base_path}/api/v1/query_range"));
 
-        let mut builder = reqwest::Client::builder()
-            .timeout(TIMEOUT)
-            .default_headers(endpoint.headers.clone());
-        if let Some(path) = &endpoint.ca_file {
-            builder = builder.tls_certs_only(read_certificates(path)?);
-        }
+        let builder = || {
+            reqwest::Client::builder()
+                .timeout(TIMEOUT)
+                .default_headers(endpoint.headers.clone())
+        };
+        let http = match &endpoint.ca_file {
+            Some(path) => builder().tls_certs_only(read_certificates(path)?).build(),
+            // An image may have no roots, and plain HTTP needs them only to follow a redirect.
+            None if endpoint.url.scheme() == "http" => builder()
+                .build()
+                .or_else(|_| builder().tls_certs_only([]).build()),
+            None => builder().build(),
+        };
         Ok(Client {
-            http: builder.build()?,
+            http: http?,
             query_url,
             token_file: endpoint.token_file.clone(),
         })

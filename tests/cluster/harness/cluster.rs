@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use reqwest::blocking::Client;
+use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -15,7 +15,7 @@ use super::metrics_api::MetricsApi;
 use super::serial::run_alone;
 use crate::support::certificates::{Certificates, client_trusting};
 use crate::support::process::{Process, Scratch};
-use crate::support::tools::tool;
+use crate::support::tools::{run, tool};
 use crate::support::wait::wait_until;
 
 /// Stopped on drop.
@@ -27,7 +27,8 @@ pub struct Cluster {
     api_server: Process,
     api_server_command: Command,
     etcd: Process,
-    _folder: Scratch,
+    etcd_command: Command,
+    folder: Scratch,
 }
 
 /// A namespaced kind of another project, whose controller does not run here.
@@ -103,6 +104,10 @@ impl Cluster {
 
     /// A control plane of the test's own, with only the built-in kinds. `None` is a skip: see [`tool`].
     pub fn start() -> Option<Self> {
+        Self::start_with(&[])
+    }
+
+    pub fn start_with(api_server_flags: &[&str]) -> Option<Self> {
         run_alone();
         let etcd = tool("etcd")?;
         let api_server = tool("kube-apiserver")?;
@@ -122,8 +127,9 @@ impl Cluster {
 
         let [storage_port, peer_port, port] = free_ports();
         let storage = format!("http://127.0.0.1:{storage_port}");
+        let mut etcd_command = Command::new(etcd);
         let etcd = Process::spawn(
-            Command::new(etcd)
+            etcd_command
                 .current_dir(home)
                 .args([
                     "--data-dir=etcd",
@@ -159,7 +165,8 @@ impl Cluster {
                     "--service-account-issuer=https://localhost",
                     "--service-cluster-ip-range=127.1.0.0/16",
                 ])
-                .arg("--disable-admission-plugins=ServiceAccount"),
+                .arg("--disable-admission-plugins=ServiceAccount")
+                .args(api_server_flags),
         );
 
         let url = format!("https://127.0.0.1:{port}");
@@ -187,7 +194,8 @@ impl Cluster {
             api_server,
             api_server_command,
             etcd,
-            _folder: folder,
+            etcd_command,
+            folder,
         };
         cluster.wait_until_ready();
         Some(cluster)
@@ -215,6 +223,31 @@ impl Cluster {
         self.wait_until_ready();
     }
 
+    /// A copy of etcd's data, taken while it is frozen.
+    pub fn snapshot_etcd(&self) -> Scratch {
+        let snapshot = Scratch::create();
+        self.etcd.signal("STOP");
+        run(Command::new("cp")
+            .arg("-a")
+            .arg(self.folder.path().join("etcd"))
+            .arg(snapshot.path()));
+        self.etcd.signal("CONT");
+        snapshot
+    }
+
+    /// Stops the control plane, and starts it again on that data.
+    pub fn restore_etcd(&mut self, snapshot: &Scratch) {
+        self.api_server.kill();
+        self.etcd.kill();
+        fs::remove_dir_all(self.folder.path().join("etcd")).unwrap();
+        run(Command::new("cp")
+            .arg("-a")
+            .arg(snapshot.path().join("etcd"))
+            .arg(self.folder.path()));
+        self.etcd = Process::spawn(&mut self.etcd_command);
+        self.restart_api_server();
+    }
+
     /// The path of an administrator's kubeconfig.
     pub fn kubeconfig(&self) -> &str {
         self.kubectl.kubeconfig.to_str().unwrap()
@@ -234,6 +267,23 @@ impl Cluster {
 
     /// One JSON request as the administrator, far quicker than kubectl. A PATCH is a merge patch.
     pub fn request(&self, method: Method, path: &str, body: Option<&Value>) -> (StatusCode, Value) {
+        Self::send(self.prepare(method, path, body))
+    }
+
+    pub fn request_as(
+        &self,
+        user: &str,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> (StatusCode, Value) {
+        Self::send(
+            self.prepare(method, path, body)
+                .header("impersonate-user", user),
+        )
+    }
+
+    fn prepare(&self, method: Method, path: &str, body: Option<&Value>) -> RequestBuilder {
         let content_type = if method == Method::PATCH {
             "application/merge-patch+json"
         } else {
@@ -243,9 +293,12 @@ impl Cluster {
             .client
             .request(method, format!("{}{path}", self.url))
             .bearer_auth(&self.token);
-        let request = request
+        request
             .header("content-type", content_type)
-            .body(body.map(Value::to_string).unwrap_or_default());
+            .body(body.map(Value::to_string).unwrap_or_default())
+    }
+
+    fn send(request: RequestBuilder) -> (StatusCode, Value) {
         let response = request.send().unwrap();
         (response.status(), response.json().unwrap_or_default())
     }

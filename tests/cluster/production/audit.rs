@@ -1,7 +1,7 @@
 //! `scaleguard audit`, and the audit that `serve` runs in the background.
 
-use super::installation::{Installation, path, unreviewed};
 use super::{SHORT_WINDOW, WINDOW, wait_for};
+use crate::harness::installation::{Installation, path, unreviewed};
 use crate::support::binary::Run;
 use crate::support::binary::scaleguard;
 use crate::support::json::{items, text};

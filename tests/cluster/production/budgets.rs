@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use super::installation::{Installation, assert_one_is_denied, collection, path, unreviewed, via};
 use super::{MAX, review_of, wait_for};
+use crate::harness::installation::{
+    Installation, assert_one_is_denied, collection, path, unreviewed, via,
+};
 use crate::support::json::items;
 use crate::support::objects::{Vary, budget, deployment, hpa};
 

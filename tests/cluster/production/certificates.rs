@@ -6,8 +6,8 @@ use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
 use super::disruption::{bundles, review_on_a_new_connection};
-use super::installation::Installation;
 use super::wait_for;
+use crate::harness::installation::Installation;
 use crate::support::certificates::Certificates;
 use crate::support::process::Scratch;
 use crate::support::wait::wait_until;

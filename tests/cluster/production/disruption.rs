@@ -8,8 +8,8 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use serde_json::Value;
 
-use super::installation::{CONFIGURATION, Installation, path, unreviewed};
 use super::{CONFLICT, Finish, SHORT_WINDOW, hpa_with_window, review_of, wait_for};
+use crate::harness::installation::{CONFIGURATION, Installation, path, unreviewed};
 use crate::support::certificates::client_trusting;
 use crate::support::json::items;
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};

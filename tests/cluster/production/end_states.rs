@@ -4,9 +4,9 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::chart::{self, Release};
-use super::installation::{Installation, path, unreviewed};
 use super::{CONFLICT, MAX};
+use crate::harness::installation::{Installation, path, unreviewed};
+use crate::harness::release::{self, Release};
 use crate::support::objects::{
     Vary, budget, deployment, hpa, owned_by, pool_in_env, scaled_object,
 };
@@ -17,7 +17,7 @@ const KEDA_MAX: &str = "/spec/maxReplicaCount";
 
 /// Runs `trial` on a new release for each of these ways to apply. The namespace has a budget of 100 under its own name.
 fn with_releases(name: &str, server_side: &[bool], trial: impl Fn(&Installation, &Release, &str)) {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     for server_side in server_side {
@@ -148,7 +148,7 @@ fn the_http_add_ons_scaled_object_is_taken_to_follow() {
 
 #[test]
 fn twenty_concurrent_upgrades_that_keep_their_demand_pass_in_a_full_budget() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     installation.store(&unreviewed(&budget("all-at-once", 20 * 8)));

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::installation::{Installation, assert_one_is_denied, path, unreviewed, via};
 use super::{CONFLICT, MAX};
+use crate::harness::installation::{Installation, assert_one_is_denied, path, unreviewed, via};
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};
 
 #[test]

@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::installation::collection;
-use super::relay::Relay;
 use super::{SHORT_WINDOW, hpa_with_window};
 use crate::harness::cluster::{Cluster, free_ports};
+use crate::harness::installation::collection;
+use crate::harness::relay::Relay;
 use crate::support::helm::Helm;
 use crate::support::json::{items, text};
 use crate::support::process::Scratch;

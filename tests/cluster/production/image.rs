@@ -20,6 +20,16 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+fn buildah(program: &Path, folder: &Path, args: &[&str]) -> String {
+    let storage = ["--storage-driver=vfs", "--root=storage", "--runroot=run"];
+    output(
+        Command::new(program)
+            .current_dir(folder)
+            .args(storage)
+            .args(args),
+    )
+}
+
 struct Image {
     root: PathBuf,
     config: Value,
@@ -49,15 +59,7 @@ impl Image {
                 .arg(&prebuilt));
         }
 
-        let buildah = |args: &[&str]| {
-            let storage = ["--storage-driver=vfs", "--root=storage", "--runroot=run"];
-            output(
-                Command::new(&program)
-                    .current_dir(folder.path())
-                    .args(storage)
-                    .args(args),
-            )
-        };
+        let buildah = |args: &[&str]| buildah(&program, folder.path(), args);
         buildah(&[
             "build",
             "--isolation=chroot",
@@ -167,6 +169,27 @@ fn the_image_runs_as_the_charts_pod_passes_its_probes_and_denies() {
         .kubectl
         .send(&["create"], &super::hpa_with_window(300));
     sound.assert_success();
+}
+
+/// Docker's legacy builder runs every stage before the target.
+#[test]
+fn the_stage_for_a_prebuilt_binary_builds_in_a_fresh_checkout() {
+    let Some(program) = tool("buildah") else {
+        return;
+    };
+    let folder = Scratch::create();
+    let prefix = format!("--prefix={}/context/", folder.path().display());
+    run(Command::new("git")
+        .current_dir(ROOT)
+        .args(["checkout-index", "--all", &prefix]));
+    let build = [
+        "build",
+        "--isolation=chroot",
+        "--pull-never",
+        "--target=prebuilt",
+        "context",
+    ];
+    buildah(&program, folder.path(), &build);
 }
 
 /// In a network of its own, which has only loopback.

@@ -3,21 +3,20 @@
 mod audit;
 mod budgets;
 mod certificates;
-mod chart;
 mod disruption;
 mod end_states;
 mod freshness;
 mod helm_release;
 mod image;
-mod installation;
 mod outages;
 mod pools;
 mod quota;
-mod relay;
 mod releases;
 mod reports;
+mod restores;
 mod reverts;
 mod roles;
+mod tenants;
 mod upgrade;
 
 use std::sync::atomic::AtomicBool;

@@ -6,9 +6,9 @@ use std::{fs, thread};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::installation::{Installation, unreviewed, via};
 use super::{CONFLICT, MAX, SHORT_WINDOW, WINDOW};
 use crate::harness::cluster::Cluster;
+use crate::harness::installation::{Installation, unreviewed, via};
 use crate::support::json::{items, text};
 use crate::support::objects::{Vary, budget, deployment, hpa, scaled_object};
 use crate::support::process::Scratch;
@@ -97,14 +97,16 @@ fn a_slow_api_server_is_waited_for_as_long_as_its_timeout_allows() {
         .delay_answers(Duration::from_millis(1200));
 
     let hurried = ask(replica, &rival, "1s");
-    assert_eq!(hurried["allowed"], true, "{hurried}");
+    let denial = text(&hurried["status"]["message"]);
     assert!(
-        text(&hurried["warnings"][0]).ends_with("the API server did not answer in time"),
+        denial.contains(CONFLICT) && denial.contains("(the API server did not answer in time). If you made one that allows this write, retry"),
         "{hurried}"
     );
+    let harmless = ask(replica, &deployment("slow", "web"), "1s");
     assert!(
-        text(&hurried["warnings"][1]).starts_with(CONFLICT),
-        "{hurried}"
+        harmless["allowed"] == true
+            && text(&harmless["warnings"][0]).ends_with("the API server did not answer in time"),
+        "{harmless}"
     );
     assert_eq!(replica.metric(NOT_JUDGED), 1);
 
@@ -116,7 +118,8 @@ fn a_slow_api_server_is_waited_for_as_long_as_its_timeout_allows() {
 
     let patient = ask(replica, &rival, "25s");
     assert!(
-        text(&patient["status"]["message"]).contains(CONFLICT),
+        text(&patient["status"]["message"]).contains(CONFLICT)
+            && !patient.to_string().contains("in time"),
         "{patient}"
     );
     assert_eq!(replica.metric(NOT_JUDGED), 1);
@@ -167,7 +170,7 @@ fn a_journal_that_cannot_be_decoded_starts_anew() {
     let [_, journal, _] = installation.own_objects();
     installation.patch(
         &journal,
-        &json!({"metadata": {"annotations": {"scaleguard.dev/journal-3": "not gzip"}}}),
+        &json!({"metadata": {"annotations": {"scaleguard.dev/journal-4": "not gzip"}}}),
     );
     installation.store(&via(0, &hpa("garbled", "api")));
     installation

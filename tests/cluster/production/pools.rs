@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::installation::{Installation, assert_one_is_denied, path, unreviewed, via};
 use super::wait_for;
+use crate::harness::installation::{Installation, assert_one_is_denied, path, unreviewed, via};
 use crate::support::objects::{budget, hpa, pool_in_config_map, pool_in_env, pool_settings};
 
 #[test]

@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::chart::Release;
-use super::installation::{Installation, path, unreviewed, via};
 use super::{MAX, wait_for};
+use crate::harness::installation::{Installation, path, unreviewed, via};
 use crate::harness::kubectl::Outcome;
+use crate::harness::release::Release;
 use crate::harness::verdict::Verdict::{Admitted, Denied, Warned};
 use crate::support::binary::{Run, scaleguard};
 use crate::support::json::has_rule;

@@ -1,16 +1,13 @@
 //! Releases by the real `helm`, in client-side and in server-side apply.
 
 use std::fs;
-use std::io::Read;
 
 use fastrand::Rng;
-use flate2::read::GzDecoder;
-use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
-use super::chart::{self, PASSWORD, Release};
-use super::installation::{Installation, path, unreviewed};
 use super::{MAX, SHORT_WINDOW, WINDOW};
+use crate::harness::installation::{Installation, path, unreviewed};
+use crate::harness::release::{self, PASSWORD, Release};
 use crate::support::binary::{Run, lint_command};
 use crate::support::objects::{Vary, budget, deployment, hpa};
 use crate::support::process::Scratch;
@@ -46,7 +43,7 @@ fn stateful(workload: &Value) -> Value {
 
 #[test]
 fn an_upgrade_with_a_clean_end_state_passes_first_time() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     type Revisions = fn(&str) -> [Vec<Value>; 2];
@@ -107,7 +104,7 @@ fn an_upgrade_with_a_clean_end_state_passes_first_time() {
 
 #[test]
 fn a_rollback_to_a_tolerated_fault_passes_where_an_upgrade_to_it_does_not() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     in_both_modes(&installation, "rollback", |release, ns| {
@@ -135,7 +132,7 @@ fn a_rollback_to_a_tolerated_fault_passes_where_an_upgrade_to_it_does_not() {
 
 #[test]
 fn a_bad_release_fails_with_all_its_errors_and_changes_nothing() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     in_both_modes(&installation, "bad", |release, ns| {
@@ -173,7 +170,7 @@ fn a_bad_release_fails_with_all_its_errors_and_changes_nothing() {
 
 #[test]
 fn of_two_releases_at_once_that_do_not_both_fit_one_passes_and_the_other_changes_nothing() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     for round in 0..4 {
@@ -225,7 +222,7 @@ fn of_two_releases_at_once_that_do_not_both_fit_one_passes_and_the_other_changes
 
 #[test]
 fn requests_that_someone_else_set_are_part_of_the_end_state() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     in_both_modes(&installation, "others", |release, ns| {
@@ -248,7 +245,7 @@ fn requests_that_someone_else_set_are_part_of_the_end_state() {
 
 #[test]
 fn a_fault_in_the_middle_of_a_release_is_not_tolerated_afterwards() {
-    let policy = chart::policy().replace("revertWindow: 0s", "revertWindow: 24h");
+    let policy = release::policy().replace("revertWindow: 0s", "revertWindow: 24h");
     let Some(installation) = Installation::start_under(&policy, &[]) else {
         return;
     };
@@ -274,7 +271,7 @@ fn a_fault_in_the_middle_of_a_release_is_not_tolerated_afterwards() {
 
 #[test]
 fn no_value_of_a_release_reaches_a_log_a_metric_or_the_journal() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     in_both_modes(&installation, "private", |release, ns| {
@@ -290,13 +287,7 @@ fn no_value_of_a_release_reaches_a_log_a_metric_or_the_journal() {
         let refusal = release.upgrade(&revision(20, 10)).unwrap_err();
         release.upgrade(&revision(20, 4)).unwrap();
 
-        let stored =
-            installation.journal()["metadata"]["annotations"]["scaleguard.dev/journal-3"].take();
-        let ByteString(gzipped) = serde_json::from_value(stored).unwrap();
-        let mut journal = String::new();
-        GzDecoder::new(&gzipped[..])
-            .read_to_string(&mut journal)
-            .unwrap();
+        let journal = installation.journal_text();
         assert!(
             journal.contains("isRollback") && journal.contains(ns),
             "the plan is there: {journal}"
@@ -351,7 +342,7 @@ fn lint_accepts(ns: &str, old: &[Value], new: &[Value]) -> bool {
 
 #[test]
 fn an_upgrade_succeeds_exactly_when_lint_finds_nothing_new_or_worse() {
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     let mut passed = 0;
@@ -388,7 +379,7 @@ fn an_upgrade_succeeds_exactly_when_lint_finds_nothing_new_or_worse() {
 #[test]
 fn a_release_whose_values_switch_on_no_autoscaler_is_warned() {
     const RULE: &str = "autoscaling-values-unused";
-    let Some(installation) = Installation::start_under(&chart::policy(), &[]) else {
+    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
         return;
     };
     in_both_modes(&installation, "unused-switch", |release, ns| {

@@ -5,9 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::installation::{Installation, path, unreviewed};
 use super::{SHORT_WINDOW, WINDOW, wait_for};
 use crate::harness::cluster::CustomKind;
+use crate::harness::installation::{Installation, path, unreviewed};
 use crate::harness::prometheus::Prometheus;
 use crate::support::binary::{Run, scaleguard};
 use crate::support::helm::Helm;

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::installation::{Installation, path, unreviewed, via};
 use super::{SHORT_WINDOW, WINDOW};
+use crate::harness::installation::{Installation, path, unreviewed, via};
 use crate::harness::kubectl::Outcome;
 use crate::support::objects::{Vary, deployment, hpa};
 

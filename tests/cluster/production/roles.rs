@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::installation::{Installation, unreviewed};
+use crate::harness::installation::{Installation, unreviewed};
 use crate::support::binary::{Run, scaleguard};
 use crate::support::helm::Helm;
 use crate::support::json::{has_rule, items, text};
@@ -21,7 +21,7 @@ fn run_as(installation: &Installation, user: &str, args: &[&str]) -> Run {
 }
 
 #[test]
-fn anyone_reads_a_budget_and_an_auditor_reads_all_that_the_commands_need() {
+fn nobody_reads_a_budget_by_default_and_an_auditor_reads_all_that_the_commands_need() {
     let Some(installation) = Installation::start(&[]) else {
         return;
     };
@@ -36,11 +36,8 @@ fn anyone_reads_a_budget_and_an_auditor_reads_all_that_the_commands_need() {
         installation.store(&unreviewed(&object));
     }
     let kubectl = &installation.cluster().kubectl;
-    kubectl
-        .run(&["--as=viewer", "get", "downstreambudget", name])
-        .assert_success();
-    let deleted = kubectl.run(&["--as=viewer", "delete", "downstreambudget", name]);
-    assert!(deleted.stderr.contains("Forbidden"), "{deleted}");
+    let read = kubectl.run(&["--as=viewer", "get", "downstreambudget", name]);
+    assert!(read.stderr.contains("Forbidden"), "{read}");
 
     let as_auditor = |args: &[&str]| run_as(&installation, "auditor", args);
     assert_eq!(
@@ -156,24 +153,31 @@ fn a_namespaces_viewer_gets_a_report_under_the_installed_policy_once_they_may_re
     assert!(
         unchecked
             .iter()
-            .any(|entry| entry["rule"] == "budget-exceeded"
-                && text(&entry["reason"]).contains("other namespaces"))
+            .any(|entry| entry["rule"] == "budget-exceeded")
+    );
+    assert!(
+        unread.contains(&"DownstreamBudget") && !has_rule(&report["findings"], "budget-unknown"),
+        "{report}"
     );
 
     let readers =
         json!([{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": "tenant"}]);
-    let values = json!({"roles": {"policyReaders": readers}, "policy": {"rules": {"scale-down-stabilization-unset": {"severity": "off"}}}});
-    let is_for_the_policy = |object: &&Value| {
-        object["kind"] == "ConfigMap"
-            || text(&object["metadata"]["name"]).ends_with("policy-reader")
+    let values = json!({"roles": {"policyReaders": readers, "budgetReaders": readers}, "policy": {"rules": {"scale-down-stabilization-unset": {"severity": "off"}}}});
+    let is_for_readers = |object: &&Value| {
+        object["kind"] == "ConfigMap" || text(&object["metadata"]["name"]).ends_with("-reader")
     };
     let apply = |values: &Value| {
-        for object in helm.render(values).iter().filter(is_for_the_policy) {
+        for object in helm.render(values).iter().filter(is_for_readers) {
             cluster.kubectl.send(&["apply"], object).assert_success();
         }
     };
     apply(&values);
     let report = audit("policy: the installed one");
+    let unchecked = items(&report["unchecked"]);
+    let is_about_others = |entry: &Value| {
+        entry["rule"] == "budget-exceeded" && text(&entry["reason"]).contains("other namespaces")
+    };
+    assert!(unchecked.iter().any(is_about_others), "{report}");
     apply(&json!({}));
     assert!(
         !has_rule(&report["findings"], "scale-down-stabilization-unset"),

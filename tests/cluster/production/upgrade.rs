@@ -11,9 +11,9 @@ use std::time::Duration;
 use reqwest::Method;
 
 use super::helm_release::HelmRelease;
-use super::installation::collection;
 use super::{Finish, wait_for};
 use super::{SHORT_WINDOW, WINDOW};
+use crate::harness::installation::collection;
 use crate::harness::serial::run_alone;
 use crate::support::helm::ROOT;
 use crate::support::json::{items, text};
@@ -193,6 +193,10 @@ fn assert_loses_no_write_and_keeps_the_certificate(commit: &str, remembers_fixes
         drop(finish);
         let revert = kubectl.send(&["apply"], &faulty);
         assert_eq!(revert.status.success(), remembers_fixes, "{revert}");
+        let lease = release.get("/apis/coordination.k8s.io/v1", "leases/scaleguard-journal");
+        let annotations = lease["metadata"]["annotations"].as_object().unwrap();
+        let journals = annotations.keys().filter(|key| key.contains("journal"));
+        assert_eq!(Vec::from_iter(journals), ["scaleguard.dev/journal-4"]);
         writers.map(|writer| writer.join().unwrap()).concat()
     });
 

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::mock::{Answer, Mock, Request};
+use crate::support::binary::scaleguard;
 use crate::support::certificates::Certificates;
 use crate::support::input::folder;
 use crate::support::input::list;
@@ -16,7 +17,7 @@ use crate::support::objects::deployment;
 use crate::support::review::create;
 use crate::support::server::Server;
 use crate::support::usage::{RULE, api_requesting, autoscaler, documents, usage};
-use crate::support::wait::wait_until;
+use crate::support::wait::{wait_for, wait_until};
 
 fn matrix(result: Vec<Value>) -> Value {
     json!({"status": "success", "data": {"resultType": "matrix", "result": result}})
@@ -81,6 +82,34 @@ fn the_token_headers_and_ca_are_used() {
             ["authorization", "x-scope-orgid", "x-team"].map(|name| request.headers[name].as_str());
         assert_eq!(sent, ["Bearer a-test-token", "prod", "a:b"]);
     }
+}
+
+#[test]
+fn plain_http_needs_no_ca_bundle() {
+    let mock = Mock::start(None, healthy);
+    let empty = folder(&[("none.crt", "")]);
+    let mut command = scaleguard();
+    command
+        .env("NO_PROXY", "127.0.0.1")
+        .env("SSL_CERT_FILE", empty.path().join("none.crt"))
+        .env("SSL_CERT_DIR", empty.path())
+        .current_dir(empty.path())
+        .args([
+            "serve",
+            "--dev",
+            "--listen=127.0.0.1:0",
+            "--health-listen=127.0.0.1:0",
+            "--objects=objects.json",
+            "--prometheus-url",
+            &mock.url,
+        ]);
+    std::fs::write(
+        empty.path().join("objects.json"),
+        list(&[deployment("shop", "api")]),
+    )
+    .unwrap();
+    let server = Server::spawn(&mut command, &empty.path().join("certs-dev/ca.crt"));
+    wait_for("the source is up", 1, || server.metric("usage_source_up"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::installation::{Installation, via};
 use crate::support::helm::Helm;
+use crate::support::reload;
 
 /// The policy only warns this user, so they can install what has errors.
 const LEGACY: &str = "legacy";
@@ -17,7 +18,7 @@ pub const PASSWORD: &str = "correct-horse-battery";
 pub fn policy() -> String {
     format!(
         "{}revertWindow: 0s\noverrides:\n  - {{match: {{users: [{LEGACY}]}}, mode: warn}}\n",
-        super::policy(60)
+        reload::policy(60)
     )
 }
 
@@ -31,12 +32,15 @@ stringData: {password: {{ .Values.password }}}
 {{- end }}
 "#;
 
-/// One release, which has the name of its namespace.
+/// One release, which at first has the name of its namespace.
 pub struct Release<'a> {
     installation: &'a Installation,
     helm: Helm,
     pub name: String,
+    namespace: String,
     server_side: bool,
+    /// Otherwise the objects go to the two replicas in turn.
+    pub goes_through_the_service: bool,
 }
 
 impl<'a> Release<'a> {
@@ -55,7 +59,9 @@ impl<'a> Release<'a> {
             installation,
             helm,
             name: name.into(),
+            namespace: name.into(),
             server_side,
+            goes_through_the_service: false,
         })
     }
 
@@ -70,18 +76,18 @@ impl<'a> Release<'a> {
         self.with_chart("upgrade", objects, &[])
     }
 
-    /// The objects go to the two replicas in turn.
     pub fn with_chart(
         &self,
         command: &str,
         objects: &[Value],
         flags: &[&str],
     ) -> Result<String, String> {
-        let objects: Vec<_> = objects
-            .iter()
-            .enumerate()
-            .map(|(index, object)| via(index, object))
-            .collect();
+        let mut objects = objects.to_vec();
+        if !self.goes_through_the_service {
+            for (index, object) in objects.iter_mut().enumerate() {
+                *object = via(index, object);
+            }
+        }
         let values = json!({"objects": objects, "password": PASSWORD});
         fs::write(
             self.helm.home.path().join("values.json"),
@@ -102,7 +108,7 @@ impl<'a> Release<'a> {
             .current_dir(self.helm.home.path())
             .args([
                 "--namespace",
-                &self.name,
+                &self.namespace,
                 "--kubeconfig",
                 self.installation.cluster().kubeconfig(),
             ])
@@ -131,7 +137,7 @@ impl<'a> Release<'a> {
                 "get",
                 "deployments,statefulsets,hpa,secrets",
                 "--namespace",
-                &self.name,
+                &self.namespace,
                 columns,
             ])
             .assert_success()

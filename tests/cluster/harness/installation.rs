@@ -1,30 +1,35 @@
 //! `kubectl apply -k manifests`, with two local processes for its pods. They run under its ServiceAccount and RBAC.
 
+use std::io::{self, Read};
 use std::net::SocketAddr;
+use std::ops::DerefMut;
 use std::sync::{Arc, Barrier, OnceLock};
 use std::{fs, thread};
 
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
 use k8s_openapi::ByteString;
 use parking_lot::{Mutex, MutexGuard};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
+use super::cluster::{Cluster, HTTP_SCALED_OBJECT, ROLLOUT, SCALED_OBJECT, VPA};
+use super::metrics_api::MetricsApi;
 use super::relay::Relay;
-use super::{SHORT_WINDOW, hpa_with_window, mount, policy};
-use crate::harness::cluster::{Cluster, HTTP_SCALED_OBJECT, ROLLOUT, SCALED_OBJECT, VPA};
-use crate::harness::metrics_api::MetricsApi;
-use crate::harness::serial::run_alone;
+use super::serial::run_alone;
 use crate::support::binary::scaleguard;
 use crate::support::certificates::client_trusting;
 use crate::support::json::{items, text};
 use crate::support::objects::Vary;
 use crate::support::process::Scratch;
+use crate::support::reload::{SHORT_WINDOW, hpa_with_window, mount, policy};
 use crate::support::server::Server;
 use crate::support::tools::tool;
 use crate::support::wait::{wait_for, wait_until};
 
 pub const CONFIGURATION: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/scaleguard";
+const JOURNAL: &str = "scaleguard.dev/journal-4";
 const ROUTE: &str = "replica";
 
 /// The object, labelled so that only this replica reviews it. Without the label it goes through the Service.
@@ -57,11 +62,11 @@ impl Installed {
         for name in ["etcd", "kube-apiserver", "kubectl"] {
             tool(name)?;
         }
-        Some(INSTALLED.get_or_init(|| Mutex::new(Self::apply())).lock())
+        let apply = || Self::apply(Cluster::start().expect("the programs were just found"));
+        Some(INSTALLED.get_or_init(|| Mutex::new(apply())).lock())
     }
 
-    fn apply() -> Self {
-        let cluster = Cluster::start().expect("the programs were just found");
+    fn apply(cluster: Cluster) -> Self {
         for kind in [SCALED_OBJECT, HTTP_SCALED_OBJECT, ROLLOUT, VPA] {
             cluster.register(&kind);
         }
@@ -109,7 +114,7 @@ pub struct Installation {
     endpoints: Arc<Mutex<Vec<(SocketAddr, String)>>>,
     args: &'static [&'static str],
     folder: Scratch,
-    pub installed: MutexGuard<'static, Installed>,
+    pub installed: Box<dyn DerefMut<Target = Installed> + Sync>,
 }
 
 fn address(url: &str) -> SocketAddr {
@@ -124,7 +129,20 @@ impl Installation {
     }
 
     pub fn start_under(policy: &str, args: &'static [&'static str]) -> Option<Self> {
-        let installed = Installed::lock()?;
+        Some(Self::start_on(Box::new(Installed::lock()?), policy, args))
+    }
+
+    /// For a test that changes the control plane itself.
+    pub fn start_on_its_own_cluster(api_server_flags: &[&str]) -> Option<Self> {
+        let installed = Box::new(Installed::apply(Cluster::start_with(api_server_flags)?));
+        Some(Self::start_on(Box::new(installed), &policy(60), &[]))
+    }
+
+    fn start_on(
+        installed: Box<dyn DerefMut<Target = Installed> + Sync>,
+        policy: &str,
+        args: &'static [&'static str],
+    ) -> Self {
         let folder = Scratch::create();
         let admin: Value = fs::read_to_string(installed.cluster.kubeconfig())
             .unwrap()
@@ -177,11 +195,11 @@ impl Installation {
         this.replicas = this.start_replicas(2);
         this.configure_webhooks(Some(this.secret_bundle()));
         this.wait_until_called();
-        Some(this)
+        this
     }
 
-    /// Starts them together, so that they race for the Secret and the Lease.
-    pub fn start_replicas(&self, count: usize) -> Vec<Server> {
+    /// One that listens, and may not be ready.
+    pub fn spawn_replica(&self) -> Server {
         let mut command = scaleguard();
         command.current_dir(self.folder.path()).args([
             "serve",
@@ -205,12 +223,24 @@ impl Installation {
             .args(self.args);
         // Their own CA exists only once they are ready.
         let any_ca = self.cluster().kubectl.home.join("ca.crt");
-        let mut started: Vec<_> = (0..count)
-            .map(|_| Server::spawn(&mut command, &any_ca))
+        Server::spawn(&mut command, &any_ca)
+    }
+
+    /// `replica` once it is ready, with a client that trusts its certificate.
+    pub fn when_ready(&self, mut replica: Server) -> Server {
+        replica.wait_until_ready();
+        replica.client = client_trusting(&self.secret_bundle().0);
+        replica
+    }
+
+    /// Starts them together, so that they race for the Secret and the Lease.
+    pub fn start_replicas(&self, count: usize) -> Vec<Server> {
+        let spawned: Vec<_> = (0..count).map(|_| self.spawn_replica()).collect();
+        let started: Vec<_> = spawned
+            .into_iter()
+            .map(|replica| self.when_ready(replica))
             .collect();
-        for replica in &mut started {
-            replica.wait_until_ready();
-            replica.client = client_trusting(&self.secret_bundle().0);
+        for replica in &started {
             self.endpoints.lock().push((
                 address(&replica.url),
                 format!("{}/readyz", replica.health_url),
@@ -317,6 +347,15 @@ impl Installation {
         );
     }
 
+    #[track_caller]
+    pub fn assert_all_were_judged_in(&self, namespace: &str) {
+        for replica in &self.replicas {
+            let mut unjudged = replica.logged("admitted without a full check");
+            unjudged.retain(|line| line["namespace"] == namespace);
+            assert!(unjudged.is_empty(), "{unjudged:?}");
+        }
+    }
+
     pub fn cluster(&self) -> &Cluster {
         &self.installed.cluster
     }
@@ -328,6 +367,10 @@ impl Installation {
 
     pub fn create(&self, object: &Value) -> Answer {
         self.send(Method::POST, &collection(object), Some(object))
+    }
+
+    pub fn update(&self, object: &Value) -> Answer {
+        self.send(Method::PATCH, &path(object), Some(object))
     }
 
     /// Sends them all at the same moment.
@@ -364,6 +407,26 @@ impl Installation {
     /// The Lease that holds the journal.
     pub fn journal(&self) -> Value {
         self.get(&self.own_objects()[1])
+    }
+
+    /// Its JSON.
+    pub fn journal_text(&self) -> String {
+        let stored = self.journal()["metadata"]["annotations"][JOURNAL].take();
+        let ByteString(gzipped) = serde_json::from_value(stored).unwrap();
+        io::read_to_string(GzDecoder::new(&gzipped[..])).unwrap()
+    }
+
+    pub fn rewrite_journal(&self, edit: impl FnOnce(&mut Value)) {
+        let mut stored: Value = self.journal_text().parse().unwrap();
+        edit(&mut stored["journal"]);
+        let mut gzipped = Vec::new();
+        GzEncoder::new(stored.to_string().as_bytes(), Compression::fast())
+            .read_to_end(&mut gzipped)
+            .unwrap();
+        self.patch(
+            &self.own_objects()[1],
+            &json!({"metadata": {"annotations": {JOURNAL: ByteString(gzipped)}}}),
+        );
     }
 
     pub fn dry_run(&self, object: &Value) -> Answer {
