@@ -14,6 +14,7 @@ use super::wanted::Wanted;
 use crate::index::Index;
 use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
+use crate::model::kept::Names;
 use crate::model::kinds::{self, Decoder, Kind};
 use crate::model::object::Object;
 use crate::model::raw::{DecodeError, RawObject, Version};
@@ -323,7 +324,7 @@ impl ClusterState {
             if kinds::CONFIG_MAP.is(&id) {
                 // It may have been listed before anything wanted it.
                 self.forget_object(&id, &uid);
-                self.wanted.unread.insert(id);
+                self.wanted.unread.entry(id).or_default();
             } else {
                 self.observe_deletion(&id, &uid, None);
             }
@@ -364,17 +365,17 @@ impl ClusterState {
     }
 
     /// The objects that must be read by name.
-    pub fn unread(&self) -> Vec<Id> {
-        let is_listed = |id: &&Id| {
+    pub fn unread(&self) -> impl Iterator<Item = (Id, Names)> {
+        let is_listed = |id: &Id| {
             let watch = kinds::of(id).and_then(|kind| self.watch(kind));
             watch.is_some_and(|watch| watch.status == WatchStatus::Listed)
         };
-        self.wanted
+        let listed = self
+            .wanted
             .unread
             .iter()
-            .filter(is_listed)
-            .cloned()
-            .collect()
+            .filter(move |(id, _)| is_listed(id));
+        listed.map(|(id, variables)| (id.clone(), variables.clone()))
     }
 
     /// Drops the ConfigMaps and the numbers that nothing reads any more.
@@ -393,7 +394,7 @@ impl ClusterState {
             }
         }
         let mut unread = std::mem::take(&mut self.wanted.unread);
-        unread.retain(|id| !self.is_unwanted(id));
+        unread.retain(|id, _| !self.is_unwanted(id));
         self.wanted.unread = unread;
     }
 

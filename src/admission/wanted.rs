@@ -2,7 +2,7 @@
 //!
 //! The watches report everything, and the rest is dropped at once. So what a workload or a claim starts to use must be read by name.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -19,8 +19,8 @@ const KEPT_AFTER_A_READ: SignedDuration = SignedDuration::from_secs(120);
 
 #[derive(Default)]
 pub struct Wanted {
-    /// Stored objects need something of these that this replica has not kept.
-    pub unread: BTreeSet<Id>,
+    /// Stored objects need something of these that this replica has not kept, each with the variables that are known to be missing.
+    pub unread: BTreeMap<Id, Names>,
     reads: HashMap<Id, Read>,
 }
 
@@ -74,7 +74,7 @@ impl Wanted {
     pub fn note_config_maps_of(&mut self, workload: &Object, index: &Index) {
         for id in workload.config_maps() {
             if !has_a_reader(&id, index) && index.get(&id).is_none() {
-                self.unread.insert(id);
+                self.unread.entry(id).or_default();
             }
         }
     }
@@ -92,8 +92,9 @@ impl Wanted {
             Spec::ConfigMap(_) => Vec::new(),
             _ => view.targets_affected_by(object),
         };
-        let lacking = view.lacking(targets, &view);
-        self.unread.extend(lacking.into_iter().map(|(id, _)| id));
+        for (id, variables) in view.lacking(targets, &view) {
+            self.unread.entry(id).or_default().extend(variables);
+        }
     }
 }
 

@@ -25,7 +25,7 @@ pub async fn keep_current(cluster: impl LiveCluster) {
 /// Says whether all were read.
 async fn read_unread(cluster: &impl LiveCluster) -> bool {
     let mut wanted = Vec::new();
-    for id in cluster.with_state(|state| state.unread()) {
+    for (id, _) in cluster.with_state(|state| Vec::from_iter(state.unread())) {
         match Lookup::of(&id) {
             Some(lookup) => wanted.push(lookup),
             // No object can have such a name.

@@ -313,7 +313,10 @@ fn a_replica_keeps_only_the_config_maps_that_workloads_read() {
     assert_eq!(state.index.objects().count(), 0);
 
     observe(&mut state, &pool_in_config_map("shop", "api", "db"));
-    assert_eq!(state.unread(), [id_of(&settings)]);
+    assert_eq!(
+        Vec::from_iter(state.unread().map(|(id, _)| id)),
+        [id_of(&settings)]
+    );
     observe(
         &mut state,
         &settings.with("/data/nginx.conf", "a line of a file\n".repeat(10_000)),

@@ -137,6 +137,7 @@ impl Ledger {
         before.workload(app).is_some()
             && before.written_claims(app).is_empty()
             && before.removed_claim(app).is_none()
-            && before.pods(app) == self.pods(app)
+            // A lower maximum is always admitted, and so may come with it.
+            && before.pods(app) >= self.pods(app)
     }
 }

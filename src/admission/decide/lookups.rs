@@ -84,7 +84,7 @@ pub fn unread(
     if targets.is_empty() {
         return Vec::new();
     }
-    let mut ids = state.unread();
+    let mut ids = Vec::new();
     for object in pending.newest() {
         let config_maps = object.config_maps().into_iter();
         ids.extend(config_maps.filter(|id| after.object(id).is_none()));
@@ -94,6 +94,7 @@ pub fn unread(
     // The request has the whole of its own object, as it was and as it will be.
     lacking.retain(|(id, _)| *id != written.meta.id || is_from_the_cache(written));
     lacking.extend(pending.lacking.iter().cloned());
+    lacking.extend(state.unread().take(CONSUMERS_READ));
     by_name(state, &ids).chain(for_variables(lacking)).collect()
 }
 

@@ -68,7 +68,7 @@ impl Batch {
             unrecorded,
             journal: Arc::default(),
             is_likely_current: false,
-            version_checked_at: Timestamp::UNIX_EPOCH,
+            version_checked_at: Timestamp::MIN,
         }
     }
 

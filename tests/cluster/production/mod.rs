@@ -22,7 +22,7 @@ mod upgrade;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-use crate::support::reload::{SHORT_WINDOW, WINDOW, hpa_with_window, mount, policy};
+use crate::support::reload::{SHORT_WINDOW, WINDOW, hpa_with_window, mount};
 use crate::support::review::review_of;
 use crate::support::wait::wait_for;
 

@@ -155,12 +155,9 @@ fn a_moment_of_403_forgets_no_budget_whether_a_replica_runs_or_starts() {
             probe(31).denied_for(BUDGET).unwrap();
             probe(30).admitted().unwrap();
         }
-        assert!(
-            installation
-                .metric("cache_age_seconds")
-                .iter()
-                .all(|age| *age > 0)
-        );
+        wait_for("both say that their cache is stale", false, || {
+            installation.metric("cache_age_seconds").contains(&0)
+        });
     }
 
     let starting = installation.spawn_replica();
