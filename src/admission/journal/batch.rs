@@ -44,7 +44,7 @@ pub struct Waiting {
 /// How a round ended.
 pub enum Round {
     /// Every write that was due has taken a step.
-    Judged,
+    Judged { has_stored: bool },
     /// Nothing was judged, since this watch has not reached the journal's version.
     Behind(&'static Kind),
     /// Another replica changed the journal, so the writes must be judged again.
@@ -75,7 +75,7 @@ impl Batch {
     pub async fn round(&mut self, cluster: &impl LiveCluster) -> Result<Round, ClusterError> {
         if !cluster.with_state(ClusterState::is_ready) {
             self.fail(&NotJudged::NotReady);
-            return Ok(Round::Judged);
+            return Ok(Round::Judged { has_stored: false });
         }
         if let Some(journal) = cluster.take_reported_journal() {
             self.journal = journal;
@@ -95,7 +95,7 @@ impl Batch {
         let late = self.unrecorded.records();
         let must_be_stored = !late.is_empty() || self.journal.has_another_version;
         if self.waiting.is_empty() && !must_be_stored {
-            return Ok(Round::Judged);
+            return Ok(Round::Judged { has_stored: false });
         }
         let lapsed = self.confirm_lapsed(cluster).await;
 
@@ -111,7 +111,8 @@ impl Batch {
             }
             Draft::with(&mut next, state, now, |draft| self.judge(draft, now))
         });
-        if must_be_stored || !judged.appended.is_empty() {
+        let has_stored = must_be_stored || !judged.appended.is_empty();
+        if has_stored {
             let Some(lost_a_write) = self.store(cluster, next).await? else {
                 return Ok(Round::Outdated);
             };
@@ -124,7 +125,7 @@ impl Batch {
             }
         }
         self.take_steps(cluster, judged).await;
-        Ok(Round::Judged)
+        Ok(Round::Judged { has_stored })
     }
 
     /// Returns the namespaces that lost a pending write to make room. `None` if another replica got there first.

@@ -21,7 +21,10 @@ const MOST_PATIENCE: Duration = Duration::from_secs(1);
 /// After this many failed rounds in a row, the waiting writes are answered without the journal.
 const MOST_FAILURES: u32 = 3;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
-const LONGEST_TURN: Duration = Duration::from_millis(100);
+/// After an update of the journal, the other replicas get a turn that is as long as its round was, up to this.
+const LONGEST_TURN: Duration = Duration::from_millis(300);
+/// A shorter round of theirs soon fits between two writes of even the busiest client.
+const LONG_ROUND: SignedDuration = SignedDuration::from_millis(50);
 /// With no writes, a round still runs this often. It finds a journal that needs repair, or that another release has written.
 const IDLE_ROUND_EVERY: Duration = Duration::from_secs(5);
 /// A round that takes longer than this is waiting for the API server.
@@ -143,10 +146,10 @@ async fn serve(
 
         let mut pause = Duration::ZERO;
         let obstacle = match round {
-            Ok(Round::Judged) => {
+            Ok(Round::Judged { has_stored }) => {
                 // A replica that started its next round at once would win every compare-and-swap.
                 let (arrived_meanwhile, _) = submissions.size_hint();
-                if arrived_meanwhile > 0 {
+                if has_stored && (arrived_meanwhile > 0 || took > LONG_ROUND) {
                     pause = took.unsigned_abs().min(LONGEST_TURN);
                 }
                 // A review can take several rounds, each of which the API server slows down.

@@ -96,9 +96,11 @@ fn failed_helm_installs_give_their_room_back() {
         release.name = format!("attempt-{round}");
         let failure = release.with_chart("install", &objects, &[]).unwrap_err();
         assert!(
-            failure.contains("exceeded quota") && !failure.contains(BUDGET),
+            failure.contains("exceeded quota") && !failure.contains("[budget-exceeded]"),
             "{failure}"
         );
+        // The next release renders a Secret of the same name.
+        installation.delete(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "credentials", "namespace": "failing"}}));
     }
     assert_judged_right(&installation, &autoscaler, 1);
     assert!(
