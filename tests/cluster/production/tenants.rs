@@ -103,10 +103,9 @@ fn failed_helm_installs_give_their_room_back() {
         installation.delete(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "credentials", "namespace": "failing"}}));
     }
     assert_judged_right(&installation, &autoscaler, 1);
-    assert!(
-        !installation.journal_text().contains("isRollback"),
-        "a plan is left"
-    );
+    let plans =
+        installation.journal_text().parse::<Value>().unwrap()["journal"]["plans"].to_string();
+    assert!(!plans.contains("attempt-"), "{plans}");
     installation.assert_all_were_judged();
 }
 

@@ -103,8 +103,10 @@ fn slow_bodies_keep_no_review_out() {
 #[test]
 fn large_reviews_share_a_bound_in_bytes_that_a_usual_one_does_not_need() {
     let Webhook(server) = Webhook::start(&[api()], "", &[]);
-    let large: Vec<_> = (0..5).map(|_| stalled_body(&server, 6 * MIB)).collect();
+    let mut large: Vec<_> = (0..4).map(|_| stalled_body(&server, 6 * MIB)).collect();
     wait_for("a further large one is refused", 429, || {
+        // The review may overtake this body, which is then the one that is refused.
+        large.push(stalled_body(&server, 6 * MIB));
         status_of_a_review(&server, 4 * MIB)
     });
     assert_eq!(status_of_a_review(&server, 0), 200);
