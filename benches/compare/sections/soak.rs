@@ -96,6 +96,17 @@ pub fn run() {
     for (cause, count) in others.iter().counts_by(|line| text(&line["trouble"])) {
         println!("| Of those, for {cause} | {count} |");
     }
+    let metrics = soak
+        .installation
+        .cluster()
+        .kubectl
+        .run(&["get", "--raw=/metrics"])
+        .stdout;
+    let size = metrics
+        .lines()
+        .find(|line| line.starts_with("apiserver_storage_size_bytes"));
+    let bytes: f64 = size.unwrap().rsplit(' ').next().unwrap().parse().unwrap();
+    report::row("Size of etcd at the end (MB)", &[bytes / 1e6]);
     report::row(
         "Peak memory of a replica (MB)",
         &[peaks.into_iter().fold(0.0, f64::max)],

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use futures::channel::oneshot;
 use jiff::{SignedDuration, Timestamp};
 
+use super::allowance::Allowance;
 use super::contents::{Journal, PendingWrite};
 use super::draft::Draft;
 use super::late::Unrecorded;
@@ -59,6 +60,7 @@ pub struct Batch {
     /// Whether to judge on that copy without a read, and leave it to the compare-and-swap to show that it was current.
     is_likely_current: bool,
     version_checked_at: Timestamp,
+    allowance: Allowance,
 }
 
 impl Batch {
@@ -69,7 +71,20 @@ impl Batch {
             journal: Arc::default(),
             is_likely_current: false,
             version_checked_at: Timestamp::MIN,
+            allowance: Allowance::default(),
         }
+    }
+
+    /// When the next write is due. One whose namespace has used up its allowance is put off.
+    pub fn next_due(&mut self) -> Option<Timestamp> {
+        self.waiting.retain(|write| !write.reply.is_canceled());
+        for write in &mut self.waiting {
+            write.not_before = self
+                .allowance
+                .ready_at(write.change.namespace())
+                .max(write.not_before);
+        }
+        self.waiting.iter().map(|write| write.not_before).min()
     }
 
     pub async fn round(&mut self, cluster: &impl LiveCluster) -> Result<Round, ClusterError> {
@@ -113,7 +128,7 @@ impl Batch {
         });
         let has_stored = must_be_stored || !judged.appended.is_empty();
         if has_stored {
-            let Some(lost_a_write) = self.store(cluster, next).await? else {
+            let Some(lost_a_write) = self.store(cluster, next, &judged.appended).await? else {
                 return Ok(Round::Outdated);
             };
             self.unrecorded.forget(&late);
@@ -133,6 +148,7 @@ impl Batch {
         &mut self,
         cluster: &impl LiveCluster,
         mut next: Journal,
+        appended: &HashSet<usize>,
     ) -> Result<Option<BTreeSet<Text>>, ClusterError> {
         next.revision = next.revision.wrapping_add(1);
         let (packed, lost_a_write) = Packed::of(next);
@@ -141,6 +157,12 @@ impl Batch {
         if !cluster.swap_journal(&packed).await? {
             return Ok(None);
         }
+        let namespaces = appended
+            .iter()
+            .map(|position| self.waiting[*position].change.namespace())
+            .collect();
+        self.allowance
+            .spend(packed.bytes(), &namespaces, cluster.now());
         self.journal = packed.journal;
         self.is_likely_current = was_likely_current;
         Ok(Some(lost_a_write))
@@ -173,7 +195,7 @@ impl Batch {
         if next.stored_up_to == self.journal.stored_up_to {
             self.version_checked_at = cluster.now();
         } else {
-            self.store(cluster, next).await?;
+            self.store(cluster, next, &HashSet::default()).await?;
         }
         Ok(())
     }

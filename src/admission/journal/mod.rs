@@ -1,5 +1,6 @@
 //! What the replicas tell each other, and the rounds in which they do.
 
+mod allowance;
 mod batch;
 pub mod contents;
 mod draft;

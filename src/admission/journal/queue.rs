@@ -137,7 +137,7 @@ async fn serve(
     progress: Arc<Mutex<Progress>>,
 ) {
     let mut failures = 0;
-    while gather(&cluster, &mut submissions, &mut batch.waiting).await {
+    while gather(&cluster, &mut submissions, &mut batch).await {
         let began = cluster.now();
         progress.lock().round_began = Some(began);
         let round = batch.round(&cluster).await;
@@ -184,7 +184,7 @@ async fn serve(
 async fn gather(
     cluster: &impl LiveCluster,
     submissions: &mut mpsc::UnboundedReceiver<Submission>,
-    waiting: &mut Vec<Waiting>,
+    batch: &mut Batch,
 ) -> bool {
     let arrived = |submission: Submission| {
         let now = cluster.now();
@@ -198,11 +198,9 @@ async fn gather(
     let idle_round_at = cluster.now() + IDLE_ROUND_EVERY;
     loop {
         while let Ok(submission) = submissions.try_recv() {
-            waiting.extend(arrived(submission));
+            batch.waiting.extend(arrived(submission));
         }
-        waiting.retain(|write| !write.reply.is_canceled());
-        let next_due = waiting.iter().map(|write| write.not_before).min();
-        let next_due = next_due.unwrap_or(idle_round_at);
+        let next_due = batch.next_due().unwrap_or(idle_round_at);
         let wait = next_due.duration_since(cluster.now());
         if !wait.is_positive() {
             return true;
@@ -213,7 +211,7 @@ async fn gather(
             let Some(submission) = submission else {
                 return false;
             };
-            waiting.extend(arrived(submission));
+            batch.waiting.extend(arrived(submission));
         }
     }
 }

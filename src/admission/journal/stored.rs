@@ -61,6 +61,10 @@ impl Packed {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
     /// Puts it in the place of the journals of all versions.
     pub fn write_to(&self, annotations: &mut Annotations) {
         annotations.retain(|key, _| !key.starts_with(KEY_PREFIX));
