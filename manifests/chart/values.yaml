@@ -65,6 +65,8 @@ webhook:
   excludedNamespaces: [kube-system]
   # Check each Helm release whole. The webhook then receives the Secret of each, with all of its values.
   helmReleases: true
+  # Lets a budget with limitScaling cut scale-ups. Each scale-up in the cluster then goes through a mutating webhook, which fails open.
+  limitScaling: false
   scale:
     enabled: true
     # Writes to /scale by these users, or by any service account of kube-system, are never sent.

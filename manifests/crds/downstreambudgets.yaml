@@ -24,6 +24,9 @@ spec:
     - jsonPath: .spec.unit
       name: Unit
       type: string
+    - jsonPath: .status.inUse
+      name: In-Use
+      type: integer
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -71,6 +74,20 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              defaultPerReplica:
+                description: >-
+                  What a pod uses, for a workload that match finds and that has neither a claim
+                  above 0 nor a recognised pool.
+                format: int64
+                minimum: 0.0
+                nullable: true
+                type: integer
+              limitScaling:
+                description: >-
+                  Cuts each scale-up to the replicas that fit now. Needs the chart value
+                  webhook.limitScaling.
+                nullable: true
+                type: boolean
               match:
                 description: How its consumers name it, so that one without a claim is noticed.
                 nullable: true
@@ -95,12 +112,42 @@ spec:
                   type: string
                 nullable: true
                 type: array
+              overcommit:
+                description: >-
+                  The consumers' maximums together may reach this many times what is available. 1
+                  by default.
+                format: double
+                minimum: 1.0
+                nullable: true
+                type: number
               reserved:
                 description: The part kept for migrations, administrators and clients outside the cluster.
                 format: int64
                 minimum: 0.0
                 nullable: true
                 type: integer
+              shares:
+                items:
+                  description: >-
+                    The maximums of the consumers in these namespaces must also fit in this
+                    capacity, with no overcommit.
+                  properties:
+                    capacity:
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    namespaces:
+                      description: In a name, * stands for any run of characters.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - capacity
+                  - namespaces
+                  type: object
+                nullable: true
+                type: array
               unit:
                 description: "What is counted, for messages: \"connections\"."
                 nullable: true
@@ -108,6 +155,11 @@ spec:
             required:
             - capacity
             type: object
+            x-kubernetes-validations:
+            - message: >-
+                defaultPerReplica needs hosts or secrets under match, which find the workloads
+                that it is for
+              rule: "!has(self.defaultPerReplica) || (has(self.match) && ((has(self.match.hosts) && size(self.match.hosts) > 0) || (has(self.match.secrets) && size(self.match.secrets) > 0)))"
           status:
             nullable: true
             properties:
@@ -117,6 +169,11 @@ spec:
                 nullable: true
                 type: integer
               consumers:
+                format: int64
+                nullable: true
+                type: integer
+              inUse:
+                description: What they draw at their present replicas.
                 format: int64
                 nullable: true
                 type: integer

@@ -12,7 +12,6 @@ use super::journal::queue::Queue;
 use super::reply::response::{Response, reply};
 use super::request::change::Change;
 use super::request::parse::{Objects, Request};
-use super::state::ClusterState;
 use crate::policy::Policy;
 
 /// How long a request may wait for the journal.
@@ -59,10 +58,19 @@ async fn judge(
     deadline: Deadline<impl Future>,
 ) -> Verdict {
     let now = cluster.now();
-    let is_needed = |state: &ClusterState| state.is_ready() && change.needs_the_journal(state, now);
-    let Some(queue) = queue.filter(|_| cluster.with_state(is_needed)) else {
+    let is_needed = |queue: &&Queue<_>| {
+        let known_journal = || LiveCluster::known_journal(queue.cluster());
+        cluster.with_state(|state| {
+            state.is_ready() && change.needs_the_journal(state, known_journal, now)
+        })
+    };
+    let Some(queue) = queue.filter(is_needed) else {
         return cluster.with_state(|state| change.decide_on(state, now));
     };
+    // The room that others give back would not be seen, and the workload would be held back for as long as that lasts.
+    if matches!(change, Change::ScaleUp(_)) && !queue.cluster().is_fresh() {
+        return Verdict::unjudged(NotJudged::StaleCache);
+    }
     queue
         .judge(change, deadline.time_allowed, deadline.passed)
         .await

@@ -36,6 +36,8 @@ pub struct Draft {
     consumers: BTreeMap<Id, Option<Amount>>,
     /// What the recognised pools come to at the maximums.
     demand: i128,
+    /// Whether that leaves out a consumer whose pool or maximum is not known.
+    is_partial: bool,
 }
 
 /// Leaves out the databases that a budget already lists under `match`.
@@ -44,12 +46,20 @@ pub fn drafts(view: &View) -> Vec<Draft> {
     let mut by_group = BTreeMap::<Group, Draft>::new();
     for target in view.all_scale_targets() {
         let namespace = &target.id.namespace;
-        for (link, pool) in database_links(view, &target) {
+        if target.most_replicas() == Some(0) {
+            continue;
+        }
+        for (link, pool) in database_links(view, &target)
+            .into_iter()
+            .chain(redis_links(view, &target))
+        {
             if !budgets
                 .iter()
                 .any(|budget| budget.matches(&link.name, namespace))
             {
-                let endpoint = view.endpoint(&link, namespace);
+                let endpoint = view
+                    .endpoint(&link, namespace)
+                    .or_else(|| view.redis_behind(&link, namespace));
                 let draft = by_group
                     .entry(group_of(&link, namespace, endpoint))
                     .or_default();
@@ -86,12 +96,13 @@ fn database_links<'a>(
     if target
         .template()
         .is_none_or(|(_, pod)| pod.server.is_some())
-        || target.most_replicas() == Some(0)
     {
         return Vec::new();
     }
     if let Some(pool) = view.only_pool(target)
-        && let Some(link) = view.database_link(pool.within)
+        && let Some(link) = view
+            .database_link(pool.within)
+            .or_else(|| imported_secret(view, target, &pool))
     {
         return vec![(link, Some(pool))];
     }
@@ -107,6 +118,28 @@ fn database_links<'a>(
         });
     }
     links.into_iter().map(|link| (link, None)).collect()
+}
+
+/// A workload that has a pool and names no database gets its address from elsewhere. Rails usually imports it with all its other secrets.
+fn imported_secret<'a>(
+    view: &View<'a>,
+    target: &ScaleTarget<'a>,
+    pool: &Pool<'a>,
+) -> Option<Link<'a>> {
+    if view.links(target).iter().any(|link| link.is_to_a_database) {
+        return None;
+    }
+    let mut links = view.links_in(pool.within).into_iter();
+    links.find(|link| link.gives_an_address && !link.is_to_something_else)
+}
+
+fn redis_links<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<(Link<'a>, Option<Pool<'a>>)> {
+    let mut links = view.links(target);
+    links.retain(|link| view.redis_behind(link, &target.id.namespace).is_some());
+    links
+        .into_iter()
+        .map(|link| (link, view.redis_pool(target)))
+        .collect()
 }
 
 fn group_of(link: &Link, namespace: &Text, endpoint: Option<Endpoint>) -> Group {
@@ -167,10 +200,17 @@ impl Draft {
     }
 
     fn add_consumer(&mut self, target: &ScaleTarget, pool: Option<Pool>) {
-        if let Some((pool, replicas)) = pool.as_ref().zip(target.most_replicas()) {
-            self.demand = self
-                .demand
-                .saturating_add(i128::from(pool.size) * i128::from(replicas));
+        // A workload may name one database in several ways.
+        if self.consumers.contains_key(&target.id) {
+            return;
+        }
+        match pool.as_ref().zip(target.most_replicas()) {
+            Some((pool, replicas)) => {
+                self.demand = self
+                    .demand
+                    .saturating_add(i128::from(pool.size) * i128::from(replicas))
+            }
+            None => self.is_partial = true,
         }
         self.consumers
             .insert(target.id.clone(), pool.map(|pool| pool.claim));
@@ -185,11 +225,17 @@ impl Draft {
             kinds::BUDGET.name
         )?;
         writeln!(out, "metadata:\n  name: {}\nspec:", quoted(&self.name))?;
-        writeln!(
-            out,
-            "  # At their maximum replicas, the pools below come to {}.",
-            self.demand
-        )?;
+        match (self.is_partial, self.demand) {
+            (true, 0) => writeln!(out, "  # What the pools below come to is unknown.")?,
+            (true, demand) => writeln!(
+                out,
+                "  # At their maximum replicas, the pools below come to at least {demand}. The rest is unknown."
+            )?,
+            (false, demand) => writeln!(
+                out,
+                "  # At their maximum replicas, the pools below come to {demand}."
+            )?,
+        }
         match &self.limit {
             Some((limit, shown_by)) => {
                 let how = if limit.is_default {

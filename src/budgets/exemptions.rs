@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::shares::Clock;
+use super::summary::Clock;
 use super::table;
 use crate::index::{Index, Reference, View};
 use crate::model::declarations::Ignore;

@@ -2,5 +2,5 @@
 
 pub mod discover;
 pub mod exemptions;
-pub mod shares;
+pub mod summary;
 pub mod table;

@@ -8,7 +8,7 @@ use super::objects_args::{Format, ObjectsArgs};
 use super::output::{note, print};
 use super::status::Status;
 use crate::budgets::discover;
-use crate::budgets::shares::Shares;
+use crate::budgets::summary::Summary;
 use crate::index::View;
 use crate::model::budget::Budget;
 use crate::model::kinds;
@@ -28,7 +28,7 @@ pub struct Args {
 
 #[derive(serde::Serialize)]
 struct Output {
-    budgets: Vec<Shares>,
+    budgets: Vec<Summary>,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     }
     let budgets: Vec<_> = budgets
         .into_iter()
-        .map(|budget| Shares::of(&view, budget, objects.clock))
+        .map(|budget| Summary::of(&view, budget, objects.clock))
         .collect();
     let with_bars = std::io::stdout().is_terminal();
     print(|out| match args.objects.format {
@@ -78,11 +78,11 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         Format::Text => budgets
             .iter()
             .enumerate()
-            .try_for_each(|(position, shares)| {
+            .try_for_each(|(position, summary)| {
                 if position > 0 {
                     writeln!(out)?;
                 }
-                shares.write(with_bars, out)
+                summary.write(with_bars, out)
             }),
     })?;
     Ok(objects.status)

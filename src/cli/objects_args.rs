@@ -9,7 +9,7 @@ use super::output::{note, note_not_read};
 use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::status::Status;
-use crate::budgets::shares::Clock;
+use crate::budgets::summary::Clock;
 use crate::index::Index;
 use crate::input::repository;
 use crate::model::kinds::Kind;

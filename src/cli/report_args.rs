@@ -9,7 +9,7 @@ use super::baseline_file::{self, Unreadable};
 use super::output::{print, print_json, write_file};
 use super::policy_file;
 use super::status::Status;
-use crate::budgets::shares::Clock;
+use crate::budgets::summary::Clock;
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::model::loaded::LoadedSource;

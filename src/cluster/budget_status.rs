@@ -7,12 +7,13 @@ use super::connection;
 use super::crds::{BudgetStatus, LargeConsumer};
 use super::hedged::HedgedClient;
 use super::permissions::Permissions;
-use crate::index::totals::{BudgetTotal, LARGEST_NEEDED};
+use crate::index::budget_total::{BudgetTotal, LARGEST_NEEDED};
 use crate::model::kinds;
 
 pub fn of(total: &BudgetTotal) -> BudgetStatus {
     let largest = total
         .largest
+        .0
         .iter()
         .take(LARGEST_NEEDED)
         .map(|(id, demand)| LargeConsumer {
@@ -23,7 +24,8 @@ pub fn of(total: &BudgetTotal) -> BudgetStatus {
         });
     BudgetStatus {
         largest_consumers: Some(largest.collect()),
-        claimed: Some(total.demand.try_into().unwrap_or(i64::MAX)),
+        claimed: Some(total.sum.most.try_into().unwrap_or(i64::MAX)),
+        in_use: Some(total.sum.in_use.try_into().unwrap_or(i64::MAX)),
         consumers: Some(total.consumers as i64),
         reservations: None,
     }

@@ -16,7 +16,12 @@ use serde::{Deserialize, Serialize};
 #[kube(printcolumn = r#"{"name":"Claimed","type":"integer","jsonPath":".status.claimed"}"#)]
 #[kube(printcolumn = r#"{"name":"Consumers","type":"integer","jsonPath":".status.consumers"}"#)]
 #[kube(printcolumn = r#"{"name":"Unit","type":"string","jsonPath":".spec.unit"}"#)]
+#[kube(printcolumn = r#"{"name":"In-Use","type":"integer","jsonPath":".status.inUse"}"#)]
 #[kube(status = "BudgetStatus")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.defaultPerReplica) || (has(self.match) && ((has(self.match.hosts) && size(self.match.hosts) > 0) || (has(self.match.secrets) && size(self.match.secrets) > 0)))",
+    "message": "defaultPerReplica needs hosts or secrets under match, which find the workloads that it is for",
+}]))]
 #[serde(rename_all = "camelCase")]
 pub struct BudgetSpec {
     /// How much the dependency can take.
@@ -33,6 +38,25 @@ pub struct BudgetSpec {
     consumers: Option<Vec<Consumer>>,
     /// How its consumers name it, so that one without a claim is noticed.
     r#match: Option<Match>,
+    /// What a pod uses, for a workload that match finds and that has neither a claim above 0 nor a recognised pool.
+    #[schemars(range(min = 0))]
+    default_per_replica: Option<i64>,
+    /// The consumers' maximums together may reach this many times what is available. 1 by default.
+    #[schemars(range(min = 1))]
+    overcommit: Option<f64>,
+    /// Cuts each scale-up to the replicas that fit now. Needs the chart value webhook.limitScaling.
+    limit_scaling: Option<bool>,
+    shares: Option<Vec<Share>>,
+}
+
+/// The maximums of the consumers in these namespaces must also fit in this capacity, with no overcommit.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+struct Share {
+    /// In a name, * stands for any run of characters.
+    #[schemars(length(min = 1))]
+    namespaces: Vec<String>,
+    #[schemars(range(min = 0))]
+    capacity: i64,
 }
 
 /// In a name, * stands for any run of characters.
@@ -63,6 +87,9 @@ pub struct BudgetStatus {
     /// What all consumers can draw at their maximums.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed: Option<i64>,
+    /// What they draw at their present replicas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_use: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consumers: Option<i64>,
     /// Those with the most demand, largest first.

@@ -1,7 +1,7 @@
 //! Tells of findings through Kubernetes Events, when they appear, worsen or go.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,6 +14,7 @@ use kube::api::{ObjectMeta, PostParams};
 use super::connection::is_status;
 use super::hedged::HedgedClient;
 use super::permissions::Permissions;
+use crate::model::object::Meta;
 use crate::rules::finding::{Finding, Identity};
 use crate::text;
 
@@ -106,53 +107,83 @@ fn event(finding: &Finding, change: Change) -> Event {
             format!("{}; {}", finding.message, finding.help),
         ),
     };
-    let message = text::one_line(&format!("{}: {message}", finding.rule));
-    let meta = &finding.at.object.meta;
-    // The name follows from the content, so a new leader does not repeat an Event that still exists.
-    let content = (
-        finding.identity(),
-        &meta.uid.0,
-        finding.magnitude,
-        change == Change::Resolved,
-    );
-    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(content);
-    let namespace = if meta.id.namespace.is_empty() {
-        "default"
-    } else {
-        &meta.id.namespace
+    let news = News {
+        about: &finding.at.object.meta,
+        content: (
+            finding.identity(),
+            finding.magnitude,
+            change == Change::Resolved,
+        ),
+        event_type,
+        reason,
+        message: format!("{}: {message}", finding.rule),
     };
-    let now = Time(Timestamp::now());
-    Event {
-        metadata: ObjectMeta {
-            name: Some(format!("scaleguard.{hash:016x}")),
-            namespace: Some(namespace.into()),
-            ..ObjectMeta::default()
-        },
-        involved_object: ObjectReference {
-            api_version: Some(meta.api_version.to_string()),
-            kind: Some(meta.id.kind.to_string()),
-            namespace: Some(meta.id.namespace.to_string()),
-            name: Some(meta.id.name.to_string()),
-            uid: Some(meta.uid.0.to_string()),
-            ..ObjectReference::default()
-        },
-        type_: Some(event_type.into()),
-        reason: Some(reason.into()),
-        message: Some(text::clip(&message, MESSAGE_CHARS).into()),
-        source: Some(EventSource {
-            component: Some("scaleguard".into()),
-            host: None,
-        }),
-        count: Some(1),
-        first_timestamp: Some(now.clone()),
-        last_timestamp: Some(now),
-        ..Event::default()
+    news.event()
+}
+
+pub struct News<'a, C> {
+    pub about: &'a Meta,
+    /// The Event's name follows from this and the object, so that no replica repeats an Event that still exists.
+    pub content: C,
+    pub event_type: &'static str,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl<C: Hash> News<'_, C> {
+    pub fn event(self) -> Event {
+        let News {
+            about: meta,
+            content,
+            event_type,
+            reason,
+            message,
+        } = self;
+        let message = text::one_line(&message);
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&meta.uid.0, content));
+        let namespace = if meta.id.namespace.is_empty() {
+            "default"
+        } else {
+            &meta.id.namespace
+        };
+        let now = Time(Timestamp::now());
+        Event {
+            metadata: ObjectMeta {
+                name: Some(format!("scaleguard.{hash:016x}")),
+                namespace: Some(namespace.into()),
+                ..ObjectMeta::default()
+            },
+            involved_object: ObjectReference {
+                api_version: Some(meta.api_version.to_string()),
+                kind: Some(meta.id.kind.to_string()),
+                namespace: Some(meta.id.namespace.to_string()),
+                name: Some(meta.id.name.to_string()),
+                uid: Some(meta.uid.0.to_string()),
+                ..ObjectReference::default()
+            },
+            type_: Some(event_type.into()),
+            reason: Some(reason.into()),
+            message: Some(text::clip(&message, MESSAGE_CHARS).into()),
+            source: Some(EventSource {
+                component: Some("scaleguard".into()),
+                host: None,
+            }),
+            count: Some(1),
+            first_timestamp: Some(now.clone()),
+            last_timestamp: Some(now),
+            ..Event::default()
+        }
     }
 }
 
-async fn create(client: &HedgedClient, mut event: Event, inherited: bool) -> kube::Result<()> {
+/// With `may_be_told`, an Event of the same name is taken to have told of it already.
+pub async fn create(
+    client: &HedgedClient,
+    mut event: Event,
+    may_be_told: bool,
+) -> kube::Result<()> {
     let mut created = create_once(client, &event).await;
-    if !inherited && created.as_ref().is_err_and(|error| is_status(error, 409)) {
+    if !may_be_told && created.as_ref().is_err_and(|error| is_status(error, 409)) {
         // The same change has happened before, and is news again.
         let suffix = Timestamp::now().as_millisecond();
         event.metadata.name = event.metadata.name.map(|name| format!("{name}-{suffix:x}"));

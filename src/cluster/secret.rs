@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use k8s_openapi::ByteString;
-use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client};
@@ -19,6 +18,7 @@ use super::certificate::{self, has_key, inspect, is_signed_by};
 use super::connection::{self, is_status};
 use super::hedged::HedgedClient;
 use super::permissions::Permissions;
+use super::webhook_configs::{StoredConfig, WebhookConfig};
 
 const KEYS: [&str; 5] = ["ca.crt", "tls.crt", "tls.key", "next.crt", "next.key"];
 const LONGEST_OVERLAP: i64 = 600;
@@ -28,7 +28,7 @@ pub struct SharedCertificate {
     pub permissions: Permissions,
     pub namespace: String,
     pub secret: String,
-    pub webhook_config: Option<String>,
+    pub webhook_configs: Vec<WebhookConfig>,
     pub hosts: Vec<String>,
     pub lifetime: Duration,
 }
@@ -76,7 +76,7 @@ impl Stored {
     }
 
     /// A `ca.crt` that did not sign the certificate must never reach the webhook configuration, so this takes that one's `caBundle` instead.
-    fn with_working_bundle(&self, config: Option<&ValidatingWebhookConfiguration>) -> Stored {
+    fn with_working_bundle(&self, configs: &[StoredConfig]) -> Stored {
         let mut stored = self.clone();
         if self.certificate.is_empty() || is_signed_by(&self.certificate, &self.bundle) {
             return stored;
@@ -84,12 +84,9 @@ impl Stored {
         tracing::warn!(
             "the Secret's certificate has expired, or its ca.crt did not sign it: repairing the Secret"
         );
-        let mut webhooks = config
+        stored.bundle = configs
             .iter()
-            .flat_map(|config| config.webhooks.iter().flatten());
-        let in_force = webhooks.find_map(|webhook| webhook.client_config.ca_bundle.as_ref());
-        stored.bundle = in_force
-            .map(|bundle| String::from_utf8_lossy(&bundle.0).into_owned())
+            .find_map(StoredConfig::bundle)
             .unwrap_or_default();
         stored
     }
@@ -131,14 +128,15 @@ impl SharedCertificate {
 
     async fn step(&self) -> anyhow::Result<Stored> {
         // Read in this order, a bundle from an older Secret can never overwrite a newer one: its version would be stale.
-        let config = self.read_webhook_config().await?;
+        let mut configs = Vec::new();
+        for config in &self.webhook_configs {
+            configs.extend(config.read(&self.client, &self.permissions).await?);
+        }
         let secret = self.read_or_create_secret().await?;
 
         let stored = Stored::read(&secret);
-        let old = stored.with_working_bundle(config.as_ref());
-        let is_trusted = config
-            .as_ref()
-            .is_none_or(|config| trusts(config, &old.bundle));
+        let old = stored.with_working_bundle(&configs);
+        let is_trusted = configs.iter().all(|config| config.trusts(&old.bundle));
         let new = self.advance(&old, is_trusted)?;
         if new != stored {
             let patch = json!({"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": new.data()});
@@ -152,10 +150,10 @@ impl SharedCertificate {
             self.note_secret("patch", patched)
                 .context("cannot store the certificate")?;
         }
-        if let Some(config) = config
-            && !trusts(&config, &new.bundle)
-        {
-            self.set_ca_bundle(&config, &new.bundle).await?;
+        for config in configs.iter().filter(|config| !config.trusts(&new.bundle)) {
+            config
+                .set_bundle(&self.client, &self.permissions, &new.bundle)
+                .await?;
         }
         Ok(new)
     }
@@ -167,27 +165,6 @@ impl SharedCertificate {
     fn note_secret<T>(&self, verb: &str, result: kube::Result<T>) -> kube::Result<T> {
         self.permissions
             .note(verb, &format!("secrets/{}", self.secret), result)
-    }
-
-    fn note_webhook_config<T>(
-        &self,
-        verb: &str,
-        name: &str,
-        result: kube::Result<T>,
-    ) -> kube::Result<T> {
-        let resource =
-            format!("validatingwebhookconfigurations.admissionregistration.k8s.io/{name}");
-        self.permissions.note(verb, &resource, result)
-    }
-
-    async fn read_webhook_config(&self) -> anyhow::Result<Option<ValidatingWebhookConfiguration>> {
-        let Some(name) = &self.webhook_config else {
-            return Ok(None);
-        };
-        let read = |client| async { webhook_configs(client).get_opt(name).await };
-        let config = self.client.request(read).await;
-        self.note_webhook_config("get", name, config)
-            .with_context(|| format!("cannot read the webhook configuration {name}"))
     }
 
     async fn read_or_create_secret(&self) -> anyhow::Result<Secret> {
@@ -202,31 +179,6 @@ impl SharedCertificate {
         let created = self.client.request(create).await;
         self.note_secret("create", created)
             .with_context(|| format!("cannot create the Secret {name}"))
-    }
-
-    async fn set_ca_bundle(
-        &self,
-        config: &ValidatingWebhookConfiguration,
-        bundle: &str,
-    ) -> anyhow::Result<()> {
-        let name = config.metadata.name.as_deref().unwrap_or_default();
-        let client_config = json!({"caBundle": ByteString(bundle.into())});
-        let webhooks = config.webhooks.iter().flatten();
-        let webhooks: Vec<_> = webhooks
-            .map(|webhook| json!({"name": webhook.name, "clientConfig": client_config}))
-            .collect();
-        let patch = json!({"metadata": {"resourceVersion": config.metadata.resource_version}, "webhooks": webhooks});
-        let patch = Patch::Strategic(patch);
-        let send = |client| async {
-            webhook_configs(client)
-                .patch(name, &PatchParams::default(), &patch)
-                .await
-        };
-        let patched = self.client.request(send).await;
-        self.note_webhook_config("patch", name, patched)
-            .context("cannot set the caBundle")?;
-        tracing::info!(name, "set the caBundle");
-        Ok(())
     }
 
     /// What the Secret should hold after this step.
@@ -275,21 +227,4 @@ impl SharedCertificate {
             ..old.clone()
         })
     }
-}
-
-fn webhook_configs(client: Client) -> Api<ValidatingWebhookConfiguration> {
-    Api::all(client)
-}
-
-fn trusts(config: &ValidatingWebhookConfiguration, bundle: &str) -> bool {
-    let mut bundles = config
-        .webhooks
-        .iter()
-        .flatten()
-        .map(|webhook| &webhook.client_config.ca_bundle);
-    bundles.all(|trusted| {
-        trusted
-            .as_ref()
-            .is_some_and(|trusted| trusted.0 == bundle.as_bytes())
-    })
 }

@@ -2,7 +2,7 @@
 
 use super::proposal::{ClassifiedPod, MetricProposal};
 use super::state::AutoscalerState;
-use super::status;
+use super::{held_back, status};
 use crate::hpa::controller::Controller;
 use crate::hpa::proposal::winner;
 use crate::model::{Replicas, Seconds};
@@ -19,6 +19,8 @@ pub struct Calculation {
     pub wanted: Option<Replicas>,
     /// The winning proposal within the bounds, or the current count if nothing moves.
     pub expected: Replicas,
+    /// The step that says so, if a budget with `limitScaling` has no room for that count.
+    pub held_back: Option<String>,
 }
 
 impl Calculation {
@@ -53,7 +55,10 @@ impl Calculation {
             acted_on = None;
         }
         let expected = apply_limits(state, acted_on, &mut steps);
+        let held_back = held_back::find(state, expected);
+        steps.extend(held_back.clone());
         Calculation {
+            held_back,
             metrics,
             pods,
             steps,

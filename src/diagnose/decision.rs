@@ -24,6 +24,7 @@ pub enum Action {
     RecalibrateRequests,
     DampScaleDown,
     RaiseBound,
+    MakeRoom,
     CannotTell,
     FixFindings,
     Healthy,
@@ -39,6 +40,7 @@ impl Action {
             Action::RecalibrateRequests => "recalibrate-requests",
             Action::DampScaleDown => "damp-scale-down",
             Action::RaiseBound => "raise-bound",
+            Action::MakeRoom => "make-room",
             Action::CannotTell => "cannot-tell",
             Action::FixFindings => "fix-findings",
             Action::Healthy => "healthy",
@@ -107,6 +109,12 @@ pub fn decide(
             Action::AddNodeCapacity,
             "add node capacity: more replicas only add Pending pods",
             symptoms.unschedulable_pods.as_slice(),
+        ),
+        // A workload that is held back also runs above its target.
+        Decision::new(
+            Action::MakeRoom,
+            "make room in the budget: have those that hold it scale down, use a smaller pool, or ask its owner for more capacity",
+            calculation.held_back.as_slice(),
         ),
         Decision {
             action: Action::FixSignal,

@@ -16,6 +16,7 @@ use crate::index::View;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Typed;
+use crate::rules::scaling_limit::EVENT_REASON;
 
 const ALL_NAMESPACES: &str = "";
 
@@ -66,7 +67,7 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    /// Adds the pods, their samples, the HPA's events, and its custom and external metrics.
+    /// Adds the pods, their samples, the HPA's events, those of a budget's cuts, and its custom and external metrics.
     pub async fn add_activity(&mut self, view: &View<'_>, hpa: Typed<'_, Autoscaler>) {
         let id = hpa.id();
         let target = view.scale_target(&hpa.target);
@@ -83,9 +84,16 @@ impl<'a> Fetcher<'a> {
         }
 
         let events = ApiResource::erase::<Event>(&());
-        let about_hpa = ListParams::default().fields(&format!("involvedObject.name={}", id.name));
-        self.add_resource_or_gap(&events, &id.namespace, &about_hpa)
-            .await;
+        for fields in [
+            format!("involvedObject.name={},reason!={EVENT_REASON}", id.name),
+            format!("reason={EVENT_REASON}"),
+        ] {
+            if !self.bundle.is_forbidden(&events.kind) {
+                let params = ListParams::default().fields(&fields);
+                self.add_resource_or_gap(&events, &id.namespace, &params)
+                    .await;
+            }
+        }
 
         let pod_selector = pod_selector.unwrap_or_default();
         for request in fetch_metrics::requests(hpa, self.bundle.document(id), &pod_selector) {

@@ -9,6 +9,7 @@ pub mod fetch;
 mod fetch_metrics;
 mod flapping;
 mod gaps;
+mod held_back;
 mod metric;
 mod pods;
 mod proposal;

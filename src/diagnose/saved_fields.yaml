@@ -197,6 +197,10 @@ kinds:
       unit:
       namespaces:
       match: {hosts, secrets}
+      overcommit:
+      limitScaling:
+      defaultPerReplica:
+      shares: {namespaces, capacity}
       consumers: {apiGroup, kind, namespace, name, perReplica, perReplicaFrom}
   WorkloadUsage:
     spec: {targetRef: *reference, from, to, samples, cpu: *usage, memory: *usage}

@@ -14,6 +14,7 @@ use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Spec, Typed};
+use crate::rules::scaling_limit::EVENT_REASON;
 
 static SAVED_FIELDS: LazyLock<Json> = LazyLock::new(|| {
     let source = Source::of(
@@ -36,8 +37,36 @@ pub fn saved_list(bundle: &Bundle, view: &View, autoscaler: Typed<Autoscaler>) -
         .documents
         .iter()
         .filter(|document| is_relevant(document, autoscaler, &consumers));
-    let items: Vec<_> = relevant.map(saved).collect();
+    let mut items: Vec<_> = relevant.map(saved).collect();
+    for item in items
+        .iter_mut()
+        .filter(|item| item["kind"] == kinds::BUDGET.name)
+    {
+        list_matched_consumers(item, view, &consumers);
+    }
     json!({"apiVersion": "v1", "kind": "List", "items": items})
+}
+
+/// No variable is saved, so the budget's `match` would no longer find those that it counts by its default.
+fn list_matched_consumers(budget: &mut Json, view: &View, consumers: &BTreeSet<Id>) {
+    let name = budget["metadata"]["name"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned();
+    let mut entries = budget["spec"]["consumers"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
+    for id in consumers {
+        if let Some(claim) = view.claim(&view.scale_target(id), &name)
+            && claim.amount().is_none()
+        {
+            entries.push(json!({"apiGroup": id.group, "kind": id.kind, "namespace": id.namespace, "name": id.name, "perReplica": claim.per_replica}));
+        }
+    }
+    if !entries.is_empty() {
+        budget["spec"]["consumers"] = entries.into();
+    }
 }
 
 /// Keeps the autoscaler's namespace, the other consumers of its budgets and any node autoscaler, and nothing of a kind that no diagnosis reads.
@@ -49,7 +78,9 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
         Some("Event") => {
             let is_of_an_hpa = |key| document.at(&[key, "kind"]).as_str() == Some(kinds::HPA.name);
             return namespace_of(document) == namespace
-                && (is_of_an_hpa("involvedObject") || is_of_an_hpa("regarding"));
+                && (is_of_an_hpa("involvedObject")
+                    || is_of_an_hpa("regarding")
+                    || document.get("reason").as_str() == Some(EVENT_REASON));
         }
         Some("Status") => return true,
         _ => {}

@@ -162,7 +162,7 @@ fn budgets_of_roots(groups: &[RootGroup]) -> Vec<Arc<Object>> {
         .filter(|group| group.lends())
         .flat_map(|group| &group.objects);
     let mut budgets: Vec<_> = objects.filter_map(Typed::<Budget>::of).collect();
-    budgets.sort_by_key(|budget| budget.available());
+    budgets.sort_by_key(|budget| (budget.claimable(), budget.available()));
     budgets.iter().map(|budget| budget.object.clone()).collect()
 }
 

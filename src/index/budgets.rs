@@ -1,4 +1,4 @@
-//! What each consumer can draw from a budget, and what all of them can together.
+//! The claims of a scale target: on which budgets, and how much for each pod.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,11 +6,9 @@ use std::sync::Arc;
 use super::keys::IndexKey;
 use super::numbers::{NoNumber, Number};
 use super::scale_target::ScaleTarget;
-use super::totals::{BudgetTotal, Demand};
 use super::view::View;
 use crate::model::amount::{Amount, Variable};
-use crate::model::budget::{ANY_GROUP, Budget, RemovedClaim, in_any_group};
-use crate::model::id::Id;
+use crate::model::budget::{Budget, RemovedClaim, in_any_group};
 use crate::model::object::{Object, Typed};
 use crate::model::{Replicas, kinds};
 use crate::text::Text;
@@ -19,20 +17,39 @@ use crate::text::Text;
 #[derive(Clone, Copy, Debug)]
 pub struct Claim<'a> {
     pub per_replica: i64,
-    /// As it is written. `None` for one that was removed, and still counts.
-    pub amount: Option<&'a Amount>,
+    pub by: ClaimedBy<'a>,
     /// The workload, autoscaler or budget that declares the largest amount. A removed one stays on the workload.
     pub declared_by: &'a Arc<Object>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ClaimedBy<'a> {
+    /// An annotation, or the budget's entry for the consumer.
+    Amount(&'a Amount),
+    /// One that is gone, and still counts.
+    Removed,
+    /// The budget's `defaultPerReplica`.
+    Default,
+    /// The recognised pool, in the place of that default.
+    Pool,
+}
+
 impl<'a> Claim<'a> {
+    /// As it is written, if it is.
+    pub fn amount(self) -> Option<&'a Amount> {
+        match self.by {
+            ClaimedBy::Amount(amount) => Some(amount),
+            _ => None,
+        }
+    }
+
     /// The amount, unless it is typed in full.
     pub fn bound_amount(self) -> Option<&'a Amount> {
-        self.amount.filter(|amount| amount.typed().is_none())
+        self.amount().filter(|amount| amount.typed().is_none())
     }
 
     pub fn is_removed(self) -> bool {
-        self.amount.is_none()
+        self.by == ClaimedBy::Removed
     }
 
     pub fn at(self, replicas: Replicas) -> i128 {
@@ -110,8 +127,19 @@ impl<'a> View<'a> {
         names
     }
 
-    /// The names of those on which a claim of `target` is written down, whether or not they exist.
+    /// The names of those on which a claim of `target` is written down, or whose default applies to it.
     pub fn budgets_declared(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
+        let mut names = self.budgets_named(target);
+        for budget in self.linked::<Budget>(&IndexKey::Defaulting) {
+            if self.default_claim(target, budget).is_some() {
+                names.insert(&budget.id().name);
+            }
+        }
+        names
+    }
+
+    /// The names of those on which a claim of `target` is written down, whether or not they exist.
+    pub fn budgets_named(&self, target: &ScaleTarget<'a>) -> BTreeSet<&'a Text> {
         let mut names = BTreeSet::new();
         for object in target.annotated_objects() {
             names.extend(object.meta.declared.uses.iter().map(|(name, _)| name));
@@ -125,25 +153,43 @@ impl<'a> View<'a> {
         names
     }
 
-    /// The largest claim of `target` on the budget of this name, among those that give a number. With none, one that was removed.
+    /// The largest claim of `target` on the budget of this name, among those that give a number. With none above 0, the budget's
+    /// default counts. With none at all, so does one that was removed.
     pub fn claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
-        let declared = self.claims(target, name).flatten();
-        declared.max_by_key(|claim| claim.per_replica).or_else(|| {
+        let written = self.written_claim(target, name);
+        if written.is_some_and(|claim| claim.per_replica > 0) {
+            return written;
+        }
+        let own = written.or_else(|| {
             let mut removed = target.removed_claims();
             let (claim, workload) = removed.find(|(claim, _)| claim.budget == name)?;
             Some(Claim {
                 per_replica: claim.per_replica,
-                amount: None,
+                by: ClaimedBy::Removed,
                 declared_by: workload,
             })
-        })
+        });
+        let default = self
+            .budget(name)
+            .and_then(|budget| self.default_claim(target, budget));
+        own.into_iter()
+            .chain(default)
+            .max_by_key(|claim| claim.per_replica)
     }
 
-    /// Whether `target` has any claim on the budget of this name, even one that gives no number or was removed.
+    pub fn written_claim(&self, target: &ScaleTarget<'a>, name: &str) -> Option<Claim<'a>> {
+        self.claims(target, name)
+            .flatten()
+            .max_by_key(|claim| claim.per_replica)
+    }
+
+    /// Whether anyone has written down a claim of `target` on the budget of this name, even one that gives no number or was removed.
     pub fn has_claim(&self, target: &ScaleTarget<'a>, name: &str) -> bool {
-        self.budgets_claimed(target)
-            .iter()
-            .any(|claimed| *claimed == name)
+        let removed = target.removed_claims().map(|(claim, _)| &claim.budget);
+        self.budgets_named(target)
+            .into_iter()
+            .chain(removed)
+            .any(|claimed| claimed == name)
     }
 
     /// Whether `target` is a consumer that no autoscaler is scaling, so that `spec.replicas` can raise its demand.
@@ -157,7 +203,7 @@ impl<'a> View<'a> {
         target: &ScaleTarget<'a>,
         claim: Claim<'a>,
     ) -> Vec<(&'a Variable, Number<'a>)> {
-        let variables = claim.amount.into_iter().flat_map(Amount::variables);
+        let variables = claim.amount().into_iter().flat_map(Amount::variables);
         variables
             .filter_map(|variable| Some((variable, self.number_of(target, variable).ok()?)))
             .collect()
@@ -205,7 +251,7 @@ impl<'a> View<'a> {
                     })?;
                 Ok(Claim {
                     per_replica,
-                    amount: Some(amount),
+                    by: ClaimedBy::Amount(amount),
                     declared_by,
                 })
             })
@@ -222,78 +268,5 @@ impl<'a> View<'a> {
             Err(reason) => Err((variable, reason)),
         };
         amount.evaluate(&value_of, &|(_, reason)| reason.takes_default())
-    }
-
-    /// The scale targets that a budget's `consumers` entry stands for.
-    pub fn declared_consumers(&self, declared: &Id) -> Vec<Id> {
-        if declared.group != ANY_GROUP {
-            return vec![declared.clone()];
-        }
-        // The group is that of the workload itself, or the one that an autoscaler gives for it.
-        let mut consumers = Vec::new();
-        for kind in [
-            declared.kind.as_str(),
-            kinds::HPA.name,
-            kinds::SCALED_OBJECT.name,
-            kinds::HTTP_SCALED_OBJECT.name,
-        ] {
-            let key = IndexKey::All {
-                kind: kind.into(),
-                namespace: declared.namespace.clone(),
-            };
-            for object in self.objects(&key) {
-                if let Some(target) = object.target()
-                    && in_any_group(target) == *declared
-                {
-                    consumers.push(target.clone());
-                }
-            }
-        }
-        consumers
-    }
-
-    /// The scale targets that claim the budget of this name, or that it lists.
-    pub fn consumers(&self, name: &Text) -> BTreeSet<Id> {
-        let mut consumers = Vec::new();
-        for object in self.objects(&IndexKey::Claiming(name.clone())) {
-            consumers.extend(self.targets_affected_by(object));
-        }
-        if let Some(budget) = self.budget(name) {
-            for declared in budget.consumers.keys() {
-                consumers.extend(self.declared_consumers(declared));
-            }
-        }
-        BTreeSet::from_iter(consumers)
-    }
-
-    /// `None` if `consumer` takes none of the budget's capacity.
-    fn demand_of(&self, name: &str, consumer: &Id) -> Option<Demand> {
-        if !self.budget(name)?.admits(&consumer.namespace) {
-            return None;
-        }
-        let target = self.scale_target(consumer);
-        let is_partial = self.unknown_claim(&target, name).is_some();
-        let Some(claim) = self.claim(&target, name) else {
-            return is_partial.then_some(Demand::AtLeast(0));
-        };
-        Some(match target.most_replicas() {
-            Some(replicas) if is_partial => Demand::AtLeast(claim.at(replicas)),
-            Some(replicas) => Demand::Amount(claim.at(replicas)),
-            None => Demand::AtLeast(0),
-        })
-    }
-
-    /// What `consumer` can draw from the budget of this name.
-    pub fn share(&self, name: &str, consumer: &Id) -> i128 {
-        self.demand_of(name, consumer).map_or(0, Demand::amount)
-    }
-
-    /// What all the consumers that the budget of this name admits can draw from it.
-    pub fn budget_total(&self, name: &Text) -> Arc<BudgetTotal> {
-        self.total(
-            &kinds::BUDGET.id("", name),
-            &|view| view.consumers(name),
-            &|view, id| view.demand_of(name, id),
-        )
     }
 }

@@ -46,6 +46,10 @@ pub enum IndexKey {
     Reading(Id),
     /// Budgets that have a `match`.
     Matching,
+    /// Those of them that have a `defaultPerReplica`.
+    Defaulting,
+    /// Budgets with `limitScaling`.
+    LimitingScaling,
     /// The objects of database operators in this namespace.
     Databases(Text),
     /// Those objects in any namespace, and the workloads that run a database server.
@@ -80,9 +84,9 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
     match &object.spec {
         Spec::Budget(budget) => {
             keys.extend(budget.consumers.keys().cloned().map(IndexKey::Naming));
-            if !budget.hosts.is_empty() || !budget.secrets.is_empty() {
-                keys.push(IndexKey::Matching);
-            }
+            keys.extend(budget.has_match().then_some(IndexKey::Matching));
+            keys.extend(budget.default_per_replica.map(|_| IndexKey::Defaulting));
+            keys.extend(budget.limit_scaling.then_some(IndexKey::LimitingScaling));
         }
         Spec::CustomResource(resource) if resource.database.is_some() => {
             keys.extend([

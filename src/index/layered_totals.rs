@@ -3,20 +3,28 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::totals::Total;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::total::Total;
+use super::totals::KnownTotals;
 use super::view::View;
 use crate::model::id::Id;
+
+/// Picks the totals of one type.
+type KeptIn<T> = fn(&KnownTotals) -> &Mutex<HashMap<Id, Arc<T>>>;
 
 impl View<'_> {
     /// Adds up `share` over the scale targets in `members`. `share` must be `None` for every other scale target.
     /// `key` is the budget or quota that the total is for.
     pub(super) fn total<T: Total>(
         &self,
+        kept_in: KeptIn<T>,
         key: &Id,
         members: &dyn Fn(&View) -> BTreeSet<Id>,
         share: &dyn Fn(&View, &Id) -> Option<T::Share>,
     ) -> Arc<T> {
-        let known = T::known(if self.below.is_some() {
+        let known = kept_in(if self.below.is_some() {
             &self.totals
         } else {
             &self.top.totals
@@ -26,7 +34,7 @@ impl View<'_> {
         }
 
         let total = self
-            .corrected_total(key, members, share)
+            .corrected_total(kept_in, key, members, share)
             .unwrap_or_else(|| {
                 let mut total = T::default();
                 self.add_shares(&mut total, &members(self), share);
@@ -42,13 +50,14 @@ impl View<'_> {
     /// The total of the view below, corrected for the top layer. `None` if it must be worked out anew.
     fn corrected_total<T: Total>(
         &self,
+        kept_in: KeptIn<T>,
         key: &Id,
         members: &dyn Fn(&View) -> BTreeSet<Id>,
         share: &dyn Fn(&View, &Id) -> Option<T::Share>,
     ) -> Option<T> {
         let below = self.below?;
         let changed = self.changed_targets(below)?;
-        let mut total = T::clone(&below.total(key, members, share));
+        let mut total = T::clone(&below.total(kept_in, key, members, share));
         for target in &changed {
             if let Some(old) = share(below, target) {
                 total.subtract(target, old);

@@ -10,13 +10,13 @@ use super::scale_target::ScaleTarget;
 use super::variables::InContainer;
 use super::view::View;
 use crate::model::budget::Budget;
-use crate::model::database::{ConnectionLimit, Database};
+use crate::model::database::{ConnectionLimit, Database, Software};
 use crate::model::env::ValueFrom;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec, Typed};
 use crate::model::referenced::Service;
 use crate::model::selector::fits;
-use crate::model::setting::{Setting, names_a_database};
+use crate::model::setting::{Setting, names_a_database, names_another_store};
 use crate::model::workload::CustomResource;
 use crate::text::Text;
 
@@ -35,8 +35,10 @@ pub struct Link<'a> {
     pub name: Name,
     /// Whether it looks like the way to a database, and not to a cache, a queue or an API.
     pub is_to_a_database: bool,
+    /// Whether it is known to lead to one of those others.
+    pub is_to_something_else: bool,
     /// For a Secret: whether the workload takes from it what an operator would keep an address under.
-    gives_an_address: bool,
+    pub gives_an_address: bool,
     pub object: &'a Arc<Object>,
     pub pointer: PointerBuf,
 }
@@ -121,6 +123,7 @@ impl<'a> View<'a> {
         links.extend(pod.mounted_secrets.iter().map(|name| Link {
             name: Name::Secret(name.clone()),
             is_to_a_database: false,
+            is_to_something_else: names_another_store(name),
             gives_an_address: false,
             object: workload,
             pointer: pod.at("spec/volumes"),
@@ -128,7 +131,7 @@ impl<'a> View<'a> {
         links
     }
 
-    fn links_in(&self, within: InContainer<'a>) -> Vec<Link<'a>> {
+    pub fn links_in(&self, within: InContainer<'a>) -> Vec<Link<'a>> {
         let mut links = Vec::new();
         for (name, found) in self.visible_variables(within) {
             let Setting::Connection(connection) = found.setting else {
@@ -140,6 +143,9 @@ impl<'a> View<'a> {
                     is_to_a_database: connection
                         .has_database_scheme
                         .unwrap_or_else(|| names_a_database(&name)),
+                    is_to_something_else: connection
+                        .has_database_scheme
+                        .map_or_else(|| names_another_store(&name), |has_one| !has_one),
                     gives_an_address: false,
                     object: found.object,
                     pointer: found.pointer(),
@@ -153,6 +159,7 @@ impl<'a> View<'a> {
             links.push(Link {
                 name: Name::Secret(name.clone()),
                 is_to_a_database,
+                is_to_something_else: names_another_store(name),
                 gives_an_address,
                 object: within.workload,
                 pointer: within.pod.container_at(within.container, &field),
@@ -222,7 +229,16 @@ impl<'a> View<'a> {
         let by_operator = self.of_an_operator(namespace, |database| {
             database.services.iter().any(|own| own == service)
         });
-        by_operator.or_else(|| self.server_behind(service, namespace))
+        by_operator.or_else(|| self.server_behind(service, namespace, Software::Database))
+    }
+
+    /// The Redis in the cluster that `link` leads to. No pool of a database counts towards its limit.
+    pub fn redis_behind(&self, link: &Link, namespace: &str) -> Option<Endpoint<'a>> {
+        let Name::Host(host) = &link.name else {
+            return None;
+        };
+        let (service, namespace) = service_of(host, namespace)?;
+        self.server_behind(service, namespace, Software::Redis)
     }
 
     fn of_an_operator(
@@ -245,7 +261,12 @@ impl<'a> View<'a> {
         })
     }
 
-    fn server_behind(&self, service: &str, namespace: &str) -> Option<Endpoint<'a>> {
+    fn server_behind(
+        &self,
+        service: &str,
+        namespace: &str,
+        software: Software,
+    ) -> Option<Endpoint<'a>> {
         let service: Typed<Service> = self.get(&kinds::SERVICE.id(namespace, service))?;
         let selected =
             Vec::from_iter(self.selected(&service.id().namespace, service.selector.as_ref()?));
@@ -255,9 +276,11 @@ impl<'a> View<'a> {
         let target = self.scale_target(id);
         let (object, pod) = target.template()?;
         // Several instances share the connections in a way that no manifest tells.
-        let limit = pod
+        let server = pod
             .server
-            .as_ref()?
+            .as_ref()
+            .filter(|server| server.software == software)?;
+        let limit = server
             .limit
             .as_ref()
             .filter(|_| target.most_replicas() == Some(1));

@@ -1,10 +1,14 @@
 //! Holds objects and answers by target, namespace and budget, so that no rule scans everything.
 
 pub mod bound;
+pub mod budget_total;
 pub mod budgets;
 pub mod database_clients;
+mod default_claims;
+mod demands;
 pub mod keys;
 mod layered_totals;
+pub mod limits;
 pub mod links;
 mod needed;
 pub mod numbers;
@@ -16,6 +20,7 @@ pub mod reserved;
 pub mod scale_target;
 pub mod selecting;
 pub mod store;
+pub mod total;
 pub mod totals;
 mod update;
 pub mod variables;

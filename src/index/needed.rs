@@ -64,7 +64,7 @@ impl View<'_> {
         }
         for id in self.targets_affected_by(workload) {
             let target = self.scale_target(&id);
-            for budget in self.budgets_declared(&target) {
+            for budget in self.budgets_named(&target) {
                 let amounts = target.amounts_claimed(self, budget);
                 let variables = amounts.flat_map(|(amount, _)| amount.variables());
                 names.extend(variables.map(|variable| variable.name.clone()));

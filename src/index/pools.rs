@@ -1,10 +1,14 @@
-//! Recognises a workload's database connection pool by the names of its variables. This is a guess, so it never denies.
+//! Recognises a workload's database connection pool by the names of its variables.
+//!
+//! This is a guess, so it denies only where a budget has asked for that with `defaultPerReplica`.
 
 use super::scale_target::ScaleTarget;
 use super::variables::{Found, InContainer};
 use super::view::View;
 use crate::model::amount::{Amount, Variable, is_in_a_variable_name};
-use crate::model::pool_names::{OVERFLOW, RAILS_PROCESSES, RAILS_THREADS, is_a_pool_size};
+use crate::model::pool_names::{
+    OVERFLOW, RAILS_PROCESSES, RAILS_THREADS, is_a_pool_size, is_a_redis_pool_size,
+};
 use crate::model::setting::{Setting, words_of};
 use crate::text::Text;
 
@@ -33,6 +37,28 @@ impl<'a> View<'a> {
         if pools.len() == 1 { pools.pop() } else { None }
     }
 
+    /// `None` unless exactly one is recognised.
+    pub fn redis_pool(&self, target: &ScaleTarget<'a>) -> Option<Pool<'a>> {
+        let mut pools = Vec::new();
+        for (position, within) in target.containers().into_iter().enumerate() {
+            for (name, found) in self.visible_variables(within) {
+                if let Setting::Number(size @ 1..) = *found.setting
+                    && is_a_redis_pool_size(&name)
+                {
+                    let claim = following(&name, size, within, position == 0);
+                    pools.push(Pool {
+                        size,
+                        name,
+                        found,
+                        within,
+                        claim,
+                    });
+                }
+            }
+        }
+        if pools.len() == 1 { pools.pop() } else { None }
+    }
+
     fn pools_in(&self, within: InContainer<'a>, is_first: bool) -> Vec<Pool<'a>> {
         let variables = self.visible_variables(within);
         let number = |wanted: &dyn Fn(&str) -> bool| {
@@ -43,16 +69,7 @@ impl<'a> View<'a> {
                     _ => None,
                 })
         };
-        let follow = |name: &Text, value: i64| {
-            if !name.chars().all(is_in_a_variable_name) {
-                return Amount::Number(value);
-            }
-            let container = Some(within.container.name.clone()).filter(|_| !is_first);
-            Amount::Variable(Variable {
-                name: name.clone(),
-                container,
-            })
-        };
+        let follow = |name: &Text, value: i64| following(name, value, within, is_first);
 
         let mut pools = Vec::new();
         for (name, found) in &variables {
@@ -98,4 +115,15 @@ impl<'a> View<'a> {
         }
         pools
     }
+}
+
+/// The amount that follows a variable of this container. It is the value itself if no claim could name the variable.
+fn following(name: &Text, value: i64, within: InContainer, is_first: bool) -> Amount {
+    if !name.chars().all(is_in_a_variable_name) {
+        return Amount::Number(value);
+    }
+    Amount::Variable(Variable {
+        name: name.clone(),
+        container: (!is_first).then(|| within.container.name.clone()),
+    })
 }

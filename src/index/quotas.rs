@@ -33,6 +33,7 @@ impl View<'_> {
     /// What all the scale targets of the quota's namespace are charged.
     pub fn quota_total(&self, quota: &Id) -> Arc<QuotaTotal> {
         self.total(
+            |known| &known.quotas,
             quota,
             &|view| view.selected(&quota.namespace, &Selector::default()),
             &|view, id| view.quota_share(view.get(quota)?, id),

@@ -2,10 +2,11 @@
 
 use super::bound::{Bound, SetBy};
 use super::scale_target::ScaleTarget;
-use crate::model::Replicas;
 use crate::model::autoscaler::{Autoscaler, Keda};
 use crate::model::object::Typed;
 use crate::model::unknown::Fact;
+use crate::model::workload::Workload;
+use crate::model::{Replicas, kinds};
 
 impl<'a> ScaleTarget<'a> {
     /// `None` where no manifest tells.
@@ -106,6 +107,55 @@ impl<'a> ScaleTarget<'a> {
         match self.largest_autoscaler() {
             Some(autoscaler) => Some(autoscaler.min.max(1)),
             None => self.most_replicas(),
+        }
+    }
+
+    /// The minimum that a budget counts beside `bound`. It is at least 1 for an autoscaler, so that the workload can wake from zero.
+    pub fn lower_bound(&self, bound: Bound<'a>) -> Bound<'a> {
+        let of_autoscalers = self
+            .autoscalers
+            .iter()
+            .map(|each| (each.min, each.object, &each.spec().min_at));
+        let of_http = self
+            .http_scalers
+            .iter()
+            .map(|each| (each.min, each.object, &each.spec().min_at));
+        let minimums = of_autoscalers
+            .chain(of_http)
+            .map(|(min, object, field)| Bound::new(min.max(1), object, SetBy::Field(field)));
+        largest(minimums)
+            .filter(|minimum| minimum.replicas <= bound.replicas)
+            .unwrap_or(bound)
+    }
+
+    /// With those of Flagger's primary copy. `None` if the workload is not known, or runs Jobs.
+    pub fn spec_replicas(&self) -> Option<Replicas> {
+        let runs_jobs = [&kinds::JOB, &kinds::CRON_JOB, &kinds::SCALED_JOB]
+            .iter()
+            .any(|kind| kind.is(&self.id));
+        if runs_jobs {
+            return None;
+        }
+        let (replicas, _) = self.object?.replicas()?;
+        Some(replicas.saturating_add(self.primary_replicas))
+    }
+
+    /// The pods that count towards a budget's use however few run.
+    pub fn fewest_in_use(&self, bound: Bound<'a>) -> Replicas {
+        if self.is_autoscaled() {
+            return self.lower_bound(bound).replicas;
+        }
+        // A Deployment that lends its template to a Rollout never wakes.
+        Replicas::from(self.named_by::<Workload>().is_empty())
+    }
+
+    /// The pods that count towards a budget's use. Where no write to `/scale` could be seen or cut, those are the most that can run.
+    pub fn replicas_in_use(&self, bound: Bound<'a>) -> Replicas {
+        let is_yet_to_be_created = self.object.is_none() && kinds::of(&self.id).is_some();
+        match self.spec_replicas() {
+            Some(replicas) if !self.is_scaled_down => replicas.max(self.fewest_in_use(bound)),
+            None if is_yet_to_be_created => self.fewest_in_use(bound),
+            _ => bound.replicas,
         }
     }
 

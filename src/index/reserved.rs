@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::totals::{QuotaTotal, Total};
+use super::total::Total;
+use super::totals::QuotaTotal;
 use super::view::View;
+use crate::model::budget::Demand;
 use crate::model::id::Id;
+use crate::model::limit::Limit;
 use crate::model::namespace::Quota;
 use crate::model::{Seconds, kinds};
 use crate::text::Text;
@@ -19,7 +22,7 @@ pub const PENDING_FOR: Seconds = 30;
 #[derive(Clone, Debug, Default)]
 pub struct Growth {
     /// By the budget's name. A budget that it claims is listed even if its demand cannot grow.
-    pub budgets: BTreeMap<Text, i128>,
+    pub budgets: BTreeMap<Text, Demand>,
     pub quotas: BTreeMap<Id, QuotaTotal>,
 }
 
@@ -29,16 +32,18 @@ pub struct Reserved {
     /// The scale targets to leave out, because the view itself shows their pending writes.
     pub except: BTreeSet<Id>,
     /// What releases will add to the demand of a consumer on the budget of this name.
-    pub planned: Vec<(Id, Text, i128)>,
+    pub planned: Vec<(Id, Text, Demand)>,
 }
 
 impl Growth {
     /// Takes in one possible outcome, in which the cluster is `possible` and not `stored`.
     pub fn include(&mut self, target: &Id, stored: &View, possible: &View) {
         for name in possible.budgets_claimed(&possible.scale_target(target)) {
-            let added = possible.share(name, target) - stored.share(name, target);
+            let added = possible
+                .demand(name, target)
+                .growth_from(stored.demand(name, target));
             let most = self.budgets.entry(name.clone()).or_default();
-            *most = added.max(*most);
+            *most = added.combine(*most, i128::max);
         }
         for quota in stored.all::<Quota>(&kinds::QUOTA, &target.namespace) {
             let Some(charged) = possible.quota_share(quota, target) else {
@@ -69,20 +74,27 @@ impl Reserved {
             .map(|(target, _)| target)
     }
 
-    pub fn on_budget(&self, name: &str) -> i128 {
+    /// The most that each consumer can add to its demand on the budget of this name.
+    pub fn on_budget(&self, name: &str) -> BTreeMap<&Id, Demand> {
         let pending = self
             .others()
-            .filter_map(|(_, growth)| growth.budgets.get(name));
-        let mut reserved: i128 = pending.sum();
+            .filter_map(|(consumer, growth)| Some((consumer, *growth.budgets.get(name)?)));
+        let mut growths = BTreeMap::from_iter(pending);
         for (consumer, budget, added) in &self.planned {
             if budget == name && !self.except.contains(consumer) {
                 // A pending write of the consumer is a step towards the same end.
-                let growth = self.by_target.get(consumer);
-                let pending = growth.and_then(|growth| growth.budgets.get(name));
-                reserved += (added - pending.unwrap_or(&0)).max(0);
+                let growth = growths.entry(consumer).or_default();
+                *growth = added.combine(*growth, i128::max);
             }
         }
-        reserved
+        growths
+    }
+
+    pub fn on(&self, limit: &Limit) -> i128 {
+        let growths = self.on_budget(&limit.budget).into_iter();
+        growths
+            .map(|(consumer, growth)| limit.counts(consumer, growth))
+            .fold(0, i128::saturating_add)
     }
 
     pub fn add_to_quota(&self, quota: &Id, total: &mut QuotaTotal) {

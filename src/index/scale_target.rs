@@ -19,7 +19,7 @@ use crate::model::selector::{Labels, Selector};
 use crate::model::usage::{Source, Usage};
 use crate::model::vpa::Vpa;
 use crate::model::workload::Workload;
-use crate::model::{Seconds, kinds};
+use crate::model::{Replicas, Seconds, kinds};
 use crate::text::Text;
 
 #[derive(Debug)]
@@ -42,6 +42,8 @@ pub struct ScaleTarget<'a> {
     named_by: Vec<&'a Arc<Object>>,
     /// The bound of Flagger's primary copy, where that exists.
     pub(super) primary: Option<Bound<'a>>,
+    /// The `spec.replicas` of that copy.
+    pub(super) primary_replicas: Replicas,
     /// Whether a Rollout that borrows its template takes it to zero replicas.
     pub(super) is_scaled_down: bool,
 }
@@ -64,9 +66,20 @@ impl<'a> View<'a> {
             let copy = self.target_ignoring_flagger(&id.primary_copy());
             if self.is_primary_copy(&copy) {
                 target.primary = copy.bound();
+                target.primary_replicas = copy.spec_replicas().unwrap_or(0);
             }
         }
         target
+    }
+
+    /// The scale target as which the workload `id` counts in a budget.
+    pub fn counted_as(&self, id: &Id) -> ScaleTarget<'a> {
+        match self.canary_behind(id) {
+            Some(canary) if self.is_primary_copy(&self.target_ignoring_flagger(id)) => {
+                self.scale_target(&canary.target)
+            }
+            _ => self.scale_target(id),
+        }
     }
 
     fn target_ignoring_flagger(&self, id: &Id) -> ScaleTarget<'a> {
@@ -101,6 +114,7 @@ impl<'a> View<'a> {
             canary: naming.iter().copied().find_map(Typed::of),
             named_by: naming,
             primary: None,
+            primary_replicas: 0,
             is_scaled_down,
         }
     }

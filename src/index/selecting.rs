@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::budget_total::LARGEST_NEEDED;
 use super::keys::{self, EMPTY_LABEL, IndexKey, SelectorOf};
 use super::scale_target::ScaleTarget;
-use super::totals::LARGEST_NEEDED;
 use super::view::View;
 use crate::model::autoscaler::Autoscaler;
+use crate::model::budget::is_among;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec, Typed};
@@ -139,15 +140,30 @@ impl<'a> View<'a> {
                     .take(MOST_NEIGHBOURS)
                     .collect()
             }
-            // An overspent budget shows at its largest consumers.
-            Spec::Budget(_) => {
-                let total = self.budget_total(&object.meta.id.name);
-                total
-                    .largest
-                    .iter()
-                    .take(LARGEST_NEEDED)
-                    .map(|(id, _)| id.clone())
-                    .collect()
+            // An exceeded limit shows at the largest consumers that it counts.
+            Spec::Budget(budget) => {
+                let name = &object.meta.id.name;
+                let total = self.budget_total(name);
+                let mut near = BTreeSet::new();
+                near.extend(
+                    total
+                        .largest
+                        .0
+                        .iter()
+                        .take(LARGEST_NEEDED)
+                        .map(|(id, _)| id.clone()),
+                );
+                near.extend(total.widest.0.first().map(|(id, _)| id.clone()));
+                for share in &budget.shares {
+                    let mut consumers = self.consumers(name);
+                    consumers.retain(|id| is_among(&share.namespaces, &id.namespace));
+                    near.extend(
+                        consumers
+                            .into_iter()
+                            .max_by_key(|id| self.demand(name, id).most),
+                    );
+                }
+                near
             }
             Spec::Quota(_) => {
                 let autoscalers = [&kinds::HPA, &kinds::SCALED_OBJECT]

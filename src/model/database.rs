@@ -18,6 +18,16 @@ pub struct ConnectionLimit {
 pub struct Server {
     /// `None` if it has configuration that cannot be read.
     pub limit: Option<ConnectionLimit>,
+    pub software: Software,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Software {
+    /// PostgreSQL, MySQL or MariaDB.
+    #[default]
+    Database,
+    /// Or Valkey.
+    Redis,
 }
 
 /// What an operator runs for one of its objects.

@@ -7,6 +7,8 @@ use super::units::Replicas;
 #[derive(Clone, Debug, PartialEq)]
 pub struct HttpScaler {
     pub target: Id,
+    pub min: Replicas,
+    pub min_at: FieldPath,
     pub max: Replicas,
     pub max_at: FieldPath,
     /// With `skip-scaledobject-creation` it only routes requests, and another ScaledObject does the scaling.

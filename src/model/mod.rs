@@ -18,6 +18,7 @@ pub mod ignored_in_eq;
 pub mod keda;
 pub mod kept;
 pub mod kinds;
+pub mod limit;
 pub mod loaded;
 pub mod mesh;
 pub mod namespace;

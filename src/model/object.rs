@@ -330,6 +330,17 @@ impl Object {
         }
     }
 
+    /// The workload after a write to its `/scale`.
+    pub fn with_replicas(&self, replicas: Replicas) -> Object {
+        let mut object = self.clone();
+        match &mut object.spec {
+            Spec::Workload(workload) => workload.replicas = Some(replicas),
+            Spec::CustomResource(custom) => custom.replicas = Some(replicas),
+            _ => {}
+        }
+        object
+    }
+
     /// What picks the pods that this object governs.
     pub fn selector(&self) -> Option<&Selector> {
         match &self.spec {

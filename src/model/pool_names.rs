@@ -1,6 +1,6 @@
 //! The names of the variables that set the size of a database connection pool.
 
-use super::setting::{names_a_database, words_of};
+use super::setting::{has_a_word_of, names_a_database, words_of};
 
 /// How the name of a pool's size ends, after a word for a database.
 const ENDINGS: [&str; 14] = [
@@ -31,12 +31,19 @@ pub const RAILS_THREADS: &str = "RAILS_MAX_THREADS";
 pub const RAILS_PROCESSES: &str = "WEB_CONCURRENCY";
 
 pub fn is_a_pool_size(name: &str) -> bool {
-    let words = words_of(name);
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    let joined = format!("_{}", words.join("_"));
-    (names_a_database(name) || has(&LIBRARIES))
-        && !has(&OTHER_WORDS)
-        && ENDINGS.iter().any(|ending| joined.ends_with(ending))
+    (names_a_database(name) || has_a_word_of(name, &LIBRARIES)) && ends_like_a_size(name, &ENDINGS)
+}
+
+/// Only `budgets --discover` goes by this.
+pub fn is_a_redis_pool_size(name: &str) -> bool {
+    has_a_word_of(name, &["REDIS", "VALKEY"])
+        && (ends_like_a_size(name, &ENDINGS)
+            || ends_like_a_size(name, &["_MAX_CONNECTIONS", "_MAX_ACTIVE"]))
+}
+
+fn ends_like_a_size(name: &str, endings: &[&str]) -> bool {
+    let joined = format!("_{}", words_of(name).join("_"));
+    !has_a_word_of(name, &OTHER_WORDS) && endings.iter().any(|ending| joined.ends_with(ending))
 }
 
 /// Whether the size of a recognised pool can depend on a variable of this name.

@@ -53,17 +53,26 @@ static HOST: LazyLock<Regex> =
 static PLAIN_HOST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[a-z0-9][a-z0-9.-]*(?:\.[a-z]+\.?|:\d{1,5})$").expect("the pattern is valid")
 });
-/// As libpq, Npgsql and Go's MySQL driver write it.
+/// As libpq, the drivers for .NET and Go's MySQL driver write it.
 static HOST_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?:^(?:host|server)=|[; ](?:host|server)=|@tcp\()([a-z0-9][\w.-]*)")
+    Regex::new(r"(?i)(?:(?:^|[; ])(?:host|server) *= *(?:tcp:)?|@tcp\()([a-z0-9][\w.-]*)")
+        .expect("the pattern is valid")
+});
+/// SQL Server's other key for the host. SQLite has it too, for a file, but with no catalog or user.
+static DATA_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:^|;) *data ?source *= *(?:tcp:)?([a-z0-9][\w.-]*)")
+        .expect("the pattern is valid")
+});
+static OF_A_SERVER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:^|;) *(?:initial catalog|database|user id|uid) *=")
         .expect("the pattern is valid")
 });
 /// Digits, or a reference to another variable.
 static PART_OF_A_NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"([0-9]+)|\$\(([\w.-]+)\)").expect("the pattern is valid"));
 static POOL_OPTION: LazyLock<Regex> = LazyLock::new(|| {
-    let keys = r"[?&; ](?:connection_limit|pool_max_conns|max_conns|maxPoolSize|Max(?:imum)? ?Pool ?Size)|hikari\.maximum-?pool-?size";
-    Regex::new(&format!(r"(?i)(?:{keys})=(\d{{1,9}})\b")).expect("the pattern is valid")
+    let keys = r"(?:^|[?&; ])(?:connection_limit|pool_max_conns|max_conns|maxPoolSize|Max(?:imum)? ?Pool ?Size)|hikari\.maximum-?pool-?size";
+    Regex::new(&format!(r"(?i)(?:{keys}) *= *(\d{{1,9}})\b")).expect("the pattern is valid")
 });
 
 #[derive(Clone, Debug, PartialEq)]
@@ -100,9 +109,16 @@ pub fn words_of(name: &str) -> Vec<String> {
 }
 
 pub fn names_a_database(name: &str) -> bool {
-    let words = words_of(name);
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    has(&DATABASE_WORDS) && !has(&OTHER_STORES)
+    has_a_word_of(name, &DATABASE_WORDS) && !names_another_store(name)
+}
+
+pub fn names_another_store(name: &str) -> bool {
+    has_a_word_of(name, &OTHER_STORES)
+}
+
+pub fn has_a_word_of(name: &str, wanted: &[&str]) -> bool {
+    let mut words = name.split(['_', '.', '-']);
+    words.any(|word| wanted.iter().any(|each| each.eq_ignore_ascii_case(word)))
 }
 
 impl Setting {
@@ -222,8 +238,8 @@ fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
             || is_known(own, &OTHER_SCHEMES);
         let list = if is_a_url { authority(rest) } else { "" };
         (list, Some(is_known(&scheme, &DATABASE_SCHEMES)))
-    } else if let Some(found) = HOST_KEY.captures(value).and_then(|found| found.get(1)) {
-        (found.as_str(), Some(true))
+    } else if let Some(found) = host_among_keys(value) {
+        (found, Some(true))
     } else if is_a_list_of_hosts(name, value) {
         (value, None)
     } else {
@@ -234,6 +250,21 @@ fn hosts_in(name: &str, value: &str) -> (Vec<Text>, Option<bool>) {
         .filter_map(|host| HOST.captures(host.trim()));
     let hosts = hosts.map(|host| host[1].trim_end_matches('.').to_lowercase().into());
     (hosts.take(MOST_HOSTS).collect(), has_database_scheme)
+}
+
+fn host_among_keys(value: &str) -> Option<&str> {
+    let of_sql_server = || {
+        DATA_SOURCE
+            .captures(value)
+            .filter(|_| OF_A_SERVER.is_match(value))
+    };
+    Some(
+        HOST_KEY
+            .captures(value)
+            .or_else(of_sql_server)?
+            .get(1)?
+            .as_str(),
+    )
 }
 
 /// The hosts and ports in what follows a URL's scheme. Empty where they cannot be told from a path or a password.
@@ -276,6 +307,26 @@ mod tests {
         let cases = [
             ("DB_POOL", " 20\n", "20"),
             ("DB_POOL", "-1", "text"),
+            (
+                "ConnectionStrings__Main",
+                "Server=tcp:sql.example,1433;Max Pool Size=30",
+                "sql.example pool 30",
+            ),
+            (
+                "ConnectionStrings__Main",
+                "Maximum Pool Size = 8; Host = orders; Password=x",
+                "orders pool 8",
+            ),
+            (
+                "ConnectionStrings__Main",
+                r"Data Source=sql\ONE;Initial Catalog=shop;Password=x",
+                "sql",
+            ),
+            (
+                "ConnectionStrings__Main",
+                "Data Source=shop.db;Cache=Shared",
+                "text",
+            ),
             ("DB_POOL", "$(THREADS)0", "$(THREADS)0"),
             ("DB_POOL", "${THREADS}", "unknown"),
             ("SIGNING", "hun://ter2", "text"),

@@ -187,7 +187,7 @@ impl Baseline {
             .flat_map(|identity| self.entries.get(identity).into_iter().flatten());
         entries.any(|entry| finding.magnitude <= entry.magnitude)
             && finding
-                .budget_total
+                .budget_total()
                 .is_none_or(|total| total <= self.total_of_budget(finding))
     }
 

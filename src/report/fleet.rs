@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::budgets::exemptions::{self, Exemption};
-use crate::budgets::shares::{Clock, Shares};
+use crate::budgets::summary::{Clock, Summary};
 use crate::engine::sources::for_each_cluster;
 use crate::index::{Index, View};
 use crate::model::budget::Budget;
@@ -28,8 +28,8 @@ pub struct Fleet<'a> {
 }
 
 /// A budget's consumers in one cluster, and the roots for which they are the same.
-pub struct SharesIn {
-    pub shares: Shares,
+pub struct SummaryIn {
+    pub summary: Summary,
     pub roots: Vec<String>,
 }
 
@@ -101,30 +101,30 @@ impl<'a> Fleet<'a> {
     }
 
     /// Roots are added up only where the rules add them up, so one budget may be here once for each environment.
-    pub fn budgets(&self) -> Vec<SharesIn> {
-        let mut by_name = BTreeMap::<Text, Vec<SharesIn>>::new();
+    pub fn budgets(&self) -> Vec<SummaryIn> {
+        let mut by_name = BTreeMap::<Text, Vec<SummaryIn>>::new();
         for_each_cluster(self.sources, |root, view: &View| {
             for budget in view.all::<Budget>(&kinds::BUDGET, "") {
-                let shares = Shares::of(view, budget, self.clock);
-                let known = by_name.entry(shares.name.clone()).or_default();
-                match known.iter_mut().find(|other| other.shares == shares) {
+                let summary = Summary::of(view, budget, self.clock);
+                let known = by_name.entry(summary.name.clone()).or_default();
+                match known.iter_mut().find(|other| other.summary == summary) {
                     // What the plain files alone come to is no root's.
                     Some(other) if other.roots.is_empty() => {}
                     Some(other) => other.roots.push(root.into()),
-                    None => known.push(SharesIn {
-                        shares,
+                    None => known.push(SummaryIn {
+                        summary,
                         roots: Vec::from_iter((!root.is_empty()).then(|| root.into())),
                     }),
                 }
             }
         });
         for all in by_name.values_mut() {
-            if all.iter().any(|each| !each.shares.consumers.is_empty()) {
-                all.retain(|each| !each.shares.consumers.is_empty());
+            if all.iter().any(|each| !each.summary.consumers.is_empty()) {
+                all.retain(|each| !each.summary.consumers.is_empty());
             }
         }
         let mut budgets: Vec<_> = by_name.into_values().flatten().collect();
-        budgets.sort_by_key(|each| !each.shares.is_overspent());
+        budgets.sort_by_key(|each| !each.summary.is_overspent());
         budgets
     }
 

@@ -1,13 +1,14 @@
 //! A budget as a stacked bar of its consumers.
 
-use super::fleet::SharesIn;
+use super::fleet::SummaryIn;
+use crate::budgets::summary::Remark;
 use crate::text::{self, count, html};
 
 /// The style sheet has this many colours. Smaller consumers share one part of the bar.
 const COLOURS: usize = 7;
 
-pub fn bar(SharesIn { shares, roots }: &SharesIn) -> String {
-    let counted: Vec<_> = shares
+pub fn bar(SummaryIn { summary, roots }: &SummaryIn) -> String {
+    let counted: Vec<_> = summary
         .consumers
         .iter()
         .filter_map(|consumer| Some((consumer.object.to_string(), consumer.demand?)))
@@ -28,7 +29,7 @@ pub fn bar(SharesIn { shares, roots }: &SharesIn) -> String {
         ));
     }
 
-    let whole = shares.claimed.max(shares.available).max(1) as f64;
+    let whole = summary.claimed.max(summary.claimable).max(1) as f64;
     let percent = |amount: i128| format!("{:.2}%", amount as f64 * 100.0 / whole);
     let mut bar = String::new();
     let mut legend = String::new();
@@ -40,7 +41,7 @@ pub fn bar(SharesIn { shares, roots }: &SharesIn) -> String {
         );
         legend += &format!("<span><i class=\"{class}\"></i>{label}</span>");
     }
-    let uncounted = shares
+    let uncounted = summary
         .consumers
         .iter()
         .filter(|consumer| consumer.demand.is_none());
@@ -58,15 +59,25 @@ pub fn bar(SharesIn { shares, roots }: &SharesIn) -> String {
     } else {
         format!(" <small>in {}</small>", html(&text::first_few(roots)))
     };
+    let remark = |Remark { text, is_a_problem }| {
+        let class = if is_a_problem {
+            " class=\"warning\""
+        } else {
+            ""
+        };
+        format!("<span{class}>{}</span>", html(&text))
+    };
+    let remarks: Vec<_> = summary.remarks().into_iter().map(remark).collect();
     format!(
-        "<h3><span class=\"{}\">{}</span>{place}</h3>\n<div class=\"bar\">{bar}<em style=\"width:{}\"><small>limit {}</small></em></div><p class=\"legend\">{legend}</p>\n",
-        if shares.is_overspent() {
+        "<h3><span class=\"{}\">{}</span>{place}</h3>\n<div class=\"bar\">{bar}<em style=\"width:{}\"><small>limit {}</small></em></div><p class=\"legend\">{legend}</p><p>{}</p>\n",
+        if summary.is_overspent() {
             "error"
         } else {
             "fine"
         },
-        html(&shares.heading()),
-        percent(shares.available),
-        shares.available
+        html(&summary.heading()),
+        percent(summary.claimable),
+        summary.claimable,
+        remarks.join("<br>")
     )
 }

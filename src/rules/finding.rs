@@ -9,6 +9,7 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::edit::Edit;
 use crate::model::field;
 use crate::model::id::Id;
+use crate::model::limit::Limit;
 use crate::model::object::{Object, Typed};
 use crate::text::Text;
 
@@ -80,8 +81,8 @@ pub struct Finding {
     pub subject: Text,
     /// How bad it is, as the rule's page defines that.
     pub magnitude: i128,
-    /// For an overspent budget, what all its consumers can draw. `subject` is then its name, and `magnitude` the owner's demand.
-    pub budget_total: Option<i128>,
+    /// For an overspent budget, the limit and what all its consumers come to. `magnitude` is then the owner's part of that.
+    pub overspent: Option<Box<(Limit, i128)>>,
     /// As the policy sets it for the rule. [`Self::severity`] is what this finding has.
     pub rule_severity: Severity,
     pub downgraded: Option<Downgrade>,
@@ -213,9 +214,18 @@ impl Finding {
         self
     }
 
-    pub fn budget_total(&mut self, total: i128) -> &mut Self {
-        self.budget_total = Some(total);
+    pub fn overspends(&mut self, limit: Limit, total: i128) -> &mut Self {
+        self.subject = limit.subject();
+        self.overspent = Some(Box::new((limit, total)));
         self
+    }
+
+    pub fn limit(&self) -> Option<&Limit> {
+        self.overspent.as_deref().map(|(limit, _)| limit)
+    }
+
+    pub fn budget_total(&self) -> Option<i128> {
+        self.overspent.as_deref().map(|(_, total)| *total)
     }
 
     pub fn add_related(&mut self, fields: impl IntoIterator<Item = FieldRef>) -> &mut Self {

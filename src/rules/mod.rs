@@ -10,6 +10,7 @@ mod prelude;
 mod registry;
 pub mod reporter;
 mod rule;
+pub mod scaling_limit;
 mod set;
 pub mod settings;
 pub mod support;

@@ -46,7 +46,7 @@ impl Reporter<'_> {
             owner: self.owner.clone(),
             subject: Text::default(),
             magnitude: 0,
-            budget_total: None,
+            overspent: None,
             rule_severity: self.rule_settings.severity,
             downgraded: None,
             basis: Basis::Fields,

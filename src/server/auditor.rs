@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
-use crate::budgets::shares::Clock;
+use crate::budgets::summary::Clock;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
 use crate::cluster::hedged::HedgedClient;
@@ -188,7 +188,7 @@ async fn publish_totals(
     });
     let claimed = totals
         .iter()
-        .filter_map(|(budget, status)| Typed::of(budget).zip(status.claimed));
+        .filter_map(|(budget, status)| Some((Typed::of(budget)?, status)));
     reviewer.metrics.record_budgets(claimed);
     let previous = std::mem::take(published);
     for (budget, status) in totals {

@@ -11,6 +11,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 use crate::admission::decide::verdict::{Outcome, Verdict};
+use crate::cluster::crds::BudgetStatus;
 use crate::cluster::live::RequestCounts;
 use crate::cluster::permissions::Permissions;
 use crate::engine::results::Results;
@@ -32,6 +33,7 @@ pub struct Metrics {
     findings: Family<OwnedLabels<2>, Counter>,
     unchecked: Family<OwnedLabels<1>, Counter>,
     would_deny: Family<OwnedLabels<1>, Counter>,
+    limited: Family<OwnedLabels<3>, Counter>,
     latency: Histogram,
     pub bad_requests: Counter,
     pub usage: Health,
@@ -48,6 +50,8 @@ pub struct Metrics {
     budget_capacity: Family<OwnedLabels<1>, Gauge>,
     budget_reserved: Family<OwnedLabels<1>, Gauge>,
     budget_claimed: Family<OwnedLabels<1>, Gauge>,
+    budget_in_use: Family<OwnedLabels<1>, Gauge>,
+    budget_limits_scaling: Family<OwnedLabels<1>, Gauge>,
     namespaces: Mutex<HashSet<String>>,
     scraping: Mutex<()>,
 }
@@ -83,6 +87,11 @@ impl Metrics {
                 &mut registry,
                 "would_deny",
                 "Writes admitted only because the mode does not enforce",
+            ),
+            limited: add(
+                &mut registry,
+                "scale_ups_limited",
+                "Scale-ups that a budget cut, or would have cut if the mode enforced",
             ),
             bad_requests: add(
                 &mut registry,
@@ -160,6 +169,16 @@ impl Metrics {
                 "budget_claimed",
                 "What a budget's consumers can draw at their maximums",
             ),
+            budget_in_use: add(
+                &mut registry,
+                "budget_in_use",
+                "What a budget's consumers draw at their present replicas",
+            ),
+            budget_limits_scaling: add(
+                &mut registry,
+                "budget_limits_scaling",
+                "Whether a budget has limitScaling",
+            ),
             audited: add(
                 &mut registry,
                 "audit_last_run_timestamp_seconds",
@@ -207,25 +226,52 @@ impl Metrics {
         }
     }
 
+    pub fn record_cut(&self, verdict: &Verdict) {
+        let Some(cut) = &verdict.cut else { return };
+        let outcome = if verdict.enforced_cut().is_some() {
+            "cut"
+        } else {
+            "would_cut"
+        };
+        let labels = [
+            ("budget", cut.budget.to_string()),
+            (
+                "namespace",
+                self.namespace_label(&cut.workload.meta.id.namespace),
+            ),
+            ("verdict", outcome.into()),
+        ];
+        self.limited.get_or_create(&labels).inc();
+    }
+
     pub fn reload_failed(&self, file: &'static str) -> Gauge {
         self.reload_failed.get_or_create(&[("file", file)]).clone()
     }
 
     /// Shows each budget with what is claimed of it, and no others.
-    pub fn record_budgets<'a>(&self, budgets: impl Iterator<Item = (Typed<'a, Budget>, i64)>) {
+    pub fn record_budgets<'a>(
+        &self,
+        budgets: impl Iterator<Item = (Typed<'a, Budget>, &'a BudgetStatus)>,
+    ) {
         let _no_scrape_meanwhile = self.scraping.lock();
         let gauges = [
             &self.budget_capacity,
             &self.budget_reserved,
             &self.budget_claimed,
+            &self.budget_in_use,
+            &self.budget_limits_scaling,
         ];
         gauges.iter().for_each(|gauge| gauge.clear());
-        for (budget, claimed) in budgets {
+        for (budget, status) in budgets {
             let labels = [("budget", budget.id().name.to_string())];
-            for (gauge, value) in gauges
-                .iter()
-                .zip([budget.capacity, budget.reserved, claimed])
-            {
+            let values = [
+                budget.capacity,
+                budget.reserved,
+                status.claimed.unwrap_or(0),
+                status.in_use.unwrap_or(0),
+                budget.limit_scaling.into(),
+            ];
+            for (gauge, value) in gauges.iter().zip(values) {
                 gauge.get_or_create(&labels).set(value);
             }
         }

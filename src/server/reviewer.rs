@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::RwLock;
+use tokio::sync::mpsc;
 
 use super::metrics::Metrics;
 use crate::admission::answer::{Deadline, answer};
-use crate::admission::decide::verdict::Verdict;
+use crate::admission::decide::verdict::{Cut, Verdict};
 use crate::admission::journal::queue::Queue;
 use crate::admission::reply::response::Response;
 use crate::admission::request::parse::Request;
@@ -22,6 +23,8 @@ pub struct Reviewer {
     /// `None` when the objects came from files.
     queue: Option<Queue<Live>>,
     pub metrics: Metrics,
+    /// To the task that creates their Events.
+    cuts: mpsc::Sender<Cut>,
 }
 
 impl Reviewer {
@@ -30,12 +33,14 @@ impl Reviewer {
         cache: Arc<Cache>,
         queue: Option<Queue<Live>>,
         metrics: Metrics,
+        cuts: mpsc::Sender<Cut>,
     ) -> Reviewer {
         Reviewer {
             policy: RwLock::new(policy.into()),
             cache,
             queue,
             metrics,
+            cuts,
         }
     }
 
@@ -67,6 +72,13 @@ impl Reviewer {
             &verdict,
             started.elapsed(),
         );
+        if !request.dry_run {
+            self.metrics.record_cut(&verdict);
+            if let Some(cut) = verdict.enforced_cut() {
+                // If the line is full, the autoscaler's next sync brings it back.
+                let _ = self.cuts.try_send(cut.clone());
+            }
+        }
         log(request, &verdict);
         response
     }
@@ -80,6 +92,10 @@ fn log(request: &Request, verdict: &Verdict) {
     let user = &request.user.name;
     if let Some(why) = &verdict.not_judged {
         tracing::warn!(uid, kind, namespace, name, user, trouble = %why, "admitted without a full check");
+    }
+    if let Some(cut) = &verdict.cut {
+        let is_cut = verdict.enforced_cut().is_some();
+        tracing::info!(uid, namespace, name, user, dry_run, is_cut, budget = %cut.budget, "{}", cut.message);
     }
     let allowed = !verdict.denies();
     let log_finding = |finding: &Finding, exempted: Option<&str>| {

@@ -62,7 +62,14 @@ impl App {
 
 pub fn admission(app: Arc<App>) -> Router {
     Router::new()
-        .route("/validate", post(validate))
+        .route(
+            "/validate",
+            post(|State(app), request| respond(app, request, false)),
+        )
+        .route(
+            "/mutate",
+            post(|State(app), request| respond(app, request, true)),
+        )
         .with_state(app)
 }
 
@@ -74,12 +81,14 @@ pub fn health(app: Arc<App>) -> Router {
         .with_state(app)
 }
 
-async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) -> Response {
-    let mut response = review(&app, request).await.unwrap_or_else(|refusal| {
-        app.reviewer.metrics.bad_requests.inc();
-        tracing::warn!(status = refusal.status().as_u16(), why = %refusal, "refused a request");
-        refusal.into_response()
-    });
+async fn respond(app: Arc<App>, request: axum::extract::Request, may_be_patched: bool) -> Response {
+    let mut response = review(&app, request, may_be_patched)
+        .await
+        .unwrap_or_else(|refusal| {
+            app.reviewer.metrics.bad_requests.inc();
+            tracing::warn!(status = refusal.status().as_u16(), why = %refusal, "refused a request");
+            refusal.into_response()
+        });
     // The API server keeps its connections for as long as it may, so ask it to move to another replica.
     if app.draining.load(Ordering::Relaxed) {
         response
@@ -89,11 +98,18 @@ async fn validate(State(app): State<Arc<App>>, request: axum::extract::Request) 
     response
 }
 
-async fn review(app: &App, request: axum::extract::Request) -> Result<Response, Refusal> {
+async fn review(
+    app: &App,
+    request: axum::extract::Request,
+    may_be_patched: bool,
+) -> Result<Response, Refusal> {
     let deadline = Instant::now() + time_allowed(request.uri().query());
     let (parts, body) = request.into_parts();
     let (body, _room) = app.bodies.read(&parts.headers, body).await?;
-    let mut request = parse(body)?;
+    let mut request = Request {
+        may_be_patched,
+        ..parse(body)?
+    };
     let review = AnsweredReview {
         api_version: META_API_VERSION_V1,
         kind: META_KIND,

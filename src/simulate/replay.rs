@@ -102,13 +102,14 @@ fn run(workload: &SimulatedWorkload, load: &Load, keeps_timeline: bool) -> Run {
             {
                 return 0;
             }
-            controller.bounded((pods.demand(0).amount / main.at_target).ceil() as Replicas)
+            let needed = (pods.demand(0).amount / main.at_target).ceil() as Replicas;
+            controller.bounded(workload.granted(0, needed))
         });
     pods.resize(initial, LONG_AGO);
 
     let mut run = Run {
         load: load.name.clone(),
-        ceiling: workload.pods_that_fit(),
+        ceiling: workload.pods_that_fit().map(|fit| workload.granted(0, fit)),
         ..Run::default()
     };
     let mut steps = Steps {
@@ -137,8 +138,10 @@ fn run(workload: &SimulatedWorkload, load: &Load, keeps_timeline: bool) -> Run {
             proposals.extend((0..workload.metrics.len()).map(|position| pods.proposal(position)));
             let before = pods.replicas();
             let decision = controller.sync(now, before, winner(&proposals, before));
-            if decision.replicas != before {
-                pods.resize(decision.replicas, now);
+            // The controller does not learn of a cut, and books the whole step against its rate policies.
+            let replicas = workload.granted(before, decision.replicas);
+            if replicas != before {
+                pods.resize(replicas, now);
                 // The new count holds from the next second on.
                 next = now + 1;
             }

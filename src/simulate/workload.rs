@@ -1,6 +1,8 @@
 //! What is simulated: the autoscaler, and what is assumed of its pods.
 
 use super::metric::SimulatedMetric;
+use crate::index::limits::tightest;
+use crate::index::reserved::Reserved;
 use crate::index::{ScaleTarget, View};
 use crate::model::autoscaler::{Autoscaler, Keda, Target};
 use crate::model::object::Typed;
@@ -8,6 +10,7 @@ use crate::model::pod::Container;
 use crate::model::quantity::Milli;
 use crate::model::{Replicas, Seconds};
 use crate::rules::context::{Context, ResolvedTarget};
+use crate::rules::scaling_limit::{self, ScalingLimit};
 use crate::rules::settings::ClusterFacts;
 use crate::text::Text;
 
@@ -51,6 +54,7 @@ pub struct SimulatedWorkload {
     pub cpu_request: Option<Milli>,
     pub cluster: ClusterFacts,
     pub budgets: Vec<ClaimedBudget>,
+    pub scaling_limit: Option<ScalingLimit>,
 }
 
 impl SimulatedWorkload {
@@ -107,7 +111,14 @@ impl SimulatedWorkload {
                 .and_then(|pods| pods.effective_pod.pod_request("cpu")),
             cluster: cx.settings.cluster.clone(),
             budgets: claimed_budgets(cx.view, &resolved.target),
+            scaling_limit: scaling_limit::of(cx, &resolved.target),
         }
+    }
+
+    /// What a scale-up from `current` gets when it asks for `wanted`.
+    pub fn granted(&self, current: Replicas, wanted: Replicas) -> Replicas {
+        let limit = self.scaling_limit.as_ref();
+        limit.map_or(wanted, |limit| wanted.min(limit.pods.max(current)))
     }
 
     /// For a changed copy of `original`: a new target changes neither the load nor what a pod can carry, and a new request only the second.
@@ -208,6 +219,14 @@ impl SimulatedWorkload {
                 .into_iter()
                 .flat_map(keda_assumptions),
         );
+        if let Some(ScalingLimit {
+            budget,
+            pods,
+            holders,
+        }) = &self.scaling_limit
+        {
+            lines.push(format!("{budget} cuts a scale-up at {pods} replicas, since {holders}. They are taken to stay as they are."));
+        }
         if self.autoscaler.max == MOST_PODS {
             lines.push(format!("No more than {MOST_PODS} pods are modelled."));
         }
@@ -296,11 +315,11 @@ fn claimed_budgets<'a>(view: &View<'a>, target: &ScaleTarget<'a>) -> Vec<Claimed
         if let Some(budget) = view.budget(name)
             && let Some(claim) = view.claim(target, name)
         {
-            let others = view.budget_total(name).demand - view.share(name, &target.id);
+            let limits = view.limits_for(budget, &target.id, &Reserved::default());
             budgets.push(ClaimedBudget {
                 name: name.clone(),
                 per_replica: claim.per_replica,
-                available: i128::from(budget.available()) - others,
+                available: tightest(&limits).room(),
             });
         }
     }

@@ -185,7 +185,7 @@ fn fixes_and_releases_of_one_namespace_push_out_nothing_of_anothers() {
     error.identity.owner = id_of(&hpa("noisy", "earlier"));
     journal.recently_fixed.0.resize(500, error);
     plan.release.namespace = "noisy".into();
-    plan.demands.clear();
+    plan.end.demands.clear();
     plan.objects = vec![plan.objects[0].moved_to(&"noisy".into()); 100];
     for number in 0..12 {
         plan.release.name = number.to_string().into();

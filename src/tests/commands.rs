@@ -110,7 +110,7 @@ impl Commands {
         self.review_on(replica, &request)
     }
 
-    fn review_on(&mut self, replica: usize, request: &Value) -> Reply {
+    pub fn review_on(&mut self, replica: usize, request: &Value) -> Reply {
         let asked = &self.replicas[replica];
         asked.replica.deliver_all();
         asked.replica.deliver_journal();
@@ -154,7 +154,7 @@ impl Commands {
         self.api.lock().delete(&id_of(object));
     }
 
-    pub fn scale(&mut self, workload: &Value, replicas: u64) -> Reply {
+    fn request_to_scale(&self, workload: &Value, replicas: u64) -> Value {
         let old = self.stored(workload).unwrap();
         let new = old.with("/spec/replicas", replicas);
         let as_scale = |object: &Value| {
@@ -162,12 +162,26 @@ impl Commands {
             let replicas = object["spec"]["replicas"].as_u64().unwrap_or(1);
             json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": metadata, "spec": {"replicas": replicas}})
         };
-        let request = update(&as_scale(&old), &as_scale(&new))
+        update(&as_scale(&old), &as_scale(&new))
             .with("/resource", create(&old)["resource"].clone())
-            .with("/subResource", "scale");
-        let reply = self.review(&request);
+            .with("/subResource", "scale")
+    }
+
+    /// The HPA controller's write to `/scale`, as the mutating webhook gets it.
+    pub fn request_to_mutate(&self, workload: &Value, replicas: u64) -> Value {
+        self.request_to_scale(workload, replicas)
+            .with("/userInfo/username", "system:kube-controller-manager")
+            .with("/mayBePatched", true)
+    }
+
+    pub fn scale(&mut self, workload: &Value, replicas: u64) -> Reply {
+        let reply = self.review(&self.request_to_scale(workload, replicas));
         if reply.0.allowed {
-            self.api.lock().store(&new);
+            let scaled = self
+                .stored(workload)
+                .unwrap()
+                .with("/spec/replicas", replicas);
+            self.api.lock().store(&scaled);
         }
         reply
     }

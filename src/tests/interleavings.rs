@@ -243,8 +243,13 @@ impl Model {
                 let [kept, recounted] = [&state.index, &recounted]
                     .map(|index| View::of(index).budget_total(&"db".into()));
                 assert_eq!(
-                    (kept.demand, &kept.largest),
-                    (recounted.demand, &recounted.largest),
+                    (kept.sum, &kept.largest, &kept.widest, &kept.busiest),
+                    (
+                        recounted.sum,
+                        &recounted.largest,
+                        &recounted.widest,
+                        &recounted.busiest
+                    ),
                     "seed {seed}"
                 );
             });

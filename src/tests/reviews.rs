@@ -43,8 +43,12 @@ pub fn update(old: &Value, new: &Value) -> Value {
         .with("/oldObject", old.clone())
 }
 
+/// With a key `mayBePatched`, it is one to the mutating webhook.
 pub fn parse_request(request: &Value) -> Request {
-    serde_json::from_value(request.clone()).unwrap()
+    Request {
+        may_be_patched: request["mayBePatched"] == true,
+        ..serde_json::from_value(request.clone()).unwrap()
+    }
 }
 
 /// `body` is a policy file less its apiVersion.
@@ -89,6 +93,17 @@ pub struct Reply(pub Response);
 impl Reply {
     pub fn warnings(&self) -> &[String] {
         &self.0.warnings
+    }
+
+    /// The replicas of a write to `/scale` once the patch is applied.
+    pub fn granted(&self, asked: u64) -> u64 {
+        assert!(self.0.allowed, "{self:?}");
+        let mut scale = json!({"spec": {"replicas": asked}});
+        if let Some(patch) = &self.0.patch {
+            let patch: json_patch::Patch = serde_json::from_slice(&patch.patch.0).unwrap();
+            json_patch::patch(&mut scale, &patch).unwrap();
+        }
+        scale["spec"]["replicas"].as_u64().unwrap()
     }
 
     pub fn denies(&self, rule: &str) -> bool {

@@ -29,7 +29,7 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
             .args(args))
     };
     let installed = || {
-        let kinds = "deploy,svc,sa,cm,secret,lease,pdb,role,rolebinding,clusterrole,clusterrolebinding,validatingwebhookconfigurations,flowschemas,crd";
+        let kinds = "deploy,svc,sa,cm,secret,lease,pdb,role,rolebinding,clusterrole,clusterrolebinding,validatingwebhookconfigurations,mutatingwebhookconfigurations,flowschemas,crd";
         let names = kubectl(&["get", kinds, "--output=name"])
             .assert_success()
             .stdout;
@@ -69,7 +69,7 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
         "upgrade",
         "scaleguard",
         CHART,
-        "--set=mode=enforce,readConfigMaps=false",
+        "--set=mode=enforce,readConfigMaps=false,webhook.limitScaling=true",
     ]);
     for object in [
         "secret/scaleguard-tls",
@@ -95,6 +95,9 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
         may(&["list", "configmaps"]) || may(&["get", "configmap/other"])
     });
 
+    let mutating = "mutatingwebhookconfiguration.admissionregistration.k8s.io/scaleguard";
+    assert!(installed().iter().any(|name| name == mutating) && may(&["patch", mutating]));
+
     release(&["uninstall", "scaleguard"]);
     let crd =
         |plural| format!("customresourcedefinition.apiextensions.k8s.io/{plural}.scaleguard.dev");
@@ -118,6 +121,7 @@ fn helm_and_kustomize_install_and_helm_leaves_only_the_crds() {
         ["create", "secrets"],
         ["create", "leases"],
         ["patch", "deployments"],
+        ["patch", "mutatingwebhookconfigurations/scaleguard"],
         ["patch", "downstreambudgets"],
     ] {
         assert!(!may(&right), "{right:?}");

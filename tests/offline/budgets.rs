@@ -9,6 +9,7 @@ use crate::support::objects::{
     Vary, budget, deployment, hpa, owned_by, pool_in_config_map, pool_in_env, pool_settings,
     scaled_object,
 };
+use crate::support::tools::tool;
 
 const ENV: &str = "/spec/template/spec/containers/0/env";
 
@@ -106,6 +107,178 @@ fn budgets_and_lint_go_by_one_count() {
         linted.stdout.contains("api can open 150 connections"),
         "{linted:?}"
     );
+}
+
+fn with_env(name: &str, variables: &[(&str, &str)]) -> Value {
+    let env = variables
+        .iter()
+        .map(|(name, value)| json!({"name": name, "value": value}));
+    deployment("shop", name).with(ENV, Vec::from_iter(env))
+}
+
+#[test]
+fn the_owners_page_shows_what_its_example_prints() {
+    let printed = Run::of(
+        scaleguard().args(["budgets", "--from", "examples/overcommit"]),
+        "",
+    )
+    .stdout;
+    let page = include_str!("../../docs/database-owner.md");
+    assert!(
+        page.contains(&format!("```text\n{printed}```")),
+        "{printed}"
+    );
+    assert!(page.contains(include_str!("../../examples/overcommit/budget.yaml")));
+    let linted = Run::of(
+        scaleguard().args(["lint", "--format=json", "examples/overcommit"]),
+        "",
+    );
+    assert_eq!(linted.json()["findings"], json!([]));
+}
+
+#[test]
+fn the_use_the_limits_and_the_uncounted_workloads_are_shown_in_every_format() {
+    let spec = json!({"capacity": 100, "unit": "connections", "overcommit": 1.15, "match": {"hosts": ["orders.db"]}, "shares": [{"namespaces": ["sh*"], "capacity": 70}]});
+    let objects = [
+        budget("db", 0).with("/spec", spec),
+        pool_in_env("shop", "api", "db", 10).with("/spec/replicas", 4),
+        hpa("shop", "api"),
+        pool_in_env("mail", "worker", "db", 5).with("/spec/replicas", 0),
+        scaled_object("mail", "worker").with("/spec/minReplicaCount", 0),
+        with_env("stranger", &[("DB_HOST", "orders.db")]),
+    ];
+    let db = run(&["budgets", "--format=json"], &objects).json()["budgets"][0].take();
+    assert_eq!(
+        [
+            &db["claimed"],
+            &db["inUse"],
+            &db["peak"]["claimed"],
+            &db["shares"][0]["claimed"]
+        ],
+        [90, 45, 65, 60]
+    );
+    assert_eq!(
+        [
+            &db["consumers"][0]["maxReplicasThatFit"],
+            &db["consumers"][1]["maxReplicasThatFit"]
+        ],
+        [7, 11]
+    );
+    assert_eq!(db["uncounted"][0]["name"], "stranger");
+
+    let files = folder(&[("all.json", &list(&objects))]);
+    let page = Run::of(
+        scaleguard()
+            .args(["lint", "--format=html"])
+            .arg(files.path()),
+        "",
+    )
+    .stdout;
+    for shown in [run(&["budgets"], &objects).stdout, page] {
+        for words in [
+            "90 of 115 connections",
+            "45 of 100",
+            "no limitScaling",
+            "sh*: 60 of 70",
+            "shop/stranger names it",
+        ] {
+            assert!(shown.contains(words), "{words}: {shown}");
+        }
+    }
+}
+
+#[test]
+fn a_default_counts_a_workload_in_a_root_that_mentions_no_autoscaler() {
+    if tool("kustomize").is_none() {
+        return;
+    }
+    let db = budget("db", 100)
+        .with("/spec/match/hosts", json!(["orders.db"]))
+        .with("/spec/defaultPerReplica", 10);
+    let files = folder(&[
+        ("budget.json", &db.to_string()),
+        ("api/kustomization.yaml", "resources: [api.json]"),
+        (
+            "api/api.json",
+            &with_env("api", &[("DB_HOST", "orders.db")])
+                .with("/spec/replicas", 11)
+                .to_string(),
+        ),
+    ]);
+    let linted = Run::of(
+        scaleguard()
+            .env("PATH", tool("kustomize").unwrap().parent().unwrap())
+            .arg("lint")
+            .arg(files.path()),
+        "",
+    );
+    assert!(
+        linted.status == 1 && linted.stdout.contains("api can open 110"),
+        "{linted:?}"
+    );
+}
+
+#[test]
+fn a_draft_says_what_is_unknown_and_knows_dotnet_rails_and_redis() {
+    let draft = |objects: &[Value]| run(&["budgets", "--discover"], objects).stdout;
+    let no_pool = with_env("api", &[("DB_HOST", "sql.example.com")]);
+    let dotnet = with_env(
+        "web",
+        &[(
+            "ConnectionStrings__Main",
+            "Data Source=tcp:sql.example.com,1433;Initial Catalog=shop;Max Pool Size=30",
+        )],
+    );
+    let rails = with_env(
+        "store",
+        &[("RAILS_MAX_THREADS", "5"), ("WEB_CONCURRENCY", "2")],
+    )
+    .with(
+        "/spec/template/spec/containers/0/envFrom",
+        json!([{"secretRef": {"name": "store-env"}}]),
+    );
+    let redis = deployment("shop", "cache")
+        .with("/spec/template/spec/containers/0/image", "redis:8")
+        .with(
+            "/spec/template/spec/containers/0/args",
+            json!(["--maxclients", "500"]),
+        );
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "cache", "namespace": "shop"}, "spec": {"selector": {"app": "cache"}}});
+    let both = with_env(
+        "api",
+        &[
+            ("REDIS_URL", "redis://cache:6379"),
+            ("REDIS_POOL_SIZE", "7"),
+            ("DB_HOST", "sql.example.com"),
+            ("DB_POOL", "3"),
+        ],
+    );
+    for (objects, said) in [
+        (vec![no_pool.clone()], &["come to is unknown"][..]),
+        (vec![no_pool, dotnet], &["at least 30", "perReplica: 30"]),
+        (
+            vec![rails],
+            &[
+                r#"secrets: ["store-env"]"#,
+                "env.RAILS_MAX_THREADS * env.WEB_CONCURRENCY",
+            ],
+        ),
+        (
+            vec![redis, service, both],
+            &[
+                "capacity: 500",
+                "come to 7.",
+                "env.REDIS_POOL_SIZE",
+                "come to 3.",
+            ],
+        ),
+    ] {
+        let draft = draft(&objects);
+        assert!(
+            said.iter().all(|words| draft.contains(words)) && !draft.contains("come to 0"),
+            "{draft}"
+        );
+    }
 }
 
 #[test]

@@ -290,6 +290,46 @@ fn a_bound_is_raised_only_as_far_as_the_budget_allows() {
 }
 
 #[test]
+fn a_workload_that_its_budget_holds_back_is_not_healthy_in_an_export_or_in_its_bundle() {
+    let spec = json!({"capacity": 100, "overcommit": 2, "limitScaling": true, "defaultPerReplica": 10, "match": {"hosts": ["orders.db"]}});
+    let env = json!([{"name": "DB_HOST", "value": "orders.db"}]);
+    let connect =
+        |workload: &Value| workload.with("/spec/template/spec/containers/0/env", env.clone());
+    let mut objects = running_app("400m");
+    let workload = objects
+        .iter_mut()
+        .find(|object| object["kind"] == "Deployment")
+        .unwrap();
+    *workload = connect(workload);
+    let replicas = workload["spec"]["replicas"].as_u64().unwrap();
+    let neighbour = |replicas: u64| {
+        [
+            budget("db", 0).with("/spec", spec.clone()),
+            connect(&deployment("mail", "worker")).with("/spec/replicas", replicas),
+        ]
+    };
+    assert_eq!(
+        report(&plus(objects.clone(), neighbour(1)), &["api"])["decision"]["action"],
+        "healthy"
+    );
+
+    let crowded = plus(objects, neighbour(10 - replicas));
+    decides(&crowded, "make-room", "mail/worker has");
+    let bundle = TempDir::new().unwrap();
+    let saved = bundle.path().join("saved");
+    let live = report(&crowded, &["api", "--save", saved.to_str().unwrap()]);
+    let output = scaleguard()
+        .args(["diagnose", "api", "--format=json", "--from"])
+        .arg(saved)
+        .output()
+        .unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["decision"],
+        live["decision"]
+    );
+}
+
+#[test]
 fn a_broken_newest_revision_is_rolled_back() {
     let crashing = pod(4)
         .with("/metadata/labels/pod-template-hash", "new")

@@ -1,6 +1,7 @@
 //! The chart, the plain manifests and the release workflow, through the real tools. No pod ever runs here.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -189,7 +190,7 @@ fn the_alerts_parse_and_tell_flapping_from_a_ramp() {
         let series = format!("count by (hpa) (ALERTS{{alertname='{alert}', alertstate='firing'}})");
         json!({"expr": series, "eval_time": "90m", "exp_samples": [{"labels": labels, "value": 1}]})
     };
-    let cases = json!({"rule_files": ["rules.json"], "tests": [{
+    let test = json!({
         "interval": "5m",
         "input_series": [
             desired("flaps", &["2 8"; 10].join(" ")),
@@ -198,10 +199,99 @@ fn the_alerts_parse_and_tell_flapping_from_a_ramp() {
             {"series": "scaleguard_enforcing{job='scaleguard'}", "values": "0+0x20"},
         ],
         "promql_expr_test": [fires("HorizontalPodAutoscalerFlapping", json!("{hpa='flaps'}")), fires("ScaleguardNotEnforcing", json!("{}"))],
-    }]});
+    });
+    test_alerts(&helm, &promtool, &objects, test);
+}
+
+#[test]
+fn the_mutating_webhook_is_off_by_default_always_fails_open_and_trusts_the_same_certificate() {
+    let Some(helm) = Helm::find() else { return };
+    let mutating = "MutatingWebhookConfiguration";
+    assert!(
+        helm.render(&json!({}))
+            .iter()
+            .all(|object| object["kind"] != mutating)
+    );
+    for certificates in [
+        json!({"source": "cert-manager"}),
+        json!({"source": "secret", "secretName": "own", "caBundle": "PEM"}),
+    ] {
+        let webhook = json!({"limitScaling": true, "failurePolicy": "Fail", "timeoutSeconds": 10});
+        let objects = helm.render(&json!({"webhook": webhook, "certificates": certificates}));
+        let [own, other] = [mutating, CONFIGURATION].map(|kind| first(&objects, kind));
+        assert_eq!(own["metadata"], other["metadata"]);
+        let (own, other) = (&own["webhooks"][0], &other["webhooks"][0]);
+        assert_eq!(
+            own["clientConfig"]["caBundle"],
+            other["clientConfig"]["caBundle"]
+        );
+        assert_eq!(own["namespaceSelector"], other["namespaceSelector"]);
+        assert_eq!(
+            (&own["failurePolicy"], &own["timeoutSeconds"]),
+            (&json!("Ignore"), &json!(2))
+        );
+    }
+}
+
+#[test]
+fn a_budget_alerts_when_it_holds_someone_back_or_is_nearly_full_with_nothing_to_hold_it() {
+    let (Some(helm), Some(promtool)) = (Helm::find(), tool("promtool")) else {
+        return;
+    };
+    let mut series = Vec::new();
+    for (name, claimed, in_use, limits) in [
+        ("quiet", 480, 100, 0),
+        ("open", 480, 190, 0),
+        ("fits", 200, 200, 0),
+        ("held", 480, 200, 1),
+        ("past", 480, 210, 1),
+    ] {
+        for (metric, value) in [
+            ("capacity", 210),
+            ("reserved", 10),
+            ("claimed", claimed),
+            ("in_use", in_use),
+            ("limits_scaling", limits),
+        ] {
+            series.push(json!({"series": format!("scaleguard_budget_{metric}{{job='scaleguard',budget='{name}'}}"), "values": format!("{value}+0x20")}));
+        }
+    }
+    for (name, verdict, values) in [
+        ("held", "cut", "1+4x20"),
+        ("once", "cut", "1+0x20"),
+        ("trial", "would_cut", "1+4x20"),
+    ] {
+        series.push(json!({"series": format!("scaleguard_scale_ups_limited_total{{job='scaleguard',budget='{name}',verdict='{verdict}'}}"), "values": values}));
+    }
+    let fires = |alert: &str, budgets: &[&str]| {
+        let samples = budgets
+            .iter()
+            .map(|name| json!({"labels": format!("{{budget='{name}'}}"), "value": 1}));
+        json!({"expr": format!("count by (budget) (ALERTS{{alertname='{alert}', alertstate='firing'}})"), "eval_time": "20m", "exp_samples": Vec::from_iter(samples)})
+    };
+    for (is_installed, nearly_full) in [
+        (true, &["open", "past"][..]),
+        (false, &["open", "held", "past"]),
+    ] {
+        let objects = helm.render(&json!({"mode": "enforce", "monitoring": {"alerts": true}, "webhook": {"limitScaling": is_installed}}));
+        let expected = [
+            fires("ScaleguardScalingLimited", &["held"]),
+            fires("ScaleguardBudgetNearlyFull", nearly_full),
+        ];
+        test_alerts(
+            &helm,
+            &promtool,
+            &objects,
+            json!({"interval": "1m", "input_series": series, "promql_expr_test": expected}),
+        );
+    }
+}
+
+fn test_alerts(helm: &Helm, promtool: &Path, objects: &[Value], test: Value) {
+    let cases = json!({"rule_files": ["rules.json"], "tests": [test]});
     fs::write(
         helm.home.path().join("rules.json"),
-        first(&objects, "PrometheusRule")["spec"].to_string(),
+        first(objects, "PrometheusRule")["spec"].to_string(),
     )
     .unwrap();
     fs::write(helm.home.path().join("cases.json"), cases.to_string()).unwrap();

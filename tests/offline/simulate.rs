@@ -598,6 +598,27 @@ fn when_nothing_fits_it_says_what_would_have_to_give_and_writes_nothing() {
 }
 
 #[test]
+fn a_budget_that_limits_scaling_cuts_the_scale_ups() {
+    let flags = "--name search --load plateau";
+    let limited = first(&format!("examples/overcommit {flags}"));
+    let files = TempDir::new().unwrap();
+    let running = fs::read_to_string("examples/overcommit/reports.yaml")
+        .unwrap()
+        .replacen("spec:\n", "spec:\n  replicas: 12\n", 1);
+    fs::write(files.path().join("reports.yaml"), running).unwrap();
+    let others = ["budget", "checkout", "search"]
+        .map(|name| format!("examples/overcommit/{name}.yaml"))
+        .join(" ");
+    let crowded = format!("{others} {} {flags}", files.path().display());
+
+    let cut = first(&crowded);
+    assert!(number(&limited["peakReplicas"]) > 6);
+    assert_eq!(cut["peakReplicas"], 6);
+    assert!(number(&cut["overloadedSeconds"]) > number(&limited["overloadedSeconds"]));
+    assert!(text(&crowded).contains("orders-db cuts a scale-up at 6 replicas"));
+}
+
+#[test]
 fn a_budget_that_others_overspend_is_said_so() {
     let files = Files::new();
     let other = deployment("shop", "batch")

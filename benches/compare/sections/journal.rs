@@ -1,8 +1,9 @@
-//! Behind a real API server: a change of `maxReplicas`, which goes through the journal, in a small and in a large cluster.
+//! Behind a real API server: a change of `maxReplicas` and a scale-up, which go through the journal, in a small and in a large cluster.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use k8s_openapi::ByteString;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -10,6 +11,7 @@ use crate::api_server::{change, collection, concurrently, create_namespace, regi
 use crate::fleet::{App, Fleet};
 use crate::harness::cluster::Cluster;
 use crate::servers::Webhook;
+use crate::support::objects::Vary;
 use crate::support::wait::wait_until;
 use crate::{report, size};
 
@@ -42,31 +44,95 @@ pub fn run() {
     let mut rival = hpa(FIRST_REPLICA);
     rival["metadata"]["name"] = json!("rival");
     register(&cluster, routes, &rival);
+    register_for_scale(&cluster, [&replicas[0], &replicas[1], &idle]);
 
     report::section(
         "Journal",
         "Two replicas run behind a real API server. All HPAs are in one namespace, and all claim from one of the budgets.",
     );
     report::table(&[
-        "Change of maxReplicas, median (ms)",
+        "Median (ms)",
         "One replica gets every write",
         "The replicas take turns",
     ]);
-    let mut hpas = [FIRST_REPLICA, SECOND_REPLICA, DO_NOTHING].map(hpa);
+    let mut counts = [[0; 3]; 2];
     let few = measure(
         &cluster,
-        &mut hpas,
+        &mut counts,
         &replicas,
         &format!("{small} HPAs and 1 budget"),
     );
     add(&cluster, small..large, 1..budgets);
     let many = measure(
         &cluster,
-        &mut hpas,
+        &mut counts,
         &replicas,
         &format!("{large} HPAs and {budgets} budgets"),
     );
-    report::ratios("scaleguard, large / small", &many, &few);
+    for (position, write) in WRITES.iter().enumerate() {
+        report::ratios(
+            &format!("{}: scaleguard, large / small", write.name),
+            &many[position],
+            &few[position],
+        );
+    }
+}
+
+struct Write {
+    name: &'static str,
+    /// Makes it for the application with this number. The other number is one higher each time.
+    make: fn(&Cluster, usize, usize),
+}
+
+const WRITES: [Write; 2] = [
+    Write {
+        name: "Change of maxReplicas",
+        make: |cluster, via, count| {
+            change(
+                cluster,
+                Method::PATCH,
+                &hpa(via).with("/spec/maxReplicas", 7 - count % 2),
+            )
+        },
+    },
+    Write {
+        name: "Scale-up",
+        make: |cluster, via, count| {
+            let path = format!(
+                "{}/{}/scale",
+                collection(&app(via).deployment()),
+                app(via).name
+            );
+            let (_, scale) = cluster.request(
+                Method::PATCH,
+                &path,
+                Some(&json!({"spec": {"replicas": 10 + count}})),
+            );
+            assert_eq!(scale["spec"]["replicas"], 10 + count, "{scale}");
+        },
+    },
+];
+
+/// The webhook at each position gets the writes to `/scale` of the application with that number.
+fn register_for_scale(cluster: &Cluster, webhooks: [&Webhook; 3]) {
+    let entry = |(via, webhook): (usize, &Webhook)| {
+        let url = if via == DO_NOTHING {
+            webhook.url.clone()
+        } else {
+            webhook.url.replace("/validate", "/mutate")
+        };
+        json!({
+            "name": format!("webhook-{via}.scaleguard.dev"),
+            "clientConfig": {"url": url, "caBundle": ByteString(webhook.ca_pem.clone())},
+            "admissionReviewVersions": ["v1"], "sideEffects": "NoneOnDryRun", "failurePolicy": "Fail",
+            "matchConditions": [{"name": "own", "expression": format!("request.name == '{}'", app(via).name)}],
+            "rules": [{"operations": ["UPDATE"], "apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments/scale"]}],
+        })
+    };
+    cluster.create(
+        "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+        &json!({"metadata": {"name": "compare"}, "webhooks": Vec::from_iter(webhooks.into_iter().enumerate().map(entry))}),
+    );
 }
 
 fn app(number: usize) -> App {
@@ -94,7 +160,7 @@ fn add(cluster: &Cluster, apps: Range<usize>, budgets: Range<usize>) {
             number => format!("db-{number}"),
         };
         let budget = json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "DownstreamBudget",
-            "metadata": {"name": name}, "spec": {"capacity": 1_000_000, "unit": "connections"}});
+            "metadata": {"name": name}, "spec": {"capacity": 1_000_000, "unit": "connections", "limitScaling": true}});
         cluster.create(BUDGETS, &budget);
     });
     let created = concurrently(32, apps.len(), FILLING_TIME, |offset| {
@@ -106,8 +172,13 @@ fn add(cluster: &Cluster, apps: Range<usize>, budgets: Range<usize>) {
     assert_eq!(created, apps.len(), "the machine is too slow");
 }
 
-/// Prints the rows of one size of cluster, and returns scaleguard's medians.
-fn measure(cluster: &Cluster, hpas: &mut [Value], replicas: &[Webhook; 2], size: &str) -> [f64; 2] {
+/// Prints the rows of one size of cluster, and returns scaleguard's medians for each write. `counts` says how often each has been made.
+fn measure(
+    cluster: &Cluster,
+    counts: &mut [[usize; 3]; 2],
+    replicas: &[Webhook; 2],
+    size: &str,
+) -> [[f64; 2]; 2] {
     // Until then, the API server is busy with the updates of the budgets' status.
     wait_until("every budget has a status", || {
         let (_, list) = cluster.request(Method::GET, BUDGETS, None);
@@ -126,33 +197,38 @@ fn measure(cluster: &Cluster, hpas: &mut [Value], replicas: &[Webhook; 2], size:
         replicas.iter().map(updates).sum()
     };
     let rounds = size::count(500);
-    let updates_before = journal_updates();
-    let one = alternate(cluster, hpas, &[FIRST_REPLICA], rounds);
-    let both = alternate(cluster, hpas, &[FIRST_REPLICA, SECOND_REPLICA], rounds);
-    assert!(
-        journal_updates() - updates_before >= 2.0 * rounds as f64,
-        "some writes did not go through the journal"
-    );
+    [0, 1].map(|position| {
+        let (write, counts) = (&WRITES[position], &mut counts[position]);
+        let mut make = |via: usize| {
+            (write.make)(cluster, via, counts[via]);
+            counts[via] += 1;
+        };
+        let updates_before = journal_updates();
+        let one = alternate(&mut make, &[FIRST_REPLICA], rounds);
+        let both = alternate(&mut make, &[FIRST_REPLICA, SECOND_REPLICA], rounds);
+        assert!(
+            journal_updates() - updates_before >= 2.0 * rounds as f64,
+            "some writes did not go through the journal"
+        );
 
-    let (judged, idle) = ([one[0], both[0]], [one[1], both[1]]);
-    report::row(&format!("scaleguard, {size}"), &judged);
-    report::row(&format!("Do-nothing webhook, {size}"), &idle);
-    report::ratios("scaleguard / do-nothing", &judged, &idle);
-    judged
+        let (name, judged, idle) = (write.name, [one[0], both[0]], [one[1], both[1]]);
+        report::row(&format!("{name}: scaleguard, {size}"), &judged);
+        report::row(&format!("{name}: do-nothing webhook, {size}"), &idle);
+        report::ratios(&format!("{name}: scaleguard / do-nothing"), &judged, &idle);
+        judged
+    })
 }
 
 /// Writes through `replicas` in turn, each time followed by the do-nothing webhook. Returns the two medians, in milliseconds.
-fn alternate(cluster: &Cluster, hpas: &mut [Value], replicas: &[usize], rounds: usize) -> [f64; 2] {
+fn alternate(make: &mut impl FnMut(usize), replicas: &[usize], rounds: usize) -> [f64; 2] {
     let mut samples = [Vec::new(), Vec::new()];
     for round in 0..WARM_UP_ROUNDS + rounds {
         for (which, via) in [replicas[round % replicas.len()], DO_NOTHING]
             .into_iter()
             .enumerate()
         {
-            let maximum = &mut hpas[via]["spec"]["maxReplicas"];
-            *maximum = json!(if *maximum == 6 { 7 } else { 6 });
             let started = Instant::now();
-            change(cluster, Method::PATCH, &hpas[via]);
+            make(via);
             if round >= WARM_UP_ROUNDS {
                 samples[which].push(started.elapsed().as_secs_f64() * 1e3);
             }

@@ -26,12 +26,28 @@ labels:
 {{- end }}
 {{- end }}
 
-{{/* What all webhook entries share. */}}
+{{- define "scaleguard.configurationMetadata" -}}
+name: {{ .Release.Name }}
+labels:
+  {{- include "scaleguard.selector" . | nindent 2 }}
+annotations:
+  # Without this, AKS edits each namespaceSelector, and the next `helm upgrade` conflicts with that.
+  admissions.enforcer/disabled: "true"
+{{- if eq .Values.certificates.source "cert-manager" }}
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}
+{{- end }}
+{{- end }}
+
+{{/* What all validating entries share. */}}
 {{- define "scaleguard.webhook" -}}
+{{ include "scaleguard.route" (dict "Values" .Values "Release" .Release "path" "/validate" "seconds" .Values.webhook.timeoutSeconds) }}
+{{- end }}
+
+{{- define "scaleguard.route" -}}
 admissionReviewVersions: [v1]
-timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+timeoutSeconds: {{ .seconds }}
 clientConfig:
-  service: {namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}, path: /validate}
+  service: {namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}, path: {{ .path }}}
   {{- if eq .Values.certificates.source "secret" }}
   caBundle: {{ required "certificates.caBundle is needed when certificates.source is secret" .Values.certificates.caBundle | b64enc }}
   {{- end }}

@@ -70,6 +70,9 @@ spec:
             - --tls-host={{ include "scaleguard.host" . }}
             - --tls-lifetime={{ .Values.certificates.lifetime }}
             - --webhook-config={{ .Release.Name }}
+            {{- if .Values.webhook.limitScaling }}
+            - --mutating-webhook-config={{ .Release.Name }}
+            {{- end }}
             {{- else }}
             - --tls-cert=/etc/scaleguard/tls/tls.crt
             - --tls-key=/etc/scaleguard/tls/tls.key

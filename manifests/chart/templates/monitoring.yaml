@@ -68,6 +68,23 @@ spec:
           for: 1h
           labels: {severity: warning}
           annotations: {summary: No replica has audited the cluster for a day.}
+        - alert: ScaleguardScalingLimited
+          expr: sum by (budget, namespace) (rate(scaleguard_scale_ups_limited_total{job={{ quote .Release.Name }}, verdict="cut"}[5m])) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations: {summary: "A budget is full, and holds back a workload that needs more replicas."}
+        {{- $available := printf "max by (budget) (scaleguard_budget_capacity%s - scaleguard_budget_reserved%s)" $job $job }}
+        {{- $inUse := printf "max by (budget) (scaleguard_budget_in_use%s)" $job }}
+        - alert: ScaleguardBudgetNearlyFull
+          expr: >-
+            {{ $inUse }} > 0.9 * {{ $available }}
+            and max by (budget) (scaleguard_budget_claimed{{ $job }}) > {{ $available }}
+            {{- if and .Values.webhook.limitScaling (eq .Values.mode "enforce") }}
+            unless (max by (budget) (scaleguard_budget_limits_scaling{{ $job }}) == 1 and {{ $inUse }} <= {{ $available }})
+            {{- end }}
+          for: 2m
+          labels: {severity: warning}
+          annotations: {summary: "An overcommitted budget is over 90% in use, and nothing holds it within its capacity."}
         # From kube-state-metrics. resets() counts the falls, and the other changes are rises.
         - alert: HorizontalPodAutoscalerFlapping
           expr: >-

@@ -29,7 +29,7 @@ rules:
   # To keep the caBundle right.
   - verbs: [get, patch]
     apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations{{ if .Values.webhook.limitScaling }}, mutatingwebhookconfigurations{{ end }}]
     resourceNames: [{{ .Release.Name }}]
   {{- end }}
 ---

@@ -1,15 +1,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  name: {{ .Release.Name }}
-  labels:
-    {{- include "scaleguard.selector" . | nindent 4 }}
-  annotations:
-    # Without this, AKS edits each namespaceSelector, and the next `helm upgrade` conflicts with that.
-    admissions.enforcer/disabled: "true"
-  {{- if eq .Values.certificates.source "cert-manager" }}
-    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}
-  {{- end }}
+  {{- include "scaleguard.configurationMetadata" . | nindent 2 }}
 webhooks:
   - name: validate.scaleguard.dev
     {{- include "scaleguard.webhook" . | nindent 4 }}

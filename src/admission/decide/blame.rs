@@ -10,6 +10,7 @@ use crate::admission::request::write::Write;
 use crate::engine::Checker;
 use crate::index::{Index, View};
 use crate::model::id::Id;
+use crate::model::limit::Limit;
 use crate::model::object::Object;
 use crate::policy::baseline::KnownFindings;
 use crate::rules::AtAdmission;
@@ -122,7 +123,7 @@ impl Comparison<'_> {
             };
         }
         // A budget holds whichever object it is that completes the demand.
-        if points_at_own || finding.budget_total.is_some() {
+        if points_at_own || finding.overspent.is_some() {
             return Blame::ThisChange;
         }
         // An edit can also cause a finding by what it takes away, such as the last claim or a ConfigMap's key.
@@ -176,8 +177,8 @@ impl Comparison<'_> {
     }
 
     fn is_new(&self, finding: &Finding, earlier: &Earlier) -> bool {
-        if let Some(total) = finding.budget_total {
-            return self.takes_the_budget_further(finding, total, earlier);
+        if let Some((limit, total)) = finding.overspent.as_deref() {
+            return self.takes_the_limit_further(finding, limit, *total, earlier);
         }
         let is_brought_back = match self.proposal.rollback {
             Some(Rollback::ToTemplate(_)) => earlier.of_old_template.covers(finding),
@@ -190,24 +191,30 @@ impl Comparison<'_> {
 
     /// The budget's invariant. The finding says that the total is past the capacity, and this says whether the change takes it there,
     /// or further. Of the consumers, those whose own demand grows answer for that.
-    fn takes_the_budget_further(&self, finding: &Finding, total: i128, earlier: &Earlier) -> bool {
-        let (budget, consumer, demand) = (&finding.subject, &finding.owner, finding.magnitude);
-        let reserved = self.checker.environment.reserved.on_budget(budget);
+    fn takes_the_limit_further(
+        &self,
+        finding: &Finding,
+        limit: &Limit,
+        total: i128,
+        earlier: &Earlier,
+    ) -> bool {
+        let (consumer, demand) = (&finding.owner, finding.magnitude);
+        let reserved = self.checker.environment.reserved.on(limit);
         let grows_from = |view: &View| {
-            demand > view.share(budget, consumer)
-                && total > view.budget_total(budget).demand.saturating_add(reserved)
+            demand > view.demand_on(limit, consumer)
+                && total > view.total_on(limit).saturating_add(reserved)
         };
         if !grows_from(earlier.before) {
             return false;
         }
         if earlier
             .before
-            .has_claim(&earlier.before.scale_target(consumer), budget)
+            .has_claim(&earlier.before.scale_target(consumer), &limit.budget)
         {
             return grows_from(earlier.with_harmless_part);
         }
         // A first claim only makes known what was so, unless the same change alters what is counted.
-        demand != earlier.with_harmless_part.share(budget, consumer)
+        demand != earlier.with_harmless_part.demand_on(limit, consumer)
     }
 
     fn faults_in(&self, view: &View) -> Vec<Finding> {

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::states::States;
 use crate::admission::journal::recently_fixed::RecentlyFixed;
 use crate::admission::journal::waivers::{Waiver, Waivers};
 use crate::engine::Checker;
 use crate::index::View;
+use crate::index::reserved::Reserved;
 use crate::model::budget::RemovedClaim;
 use crate::model::id::Id;
+use crate::model::limit::Limit;
 use crate::model::object::{Object, Typed};
 use crate::model::workload::Workload;
 use crate::policy::baseline::KnownFindings;
@@ -100,7 +104,7 @@ impl History<'_> {
 
     /// What only an exemption, a half-done release or a write to `/scale` brought about was never tolerated.
     fn as_far_as_it_was_tolerated(&self, mut finding: Finding) -> Option<Finding> {
-        let Some(mut total) = finding.budget_total else {
+        let Some((limit, mut total)) = finding.overspent.as_deref().cloned() else {
             let is_waived = self.waivers.of(&finding.identity()).is_some()
                 || finding
                     .exemptable_on
@@ -109,26 +113,23 @@ impl History<'_> {
                 || (finding.rule == budget_exceeded::RULE.id && self.was_scaled(&finding.owner));
             return (!is_waived).then_some(finding);
         };
-        let budget = &finding.subject;
-        let mut consumers: BTreeSet<_> = self.waivers.consumers_of(budget).collect();
+        let mut consumers: BTreeSet<_> = self.waivers.consumers_of(&finding.subject).collect();
         consumers.insert(&finding.owner);
         for consumer in consumers {
-            total -= self.before.share(budget, consumer) - self.tolerated_demand(budget, consumer);
+            total -=
+                self.before.demand_on(&limit, consumer) - self.tolerated_demand(&limit, consumer);
         }
-        if total <= self.before.budget(budget)?.available().into() {
+        if total <= limit.capacity(self.before.budget(&limit.budget)?.spec()) {
             return None;
         }
-        finding.magnitude = self.tolerated_demand(budget, &finding.owner);
-        finding.budget_total = Some(total);
+        finding.magnitude = self.tolerated_demand(&limit, &finding.owner);
+        finding.overspends(limit, total);
         Some(finding)
     }
 
-    fn tolerated_demand(&self, budget: &Text, consumer: &Id) -> i128 {
-        let demand = self.before.share(budget, consumer);
-        if let Some(waiver) = self
-            .waivers
-            .of(&budget_exceeded::identity(consumer, budget))
-        {
+    fn tolerated_demand(&self, limit: &Limit, consumer: &Id) -> i128 {
+        let demand = self.before.demand_on(limit, consumer);
+        if let Some(waiver) = self.waivers.of(&budget_exceeded::identity(consumer, limit)) {
             return demand.min(waiver.demand_before);
         }
         // It may have grown where the webhook did not see it, and then nothing says what it had before.
@@ -157,16 +158,16 @@ impl History<'_> {
     ) -> Vec<(Identity, i128)> {
         let mut demands = Vec::new();
         for consumer in &states.affected {
-            let mut budgets = BTreeSet::new();
-            for view in [self.before, self.after] {
-                budgets.extend(view.budgets_claimed(&view.scale_target(consumer)));
-            }
-            for budget in budgets {
-                if recently_fixed.include_budget(budget)
-                    && self.before.share(budget, consumer) != self.after.share(budget, consumer)
+            let limits = [self.before, self.after]
+                .into_iter()
+                .flat_map(|view| view.all_limits_for(consumer, &Reserved::default()));
+            for limit in limits.map(|on| on.limit).unique_by(Limit::subject) {
+                if recently_fixed.include_limit(&limit.subject())
+                    && self.before.demand_on(&limit, consumer)
+                        != self.after.demand_on(&limit, consumer)
                 {
-                    let identity = budget_exceeded::identity(consumer, budget);
-                    demands.push((identity, self.tolerated_demand(budget, consumer)));
+                    let identity = budget_exceeded::identity(consumer, &limit);
+                    demands.push((identity, self.tolerated_demand(&limit, consumer)));
                 }
             }
         }

@@ -11,6 +11,7 @@ use crate::admission::journal::pending::{Pending, PendingNeighbours};
 use crate::admission::request::write::Write;
 use crate::admission::state::{ClusterState, Observed};
 use crate::index::{IndexKey, View};
+use crate::model::amount::Amount;
 use crate::model::id::Id;
 use crate::model::kept::{self, Names};
 use crate::model::kinds::{self, Kind};
@@ -48,7 +49,7 @@ pub fn missing(after: &View, written: &Object) -> Vec<Id> {
             .into_iter()
             .map(|name| kinds::BUDGET.id("", name)),
     );
-    if !after.budgets_claimed(&target).is_empty() {
+    if after.has_default_claims() || !after.budgets_claimed(&target).is_empty() {
         named.extend(target.config_maps());
     }
     named.retain(|id| after.object(id).is_none());
@@ -158,6 +159,7 @@ pub fn behind<'a>(findings: impl Iterator<Item = &'a Finding>, cache: &View) -> 
         for (consumer, _) in cache
             .budget_total(&budget.name)
             .largest
+            .0
             .iter()
             .take(CONSUMERS_READ)
         {
@@ -170,7 +172,7 @@ pub fn behind<'a>(findings: impl Iterator<Item = &'a Finding>, cache: &View) -> 
             );
             if cache
                 .claim(&target, &budget.name)
-                .is_some_and(|claim| claim.bound_amount().is_some())
+                .is_some_and(|claim| claim.amount().and_then(Amount::typed).is_none())
             {
                 ids.extend(target.config_maps());
             }
@@ -189,7 +191,7 @@ pub fn by_name(state: &ClusterState, ids: &[Id]) -> impl Iterator<Item = Lookup>
 /// Whether a budget has more consumers than are read by name.
 pub fn has_unread_consumers(cache: &View, budget: &Text) -> bool {
     let total = cache.budget_total(budget);
-    total.consumers > total.largest.len().min(CONSUMERS_READ)
+    total.consumers > total.largest.0.len().min(CONSUMERS_READ)
 }
 
 /// The LimitRanges of a namespace. An error can rest on there being none, so they have no name to read by.

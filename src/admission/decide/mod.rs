@@ -8,6 +8,7 @@ pub mod grants;
 pub mod lookups;
 mod one_write;
 pub mod review;
+pub mod scale_up;
 pub mod states;
 pub mod step;
 pub mod verdict;

@@ -19,7 +19,7 @@ use crate::rules::AtAdmission;
 use crate::rules::checks::{budget_exceeded, budget_unknown};
 use crate::rules::finding::{Basis, Downgrade, Finding, Unchecked};
 use crate::rules::reporter::Reported;
-use crate::rules::support::budget_share::ShareUnknown;
+use crate::rules::support::consumer::DemandUnknown;
 
 /// Which findings a write is judged on.
 #[derive(Clone, Copy, PartialEq)]
@@ -187,7 +187,7 @@ fn unchecked_limits(verdict: &Verdict, affected: &BTreeSet<Id>) -> Vec<Unchecked
         verdict.results.findings.iter().any(|finding| {
             finding.rule == budget_unknown::RULE.id
                 && unchecked.reason
-                    == ShareUnknown::BudgetNotFound(finding.subject.clone()).to_string()
+                    == DemandUnknown::BudgetNotFound(finding.subject.clone()).to_string()
         })
     };
     let is_told = |unchecked: &&Unchecked| {

@@ -225,7 +225,7 @@ impl Review {
         if let Some(plan) = plan {
             effects
                 .waived
-                .extend(plan.passing_demands(&before, &cluster.with(&states.after)));
+                .extend(plan.end.passed_by(&before, &cluster.with(&states.after)));
         }
         effects
     }
@@ -237,12 +237,8 @@ impl Review {
         if *lookup.kind == kinds::REPLICA_SET {
             let sets: Vec<_> = found.iter().filter_map(decode).collect();
             self.find_rollback(sets.iter());
-        } else if self.write.lacks_its_workload
-            && Lookup::of(self.write.id()).as_ref() == Some(&lookup)
-            && let Some(workload) = found.first().and_then(decode)
-        {
-            self.write.scale(&workload);
         }
+        self.write.learn(&lookup, found, own_labels);
         self.reads.note(lookup);
     }
 
@@ -283,8 +279,8 @@ impl Review {
             return verdict;
         }
         let has_its_room = plan.has_its_room(round.cache, reserved, round.now);
-        let was_admitted_with = |finding: &Finding| match finding.budget_total {
-            Some(_) => has_its_room && plan.demand_behind(finding) >= Some(finding.magnitude),
+        let was_admitted_with = |finding: &Finding| match finding.overspent {
+            Some(_) => has_its_room && plan.end.behind(finding) >= Some(finding.magnitude),
             None => plan.has_fault(finding),
         };
         // Another release may be half written too.
@@ -300,7 +296,7 @@ impl Review {
             }
             planned.waived = std::mem::take(&mut verdict.waived);
             let is_only_of_this_step =
-                |finding: &&Finding| finding.budget_total.is_none() && !plan.has_fault(finding);
+                |finding: &&Finding| finding.overspent.is_none() && !plan.has_fault(finding);
             planned
                 .waived
                 .extend(verdict.errors().filter(is_only_of_this_step).cloned());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::admission::request::write::Write;
 use crate::engine::Checker;
+use crate::index::budgets::Claim;
 use crate::index::{Index, View};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::budget::RemovedClaim;
@@ -114,9 +115,13 @@ impl States {
                 let Some(claim) = before.claim(&then, budget) else {
                     continue;
                 };
-                let is_declared_now = after
-                    .claim(&now, budget)
-                    .is_some_and(|claim| !claim.is_removed());
+                // A budget's default does not make up for a larger claim that was written down.
+                let is_replaced_by = |other: Claim| {
+                    !other.is_removed()
+                        && (claim.amount().is_none() || other.per_replica >= claim.per_replica)
+                };
+                let is_declared_now = after.written_claim(&now, budget).is_some()
+                    || after.claim(&now, budget).is_some_and(is_replaced_by);
                 if claim.is_removed() || is_declared_now || now.members().next().is_none() {
                     continue;
                 }

@@ -1,14 +1,16 @@
 //! What the webhook decides about one write.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::admission::cluster::ClusterError;
 use crate::engine::results::Results;
-use crate::model::Seconds;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
+use crate::model::object::Object;
 use crate::model::raw::DecodeError;
 use crate::model::release::ReleaseId;
+use crate::model::{Replicas, Seconds};
 use crate::policy::{EffectivePolicy, Mode, Policy, User};
 use crate::rules::finding::{Downgrade, FieldRef, Finding, Unchecked};
 use crate::text::Text;
@@ -39,6 +41,17 @@ pub struct Verdict {
     pub exemption_limits: ExemptionLimits,
     /// Whether the writer is one of the policy's GitOps tools.
     pub is_by_git_ops: bool,
+    /// It is made only if the mode enforces.
+    pub cut: Option<Cut>,
+}
+
+/// A scale-up that gets fewer replicas than it asks for.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    pub workload: Arc<Object>,
+    pub budget: Text,
+    pub replicas: Replicas,
+    pub message: String,
 }
 
 /// What the policy says about an emergency exemption for this writer.
@@ -66,6 +79,8 @@ pub enum NotJudged {
     Cluster(#[from] ClusterError),
     #[error("the watch of {} is behind the API server", .0.plural)]
     WatchBehind(&'static Kind),
+    #[error("a watch is broken, so the cluster's state is not current")]
+    StaleCache,
     #[error("other replicas kept changing the journal of pending writes")]
     Contention,
     #[error("its namespace has filled its share of the journal of pending writes")]
@@ -179,6 +194,14 @@ impl Verdict {
         self.mode == Mode::Enforce && self.would_deny()
     }
 
+    pub fn enforced_cut(&self) -> Option<&Cut> {
+        if self.mode == Mode::Enforce {
+            self.cut.as_ref()
+        } else {
+            None
+        }
+    }
+
     pub fn outcome(&self) -> Outcome {
         if self.denies() {
             Outcome::Denied
@@ -186,7 +209,10 @@ impl Verdict {
             Outcome::NotJudged
         } else if self.would_deny() {
             Outcome::WouldDeny
-        } else if self.results.findings.is_empty() && self.unchecked_limits.is_empty() {
+        } else if self.results.findings.is_empty()
+            && self.unchecked_limits.is_empty()
+            && self.cut.is_none()
+        {
             Outcome::Allowed
         } else {
             Outcome::Warned

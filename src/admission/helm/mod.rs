@@ -2,6 +2,7 @@
 
 mod end_state;
 pub mod plan;
+pub mod planned_demands;
 pub mod release;
 pub mod review;
 pub mod revisions;

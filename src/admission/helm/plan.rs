@@ -1,12 +1,11 @@
 //! What an admitted Helm release has yet to write. Every replica checks the release's own writes against that too.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::planned_demands::PlannedDemands;
 use crate::admission::journal::room::{Entry, Room};
-use crate::admission::journal::waivers::Waiver;
 use crate::admission::request::write::Write;
 use crate::index::reserved::{PENDING_FOR, Reserved};
 use crate::index::{Index, View};
@@ -38,49 +37,7 @@ pub struct Plan {
     pub dropped: Vec<Id>,
     /// The errors of the end state with their magnitudes. The release was admitted with them.
     pub faults: Vec<(Identity, i128)>,
-    pub demands: Vec<PlannedDemand>,
-}
-
-/// What one consumer has of one budget in the end state.
-#[derive(Clone, Debug)]
-pub struct PlannedDemand {
-    pub consumer: Id,
-    pub budget: Text,
-    pub demand: i128,
-    /// That of the whole budget, with which the release was admitted.
-    pub total: i128,
-}
-
-impl PlannedDemand {
-    pub fn of(
-        consumers: &BTreeSet<Id>,
-        before: &View,
-        after: &View,
-        reserved: &Reserved,
-    ) -> Vec<PlannedDemand> {
-        let mut demands = Vec::new();
-        for consumer in consumers {
-            let mut budgets = before.budgets_claimed(&before.scale_target(consumer));
-            budgets.extend(after.budgets_claimed(&after.scale_target(consumer)));
-            demands.extend(budgets.into_iter().map(|budget| {
-                PlannedDemand {
-                    consumer: consumer.clone(),
-                    budget: budget.clone(),
-                    demand: after.share(budget, consumer),
-                    total: after
-                        .budget_total(budget)
-                        .demand
-                        .saturating_add(reserved.on_budget(budget)),
-                }
-            }));
-        }
-        demands
-    }
-
-    /// What is still to be added, or if negative to be given back.
-    fn growth(&self, stored: &View) -> i128 {
-        self.demand - stored.share(&self.budget, &self.consumer)
-    }
+    pub end: PlannedDemands,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,49 +66,7 @@ impl Plan {
 
     /// Whether its end state still fits every budget. After a long hook, someone else may have taken the room.
     pub fn has_its_room(&self, stored: &View, reserved: &Reserved, now: Timestamp) -> bool {
-        let fits = |planned: &PlannedDemand| {
-            let budget = &planned.budget;
-            let on_budget = self.demands.iter().filter(|each| each.budget == *budget);
-            let growth = on_budget
-                .map(|each| each.growth(stored))
-                .fold(0, i128::saturating_add);
-            let taken = stored
-                .budget_total(budget)
-                .demand
-                .saturating_add(reserved.on_budget(budget));
-            let total = taken.saturating_add(growth);
-            let available = stored.budget(budget).map_or(0, |budget| budget.available());
-            growth <= 0 || total <= planned.total.max(available.into())
-        };
-        self.reserves_for(now) > 0 || self.demands.iter().all(fits)
-    }
-
-    /// For an overspent budget, what the finding's consumer has of it in the end state.
-    pub fn demand_behind(&self, finding: &Finding) -> Option<i128> {
-        finding.budget_total?;
-        let mut demands = self.demands.iter();
-        let planned = demands.find(|planned| {
-            planned.consumer == finding.owner && planned.budget == finding.subject
-        })?;
-        Some(planned.demand)
-    }
-
-    /// The demands that one of its writes raises above what they will be at its end. Even one that fits is only a step.
-    pub fn passing_demands(&self, before: &View, after: &View) -> Vec<Waiver> {
-        let mut waivers = Vec::new();
-        for PlannedDemand {
-            consumer,
-            budget,
-            demand,
-            ..
-        } in &self.demands
-        {
-            let lasting = before.share(budget, consumer).max(*demand);
-            if after.share(budget, consumer) > lasting {
-                waivers.push(Waiver::of_demand(consumer, budget, lasting));
-            }
-        }
-        waivers
+        self.reserves_for(now) > 0 || self.end.fit(stored, reserved)
     }
 
     /// Whether the release was admitted with this error. For a budget that depends on the others too, so it never says so.
@@ -159,18 +74,17 @@ impl Plan {
         let is_the_same = |(identity, magnitude): &(Identity, i128)| {
             *identity == finding.identity() && finding.magnitude <= *magnitude
         };
-        finding.budget_total.is_none() && self.faults.iter().any(is_the_same)
+        finding.overspent.is_none() && self.faults.iter().any(is_the_same)
     }
 
     /// Whether `finding` could be different once the release is carried out or has failed.
     pub fn bears_on(&self, finding: &Finding, stored: &View) -> bool {
-        let changes_the_total = |planned: &PlannedDemand| {
-            planned.budget == finding.subject && planned.growth(stored) != 0
-        };
         let is_changed = |id: &Id| {
             self.dropped.contains(id) || self.objects.iter().any(|object| object.meta.id == *id)
         };
-        (finding.budget_total.is_some() && self.demands.iter().any(changes_the_total))
+        finding
+            .limit()
+            .is_some_and(|limit| self.end.change(limit, stored))
             || finding.fields().map(FieldRef::id).any(is_changed)
     }
 
@@ -236,13 +150,8 @@ impl Plans {
         own: Option<&ReleaseId>,
         now: Timestamp,
     ) {
-        for planned in self.in_progress(own, now).flat_map(|plan| &plan.demands) {
-            let growth = planned.growth(stored);
-            if growth > 0 {
-                reserved
-                    .planned
-                    .push((planned.consumer.clone(), planned.budget.clone(), growth));
-            }
+        for plan in self.in_progress(own, now) {
+            reserved.planned.extend(plan.end.growths(stored));
         }
     }
 

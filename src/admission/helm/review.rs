@@ -5,7 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::end_state::EndState;
-use super::plan::{Plan, PlannedDemand};
+use super::plan::Plan;
+use super::planned_demands::PlannedDemands;
 use super::release::{Action, Release};
 use crate::admission::cluster::Lookup;
 use crate::admission::decide::blame::{Blame, Comparison, Proposal, Rollback};
@@ -42,7 +43,7 @@ struct Judged {
     verdict: Verdict,
     /// All its errors, old ones included.
     faults: Vec<(Identity, i128)>,
-    demands: Vec<PlannedDemand>,
+    demands: PlannedDemands,
 }
 
 impl ReleaseReview {
@@ -226,7 +227,7 @@ impl ReleaseReview {
         let mut judged = Judged {
             verdict: self.verdict(&effective, refusals),
             faults: Vec::new(),
-            demands: PlannedDemand::of(&targets, cluster, &after, &environment.reserved),
+            demands: PlannedDemands::of(&targets, cluster, &after, &environment.reserved),
         };
         for (effective, targets) in checker.by_policy(&after, targets) {
             let comparison = Comparison {
@@ -313,7 +314,7 @@ impl ReleaseReview {
         round: &RoundState,
         end: &EndState,
         faults: Vec<(Identity, i128)>,
-        demands: Vec<PlannedDemand>,
+        demands: PlannedDemands,
     ) -> Plan {
         // Helm writes custom resources last, so of the context only a budget can come too late for the writes that need it.
         let objects = end
@@ -338,7 +339,7 @@ impl ReleaseReview {
                 .map(|object| object.meta.id.clone())
                 .collect(),
             faults,
-            demands,
+            end: demands,
         }
     }
 

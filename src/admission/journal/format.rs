@@ -14,16 +14,18 @@ use super::contents::{Journal, PendingWrite};
 use super::recently_fixed::{FixedError, RecentlyFixed};
 use super::removed_claims::{Removal, RemovedClaims};
 use super::waivers::{Waiver, Waivers};
-use crate::admission::helm::plan::{Plan, PlannedDemand, Plans};
+use crate::admission::helm::plan::{Plan, Plans};
+use crate::admission::helm::planned_demands::{PlannedDemand, PlannedDemands};
 use crate::admission::helm::revisions::{Revision, Revisions};
+use crate::document::Value;
 use crate::model::amount::{Amount, Variable};
 use crate::model::autoscaler::{
     Autoscaler, AutoscalerKind, Behavior, Conversion, Keda, KedaStatus, Metric, RatePolicy,
     Scaling, Select, Source, Step, Target, TargetType,
 };
-use crate::model::budget::{Budget, Declared, DeclaredClaim, RemovedClaim};
+use crate::model::budget::{Budget, Declared, DeclaredClaim, Demand, RemovedClaim, Share};
 use crate::model::canary::Canary;
-use crate::model::database::{ConnectionLimit, Server};
+use crate::model::database::{ConnectionLimit, Server, Software};
 use crate::model::declarations::{AnnotationError, Declarations, Ignore};
 use crate::model::edit::Edit;
 use crate::model::effective_pod::LimitRange;
@@ -123,9 +125,11 @@ stored! {
     struct Plan {
         release: ReleaseId, user: String, is_rollback: bool, admitted_at: Timestamp, last_step_at: Option<Timestamp>,
         objects: Vec<Object>, dropped: Vec<Id>, faults: Vec<(Identity, i128)>,
-        #[serde(default)] demands: Vec<PlannedDemand>,
+        #[serde(default)] end: PlannedDemands,
     }
-    struct PlannedDemand { consumer: Id, budget: Text, demand: i128, total: i128 }
+    struct PlannedDemands { demands: Vec<PlannedDemand>, totals: BTreeMap<Text, i128> }
+    struct PlannedDemand { consumer: Id, budget: Text, demand: Demand }
+    struct Demand { most: i128, least: i128, #[serde(skip)] in_use: i128 }
     struct ReleaseId { namespace: Text, name: Text }
 
     struct Revisions(Vec<Revision>)
@@ -192,7 +196,12 @@ stored! {
     struct Budget {
         capacity: i64, reserved: i64, unit: Text, namespaces: Vec<Text>, hosts: Vec<Text>, secrets: Vec<Text>,
         #[serde(with = "as_pairs")] consumers: BTreeMap<Id, Declared>,
+        #[serde(default = "no_overcommit")] overcommit: f64,
+        #[serde(default)] limit_scaling: bool,
+        #[serde(default)] default_per_replica: Option<i64>,
+        #[serde(default)] shares: Vec<Share>,
     }
+    struct Share { namespaces: Vec<Text>, capacity: i64 }
     struct Declared { index: usize, claims: Vec<DeclaredClaim> }
     struct DeclaredClaim { at: Text, amount: Result<Amount, String> }
 }
@@ -216,7 +225,8 @@ stored! {
     struct Placement { node_selector: Labels, terms: Vec<Selector>, tolerations: Vec<Taint>, is_one_node: bool }
     struct Taint { key: Text, value: Option<Text>, effect: Text }
     struct MountedClaim { claim: Text, volume: Text, index: usize }
-    struct Server { limit: Option<ConnectionLimit> }
+    struct Server { limit: Option<ConnectionLimit>, #[serde(default)] software: Software }
+    enum Software { Database, Redis }
     struct ConnectionLimit { connections: i64, at: Text, is_default: bool, reserved: i64 }
     struct Container {
         name: Text, role: Role, index: u16, resources: Resources, placeholder: bool, readiness_probe: bool, startup_probe: bool,
@@ -281,10 +291,22 @@ stored! {
     struct Query { reading: Reading, selectors: Vec<SeriesSelector>, bare_counter: Option<Text>, has_a_floor: bool }
     struct SeriesSelector { metric: Text, labels: Vec<(Text, Text)> }
 
-    struct HttpScaler { target: Id, max: i64, max_at: FieldPath, scales: bool }
+    struct HttpScaler {
+        target: Id, max: i64, max_at: FieldPath, scales: bool,
+        #[serde(default)] min: i64,
+        #[serde(default = "no_minimum")] min_at: FieldPath,
+    }
     struct Vpa { target: Id, active: bool, policies: Vec<ContainerPolicy> }
     struct ContainerPolicy { container: Text, controls: Vec<Text>, has_maximum: bool, keeps_limits: bool }
     struct Canary { target: Id, primary_max: Option<i64>, primary_max_at: FieldPath }
+}
+
+fn no_minimum() -> FieldPath {
+    FieldPath::find(&Value::default(), "spec/replicas/min")
+}
+
+fn no_overcommit() -> f64 {
+    1.0
 }
 
 impl<T: Serialize> Serialize for IgnoredInEq<T> {

@@ -13,6 +13,7 @@ use crate::admission::panics::contained;
 use crate::admission::request::write::Write;
 use crate::index::reserved::{Growth, Reserved};
 use crate::index::{Index, View};
+use crate::model::budget::Demand;
 use crate::model::id::Id;
 use crate::model::kept::Names;
 use crate::model::object::{Object, Typed};
@@ -154,16 +155,23 @@ impl Pending {
     pub fn raises_a_total(&self, id: &Id) -> bool {
         let targets = self.targets_of.get(id).into_iter().flatten();
         let mut growths = targets.filter_map(|target| self.growth.get(target));
-        growths.any(|growth| growth.budgets.values().any(|added| *added > 0))
+        growths.any(|growth| {
+            growth
+                .budgets
+                .values()
+                .any(|added| *added != Demand::default())
+        })
     }
 
     /// The objects whose pending writes would lower a consumer's demand on the budget of this name.
     pub fn making_room_in(&self, budget: &str, cache: &View) -> BTreeSet<Id> {
         let newest = cache.with(&self.newest);
-        let lowered = self
-            .objects_of
-            .iter()
-            .filter(|(target, _)| newest.share(budget, target) < cache.share(budget, target));
+        let lowered = self.objects_of.iter().filter(|(target, _)| {
+            let freed = cache
+                .demand(budget, target)
+                .growth_from(newest.demand(budget, target));
+            freed.most > 0 || freed.least > 0
+        });
         lowered.flat_map(|(_, objects)| objects).cloned().collect()
     }
 

@@ -69,6 +69,10 @@ impl<C: LiveCluster + Clone + Send> Queue<C> {
 }
 
 impl<C: LiveCluster> Queue<C> {
+    pub fn cluster(&self) -> &C {
+        &self.cluster
+    }
+
     /// Once this admits a write in full, every replica takes the write into account. `deadline` completes after `time_allowed`.
     pub async fn judge(
         &self,

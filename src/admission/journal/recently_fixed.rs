@@ -34,8 +34,8 @@ impl FixedError {
         now.duration_since(self.at).as_secs() < window
     }
 
-    fn is_of_budget(&self, name: &str) -> bool {
-        self.total.is_some() && self.identity.subject == name
+    fn is_of_limit(&self, subject: &str) -> bool {
+        self.total.is_some() && self.identity.subject == subject
     }
 }
 
@@ -46,7 +46,7 @@ impl RecentlyFixed {
 
     pub fn add(&mut self, finding: &Finding, now: Timestamp) {
         let (identity, magnitude) = finding.fault();
-        let total = finding.budget_total;
+        let total = finding.budget_total();
         self.0.retain(|other| {
             other.identity != identity || other.magnitude > magnitude || other.total > total
         });
@@ -67,7 +67,7 @@ impl RecentlyFixed {
         now: Timestamp,
     ) -> bool {
         let of_budget = self.0.iter().filter(|error| {
-            error.is_of_budget(&identity.subject) && error.is_within(SAME_COMMIT_WITHIN, now)
+            error.is_of_limit(&identity.subject) && error.is_within(SAME_COMMIT_WITHIN, now)
         });
         let Some(fix) = of_budget.max_by_key(|error| (error.total, error.at)) else {
             return false;
@@ -92,8 +92,8 @@ impl RecentlyFixed {
         ROOM.enforce(&mut self.0);
     }
 
-    pub fn include_budget(&self, name: &str) -> bool {
-        self.0.iter().any(|error| error.is_of_budget(name))
+    pub fn include_limit(&self, subject: &str) -> bool {
+        self.0.iter().any(|error| error.is_of_limit(subject))
     }
 
     /// Whether `finding` only brings back one of them.
@@ -105,7 +105,7 @@ impl RecentlyFixed {
                 && finding.magnitude <= error.magnitude
                 && error
                     .total
-                    .is_none_or(|total| finding.budget_total.is_some_and(|now| now <= total))
+                    .is_none_or(|total| finding.budget_total().is_some_and(|now| now <= total))
         })
     }
 }

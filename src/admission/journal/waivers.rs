@@ -6,6 +6,7 @@ use super::room::{Entry, Room};
 use crate::index::View;
 use crate::index::reserved::PENDING_FOR;
 use crate::model::id::Id;
+use crate::model::limit::Limit;
 use crate::rules::checks::budget_exceeded;
 use crate::rules::finding::{Finding, Identity};
 use crate::text::Text;
@@ -35,9 +36,12 @@ impl Entry for Waiver {
 impl Waiver {
     /// `before` is the cluster without the change that adds the error.
     pub fn of(finding: &Finding, before: &View) -> Waiver {
-        if finding.budget_total.is_some() {
-            let (consumer, budget) = (&finding.owner, &finding.subject);
-            return Waiver::of_demand(consumer, budget, before.share(budget, consumer));
+        if let Some(limit) = finding.limit() {
+            return Waiver::of_demand(
+                &finding.owner,
+                limit,
+                before.demand_on(limit, &finding.owner),
+            );
         }
         let member = finding.exemptable_on.first().unwrap_or(&finding.at.object);
         Waiver {
@@ -48,9 +52,9 @@ impl Waiver {
         }
     }
 
-    pub fn of_demand(consumer: &Id, budget: &Text, demand_before: i128) -> Waiver {
+    pub fn of_demand(consumer: &Id, limit: &Limit, demand_before: i128) -> Waiver {
         Waiver {
-            identity: budget_exceeded::identity(consumer, budget),
+            identity: budget_exceeded::identity(consumer, limit),
             target: consumer.clone(),
             demand_before,
             ended: None,
@@ -91,12 +95,12 @@ impl Waivers {
         self.0.iter().filter(|waiver| waiver.ended.is_none())
     }
 
-    /// The consumers that were let past the budget of this name.
-    pub fn consumers_of(&self, budget: &str) -> impl Iterator<Item = &Id> {
+    /// The consumers that were let past the budget's limit that has this subject.
+    pub fn consumers_of(&self, subject: &str) -> impl Iterator<Item = &Id> {
         let identities = self.0.iter().map(|waiver| &waiver.identity);
         identities
             .filter(move |identity| {
-                identity.rule == budget_exceeded::RULE.id && identity.subject == budget
+                identity.rule == budget_exceeded::RULE.id && identity.subject == subject
             })
             .map(|identity| &identity.owner)
     }

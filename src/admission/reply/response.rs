@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use k8s_openapi::ByteString;
 use kube::core::Status;
 use serde::Serialize;
+use serde_json::json;
 
 use super::denial;
 use crate::admission::decide::verdict::{NotJudged, Verdict};
@@ -32,6 +34,15 @@ pub struct Response {
     pub audit_annotations: BTreeMap<&'static str, String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub patch: Option<Patch>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Patch {
+    patch_type: &'static str,
+    pub patch: ByteString,
 }
 
 pub fn reply(
@@ -48,12 +59,19 @@ pub fn reply(
     let denial = match change.filter(|_| verdict.denies()) {
         Some(Change::Write(review)) => Some(denial::of_write(verdict, &review.write, now)),
         Some(Change::Release(review)) => Some(denial::of_release(verdict, &review.release, now)),
-        Some(Change::Deletion(_) | Change::Failure(_)) | None => None,
+        _ => None,
     };
     if let Some(denial) = denial {
         response.allowed = false;
         response.status = Status::failure(&denial, "Forbidden").with_code(403);
     }
+    response.patch = verdict.enforced_cut().map(|cut| {
+        let patch = json!([{"op": "replace", "path": "/spec/replicas", "value": cut.replicas}]);
+        Patch {
+            patch_type: "JSONPatch",
+            patch: ByteString(patch.to_string().into()),
+        }
+    });
     if verdict.mode != Mode::Audit {
         response.warnings = within_limits(warnings(change, verdict));
     }
@@ -121,6 +139,18 @@ fn warnings<'a>(change: Option<&Change>, verdict: &'a Verdict) -> Vec<Warning<'a
         warnings.push(Warning {
             prefix: "scaleguard",
             text: format!("admitted without a full check: {why}"),
+            remedy: "",
+        });
+    }
+    if let Some(cut) = &verdict.cut {
+        let would_be = if verdict.enforced_cut().is_some() {
+            ""
+        } else {
+            "(would be cut) "
+        };
+        warnings.push(Warning {
+            prefix: "scaleguard",
+            text: format!("{would_be}{}", cut.message),
             remedy: "",
         });
     }

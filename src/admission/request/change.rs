@@ -9,15 +9,18 @@ use super::write::Write;
 use crate::admission::cluster::{Cluster, Lookup};
 use crate::admission::decide::deletion::DeletionReview;
 use crate::admission::decide::review::Review;
+use crate::admission::decide::scale_up::ScaleUpReview;
 use crate::admission::decide::step::{Decision, Reads, RoundState, Step};
 use crate::admission::decide::verdict::{NotJudged, Verdict};
 use crate::admission::helm::release::{self, Release};
 use crate::admission::helm::review::ReleaseReview;
-use crate::admission::journal::contents::{PendingWrite, Record, ReleaseProgress};
+use crate::admission::journal::contents::{Journal, PendingWrite, Record, ReleaseProgress};
 use crate::admission::journal::stored;
 use crate::admission::state::ClusterState;
-use crate::index::reserved::PENDING_FOR;
+use crate::index::limits::LimitUse;
+use crate::index::reserved::{PENDING_FOR, Reserved};
 use crate::index::{Index, View};
+use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::model::raw::RawObject;
 use crate::model::release::RevisionId;
@@ -30,6 +33,7 @@ pub enum Change {
     Write(Review),
     Release(ReleaseReview),
     Deletion(DeletionReview),
+    ScaleUp(ScaleUpReview),
     /// Helm records that a revision has failed.
     Failure(RevisionId),
 }
@@ -41,6 +45,9 @@ impl Change {
         policy: &Arc<Policy>,
         cluster: &impl Cluster,
     ) -> Result<Option<Change>, NotJudged> {
+        if request.may_be_patched {
+            return Ok(ScaleUpReview::of(request, policy, cluster).map(Change::ScaleUp));
+        }
         let own_labels = cluster.with_state(|state| state.own_labels);
         if let Some(release) = Release::of(request, own_labels)? {
             return Ok(Some(Change::Release(ReleaseReview {
@@ -59,7 +66,12 @@ impl Change {
         Ok(write.map(|write| Change::Write(Review::new(request, write, policy))))
     }
 
-    pub fn needs_the_journal(&self, state: &ClusterState, now: Timestamp) -> bool {
+    pub fn needs_the_journal(
+        &self,
+        state: &ClusterState,
+        known_journal: impl FnOnce() -> Arc<Journal>,
+        now: Timestamp,
+    ) -> bool {
         match self {
             Change::Write(Review { write, .. }) if write.needs_the_journal() => {
                 !is_unused_config_map(write, state) && !is_counted_as_its_owner(write, state)
@@ -70,6 +82,7 @@ impl Change {
             }
             Change::Release(_) | Change::Failure(_) => true,
             Change::Deletion(review) => review.needs_the_journal(state, now),
+            Change::ScaleUp(review) => review.needs_the_journal(state, known_journal),
         }
     }
 
@@ -78,6 +91,7 @@ impl Change {
         match self {
             Change::Write(review) => review.decide_on(state, now),
             Change::Release(review) => review.decide_on(state, now),
+            Change::ScaleUp(review) => review.decide_on(state, now),
             Change::Deletion(_) | Change::Failure(_) => Verdict::default(),
         }
     }
@@ -88,6 +102,7 @@ impl Change {
             Change::Write(review) => review.reads.close(),
             Change::Release(review) => review.reads.close(),
             Change::Deletion(review) => review.reads.close(),
+            Change::ScaleUp(review) => review.reads.close(),
             Change::Failure(_) => {}
         }
     }
@@ -112,6 +127,7 @@ impl Change {
             Change::Write(review) => &review.write.id().namespace,
             Change::Release(review) => &review.release.id.namespace,
             Change::Deletion(review) => &review.object.meta.id.namespace,
+            Change::ScaleUp(review) => &review.write.id().namespace,
             Change::Failure(revision) => &revision.release.namespace,
         }
     }
@@ -121,6 +137,7 @@ impl Change {
             Change::Write(review) => review.next_step(round),
             Change::Release(review) => review.next_step(round),
             Change::Deletion(review) => review.next_step(round),
+            Change::ScaleUp(review) => review.next_step(round),
             Change::Failure(revision) => Step::Done(Box::new(Decision {
                 release: Some(ReleaseProgress::Failed(revision.clone())),
                 ..Decision::default()
@@ -134,6 +151,14 @@ impl Change {
             Change::Write(review) => review.learn(lookup, found),
             Change::Release(review) => review.reads.note(lookup),
             Change::Deletion(review) => review.reads.note(lookup),
+            Change::ScaleUp(review) => {
+                review.write.learn(
+                    &lookup,
+                    found,
+                    OwnLabels::keep_if(review.policy.reads_labels()),
+                );
+                review.reads.note(lookup);
+            }
             Change::Failure(_) => {}
         }
     }
@@ -144,6 +169,7 @@ impl Change {
             Change::Write(review) => (review.policy.revert_window, review.write.dry_run),
             Change::Release(review) => (review.policy.revert_window, review.release.dry_run),
             Change::Deletion(review) => (review.policy.revert_window, false),
+            Change::ScaleUp(review) => (0, review.write.dry_run),
             Change::Failure(_) => (0, false),
         };
         if dry_run || decision.verdict.denies() {
@@ -156,6 +182,7 @@ impl Change {
             release: decision.release.take(),
             write: match self {
                 Change::Write(review) => as_pending(&review.write, round),
+                Change::ScaleUp(review) => as_pending(&review.as_granted(&decision.verdict), round),
                 _ => None,
             },
         })
@@ -181,11 +208,15 @@ fn as_pending(write: &Write, round: &RoundState) -> Option<PendingWrite> {
 
 /// Nearly every write to a ConfigMap is to one that no claim reads. One that a review has just read may be a pending claim's.
 fn is_unused_config_map(write: &Write, state: &ClusterState) -> bool {
-    write.new.is_config_map()
-        && !state.wanted.was_read_lately(write.id())
-        && View::of(&state.index)
-            .targets_affected_by(&write.new)
-            .is_empty()
+    if !write.new.is_config_map() || state.wanted.was_read_lately(write.id()) {
+        return false;
+    }
+    // The host in it may be what makes a workload a consumer.
+    let cache = View::of(&state.index);
+    let written = Index::with_only(write.id(), Some(&write.new));
+    [&cache, &cache.with(&written)]
+        .iter()
+        .all(|view| view.targets_affected_by(&write.new).is_empty())
 }
 
 /// KEDA copies a ScaledJob's claim to each of its Jobs, and there can be very many.
@@ -203,8 +234,7 @@ fn is_counted_as_its_owner(write: &Write, state: &ClusterState) -> bool {
 }
 
 fn is_on_an_overspent_budget(write: &Write, state: &ClusterState) -> bool {
-    let cache = View::of(&state.index);
-    let claimed = cache.budgets_claimed(&cache.scale_target(write.new.checked_under()));
-    let mut budgets = claimed.into_iter().filter_map(|name| cache.budget(name));
-    budgets.any(|budget| cache.budget_total(&budget.id().name).demand > budget.available().into())
+    let limits =
+        View::of(&state.index).all_limits_for(write.new.checked_under(), &Reserved::default());
+    limits.iter().any(LimitUse::is_exceeded)
 }

@@ -25,6 +25,8 @@ pub struct Request {
     pub field_manager: Text,
     pub dry_run: bool,
     pub objects: Objects,
+    /// Whether it came to the mutating webhook.
+    pub may_be_patched: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -162,6 +164,7 @@ impl<'de> Visitor<'de> for RequestVisitor {
             },
             field_manager: options.get("fieldManager").to_text(),
             dry_run,
+            may_be_patched: false,
             objects: Objects {
                 tree: object.unwrap_or_default(),
                 old,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kube::core::admission::Operation;
 
 use super::parse::Request;
-use crate::admission::cluster::Cluster;
+use crate::admission::cluster::{Cluster, Lookup};
 use crate::admission::decide::verdict::NotJudged;
 use crate::document::Value;
 use crate::model::autoscaler::Autoscaler;
@@ -14,7 +14,7 @@ use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
 use crate::model::object::{Meta, Object, Spec, Typed};
-use crate::model::raw::{DecodeError, Version, version_of};
+use crate::model::raw::{DecodeError, RawObject, Version, version_of};
 use crate::model::release::{ReleaseId, is_helm};
 use crate::model::workload::{self, CustomResource};
 use crate::model::{Replicas, kinds};
@@ -58,15 +58,17 @@ impl Write {
             &request.operation,
         ) {
             ("", Operation::Create | Operation::Update) => Write::to_object(request, own_labels),
-            ("scale", Operation::Update) => {
-                Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale))
-            }
-            _ => Ok(None),
+            _ => Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale)),
         }
     }
 
     /// A Scale holds only the count, so the rest of the workload comes from the cache.
-    fn to_scale(request: &mut Request, cluster: &impl Cluster) -> Option<Write> {
+    pub fn to_scale(request: &mut Request, cluster: &impl Cluster) -> Option<Write> {
+        if request.sub_resource.as_deref() != Some("scale")
+            || request.operation != Operation::Update
+        {
+            return None;
+        }
         let resource = &request.resource;
         let kind = kinds::ALL
             .iter()
@@ -92,14 +94,23 @@ impl Write {
         Some(write)
     }
 
+    /// Takes in the answer to a read, if that is of the workload which it lacks.
+    pub fn learn(&mut self, lookup: &Lookup, found: &[RawObject], own_labels: OwnLabels) {
+        if self.lacks_its_workload
+            && Lookup::of(self.id()).as_ref() == Some(lookup)
+            && let Some(Ok(Some(workload))) =
+                found.first().map(|raw| raw.decode(lookup.kind, own_labels))
+        {
+            self.scale(&workload);
+        }
+    }
+
     /// Makes a write to `/scale` one of this version of its workload.
-    pub fn scale(&mut self, workload: &Object) {
+    fn scale(&mut self, workload: &Object) {
         for version in self.old.iter_mut().chain([&mut self.new]) {
-            let mut object = workload.clone();
-            if let Spec::Workload(spec) = &mut object.spec {
-                spec.replicas = version.replicas().map(|(replicas, _)| replicas);
+            if let Some((replicas, _)) = version.replicas() {
+                *version = Arc::new(workload.with_replicas(replicas));
             }
-            *version = Arc::new(object);
         }
         self.lacks_its_workload = false;
     }

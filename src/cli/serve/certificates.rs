@@ -12,6 +12,7 @@ use crate::cluster::certificate;
 use crate::cluster::hedged::HedgedClient;
 use crate::cluster::secret::SharedCertificate;
 use crate::cluster::tasks::Tasks;
+use crate::cluster::webhook_configs::WebhookConfig;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
 use crate::server::tls::Tls;
@@ -39,6 +40,9 @@ pub struct Certificates {
     /// The ValidatingWebhookConfiguration whose caBundle to keep right
     #[arg(long, value_name = "NAME", requires = "tls_secret")]
     webhook_config: Option<String>,
+    /// The same for the MutatingWebhookConfiguration that sends scale-ups to /mutate
+    #[arg(long, value_name = "NAME", requires = "tls_secret")]
+    mutating_webhook_config: Option<String>,
     /// Accept only clients with a certificate from this CA
     #[arg(long, value_name = "FILE")]
     client_ca: Option<PathBuf>,
@@ -68,13 +72,17 @@ impl Certificates {
             );
         } else if let Some(secret) = self.tls_secret.clone() {
             let (client, namespace) = cluster.context("--tls-secret needs a cluster")?;
-
+            let validating = self.webhook_config.clone().map(WebhookConfig::validating);
+            let mutating = self
+                .mutating_webhook_config
+                .clone()
+                .map(WebhookConfig::mutating);
             let shared = Arc::new(SharedCertificate {
                 client: client.clone(),
                 permissions: metrics.permissions.clone(),
                 namespace: namespace.into(),
                 secret,
-                webhook_config: self.webhook_config.clone(),
+                webhook_configs: validating.into_iter().chain(mutating).collect(),
                 hosts: self.tls_host.clone(),
                 lifetime: self.tls_lifetime,
             });

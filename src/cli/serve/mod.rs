@@ -20,7 +20,7 @@ use crate::cluster::lease::Election;
 use crate::cluster::live::Live;
 use crate::cluster::tasks::Tasks;
 use crate::cluster::watch::Watches;
-use crate::cluster::{unread, version};
+use crate::cluster::{cut_events, unread, version};
 use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::server::metrics::Metrics;
@@ -29,6 +29,8 @@ use crate::server::reviewer::Reviewer;
 use crate::server::routes::{self, App};
 use crate::server::{auditor, listener};
 use crate::usage::refresh::Refresher;
+
+const MOST_CUTS_WAITING: usize = 256;
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     // Otherwise what is freed while the objects are read would stay resident, and add a fifth to the peak.
@@ -71,6 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
     let mut watches = None;
     let mut queue = None;
+    let (cuts, to_announce) = tokio::sync::mpsc::channel(MOST_CUTS_WAITING);
     if let Some((hedged, namespace)) = cluster {
         let permissions = &metrics.permissions;
         watches = Some(Watches::start(
@@ -91,11 +94,15 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             journal,
         );
         tasks.spawn("the reads by name", unread::keep_current(live.clone()));
+        tasks.spawn(
+            "the Events of cuts",
+            cut_events::announce(hedged.clone(), permissions.clone(), to_announce),
+        );
         let (submissions, task) = Queue::new(live);
         tasks.spawn("the journal's rounds", task);
         queue = Some(submissions);
     }
-    let reviewer = Arc::new(Reviewer::new(policy, cache, queue, metrics));
+    let reviewer = Arc::new(Reviewer::new(policy, cache, queue, metrics, cuts));
     start_background_work(&args, &reviewer, cluster, &tasks)?;
     let mut reloader = PolicyReloader {
         args: args.clone(),

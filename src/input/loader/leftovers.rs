@@ -14,9 +14,11 @@ use crate::input::scan::mentions::Mentions;
 use crate::input::scan::workloads::WrittenNames;
 use crate::input::standalone;
 use crate::input::targets;
+use crate::model::budget::Budget;
 use crate::model::keda::trigger::Detail;
 use crate::model::loaded::Certainty;
 use crate::model::object::Spec;
+use crate::model::object::Typed;
 
 /// How many of the changed values a root's name shows.
 const CHANGES_IN_A_NAME: usize = 2;
@@ -103,8 +105,8 @@ impl Loader<'_> {
             && !is_context
     }
 
-    /// A root with no autoscaler of its own may still define the target of one, a LimitRange that gives that its requests, or
-    /// the topic that it reads.
+    /// A root with no autoscaler of its own may still define the target of one, a LimitRange that gives that its requests,
+    /// the topic that it reads, or a workload that a budget's `match` finds.
     pub(super) fn render_what_is_needed(&mut self) {
         let mut missing = targets::wanted(&self.loaded.loaded_sources);
         missing.retain(|target| target.is_missing);
@@ -122,6 +124,9 @@ impl Loader<'_> {
         if self.lacks_a_request() {
             self.render_those_that_mention(|mentions| mentions.limit_range);
         }
+        if self.has_a_budget_with_match() {
+            self.render_those_that_mention(|mentions| mentions.workload);
+        }
         if self.has_a_kafka_trigger() {
             self.render_those_that_mention(|mentions| mentions.kafka_topic);
         }
@@ -134,6 +139,14 @@ impl Loader<'_> {
             .extract_if(.., |root| is_wanted(scans.mentions(&root.files())))
             .collect();
         self.render(needed);
+    }
+
+    fn has_a_budget_with_match(&self) -> bool {
+        let sources = self.loaded.loaded_sources.iter();
+        let objects = sources.flat_map(|source| &source.objects);
+        objects
+            .filter_map(Typed::<Budget>::of)
+            .any(|budget| budget.has_match())
     }
 
     fn has_a_kafka_trigger(&self) -> bool {

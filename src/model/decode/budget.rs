@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::common::{Provenance, only_keys};
 use crate::document::{Read, Value};
 use crate::model::amount::Amount;
-use crate::model::budget::{ANY_GROUP, Budget, DEFAULT_UNIT, Declared, DeclaredClaim};
+use crate::model::budget::{ANY_GROUP, Budget, DEFAULT_UNIT, Declared, DeclaredClaim, Share};
 use crate::model::id::Id;
 use crate::model::kinds;
 
@@ -20,6 +20,10 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
             "namespaces",
             "consumers",
             "match",
+            "overcommit",
+            "limitScaling",
+            "defaultPerReplica",
+            "shares",
         ],
         provenance,
     )?;
@@ -29,7 +33,7 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
     let Some(capacity) = amount(spec.get("capacity"))? else {
         return Err(root.mismatch("the DownstreamBudget has no spec.capacity"));
     };
-    Ok(Budget {
+    let budget = Budget {
         capacity,
         reserved: amount(spec.get("reserved"))?.unwrap_or(0),
         unit: spec.get("unit").text()?.unwrap_or(DEFAULT_UNIT).into(),
@@ -37,7 +41,42 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
         hosts: matches.get("hosts").texts()?,
         secrets: matches.get("secrets").texts()?,
         consumers,
-    })
+        overcommit: overcommit(spec.get("overcommit"))?,
+        limit_scaling: spec.get("limitScaling").bool()?.unwrap_or(false),
+        default_per_replica: amount(spec.get("defaultPerReplica"))?,
+        shares: shares(spec.get("shares"), provenance)?,
+    };
+    if budget.default_per_replica.is_some() && !budget.has_match() {
+        let problem =
+            "needs hosts or secrets under spec.match, which find the workloads that it is for";
+        return Err(spec.get("defaultPerReplica").mismatch(problem));
+    }
+    Ok(budget)
+}
+
+fn overcommit(value: &Value) -> Read<'_, f64> {
+    match value.number()?.unwrap_or(1.0) {
+        times @ 1.0..=f64::MAX => Ok(times),
+        _ => Err(value.mismatch("must be at least 1; to keep room free, use spec.reserved")),
+    }
+}
+
+fn shares(list: &Value, provenance: Provenance) -> Read<'_, Vec<Share>> {
+    let mut shares = Vec::new();
+    for item in list.list()? {
+        check_keys(item, &["namespaces", "capacity"], provenance)?;
+        let namespaces = item.get("namespaces").texts()?;
+        if namespaces.is_empty() {
+            return Err(item.mismatch("has no namespaces"));
+        }
+        let capacity =
+            amount(item.get("capacity"))?.ok_or_else(|| item.mismatch("has no capacity"))?;
+        shares.push(Share {
+            namespaces,
+            capacity,
+        });
+    }
+    Ok(shares)
 }
 
 /// Only a manifest is checked. A cluster prunes unknown keys by the CRD, which may be newer than this binary.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::document::Value;
-use crate::model::database::{ConnectionLimit, Database, Server};
+use crate::model::database::{ConnectionLimit, Database, Server, Software};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::text::Text;
@@ -19,6 +19,8 @@ const PGBOUNCER_POOL: i64 = 20;
 static LIMIT_ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"max[_-]connections\s*=\s*["']?([^\s"']+)"#).expect("the pattern is valid")
 });
+static MAX_CLIENTS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"--maxclients[\s"']+([^\s"']+)"#).expect("the pattern is valid"));
 
 /// `postgres` for `registry.example/library/postgres:17`.
 pub fn image_name(container: &Value) -> &str {
@@ -44,6 +46,12 @@ pub fn server(pod_spec: &Value, template_path: &str) -> Option<Box<Server>> {
                 (POSTGRES_DEFAULT, POSTGRES_RESERVED)
             }
             "mysql" | "mariadb" => (MYSQL_DEFAULT, 0),
+            "redis" | "valkey" | "redis-stack-server" => {
+                return redis(
+                    container,
+                    &format!("{template_path}/spec/containers/{position}"),
+                );
+            }
             _ => return None,
         };
         if !starts_the_server(container) {
@@ -62,8 +70,37 @@ pub fn server(pod_spec: &Value, template_path: &str) -> Option<Box<Server>> {
             at: format!("{template_path}/spec/containers/{position}/{field}").into(),
             reserved,
         });
-        Some(Box::new(Server { limit }))
+        Some(Box::new(Server {
+            limit,
+            software: Software::Database,
+        }))
     })
+}
+
+/// `None` unless its flags set `maxclients`. Few applications come near the default of 10,000.
+fn redis(container: &Value, path: &str) -> Option<Box<Server>> {
+    let variables = container.get("env").items().iter();
+    let of_flags = variables.filter(|variable| {
+        let name = variable.get("name").to_text();
+        name.ends_with("_EXTRA_FLAGS") || name == "REDIS_ARGS"
+    });
+    let mut words: Vec<_> = of_flags
+        .map(|variable| variable.get("value").to_text())
+        .collect();
+    for list in ["command", "args"] {
+        words.extend(container.get(list).items().iter().map(Value::to_text));
+    }
+    let line = words.join(" ");
+    let limit = ConnectionLimit {
+        connections: MAX_CLIENTS.captures_iter(&line).last()?[1].parse().ok()?,
+        at: path.into(),
+        is_default: false,
+        reserved: 0,
+    };
+    Some(Box::new(Server {
+        limit: Some(limit),
+        software: Software::Redis,
+    }))
 }
 
 fn starts_the_server(container: &Value) -> bool {

@@ -154,7 +154,15 @@ pub fn decode_http(root: &Value, id: &Id) -> HttpScaler {
         "annotations",
         "httpscaledobject.keda.sh/skip-scaledobject-creation",
     ]);
-    let max_path = "spec/replicas/max";
+    let (min_path, max_path) = ("spec/replicas/min", "spec/replicas/max");
+    let count = |path, default| {
+        root.at_path(path)
+            .int()
+            .ok()
+            .flatten()
+            .unwrap_or(default)
+            .max(0)
+    };
     HttpScaler {
         target: kinds::referenced(
             text("apiVersion").unwrap_or("apps/v1"),
@@ -163,13 +171,9 @@ pub fn decode_http(root: &Value, id: &Id) -> HttpScaler {
             // Early versions of the add-on called it `deployment`.
             text("name").or(text("deployment")).unwrap_or_default(),
         ),
-        max: root
-            .at_path(max_path)
-            .int()
-            .ok()
-            .flatten()
-            .unwrap_or(DEFAULT_MAX_REPLICAS)
-            .max(0),
+        min: count(min_path, 0),
+        min_at: FieldPath::find(root, min_path),
+        max: count(max_path, DEFAULT_MAX_REPLICAS),
         max_at: FieldPath::find(root, max_path),
         scales: skips.to_text() != "true",
     }

@@ -136,8 +136,13 @@ fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
         }
         ["spec", "strategy", .., "maxSurge"] => (Fact::Surge, Data::Int(0)),
         ["spec", "minAvailable" | "maxUnavailable"] => (Fact::Disruptions, Data::Int(1)),
-        ["spec", "capacity"] if is_budget => (Fact::Budget, Data::Int(LARGE_CAPACITY)),
-        ["spec", .., "reserved" | "perReplica"] if is_budget => (Fact::Budget, Data::Int(0)),
+        ["spec", .., "capacity" | "overcommit"] if is_budget => {
+            (Fact::Budget, Data::Int(LARGE_CAPACITY))
+        }
+        ["spec", "limitScaling"] if is_budget => (Fact::Budget, Data::Null),
+        ["spec", .., "reserved" | "perReplica" | "defaultPerReplica"] if is_budget => {
+            (Fact::Budget, Data::Int(0))
+        }
         ["spec", .., "resources"] => (Fact::Resources, under("requests", cpu_and_memory(tiny()))),
         ["spec", .., "resources", "requests" | "limits"] => {
             (Fact::Resources, cpu_and_memory(tiny()))

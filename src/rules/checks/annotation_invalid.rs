@@ -11,7 +11,7 @@ use crate::model::declarations::{Declarations, IGNORE, PREFIX};
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::{declared_at, replicas_at};
+use crate::rules::support::consumer::{declared_at, replicas_at};
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("annotation-invalid"),

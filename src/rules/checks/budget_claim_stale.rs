@@ -3,7 +3,7 @@
 use crate::index::budgets::Claim;
 use crate::model::declarations::USES;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::claim_at;
+use crate::rules::support::consumer::claim_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-claim-stale"),
@@ -54,7 +54,7 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, val
 fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
     let mut claims: Vec<(&Text, Claim)> = Vec::new();
-    for name in cx.view.budgets_declared(target) {
+    for name in cx.view.budgets_named(target) {
         if cx
             .view
             .budget(name)
@@ -71,7 +71,7 @@ fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mu
         let declared = cx
             .view
             .claim(target, name)
-            .filter(|claim| !claim.is_removed());
+            .filter(|claim| claim.amount().is_some());
         claims.extend(declared.map(|claim| (name, claim)));
     }
     // The pool is for one of the budgets, and nothing says which. The largest claim is the likeliest.

@@ -18,7 +18,8 @@ ConfigMaps, and the names of the Secrets that they read or mount. It never reads
 
 It is silent for the database's own pods, and for a host that only an init container names. A Secret,
 or a host without a dot, counts only in the namespaces that the budget admits. A workload that gets
-the setting but does not use it can claim 0.
+the setting but does not use it can claim 0. It is silent too where the budget's `defaultPerReplica`
+counts the workload.
 
 Bad:
 ```yaml
@@ -52,29 +53,14 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_HOST, value: o
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {
     let target = &resolved.target;
-    if cx.view.count_upper_bound(&IndexKey::Matching) == 0 {
-        return;
-    }
-    let links = cx.view.links(target);
-    // A Deployment that only lends its template to a Rollout runs no pods.
-    let Some(workload) = target
-        .object
-        .filter(|_| !links.is_empty() && target.most_replicas() != Some(0))
-    else {
+    let Some(workload) = target.object else {
         return;
     };
-    let claimed = cx.view.budgets_declared(target);
     for budget in cx.view.linked::<Budget>(&IndexKey::Matching) {
-        let name = &budget.id().name;
-        let Some(link) = links
-            .iter()
-            .find(|link| budget.matches(&link.name, &target.id.namespace))
-        else {
+        let Some(link) = cx.view.link_without_claim(budget, target) else {
             continue;
         };
-        if claimed.contains(name) {
-            continue;
-        }
+        let name = &budget.id().name;
         let message = format!(
             "{} names {}, which belongs to the budget {name}, but has no claim on it",
             target.id, link.name

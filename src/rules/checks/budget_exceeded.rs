@@ -1,15 +1,21 @@
 //! At its maximum replicas, a workload exceeds a DownstreamBudget or a `max-replicas` annotation.
 
+use crate::index::limits::LimitUse;
+use crate::model::limit::{Limit, LimitKind};
+use itertools::Itertools;
+
 use crate::index::ScaleTarget;
-use crate::index::budgets::Claim;
+use crate::index::bound::Bound;
+use crate::index::budgets::{Claim, ClaimedBy};
 use crate::index::numbers::NoNumber;
 use crate::index::reserved::PENDING_FOR;
 use crate::model::Replicas;
-use crate::model::declarations::MAX_REPLICAS;
+use crate::model::budget::Budget;
+use crate::model::declarations::{MAX_REPLICAS, USES};
 use crate::model::id::Id;
 use crate::rules::finding::Identity;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::{self, BudgetShare, Exceeded, ShareUnknown, replicas_at};
+use crate::rules::support::consumer::{self, Consumer, DemandUnknown, Exceeded, replicas_at};
 use crate::rules::support::replica_limits::annotated_limits;
 
 pub static RULE: Rule = Rule {
@@ -20,7 +26,7 @@ pub static RULE: Rule = Rule {
 Scaling out multiplies the load on whatever the pods call, such as a database. A *budget* says how
 much that can take, in one of two forms:
 
-- A DownstreamBudget object states a capacity, which any number of workloads share.
+- A DownstreamBudget object states a capacity, which any number of workloads consumer.
 - The annotation `scaleguard.dev/max-replicas` limits the replicas directly. It can go on the
   autoscaler, the workload or the Namespace, and the lowest value applies.
 
@@ -42,6 +48,11 @@ count where they are higher:
 - The maximum of KEDA's own HPA, until KEDA has lowered it.
 
 No manifest says how many pods a DaemonSet runs, so its claim is unchecked.
+
+With `overcommit`, the demands together may reach that many times the capacity. Any one workload at
+its maximum must then still fit beside all others at their minimums. With `shares`, the demands in
+some namespaces must also fit a capacity of their own. With `defaultPerReplica`, a workload that
+`match` finds counts without a claim.
 
 A DownstreamBudget can list the namespaces that may use it. A claim from any other is reported,
 and takes none of the capacity.
@@ -91,12 +102,12 @@ spec: {maxReplicas: 4}
 /// How many of a budget's other consumers the help names.
 const MOST_CONSUMERS_NAMED: usize = 3;
 
-/// That of the finding which says that `consumer` does not fit `budget`.
-pub fn identity(consumer: &Id, budget: &Text) -> Identity {
+/// That of the finding which says that `consumer` does not fit `limit`.
+pub fn identity(consumer: &Id, limit: &Limit) -> Identity {
     Identity {
         rule: RULE.id.clone(),
         owner: consumer.clone(),
-        subject: budget.clone(),
+        subject: limit.subject(),
     }
 }
 
@@ -108,7 +119,7 @@ fn check_max_replicas<'a>(
     let target = &resolved.target;
     let Some(bound) = target.bound() else {
         if annotated_limits(cx, target).next().is_some() {
-            reporter.unchecked(ShareUnknown::ReplicasUnknown(target.id.clone()).to_string());
+            reporter.unchecked(DemandUnknown::ReplicasUnknown(target.id.clone()).to_string());
         }
         return;
     };
@@ -148,16 +159,19 @@ fn check_downstream_budgets<'a>(
     reporter: &mut Reporter,
 ) {
     report_pending_values(cx, &resolved.target, reporter);
-    for share in budget_share::all(cx, &resolved.target, reporter) {
-        if !share.is_admitted() {
-            report_namespace_not_admitted(&share, reporter);
-        } else if share.own_demand() > share.room() {
-            report_over_capacity(cx, &share, reporter);
-        } else if share.total.unknown > 0 {
+    for consumer in consumer::all(cx, &resolved.target, reporter) {
+        if !consumer.is_admitted() {
+            report_namespace_not_admitted(&consumer, reporter);
+        } else if consumer.limits.iter().any(LimitUse::is_exceeded) {
+            let exceeded = consumer.limits.iter().filter(|on| on.is_exceeded());
+            for on in exceeded.unique_by(|on| on.limit.subject()) {
+                report_exceeded(cx, &consumer, on, reporter);
+            }
+        } else if consumer.total.unknown > 0 {
             reporter.unchecked(format!(
                 "the total of {} is at least {}: it leaves out a consumer whose pods or claim no manifest tells",
-                share.budget.id().name,
-                share.total.demand
+                consumer.budget.id().name,
+                consumer.total.sum.most
             ));
         }
     }
@@ -166,7 +180,7 @@ fn check_downstream_budgets<'a>(
 /// The journal keeps no value that no claim read when it was written. Neither that write nor a claim that arrives before it is stored
 /// would be compared with the budget, so the claim must wait.
 fn report_pending_values<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, reporter: &mut Reporter) {
-    for name in cx.view.budgets_declared(target) {
+    for name in cx.view.budgets_named(target) {
         for claim in cx.view.unresolved_claims(target, name) {
             if matches!(claim.reason, NoNumber::Pending(_))
                 && cx.view.budget(name).is_some()
@@ -190,9 +204,9 @@ fn report_pending_values<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, reporte
     }
 }
 
-fn report_namespace_not_admitted(share: &BudgetShare, reporter: &mut Reporter) {
-    let id = &share.target.id;
-    let budget = share.budget;
+fn report_namespace_not_admitted(consumer: &Consumer, reporter: &mut Reporter) {
+    let id = &consumer.target.id;
+    let budget = consumer.budget;
     let message = format!(
         "{} claims {}, which does not admit namespace {}",
         id.name,
@@ -207,92 +221,135 @@ fn report_namespace_not_admitted(share: &BudgetShare, reporter: &mut Reporter) {
     let pointer = field::pointer("spec/namespaces");
     let namespaces_at = FieldRef::new(budget.object, pointer, "only these may claim");
     reporter
-        .report(share.claim_at(), message, help)
+        .report(consumer.claim_at(), message, help)
         .basis(Basis::SharedLimit)
         .subject(budget.id().name.clone())
-        .magnitude(share.own_demand())
-        .add_related([namespaces_at, replicas_at(share.bound, "its replicas")]);
+        .magnitude(consumer.own_demand())
+        .add_related([namespaces_at, replicas_at(consumer.bound, "its replicas")]);
 }
 
-fn report_over_capacity<'a>(
+fn report_exceeded<'a>(
     cx: &Context<'a>,
-    share: &BudgetShare<'_, 'a>,
+    consumer: &Consumer<'_, 'a>,
+    on: &LimitUse,
     reporter: &mut Reporter,
 ) {
-    let arithmetic = share.demand_text(share.bound.replicas, "replica");
-    let replicas_at = replicas_at(share.bound, &arithmetic);
-    let message = share.exceeded_message(share.own_demand(), Exceeded::AtMaximum);
-    let help = remedies(cx, share).join(", or ");
+    let bound = if on.counts_the_maximum {
+        consumer.bound
+    } else {
+        consumer.target.lower_bound(consumer.bound)
+    };
+    let arithmetic = consumer.demand_text(bound.replicas, "replica");
+    let replicas_at = replicas_at(bound, &arithmetic);
+    let message = consumer.exceeded_message(on, on.own, Exceeded::AtMaximum);
+    let help = remedies(cx, consumer, on, bound).join(", or ");
 
     // A claim that follows a variable is pointed at there, since that is what someone raises without a thought of the budget.
-    let mut fields = share.variables_at(cx.view);
+    let mut fields = consumer.variables_at(cx.view);
     let mut fix = None;
     match fields.first_mut() {
         Some(variable) => variable.label += &format!(": {arithmetic}"),
-        None => fix = lower_maximum(share.target, share.pods_that_fit()),
+        None if on.counts_the_maximum => {
+            fix = lower_maximum(consumer.target, consumer.pods_that_fit())
+        }
+        None => {}
     }
-    fields.extend([replicas_at, share.claim_at(), share.capacity_at()]);
+    fields.extend([replicas_at, consumer.claim_at(), consumer.capacity_at(on)]);
     reporter
         .report(fields.remove(0), message, help)
         .basis(Basis::SharedLimit)
-        .subject(share.budget.id().name.clone())
-        .magnitude(share.own_demand())
-        .budget_total(share.own_demand().saturating_add(share.others_demand()))
+        .magnitude(on.own)
+        .overspends(on.limit.clone(), on.total())
         .add_related(fields)
         .fix(fix);
 }
 
-/// What the user can do about an exceeded budget.
-fn remedies(cx: &Context, share: &BudgetShare) -> Vec<String> {
-    let budget = share.budget;
+/// What the user can do about an exceeded limit. `bound` has the replicas that it counts.
+fn remedies(cx: &Context, consumer: &Consumer, on: &LimitUse, bound: Bound) -> Vec<String> {
     let mut remedies = Vec::new();
-    if share.reserved > 0 {
+    if on.reserved > 0 {
         remedies.push(format!(
             "retry in {PENDING_FOR} s ({} are reserved for writes that were admitted just now, \
              and lapse if never stored)",
-            share.reserved
+            on.reserved
         ));
     }
-    if share.count_for(share.pods_that_fit()) > 0 {
-        remedies.push(fewer_replicas_remedy(share));
+    let room = if on.counts_the_maximum {
+        consumer.room()
+    } else {
+        on.room()
+    };
+    let pods = (room.max(0) / i128::from(consumer.claim.per_replica)) as Replicas;
+    let has_room = pods >= bound.pods_each;
+    if has_room && on.counts_the_maximum {
+        remedies.push(fewer_replicas_remedy(consumer));
+    } else if has_room {
+        remedies.push(bound.remedy(pods));
     }
-    let per_replica = share.room() / i128::from(share.bound.replicas);
-    if share.claim.is_removed() {
-        remedies.push(format!(
-            "claim {}=0 if it no longer uses that, since its removed claim still counts",
-            budget.id().name
-        ));
-    } else if per_replica > 0 {
-        remedies.push(match share.claim.bound_amount() {
-            Some(amount) => format!("lower {amount} to {per_replica}"),
-            None => format!("use {per_replica} {} a replica", budget.unit),
-        });
-    }
-    let others = largest_other_consumers(cx, share);
-    if !others.is_empty() {
-        remedies.push(format!(
-            "lower another consumer first ({})",
-            others.join(", ")
-        ));
-    }
-    if share.count_for(share.pods_that_fit()) == 0 {
-        let needed = share
-            .own_demand()
-            .saturating_add(share.others_demand())
-            .saturating_add(budget.reserved.into());
-        remedies.push(format!("raise the capacity to {needed}"));
+    remedies.extend(smaller_claim_remedy(
+        consumer,
+        room / i128::from(bound.replicas),
+    ));
+    remedies.extend(other_consumers_remedy(cx, consumer, on));
+    if !has_room {
+        remedies.push(larger_capacity_remedy(&consumer.budget, on));
     }
     remedies
 }
 
-fn fewer_replicas_remedy(share: &BudgetShare) -> String {
-    let fit = share.count_for(share.pods_that_fit());
-    let mut remedy = share.bound.remedy(share.pods_that_fit());
-    let fit_in_rollout = share.count_for(share.replicas_that_fit_a_rollout());
+fn smaller_claim_remedy(consumer: &Consumer, per_replica: i128) -> Option<String> {
+    let (name, unit) = (&consumer.budget.id().name, &consumer.budget.unit);
+    Some(match consumer.claim.by {
+        ClaimedBy::Removed => format!(
+            "claim {name}=0 if it no longer uses that, since its removed claim still counts"
+        ),
+        _ if per_replica <= 0 => return None,
+        ClaimedBy::Amount(amount) if amount.typed().is_none() => {
+            format!("lower {amount} to {per_replica}")
+        }
+        ClaimedBy::Amount(_) => format!("use {per_replica} {unit} a replica"),
+        ClaimedBy::Pool => format!("lower its pool to {per_replica}"),
+        ClaimedBy::Default => format!("claim {name}={per_replica} in {USES} if a pod uses no more"),
+    })
+}
+
+fn other_consumers_remedy(cx: &Context, consumer: &Consumer, on: &LimitUse) -> Option<String> {
+    match &on.limit.kind {
+        LimitKind::Peak(_) if on.others == 0 => None,
+        LimitKind::Peak(_) if on.counts_the_maximum => {
+            Some("lower the minimum of another consumer first".into())
+        }
+        LimitKind::Peak(other) => Some(format!("lower the maximum of {} first", other.path())),
+        LimitKind::Whole | LimitKind::Share(_) => {
+            let others = largest_other_consumers(cx, consumer, &on.limit);
+            (!others.is_empty())
+                .then(|| format!("lower another consumer first ({})", others.join(", ")))
+        }
+    }
+}
+
+fn larger_capacity_remedy(budget: &Budget, on: &LimitUse) -> String {
+    let available = match on.limit.kind {
+        LimitKind::Share(_) => return format!("raise the share to {}", on.total()),
+        LimitKind::Whole if budget.is_overcommitted() => {
+            (on.total() as f64 / budget.overcommit).ceil() as i128
+        }
+        _ => on.total(),
+    };
+    format!(
+        "raise the capacity to {}",
+        available.saturating_add(budget.reserved.into())
+    )
+}
+
+fn fewer_replicas_remedy(consumer: &Consumer) -> String {
+    let fit = consumer.count_for(consumer.pods_that_fit());
+    let mut remedy = consumer.bound.remedy(consumer.pods_that_fit());
+    let fit_in_rollout = consumer.count_for(consumer.replicas_that_fit_a_rollout());
     if (1..fit).contains(&fit_in_rollout) {
         remedy += &format!(" ({fit_in_rollout} to stay within it during a rollout)");
     }
-    if let Some(autoscaler) = share.target.largest_autoscaler()
+    if let Some(autoscaler) = consumer.target.largest_autoscaler()
         && autoscaler.min > fit
     {
         remedy += " and lower the minimum with it";
@@ -301,16 +358,13 @@ fn fewer_replicas_remedy(share: &BudgetShare) -> String {
 }
 
 /// Each as `shop/api has 240`. One that is exempted, or whose claim was removed, is always named.
-fn largest_other_consumers(cx: &Context, share: &BudgetShare) -> Vec<String> {
-    let others = share
-        .total
-        .largest
-        .iter()
-        .filter(|(id, demand)| *id != share.target.id && *demand > 0);
+fn largest_other_consumers(cx: &Context, consumer: &Consumer, limit: &Limit) -> Vec<String> {
+    let others = consumer.total.largest.apart_from(&consumer.target.id);
+    let others = others.filter(|(id, demand)| *demand > 0 && limit.counts_the_maximum_of(id));
     let mut named = Vec::new();
     for (rank, (id, demand)) in others.enumerate() {
         let other = cx.view.scale_target(id);
-        let budget = &share.budget.id().name;
+        let budget = &consumer.budget.id().name;
         let longest = cx.settings.longest_exemptions.from_shared_limits;
         let has = format!("{} has {demand}", id.path());
         if let Some(until) = other.exemption_from(&RULE.id, cx.environment.now, longest) {

@@ -7,7 +7,7 @@ use crate::index::links::Endpoint;
 use crate::index::{IndexKey, ScaleTarget, View};
 use crate::model::budget::Budget;
 use crate::rules::prelude::*;
-use crate::rules::support::budget_share::replicas_at;
+use crate::rules::support::consumer::replicas_at;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("pool-exceeds-database"),

@@ -1,7 +1,7 @@
 //! What several rules share. No rule imports another.
 
 pub mod autoscaler_fields;
-pub mod budget_share;
+pub mod consumer;
 pub mod evidence;
 pub mod own_pods;
 pub mod pinned;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::budget_share;
+use super::consumer;
 use crate::index::ScaleTarget;
 use crate::model::Replicas;
 use crate::model::object::Object;
@@ -41,9 +41,9 @@ pub fn most_allowed<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Re
         .map(|limit| limit.replicas)
         .collect();
     for name in cx.view.budgets_claimed(target) {
-        match budget_share::on(cx, target, name) {
+        match consumer::on(cx, target, name) {
             Ok(None) => {}
-            Ok(Some(share)) if share.is_admitted() => limits.push(share.pods_that_fit()),
+            Ok(Some(consumer)) if consumer.is_admitted() => limits.push(consumer.pods_that_fit()),
             // A budget that is missing, or closed to this namespace, allows no growth.
             Ok(Some(_)) | Err(_) => limits.extend(target.most_replicas()),
         }

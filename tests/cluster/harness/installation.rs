@@ -19,8 +19,9 @@ use super::relay::Relay;
 use super::serial::run_alone;
 use crate::support::binary::scaleguard;
 use crate::support::certificates::client_trusting;
+use crate::support::helm::{Helm, first, pod};
 use crate::support::json::{items, text};
-use crate::support::objects::Vary;
+use crate::support::objects::{Vary, deployment};
 use crate::support::process::Scratch;
 use crate::support::reload::{SHORT_WINDOW, hpa_with_window, mount, policy};
 use crate::support::server::Server;
@@ -51,7 +52,7 @@ pub struct Installed {
     webhooks: Vec<Value>,
     secret: String,
     lease: String,
-    _metrics: MetricsApi,
+    pub metrics: MetricsApi,
 }
 
 impl Installed {
@@ -99,7 +100,7 @@ impl Installed {
             secret,
             lease,
             cluster,
-            _metrics: metrics,
+            metrics,
         }
     }
 }
@@ -136,6 +137,62 @@ impl Installation {
     pub fn start_on_its_own_cluster(api_server_flags: &[&str]) -> Option<Self> {
         let installed = Box::new(Installed::apply(Cluster::start_with(api_server_flags)?));
         Some(Self::start_on(Box::new(installed), &policy(60), &[]))
+    }
+
+    /// With what the chart value `webhook.limitScaling` adds. A Scale has no labels, so the length of its name picks the replica.
+    pub fn start_limiting_scaling() -> Option<Self> {
+        let rendered = Helm::find()?.render(&json!({"webhook": {"limitScaling": true}}));
+        let installed = Box::new(Installed::apply(Cluster::start()?));
+        installed
+            .cluster
+            .kubectl
+            .send(&["apply"], first(&rendered, "ClusterRole"))
+            .assert_success();
+        const FLAG: &str = "--mutating-webhook-config=scaleguard";
+        assert!(items(&pod(&rendered)["containers"][0]["args"]).contains(&FLAG.into()));
+        let this = Self::start_on(Box::new(installed), &policy(60), &[FLAG]);
+
+        let configuration = first(&rendered, "MutatingWebhookConfiguration");
+        let shipped = &configuration["webhooks"][0];
+        let route = |(index, replica): (usize, &Server)| {
+            let url = format!(
+                "{}{}",
+                replica.url,
+                text(&shipped["clientConfig"]["service"]["path"])
+            );
+            let is_its_own = json!({"name": "replica", "expression": format!("size(request.name) % 2 == {index}")});
+            shipped
+                .with(
+                    "/name",
+                    format!("replica-{index}.{}", text(&shipped["name"])),
+                )
+                .with("/clientConfig", json!({"url": url}))
+                .with("/matchConditions/-", is_its_own)
+        };
+        let routed = configuration.with(
+            "/webhooks",
+            Vec::from_iter(this.replicas.iter().enumerate().map(route)),
+        );
+        this.store(&routed);
+        // Only the replicas set its caBundle.
+        let probe = deployment("default", "probe");
+        this.store(&probe);
+        wait_for("the API server calls the mutating webhook", 1, || {
+            // The controllers' writes go to no other webhook.
+            let ask = || {
+                _ = this.cluster().kubectl.run(&[
+                    "scale",
+                    "deployment/probe",
+                    "--replicas=2",
+                    "--dry-run=server",
+                    "--as=system:kube-controller-manager",
+                    "--as-group=system:masters",
+                ])
+            };
+            this.growth("reviews_total", ask)[1]
+        });
+        this.delete(&probe);
+        Some(this)
     }
 
     fn start_on(

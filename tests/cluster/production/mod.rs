@@ -8,6 +8,7 @@ mod end_states;
 mod freshness;
 mod helm_release;
 mod image;
+mod limit_scaling;
 mod outages;
 mod pools;
 mod quota;

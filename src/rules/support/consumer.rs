@@ -4,19 +4,21 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::index::bound::Bound;
-use crate::index::budgets::Claim;
+use crate::index::budget_total::BudgetTotal;
+use crate::index::budgets::{Claim, ClaimedBy};
+use crate::index::limits::{self, LimitUse};
 use crate::index::numbers::Number;
-use crate::index::totals::BudgetTotal;
 use crate::index::{ScaleTarget, View};
 use crate::model::Replicas;
 use crate::model::amount::{Amount, Variable};
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
 use crate::model::id::Id;
+use crate::model::limit::LimitKind;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
 
-pub struct BudgetShare<'s, 'a> {
+pub struct Consumer<'s, 'a> {
     pub target: &'s ScaleTarget<'a>,
     pub budget: Typed<'a, Budget>,
     pub claim: Claim<'a>,
@@ -24,13 +26,13 @@ pub struct BudgetShare<'s, 'a> {
     pub bound: Bound<'a>,
     /// The demand of all the budget's consumers, including this one.
     pub total: Arc<BudgetTotal>,
-    /// Reserved for other writes that are not known to be stored.
-    pub reserved: i128,
+    /// Those of the budget that it counts towards.
+    pub limits: Vec<LimitUse>,
 }
 
 /// Why a claim cannot be compared with its budget.
 #[derive(Debug, thiserror::Error)]
-pub enum ShareUnknown {
+pub enum DemandUnknown {
     #[error("budget {0} was not found")]
     BudgetNotFound(Text),
     #[error("no manifest tells how many pods {0} runs")]
@@ -46,72 +48,79 @@ pub enum Exceeded {
     InRollout,
 }
 
-/// The scale target's share of the budget `name`. `None` if it claims none of it.
+/// The scale target as a consumer of the budget `name`. `None` if it claims none of it.
 pub fn on<'s, 'a>(
     cx: &Context<'a>,
     target: &'s ScaleTarget<'a>,
     name: &Text,
-) -> Result<Option<BudgetShare<'s, 'a>>, ShareUnknown> {
+) -> Result<Option<Consumer<'s, 'a>>, DemandUnknown> {
     let claim = match cx.view.claim(target, name) {
         Some(claim) if claim.per_replica > 0 => claim,
         _ => {
             return match cx.view.unknown_claim(target, name) {
-                Some(unknown) => Err(ShareUnknown::ClaimUnknown(unknown.to_string())),
+                Some(unknown) => Err(DemandUnknown::ClaimUnknown(unknown.to_string())),
                 None => Ok(None),
             };
         }
     };
     // A default would stand in for a value that the pods do have.
     if cx.environment.lacks_variables && claim.bound_amount().is_some() {
-        return Err(ShareUnknown::ClaimUnknown(
+        return Err(DemandUnknown::ClaimUnknown(
             "the claim follows a variable, and none was saved".into(),
         ));
     }
     let Some(budget) = cx.view.budget(name) else {
-        return Err(ShareUnknown::BudgetNotFound(name.clone()));
+        return Err(DemandUnknown::BudgetNotFound(name.clone()));
     };
     let Some(bound) = target.bound() else {
-        return Err(ShareUnknown::ReplicasUnknown(target.id.clone()));
+        return Err(DemandUnknown::ReplicasUnknown(target.id.clone()));
     };
-    Ok(Some(BudgetShare {
+    Ok(Some(Consumer {
         target,
         budget,
         claim,
         bound,
         total: cx.view.budget_total(name),
-        reserved: cx.environment.reserved.on_budget(name),
+        limits: cx
+            .view
+            .limits_for(budget, &target.id, &cx.environment.reserved),
     }))
 }
 
-/// The scale target's share of each budget that it uses. One that is not known is reported as unchecked.
+/// The scale target as a consumer of each budget that it uses. One that is not known is reported as unchecked.
 pub fn all<'s, 'a>(
     cx: &Context<'a>,
     target: &'s ScaleTarget<'a>,
     reporter: &mut Reporter,
-) -> Vec<BudgetShare<'s, 'a>> {
-    let mut shares = Vec::new();
+) -> Vec<Consumer<'s, 'a>> {
+    let mut consumers = Vec::new();
     for name in cx.view.budgets_claimed(target) {
         match on(cx, target, name) {
-            Ok(Some(share)) if share.bound.replicas > 0 => {
+            Ok(Some(consumer)) if consumer.bound.replicas > 0 => {
                 // Another claim on the same budget may be larger.
                 if let Some(unknown) = cx.view.unknown_claim(target, name) {
                     reporter.unchecked(unknown.to_string());
                 }
-                if let Some(note) = cx.view.note_on_overrides(target, share.claim) {
+                if let Some(note) = cx.view.note_on_overrides(target, consumer.claim) {
                     reporter.unchecked(note);
+                }
+                if target.id.namespace.is_empty() && !consumer.budget.shares.is_empty() {
+                    reporter.unchecked(format!(
+                        "it has no namespace, so none of the shares of {name} was applied"
+                    ));
                 }
                 if cx.environment.lacks_other_namespaces {
                     reporter.unchecked(format!(
                         "the consumers of {name} in other namespaces could not be read"
                     ));
                 }
-                shares.push(share);
+                consumers.push(consumer);
             }
             Ok(_) => {}
             Err(reason) => reporter.unchecked(reason.to_string()),
         }
     }
-    shares
+    consumers
 }
 
 /// The field that sets a scale target's most replicas.
@@ -138,17 +147,29 @@ pub fn declared_at(
 
 pub fn claim_at(claim: Claim, consumer: &Id) -> FieldRef {
     let label = format!("{} a replica", claim.per_replica);
-    match claim.amount {
-        Some(amount) => declared_at(amount, claim.declared_by, consumer, label),
-        None => FieldRef::new(
+    match claim.by {
+        ClaimedBy::Amount(amount) => declared_at(amount, claim.declared_by, consumer, label),
+        ClaimedBy::Removed => FieldRef::new(
             claim.declared_by,
             field::annotation(USES),
             label + ", until it was removed",
         ),
+        ClaimedBy::Default | ClaimedBy::Pool => {
+            let label = if claim.by == ClaimedBy::Pool {
+                label + ", by its pool"
+            } else {
+                label
+            };
+            FieldRef::new(
+                claim.declared_by,
+                field::pointer("spec/defaultPerReplica"),
+                label,
+            )
+        }
     }
 }
 
-impl<'a> BudgetShare<'_, 'a> {
+impl<'a> Consumer<'_, 'a> {
     /// Whether the budget accepts claims from the target's namespace.
     pub fn is_admitted(&self) -> bool {
         self.budget.admits(&self.target.id.namespace)
@@ -159,13 +180,13 @@ impl<'a> BudgetShare<'_, 'a> {
         self.claim.at(self.bound.replicas)
     }
 
-    pub fn others_demand(&self) -> i128 {
-        (self.total.demand - self.own_demand()).saturating_add(self.reserved)
+    pub fn tightest(&self) -> &LimitUse {
+        limits::tightest(&self.limits)
     }
 
-    /// What the other consumers leave. It is negative if they exceed the budget on their own.
+    /// What the other consumers leave for its maximum. It is negative if they exceed a limit on their own.
     pub fn room(&self) -> i128 {
-        i128::from(self.budget.available()) - self.others_demand()
+        self.tightest().room()
     }
 
     pub fn pods_that_fit(&self) -> Replicas {
@@ -201,31 +222,60 @@ impl<'a> BudgetShare<'_, 'a> {
     }
 
     /// `api can open 240 connections, but orders-db allows 120`, with the other consumers' demand if they have any.
-    pub fn exceeded_message(&self, demand: i128, when: Exceeded) -> String {
-        let budget = self.budget;
-        let unit = &budget.unit;
+    pub fn exceeded_message(&self, on: &LimitUse, demand: i128, when: Exceeded) -> String {
+        let (name, unit) = (&self.target.id.name, &self.budget.unit);
         let verb = if unit == "connections" { "open" } else { "use" };
-        let mut message = format!("{} can {verb} {demand} {unit}", self.target.id.name);
+        let mut message = format!("{name} can {verb} {demand} {unit}");
         if let Exceeded::InRollout = when {
             message += " during a rollout";
         }
-        let others = self.others_demand();
+        let others = on.others;
+        if !on.counts_the_maximum {
+            message += " at its minimum";
+        }
         if others != 0 {
+            message += &match &on.limit.kind {
+                LimitKind::Whole => format!(" and other consumers {others}"),
+                LimitKind::Share(_) => format!(" and others in its share {others}"),
+                LimitKind::Peak(_) if on.counts_the_maximum => {
+                    format!(" and other consumers {others} at their minimums")
+                }
+                LimitKind::Peak(other) => format!(
+                    " and other consumers {others} when {} is at its maximum",
+                    other.path()
+                ),
+            };
             let at_least = if self.total.unknown > 0 {
                 "at least "
             } else {
                 ""
             };
-            message += &format!(
-                " and other consumers {others}, {at_least}{} in all",
-                demand.saturating_add(others)
-            );
-        }
-        message += &format!(", but {} allows {}", budget.id().name, budget.available());
-        if budget.reserved > 0 {
-            message += &format!(" ({} less {} reserved)", budget.capacity, budget.reserved);
+            message += &format!(", {at_least}{} in all", demand.saturating_add(others));
         }
         message
+            + &format!(
+                ", but {} allows {}",
+                self.budget.id().name,
+                self.capacity_text(on)
+            )
+    }
+
+    fn capacity_text(&self, on: &LimitUse) -> String {
+        let (budget, capacity) = (self.budget, on.capacity);
+        match (&on.limit.kind, budget.arithmetic()) {
+            (LimitKind::Share(namespaces), _) => {
+                format!("{capacity} to the share of {}", namespaces.join(", "))
+            }
+            (LimitKind::Peak(_), _) if budget.reserved > 0 => {
+                format!(
+                    "{capacity} at one time ({} less {} reserved)",
+                    budget.capacity, budget.reserved
+                )
+            }
+            (LimitKind::Peak(_), _) => format!("{capacity} at one time"),
+            (LimitKind::Whole, Some(arithmetic)) => format!("{capacity} ({arithmetic})"),
+            (LimitKind::Whole, None) => capacity.to_string(),
+        }
     }
 
     pub fn claim_at(&self) -> FieldRef {
@@ -234,6 +284,16 @@ impl<'a> BudgetShare<'_, 'a> {
 
     /// The fields that set the variables that the claim follows, the largest value first.
     pub fn variables_at(&self, view: &View<'a>) -> Vec<FieldRef> {
+        if self.claim.by == ClaimedBy::Pool
+            && let Some(pool) = view.only_pool(self.target)
+        {
+            let label = format!("a pool of {}", pool.size);
+            return vec![FieldRef::new(
+                pool.found.object,
+                pool.found.pointer(),
+                label,
+            )];
+        }
         let mut numbers = view.numbers_in(self.target, self.claim);
         numbers.sort_by_key(|(_, number)| Reverse(number.value));
         let field_of = |(variable, number): (&Variable, Number)| {
@@ -248,8 +308,15 @@ impl<'a> BudgetShare<'_, 'a> {
         pods / self.bound.pods_each
     }
 
-    pub fn capacity_at(&self) -> FieldRef {
-        let pointer = field::pointer("spec/capacity");
+    pub fn capacity_at(&self, on: &LimitUse) -> FieldRef {
+        let share = match &on.limit.kind {
+            LimitKind::Share(namespaces) => self.budget.spec().share(namespaces),
+            _ => None,
+        };
+        let pointer = match share {
+            Some((position, _)) => field::pointer(&format!("spec/shares/{position}/capacity")),
+            None => field::pointer("spec/capacity"),
+        };
         FieldRef::new(self.budget.object, pointer, "declared here")
     }
 }

@@ -1,0 +1,48 @@
+//! Tells whether a budget with `limitScaling` keeps a workload from the replicas that its autoscaler asks for.
+
+use super::state::AutoscalerState;
+use crate::document::Value;
+use crate::model::Replicas;
+use crate::rules::scaling_limit::{self, EVENT_REASON, holds_it_at};
+
+/// The line that says so.
+pub fn find(state: &AutoscalerState, expected: Replicas) -> Option<String> {
+    // Without the pods' samples, only the status tells what the controller asks for.
+    let asked = expected.max(state.status.desired_replicas.unwrap_or(0));
+    if asked <= state.current_replicas {
+        return None;
+    }
+    by_the_budget(state, asked).or_else(|| by_an_event(state))
+}
+
+fn by_the_budget(state: &AutoscalerState, asked: Replicas) -> Option<String> {
+    let limit = scaling_limit::of(state.cx, &state.cx.view.counted_as(&state.hpa.target))?;
+    let granted = limit.pods.max(state.current_replicas);
+    (asked > granted).then(|| format!("it asks for {asked}, but {}", limit.holding_at(granted)))
+}
+
+/// Few may read budgets and the other namespaces, but a team can read the webhook's Event on its own workload.
+fn by_an_event(state: &AutoscalerState) -> Option<String> {
+    let workload = &state.hpa.target;
+    let is_about_it = |reference: &Value| {
+        reference.get("kind").to_text() == workload.kind
+            && reference.get("name").to_text() == workload.name
+    };
+    let events = state.bundle.of_kind("Event", &workload.namespace);
+    let mut cuts = events.filter(|event| {
+        event.get("reason").as_str() == Some(EVENT_REASON)
+            && ["involvedObject", "regarding"]
+                .map(|key| event.get(key))
+                .into_iter()
+                .any(is_about_it)
+    });
+    cuts.find_map(|event| {
+        let message = event
+            .get("message")
+            .as_str()
+            .or(event.get("note").as_str())?;
+        message
+            .contains(&holds_it_at(state.current_replicas))
+            .then(|| format!("an Event says: {message}"))
+    })
+}

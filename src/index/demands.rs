@@ -1,0 +1,108 @@
+//! What each consumer can draw from a budget, and what all of them can together.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::budget_total::{BudgetTotal, Counted};
+use super::keys::IndexKey;
+use super::view::View;
+use crate::model::budget::{ANY_GROUP, Demand, in_any_group};
+use crate::model::id::Id;
+use crate::model::kinds;
+use crate::text::Text;
+
+impl View<'_> {
+    /// The scale targets that a budget's `consumers` entry stands for.
+    pub fn declared_consumers(&self, declared: &Id) -> Vec<Id> {
+        if declared.group != ANY_GROUP {
+            return vec![declared.clone()];
+        }
+        // The group is that of the workload itself, or the one that an autoscaler gives for it.
+        let mut consumers = Vec::new();
+        for kind in [
+            declared.kind.as_str(),
+            kinds::HPA.name,
+            kinds::SCALED_OBJECT.name,
+            kinds::HTTP_SCALED_OBJECT.name,
+        ] {
+            let key = IndexKey::All {
+                kind: kind.into(),
+                namespace: declared.namespace.clone(),
+            };
+            for object in self.objects(&key) {
+                if let Some(target) = object.target()
+                    && in_any_group(target) == *declared
+                {
+                    consumers.push(target.clone());
+                }
+            }
+        }
+        consumers
+    }
+
+    /// The scale targets that claim the budget of this name, that it lists, or that its default applies to.
+    pub fn consumers(&self, name: &Text) -> BTreeSet<Id> {
+        let mut consumers = Vec::new();
+        for object in self.objects(&IndexKey::Claiming(name.clone())) {
+            consumers.extend(self.targets_affected_by(object));
+        }
+        if let Some(budget) = self.budget(name) {
+            for declared in budget.consumers.keys() {
+                consumers.extend(self.declared_consumers(declared));
+            }
+            if budget.default_per_replica.is_some() {
+                let mut targets = self.all_scale_targets();
+                targets.retain(|target| self.default_claim(target, budget).is_some());
+                consumers.extend(targets.into_iter().map(|target| target.id));
+            }
+        }
+        BTreeSet::from_iter(consumers)
+    }
+
+    /// `None` if `consumer` takes none of the budget's capacity.
+    fn counted(&self, name: &str, consumer: &Id) -> Option<Counted> {
+        let budget = self.budget(name)?;
+        if !budget.admits(&consumer.namespace) {
+            return None;
+        }
+        let target = self.scale_target(consumer);
+        let is_partial = self.unknown_claim(&target, name).is_some();
+        let unknown = Counted {
+            is_partial: true,
+            ..Counted::default()
+        };
+        let Some(claim) = self.claim(&target, name) else {
+            return is_partial.then_some(unknown);
+        };
+        let Some(bound) = target.bound() else {
+            return Some(unknown);
+        };
+        Some(Counted {
+            demand: Demand {
+                most: claim.at(bound.replicas),
+                least: claim.at(target.lower_bound(bound).replicas),
+                in_use: claim.at(target.replicas_in_use(bound)),
+            },
+            is_partial,
+            shares: budget
+                .shares_of(&consumer.namespace)
+                .map(|(position, _)| position)
+                .collect(),
+        })
+    }
+
+    /// What `consumer` can draw from the budget of this name.
+    pub fn demand(&self, name: &str, consumer: &Id) -> Demand {
+        self.counted(name, consumer).unwrap_or_default().demand
+    }
+
+    /// What all the consumers that the budget of this name admits can draw from it.
+    pub fn budget_total(&self, name: &Text) -> Arc<BudgetTotal> {
+        self.total(
+            |known| &known.budgets,
+            &kinds::BUDGET.id("", name),
+            &|view| view.consumers(name),
+            &|view, id| view.counted(name, id),
+        )
+    }
+}

@@ -1,0 +1,42 @@
+# expect:
+# forbid: budget-exceeded budget-consumer-undeclared
+apiVersion: scaleguard.dev/v1alpha1
+kind: DownstreamBudget
+metadata: {name: db}
+spec:
+  capacity: 400
+  shares: [{namespaces: ["reports-*"], capacity: 80}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+  namespace: reports-eu
+  annotations: {scaleguard.dev/uses: "db=10"}
+spec:
+  replicas: 8
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+        - name: app
+          image: api:1
+          resources: {requests: {cpu: 500m}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+  namespace: shop
+  annotations: {scaleguard.dev/uses: "db=10"}
+spec:
+  replicas: 30
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+        - name: app
+          image: api:1
+          resources: {requests: {cpu: 500m}}
