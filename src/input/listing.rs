@@ -221,7 +221,7 @@ fn read_ignore_file(folder: &Path, file: &Path) -> Option<Gitignore> {
 }
 
 /// A glob in which `*` stays within one folder, and `**` does not. `None` if the pattern is malformed.
-pub fn path_glob(pattern: &str) -> Option<GlobMatcher> {
+fn path_glob(pattern: &str) -> Option<GlobMatcher> {
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
     Some(glob.ok()?.compile_matcher())
 }

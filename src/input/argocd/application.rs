@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
-use super::helm_options;
+use super::{helm_options, kustomize_options};
 use crate::document::{Data, Value};
 use crate::input::boundary::{Boundary, LEADS_OUTSIDE};
 use crate::input::deployer::{Deployer, NotRendered};
@@ -37,9 +37,12 @@ pub fn roots(
         .collect()
 }
 
-/// Argo CD ignores `source` where there are `sources`.
+/// Argo CD ignores `source` where there are `sources`, and both beside a `sourceHydrator`, whose dry source is what gets rendered.
 pub fn sources(application: &Deployer) -> &[Value] {
     let spec = application.spec();
+    if let Some(dry) = spec.at(&["sourceHydrator", "drySource"]).present() {
+        return std::slice::from_ref(dry);
+    }
     match (spec.get("sources").items(), spec.get("source").present()) {
         ([], Some(only)) => std::slice::from_ref(only),
         (several, _) => several,
@@ -77,10 +80,21 @@ fn root(
         .spec()
         .at(&["destination", "namespace"])
         .to_text();
-    let is_directory = !source.get("directory").is_null()
-        && source.get("helm").is_null()
-        && source.get("kustomize").is_null();
-    let renderer = if folder.join(CHART).is_file() && !is_directory {
+    // A source with options for one tool uses that. Otherwise a kustomization wins over a chart.
+    let tool = ["kustomize", "helm", "directory"]
+        .into_iter()
+        .find(|tool| !is_unset(source.get(tool)));
+    let kustomization = match tool {
+        None | Some("kustomize") => Kustomization::read(&folder, boundary),
+        Some(_) => None,
+    };
+    let renderer = if let Some(mut kustomization) = kustomization {
+        gaps.extend(kustomize_options::apply(
+            &mut kustomization,
+            source.get("kustomize"),
+        ));
+        Renderer::kustomize(Reach::of(kustomization, boundary))
+    } else if folder.join(CHART).is_file() && tool != Some("directory") {
         if let Some(own) = source.at(&["helm", "namespace"]).as_str() {
             namespace = own.into();
         }
@@ -93,9 +107,6 @@ fn root(
             &mut gaps,
         )?;
         Renderer::Helm(Box::new(release))
-    } else if let Some(mut kustomization) = Kustomization::read(&folder, boundary) {
-        edit(&mut kustomization, source.get("kustomize"));
-        Renderer::kustomize(Reach::of(kustomization, boundary))
     } else {
         let mut files = Vec::new();
         for file in chosen_files(&folder, source.get("directory"), boundary) {
@@ -123,6 +134,16 @@ fn root(
     Ok(root)
 }
 
+/// Argo CD drops options in which nothing is set, such as `directory: {recurse: false}`.
+fn is_unset(options: &Value) -> bool {
+    match &options.data {
+        Data::Map(entries) => entries.iter().all(|(_, option)| is_unset(option)),
+        Data::List(items) => items.is_empty(),
+        Data::Text(text) => text.is_empty(),
+        _ => !options.is_true(),
+    }
+}
+
 /// Two files in the folder are merged into the source: one for every Application, then one for this.
 fn overrides_in(folder: &Path, application: &str) -> [PathBuf; 2] {
     let own = format!(".argocd-source-{}.yaml", application.replace('/', "_"));
@@ -138,47 +159,6 @@ fn with_overrides(source: &Value, files: &[PathBuf], boundary: &Boundary) -> Val
         }
     }
     serde_json::from_value(merged).unwrap_or_else(|_| source.clone())
-}
-
-/// Argo CD runs `kustomize edit` on the folder's own kustomization.
-fn edit(kustomization: &mut Kustomization, overrides: &Value) {
-    for field in ["namePrefix", "nameSuffix", "namespace"] {
-        if let Some(value) = overrides
-            .get(field)
-            .as_str()
-            .filter(|value| !value.is_empty())
-        {
-            kustomization.set(field, value.into());
-        }
-    }
-    let mut maps = vec!["commonAnnotations"];
-    if !overrides.get("labelWithoutSelector").is_true() {
-        maps.push("commonLabels");
-    }
-    for field in maps {
-        if overrides.get(field).is_map() {
-            let mut merged = kustomization.document[field].clone();
-            json_patch::merge(&mut merged, &overrides.get(field).to_json());
-            kustomization.set(field, merged);
-        }
-    }
-    kustomization.append_components(overrides);
-    kustomization.append(
-        "patches",
-        overrides.get("patches").items().iter().map(Value::to_json),
-    );
-
-    // Argo CD takes a count as a number or as a string, and Kustomize only as a number.
-    let mut replicas = overrides.get("replicas").items().to_vec();
-    for count in replicas
-        .iter_mut()
-        .filter_map(|entry| entry.get_mut("count"))
-    {
-        if let Ok(number) = count.to_text().parse() {
-            count.data = Data::Int(number);
-        }
-    }
-    kustomization.append("replicas", replicas.iter().map(Value::to_json));
 }
 
 /// The manifests and Jsonnet files that the options of a plain folder choose.

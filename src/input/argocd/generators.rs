@@ -1,18 +1,20 @@
-//! Runs the generators of an ApplicationSet that need nothing but this repository: list, Git and matrix.
+//! Runs the generators of an ApplicationSet that need nothing but this repository: list, Git, matrix and merge.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use globset::GlobBuilder;
 use serde_json::{Map, Value as Json, json};
 
-use super::functions::normalize;
-use super::template::Dialect;
+use super::go_template::functions::normalize;
+use super::template::{Dialect, flattened};
 use crate::document::Value;
 use crate::input::boundary::Boundary;
 use crate::input::checkout::Checkout;
 use crate::input::deployer::NotRendered;
 use crate::input::files::source::Source;
-use crate::input::listing::path_glob;
 use crate::model::selector::{Labels, Selector};
+use crate::text::Text;
 
 pub const MOST_APPLICATIONS: usize = 5000;
 
@@ -36,12 +38,11 @@ impl Generators<'_> {
             "list" => list(settings),
             "git" => self.git(settings)?,
             "matrix" => self.matrix(settings)?,
+            "merge" => self.merge(settings)?,
             _ => return Err(NotRendered::Generator(kind.clone())),
         };
         if let Ok(selector) = Selector::read(generator.get("selector")) {
-            all.retain(|parameters| {
-                selector.matches(&Labels(super::template::flattened(parameters)))
-            });
+            all.retain(|parameters| selector.matches(&Labels(flattened(parameters))));
         }
         if all.len() > MOST_APPLICATIONS {
             return Err(NotRendered::TooManyApplications(MOST_APPLICATIONS));
@@ -83,6 +84,52 @@ impl Generators<'_> {
         Ok(all)
     }
 
+    /// The later generators change those parameters of the first that have the same merge keys, and add no Application.
+    fn merge(&self, settings: &Value) -> Result<Vec<Json>, NotRendered> {
+        let (keys, generators) = (
+            settings.get("mergeKeys").items(),
+            settings.get("generators").items(),
+        );
+        if keys.is_empty() || generators.len() < 2 {
+            return Err(NotRendered::Template(
+                "a merge needs mergeKeys and two generators".into(),
+            ));
+        }
+        let mut merged = self.by_merge_keys(&generators[0], keys)?;
+        for generator in &generators[1..] {
+            for (values, later) in self.by_merge_keys(generator, keys)? {
+                if let Some(parameters) = merged.get_mut(&values) {
+                    json_patch::merge(parameters, &later);
+                }
+            }
+        }
+        Ok(merged.into_values().collect())
+    }
+
+    fn by_merge_keys(
+        &self,
+        generator: &Value,
+        keys: &[Value],
+    ) -> Result<BTreeMap<Vec<String>, Json>, NotRendered> {
+        let mut all = BTreeMap::new();
+        for parameters in self.run(generator)? {
+            let value_of = |key: Text| match self.dialect {
+                Dialect::Go => parameters[key.as_str()].to_string(),
+                Dialect::Plain => Labels(flattened(&parameters))
+                    .get(&key)
+                    .unwrap_or_default()
+                    .into(),
+            };
+            let values = keys.iter().map(Value::to_text).map(value_of).collect();
+            if all.insert(values, parameters).is_some() {
+                return Err(NotRendered::Template(
+                    "a generator of its merge gives the same mergeKeys twice".into(),
+                ));
+            }
+        }
+        Ok(all)
+    }
+
     fn git(&self, settings: &Value) -> Result<Vec<Json>, NotRendered> {
         let url = settings.get("repoURL").to_text();
         if self.checkout.is_another_repository(&url) {
@@ -113,28 +160,39 @@ impl Generators<'_> {
     fn chosen(&self, entries: &Value, are_files: bool) -> Vec<(String, std::path::PathBuf)> {
         let pattern = |entry: &Value| {
             let written = entry.get("path").to_text();
-            let written = written.trim_start_matches("./").trim_end_matches('/');
-            if are_files {
-                across_folders(written)
-            } else {
-                written.into()
-            }
+            written
+                .trim_start_matches("./")
+                .trim_matches('/')
+                .to_owned()
+        };
+        let matches = |pattern: &str| {
+            let glob = GlobBuilder::new(pattern)
+                .literal_separator(!are_files)
+                .build();
+            let glob = glob.ok().map(|glob| glob.compile_matcher());
+            move |relative: &str| glob.as_ref().is_some_and(|glob| glob.is_match(relative))
         };
         let (excluded, included): (Vec<_>, Vec<_>) = entries
             .items()
             .iter()
             .partition(|entry| entry.get("exclude").is_true());
-        let excluded: Vec<_> = excluded
-            .into_iter()
-            .filter_map(|entry| path_glob(&pattern(entry)))
-            .collect();
-        let mut found: Vec<_> = included
-            .into_iter()
-            .flat_map(|entry| self.checkout.matching(&pattern(entry)))
-            .collect();
-        found.retain(|(relative, path)| {
-            path.is_file() == are_files && !excluded.iter().any(|glob| glob.is_match(relative))
-        });
+        let mut found = Vec::new();
+        for pattern in included.into_iter().map(pattern) {
+            let is_included = matches(&pattern);
+            let candidates = self.checkout.matching(&if are_files {
+                at_any_depth(&pattern)
+            } else {
+                pattern
+            });
+            found.extend(
+                candidates.into_iter().filter(|(relative, path)| {
+                    path.is_file() == are_files && is_included(relative)
+                }),
+            );
+        }
+        for is_excluded in excluded.into_iter().map(|entry| matches(&pattern(entry))) {
+            found.retain(|(relative, _)| !is_excluded(relative));
+        }
         found.sort();
         found.dedup();
         found
@@ -213,12 +271,12 @@ fn contents(file: &Path, boundary: &Boundary) -> Result<Vec<Json>, NotRendered> 
     })
 }
 
-/// `apps/*/config.json` also matches `apps/a/b/config.json`, and `apps/*.json` also `apps/a/b.json`.
-fn across_folders(pattern: &str) -> String {
-    let widened = pattern.split('/').map(|part| match part {
-        "**" => part.into(),
-        _ if part.starts_with('*') => format!("**/{part}"),
-        _ => part.into(),
-    });
-    widened.collect::<Vec<String>>().join("/")
+/// A glob for all the files that `pattern` can match if its `*` crosses folders: `apps/**/*.json` for `apps/prod-*/app-*.json`.
+fn at_any_depth(pattern: &str) -> String {
+    let Some(wildcard) = pattern.find(['*', '?', '[']) else {
+        return pattern.into();
+    };
+    let folder = &pattern[..pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1)];
+    let name = pattern.rsplit('/').next().unwrap_or(pattern);
+    format!("{folder}**/{}", &name[name.rfind('*').unwrap_or(0)..])
 }

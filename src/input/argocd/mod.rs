@@ -2,7 +2,8 @@
 
 pub mod application;
 pub mod application_set;
-mod functions;
 mod generators;
+mod go_template;
 mod helm_options;
+mod kustomize_options;
 mod template;

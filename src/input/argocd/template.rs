@@ -5,20 +5,14 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-use super::functions;
+use super::go_template;
 use crate::document::{Data, Value};
 use crate::input::deployer::NotRendered;
 use crate::redact;
 use crate::text::Text;
 
-/// The Go template engine recurses for each level of nesting, so a template's size is limited.
-const MOST_ACTIONS: usize = 500;
-
 static PARAMETER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{([^{}]*)\}\}").expect("the pattern is valid"));
-static NAMED_TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{-?\s*(define|block|template)\b").expect("the pattern is valid")
-});
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
@@ -31,14 +25,28 @@ pub enum Dialect {
 impl Dialect {
     pub fn fill(self, template: &Value, parameters: &Json) -> Result<Value, NotRendered> {
         let mut filled = template.clone();
-        let mut first_error = None;
-        filled.edit_texts(
-            &mut |value| match self.fill_text(&value.to_text(), parameters) {
-                Ok(text) => value.data = Data::Text(text.into()),
-                Err(error) => drop(first_error.get_or_insert(error)),
-            },
-        );
-        first_error.map_or(Ok(filled), Err)
+        self.fill_in_place(&mut filled, parameters)?;
+        Ok(filled)
+    }
+
+    /// The keys of maps are templates too.
+    fn fill_in_place(self, value: &mut Value, parameters: &Json) -> Result<(), NotRendered> {
+        match &mut value.data {
+            Data::Text(text) => *text = self.fill_text(text, parameters)?.into(),
+            Data::List(items) => {
+                for item in items {
+                    self.fill_in_place(item, parameters)?;
+                }
+            }
+            Data::Map(entries) => {
+                for (key, child) in entries {
+                    *key = self.fill_text(key, parameters)?.into();
+                    self.fill_in_place(child, parameters)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     pub fn fill_text(self, text: &str, parameters: &Json) -> Result<String, NotRendered> {
@@ -47,7 +55,7 @@ impl Dialect {
         }
         match self {
             Dialect::Plain => Ok(fill_plain(text, parameters)),
-            Dialect::Go => fill_go(text, parameters)
+            Dialect::Go => go_template::render(text, parameters)
                 .map_err(|error| NotRendered::Template(redact::tool_error(&error, &[], ""))),
         }
     }
@@ -89,18 +97,4 @@ pub fn flattened(parameters: &Json) -> Vec<(Text, Text)> {
         }
     }
     pairs
-}
-
-fn fill_go(text: &str, parameters: &Json) -> Result<String, String> {
-    if NAMED_TEMPLATE.is_match(text) {
-        return Err("named templates are not supported".into());
-    }
-    if text.matches("{{").count() + text.matches('(').count() > MOST_ACTIONS {
-        return Err(format!("a string has more than {MOST_ACTIONS} actions"));
-    }
-    let mut template = gtmpl::Template::default();
-    template.add_funcs(functions::ALL);
-    template.parse(text).map_err(|error| error.to_string())?;
-    let context = gtmpl::Context::from(functions::from_json(parameters));
-    template.render(&context).map_err(|error| error.to_string())
 }

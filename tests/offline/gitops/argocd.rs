@@ -120,11 +120,84 @@ fn generators_give_the_applications_that_argo_cd_would() {
             ),
             "prod dev",
         ),
+        (
+            application_set(
+                files.with("/git/files/0/path", "ser*.json"),
+                "{{team.name}}",
+                "{{path}}",
+            ),
+            "Red_Team blue green",
+        ),
+        (
+            application_set(
+                json!({"merge": {"mergeKeys": ["stage"], "generators": [
+                    {"list": {"elements": [{"stage": "dev", "size": "small"}, {"stage": "prod", "size": "small"}]}},
+                    {"list": {"elements": [{"stage": "prod", "size": "big"}, {"stage": "none", "size": "big"}]}},
+                ]}}),
+                "{{stage}}-{{size}}",
+                "services/cart",
+            ),
+            "dev-small prod-big",
+        ),
     ];
     for (set, expected) in cases {
         let report = services().write("set.yaml", set.to_string()).report(".", 1);
         assert_eq!(not_read(&report), [""; 0], "{set}");
         assert_eq!(applications_in(&report), expected, "{set}");
+    }
+}
+
+#[test]
+fn the_keys_of_a_template_are_filled_in_too() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    let one = json!({"list": {"elements": [{"key": "max"}]}});
+    let set = application_set(one, "shop", "charts/api").with(
+        "/spec/template/spec/source/helm",
+        json!({"valuesObject": {"{{key}}": 9}}),
+    );
+    assert_eq!(
+        findings(&chart.write("set.yaml", set.to_string()).report(".", 1)),
+        ["error budget-exceeded shop/api in Application/shop"]
+    );
+}
+
+#[test]
+fn a_source_is_rendered_with_the_tool_that_argo_cd_picks() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    chart
+        .write("charts/api/kustomization.yaml", "resources: [plain.yaml]")
+        .write(
+            "charts/api/plain.yaml",
+            joined(&[DEPLOYMENT, &hpa_up_to(7)]),
+        )
+        .write("charts/api/values.yaml", "max: 8");
+    let plain = of_folder("charts/api");
+    let hydrator = json!({"drySource": plain["spec"]["source"], "syncSource": {"targetBranch": "live", "path": "live"}});
+    for (application, max) in [
+        (plain.clone(), 7),
+        (
+            plain.with("/spec/source/directory", json!({"recurse": false})),
+            7,
+        ),
+        (
+            plain.with("/spec/source/helm", json!({"releaseName": "api"})),
+            8,
+        ),
+        (of_folder("lost").with("/spec/sourceHydrator", hydrator), 7),
+    ] {
+        let report = chart
+            .write("app.yaml", application.to_string())
+            .report(".", 1);
+        let finding = only(&report["findings"]);
+        assert_eq!(finding["roots"], json!(["Application/shop"]));
+        assert!(
+            text(&finding["message"]).contains(&format!(" {max} ")),
+            "{application}: {finding}"
+        );
     }
 }
 

@@ -12,6 +12,7 @@ mod flags;
 mod fleet;
 mod flux;
 mod formats;
+mod go_templates;
 mod hiding;
 mod init;
 mod input;
