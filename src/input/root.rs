@@ -1,10 +1,10 @@
 //! A root: what is rendered as a whole, with the real `kustomize` or `helm`, and with no plugins or exec functions.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::files::source::{RenderInputs, Source};
-use super::flux::substitute;
+use super::flux::common_metadata;
+use super::flux::substitute::{self, Variables};
 use super::helm::chart::CHART;
 use super::helm::release::Release;
 use super::kustomize::build;
@@ -19,14 +19,13 @@ use crate::model::id::Id;
 use crate::model::loaded::Certainty;
 use crate::model::selector::fits;
 use crate::redact;
-use crate::text::Text;
 
 #[derive(Clone, Debug)]
 pub enum Renderer {
     Kustomize {
         reach: Box<Reach>,
         /// What Flux substitutes in the output. `None` if it leaves that as it is.
-        variables: Option<BTreeMap<Text, Text>>,
+        variables: Option<Variables>,
     },
     Helm(Box<Release>),
     /// Plain files, which Argo CD applies as they are.
@@ -69,6 +68,8 @@ pub struct Root {
     pub refused: Vec<Gap>,
     /// The workloads whose `spec.replicas` a sync leaves alone. In each part, * stands for any run of characters.
     pub replicas_ignored: Vec<Id>,
+    /// The labels and annotations that a HelmRelease adds to what its chart renders.
+    pub common_metadata: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,6 +108,7 @@ impl Root {
             values_from: ValuesFrom::Defaults,
             gaps: Vec::new(),
             replicas_ignored: Vec::new(),
+            common_metadata: None,
         }
     }
 
@@ -182,8 +184,8 @@ impl Root {
         };
         let folder = real(&self.folder);
         format!(
-            "{} {folder:?} {} {settings} {:?}",
-            self.name, self.namespace, self.replicas_ignored
+            "{} {folder:?} {} {settings} {:?} {:?}",
+            self.name, self.namespace, self.replicas_ignored, self.common_metadata
         )
     }
 
@@ -238,7 +240,13 @@ impl Root {
                 }
                 Ok(output)
             }
-            Renderer::Helm(release) => release.render(&self.namespace),
+            Renderer::Helm(release) => {
+                let mut output = release.render(&self.namespace)?;
+                if let Some(metadata) = &self.common_metadata {
+                    output.text = common_metadata::add_to_stream(&output.text, metadata);
+                }
+                Ok(output)
+            }
             Renderer::Directory(files) => concatenate(files),
         }
     }

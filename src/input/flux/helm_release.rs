@@ -1,6 +1,7 @@
 //! The root that a Flux HelmRelease deploys.
 
 use ring::digest::{SHA256, digest};
+use serde_json::{Value as Json, json};
 
 use super::lookup;
 use crate::document::{Value, placeholders};
@@ -10,6 +11,8 @@ use crate::input::helm::release::{self, Release, Values};
 use crate::input::output::Gap;
 use crate::input::root::{Renderer, Root};
 use crate::input::surroundings::Surroundings;
+
+const LONGEST_TARGET_PATH: usize = 250;
 
 /// `None` for a document that names no chart, which is a patch.
 pub fn root(deployer: &Deployer, surroundings: &Surroundings) -> Option<Result<Root, NotRendered>> {
@@ -70,6 +73,7 @@ fn local_root(
         .unwrap_or(&deployer.subject.namespace);
     let mut root = deployer.root(&folder, namespace, Renderer::Helm(Box::new(release)));
     root.gaps = gaps;
+    root.common_metadata = spec.get("commonMetadata").present().map(Value::to_json);
     Ok(root)
 }
 
@@ -98,8 +102,20 @@ fn add_values_from(
     let config_map =
         lookup::config_map(deployer, &name, surroundings).filter(|_| kind == "ConfigMap");
     let text = config_map.and_then(|found| found.at(&["data", key]).as_str());
+    let is_literal = reference.get("literal").is_true();
     match (text, reference.get("targetPath").as_str()) {
-        (Some(text), Some(path)) => values.set.push(release::pair(path, text)),
+        (Some(_), Some(path)) if path.len() > LONGEST_TARGET_PATH => {
+            return Err(Gap::in_changes(format!(
+                "its targetPath is longer than the {LONGEST_TARGET_PATH} characters that Flux takes"
+            )));
+        }
+        // Only Helm can put a value at a position in a list, and that then wins over all others.
+        (Some(text), Some(path)) if path.contains('[') || text.starts_with('{') && !is_literal => {
+            values.set.push(release::pair(path, text))
+        }
+        (Some(text), Some(path)) => values
+            .inline
+            .push(at_target_path(path, text, is_literal).to_string()),
         (Some(text), None) => values.inline.push(text.into()),
         // One value from a Secret is nearly always a password, which the chart only needs to have.
         (None, Some(path)) if kind == "Secret" => {
@@ -116,6 +132,21 @@ fn add_values_from(
         }
     }
     Ok(())
+}
+
+/// The values that set one path, which later values override. Its text is read as `--set` would, unless it is in quotes.
+fn at_target_path(path: &str, text: &str, is_literal: bool) -> Json {
+    let is_in = |quote| text.starts_with(quote) && text.ends_with(quote);
+    let mut value = match text.parse() {
+        _ if is_literal => text.into(),
+        _ if is_in('"') || is_in('\'') => text.trim_matches(['"', '\'']).into(),
+        Ok(typed @ (Json::Bool(_) | Json::Null)) => typed,
+        _ => text.parse::<i64>().map_or(text.into(), Json::from),
+    };
+    for key in path.replace(r"\.", "\0").rsplit('.') {
+        value = json!({key.replace('\0', "."): value});
+    }
+    value
 }
 
 fn release_name(deployer: &Deployer) -> String {

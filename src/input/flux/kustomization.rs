@@ -1,11 +1,12 @@
 //! The root that a Flux Kustomization deploys. Like Flux, this edits the folder's own kustomization, or generates one.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::iproduct;
 use serde_json::json;
 
 use super::lookup;
+use super::substitute::Variables;
 use crate::document::Value;
 use crate::input::boundary::Boundary;
 use crate::input::deployer::{Deployer, NotRendered};
@@ -17,7 +18,10 @@ use crate::input::output::Gap;
 use crate::input::paths::has_extension;
 use crate::input::root::{Renderer, Root};
 use crate::input::surroundings::Surroundings;
-use crate::text::Text;
+use crate::model::id::Id;
+
+/// For one rule under `ignore`, whose alternatives multiply.
+const MOST_PATTERNS: usize = 1000;
 
 /// `None` for a document that names no source, which is a patch.
 pub fn root(deployer: &Deployer, surroundings: &Surroundings) -> Option<Result<Root, NotRendered>> {
@@ -49,6 +53,7 @@ fn local_root(deployer: &Deployer, surroundings: &Surroundings) -> Result<Root, 
             .map(|post_build| variables(deployer, post_build, surroundings)),
     };
     let mut root = deployer.root(&folder, &surroundings.options.namespace, renderer);
+    root.replicas_ignored = replicas_ignored(spec);
     for field in ["patchesStrategicMerge", "patchesJson6902"] {
         if !spec.get(field).items().is_empty() {
             root.gaps.push(Gap::in_changes(format!(
@@ -75,16 +80,55 @@ fn edit(kustomization: &mut Kustomization, spec: &Value) {
     kustomization.append_components(spec);
 
     // Unlike Kustomize's `commonAnnotations`, these go on the objects alone, and not on their pod templates.
-    if let Some(annotations) = spec.at(&["commonMetadata", "annotations"]).present() {
-        let transformer = json!({
-            "apiVersion": "builtin",
-            "kind": "AnnotationsTransformer",
-            "metadata": {"name": "common-metadata"},
-            "annotations": annotations.to_json(),
-            "fieldSpecs": [{"path": "metadata/annotations", "create": true}],
-        });
-        kustomization.append("transformers", [format!("{transformer}\n").into()]);
+    for (field, kind) in [
+        ("annotations", "AnnotationsTransformer"),
+        ("labels", "LabelTransformer"),
+    ] {
+        if let Some(pairs) = spec.at(&["commonMetadata", field]).present() {
+            let transformer = json!({
+                "apiVersion": "builtin",
+                "kind": kind,
+                "metadata": {"name": "common-metadata"},
+                field: pairs.to_json(),
+                "fieldSpecs": [{"path": format!("metadata/{field}"), "create": true}],
+            });
+            kustomization.append("transformers", [format!("{transformer}\n").into()]);
+        }
     }
+}
+
+/// A target's fields are regular expressions, of which alternatives and `.*` are understood. Its selectors are taken to match.
+fn replicas_ignored(spec: &Value) -> Vec<Id> {
+    let mut patterns = Vec::new();
+    for rule in spec.get("ignore").items() {
+        if !rule
+            .get("paths")
+            .items()
+            .iter()
+            .any(|path| path.as_str() == Some("/spec/replicas"))
+        {
+            continue;
+        }
+        let [groups, kinds, namespaces, names] =
+            ["group", "kind", "namespace", "name"].map(|key| {
+                let written = rule
+                    .at(&["target", key])
+                    .as_str()
+                    .filter(|text| !text.is_empty());
+                let alternatives = written
+                    .unwrap_or(".*")
+                    .trim_matches(['^', '$', '(', ')'])
+                    .split('|');
+                alternatives
+                    .map(|each| each.replace(".*", "*"))
+                    .collect::<Vec<_>>()
+            });
+        let all = iproduct!(&groups, &kinds, &namespaces, &names).take(MOST_PATTERNS);
+        patterns.extend(
+            all.map(|(group, kind, namespace, name)| Id::new(group, kind, namespace, name)),
+        );
+    }
+    patterns
 }
 
 /// Every manifest under `folder`, where a folder that has a kustomization stands for all that is in it.
@@ -122,22 +166,22 @@ fn manifests_under(folder: &Path, boundary: &Boundary) -> Vec<String> {
 }
 
 /// Later ConfigMaps win over earlier ones, and `substitute` over all. What a Secret would give stays unknown.
-fn variables(
-    deployer: &Deployer,
-    post_build: &Value,
-    surroundings: &Surroundings,
-) -> BTreeMap<Text, Text> {
+fn variables(deployer: &Deployer, post_build: &Value, surroundings: &Surroundings) -> Variables {
+    let mut variables = Variables::default();
     let mut maps = Vec::new();
     for reference in post_build.get("substituteFrom").items() {
-        if reference.get("kind").as_str() == Some("ConfigMap") {
-            let found =
-                lookup::config_map(deployer, &reference.get("name").to_text(), surroundings);
-            maps.extend(found.map(|config_map| config_map.get("data")));
+        if reference.get("kind").as_str() != Some("ConfigMap") {
+            variables.may_be_more = true;
+            continue;
         }
+        let found = lookup::config_map(deployer, &reference.get("name").to_text(), surroundings);
+        variables.may_be_more |= found.is_none() && !reference.get("optional").is_true();
+        maps.extend(found.map(|config_map| config_map.get("data")));
     }
     maps.push(post_build.get("substitute"));
     let entries = maps.into_iter().flat_map(Value::entries);
-    entries
-        .map(|(name, value)| (name.clone(), value.to_text()))
-        .collect()
+    variables
+        .known
+        .extend(entries.map(|(name, value)| (name.clone(), value.to_text())));
+    variables
 }

@@ -1,4 +1,4 @@
-//! Flux's `postBuild` substitution. A variable that has no value and no default stays as it is written, and so is unknown.
+//! Flux's `postBuild` substitution. A variable whose value is not known stays a placeholder.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -19,8 +19,15 @@ static DISABLED: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+#[derive(Clone, Debug, Default)]
+pub struct Variables {
+    pub known: BTreeMap<Text, Text>,
+    /// Whether a Secret or a ConfigMap that is not here may set any other, so that its default may not apply.
+    pub may_be_more: bool,
+}
+
 /// `text` is what Kustomize printed.
-pub fn in_stream(text: &str, variables: &BTreeMap<Text, Text>) -> String {
+pub fn in_stream(text: &str, variables: &Variables) -> String {
     let mut result = String::new();
     for document in stream::split(text) {
         let document = &text[document.range];
@@ -33,7 +40,7 @@ pub fn in_stream(text: &str, variables: &BTreeMap<Text, Text>) -> String {
     result
 }
 
-fn in_text(text: &str, variables: &BTreeMap<Text, Text>) -> String {
+fn in_text(text: &str, variables: &Variables) -> String {
     let replace = |found: &Captures| {
         let Some(name) = found.get(1) else {
             return "$".into();
@@ -44,8 +51,9 @@ fn in_text(text: &str, variables: &BTreeMap<Text, Text>) -> String {
 }
 
 /// `operation` is what follows the name, such as `:=2` or `/-/_`.
-fn expand(name: &str, operation: &str, variables: &BTreeMap<Text, Text>) -> Option<String> {
+fn expand(name: &str, operation: &str, variables: &Variables) -> Option<String> {
     let value = variables
+        .known
         .get(name)
         .filter(|value| value.len() <= LONGEST_VALUE);
     let value = value.map(|value| value.replace('\n', ""));
@@ -53,6 +61,9 @@ fn expand(name: &str, operation: &str, variables: &BTreeMap<Text, Text>) -> Opti
         .iter()
         .find_map(|sign| operation.strip_prefix(sign))
     {
+        if value.is_none() && variables.may_be_more {
+            return Some(format!("${{{name}}}"));
+        }
         let value = value.filter(|value| !value.is_empty());
         return Some(value.unwrap_or_else(|| in_text(default, variables)));
     }

@@ -172,6 +172,71 @@ fn each_cluster_substitutes_from_its_own_config_map() {
 }
 
 #[test]
+fn a_default_is_unknown_where_something_unseen_may_set_the_variable() {
+    let objects = joined(&[DEPLOYMENT, &hpa_up_to("${MAX:=9}")]);
+    let Some(repository) = Repository::with_tools(&[
+        ("apps/api.yaml", &objects),
+        ("settings.yaml", &config_map("seen", json!({"OTHER": "1"}))),
+    ]) else {
+        return;
+    };
+    for (from, status) in [
+        (json!({"kind": "ConfigMap", "name": "seen"}), 1),
+        (json!({"kind": "ConfigMap", "name": "unseen"}), 0),
+        (json!({"kind": "Secret", "name": "seen"}), 0),
+    ] {
+        let deployer = kustomization(json!({"postBuild": {"substituteFrom": [from]}}));
+        repository.write("flux.yaml", deployer.to_string());
+        assert_eq!(repository.lint(".").status, status, "{from}");
+        let strict = repository.lint(". --fail-on-unchecked=budget-exceeded");
+        assert_eq!(strict.status, 1, "{from}");
+    }
+}
+
+#[test]
+fn replicas_are_not_pinned_where_a_kustomization_ignores_them() {
+    let pinned = DEPLOYMENT.replace("spec:\n  selector", "spec:\n  replicas: 2\n  selector");
+    let Some(repository) = Repository::with_tools(&[("apps/api.yaml", &joined(&[&pinned, HPA]))])
+    else {
+        return;
+    };
+    for (path, target, warnings) in [
+        ("/spec/replicas", json!(null), 0),
+        (
+            "/spec/replicas",
+            json!({"kind": "(Deployment|StatefulSet)", "name": "a.*"}),
+            0,
+        ),
+        ("/spec/replicas", json!({"name": "other"}), 1),
+        ("/spec/paused", json!(null), 1),
+    ] {
+        let deployer = kustomization(json!({"ignore": [{"paths": [path], "target": target}]}));
+        let report = repository
+            .write("flux.yaml", deployer.to_string())
+            .report(".", 0);
+        assert_eq!(report["summary"]["warnings"], warnings, "{deployer}");
+    }
+}
+
+#[test]
+fn a_helm_release_puts_its_common_metadata_on_what_the_chart_renders() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    let limited = |limit: &str| {
+        let metadata = json!({"annotations": {"scaleguard.dev/max-replicas": limit}});
+        release("shop", 5)
+            .with("/spec/commonMetadata", metadata)
+            .to_string()
+    };
+    chart.write("release.yaml", limited("5")).report(".", 0);
+    let report = chart.write("release.yaml", limited("4")).report(".", 1);
+    let template = "charts/api/templates/hpa.yaml";
+    assert_eq!(place(only(&report["findings"])), (template, MAX_LINE));
+    assert_eq!(coverage(&report), [format!("{template}:2")]);
+}
+
+#[test]
 fn a_kustomization_is_taken_as_its_parent_patches_it() {
     let Some(repository) =
         Repository::with_tools(&[("apps/api.yaml", &joined(&[DEPLOYMENT, &hpa_up_to(9)]))])
@@ -251,7 +316,27 @@ fn a_helm_release_takes_its_values_in_the_order_that_flux_does() {
                 "/spec/valuesFrom",
                 json!([from.with("/valuesKey", "one").with("/targetPath", "max")]),
             ),
-            40,
+            12,
+        ),
+        (
+            base.with("/spec/values", json!({})).with(
+                "/spec/valuesFrom",
+                json!([
+                    from,
+                    from.with("/valuesKey", "one").with("/targetPath", "max")
+                ]),
+            ),
+            50,
+        ),
+        (
+            base.with("/spec/values", json!({})).with(
+                "/spec/valuesFrom",
+                json!([
+                    from.with("/valuesKey", "one").with("/targetPath", "max"),
+                    from
+                ]),
+            ),
+            21,
         ),
     ] {
         let report = chart
