@@ -118,10 +118,14 @@ fn mismatches(path: &Path, programs: &OsStr) -> Vec<String> {
     let comments = source
         .lines()
         .filter_map(|line| line.strip_prefix("# ")?.split_once(':'));
+    // A sentence in a comment starts with a capital, or has more than a word before its colon.
     let header: HashMap<_, _> = comments
-        .filter(|(key, _)| KEYS.contains(key))
+        .filter(|(key, _)| key.chars().all(|c| c.is_ascii_lowercase()))
         .map(|(key, value)| (key, value.trim()))
         .collect();
+    if let Some(key) = header.keys().find(|key| !KEYS.contains(key)) {
+        return vec![format!("the header has the unknown key `{key}`")];
+    }
     if !header.contains_key("expect") {
         return vec!["the header has no `expect`".into()];
     }
@@ -132,6 +136,12 @@ fn mismatches(path: &Path, programs: &OsStr) -> Vec<String> {
             .unwrap_or_default()
             .split_whitespace()
     };
+    let mut named = ["expect", "forbid", "unchecked", "exempted"]
+        .into_iter()
+        .flat_map(words);
+    if let Some(rule) = named.find(|rule| *rule != "*" && !DEFAULT_SEVERITIES.contains_key(*rule)) {
+        return vec![format!("the header names the unknown rule `{rule}`")];
+    }
     let expect: BTreeSet<_> = words("expect").collect();
     let forbid: BTreeSet<_> = words("forbid").collect();
     let severity = |rule: &str| {

@@ -1,4 +1,4 @@
-# paused: "false" pauses nothing.
+# The value "false" pauses nothing.
 # expect: autoscaler-conflict
 # forbid: *
 apiVersion: apps/v1
