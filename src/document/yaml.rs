@@ -1,12 +1,21 @@
 //! Parses YAML within limits, and says why a text is none.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use granit_parser::{Event, Parser};
+use regex::{Captures, Regex};
 
 use super::value::{Span, Value};
 use super::yaml_builder::{Builder, IsUnread};
 use super::yaml_limits::{MAX_ALIASED_NODES, Problem, count_nodes};
+
+/// A `|` or `>` on a line of its own. YAML forbids that in the column of its key, but kubectl and Helm read it.
+static INDICATOR_BELOW_ITS_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?mR):((?: *\r?\n)+ *)([|>][-+0-9]{0,2}(?: +#.*| *)$)")
+        .expect("the pattern is valid")
+});
 
 #[derive(Debug)]
 pub struct SyntaxError {
@@ -22,6 +31,19 @@ pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
 
 /// The same, but the maps and lists in a document that `is_unread` picks may be left empty. Its errors are still found.
 pub fn parse_skipping(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, SyntaxError> {
+    parse_strictly(text, is_unread).or_else(|error| {
+        // Spaces take the place of the line break, so every span stays where it was.
+        let joined = INDICATOR_BELOW_ITS_KEY.replace_all(text, |found: &Captures| {
+            format!(":{}{}", " ".repeat(found[1].len()), &found[2])
+        });
+        match joined {
+            Cow::Borrowed(_) => Err(error),
+            Cow::Owned(joined) => parse_strictly(&joined, is_unread),
+        }
+    })
+}
+
+fn parse_strictly(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, SyntaxError> {
     if let Some(offset) = text.find('\0') {
         return Err(SyntaxError {
             offset,
@@ -45,7 +67,7 @@ pub fn parse_skipping(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, Syn
             message,
         })?;
         if builder.skipped_too_much {
-            return parse(text);
+            return parse_strictly(text, |_| false);
         }
     }
 

@@ -60,7 +60,8 @@ impl Checkout {
 
 fn remotes(folder: &Path) -> Vec<String> {
     let mut git = Command::new("git");
-    git.arg("-C")
+    // A CI job's checkout often belongs to another user. Reading its configuration runs nothing from it.
+    git.args(["-c", "safe.directory=*", "-C"])
         .arg(folder)
         .args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
     let Ok(output) = git.output() else {

@@ -32,7 +32,7 @@ pub enum Standing {
     Named,
     /// It fails the run if it could hold an autoscaler, a target or a claim.
     Broken,
-    /// Its name, its place in a chart or ytt's comments show that it is a template, and not meant to be read as it is.
+    /// Its name, its `{{ }}`, its place in a chart or ytt's comments show that it is a template, and not meant to be read as it is.
     Template,
     /// The defaults of a chart that renders with other values.
     Replaced,

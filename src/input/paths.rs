@@ -77,6 +77,18 @@ pub fn shown(path: &Path) -> String {
     }
 }
 
+/// The same from the top of the Git checkout that the working folder is in, for a file in that.
+pub fn shown_from_the_top(file: &Path) -> String {
+    let from_the_top = || {
+        let top = real(&git_top(Path::new("."))?);
+        let absolute = real(&folder_of(file)).join(file.file_name()?);
+        absolute
+            .exists()
+            .then_some(shown(absolute.strip_prefix(top).ok()?))
+    };
+    from_the_top().unwrap_or_else(|| shown(file))
+}
+
 /// The top of the Git checkout that holds a file or folder.
 pub fn git_top(path: &Path) -> Option<PathBuf> {
     let folder = folder_or_parent(path);

@@ -14,6 +14,7 @@ use super::root::Lineage;
 use super::scan::scans::Scan;
 use super::surroundings::Surroundings;
 use crate::document::ReadError;
+use crate::document::yaml_limits::Problem;
 use crate::model::loaded::Contents;
 
 static YTT: LazyLock<Regex> = LazyLock::new(|| {
@@ -100,6 +101,7 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
             Standing::Named
         } else if is_ytt
             || file.role == Role::Template
+            || error.message == Problem::UnrenderedTemplate.to_string()
             || (file.is_under_a_chart && source.text.contains("{{"))
         {
             Standing::Template

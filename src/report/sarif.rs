@@ -1,10 +1,13 @@
 //! SARIF 2.1.0, for code scanning.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::types::{Entry, Report, ResolvedField};
 use crate::fix::Replacement;
+use crate::input::paths;
 use crate::rules::{Rule, RuleSet, page};
 
 /// SARIF reads `[text](target)` in a message as a link.
@@ -24,7 +27,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~')
     .remove(b'/');
 
+/// Code scanning looks a file up from the top of the repository, wherever in it the run was started.
 fn uri(file: &str) -> String {
+    let file = paths::shown_from_the_top(Path::new(file));
     utf8_percent_encode(&file.replace(std::path::MAIN_SEPARATOR, "/"), ESCAPED).to_string()
 }
 
@@ -161,7 +166,8 @@ pub fn log(report: &Report, include_exempted: bool) -> Value {
             },
             "columnKind": "unicodeCodePoints",
             "invocations": [{
-                "executionSuccessful": report.errors.is_empty(),
+                // GitHub would reject the whole log, and with it the findings in the files that could be read.
+                "executionSuccessful": true,
                 "toolExecutionNotifications": notifications(report),
             }],
             "results": results,

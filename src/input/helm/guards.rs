@@ -10,7 +10,7 @@ static ACTION: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?:\b(not|eq|ne)[\s(]+(?:"([^"]*)"\s+)?)?\$?\.Values((?:\.\w+|\))+)(?:\s+("[^"]*"|true|false))?"#;
+    let pattern = r#"(?:\b(not|eq|ne)[\s(]+(?:"([^"]*)"\s+)?)?\$?\.Values((?:\)*\.\w+)+)\)*(?:\s+("[^"]*"|true|false))?"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -103,6 +103,7 @@ mod tests {
                 "a=\"keda\"",
             ),
             ("{{ if ne .Values.a false }}", "a=true"),
+            ("{{ if (include \"on\" .Values) }}", ""),
         ];
         for (template, expected) in cases {
             let wanted = super::wanted_by(template);

@@ -106,6 +106,8 @@ mod tests {
                 "patches:\n- patch: |\n    kind: HPA\n    metadata: {}\n",
                 &[],
             ),
+            ("data:\n  a: |\n    kind: HPA\n    metadata: {}\n", &[]),
+            ("objects:\n  a: |\n    kind: HPA\n    metadata: {}\n", &[3]),
             ("patches:\n- patch: '{kind: HPA, metadata: {}}'\n", &[]),
         ];
         for (text, lines) in cases {

@@ -15,6 +15,9 @@ const REFERRING_KEYS: [&str; 6] = [
     "annotations",
 ];
 
+/// What a ConfigMap or a Secret holds is text, and is not deployed.
+const TEXT_FIELDS: [&str; 2] = ["data:", "stringData:"];
+
 /// `at` is the first byte of the key, or of its opening quote.
 pub fn declares_an_object(text: &str, at: usize) -> bool {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(REACH))..at];
@@ -121,12 +124,16 @@ fn is_under_a_referring_key(above: &str, line_start: &str) -> bool {
         return true;
     }
     let mut column = line_start.len() - line_start.trim_start_matches([' ', '\t', '-']).len();
-    for line in above.lines().rev().filter_map(parse) {
+    for (written, line) in above
+        .lines()
+        .rev()
+        .filter_map(|line| Some((line, parse(line)?)))
+    {
         if column == 0 {
             break;
         }
         if line.column < column {
-            if REFERRING_KEYS.contains(&line.key) {
+            if REFERRING_KEYS.contains(&line.key) || TEXT_FIELDS.contains(&written.trim_end()) {
                 return true;
             }
             column = line.column;

@@ -110,6 +110,19 @@ fn a_source_elsewhere_is_unchecked() {
     }
 }
 
+#[test]
+fn the_remotes_of_another_users_checkout_are_read() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    chart.set_remote(REMOTE);
+    let foreign = application("shop", json!({"values": "max: 9"}))
+        .with("/spec/source/repoURL", "https://git.example/acme/other.git");
+    let mut command = chart.write("app.yaml", foreign.to_string()).command(".");
+    let run = Run::of(command.env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1"), "");
+    assert_eq!(run.status, 0, "{run:?}");
+}
+
 /// `serve --objects` loads its manifests through the same function as `simulate`.
 #[test]
 fn simulate_finds_the_roots_that_lint_finds() {

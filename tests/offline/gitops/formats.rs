@@ -60,6 +60,32 @@ fn sarif_has_regions_help_and_fingerprints_that_survive_a_move() {
 }
 
 #[test]
+fn sarif_has_paths_from_the_top_of_the_checkout_and_stays_usable_beside_a_broken_file() {
+    let repository = Repository::of(&[
+        (
+            "deploy/shop/api.yaml",
+            &joined(&[DEPLOYMENT, &hpa_up_to(9)]),
+        ),
+        ("deploy/shop/torn.yaml", &hpa_up_to("[")),
+    ]);
+    repository.set_remote(super::deployers::REMOTE);
+    let absolute = repository.path("deploy/shop");
+    for path in ["shop", "../deploy/shop", absolute.to_str().unwrap()] {
+        let mut command = repository.command(&format!("{path} --format sarif"));
+        let linted = Run::of(command.current_dir(repository.path("deploy")), "");
+        assert_eq!(linted.status, 2);
+        let log = linted.json();
+        let run = only(&log["runs"]);
+        let place = &only(&run["results"])["locations"][0]["physicalLocation"];
+        assert_eq!(place["artifactLocation"]["uri"], "deploy/shop/api.yaml");
+        let invocation = only(&run["invocations"]);
+        assert_eq!(invocation["executionSuccessful"], true);
+        let notifications = invocation["toolExecutionNotifications"].to_string();
+        assert!(notifications.contains("torn.yaml"), "{notifications}");
+    }
+}
+
+#[test]
 fn github_gets_one_command_a_finding() {
     let run = Repository::broken().lint(". --format github");
     assert!(

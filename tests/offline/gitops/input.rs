@@ -50,7 +50,6 @@ fn what_kubernetes_would_refuse_is_named() {
             "0.5",
         ),
         (HPA.replace("  minReplicas", "\tminReplicas"), "tab"),
-        (hpa_up_to("{{ .Values.max }}"), "template"),
     ] {
         let run =
             Repository::of(&[("app.yaml", &manifest), ("hpa.yaml", HPA)]).lint(". --format github");

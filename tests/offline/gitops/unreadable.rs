@@ -18,7 +18,8 @@ fn a_broken_file_fails_the_run_if_it_could_hold_an_autoscaler_a_target_or_a_clai
         (claiming + TORN, 2),
         (format!("{DEPLOYMENT}{TORN}"), 2),
         (format!("{HPA}{TORN}"), 2),
-        (hpa_up_to("{{ .Max }}"), 2),
+        (hpa_up_to("{{ .Max }}"), 0),
+        (format!("{{{{ if .On }}}}\n{HPA}{{{{ end }}}}\n"), 0),
     ] {
         let repository = Repository::of(&[("hpa.yaml", HPA), ("broken.yml", &contents)]);
         let report = repository.report(".", status);
@@ -58,12 +59,14 @@ fn files_that_fail_alike_are_listed_together() {
     let repository = Repository::of(&[]);
     for number in 0..5 {
         repository.write(&format!("config-{number}.yaml"), "a: [");
-        repository.write(&format!("hpa-{number}.yaml"), hpa_up_to("{{ .Max }}"));
+        repository.write(&format!("hpa-{number}.yaml"), hpa_up_to("a: b"));
     }
     let text = repository.lint(".").stdout;
     assert!(text.contains("not read: File config-0.yaml, File config-1.yaml, File config-2.yaml and 2 more: invalid YAML"), "{text}");
     assert!(
-        text.contains("cannot read hpa-0.yaml:9, hpa-1.yaml:9, hpa-2.yaml:9 and 2 more: this is"),
+        text.contains(
+            "cannot read hpa-0.yaml:9, hpa-1.yaml:9, hpa-2.yaml:9 and 2 more: invalid YAML"
+        ),
         "{text}"
     );
 }
@@ -107,4 +110,15 @@ fn a_broken_kustomization_matters_by_what_it_names() {
     );
     let report = repository.write("base/hpa.yaml", HPA).report(".", 2);
     assert_eq!(only(&report["errors"])["source"], "base/kustomization.yaml");
+}
+
+#[test]
+fn the_autoscaler_of_an_unrendered_template_is_named_and_the_rest_of_its_file_is_judged() {
+    let templated = hpa_up_to("{{ .Max }}").replace("  name: api\n", "  name: other\n");
+    let all = joined(&[DEPLOYMENT, HPA, &templated]);
+    let repository = Repository::of(&[("all.yaml", &all)]);
+    let listed = coverage(&repository.report(".", 0));
+    assert_eq!(listed[0], "all.yaml:17");
+    assert!(listed[1].contains("unrendered template"), "{listed:?}");
+    assert_eq!(repository.lint(". --fail-on-unjudged").status, 1);
 }
