@@ -8,6 +8,7 @@ use std::{fs, thread};
 
 use reqwest::Method;
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::wait_for;
 use crate::controller::run_pod;
@@ -262,6 +263,27 @@ fn assert_it_shows(installation: &Installation, budget: &Value) {
         ])
         .assert_success();
     let as_the_team = cluster.kubeconfig_as("team");
+    assert_diagnosed(installation, &as_the_team);
+
+    // With a longer period, the steps that were cut use up the controller's rate, and its status no longer asks for more.
+    let autoscaler = "/apis/autoscaling/v2/namespaces/shop/horizontalpodautoscalers/search";
+    let set_period = |seconds: u64| {
+        let policies = json!([{"type": "Percent", "value": 100, "periodSeconds": seconds}]);
+        let patch = json!({"spec": {"behavior": {"scaleUp": {"policies": policies}}}});
+        let (status, answer) = cluster.request(Method::PATCH, autoscaler, Some(&patch));
+        assert!(status.is_success(), "{answer}");
+    };
+    set_period(600);
+    wait_for("the controller waits", true, || {
+        let status = installation.get(autoscaler)["status"].take();
+        status["desiredReplicas"] == status["currentReplicas"]
+    });
+    assert_diagnosed(installation, &as_the_team);
+    set_period(1);
+}
+
+fn assert_diagnosed(installation: &Installation, as_the_team: &NamedTempFile) {
+    let cluster = installation.cluster();
     for (kubeconfig, evidence) in [
         (cluster.kubeconfig(), "it asks for"),
         (as_the_team.path().to_str().unwrap(), "an Event says"),
