@@ -170,7 +170,7 @@ async fn metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Statu
     reviewer
         .metrics
         .cache_age
-        .set(reviewer.cache.age().as_secs() as i64);
+        .set(reviewer.cache.age().as_secs_f64().ceil() as i64);
     let text = reviewer
         .metrics
         .encode()

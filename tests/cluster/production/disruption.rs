@@ -199,7 +199,6 @@ fn after_an_api_server_restart_the_index_catches_up_with_deletions_too() {
             .iter()
             .all(|age| *age > 0)
     });
-    let reads = installation.metric("live_reads_total");
     let lists: Vec<_> = installation
         .replicas
         .iter()
@@ -213,7 +212,12 @@ fn after_an_api_server_restart_the_index_catches_up_with_deletions_too() {
         });
     }
     installation.wait_until_every_watch_is_healthy();
-    assert_eq!(conflicts(&installation), [false, false, true, true]);
-    assert_eq!(installation.metric("live_reads_total"), reads);
+    // Another watch may still break once, when it finds the history gone.
+    let expected = (vec![false, false, true, true], vec![0, 0]);
+    wait_for("the caches alone give the new state", expected, || {
+        let mut found = Vec::new();
+        let reads = installation.growth("live_reads_total", || found = conflicts(&installation));
+        (found, reads)
+    });
     installation.wait_until_called();
 }

@@ -59,12 +59,12 @@ impl HelmRelease {
         let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "scaleguard"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
         fs::write(chart.join("templates/service.yaml"), service.to_string()).unwrap();
         let helpers = chart.join("templates/_helpers.tpl");
-        let with_port = format!("path: /validate, port: {}", self.service.address.port());
+        let with_port = format!("service: {{port: {}, ", self.service.address.port());
         fs::write(
             &helpers,
             fs::read_to_string(&helpers)
                 .unwrap()
-                .replace("path: /validate", &with_port),
+                .replace("service: {", &with_port),
         )
         .unwrap();
 
