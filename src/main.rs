@@ -4,6 +4,7 @@ mod admission;
 mod budgets;
 mod cli;
 mod cluster;
+mod clusters;
 mod diagnose;
 mod document;
 mod engine;

@@ -17,6 +17,9 @@ use crate::text::Text;
 #[derive(Serialize)]
 pub struct Exemption {
     object: Reference,
+    /// The root or the group that deploys it. `None` for plain files and a live cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<Text>,
     rules: Vec<Text>,
     reason: Text,
     until: Option<Timestamp>,
@@ -32,8 +35,15 @@ enum State {
     Void,
 }
 
-/// Those that end first come first. The copies that controllers make are left out.
-pub fn all(index: &Index, clock: Clock) -> Vec<Exemption> {
+impl Exemption {
+    /// Those that end first come first.
+    pub fn order(&self) -> (Timestamp, Reference) {
+        (self.until.unwrap_or(Timestamp::MAX), self.object.clone())
+    }
+}
+
+/// The copies that controllers make are left out.
+pub fn all(index: &Index, cluster: Option<&Text>, clock: Clock) -> Vec<Exemption> {
     let mut all = Vec::new();
     for object in index.objects() {
         let Some(ignore) = object.meta.declared.ignore.as_deref() else {
@@ -49,18 +59,13 @@ pub fn all(index: &Index, clock: Clock) -> Vec<Exemption> {
         }
         all.push(Exemption {
             object: Reference::to(object),
+            cluster: cluster.cloned(),
             rules: ignore.rules.clone(),
             reason: ignore.reason.clone(),
             until: ignore.until,
             state: state_of(&View::of(index), object, ignore, clock),
         });
     }
-    all.sort_by_key(|exemption| {
-        (
-            exemption.until.unwrap_or(Timestamp::MAX),
-            exemption.object.clone(),
-        )
-    });
     all
 }
 
@@ -115,8 +120,9 @@ pub fn rows(all: &[Exemption]) -> Vec<Vec<String>> {
             State::Lapsed => "lapsed",
             State::Void => "void",
         };
+        let place = exemption.cluster.as_ref().map(|name| format!(" in {name}"));
         rows.push(vec![
-            exemption.object.to_string(),
+            exemption.object.to_string() + &place.unwrap_or_default(),
             exemption.rules.join(","),
             until.unwrap_or("never".into()),
             state.into(),

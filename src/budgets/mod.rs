@@ -2,5 +2,6 @@
 
 pub mod discover;
 pub mod exemptions;
+pub mod in_clusters;
 pub mod summary;
 pub mod table;

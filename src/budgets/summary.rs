@@ -28,6 +28,9 @@ const BAR_WIDTH: i128 = 20;
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub name: Text,
+    /// The root, group or destination whose consumers these are. `None` for plain files and a live cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Text>,
     pub capacity: i64,
     pub reserved: i64,
     #[serde(skip)]
@@ -51,7 +54,7 @@ pub struct Summary {
     shares: Vec<Share>,
     pub consumers: Vec<Consumer>,
     /// The workloads that `match` finds, and that have no claim.
-    uncounted: Vec<Reference>,
+    pub uncounted: Vec<Reference>,
 }
 
 /// The most that one consumer at its maximum comes to, beside all others at their minimums.
@@ -78,6 +81,8 @@ pub struct Remark {
 #[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Consumer {
+    #[serde(skip)]
+    pub id: Id,
     pub object: Reference,
     pub per_replica: Option<i64>,
     pub replicas: Option<Replicas>,
@@ -128,6 +133,7 @@ impl Summary {
         };
         Summary {
             name: name.clone(),
+            cluster: None,
             capacity: budget.capacity,
             reserved: budget.reserved,
             available: budget.available().into(),
@@ -177,9 +183,11 @@ impl Summary {
     }
 
     pub fn heading(&self) -> String {
+        let place = self.cluster.as_ref().map(|name| format!(" in {name}"));
         format!(
-            "{}: {}",
+            "{}{}: {}",
             self.name,
+            place.unwrap_or_default(),
             self.amounts(self.claimed, self.claimable, self.arithmetic.as_deref())
         )
     }
@@ -343,6 +351,7 @@ impl Consumer {
                 .reduce(|first, second| format!("{first}; {second}"))
         };
         Some(Consumer {
+            id: target.id.clone(),
             object: Reference::to_target(target),
             per_replica: claim.map(|claim| claim.per_replica),
             replicas: bound.map(|bound| bound.replicas),

@@ -7,10 +7,11 @@ use anyhow::{bail, ensure};
 use super::objects_args::{Format, ObjectsArgs};
 use super::output::{note, print};
 use super::status::Status;
-use crate::budgets::discover;
 use crate::budgets::summary::Summary;
+use crate::budgets::{discover, in_clusters};
+use crate::clusters::sums::why_not_added_up;
+use crate::clusters::{Clusters, choice};
 use crate::index::View;
-use crate::model::budget::Budget;
 use crate::model::kinds;
 use crate::report::write_json;
 use crate::text;
@@ -41,9 +42,8 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         kinds.extend(kinds::DATABASES);
     }
     let objects = args.objects.read(&kinds).await?;
-    let view = View::of(&objects.index);
     if args.discover {
-        let drafts = discover::drafts(&view);
+        let drafts = discover::drafts(&View::of(&choice::everything(&objects.sources)));
         print(|out| drafts.iter().try_for_each(|draft| draft.write(out)))?;
         note(&format!(
             "drafted {}; read each before you apply it",
@@ -52,22 +52,23 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         return Ok(objects.status);
     }
 
-    let mut budgets = view.all::<Budget>(&kinds::BUDGET, "");
-    budgets.sort_by_key(|budget| budget.id());
+    let clusters = Clusters::of(&objects.sources);
+    let mut budgets = in_clusters::budgets(&clusters, objects.clock);
     if let Some(name) = &args.name {
-        if view.budget(name).is_none() {
-            let names = budgets.iter().map(|budget| budget.id().name.as_str());
+        if budgets.iter().all(|budget| budget.name != name) {
+            let names = budgets.iter().map(|budget| budget.name.as_str());
             match text::nearest(name, names) {
                 Some(nearest) => bail!("found no budget named {name}; did you mean \"{nearest}\"?"),
                 None => bail!("found no budget named {name}"),
             }
         }
-        budgets.retain(|budget| budget.id().name == name);
+        budgets.retain(|budget| budget.name == name);
     }
-    let budgets: Vec<_> = budgets
-        .into_iter()
-        .map(|budget| Summary::of(&view, budget, objects.clock))
-        .collect();
+    for (name, places) in &clusters.spread_budgets {
+        if budgets.iter().any(|budget| budget.name == *name) {
+            note(&why_not_added_up(name, *places));
+        }
+    }
     let with_bars = std::io::stdout().is_terminal();
     print(|out| match args.objects.format {
         Format::Json => write_json(&Output { budgets }, out),

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::objects_args::{Format, ObjectsArgs};
 use super::output::print;
 use super::status::Status;
-use crate::budgets::exemptions;
+use crate::budgets::{exemptions, in_clusters};
 use crate::model::kinds;
 use crate::report::write_json;
 
@@ -25,7 +25,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         &kinds::QUOTA,
     ]);
     let objects = args.objects.read(&kinds).await?;
-    let all = exemptions::all(&objects.index, objects.clock);
+    let all = in_clusters::exemptions(&objects.sources, objects.clock);
     print(|out| match args.objects.format {
         Format::Json => write_json(&json!({"exemptions": all}), out),
         Format::Text if all.is_empty() && objects.status != Status::Clean => Ok(()),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 
 use super::baseline_file::Unreadable;
 use super::fix_args::FixArgs;
@@ -13,18 +13,15 @@ use super::status::Status;
 use crate::engine::Checker;
 use crate::fix::Placer;
 use crate::input::boundary;
-use crate::input::helm::chart::CHART;
-use crate::input::helm::release::{Capabilities, Values};
+use crate::input::helm::release::Values;
 use crate::input::loaded::Loaded;
-use crate::input::options::{DeclaredRelease, Exclusions, Options, Purpose};
-use crate::input::paths::folder_of;
+use crate::input::options::Options;
 use crate::input::repository;
 use crate::model::decode::OwnLabels;
-use crate::model::loaded::{Certainty, LoadedSource};
-use crate::policy::{ChartRelease, Policy};
+use crate::policy::Policy;
 use crate::report::Report;
 use crate::rules::context::Environment;
-use crate::text::{self, Text};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -100,9 +97,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     }
     let options = args.options(&policy)?;
     let mut repository = args.read(&options, &policy);
-    policy
-        .baseline
-        .learn_root_names(&repository.loaded.loaded_sources);
+    let sources = &repository.loaded.loaded_sources;
+    policy.baseline.learn_root_names(sources);
+    policy.baseline.migrate_release_names(sources);
     let reload = || args.read(&options, &policy);
     if let Some(fixed) = args.fixes.run(
         repository.checker(&policy),
@@ -179,13 +176,6 @@ impl Args {
         let progress = progress(0, "files and roots");
         let mut loaded = repository::load(&self.paths, &self.with, options, &progress);
         progress.finish_and_clear();
-        if loaded.is_empty {
-            loaded
-                .contents
-                .errors
-                .push(repository::no_input(&self.paths));
-        }
-        self.assign_clusters(policy, &mut loaded);
         let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
         let environment = Environment {
             whereabouts: std::mem::take(&mut loaded.whereabouts).into(),
@@ -199,19 +189,16 @@ impl Args {
     }
 
     fn options(&self, policy: &Policy) -> anyhow::Result<Options> {
-        let policy_folder = folder_of(&self.policy.choice.path());
-        let charts = policy
-            .lint
-            .charts
-            .iter()
-            .map(|chart| declared_release(chart, &policy_folder));
         for file in &self.values {
             boundary::check_named(file)?;
         }
-        let every_workload = policy.judges_all_workloads();
+        let mut options = Options::under(policy, &self.policy.choice.path())?;
+        options.exclude.flags = self.exclude.clone();
+        options
+            .capabilities
+            .api_versions
+            .extend(self.api_versions.clone());
         Ok(Options {
-            purpose: Purpose::Lint,
-            drops_text: false,
             own_labels: OwnLabels::keep_if(policy.reads_labels() || self.report.reads_labels()),
             namespace: self.namespace.clone().unwrap_or_default(),
             values: Values {
@@ -219,91 +206,10 @@ impl Args {
                 set: self.set.clone(),
                 ..Values::default()
             },
-            capabilities: Capabilities {
-                kubernetes_version: policy.kubernetes_version.clone(),
-                api_versions: [&policy.api_versions[..], &self.api_versions].concat(),
-            },
-            charts: charts.collect::<Result<_, _>>()?,
-            exclude: Exclusions {
-                flags: self.exclude.clone(),
-                policy: policy.lint.exclude.clone(),
-                policy_folder,
-            },
             offline: self.offline,
-            // In a cluster, every root's pods count against its quotas and nodes.
-            every_root: every_workload || self.fail_on_unreadable || !policy.clusters.is_empty(),
-            every_workload,
+            every_root: options.every_root || self.fail_on_unreadable,
             fail_on_unreadable: self.fail_on_unreadable,
+            ..options
         })
     }
-
-    /// A glob may start from the policy's folder, the working folder, or a path that was given.
-    fn assign_clusters(&self, policy: &Policy, loaded: &mut Loaded) {
-        if policy.clusters.is_empty() {
-            return;
-        }
-        let policy_file = self.policy.choice.path();
-        let starts = policy_file
-            .parent()
-            .into_iter()
-            .chain([Path::new(".")])
-            .chain(self.paths.iter().chain(&self.with).map(PathBuf::as_path));
-        let starts: Vec<_> = starts
-            .filter_map(|start| start.canonicalize().ok())
-            .collect();
-        for source in &mut loaded.loaded_sources {
-            source.cluster = cluster_of(source, &starts, policy);
-        }
-    }
-}
-
-fn cluster_of(source: &LoadedSource, starts: &[PathBuf], policy: &Policy) -> Option<Text> {
-    let real = source.path.canonicalize().unwrap_or_default();
-    let relative = starts
-        .iter()
-        .filter_map(|start| real.strip_prefix(start).ok());
-    let by_folder = relative
-        .chain([real.as_path()])
-        .find_map(|path| policy.cluster_of(path));
-    let Some(root) = &source.root else {
-        return by_folder;
-    };
-    // An Application is placed by its name too, since many may share one chart.
-    let unqualified = root.split(" (").next().unwrap_or(root);
-    let by_name = [root, unqualified]
-        .iter()
-        .find_map(|name| policy.cluster_of(Path::new(name)));
-    match source.certainty {
-        Certainty::SwitchedOn => None,
-        // One chart does not run in a cluster once for each of its values files, so such a root must be named itself.
-        _ if source.is_one_of_several => {
-            by_name.filter(|cluster| Some(cluster) != by_folder.as_ref())
-        }
-        _ => by_name.or(by_folder),
-    }
-}
-
-fn declared_release(chart: &ChartRelease, policy_folder: &Path) -> anyhow::Result<DeclaredRelease> {
-    let folder = policy_folder.join(&chart.path);
-    ensure!(
-        folder.join(CHART).is_file(),
-        "the policy's lint.charts names {}, which has no {CHART}",
-        chart.path
-    );
-    let mut values = Vec::new();
-    for name in &chart.values {
-        let file = [folder.join(name), policy_folder.join(name)]
-            .into_iter()
-            .find(|file| file.is_file());
-        let file = file.with_context(|| {
-            format!("the policy's lint.charts names the values file {name}, which is not there")
-        })?;
-        values.push((name.clone(), file));
-    }
-    Ok(DeclaredRelease {
-        folder,
-        name: chart.release.clone(),
-        namespace: chart.namespace.clone(),
-        values,
-    })
 }

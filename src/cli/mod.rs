@@ -19,6 +19,7 @@ mod policy_args;
 pub mod policy_file;
 mod prometheus_args;
 mod report_args;
+mod repository_options;
 mod rules;
 mod serve;
 mod simulate;

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::cluster_args::Connection;
-use super::output::{note, note_not_read};
+use super::output::note;
 use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::status::Status;
 use crate::budgets::summary::Clock;
-use crate::index::Index;
-use crate::input::repository;
 use crate::model::kinds::Kind;
+use crate::model::loaded::LoadedSource;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -35,7 +34,8 @@ pub struct ObjectsArgs {
 }
 
 pub struct Objects {
-    pub index: Index,
+    /// A live cluster is one source.
+    pub sources: Vec<LoadedSource>,
     pub clock: Clock,
     /// `Trouble` if some could not be read, so that what is printed may be incomplete.
     pub status: Status,
@@ -44,21 +44,22 @@ pub struct Objects {
 impl ObjectsArgs {
     /// Of a cluster, only `kinds` are read.
     pub async fn read(&self, kinds: &[&'static Kind]) -> anyhow::Result<Objects> {
+        let policy = self.policy.load()?;
         let clock = Clock {
             now: Timestamp::now(),
-            longest_exemptions: self.policy.load()?.exemptions.longest(),
+            longest_exemptions: policy.exemptions.longest(),
         };
-        let (index, errors) = if self.from.is_empty() {
+        let (sources, errors) = if self.from.is_empty() {
             let permitted = permitted::read(&self.connection.client().await?, kinds, "").await?;
             permitted.note_forbidden();
-            (
-                Index::from_iter(permitted.contents.objects),
-                permitted.contents.errors,
-            )
+            let cluster = LoadedSource {
+                objects: permitted.contents.objects,
+                ..LoadedSource::default()
+            };
+            (vec![cluster], permitted.contents.errors)
         } else {
-            let (index, errors, not_read) = repository::as_one_cluster(&self.from);
-            note_not_read(&not_read);
-            (index, errors)
+            let loaded = self.policy.choice.read_repository(&policy, &self.from)?;
+            (loaded.loaded_sources, loaded.contents.errors)
         };
         for error in &errors {
             note(&format!("error: cannot read {error}"));
@@ -69,7 +70,7 @@ impl ObjectsArgs {
             Status::Trouble
         };
         Ok(Objects {
-            index,
+            sources,
             clock,
             status,
         })

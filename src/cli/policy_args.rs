@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use indicatif::ProgressBar;
 
 use super::mode_arg::ModeArg;
+use super::output::note_not_read;
 use super::policy_file;
 use crate::index::{Index, View};
-use crate::input::boundary;
+use crate::input::loaded::Loaded;
+use crate::input::options::Options;
+use crate::input::{boundary, repository};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
@@ -61,6 +65,17 @@ impl PolicyChoice {
             boundary::check_stays_inside(&path).context("the policy is not read")?;
         }
         Ok(policy_file::load(&path)?)
+    }
+
+    /// What `lint` would read from `paths`, with the roots too that it would pass over for having no autoscaler.
+    pub fn read_repository(&self, policy: &Policy, paths: &[PathBuf]) -> anyhow::Result<Loaded> {
+        let options = Options {
+            every_root: true,
+            ..Options::under(policy, &self.path())?
+        };
+        let loaded = repository::load(paths, &[], &options, &ProgressBar::hidden());
+        note_not_read(&loaded.not_read);
+        Ok(loaded)
     }
 }
 

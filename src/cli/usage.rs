@@ -14,9 +14,10 @@ use super::output::{print_text, progress};
 use super::prometheus_args::PrometheusArgs;
 use super::status::Status;
 use crate::cluster::list;
+use crate::clusters::choice;
 use crate::index::{Index, View};
+use crate::input::options::Options;
 use crate::input::repository;
-use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::usage::Usage;
 use crate::model::{Seconds, kinds};
@@ -74,7 +75,9 @@ impl Args {
     async fn workloads(&self, prometheus: &Prometheus) -> anyhow::Result<BTreeMap<Text, Vec<Id>>> {
         let only_namespace = self.scope.namespace.as_deref();
         if !self.objects.is_empty() {
-            let index = repository::as_cluster(&self.objects, only_namespace, OwnLabels::Skip)?;
+            let options = Options::default().for_a_cluster(only_namespace);
+            let loaded = repository::load_whole(&self.objects, &options)?;
+            let index = choice::everything(&loaded.loaded_sources);
             let mut workloads = refresh::workloads(&index);
             if let Some(only) = only_namespace {
                 workloads.retain(|namespace, _| namespace == only);

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::cluster_args::{Connection, NamespaceArgs};
-use super::output::{note, note_not_read, print};
+use super::output::{note, print};
 use super::permitted;
 use super::policy_args::{PolicyChoice, pick_autoscaler};
 use super::status::Status;
+use crate::clusters::choice;
 use crate::engine::Checker;
 use crate::index::{Index, View};
-use crate::input::repository;
 use crate::report::write_json;
 use crate::rules::context::Environment;
 use crate::rules::custom::VIEW_VERSION;
@@ -23,6 +23,9 @@ pub struct Args {
     /// Read these files or folders, and not a cluster. Repeatable
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
+    /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
+    #[arg(long, value_name = "NAME", requires = "from")]
+    cluster: Option<String>,
     #[command(flatten)]
     scope: NamespaceArgs,
     #[command(flatten)]
@@ -44,9 +47,10 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             permitted.contents.errors,
         )
     } else {
-        let (index, errors, not_read) = repository::as_one_cluster(&args.from);
-        note_not_read(&not_read);
-        (index, errors)
+        let loaded = args.policy.read_repository(&policy, &args.from)?;
+        let (cluster, namespace) = (args.cluster.as_deref(), args.scope.namespace.as_deref());
+        let index = choice::one(&loaded.loaded_sources, cluster, namespace)?;
+        (index, loaded.contents.errors)
     };
     for error in &errors {
         note(&format!("error: cannot read {error}"));

@@ -29,6 +29,7 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
             Certainty::ChartDefaults if !is_about_a_request(finding) => return true,
             Certainty::ChartDefaults => "the chart's defaults leave that to its users",
             Certainty::Incomplete => "this root could only be rendered in part",
+            Certainty::MayBeElsewhere => "its source may be another repository",
             // Nobody asked for both autoscalers.
             Certainty::SwitchedOn if finding.rule == autoscaler_conflict::RULE.id => return false,
             // Whoever switches it on also gives it the values that it has no defaults for.
@@ -41,7 +42,7 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
 }
 
 /// `guessed` are objects from another root, which may not be the one that is deployed with this.
-pub fn soften_guesses(findings: &mut [Finding], guessed: &[&Arc<Object>]) {
+pub fn soften_guesses(findings: &mut [Finding], guessed: &[Arc<Object>]) {
     let is_guessed = |field: &FieldRef| {
         guessed
             .iter()
@@ -58,7 +59,7 @@ pub fn soften_guesses(findings: &mut [Finding], guessed: &[&Arc<Object>]) {
     }
 }
 
-fn only_warn(finding: &mut Finding, reason: &str) {
+pub fn only_warn(finding: &mut Finding, reason: &str) {
     if finding.severity_when_enforcing() == Severity::Error {
         finding.downgrade(Downgrade::Uncertain);
         finding.help = format!("{} (only a warning: {reason})", finding.help);

@@ -5,12 +5,10 @@ pub mod checker;
 mod dedup;
 mod duplicates;
 mod nearest;
-mod neighbours;
 pub mod pipeline;
 pub mod results;
-mod root_groups;
 pub mod scope;
-pub mod sources;
+mod sources;
 mod unknown_facts;
 
 pub use checker::Checker;

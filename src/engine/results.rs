@@ -19,18 +19,21 @@ pub struct Results {
 impl Results {
     /// Keeps what concerns the objects that `is_reported` picks.
     pub fn retain(&mut self, is_reported: impl Fn(&Object) -> bool) {
-        let concerns = |finding: &Finding| {
+        self.retain_findings(|finding| {
             finding
                 .exemptable_on
                 .iter()
                 .any(|object| is_reported(object))
-        };
-        self.findings.retain(concerns);
-        self.exempted.retain(|(finding, _)| concerns(finding));
-        self.baselined.retain(concerns);
-        self.redundant.retain(concerns);
+        });
         self.unchecked
             .retain(|unchecked| is_reported(&unchecked.object));
+    }
+
+    pub fn retain_findings(&mut self, is_kept: impl Fn(&Finding) -> bool) {
+        self.findings.retain(&is_kept);
+        self.exempted.retain(|(finding, _)| is_kept(finding));
+        self.baselined.retain(&is_kept);
+        self.redundant.retain(&is_kept);
     }
 
     /// What a new baseline must hold. A redundant finding is among them, since it shows once its cause is mended.

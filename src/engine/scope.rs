@@ -12,8 +12,7 @@ use super::results::Results;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::loaded::LoadedSource;
-use crate::model::object::{Object, Spec};
-use crate::rules::finding::{Finding, Identity};
+use crate::model::object::Object;
 use crate::rules::reporter::Reported;
 
 /// Objects to check as one cluster.
@@ -83,45 +82,8 @@ impl Checker<'_> {
         duplicates.report(view, id, &effective.settings, &mut reported);
         for finding in &mut reported.findings {
             finding.root = scope.name.into();
-            if let Some(former) = former_identity(finding, scope.sources) {
-                finding.former = Some(Box::new(former));
-            }
         }
         certainty::soften(&mut reported.findings, scope.sources);
         self.apply_policy(reported, &effective, Baselined::Hide)
     }
-}
-
-fn former_identity(finding: &Finding, sources: &[LoadedSource]) -> Option<Identity> {
-    let names = &LoadedSource::of(&finding.at.object, sources)?.former_names;
-    if names.is_empty() {
-        return None;
-    }
-    let stored = finding.stored_identity();
-    let mut identity = stored.clone();
-    if let Some(name) = names.get(&identity.owner.name) {
-        identity.owner.name = name.clone();
-    }
-    // A subject is a container's name, or holds another object's as `KIND/NAME`, `NAME` or `NAME/METRIC`.
-    let mut parts: Vec<_> = stored.subject.split('/').collect();
-    for field in finding.fields() {
-        let id = field.id();
-        let position = if parts[0] == id.kind {
-            1
-        } else if matches!(
-            field.object.spec,
-            Spec::Vpa(_) | Spec::Quota(_) | Spec::DisruptionBudget(_)
-        ) {
-            0
-        } else {
-            continue;
-        };
-        if parts.get(position) == Some(&id.name.as_str())
-            && let Some(name) = names.get(&id.name)
-        {
-            parts[position] = name;
-        }
-    }
-    identity.subject = parts.join("/").into();
-    Some(identity)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::budget_total::{BudgetTotal, Counted};
 use super::keys::IndexKey;
 use super::view::View;
-use crate::model::budget::{ANY_GROUP, Demand, in_any_group};
+use crate::model::budget::{ANY_GROUP, Demand, Draw, in_any_group};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::text::Text;
@@ -60,16 +60,23 @@ impl View<'_> {
     }
 
     /// `None` if `consumer` takes none of the budget's capacity.
-    fn counted(&self, name: &str, consumer: &Id) -> Option<Counted> {
+    pub fn draw(&self, name: &str, consumer: &Id) -> Option<Draw> {
         let budget = self.budget(name)?;
         if !budget.admits(&consumer.namespace) {
             return None;
         }
+        if let Some(draw) = budget
+            .elsewhere
+            .as_ref()
+            .and_then(|others| others.get(consumer))
+        {
+            return Some(draw);
+        }
         let target = self.scale_target(consumer);
         let is_partial = self.unknown_claim(&target, name).is_some();
-        let unknown = Counted {
+        let unknown = Draw {
             is_partial: true,
-            ..Counted::default()
+            ..Draw::default()
         };
         let Some(claim) = self.claim(&target, name) else {
             return is_partial.then_some(unknown);
@@ -77,23 +84,38 @@ impl View<'_> {
         let Some(bound) = target.bound() else {
             return Some(unknown);
         };
+        let demand = Demand {
+            most: claim.at(bound.replicas),
+            least: claim.at(target.lower_bound(bound).replicas),
+            in_use: claim.at(target.replicas_in_use(bound)),
+        };
+        Some(Draw { demand, is_partial })
+    }
+
+    fn counted(&self, name: &str, consumer: &Id) -> Option<Counted> {
+        let Draw { demand, is_partial } = self.draw(name, consumer)?;
+        let shares = self.budget(name)?.spec().shares_of(&consumer.namespace);
         Some(Counted {
-            demand: Demand {
-                most: claim.at(bound.replicas),
-                least: claim.at(target.lower_bound(bound).replicas),
-                in_use: claim.at(target.replicas_in_use(bound)),
-            },
+            demand,
             is_partial,
-            shares: budget
-                .shares_of(&consumer.namespace)
-                .map(|(position, _)| position)
-                .collect(),
+            shares: shares.map(|(position, _)| position).collect(),
         })
+    }
+
+    fn consumers_here_and_elsewhere(&self, name: &Text) -> BTreeSet<Id> {
+        let mut consumers = self.consumers(name);
+        if let Some(others) = self
+            .budget(name)
+            .and_then(|budget| budget.spec().elsewhere.as_ref())
+        {
+            consumers.extend(others.all.keys().cloned());
+        }
+        consumers
     }
 
     /// What `consumer` can draw from the budget of this name.
     pub fn demand(&self, name: &str, consumer: &Id) -> Demand {
-        self.counted(name, consumer).unwrap_or_default().demand
+        self.draw(name, consumer).unwrap_or_default().demand
     }
 
     /// What all the consumers that the budget of this name admits can draw from it.
@@ -101,7 +123,7 @@ impl View<'_> {
         self.total(
             |known| &known.budgets,
             &kinds::BUDGET.id("", name),
-            &|view| view.consumers(name),
+            &|view| view.consumers_here_and_elsewhere(name),
             &|view, id| view.counted(name, id),
         )
     }

@@ -2,9 +2,12 @@
 //!
 //! Anyone can propose a link or a `..` in a pull request, so a path that the repository supplies is checked here before it is opened.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use super::files::source::Source;
+use super::git;
 use super::paths::{destination, folder_of, git_top, real};
 use crate::document::ReadError;
 
@@ -15,6 +18,7 @@ pub const LEADS_OUTSIDE: &str = "leads outside the repository";
 pub struct Boundary {
     /// The real paths of the folders and files that are inside.
     tops: Vec<PathBuf>,
+    tracked_but_ignored: Arc<OnceLock<BTreeSet<PathBuf>>>,
 }
 
 impl Boundary {
@@ -48,6 +52,18 @@ impl Boundary {
     pub fn holds(&self, path: &Path) -> bool {
         let destination = destination(path);
         self.tops.iter().any(|top| is_in(&destination, top))
+    }
+
+    /// For a real path that an ignore file names: whether Git tracks it anyway, or a file in it.
+    pub fn is_tracked(&self, ignored: &Path) -> bool {
+        let all = self.tracked_but_ignored.get_or_init(|| {
+            let checkouts = self.tops.iter().filter(|top| top.join(".git").exists());
+            checkouts
+                .flat_map(|top| git::tracked_but_ignored(top))
+                .collect()
+        });
+        let next = all.range(ignored.to_owned()..).next();
+        next.is_some_and(|file| file.starts_with(ignored))
     }
 
     pub fn open(&self, path: &Path) -> Result<Source, ReadError> {

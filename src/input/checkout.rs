@@ -1,9 +1,10 @@
 //! The Git checkout that is being linted, in which Argo CD's and Flux's paths are looked up.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use super::boundary::Boundary;
+use super::deployer::NotRendered;
+use super::git;
 use super::listing::matching;
 use super::paths::{folder_or_parent, git_top, joined};
 use crate::document::placeholders;
@@ -17,15 +18,17 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub fn around(paths: &[PathBuf], boundary: &Boundary) -> Checkout {
+    /// `addresses` are this repository's, besides those of its remotes.
+    pub fn around(paths: &[PathBuf], addresses: &[String], boundary: &Boundary) -> Checkout {
         let mut tops = Vec::new();
         for path in paths {
             tops.extend(git_top(path));
             tops.push(folder_or_parent(path));
         }
         tops.push(".".into());
+        let remotes = [&git::remote_addresses(&tops[0]), addresses].concat();
         Checkout {
-            remotes: remotes(&tops[0]),
+            remotes: remotes.iter().map(|url| repository_name(url)).collect(),
             tops,
             boundary: boundary.clone(),
         }
@@ -50,27 +53,26 @@ impl Checkout {
             .unwrap_or_default()
     }
 
-    /// Whether `url` is certainly not this repository's. With no remote to compare with, it may be.
+    /// The folder at `path` in the repository at `url`. A renamed or forked checkout has other remotes, so one that is here is taken
+    /// whatever the address. That does not go for the top, which every repository has.
+    pub fn source(&self, url: &str, path: &str) -> Result<PathBuf, NotRendered> {
+        let folder = self.find(path).filter(|found| found.is_dir());
+        if !self.is_another_repository(url) {
+            return folder.ok_or_else(|| NotRendered::MissingSource(path.into()));
+        }
+        let is_the_top = path.trim_matches(['.', '/']).is_empty();
+        match folder {
+            Some(folder) if !is_the_top => Ok(folder),
+            _ => Err(NotRendered::OtherRepository(url.into())),
+        }
+    }
+
+    /// Whether `url` matches none of this repository's addresses. With none to compare with, it may be one.
     pub fn is_another_repository(&self, url: &str) -> bool {
         let name = repository_name(url);
         let is_left_open = url.is_empty() || placeholders::is_in(&name);
         !self.remotes.is_empty() && !is_left_open && !self.remotes.contains(&name)
     }
-}
-
-fn remotes(folder: &Path) -> Vec<String> {
-    let mut git = Command::new("git");
-    // A CI job's checkout often belongs to another user. Reading its configuration runs nothing from it.
-    git.args(["-c", "safe.directory=*", "-C"])
-        .arg(folder)
-        .args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
-    let Ok(output) = git.output() else {
-        return Vec::new();
-    };
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .map(repository_name)
-        .collect()
 }
 
 fn repository_name(url: &str) -> String {

@@ -65,6 +65,8 @@ pub struct Outcomes<'a> {
     pub failures: &'a [Failure],
     /// The real paths of the files that some root was rendered from.
     pub rendered: &'a BTreeSet<PathBuf>,
+    /// Those of the files whose deployer names an address that is not known to be this repository's.
+    pub may_be_elsewhere: &'a BTreeSet<PathBuf>,
     /// By real path, why a template did not render with its autoscaler switched on.
     pub not_switched_on: &'a BTreeMap<PathBuf, String>,
 }
@@ -144,6 +146,12 @@ impl Outcomes<'_> {
                 GIVE_VALUES,
             );
         }
+        if self.may_be_elsewhere.contains(&file.real) {
+            return WhyNot::new(
+                "its deployer names an address that is no remote of this checkout",
+                "if that is this repository, list it under `lint.repositories` in the policy",
+            );
+        }
         let is_rendered = self.rendered.contains(&file.real);
         let is_about_it =
             |failure: &&Failure| failure.files.iter().any(|own| real(own) == file.real);
@@ -186,6 +194,6 @@ fn why_failed(failure: &Failure) -> WhyNot {
     match failure.standing {
         Standing::Template | Standing::OtherLanguage => WhyNot::new(&error.message, PIPE_IT),
         _ if failure.release.is_some() => WhyNot::new(error.to_string(), GIVE_VALUES),
-        _ => WhyNot::new(error.to_string(), "mend that"),
+        _ => WhyNot::new(error.to_string(), "correct that error"),
     }
 }

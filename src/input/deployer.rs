@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::destination;
 use super::files::source::Source;
 use super::not_read::Subject;
 use super::root::{Lineage, Renderer, Root};
@@ -109,6 +110,10 @@ impl Deployer {
             name: format!("{}/{}", self.subject.kind, self.subject.name),
             deployer: Some(self.subject.clone()),
             lineage: self.lineage.clone(),
+            destination: match self.kind {
+                Kind::Application => destination::of_application(self.spec()),
+                _ => destination::of_flux(self.spec(), self.lineage.destination.as_ref()),
+            },
             ..Root::standalone(folder, namespace, renderer)
         }
     }

@@ -34,6 +34,8 @@ pub struct Found {
     pub charts: Vec<PathBuf>,
     /// The links that were not followed, since they lead outside the boundary.
     pub outside: Vec<PathBuf>,
+    /// Such as `vendor/`.
+    pub skipped_folders: Vec<PathBuf>,
     pub errors: Vec<ReadError>,
 }
 
@@ -101,6 +103,7 @@ pub fn discover(
         kustomizations,
         charts,
         outside: walked.outside,
+        skipped_folders: walked.skipped_folders,
         errors: walked.errors,
     }
 }

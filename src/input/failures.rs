@@ -34,7 +34,7 @@ pub enum Standing {
     Broken,
     /// Its name, its `{{ }}`, its place in a chart or ytt's comments show that it is a template, and not meant to be read as it is.
     Template,
-    /// The defaults of a chart that renders with other values.
+    /// It may not be deployed like this, as the defaults of a chart that renders with other values are not.
     Replaced,
     /// It is in a language that is not read at all.
     OtherLanguage,

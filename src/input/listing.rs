@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use globset::{GlobBuilder, GlobMatcher};
+use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::boundary::Boundary;
@@ -67,6 +68,8 @@ struct Folder {
     /// The same from the root of the file system, which is how ignore files are matched.
     absolute: PathBuf,
     real: PathBuf,
+    /// Whether it is listed only for the files in it that Git tracks.
+    is_ignored: bool,
 }
 
 impl<'a> Lister<'a> {
@@ -95,6 +98,7 @@ impl<'a> Lister<'a> {
             path: top.into(),
             absolute: real.clone(),
             real,
+            is_ignored: false,
         };
         self.visit(&folder, &mut progress);
         progress.listing
@@ -162,7 +166,13 @@ impl<'a> Lister<'a> {
             is_folder: file_type.as_ref().is_ok_and(std::fs::FileType::is_dir),
         };
         let absolute = parent.absolute.join(&name);
-        if progress.is_ignored(&absolute, entry.is_folder) || !(self.is_wanted)(&entry) {
+        let ignored_by = progress.ignored_by(&absolute, entry.is_folder);
+        let is_ignored = parent.is_ignored || ignored_by.is_some();
+        let is_deployed_anyway = || {
+            let is_by_git = ignored_by.is_none_or(|file| file.ends_with(GITIGNORE));
+            is_by_git && self.boundary.is_tracked(&parent.real.join(&name))
+        };
+        if (is_ignored && !is_deployed_anyway()) || !(self.is_wanted)(&entry) {
             return Ok(());
         }
         if is_link && !self.boundary.holds(&child.path()) {
@@ -176,6 +186,7 @@ impl<'a> Lister<'a> {
                 path: entry.path.clone(),
                 absolute,
                 real: real(&child.path()),
+                is_ignored,
             };
             progress.listing.entries.push(entry);
             if self.enters(&folder, progress) {
@@ -204,12 +215,14 @@ impl<'a> Lister<'a> {
 }
 
 impl Progress {
-    fn is_ignored(&self, absolute: &Path, is_folder: bool) -> bool {
+    /// The ignore file that leaves it out, if one does.
+    fn ignored_by(&self, absolute: &Path, is_folder: bool) -> Option<&Path> {
         let nearest_first = self.ignores.iter().rev();
-        nearest_first
-            .map(|ignore| ignore.matched(absolute, is_folder))
-            .find(|verdict| !verdict.is_none())
-            .is_some_and(|verdict| verdict.is_ignore())
+        let mut verdicts = nearest_first.map(|ignore| ignore.matched(absolute, is_folder));
+        match verdicts.find(|verdict| !verdict.is_none())? {
+            Match::Ignore(pattern) => pattern.from(),
+            _ => None,
+        }
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Loaded {
     pub not_read: Vec<NotRead>,
     /// Every autoscaler in the text.
     pub coverage: Vec<Covered>,
+    /// The files under `vendor/` or `testdata/` that have an autoscaler, and that nothing deploys.
+    pub skipped_files: Vec<String>,
     pub whereabouts: BTreeMap<Id, Whereabouts>,
     /// Whether the paths held no document, no root and no template.
     pub is_empty: bool,

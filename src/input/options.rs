@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use globset::GlobSet;
+
 use super::files::source::Placeholders;
 use super::helm::release::{Capabilities, Values};
 use crate::model::decode::OwnLabels;
+use crate::text::Text;
 
 #[derive(Default)]
 pub struct Options {
@@ -17,6 +20,10 @@ pub struct Options {
     pub capabilities: Capabilities,
     pub charts: Vec<DeclaredRelease>,
     pub exclude: Exclusions,
+    /// The addresses of this repository, besides its Git remotes.
+    pub repositories: Vec<String>,
+    /// The policy's groups, each with its globs.
+    pub clusters: Vec<(Text, GlobSet)>,
     /// No tool may fetch anything.
     pub offline: bool,
     /// Render even the roots that have no autoscaler in reach.
@@ -30,12 +37,12 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn of_a_cluster(namespace: Option<&str>) -> Options {
+    pub fn for_a_cluster(self, namespace: Option<&str>) -> Options {
         Options {
             purpose: Purpose::Cluster,
             namespace: namespace.unwrap_or_default().into(),
             every_root: true,
-            ..Options::default()
+            ..self
         }
     }
 }

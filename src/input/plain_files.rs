@@ -112,11 +112,7 @@ pub fn read(file: &File, source: &Source, number: usize, surroundings: &Surround
             .push(Failure::of_file(file.path.clone(), error, standing));
     }
     if (scan.mentions.deployer || scan.mentions.helm_release) && !is_ytt {
-        let lineage = Lineage {
-            top: file.path.clone(),
-            top_name: source.name(),
-            ..Lineage::default()
-        };
+        let lineage = Lineage::from_the_top(file.path.clone(), source.name());
         read.deployers = Deployer::all_in(source, &options.namespace, &lineage);
     }
     read

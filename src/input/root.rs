@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::checkout::Checkout;
+use super::destination;
 use super::files::source::{RenderInputs, Source};
 use super::flux::common_metadata;
 use super::flux::substitute::{self, Variables};
@@ -16,7 +18,7 @@ use super::private_values;
 use super::program::RunError;
 use super::surroundings::Surroundings;
 use crate::model::id::Id;
-use crate::model::loaded::Certainty;
+use crate::model::loaded::{Certainty, Destination};
 use crate::model::selector::fits;
 use crate::redact;
 
@@ -60,6 +62,7 @@ pub struct Root {
     /// The Application, Kustomization or HelmRelease. `None` for a folder that nothing here deploys.
     pub deployer: Option<Subject>,
     pub lineage: Lineage,
+    pub destination: Option<Destination>,
     /// For a chart that nothing deploys, where its values come from.
     pub values_from: ValuesFrom,
     /// What is known to be missing before it is rendered.
@@ -91,6 +94,19 @@ pub struct Lineage {
     pub depth: usize,
     /// Whether a chart or a deployer's root rendered the deployer, so that its name may well be used again.
     pub is_generated: bool,
+    /// The cluster that the deployer itself is applied to.
+    pub destination: Option<Destination>,
+}
+
+impl Lineage {
+    pub fn from_the_top(top: PathBuf, top_name: String) -> Lineage {
+        Lineage {
+            destination: destination::of_cluster_folder(&top),
+            top,
+            top_name,
+            ..Lineage::default()
+        }
+    }
 }
 
 impl Root {
@@ -105,11 +121,25 @@ impl Root {
             certainty: Certainty::AsDeployed,
             deployer: None,
             lineage: Lineage::default(),
+            destination: None,
             values_from: ValuesFrom::Defaults,
             gaps: Vec::new(),
             replicas_ignored: Vec::new(),
             common_metadata: None,
         }
+    }
+
+    /// Marks a root whose source is at an address that `checkout` does not know as its own.
+    pub fn taken_from(mut self, url: &str, checkout: &Checkout) -> Root {
+        if checkout.is_another_repository(url) {
+            self.certainty = Certainty::MayBeElsewhere;
+            let reason = format!(
+                "its source is {url}, which is no remote of this checkout, so the folder {} here may not be what it deploys",
+                shown(&self.folder)
+            );
+            self.gaps.push(Gap::in_changes(reason));
+        }
+        self
     }
 
     pub fn release(&self) -> Option<&Release> {

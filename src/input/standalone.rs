@@ -14,8 +14,8 @@ use super::root::{Renderer, Root, ValuesFrom};
 use super::surroundings::Surroundings;
 use crate::model::loaded::Certainty;
 
-/// The name of a release that only stands in for a cluster. Stored baselines and fingerprints know charts' objects under it too.
-pub const PLAIN_RELEASE_NAME: &str = "release";
+/// The name of a release that only stands in for a cluster.
+const PLAIN_RELEASE_NAME: &str = "release";
 
 pub fn roots(found: &Found, surroundings: &Surroundings) -> Vec<Root> {
     let mut roots = Vec::new();

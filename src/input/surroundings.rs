@@ -28,7 +28,7 @@ pub struct Surroundings<'a> {
     pub boundary: Boundary,
     pub scans: Scans,
     /// The paths that were named.
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     /// The files that hold ConfigMaps or GitRepositories.
     pub flux_input_files: Vec<PathBuf>,
     flux_inputs: OnceLock<Vec<(PathBuf, Value)>>,
@@ -54,8 +54,9 @@ impl<'a> Surroundings<'a> {
 
     /// Looking at the checkout runs git, which most runs do not need.
     pub fn checkout(&self) -> &Checkout {
-        self.checkout
-            .get_or_init(|| Checkout::around(&self.paths, &self.boundary))
+        self.checkout.get_or_init(|| {
+            Checkout::around(&self.paths, &self.options.repositories, &self.boundary)
+        })
     }
 
     pub fn chart(&self, folder: &Path) -> Arc<Chart> {

@@ -1,5 +1,6 @@
 //! Lists the files under some paths that may be manifests, or templates of them.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -43,13 +44,16 @@ const OTHER_LANGUAGES: &[&str] = &[
 const NEVER_DEPLOYED: &[&str] = &["md", "rst", "txt", "adoc", "html", "snap", "golden"];
 
 /// These hold other people's files and tests' fixtures, which are not deployed.
-const SKIPPED_FOLDERS: [&str; 3] = ["vendor", "node_modules", "testdata"];
+const SKIPPED_FOLDERS: [&str; 2] = ["vendor", "testdata"];
+/// This one is too large to look into.
+const NODE_MODULES: &str = "node_modules";
 
 #[derive(Default)]
 pub struct Walked {
     pub files: Vec<PathBuf>,
     /// The links to folders and to such files that lead outside the boundary.
     pub outside: Vec<PathBuf>,
+    pub skipped_folders: Vec<PathBuf>,
     pub errors: Vec<ReadError>,
 }
 
@@ -100,21 +104,30 @@ fn exclusions(from: &Path, patterns: &[String]) -> Result<Gitignore, ignore::Err
 }
 
 fn add_folder(top: &Path, excluded: &Excluded, boundary: &Boundary, walked: &mut Walked) {
+    let skipped = RefCell::new(Vec::new());
     let lister = Lister {
         links: Links::Followed { most_repeats: 0 },
         is_wanted: &|entry| {
             let is_of_use = if entry.is_folder {
-                !SKIPPED_FOLDERS
-                    .iter()
-                    .any(|name| entry.path.ends_with(name))
+                !entry.path.ends_with(NODE_MODULES)
             } else {
                 is_manifest(&entry.path) || is_template(&entry.path)
             };
-            is_of_use && !is_excluded(entry, top, excluded)
+            let is_wanted = is_of_use && !is_excluded(entry, top, excluded);
+            if is_wanted
+                && SKIPPED_FOLDERS
+                    .iter()
+                    .any(|name| entry.path.ends_with(name))
+            {
+                skipped.borrow_mut().push(entry.path.clone());
+                return false;
+            }
+            is_wanted
         },
         ..Lister::of(boundary)
     };
     let listing = lister.list(top);
+    walked.skipped_folders.extend(skipped.take());
     let files = listing.entries.into_iter().filter(|entry| !entry.is_folder);
     walked.files.extend(files.map(|entry| entry.path));
     let outside = listing.outside.into_iter();
@@ -125,6 +138,16 @@ fn add_folder(top: &Path, excluded: &Excluded, boundary: &Boundary, walked: &mut
             walked.errors.push(ReadError::in_file(shown(&path), error));
         }
     }
+}
+
+pub fn manifests_in_skipped(folder: &Path, boundary: &Boundary) -> Vec<PathBuf> {
+    let lister = Lister {
+        is_wanted: &|entry| !entry.path.ends_with(NODE_MODULES),
+        ..Lister::of(boundary)
+    };
+    let entries = lister.list(folder).entries.into_iter();
+    let manifests = entries.filter(|entry| !entry.is_folder && is_manifest(&entry.path));
+    manifests.map(|entry| entry.path).collect()
 }
 
 /// A flag's pattern is matched both from the working folder and from `top`.

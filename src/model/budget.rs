@@ -1,6 +1,7 @@
 //! A DownstreamBudget: one database or API, shared by any number of workloads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::amount::Amount;
 use super::id::Id;
@@ -27,6 +28,32 @@ pub struct Budget {
     pub limit_scaling: bool,
     pub default_per_replica: Option<i64>,
     pub shares: Vec<Share>,
+    /// Only a repository has these. A cluster holds all the consumers of its budgets.
+    pub elsewhere: Option<Elsewhere>,
+}
+
+/// The consumers in the other roots that draw from the same budget.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Elsewhere {
+    /// Those of all the roots, which share this map.
+    pub all: Arc<BTreeMap<Id, Draw>>,
+    pub counted_here: BTreeSet<Id>,
+}
+
+impl Elsewhere {
+    pub fn get(&self, consumer: &Id) -> Option<Draw> {
+        if self.counted_here.contains(consumer) {
+            return None;
+        }
+        self.all.get(consumer).copied()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Draw {
+    pub demand: Demand,
+    /// Whether it may draw more, since no manifest tells how many pods it runs or how much each claims.
+    pub is_partial: bool,
 }
 
 /// The most that the consumers in some namespaces may claim together.

@@ -1,6 +1,6 @@
 //! The objects that were read from files or from a cluster.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,13 +40,15 @@ pub struct LoadedSource {
     pub context: bool,
     /// The policy's group that it belongs to.
     pub cluster: Option<Text>,
+    /// Where its deployers send it.
+    pub destinations: BTreeSet<Destination>,
     pub certainty: Certainty,
     /// It is a chart with one of the values files that lie beside it.
     pub is_one_of_several: bool,
     /// Other names by which a baseline or the policy may mean this root, such as that of its folder.
     pub other_root_names: Vec<Text>,
-    /// The names that a chart's objects have in a release called `release`. Stored baselines and fingerprints hold those.
-    pub former_names: BTreeMap<Text, Text>,
+    /// The release's name, for a chart that nothing deploys.
+    pub release: Option<Text>,
 }
 
 impl LoadedSource {
@@ -62,11 +64,30 @@ pub fn folders_in_common(a: &Path, b: &Path) -> usize {
     pairs.take_while(|(a, b)| a == b).count()
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Destination {
+    /// A cluster as Argo CD names it, or a Flux cluster folder.
+    Named(Text),
+    /// The cluster that Argo CD itself runs in, whichever that is.
+    InCluster,
+}
+
+impl Destination {
+    pub fn name(&self) -> Text {
+        match self {
+            Destination::Named(name) => name.clone(),
+            Destination::InCluster => "in-cluster".into(),
+        }
+    }
+}
+
 /// How sure it is that a source is deployed just as it was read, from least to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
     /// A chart, with an autoscaler switched on that all its values leave off.
     SwitchedOn,
+    /// Its deployer names an address that is not known to be this repository's.
+    MayBeElsewhere,
     /// Some of what changes it could not be applied, such as values from a Secret.
     Incomplete,
     /// The defaults of a chart that takes its resources from the values.

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::release_names::Renames;
 use crate::model::id::Id;
 use crate::model::loaded::LoadedSource;
 use crate::rules::finding::{Finding, Identity};
@@ -111,14 +113,36 @@ impl Baseline {
             ..Baseline::default()
         };
         for entry in file.findings {
-            let identity = Identity {
-                rule: entry.rule.clone(),
-                owner: entry.owner(),
-                subject: entry.subject.clone(),
-            };
-            baseline.entries.entry(identity).or_default().push(entry);
+            baseline.add(entry);
         }
         Ok(baseline)
+    }
+
+    fn add(&mut self, entry: BaselineEntry) {
+        let identity = Identity {
+            rule: entry.rule.clone(),
+            owner: entry.owner(),
+            subject: entry.subject.clone(),
+        };
+        self.entries.entry(identity).or_default().push(entry);
+    }
+
+    /// Gives the objects of charts the names that they have in `sources`.
+    pub fn migrate_release_names(&mut self, sources: &[LoadedSource]) {
+        if self.entries.is_empty() {
+            return;
+        }
+        let renames = Renames::of(sources);
+        for mut entry in std::mem::take(&mut self.entries).into_values().flatten() {
+            entry.name = renames.current(&entry.name, &entry.root);
+            // A subject may hold another object's name, as in `KIND/NAME` or `NAME/METRIC`.
+            let parts = entry.subject.split('/');
+            entry.subject = parts
+                .map(|part| renames.current(part, &entry.root))
+                .join("/")
+                .into();
+            self.add(entry);
+        }
     }
 
     /// The text of a baseline file that tolerates `findings`, the `kept` entries, and that some files and roots cannot be read.

@@ -1,7 +1,6 @@
 //! A loaded policy, and what it comes to for one workload and one user.
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use globset::GlobSet;
 
@@ -137,18 +136,6 @@ impl Policy {
 
     pub fn with_baseline(self, baseline: Baseline) -> Policy {
         Policy { baseline, ..self }
-    }
-
-    /// The first group with a glob that matches `path` or a folder above it.
-    pub fn cluster_of(&self, path: &Path) -> Option<Text> {
-        let holds_path = |globs: &GlobSet| {
-            let mut ancestors = path
-                .ancestors()
-                .filter(|ancestor| !ancestor.as_os_str().is_empty());
-            ancestors.any(|ancestor| globs.is_match(ancestor) || globs.is_match(ancestor.join("")))
-        };
-        let (name, _) = self.clusters.iter().find(|(_, globs)| holds_path(globs))?;
-        Some(name.clone())
     }
 
     /// Whether a workload that nothing scales can still have an error, so that `lint` must see them all.

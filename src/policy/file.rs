@@ -83,6 +83,8 @@ pub struct Lint {
     pub exclude: Vec<String>,
     /// How charts are installed. A chart that is listed here is not also rendered with its defaults.
     pub charts: Vec<ChartRelease>,
+    /// The addresses by which Argo CD and Flux know this repository, besides its Git remotes.
+    pub repositories: Vec<String>,
 }
 
 #[derive(Clone, Debug, JsonSchema)]

@@ -7,6 +7,7 @@ pub mod exemption;
 mod file;
 mod matching;
 mod parse;
+mod release_names;
 mod scalars;
 
 pub use effective::{EffectivePolicy, Policy};

@@ -102,6 +102,7 @@ fn lint(map: &Value) -> Read<'_, Lint> {
     Ok(Lint {
         exclude: strings(map.get("exclude"))?.unwrap_or_default(),
         charts,
+        repositories: strings(map.get("repositories"))?.unwrap_or_default(),
     })
 }
 

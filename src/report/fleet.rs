@@ -1,15 +1,13 @@
 //! What the reports on a whole fleet show besides the findings: its autoscalers, budgets and exemptions.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::budgets::exemptions::{self, Exemption};
+use crate::budgets::exemptions::Exemption;
+use crate::budgets::in_clusters;
 use crate::budgets::summary::{Clock, Summary};
-use crate::engine::sources::for_each_cluster;
-use crate::index::{Index, View};
-use crate::model::budget::Budget;
+use crate::clusters::Clusters;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
@@ -102,37 +100,19 @@ impl<'a> Fleet<'a> {
 
     /// Roots are added up only where the rules add them up, so one budget may be here once for each environment.
     pub fn budgets(&self) -> Vec<SummaryIn> {
-        let mut by_name = BTreeMap::<Text, Vec<SummaryIn>>::new();
-        for_each_cluster(self.sources, |root, view: &View| {
-            for budget in view.all::<Budget>(&kinds::BUDGET, "") {
-                let summary = Summary::of(view, budget, self.clock);
-                let known = by_name.entry(summary.name.clone()).or_default();
-                match known.iter_mut().find(|other| other.summary == summary) {
-                    // What the plain files alone come to is no root's.
-                    Some(other) if other.roots.is_empty() => {}
-                    Some(other) => other.roots.push(root.into()),
-                    None => known.push(SummaryIn {
-                        summary,
-                        roots: Vec::from_iter((!root.is_empty()).then(|| root.into())),
-                    }),
-                }
-            }
-        });
-        for all in by_name.values_mut() {
-            if all.iter().any(|each| !each.summary.consumers.is_empty()) {
-                all.retain(|each| !each.summary.consumers.is_empty());
+        let mut budgets = Vec::<SummaryIn>::new();
+        for mut summary in in_clusters::budgets(&Clusters::of(self.sources), self.clock) {
+            let roots = Vec::from_iter(summary.cluster.take().map(String::from));
+            match budgets.iter_mut().rfind(|other| other.summary == summary) {
+                Some(other) => other.roots.extend(roots),
+                None => budgets.push(SummaryIn { summary, roots }),
             }
         }
-        let mut budgets: Vec<_> = by_name.into_values().flatten().collect();
         budgets.sort_by_key(|each| !each.summary.is_overspent());
         budgets
     }
 
     pub fn exemptions(&self) -> Vec<Exemption> {
-        let exempted = self
-            .reported
-            .iter()
-            .filter(|object| object.meta.declared.ignore.is_some());
-        exemptions::all(&exempted.copied().cloned().collect::<Index>(), self.clock)
+        in_clusters::exemptions(self.sources, self.clock)
     }
 }

@@ -75,6 +75,7 @@ impl Report {
             baselined,
             errors: contents.errors.clone(),
             coverage: None,
+            skipped_files: Vec::new(),
             stale_baseline: Vec::new(),
             groups: None,
             policy: None,

@@ -137,6 +137,13 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             why_not.help
         )?;
     }
+    if !report.skipped_files.is_empty() {
+        let files = one_line(&crate::text::first_few(&report.skipped_files));
+        writeln!(
+            out,
+            "Skipped the autoscalers in {files}. To check such a folder, name it."
+        )?;
+    }
     Ok(())
 }
 

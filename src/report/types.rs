@@ -35,6 +35,9 @@ pub struct Report {
     /// `None` for a live cluster, in which every autoscaler is judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) coverage: Option<Vec<Covered>>,
+    /// The files under `vendor/` or `testdata/` that have an autoscaler.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) skipped_files: Vec<String>,
     /// The entries of the baseline that tolerate nothing any more.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stale_baseline: Vec<StaleEntry>,
@@ -160,6 +163,7 @@ impl Report {
             .filter(|entry| !entry.needs_cluster)
             .count();
         self.coverage = Some(loaded.coverage.clone());
+        self.skipped_files = loaded.skipped_files.clone();
         self.fails_on_unjudged = fail_on_unjudged && self.unjudged().next().is_some();
     }
 

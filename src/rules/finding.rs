@@ -99,7 +99,7 @@ pub struct Finding {
     pub exemptable_on: Vec<Arc<Object>>,
     /// The root or group of roots in which `lint` found it. Empty for plain files and for a live cluster.
     pub root: Text,
-    /// What it is called in stored baselines and fingerprints, where its subject or a chart's objects have other names now.
+    /// What it is called in stored baselines and fingerprints, where its subject has another name now.
     pub former: Option<Box<Identity>>,
 }
 

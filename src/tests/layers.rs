@@ -9,13 +9,14 @@ use crate::model::kinds::{self, Watched};
 use crate::rules::RuleSet;
 
 /// Each layer imports only those before it.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "text",
     "redact",
     "document",
     "model",
     "hpa",
     "index",
+    "clusters",
     "rules",
     "policy",
     "engine",

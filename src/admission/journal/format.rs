@@ -23,7 +23,9 @@ use crate::model::autoscaler::{
     Autoscaler, AutoscalerKind, Behavior, Conversion, Keda, KedaStatus, Metric, RatePolicy,
     Scaling, Select, Source, Step, Target, TargetType,
 };
-use crate::model::budget::{Budget, Declared, DeclaredClaim, Demand, RemovedClaim, Share};
+use crate::model::budget::{
+    Budget, Declared, DeclaredClaim, Demand, Elsewhere, RemovedClaim, Share,
+};
 use crate::model::canary::Canary;
 use crate::model::database::{ConnectionLimit, Server, Software};
 use crate::model::declarations::{AnnotationError, Declarations, Ignore};
@@ -199,6 +201,7 @@ stored! {
         #[serde(default = "no_overcommit")] overcommit: f64,
         #[serde(default)] limit_scaling: bool,
         #[serde(default)] default_per_replica: Option<i64>,
+        #[serde(skip)] elsewhere: Option<Elsewhere>,
         #[serde(default)] shares: Vec<Share>,
     }
     struct Share { namespaces: Vec<Text>, capacity: i64 }

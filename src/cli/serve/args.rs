@@ -11,8 +11,12 @@ use super::certificates;
 use crate::cli::cluster_args::Connection;
 use crate::cli::duration::duration;
 use crate::cli::mode_arg::ModeArg;
+use crate::cli::policy_file;
 use crate::cli::prometheus_args::PrometheusArgs;
 use crate::cluster::cache::Cache;
+use crate::clusters::choice;
+use crate::index::Index;
+use crate::input::options::Options;
 use crate::input::repository;
 use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
@@ -59,6 +63,9 @@ pub struct Args {
     /// Take the cluster's state from these files or folders
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     pub(super) objects: Vec<PathBuf>,
+    /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
+    #[arg(long, value_name = "NAME", requires = "objects")]
+    cluster: Option<String>,
     /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named
     #[arg(long)]
     pub(super) dev: bool,
@@ -101,7 +108,17 @@ impl Args {
         cache: &Cache,
         own_labels: OwnLabels,
     ) -> anyhow::Result<()> {
-        let index = repository::as_cluster(&self.objects, None, own_labels)?;
+        let mut index = Index::default();
+        if !self.objects.is_empty() {
+            let options = Options {
+                own_labels,
+                drops_text: true,
+                ..Options::under(&policy_file::load(&self.policy)?, &self.policy)?
+                    .for_a_cluster(None)
+            };
+            let sources = repository::load_whole(&self.objects, &options)?.loaded_sources;
+            index = choice::one(&sources, self.cluster.as_deref(), None)?;
+        }
         cache.update(|state| {
             state.index = index;
             state.own_labels = own_labels;

@@ -34,6 +34,9 @@ pub struct Args {
     /// Its namespace
     #[arg(long, short)]
     pub namespace: Option<String>,
+    /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
     /// A CSV file of time and demand, or: ramp, plateau, spike, bursts, calm, outage. Repeatable [default: all six, unless Prometheus gives the load]
     #[arg(long, value_name = "FILE|NAME")]
     pub load: Vec<String>,

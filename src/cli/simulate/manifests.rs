@@ -9,6 +9,7 @@ use crate::cli::cluster_args::NamespaceArgs;
 use crate::cli::output::note;
 use crate::cli::permitted;
 use crate::cli::policy_args::{kind_and_name, pick_autoscaler};
+use crate::clusters::choice;
 use crate::fix::Placer;
 use crate::index::Index;
 use crate::input::loaded::Loaded;
@@ -49,14 +50,15 @@ impl Manifests {
         if matches!(paths, [only] if !only.exists()) && kind_and_name(&label).is_some() {
             return Manifests::of_cluster(args, label, policy).await;
         }
+        let namespace = args.namespace.as_deref();
         let options = Options {
             own_labels: OwnLabels::Keep,
-            ..Options::of_a_cluster(args.namespace.as_deref())
+            ..Options::under(policy, &args.policy.choice.path())?.for_a_cluster(namespace)
         };
         let loaded = repository::load_whole(paths, &options)?;
         Ok(Manifests {
             label,
-            index: repository::applied(loaded.loaded_sources.clone()),
+            index: choice::one(&loaded.loaded_sources, args.cluster.as_deref(), namespace)?,
             environment: Environment::offline(jiff::Timestamp::now()),
             files: Some(loaded),
             name: args.name.clone(),

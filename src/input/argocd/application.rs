@@ -55,17 +55,11 @@ fn root(
     surroundings: &Surroundings,
 ) -> Result<Root, NotRendered> {
     let url = source.get("repoURL").to_text();
-    if !source.get("chart").to_text().is_empty()
-        || surroundings.checkout().is_another_repository(&url)
-    {
+    if !source.get("chart").to_text().is_empty() {
         return Err(NotRendered::OtherRepository(url));
     }
-    let path = source.get("path").to_text();
-    let folder = surroundings
-        .checkout()
-        .find(&path)
-        .filter(|found| found.is_dir());
-    let folder = folder.ok_or(NotRendered::MissingSource(path))?;
+    let checkout = surroundings.checkout();
+    let folder = checkout.source(&url, &source.get("path").to_text())?;
     let boundary = &surroundings.boundary;
     let overrides = overrides_in(&folder, &application.subject.name);
     let source = with_overrides(source, &overrides, boundary);
@@ -131,7 +125,7 @@ fn root(
     root.gaps = gaps;
     root.refused.extend(refused);
     root.replicas_ignored = replicas_ignored(application.spec());
-    Ok(root)
+    Ok(root.taken_from(&url, checkout))
 }
 
 /// Argo CD drops options in which nothing is set, such as `directory: {recurse: false}`.

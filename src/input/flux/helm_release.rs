@@ -32,14 +32,14 @@ fn local_root(
     chart: &Value,
     surroundings: &Surroundings,
 ) -> Result<Root, NotRendered> {
-    lookup::check_source(deployer, chart.get("sourceRef"), surroundings)?;
+    let url = lookup::source_url(deployer, chart.get("sourceRef"), surroundings)?;
     let spec = deployer.spec();
     let path = chart.get("chart").to_text();
-    let folder = surroundings
-        .checkout()
-        .find(&path)
-        .filter(|found| found.join(CHART).is_file());
-    let folder = folder.ok_or(NotRendered::MissingSource(path))?;
+    let checkout = surroundings.checkout();
+    let folder = checkout.source(&url, &path)?;
+    if !folder.join(CHART).is_file() {
+        return Err(NotRendered::MissingSource(path));
+    }
 
     let mut gaps = Vec::new();
     let mut values = values_files(chart, surroundings)?;
@@ -74,7 +74,7 @@ fn local_root(
     let mut root = deployer.root(&folder, namespace, Renderer::Helm(Box::new(release)));
     root.gaps = gaps;
     root.common_metadata = spec.get("commonMetadata").present().map(Value::to_json);
-    Ok(root)
+    Ok(root.taken_from(&url, checkout))
 }
 
 fn values_files(chart: &Value, surroundings: &Surroundings) -> Result<Values, NotRendered> {

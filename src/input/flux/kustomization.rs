@@ -27,19 +27,19 @@ const MOST_PATTERNS: usize = 1000;
 pub fn root(deployer: &Deployer, surroundings: &Surroundings) -> Option<Result<Root, NotRendered>> {
     let source_ref = deployer.spec().get("sourceRef").present()?;
     Some(
-        lookup::check_source(deployer, source_ref, surroundings)
-            .and_then(|()| local_root(deployer, surroundings)),
+        lookup::source_url(deployer, source_ref, surroundings)
+            .and_then(|url| local_root(deployer, &url, surroundings)),
     )
 }
 
-fn local_root(deployer: &Deployer, surroundings: &Surroundings) -> Result<Root, NotRendered> {
+fn local_root(
+    deployer: &Deployer,
+    url: &str,
+    surroundings: &Surroundings,
+) -> Result<Root, NotRendered> {
     let spec = deployer.spec();
-    let path = spec.get("path").to_text();
-    let folder = surroundings
-        .checkout()
-        .find(&path)
-        .filter(|found| found.is_dir());
-    let folder = folder.ok_or(NotRendered::MissingSource(path))?;
+    let checkout = surroundings.checkout();
+    let folder = checkout.source(url, &spec.get("path").to_text())?;
     let boundary = &surroundings.boundary;
     let mut kustomization = Kustomization::read(&folder, boundary)
         .unwrap_or_else(|| Kustomization::generated(&folder, manifests_under(&folder, boundary)));
@@ -61,7 +61,7 @@ fn local_root(deployer: &Deployer, surroundings: &Surroundings) -> Result<Root, 
             )));
         }
     }
-    Ok(root)
+    Ok(root.taken_from(url, checkout))
 }
 
 fn edit(kustomization: &mut Kustomization, spec: &Value) {

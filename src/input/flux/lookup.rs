@@ -7,6 +7,7 @@ use crate::input::deployer::{Deployer, NotRendered};
 use crate::input::paths::joined;
 use crate::input::surroundings::Surroundings;
 use crate::model::loaded::folders_in_common;
+use crate::text::Text;
 
 /// The name that `flux bootstrap` gives the source that holds the cluster's own manifests.
 const OWN_SOURCE: &str = "flux-system";
@@ -44,17 +45,17 @@ pub fn config_map<'a>(
     (is_clear && first.get("sops").is_null()).then_some(first)
 }
 
-/// A source that no manifest here describes may well be this repository.
-pub fn check_source(
+/// The source's address. It is empty for one that no manifest here describes, which may well be this repository.
+pub fn source_url(
     deployer: &Deployer,
     source_ref: &Value,
     surroundings: &Surroundings,
-) -> Result<(), NotRendered> {
+) -> Result<Text, NotRendered> {
     let kind = source_ref.get("kind").to_text();
     let name = source_ref.get("name").to_text();
     if kind != "GitRepository" {
         return if name == OWN_SOURCE {
-            Ok(())
+            Ok(Text::default())
         } else {
             Err(NotRendered::OtherSource(kind))
         };
@@ -69,12 +70,8 @@ pub fn check_source(
         .filter_map(|object| object.at(&["spec", "url"]).as_str())
         .collect();
     let checkout = surroundings.checkout();
-    match urls.first() {
-        Some(url) if urls.iter().all(|url| checkout.is_another_repository(url)) => {
-            Err(NotRendered::OtherRepository((*url).into()))
-        }
-        _ => Ok(()),
-    }
+    let own = urls.iter().find(|url| !checkout.is_another_repository(url));
+    Ok(own.or(urls.first()).copied().unwrap_or_default().into())
 }
 
 fn is_named(object: &Value, kind: &str, name: &str) -> bool {

@@ -12,10 +12,13 @@ use crate::input::loaded::Loaded;
 use crate::input::options::Purpose;
 use crate::input::output::Gap;
 use crate::input::paths::{real, shown};
+use crate::input::policy_groups::PolicyGroups;
 use crate::input::root::{Renderer, Root, ValuesFrom};
-use crate::input::targets;
+use crate::input::surroundings::Surroundings;
 use crate::input::whereabouts::{self, Unread};
+use crate::input::{targets, walk};
 use crate::model::loaded::Certainty;
+use crate::model::object::Spec;
 use crate::model::omitted_namespaces;
 use crate::text::Text;
 
@@ -23,7 +26,7 @@ impl Loader<'_> {
     pub(super) fn finish(mut self) -> Loaded {
         self.drop_what_is_deployed();
         self.name_roots();
-        self.share_former_names();
+        self.place_in_clusters();
         self.excuse_charts_that_others_render();
         let wanted = targets::wanted(&self.loaded.loaded_sources);
         for failure in &self.failures {
@@ -60,12 +63,13 @@ impl Loader<'_> {
         };
         self.loaded.whereabouts = whereabouts::of(&wanted, &self.loaded.loaded_sources, &unread);
         self.loaded.coverage = self.coverage();
+        self.loaded.skipped_files = self.skipped_files();
         self.list_gaps();
         self.loaded
     }
 
     /// What a deployer deploys is checked only as it deploys it. What states facts about a known namespace, or about
-    /// the cluster, still holds for all roots.
+    /// the cluster, still holds for all roots. Which of them a budget holds for depends on the root that deploys it.
     fn drop_what_is_deployed(&mut self) {
         if self.deployed.is_empty() {
             return;
@@ -75,7 +79,10 @@ impl Loader<'_> {
         for source in sources.iter_mut() {
             if source.root.is_none() && deployed.contains(&real(&source.path)) {
                 source.objects.retain(|object| {
-                    object.is_context_only() && !omitted_namespaces::is_omitted(object)
+                    let is_a_budget = matches!(object.spec, Spec::Budget(_));
+                    object.is_context_only()
+                        && !omitted_namespaces::is_omitted(object)
+                        && !is_a_budget
                 });
             }
         }
@@ -128,17 +135,23 @@ impl Loader<'_> {
         }
     }
 
-    /// A baseline's entry for a chart covers its values files too, and only its defaults were rendered under the former name.
-    fn share_former_names(&mut self) {
+    fn place_in_clusters(&mut self) {
         let sources = &mut self.loaded.loaded_sources;
-        let known = sources
-            .iter()
-            .filter(|source| !source.former_names.is_empty());
-        let by_chart: BTreeMap<_, _> = known
-            .map(|source| (source.path.clone(), source.former_names.clone()))
-            .collect();
-        for source in sources.iter_mut().filter(|source| source.is_one_of_several) {
-            source.former_names = by_chart.get(&source.path).cloned().unwrap_or_default();
+        let mut short_names = vec![None; sources.len()];
+        for RenderedRoot { root, source, .. } in &self.rendered {
+            short_names[*source] = Some(root.name.as_str());
+            if let Some(destinations) = self.destinations.get(&root.identity()) {
+                sources[*source].destinations = destinations.clone();
+            }
+        }
+        let options = self.surroundings.options;
+        if options.clusters.is_empty() {
+            return;
+        }
+        let policy_folder = &options.exclude.policy_folder;
+        let groups = PolicyGroups::new(&options.clusters, policy_folder, &self.surroundings.paths);
+        for (source, short_name) in sources.iter_mut().zip(short_names) {
+            source.cluster = groups.group_of(source, short_name);
         }
     }
 
@@ -173,11 +186,16 @@ impl Loader<'_> {
             );
         }
         let mut rendered_files = BTreeSet::new();
+        let mut may_be_elsewhere = BTreeSet::new();
         for rendered in self
             .rendered
             .iter()
             .filter(|rendered| !sources[rendered.source].context)
         {
+            if rendered.root.certainty == Certainty::MayBeElsewhere {
+                may_be_elsewhere.extend(rendered.judged.iter().map(|(file, _)| real(file)));
+                continue;
+            }
             for (file, definition) in &rendered.judged {
                 coverage.add_judged(file, [definition], sources[rendered.source].root.as_ref());
             }
@@ -189,9 +207,27 @@ impl Loader<'_> {
         let outcomes = Outcomes {
             failures: &self.failures,
             rendered: &rendered_files,
+            may_be_elsewhere: &may_be_elsewhere,
             not_switched_on: &self.not_switched_on,
         };
         coverage.finish(&self.files, &outcomes)
+    }
+
+    fn skipped_files(&self) -> Vec<String> {
+        let Surroundings {
+            boundary, scans, ..
+        } = &self.surroundings;
+        let folders = self.skipped_folders.iter();
+        let mut files: Vec<_> = folders
+            .flat_map(|folder| walk::manifests_in_skipped(folder, boundary))
+            .collect();
+        files.retain(|file| !scans.of(file).definitions.is_empty());
+        if !files.is_empty() {
+            let covered = self.loaded.coverage.iter();
+            let covered: BTreeSet<_> = covered.map(|entry| real(Path::new(&entry.file))).collect();
+            files.retain(|file| !covered.contains(&real(file)));
+        }
+        files.iter().map(|file| shown(file)).collect()
     }
 
     fn list_gaps(&mut self) {

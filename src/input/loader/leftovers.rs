@@ -101,7 +101,7 @@ impl Loader<'_> {
     fn can_switch_on(&self, rendered: &RenderedRoot) -> bool {
         let is_context = self.loaded.loaded_sources[rendered.source].context;
         rendered.root.release().is_some()
-            && rendered.root.certainty != Certainty::SwitchedOn
+            && rendered.root.certainty > Certainty::MayBeElsewhere
             && !is_context
     }
 

@@ -9,7 +9,7 @@ mod rendering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -26,6 +26,7 @@ use super::paths::real;
 use super::plain_files;
 use super::root::Root;
 use super::surroundings::Surroundings;
+use crate::model::loaded::{Certainty, Destination};
 use crate::text::Text;
 
 pub struct Loader<'a> {
@@ -40,8 +41,11 @@ pub struct Loader<'a> {
     named: HashSet<PathBuf>,
     /// All that were found, other than for context.
     files: Vec<File>,
+    skipped_folders: Vec<PathBuf>,
     /// The identities of the roots so far, so that none is rendered twice.
     seen_roots: HashSet<String>,
+    /// By a root's identity, the clusters that it is sent to.
+    destinations: HashMap<String, BTreeSet<Destination>>,
     rendered: Vec<RenderedRoot>,
     /// The roots that have no autoscaler and no claim in reach.
     postponed: Vec<Root>,
@@ -93,7 +97,9 @@ impl<'a> Loader<'a> {
             is_context: false,
             known: HashSet::default(),
             files: Vec::new(),
+            skipped_folders: Vec::new(),
             seen_roots: HashSet::default(),
+            destinations: HashMap::default(),
             rendered: Vec::new(),
             postponed: Vec::new(),
             deployed: HashSet::default(),
@@ -158,6 +164,7 @@ impl<'a> Loader<'a> {
             self.loaded.is_empty = documents + found.charts.len() + found.kustomizations.len() == 0;
             self.name_remote_releases(&found.files);
             self.files = found.files;
+            self.skipped_folders = found.skipped_folders;
         }
     }
 
@@ -167,6 +174,8 @@ impl<'a> Loader<'a> {
             .is_some_and(|file| self.named.contains(&real(&file)));
         if is_named && root.deployer.is_none() {
             Standing::Named
+        } else if root.certainty == Certainty::MayBeElsewhere {
+            Standing::Replaced
         } else {
             Standing::Broken
         }

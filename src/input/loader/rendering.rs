@@ -1,6 +1,5 @@
 //! Renders the roots that can matter, in parallel, and keeps what they give.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,21 +8,17 @@ use super::{Loader, RenderedRoot};
 use crate::document::ReadError;
 use crate::input::deployer::Deployer;
 use crate::input::failures::{Failure, Standing};
-use crate::input::files::source::{Placeholders, Rendered, Source};
+use crate::input::files::source::{Rendered, Source};
 use crate::input::helm::merged_values::merged_values;
 use crate::input::judged::{self, Placed};
 use crate::input::kustomize::build;
-use crate::input::options::Purpose;
 use crate::input::output::{Effect, Gap, Output};
 use crate::input::paths::real;
 use crate::input::root::{Lineage, Renderer, Root, ValuesFrom};
 use crate::input::scan::mentions::Mentions;
-use crate::input::standalone::PLAIN_RELEASE_NAME;
 use crate::model::chart_values;
-use crate::model::decode::OwnLabels;
 use crate::model::loaded::{Certainty, Contents, LoadedSource};
-use crate::model::object::{Object, Spec};
-use crate::text::Text;
+use crate::model::object::Spec;
 
 /// A root's output, and all that is read from it.
 struct Decoded {
@@ -31,7 +26,6 @@ struct Decoded {
     contents: Contents,
     deployers: Vec<Deployer>,
     judged: Vec<Placed>,
-    former_names: BTreeMap<Text, Text>,
 }
 
 impl Loader<'_> {
@@ -45,7 +39,11 @@ impl Loader<'_> {
         let mut chosen = Vec::new();
         for (root, (has_deployers, can_matter)) in roots.into_iter().zip(surveyed) {
             // The deployers below one root may find other ConfigMaps in each cluster.
-            let cluster = root.lineage.top.parent().filter(|_| has_deployers);
+            let cluster = has_deployers.then(|| (root.lineage.top.parent(), &root.destination));
+            if let Some(destination) = &root.destination {
+                let all = self.destinations.entry(root.identity()).or_default();
+                all.insert(destination.clone());
+            }
             if !self
                 .seen_roots
                 .insert(format!("{} {cluster:?}", root.identity()))
@@ -197,44 +195,10 @@ impl Loader<'_> {
                 &contents.objects,
                 &self.surroundings.scans,
             ),
-            former_names: self.former_names(root, &contents.objects),
             deployers,
             contents,
             source,
         }
-    }
-
-    /// Renders a chart once more as a release called `release`, and pairs the objects by their order.
-    fn former_names(&self, root: &Root, objects: &[Arc<Object>]) -> BTreeMap<Text, Text> {
-        let is_its_only_name = root.deployer.is_some()
-            || root.values_from != ValuesFrom::Defaults
-            || root.certainty == Certainty::SwitchedOn;
-        let has_autoscaler = objects.iter().any(|object| {
-            matches!(object.spec, Spec::Autoscaler(_)) || !object.meta.declared.uses.is_empty()
-        });
-        let options = self.surroundings.options;
-        let is_needed = options.purpose == Purpose::Lint
-            && !is_its_only_name
-            && (has_autoscaler || options.every_workload);
-        let Some(mut release) = root.release().filter(|_| is_needed).cloned() else {
-            return BTreeMap::new();
-        };
-        release.name = PLAIN_RELEASE_NAME.into();
-        let text = release
-            .render(&root.namespace)
-            .map(|output| output.text)
-            .unwrap_or_default();
-        let former = Source::of("", text)
-            .contents(0, "", Placeholders::Unknown, OwnLabels::Keep)
-            .objects;
-        let pairs = objects
-            .iter()
-            .zip(&former)
-            .map(|(now, then)| (&now.meta.id, &then.meta.id));
-        let renamed = pairs.filter(|(now, then)| now.kind == then.kind && now.name != then.name);
-        renamed
-            .map(|(now, then)| (now.name.clone(), then.name.clone()))
-            .collect()
     }
 
     fn keep(&mut self, root: Root, gaps: Vec<Gap>, mut decoded: Decoded) {
@@ -262,7 +226,10 @@ impl Loader<'_> {
                 root.certainty
             },
             is_one_of_several: root.values_from == ValuesFrom::FileBesideIt,
-            former_names: decoded.former_names,
+            release: match (&root.deployer, root.release()) {
+                (None, Some(release)) => Some(release.name.as_str().into()),
+                _ => None,
+            },
             ..LoadedSource::default()
         };
         self.rendered.push(RenderedRoot {
@@ -307,13 +274,12 @@ fn lineage_below(root: &Root) -> Lineage {
         Some(_) => Lineage {
             depth: root.lineage.depth + 1,
             is_generated: true,
+            destination: root.destination.clone(),
             ..root.lineage.clone()
         },
         None => Lineage {
-            top: root.main_file().unwrap_or_default(),
-            top_name: root.name.clone(),
-            depth: 0,
             is_generated: root.release().is_some(),
+            ..Lineage::from_the_top(root.main_file().unwrap_or_default(), root.name.clone())
         },
     }
 }

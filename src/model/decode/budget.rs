@@ -45,6 +45,7 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
         limit_scaling: spec.get("limitScaling").bool()?.unwrap_or(false),
         default_per_replica: amount(spec.get("defaultPerReplica"))?,
         shares: shares(spec.get("shares"), provenance)?,
+        elsewhere: None,
     };
     if budget.default_per_replica.is_some() && !budget.has_match() {
         let problem =

@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
 Scaling out multiplies the load on whatever the pods call, such as a database. A *budget* says how
 much that can take, in one of two forms:
 
-- A DownstreamBudget object states a capacity, which any number of workloads consumer.
+- A DownstreamBudget object states a capacity, which any number of workloads share.
 - The annotation `scaleguard.dev/max-replicas` limits the replicas directly. It can go on the
   autoscaler, the workload or the Namespace, and the lowest value applies.
 

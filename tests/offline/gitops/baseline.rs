@@ -176,25 +176,31 @@ fn an_entry_whose_fault_is_mended_is_reported() {
     );
 }
 
-/// The baseline and the fingerprint are as release 0.1.0 wrote them, which called every release `release`.
+/// The entries are as the first build of 0.1.0 wrote them, which called every release `release`.
 #[test]
 fn what_was_stored_for_a_chart_still_matches_under_its_own_release_name() {
     let Some(chart) = Repository::chart() else {
         return;
     };
-    let named = |manifest: &str| manifest.replace("name: api", "name: {{ .Release.Name }}-web ");
-    chart.write("charts/api/templates/deployment.yaml", named(DEPLOYMENT));
-    chart.write("charts/api/templates/hpa.yaml", named(&hpa_up_to(9)));
-    let report = chart.report(".", 1);
-    assert_eq!(
-        findings(&report),
-        ["error budget-exceeded /api-web in charts/api"]
-    );
-    assert_eq!(report["findings"][0]["fingerprint"], "80e54b98b7673463");
-
-    chart.write("known.json", r#"{"version": 1, "findings": [{"root": "charts/api", "namespace": "", "name": "release-web", "kind": "Deployment", "apiGroup": "apps", "rule": "budget-exceeded", "subject": "scaleguard.dev/max-replicas", "magnitude": 9}]}"#);
     chart.write("charts/api/values-prod.yaml", "{}");
-    assert_eq!(chart.report(READ, 0)["staleBaseline"], Value::Null);
+    let usual = r#"{{ if eq .Release.Name "api" }}api{{ else }}{{ .Release.Name }}-api{{ end }}"#;
+    for (template, stored, status) in [
+        ("{{ .Release.Name }}-web", "release-web", 0),
+        ("web-{{ .Release.Name }}", "web-release", 0),
+        (usual, "release-api", 0),
+        ("{{ .Release.Name }}-web", "release-other", 1),
+    ] {
+        let named = |manifest: &str| manifest.replace("name: api", &format!("name: {template} "));
+        chart.write("charts/api/templates/deployment.yaml", named(DEPLOYMENT));
+        chart.write("charts/api/templates/hpa.yaml", named(&hpa_up_to(9)));
+        let known = r#"{"version": 1, "findings": [{"root": "charts/api", "namespace": "", "name": "NAME", "kind": "Deployment", "apiGroup": "apps", "rule": "budget-exceeded", "subject": "scaleguard.dev/max-replicas", "magnitude": 9}]}"#;
+        chart.write("known.json", known.replace("NAME", stored));
+        assert_eq!(
+            chart.report(READ, status)["staleBaseline"].is_null(),
+            status == 0,
+            "{stored}"
+        );
+    }
 }
 
 #[test]

@@ -68,12 +68,41 @@ fn documentation_source_and_fixtures_hold_none_unless_they_are_named() {
         coverage(&repository.report(". --fail-on-unjudged", 0)),
         ["api.yaml:2"]
     );
+    let summary = repository.lint(".").stdout;
+    assert!(
+        summary.contains("Skipped the autoscalers in pkg/testdata/hpa.yaml, vendor/lib/hpa.yaml."),
+        "{summary}"
+    );
+    let report = repository.report(". vendor", 1);
+    assert_eq!(only(&report["skippedFiles"]), "pkg/testdata/hpa.yaml");
     for named in ["vendor", "pkg/testdata/hpa.yaml"] {
         assert_eq!(
             coverage(&repository.report(&format!(". {named}"), 1)).len(),
             2
         );
     }
+}
+
+#[test]
+fn a_file_that_git_tracks_is_read_although_it_is_ignored() {
+    let Some(repository) = Repository::with_tools(&[
+        (".gitignore", "out/\n*.gen.yaml"),
+        ("a.gen.yaml", HPA),
+        ("b.gen.yaml", HPA),
+        ("out/deep/tracked.yaml", HPA),
+        ("out/deep/untracked.yaml", HPA),
+    ]) else {
+        return;
+    };
+    repository.set_remote(super::deployers::REMOTE);
+    run(Command::new("git")
+        .env_remove("GIT_DIR")
+        .current_dir(repository.top.path())
+        .args(["add", "--force", "a.gen.yaml", "out/deep/tracked.yaml"]));
+    assert_eq!(
+        coverage(&repository.report(".", 0)),
+        ["a.gen.yaml:2", "out/deep/tracked.yaml:2"]
+    );
 }
 
 #[test]

@@ -72,7 +72,8 @@ fn a_source_elsewhere_is_unchecked() {
         1
     );
     for foreign in [
-        argo.with("/spec/source/repoURL", "https://git.example/acme/other.git"),
+        argo.with("/spec/source/repoURL", "https://git.example/acme/other.git")
+            .with("/spec/source/path", "."),
         argo.with(
             "/spec/source",
             json!({"repoURL": "https://charts.example", "chart": "api"}),
@@ -111,6 +112,43 @@ fn a_source_elsewhere_is_unchecked() {
 }
 
 #[test]
+fn a_path_that_is_here_under_another_address_only_warns_and_is_not_judged() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    chart.set_remote("https://git.example/fork/renamed.git");
+    let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "fleet"}, "spec": {"url": REMOTE}});
+    chart.write("source.yaml", source.to_string());
+    for deployer in [
+        application("shop", json!({"values": "max: 9"})),
+        release("shop", 9),
+    ] {
+        let root = format!("{}/shop", text(&deployer["kind"]));
+        chart
+            .write("app.yaml", deployer.to_string())
+            .write(".scaleguard.yaml", POLICY);
+        let report = chart.report(". --fail-on-unjudged", 1);
+        assert_eq!(
+            findings(&report),
+            [format!("warning budget-exceeded shop/api in {root}")]
+        );
+        assert!(text(&only(&report["coverage"])["help"]).contains("lint.repositories"));
+        assert_eq!(chart.lint(".").status, 0);
+
+        chart.write(
+            ".scaleguard.yaml",
+            format!("{POLICY}lint: {{repositories: ['{REMOTE}']}}"),
+        );
+        let report = chart.report(".", 1);
+        assert_eq!(
+            findings(&report),
+            [format!("error budget-exceeded shop/api in {root}")]
+        );
+        assert_eq!(coverage(&report), ["charts/api/templates/hpa.yaml:2"]);
+    }
+}
+
+#[test]
 fn the_remotes_of_another_users_checkout_are_read() {
     let Some(chart) = Repository::chart() else {
         return;
@@ -131,16 +169,12 @@ fn simulate_finds_the_roots_that_lint_finds() {
     };
     chart.set_remote(REMOTE);
     chart.write("charts/api/values.yaml", "max: 4");
-    chart.write("app.yaml", release("shop", 9).to_string());
     let folder = chart.top.path().to_str().unwrap();
-    // The release is rendered into `shop` only while its chart comes from this repository.
-    for (url, is_rendered) in [
-        (REMOTE, true),
-        ("https://git.example/acme/other.git", false),
-    ] {
-        let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "fleet"}, "spec": {"url": url}});
-        chart.write("source.yaml", source.to_string());
-        assert_eq!(chart.lint(".").status == 1, is_rendered, "lint, {url}");
+    // The release is rendered into `shop` only while its chart is a path in this repository.
+    for (kind, is_rendered) in [("GitRepository", true), ("HelmRepository", false)] {
+        let release = release("shop", 9).with("/spec/chart/spec/sourceRef/kind", kind);
+        chart.write("app.yaml", release.to_string());
+        assert_eq!(chart.lint(".").status == 1, is_rendered, "lint, {kind}");
 
         let simulated = scaleguard()
             .env("PATH", env::join_paths(&chart.programs).unwrap())
@@ -151,7 +185,7 @@ fn simulate_finds_the_roots_that_lint_finds() {
         assert_eq!(
             simulated["runs"][0]["peakReplicas"] == 9,
             is_rendered,
-            "simulate, {url}"
+            "simulate, {kind}"
         );
     }
 }

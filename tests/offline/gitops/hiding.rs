@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::deployers::application;
 use super::*;
-use crate::support::objects::Vary;
+use crate::support::objects::{Vary, budget};
 
 pub const LIMIT_RANGE: &str = "\
 apiVersion: v1
@@ -98,6 +98,56 @@ fn an_unrelated_folder_removes_no_finding() {
         }
     }
     assert!(compared > 20, "only {compared} findings were at stake");
+}
+
+/// The demo has a budget of the same name, and its own consumer.
+#[test]
+fn an_unrelated_budget_removes_no_finding() {
+    let claiming = |name: &str, max: u32| {
+        let hpa = hpa_up_to(max).replace("max-replicas: '6'", "uses: db=20");
+        joined(&[DEPLOYMENT, &hpa]).replace(": api", &format!(": {name}"))
+    };
+    for seed in 0..12 {
+        let Some(repository) = Repository::with_tools(&[]) else {
+            return;
+        };
+        let mut rng = Rng::with_seed(seed);
+        let add = |folder: &str, manifests: &str, form: u8| {
+            repository.write(&format!("{folder}/all.yaml"), manifests);
+            let application = application(folder, Value::Null)
+                .with("/spec/source/path", folder)
+                .with("/spec/destination/name", "prod");
+            match form {
+                0 => repository.write(
+                    &format!("{folder}/kustomization.yaml"),
+                    "resources: [all.yaml]",
+                ),
+                1 => repository.write(&format!("{folder}.yaml"), application.to_string()),
+                _ => &repository,
+            };
+        };
+        add("platform", &budget("db", 120).to_string(), rng.u8(..3));
+        add("m", &claiming("api", rng.u32(7..13)), rng.u8(..2));
+        let before = faults(&repository);
+        assert!(
+            before
+                .iter()
+                .any(|fault| fault.starts_with("\"error\" \"budget-exceeded")),
+            "seed {seed}"
+        );
+
+        let own = budget("db", rng.u64(300..1000)).to_string();
+        add(
+            rng.choice(["a", "z"]).unwrap(),
+            &joined(&[&own, &claiming("demo", 2)]),
+            rng.u8(..3),
+        );
+        let after = faults(&repository);
+        assert!(
+            before.is_subset(&after),
+            "seed {seed}: {before:#?} became {after:#?}"
+        );
+    }
 }
 
 #[test]

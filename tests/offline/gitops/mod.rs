@@ -4,6 +4,7 @@ mod argocd;
 mod baseline;
 mod boundary;
 mod charts;
+mod clusters;
 mod coverage;
 mod deployers;
 mod fix_properties;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::root_groups::{Grouped, RootGroup};
+use super::groups::{Grouped, RootGroup};
 use crate::index::Index;
 use crate::model::id::Id;
 use crate::model::kinds;
