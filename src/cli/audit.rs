@@ -17,12 +17,12 @@ use super::status::Status;
 use crate::cluster::installed_policy::{self, InstalledPolicy};
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::input::files::source::Source;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::Object;
 use crate::policy::{Mode, Policy};
 use crate::report::Report;
+use crate::repository::files::source::Source;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
 use crate::usage::{as_object, refresh};
 

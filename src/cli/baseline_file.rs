@@ -8,10 +8,10 @@ use super::output::{note, write_file};
 use super::policy_file;
 use crate::document::ReadError;
 use crate::engine::results::Results;
-use crate::input::loaded::Loaded;
-use crate::input::not_read::{NotRead, Subject};
 use crate::policy::baseline::{Baseline, BaselineEntry};
 use crate::report::Report;
+use crate::repository::loaded::Loaded;
+use crate::repository::not_read::{NotRead, Subject};
 use crate::text::{Text, count};
 
 /// The errors of one run of `lint`, tolerated or not. A fault may well still be in what they hid.

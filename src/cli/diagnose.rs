@@ -16,15 +16,15 @@ use crate::document::yaml::AliasAllowance;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
 use crate::index::View;
-use crate::input::boundary;
-use crate::input::files::source::Source;
-use crate::input::repository;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::kinds::Kind;
 use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::report::{self, Entry, Report};
+use crate::repository;
+use crate::repository::boundary;
+use crate::repository::files::source::Source;
 use crate::rules::context::{Context, Environment};
 use crate::text::Text;
 
@@ -125,7 +125,7 @@ impl Args {
     fn read_exports(&self) -> anyhow::Result<Bundle> {
         let mut bundle = Bundle::default();
         let mut allowance = AliasAllowance::default();
-        for file in repository::files(&self.from)? {
+        for file in repository::plain_files_in(&self.from)? {
             bundle
                 .documents
                 .extend(Source::open(&file)?.documents_within(&mut allowance)?);
@@ -199,7 +199,7 @@ mod tests {
     fn the_fields_that_a_saved_bundle_lacks_cause_no_finding() {
         let mut compared = 0;
         let mut lost = BTreeSet::new();
-        for file in repository::files(&["tests/cases".into()]).unwrap() {
+        for file in repository::plain_files_in(&["tests/cases".into()]).unwrap() {
             let documents = Source::open(&file).unwrap().documents().unwrap_or_default();
             let bundle = Bundle {
                 documents,

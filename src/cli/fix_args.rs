@@ -7,8 +7,8 @@ use super::output::{note, print_text};
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::fix::{Fixer, Outcome};
-use crate::input::loaded::Loaded;
 use crate::report::Report;
+use crate::repository::loaded::Loaded;
 use crate::rules::finding::FixSafety;
 use crate::text::{self, count};
 

@@ -9,12 +9,12 @@ use anyhow::ensure;
 use super::output::{note, progress, write_file};
 use super::policy_args::PROJECT_POLICY;
 use super::status::Status;
-use crate::input::helm::chart::CHART;
-use crate::input::helm::values_files;
-use crate::input::loaded::Loaded;
-use crate::input::options::Options;
-use crate::input::paths::shown;
-use crate::input::repository;
+use crate::repository;
+use crate::repository::helm::chart::CHART;
+use crate::repository::helm::values_files;
+use crate::repository::loaded::Loaded;
+use crate::repository::options::Options;
+use crate::repository::paths::shown;
 use crate::text::count;
 
 /// A list in a comment is there to show the form, so a few entries do.

@@ -12,14 +12,14 @@ use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::engine::Checker;
 use crate::fix::Placer;
-use crate::input::boundary;
-use crate::input::helm::release::Values;
-use crate::input::loaded::Loaded;
-use crate::input::options::Options;
-use crate::input::repository;
 use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 use crate::report::Report;
+use crate::repository;
+use crate::repository::boundary;
+use crate::repository::helm::release::Values;
+use crate::repository::loaded::Loaded;
+use crate::repository::options::Options;
 use crate::rules::context::Environment;
 use crate::text;
 
@@ -178,7 +178,7 @@ impl Args {
         progress.finish_and_clear();
         let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
         let environment = Environment {
-            whereabouts: std::mem::take(&mut loaded.whereabouts).into(),
+            missing_target_hints: std::mem::take(&mut loaded.missing_target_hints).into(),
             ..Environment::offline(jiff::Timestamp::now())
         };
         Repository {

@@ -7,8 +7,8 @@ use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::status::Status;
-use crate::input::boundary;
-use crate::input::not_read::{NotRead, Subject};
+use crate::repository::boundary;
+use crate::repository::not_read::{NotRead, Subject};
 use crate::text::one_line;
 
 /// Writes results to standard output. A reader that has gone, such as `head`, is no error.

@@ -10,14 +10,14 @@ use super::mode_arg::ModeArg;
 use super::output::note_not_read;
 use super::policy_file;
 use crate::index::{Index, View};
-use crate::input::loaded::Loaded;
-use crate::input::options::Options;
-use crate::input::{boundary, repository};
 use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Typed;
 use crate::policy::Policy;
+use crate::repository::loaded::Loaded;
+use crate::repository::options::Options;
+use crate::repository::{self, boundary};
 use crate::text;
 
 pub const PROJECT_POLICY: &str = ".scaleguard.yaml";

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::document::{ReadError, yaml};
-use crate::input::boundary;
-use crate::input::files::source::Source;
 use crate::policy::baseline::Baseline;
 use crate::policy::{BUILT_IN, Policy};
+use crate::repository::boundary;
+use crate::repository::files::source::Source;
 use crate::text;
 
 pub fn open(name: &Path) -> Result<Source, ReadError> {

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use crate::input::helm::chart::CHART;
-use crate::input::helm::release::Capabilities;
-use crate::input::options::{DeclaredRelease, Exclusions, Options};
-use crate::input::paths::folder_of;
 use crate::policy::{ChartRelease, Policy};
+use crate::repository::helm::chart::CHART;
+use crate::repository::helm::release::Capabilities;
+use crate::repository::options::{DeclaredRelease, Exclusions, Options};
+use crate::repository::paths::folder_of;
 
 impl Options {
     /// `file` is the policy's own, from whose folder its paths start.

@@ -90,8 +90,8 @@ mod tests {
 
     use super::*;
     use crate::index::View;
-    use crate::input::files::source::Source;
     use crate::model::kinds;
+    use crate::repository::files::source::Source;
     use crate::rules::RuleSet;
     use crate::rules::context::Environment;
 

@@ -8,12 +8,12 @@ use serde_json::{Map, Value as Json, json};
 use super::bundle::{Bundle, namespace_of};
 use crate::document::Value;
 use crate::index::View;
-use crate::input::files::source::Source;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::decode::{self, OwnLabels, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Spec, Typed};
+use crate::repository::files::source::Source;
 use crate::rules::scaling_limit::EVENT_REASON;
 
 static SAVED_FIELDS: LazyLock<Json> = LazyLock::new(|| {

@@ -13,9 +13,9 @@ use super::diff::{self, Diff};
 use super::refusal::Refusal;
 use super::{disk, editor};
 use crate::document::stream;
-use crate::input::boundary::Boundary;
-use crate::input::paths::{real, shown};
 use crate::model::edit::Edit;
+use crate::repository::boundary::Boundary;
+use crate::repository::paths::{real, shown};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

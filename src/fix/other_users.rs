@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::input::boundary::Boundary;
-use crate::input::kustomize::kustomization::{self, Kustomization};
-use crate::input::kustomize::reach::Reach;
-use crate::input::options::Exclusions;
-use crate::input::paths::{folder_of, folder_or_parent, git_top, real, shown};
-use crate::input::walk;
+use crate::repository::boundary::Boundary;
+use crate::repository::kustomize::inputs::KustomizeInputs;
+use crate::repository::kustomize::kustomization::{self, Kustomization};
+use crate::repository::options::Exclusions;
+use crate::repository::paths::{folder_of, folder_or_parent, git_top, real, shown};
+use crate::repository::walk;
 
 /// For each file, a kustomization that reads it and that no rendered root includes. The keys are real paths.
 pub fn unchecked_users(
@@ -24,8 +24,8 @@ pub fn unchecked_users(
         .filter(|file| kustomization::is_file(file) && !is_rendered(&real(file)))
     {
         let folder = folder_of(file);
-        let manifests =
-            Kustomization::read(&folder, boundary).map(|top| Reach::of(top, boundary).manifests);
+        let manifests = Kustomization::read(&folder, boundary)
+            .map(|top| KustomizeInputs::of(top, boundary).manifests);
         for manifest in manifests.unwrap_or_default() {
             users.entry(real(&manifest)).or_insert_with(|| shown(file));
         }

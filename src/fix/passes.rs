@@ -11,14 +11,14 @@ use super::placing::{Fixable, ObjectKey, Placed, Placer, fixable, key_of};
 use super::refusal::Refusal;
 use crate::engine::Checker;
 use crate::engine::results::Results;
-use crate::input::files::source::{Placeholders, Source};
-use crate::input::loaded::Loaded;
 use crate::model::decode::OwnLabels;
 use crate::model::edit::Edit;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::Object;
+use crate::repository::files::source::{Placeholders, Source};
+use crate::repository::loaded::Loaded;
 use crate::rules::finding::{Finding, FixSafety, Identity, Severity};
 use crate::text::Text;
 

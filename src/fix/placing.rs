@@ -13,11 +13,11 @@ use super::other_users::unchecked_users;
 use super::refusal::Refusal;
 use super::writers::{Inputs, Writer};
 use crate::document::{placeholders, stream};
-use crate::input::files::source::RenderInputs;
-use crate::input::loaded::Loaded;
-use crate::input::paths::real;
 use crate::model::edit::Edit;
 use crate::model::object::{Object, Origin};
+use crate::repository::files::source::RenderInputs;
+use crate::repository::loaded::Loaded;
+use crate::repository::paths::real;
 use crate::rules::finding::Finding;
 
 /// An object's source, the first byte of its document there, and its position in that.

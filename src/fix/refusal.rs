@@ -1,6 +1,6 @@
 //! Why a fix is not applied.
 
-use crate::input::boundary::LEADS_OUTSIDE;
+use crate::repository::boundary::LEADS_OUTSIDE;
 use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]

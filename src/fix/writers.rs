@@ -9,10 +9,10 @@ use serde_json::Value as Json;
 use super::files::{DocumentId, Files};
 use super::refusal::Refusal;
 use crate::document::placeholders;
-use crate::input::kustomize::kustomization::{self, PATCH_FIELDS};
-use crate::input::paths::joined;
 use crate::model::field::pointer;
 use crate::model::id::Id;
+use crate::repository::kustomize::kustomization::{self, PATCH_FIELDS};
+use crate::repository::paths::joined;
 
 /// A value in a file that gives an object some of its fields.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

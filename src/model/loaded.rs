@@ -98,7 +98,7 @@ pub enum Certainty {
 
 /// Where a target may be that was not found beside its autoscaler.
 #[derive(Clone, Debug)]
-pub enum Whereabouts {
+pub enum MissingTargetHint {
     /// In something that was not read or not rendered, which this describes.
     Unread(Text),
     /// A workload of that kind and name is in this other namespace.

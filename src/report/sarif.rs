@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::types::{Entry, Report, ResolvedField};
 use crate::fix::Replacement;
-use crate::input::paths;
+use crate::repository::paths;
 use crate::rules::{Rule, RuleSet, page};
 
 /// SARIF reads `[text](target)` in a message as a link.

@@ -15,7 +15,7 @@ use crate::model::budget::RemovedClaim;
 use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
 use crate::model::kinds::{Kind, Watched};
-use crate::model::loaded::Whereabouts;
+use crate::model::loaded::MissingTargetHint;
 use crate::model::mesh::Mesh;
 use crate::model::object::{Object, Typed, Variant};
 use crate::model::pod::Container;
@@ -44,7 +44,7 @@ pub struct Environment {
     /// Whether the values of environment variables were left out of the objects, as in a saved bundle.
     pub lacks_variables: bool,
     /// What `lint` knows of the targets that it did not find beside their autoscalers.
-    pub whereabouts: Arc<BTreeMap<Id, Whereabouts>>,
+    pub missing_target_hints: Arc<BTreeMap<Id, MissingTargetHint>>,
 }
 
 impl Environment {
@@ -59,7 +59,7 @@ impl Environment {
             manually_scaled: None,
             removed_claims: Vec::new(),
             lacks_variables: false,
-            whereabouts: Arc::default(),
+            missing_target_hints: Arc::default(),
         }
     }
 

@@ -8,9 +8,9 @@ use csv::StringRecord;
 use super::csv_cell::{self, CellError, DateOrder, Delimiter, has_digit};
 use super::load::{Demand, Load, Row};
 use crate::document::ReadError;
-use crate::input::boundary;
-use crate::input::files::source::Source;
 use crate::model::Seconds;
+use crate::repository::boundary;
+use crate::repository::files::source::Source;
 use crate::text;
 
 pub const LONGEST: Seconds = 31 * 86_400;

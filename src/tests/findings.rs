@@ -6,9 +6,9 @@ use super::reviews;
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
-use crate::input::files::source::{Placeholders, Source};
 use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
+use crate::repository::files::source::{Placeholders, Source};
 use crate::rules::context::Environment;
 
 pub fn yaml(text: &str) -> Value {

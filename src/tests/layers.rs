@@ -21,7 +21,7 @@ const LAYERS: [&str; 21] = [
     "policy",
     "engine",
     "admission",
-    "input",
+    "repository",
     "cluster",
     "usage",
     "fix",
@@ -35,13 +35,13 @@ const LAYERS: [&str; 21] = [
 
 /// Layers that know nothing of each other, although their order would allow it.
 const APART: [(&str, &str); 4] = [
-    ("input", "rules"),
-    ("input", "policy"),
-    ("input", "engine"),
-    ("cluster", "input"),
+    ("repository", "rules"),
+    ("repository", "policy"),
+    ("repository", "engine"),
+    ("cluster", "repository"),
 ];
 
-/// What no layer before `input` may import.
+/// What no layer before `repository` may import.
 const INPUT_AND_OUTPUT: [&str; 7] = [
     "std::fs",
     "std::net",
@@ -190,7 +190,7 @@ fn imports_follow_the_layers() {
             let does_io = INPUT_AND_OUTPUT
                 .iter()
                 .any(|prefix| path.starts_with(prefix));
-            if does_io && rank(module) < rank("input") {
+            if does_io && rank(module) < rank("repository") {
                 faults.push(format!("{module} imports {path}, but must do no I/O"));
             }
         }

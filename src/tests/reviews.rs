@@ -15,9 +15,9 @@ use crate::admission::reply::response::Response;
 use crate::admission::request::parse::Request;
 use crate::admission::state::ClusterState;
 use crate::cli::policy_file;
-use crate::input::files::source::{Placeholders, Source};
 use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
+use crate::repository::files::source::{Placeholders, Source};
 
 pub fn create(object: &Value) -> Value {
     let api_version = object["apiVersion"].as_str().unwrap();

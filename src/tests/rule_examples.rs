@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use crate::cli::policy_file;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::input::files::source::{Placeholders, Source};
 use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::model::version::MinorVersion;
+use crate::repository::files::source::{Placeholders, Source};
 use crate::rules::context::Environment;
 use crate::rules::{Rule, RuleSet};
 

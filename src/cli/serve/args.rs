@@ -16,11 +16,11 @@ use crate::cli::prometheus_args::PrometheusArgs;
 use crate::cluster::cache::Cache;
 use crate::clusters::choice;
 use crate::index::Index;
-use crate::input::options::Options;
-use crate::input::repository;
 use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
 use crate::policy::Policy;
+use crate::repository;
+use crate::repository::options::Options;
 use crate::server::listener;
 
 #[derive(Clone, Copy)]

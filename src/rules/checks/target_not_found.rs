@@ -2,7 +2,7 @@
 
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
-use crate::model::loaded::Whereabouts;
+use crate::model::loaded::MissingTargetHint;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::target_ref_at;
 use crate::rules::support::references::{did_you_mean, invalid_target_ref};
@@ -56,8 +56,8 @@ fn check(
         let reason = format!("{} objects are not read from the cluster", target.kind);
         return reporter.unchecked(reason);
     }
-    let whereabouts = cx.environment.whereabouts.get(target);
-    if let Some(Whereabouts::Unread(place)) = whereabouts {
+    let missing_target_hints = cx.environment.missing_target_hints.get(target);
+    if let Some(MissingTargetHint::Unread(place)) = missing_target_hints {
         return reporter.unchecked(format!("{target} may be defined by {place}"));
     }
 
@@ -72,7 +72,7 @@ fn check(
             kind.api_version()
         );
         ("kind", help)
-    } else if let Some(Whereabouts::Namespace(other)) = whereabouts {
+    } else if let Some(MissingTargetHint::Namespace(other)) = missing_target_hints {
         let help = format!(
             "{target} exists in namespace {other}, and an autoscaler can only scale a workload in its own namespace"
         );

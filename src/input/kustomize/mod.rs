@@ -1,8 +1,0 @@
-//! Reads kustomizations, and renders them with the real `kustomize`.
-
-pub mod build;
-mod copy;
-pub mod kustomization;
-mod left_out;
-mod plugins;
-pub mod reach;

@@ -1,0 +1,219 @@
+//! The roots that an Argo CD Application deploys, one for each of its sources.
+
+use std::path::{Path, PathBuf};
+
+use globset::Glob;
+
+use super::{helm_options, kustomize_options};
+use crate::document::{Data, Value};
+use crate::model::id::Id;
+use crate::repository::boundary::{Boundary, LEADS_OUTSIDE};
+use crate::repository::cache::RepositoryCache;
+use crate::repository::deployer::{Deployer, NotRendered};
+use crate::repository::helm::chart::{CHART, as_json};
+use crate::repository::kustomize::inputs::KustomizeInputs;
+use crate::repository::kustomize::kustomization::Kustomization;
+use crate::repository::listing::names_under;
+use crate::repository::output::Gap;
+use crate::repository::paths::{has_extension, joined, shown};
+use crate::repository::root::{Renderer, Root};
+
+/// A file with this comment is not applied.
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+pub fn roots(application: &Deployer, cache: &RepositoryCache) -> Vec<Result<Root, NotRendered>> {
+    let sources = sources(application).iter();
+    // A source with a `ref` and nothing to deploy only lends values files to the others.
+    let deployed = sources.filter(|source| {
+        source.get("ref").is_null()
+            || !source.get("path").is_null()
+            || !source.get("chart").is_null()
+    });
+    deployed
+        .map(|source| root(application, source, cache))
+        .collect()
+}
+
+/// Argo CD ignores `source` where there are `sources`, and both beside a `sourceHydrator`, whose dry source is what gets rendered.
+pub fn sources(application: &Deployer) -> &[Value] {
+    let spec = application.spec();
+    if let Some(dry) = spec.at(&["sourceHydrator", "drySource"]).present() {
+        return std::slice::from_ref(dry);
+    }
+    match (spec.get("sources").items(), spec.get("source").present()) {
+        ([], Some(only)) => std::slice::from_ref(only),
+        (several, _) => several,
+    }
+}
+
+fn root(
+    application: &Deployer,
+    source: &Value,
+    cache: &RepositoryCache,
+) -> Result<Root, NotRendered> {
+    let url = source.get("repoURL").to_text();
+    if !source.get("chart").to_text().is_empty() {
+        return Err(NotRendered::OtherRepository(url));
+    }
+    let checkout = cache.checkout();
+    let folder = checkout.source(&url, &source.get("path").to_text())?;
+    let boundary = &cache.boundary;
+    let overrides = overrides_in(&folder, &application.subject.name);
+    let source = with_overrides(source, &overrides, boundary);
+
+    let mut gaps = Vec::new();
+    let mut refused: Vec<_> = overrides
+        .iter()
+        .filter(|file| !boundary.holds(file))
+        .map(|file| Gap::in_changes(format!("its link {} {LEADS_OUTSIDE}", shown(file))))
+        .collect();
+    let mut namespace = application
+        .spec()
+        .at(&["destination", "namespace"])
+        .to_text();
+    // A source with options for one tool uses that. Otherwise a kustomization wins over a chart.
+    let tool = ["kustomize", "helm", "directory"]
+        .into_iter()
+        .find(|tool| !is_unset(source.get(tool)));
+    let kustomization = match tool {
+        None | Some("kustomize") => Kustomization::read(&folder, boundary),
+        Some(_) => None,
+    };
+    let renderer = if let Some(mut kustomization) = kustomization {
+        gaps.extend(kustomize_options::apply(
+            &mut kustomization,
+            source.get("kustomize"),
+        ));
+        Renderer::kustomize(KustomizeInputs::of(kustomization, boundary))
+    } else if folder.join(CHART).is_file() && tool != Some("directory") {
+        if let Some(own) = source.at(&["helm", "namespace"]).as_str() {
+            namespace = own.into();
+        }
+        let release = helm_options::release(
+            application,
+            source.get("helm"),
+            &folder,
+            sources(application),
+            cache,
+            &mut gaps,
+        )?;
+        Renderer::Helm(Box::new(release))
+    } else {
+        let mut files = Vec::new();
+        for file in chosen_files(&folder, source.get("directory"), boundary) {
+            if has_extension(&file, &["jsonnet"]) {
+                gaps.push(Gap::in_objects("its Jsonnet is not rendered"));
+            } else if !boundary.holds(&file) {
+                let link = shown(&file);
+                refused.push(Gap::in_objects(format!("its link {link} {LEADS_OUTSIDE}")));
+            } else if boundary
+                .open(&file)
+                .is_ok_and(|source| !source.text.contains(SKIP_MARKER))
+            {
+                files.push(file);
+            }
+        }
+        Renderer::Directory(files)
+    };
+    if !source.get("plugin").is_null() {
+        gaps.push(Gap::in_changes("its plugin is not run"));
+    }
+    let mut root = application.root(&folder, &namespace, renderer);
+    root.gaps = gaps;
+    root.refused.extend(refused);
+    root.replicas_ignored = replicas_ignored(application.spec());
+    Ok(root.taken_from(&url, checkout))
+}
+
+/// Argo CD drops options in which nothing is set, such as `directory: {recurse: false}`.
+fn is_unset(options: &Value) -> bool {
+    match &options.data {
+        Data::Map(entries) => entries.iter().all(|(_, option)| is_unset(option)),
+        Data::List(items) => items.is_empty(),
+        Data::Text(text) => text.is_empty(),
+        _ => !options.is_true(),
+    }
+}
+
+/// Two files in the folder are merged into the source: one for every Application, then one for this.
+fn overrides_in(folder: &Path, application: &str) -> [PathBuf; 2] {
+    let own = format!(".argocd-source-{}.yaml", application.replace('/', "_"));
+    [folder.join(".argocd-source.yaml"), folder.join(own)]
+}
+
+fn with_overrides(source: &Value, files: &[PathBuf], boundary: &Boundary) -> Value {
+    let mut merged = source.to_json();
+    for file in files {
+        let overrides = as_json(boundary.open(file));
+        if overrides.is_object() {
+            json_patch::merge(&mut merged, &overrides);
+        }
+    }
+    serde_json::from_value(merged).unwrap_or_else(|_| source.clone())
+}
+
+/// The manifests and Jsonnet files that the options of a plain folder choose.
+fn chosen_files(folder: &Path, options: &Value, boundary: &Boundary) -> Vec<PathBuf> {
+    let glob = |key| {
+        Some(
+            Glob::new(options.get(key).as_str().filter(|text| !text.is_empty())?)
+                .ok()?
+                .compile_matcher(),
+        )
+    };
+    let (include, exclude) = (glob("include"), glob("exclude"));
+    let depth = if options.get("recurse").is_true() {
+        None
+    } else {
+        Some(1)
+    };
+    let mut files = Vec::new();
+    for relative in names_under(boundary, folder, depth) {
+        let file = joined(folder, &relative);
+        let is_chosen = include.as_ref().is_none_or(|glob| glob.is_match(&relative))
+            && exclude
+                .as_ref()
+                .is_none_or(|glob| !glob.is_match(&relative));
+        if is_chosen && file.is_file() && has_extension(&file, &["yaml", "yml", "json", "jsonnet"])
+        {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Without `RespectIgnoreDifferences`, only the diff leaves a field out, and a sync still resets it.
+fn replicas_ignored(spec: &Value) -> Vec<Id> {
+    let has = |list: &Value, wanted: &str| {
+        list.items()
+            .iter()
+            .any(|item| item.to_text().trim() == wanted)
+    };
+    if !has(
+        spec.at(&["syncPolicy", "syncOptions"]),
+        "RespectIgnoreDifferences=true",
+    ) {
+        return Vec::new();
+    }
+    let mut patterns = Vec::new();
+    for entry in spec.get("ignoreDifferences").items() {
+        if has(entry.get("jsonPointers"), "/spec/replicas")
+            || has(entry.get("jqPathExpressions"), ".spec.replicas")
+            || has(
+                entry.get("managedFieldsManagers"),
+                "kube-controller-manager",
+            )
+        {
+            let or_any = |key| {
+                entry
+                    .get(key)
+                    .as_str()
+                    .filter(|text| !text.is_empty())
+                    .unwrap_or("*")
+            };
+            let (group, kind) = (entry.get("group").to_text(), entry.get("kind").to_text());
+            patterns.push(Id::new(&group, &kind, or_any("namespace"), or_any("name")));
+        }
+    }
+    patterns
+}

@@ -1,0 +1,8 @@
+//! Reads kustomizations, and renders them with the real `kustomize`.
+
+pub mod build;
+mod copy;
+pub mod inputs;
+pub mod kustomization;
+mod left_out;
+mod plugins;
