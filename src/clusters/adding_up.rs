@@ -79,7 +79,7 @@ impl AddingUp<'_> {
                 }
                 for rival in candidates.iter().skip(1) {
                     let doubt = format!(
-                        "{} defines {name} like this and {} otherwise, and either may apply",
+                        "this is {name} as {} defines it; in {} it is larger, and either may apply",
                         rival.place, candidates[0].place
                     );
                     let reading = BudgetReading {
