@@ -12,17 +12,12 @@ use crate::model::budget::{Draw, Elsewhere};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
-use crate::model::object::{Object, Spec};
+use crate::model::object::{Object, Spec, targets_of};
 use crate::text::Text;
-
-fn targets_of(cluster: &Cluster) -> BTreeSet<&Id> {
-    let objects = cluster.objects.iter();
-    objects.filter_map(|object| object.target()).collect()
-}
 
 pub fn budgets_claimed(cluster: &Cluster, shared: &Index) -> BTreeSet<Text> {
     cluster.view(shared, &[], |view| {
-        let targets = targets_of(cluster).into_iter();
+        let targets = targets_of(&cluster.objects).into_iter();
         let names = targets.flat_map(|id| view.budgets_claimed(&view.scale_target(id)));
         names.cloned().collect()
     })
@@ -112,7 +107,7 @@ impl AddingUp<'_> {
         let mut seen_by_each = Vec::new();
         for (member, budget) in sharing {
             let cluster = &self.clusters[*member];
-            let own = targets_of(cluster);
+            let own = targets_of(&cluster.objects);
             let name = &budget.meta.id.name;
             let mut seen = Vec::new();
             cluster.view(self.shared, &[Arc::clone(budget)], |view: &View| {

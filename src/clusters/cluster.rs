@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::index::{Index, View};
-use crate::model::object::Object;
+use crate::model::object::{Object, address};
 use crate::text::Text;
 
 /// Objects that are checked together: one root, a group of the policy, or the plain files.
@@ -25,10 +25,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn checks(&self, object: &Object) -> bool {
-        !self
-            .checked_elsewhere
-            .contains(&std::ptr::from_ref(object).addr())
+    pub fn checks(&self, object: &Arc<Object>) -> bool {
+        !self.checked_elsewhere.contains(&address(object))
     }
 
     /// Its objects, with `budgets` in the place of those of the same names.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::regions;
 use crate::model::id::Id;
 use crate::model::loaded::{Certainty, Destination, LoadedSource};
-use crate::model::object::Object;
+use crate::model::object::{Object, targets_of};
 use crate::model::omitted_namespaces;
 use crate::text::Text;
 
@@ -32,10 +32,7 @@ impl RootGroup<'_> {
     }
 
     pub fn targets(&self) -> BTreeSet<&Id> {
-        self.objects
-            .iter()
-            .filter_map(|object| object.target())
-            .collect()
+        targets_of(&self.objects)
     }
 
     pub fn only_repeats(&self, object: &Object) -> bool {

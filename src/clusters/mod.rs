@@ -22,7 +22,7 @@ use self::sums::Sum;
 use crate::index::Index;
 use crate::model::Replicas;
 use crate::model::loaded::{Certainty, LoadedSource};
-use crate::model::object::{Object, Typed};
+use crate::model::object::{Object, Typed, address};
 use crate::model::omitted_namespaces;
 use crate::model::referenced::KafkaTopic;
 use crate::text::Text;
@@ -101,7 +101,6 @@ impl Clusters {
 }
 
 fn with_what_they_borrow(grouped: &Grouped) -> Vec<Cluster> {
-    let address = |object: &Arc<Object>| Arc::as_ptr(object).addr();
     let neighbours = Neighbours::of(grouped);
     let mut all = Vec::new();
     let mut borrowed = HashSet::default();

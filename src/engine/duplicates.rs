@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::nearest::{Definitions, address};
+use super::nearest::Definitions;
 use crate::index::{Index, IndexKey, View};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
-use crate::model::object::{Object, Spec};
+use crate::model::object::{Object, Spec, address};
 use crate::rules::checks::duplicate_object;
 use crate::rules::finding::Severity;
 use crate::rules::reporter::{Reported, Reporter};

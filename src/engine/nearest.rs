@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::model::loaded::LoadedSource;
-use crate::model::object::Object;
+use crate::model::object::{Object, address};
 
 pub struct Definitions<'a> {
     sources: &'a [LoadedSource],
@@ -51,11 +51,6 @@ impl<'a> Definitions<'a> {
             places(path_of(anchor, self.sources)).find_map(|place| self.by_path.get(place))?;
         Some(nearest)
     }
-}
-
-/// Tells one definition from another that is merely equal.
-pub fn address(object: &Arc<Object>) -> usize {
-    Arc::as_ptr(object).addr()
 }
 
 fn path_of<'a>(object: &Object, sources: &'a [LoadedSource]) -> &'a Path {

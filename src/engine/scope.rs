@@ -26,7 +26,7 @@ pub struct Scope<'a> {
     /// What `lint` read the objects from.
     pub sources: &'a [LoadedSource],
     /// Picks the objects that are checked in another scope.
-    pub skip: &'a (dyn Fn(&Object) -> bool + Sync),
+    pub skip: &'a (dyn Fn(&Arc<Object>) -> bool + Sync),
 }
 
 impl<'a> Scope<'a> {

@@ -1,7 +1,7 @@
 //! What the consumers of one budget add up to.
 
 use super::total::Total;
-use crate::model::budget::Demand;
+use crate::model::budget::{Demand, Draw};
 use crate::model::id::Id;
 
 /// A message names a few of the largest consumers. More are kept, so that one can be taken out without a recount.
@@ -11,9 +11,7 @@ pub const LARGEST_NEEDED: usize = 4;
 /// One consumer's part of a total.
 #[derive(Clone, Debug, Default)]
 pub struct Counted {
-    pub demand: Demand,
-    /// Whether it may draw more, since no manifest tells how many pods it runs or how much each claims.
-    pub is_partial: bool,
+    pub draw: Draw,
     /// The positions of the budget's shares that its namespace is in.
     pub shares: Vec<usize>,
 }
@@ -76,24 +74,24 @@ impl Total for BudgetTotal {
     type Share = Counted;
 
     fn add(&mut self, target: &Id, counted: Counted) {
-        let demand = counted.demand;
+        let demand = counted.draw.demand;
         self.sum = self.sum.combine(demand, i128::saturating_add);
         self.add_to_shares(&counted.shares, demand.most);
         self.largest.add(target, demand.most, self.consumers);
         self.widest.add(target, demand.spread(), self.consumers);
         self.busiest.add(target, demand.in_use, self.consumers);
         self.consumers += 1;
-        self.unknown += usize::from(counted.is_partial);
+        self.unknown += usize::from(counted.draw.is_partial);
     }
 
     fn subtract(&mut self, target: &Id, counted: Counted) {
-        self.sum = self.sum.combine(counted.demand, i128::saturating_sub);
-        self.add_to_shares(&counted.shares, -counted.demand.most);
+        self.sum = self.sum.combine(counted.draw.demand, i128::saturating_sub);
+        self.add_to_shares(&counted.shares, -counted.draw.demand.most);
         for ranking in [&mut self.largest, &mut self.widest, &mut self.busiest] {
             ranking.0.retain(|(other, _)| other != target);
         }
         self.consumers = self.consumers.saturating_sub(1);
-        self.unknown = self.unknown.saturating_sub(counted.is_partial.into());
+        self.unknown = self.unknown.saturating_sub(counted.draw.is_partial.into());
     }
 
     fn needs_recount(&self) -> bool {

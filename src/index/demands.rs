@@ -93,11 +93,10 @@ impl View<'_> {
     }
 
     fn counted(&self, name: &str, consumer: &Id) -> Option<Counted> {
-        let Draw { demand, is_partial } = self.draw(name, consumer)?;
+        let draw = self.draw(name, consumer)?;
         let shares = self.budget(name)?.spec().shares_of(&consumer.namespace);
         Some(Counted {
-            demand,
-            is_partial,
+            draw,
             shares: shares.map(|(position, _)| position).collect(),
         })
     }

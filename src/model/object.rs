@@ -1,5 +1,6 @@
 //! One decoded object of any kind, and the metadata that all share.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -372,6 +373,19 @@ impl Object {
         }
         moved
     }
+}
+
+/// Tells one definition from another that is merely equal.
+pub fn address(object: &Arc<Object>) -> usize {
+    Arc::as_ptr(object).addr()
+}
+
+/// The scale targets that `objects` are, or act on.
+pub fn targets_of(objects: &[Arc<Object>]) -> BTreeSet<&Id> {
+    objects
+        .iter()
+        .filter_map(|object| object.target())
+        .collect()
 }
 
 impl RemovedClaim {

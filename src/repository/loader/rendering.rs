@@ -40,14 +40,12 @@ impl Loader<'_> {
         for (root, (has_deployers, can_matter)) in roots.into_iter().zip(surveyed) {
             // The deployers below one root may find other ConfigMaps in each cluster.
             let cluster = has_deployers.then(|| (root.lineage.top.parent(), &root.destination));
+            let identity = root.identity();
             if let Some(destination) = &root.destination {
-                let all = self.destinations.entry(root.identity()).or_default();
+                let all = self.destinations.entry(identity.clone()).or_default();
                 all.insert(destination.clone());
             }
-            if !self
-                .seen_roots
-                .insert(format!("{} {cluster:?}", root.identity()))
-            {
+            if !self.seen_roots.insert(format!("{identity} {cluster:?}")) {
                 continue;
             }
             if can_matter {

@@ -56,8 +56,8 @@ fn check(
         let reason = format!("{} objects are not read from the cluster", target.kind);
         return reporter.unchecked(reason);
     }
-    let missing_target_hints = cx.environment.missing_target_hints.get(target);
-    if let Some(MissingTargetHint::Unread(place)) = missing_target_hints {
+    let hint = cx.environment.missing_target_hints.get(target);
+    if let Some(MissingTargetHint::Unread(place)) = hint {
         return reporter.unchecked(format!("{target} may be defined by {place}"));
     }
 
@@ -72,7 +72,7 @@ fn check(
             kind.api_version()
         );
         ("kind", help)
-    } else if let Some(MissingTargetHint::Namespace(other)) = missing_target_hints {
+    } else if let Some(MissingTargetHint::Namespace(other)) = hint {
         let help = format!(
             "{target} exists in namespace {other}, and an autoscaler can only scale a workload in its own namespace"
         );
