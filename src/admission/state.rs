@@ -12,7 +12,6 @@ use jiff::{SignedDuration, Timestamp};
 use super::panics::contained;
 use super::wanted::Wanted;
 use crate::index::Index;
-use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::kept::Names;
 use crate::model::kinds::{self, Decoder, Kind};
@@ -33,8 +32,6 @@ pub struct ClusterState {
     pub undecodable: HashMap<Id, Undecodable>,
     pub wanted: Wanted,
     pub kubernetes_version: Option<MinorVersion>,
-    /// Labels are kept from the time that a policy first reads them.
-    pub own_labels: OwnLabels,
     watches: HashMap<&'static Kind, Watch>,
     /// The watched kinds of which a missing object really is missing. `None` when the objects came from files.
     live_kinds: Option<Arc<[&'static Kind]>>,
@@ -95,10 +92,10 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub fn of(kind: &Kind, raw: &RawObject, own_labels: OwnLabels) -> Observed {
+    pub fn of(kind: &Kind, raw: &RawObject) -> Observed {
         let id = raw.id(kind);
         // A watch that ended on one object would end again after every restart.
-        let decoded = contained(|| raw.decode(kind, own_labels));
+        let decoded = contained(|| raw.decode(kind));
         let decoded = decoded.unwrap_or_else(|| Err(DecodeError("an internal error".into())));
         let decoded = decoded.map_err(|problem| {
             tracing::warn!(object = %id, namespace = %id.namespace, %problem, "cannot decode an object");
@@ -198,13 +195,6 @@ impl ClusterState {
             (None, Some((latest, _))) if *latest > version => Since::Changed(*latest),
             (None, _) => Since::Unchanged,
         }
-    }
-
-    /// Whether `object` was read before a policy asked for labels.
-    pub fn lacks_labels(&self, object: &Object) -> bool {
-        self.own_labels == OwnLabels::Keep
-            && object.may_keep_labels()
-            && object.meta.labels.is_none()
     }
 
     /// To be taken before a read or a list is sent.

@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 
 use anyhow::{bail, ensure};
 
-use super::objects_args::{Format, ObjectsArgs};
-use super::output::{note, print};
+use super::objects_args::ObjectsArgs;
+use super::output::{TextOrJson, note, print};
 use super::status::Status;
 use crate::budgets::summary::Summary;
 use crate::budgets::{discover, in_clusters};
@@ -34,7 +34,7 @@ struct Output {
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
     ensure!(
-        !args.discover || args.objects.format == Format::Text,
+        !args.discover || args.objects.format == TextOrJson::Text,
         "--discover prints only YAML"
     );
     let mut kinds = kinds::spending();
@@ -71,12 +71,12 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     }
     let with_bars = std::io::stdout().is_terminal();
     print(|out| match args.objects.format {
-        Format::Json => write_json(&Output { budgets }, out),
-        Format::Text if budgets.is_empty() && objects.status == Status::Clean => writeln!(
+        TextOrJson::Json => write_json(&Output { budgets }, out),
+        TextOrJson::Text if budgets.is_empty() && objects.status == Status::Clean => writeln!(
             out,
             "There are no budgets. `scaleguard budgets --discover` drafts some."
         ),
-        Format::Text => budgets
+        TextOrJson::Text => budgets
             .iter()
             .enumerate()
             .try_for_each(|(position, summary)| {

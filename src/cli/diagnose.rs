@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 
 use super::cluster_args::{Connection, NamespaceArgs};
-use super::output::{note, print_text, write_file};
+use super::output::{TextOrJson, note, print_text, write_file};
 use super::policy_args::{PolicyArgs, pick_autoscaler};
-use super::rules::TextOrJson;
 use super::status::Status;
 use crate::diagnose::bundle::Bundle;
 use crate::diagnose::fetch::Fetcher;

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::objects_args::{Format, ObjectsArgs};
-use super::output::print;
+use super::objects_args::ObjectsArgs;
+use super::output::{TextOrJson, print};
 use super::status::Status;
 use crate::budgets::{exemptions, in_clusters};
 use crate::model::kinds;
@@ -27,9 +27,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let objects = args.objects.read(&kinds).await?;
     let all = in_clusters::exemptions(&objects.sources, objects.clock);
     print(|out| match args.objects.format {
-        Format::Json => write_json(&json!({"exemptions": all}), out),
-        Format::Text if all.is_empty() && objects.status != Status::Clean => Ok(()),
-        Format::Text => exemptions::write(&all, out),
+        TextOrJson::Json => write_json(&json!({"exemptions": all}), out),
+        TextOrJson::Text if all.is_empty() && objects.status != Status::Clean => Ok(()),
+        TextOrJson::Text => exemptions::write(&all, out),
     })?;
     Ok(objects.status)
 }

@@ -12,7 +12,6 @@ use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::engine::Checker;
 use crate::fix::Placer;
-use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 use crate::report::Report;
 use crate::repository;
@@ -199,7 +198,6 @@ impl Args {
             .api_versions
             .extend(self.api_versions.clone());
         Ok(Options {
-            own_labels: OwnLabels::keep_if(policy.reads_labels() || self.report.reads_labels()),
             namespace: self.namespace.clone().unwrap_or_default(),
             values: Values {
                 files: self.values.clone(),

@@ -11,7 +11,6 @@ mod fix_args;
 mod generate;
 mod init;
 mod lint;
-mod mode_arg;
 mod objects_args;
 mod output;
 mod permitted;

@@ -5,19 +5,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::cluster_args::Connection;
-use super::output::note;
+use super::output::{TextOrJson, note};
 use super::permitted;
 use super::policy_args::PolicyArgs;
 use super::status::Status;
 use crate::budgets::summary::Clock;
 use crate::model::kinds::Kind;
 use crate::model::loaded::LoadedSource;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
 
 #[derive(clap::Args)]
 pub struct ObjectsArgs {
@@ -30,7 +24,7 @@ pub struct ObjectsArgs {
     policy: PolicyArgs,
     /// The output format
     #[arg(long, value_enum, default_value = "text")]
-    pub format: Format,
+    pub format: TextOrJson,
 }
 
 pub struct Objects {

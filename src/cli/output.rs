@@ -11,6 +11,12 @@ use crate::repository::boundary;
 use crate::repository::not_read::{NotRead, Subject};
 use crate::text::one_line;
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 /// Writes results to standard output. A reader that has gone, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let stdout = io::stdout();

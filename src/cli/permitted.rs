@@ -7,7 +7,6 @@ use super::output::{note, progress};
 use crate::cluster::connection::{self, is_status};
 use crate::cluster::{list, version};
 use crate::document::ReadError;
-use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
 use crate::model::loaded::Contents;
 use crate::model::object::Spec;
@@ -56,11 +55,9 @@ async fn read_namespace(client: &Client, name: &str, contents: &mut Contents) ->
         .await?
     {
         contents.seen += 1;
-        contents.objects.extend(
-            raw.decode(&kinds::NAMESPACE, OwnLabels::Keep)
-                .ok()
-                .flatten(),
-        );
+        contents
+            .objects
+            .extend(raw.decode(&kinds::NAMESPACE).ok().flatten());
     }
     Ok(())
 }

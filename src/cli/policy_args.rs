@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 
-use super::mode_arg::ModeArg;
 use super::output::note_not_read;
 use super::policy_file;
 use crate::index::{Index, View};
@@ -14,7 +13,7 @@ use crate::model::autoscaler::Autoscaler;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Typed;
-use crate::policy::Policy;
+use crate::policy::{Mode, Policy};
 use crate::repository::loaded::Loaded;
 use crate::repository::options::Options;
 use crate::repository::{self, boundary};
@@ -35,7 +34,7 @@ pub struct PolicyArgs {
     pub choice: PolicyChoice,
     /// Replace the policy's modes
     #[arg(long, value_enum)]
-    mode: Option<ModeArg>,
+    mode: Option<Mode>,
 }
 
 /// The policy file in the working folder or above it, as far as the repository's top.
@@ -86,7 +85,7 @@ impl PolicyArgs {
 
     pub fn with_mode(&self, mut policy: Policy) -> Policy {
         if let Some(mode) = self.mode {
-            policy.force_mode(mode.into());
+            policy.force_mode(mode);
         }
         policy
     }

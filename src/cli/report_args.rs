@@ -18,35 +18,6 @@ use crate::report::{EVERY_RULE, Fleet, Format, GroupBy, Report, Style};
 use crate::rules::finding::Severity;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum FormatArg {
-    Text,
-    Json,
-    Sarif,
-    Github,
-    Gitlab,
-    Junit,
-    Markdown,
-    Html,
-    PolicyReport,
-}
-
-impl From<FormatArg> for Format {
-    fn from(format: FormatArg) -> Format {
-        match format {
-            FormatArg::Text => Format::Text,
-            FormatArg::Json => Format::Json,
-            FormatArg::Sarif => Format::Sarif,
-            FormatArg::Github => Format::Github,
-            FormatArg::Gitlab => Format::Gitlab,
-            FormatArg::Junit => Format::Junit,
-            FormatArg::Markdown => Format::Markdown,
-            FormatArg::Html => Format::Html,
-            FormatArg::PolicyReport => Format::PolicyReport,
-        }
-    }
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
 enum FailOn {
     Error,
     Warning,
@@ -58,7 +29,7 @@ enum FailOn {
 pub struct ReportArgs {
     /// The output format
     #[arg(long, value_enum, default_value = "text")]
-    format: FormatArg,
+    format: Format,
     /// Print counts in place of the findings
     #[arg(long, value_name = "namespace|rule|label:KEY")]
     group_by: Option<GroupBy>,
@@ -93,7 +64,7 @@ impl ReportArgs {
     pub fn prepare(&self, policy: Policy) -> anyhow::Result<Policy> {
         let has_groups = matches!(
             self.format,
-            FormatArg::Text | FormatArg::Json | FormatArg::Markdown | FormatArg::Html
+            Format::Text | Format::Json | Format::Markdown | Format::Html
         );
         ensure!(
             self.group_by.is_none() || has_groups,
@@ -114,11 +85,7 @@ impl ReportArgs {
 
     /// Whether the format holds each fix as a change to a file's text.
     pub fn carries_fixes(&self) -> bool {
-        matches!(self.format, FormatArg::Sarif)
-    }
-
-    pub fn reads_labels(&self) -> bool {
-        matches!(self.format, FormatArg::Html) || matches!(self.group_by, Some(GroupBy::Label(_)))
+        matches!(self.format, Format::Sarif)
     }
 
     /// Writes the report, and the baseline if that was asked for.
@@ -130,8 +97,8 @@ impl ReportArgs {
         report: &mut Report,
         unreadable: Option<&Unreadable>,
     ) -> anyhow::Result<Status> {
-        let shows_the_fleet = self.group_by.is_some()
-            || matches!(self.format, FormatArg::Html | FormatArg::PolicyReport);
+        let shows_the_fleet =
+            self.group_by.is_some() || matches!(self.format, Format::Html | Format::PolicyReport);
         let fleet = Fleet::of(
             if shows_the_fleet { sources } else { &[] },
             Clock::of(checker),
@@ -141,7 +108,7 @@ impl ReportArgs {
             .as_ref()
             .map(|by| by.groups(&report.findings, &fleet));
         let style = Style {
-            format: self.format.into(),
+            format: self.format,
             fail_on: self.lowest_failing(),
             explain_unchecked: self.explain_unchecked || self.fails_unchecked(report),
             all_warnings: self.all_warnings,

@@ -2,17 +2,11 @@
 
 use serde_json::json;
 
-use super::output::{print, print_text};
+use super::output::{TextOrJson, print, print_text};
 use super::policy_args::PolicyChoice;
 use super::status::Status;
 use crate::report::write_json;
 use crate::rules::page;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum TextOrJson {
-    Text,
-    Json,
-}
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use kube::Client;
-use kube::api::ListParams;
+use kube::api::{ListParams, ObjectList};
 
 use super::connection::{self, is_status};
 use super::hedged::HedgedClient;
 use crate::document::ReadError;
-use crate::model::decode::OwnLabels;
 use crate::model::kinds::Kind;
 use crate::model::loaded::Contents;
 use crate::model::object::Object;
@@ -33,27 +32,29 @@ pub async fn pages(
 ) -> kube::Result<()> {
     params.limit = Some(kind.page_size());
     params.field_selector = params.field_selector.or(kind.field_selector());
-    let mut served = kind;
-    loop {
-        let page = match connection::api(client, served, namespace)
-            .list(&params)
-            .await
-        {
-            Err(error) if is_status(&error, 404) => {
-                let Some(older) = served.older_version() else {
-                    return Ok(());
-                };
-                served = older;
-                continue;
-            }
-            page => page?,
-        };
-        for item in page.items {
-            each(item);
+    for served in std::iter::once(kind).chain(kind.older_version()) {
+        let api = &connection::api(client, served, namespace);
+        let fetch = |params| async move { api.list(&params).await };
+        match each_page(params.clone(), fetch, &mut each).await {
+            Err(error) if is_status(&error, 404) => {}
+            result => return result.map(drop),
         }
+    }
+    Ok(())
+}
+
+/// Asks `fetch` for one page after another, and gives each item to `each`. Returns the list's resource version.
+pub async fn each_page<T: Clone, E, F: Future<Output = Result<ObjectList<T>, E>>>(
+    mut params: ListParams,
+    fetch: impl Fn(ListParams) -> F,
+    mut each: impl FnMut(T),
+) -> Result<Option<String>, E> {
+    loop {
+        let page = fetch(params.clone()).await?;
+        page.items.into_iter().for_each(&mut each);
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
-            return Ok(());
+            return Ok(page.metadata.resource_version);
         }
     }
 }
@@ -67,7 +68,7 @@ pub async fn read(
 ) -> kube::Result<()> {
     let each = |raw: RawObject| {
         contents.seen += 1;
-        match raw.decode(kind, OwnLabels::Keep) {
+        match raw.decode(kind) {
             Ok(object) => contents.objects.extend(object),
             Err(problem) => contents.errors.push(ReadError::in_file(
                 format!("{} {}", kind.name, raw.id(kind).path()),

@@ -23,6 +23,7 @@ pub const WG_POLICY_REPORT: Kind = Kind {
     namespaced: true,
     decoder: Decoder::Other,
     watched: Watched::Never,
+    is_autoscaler: false,
 };
 
 const OPEN_REPORT: Kind = Kind {

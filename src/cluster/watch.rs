@@ -238,40 +238,37 @@ impl Watcher {
 
     async fn list(&mut self) -> kube::Result<()> {
         let kind = self.kind;
-        let api = connection::api(&self.client.client(), self.served, "");
-        let mut params = ListParams {
+        let api = &connection::api(&self.client.client(), self.served, "");
+        let params = ListParams {
             field_selector: kind.field_selector(),
             ..ListParams::default().limit(kind.page_size())
         };
         let began = self.cache.with_state(|state| state.moment());
+        let (client, permissions) = (&self.client, &self.permissions);
+        let fetch = |params| async move {
+            let page = timeout(SILENT_AFTER, api.list(&params)).await;
+            let page = page.unwrap_or_else(|_| {
+                client.renew();
+                Err(timed_out())
+            });
+            permissions.note("list", &kind.resource(), page)
+        };
         let mut objects = 0;
-        loop {
-            let page = timeout(SILENT_AFTER, api.list(&params))
-                .await
-                .unwrap_or_else(|_| {
-                    self.client.renew();
-                    Err(timed_out())
-                });
-            let page = self.permissions.note("list", &kind.resource(), page)?;
-            let version = parse_version(page.metadata.resource_version.as_deref());
-            objects += page.items.len();
-            for raw in page.items {
-                let observed = self.decode(&raw);
-                self.cache
-                    .update(|state| state.observe_read(observed, began));
-            }
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                self.cache
-                    .update(|state| state.finish_list(kind, began, version));
-                // A version that was expected before may be from before a restore.
-                self.cache.expect_version(kind, 0);
-                self.cache.heard_from(kind);
-                self.position = Some(version);
-                tracing::info!(kind = kind.name, objects, "watching");
-                return Ok(());
-            }
-        }
+        let observe = |raw| {
+            objects += 1;
+            let observed = Observed::of(kind, &raw);
+            self.cache
+                .update(|state| state.observe_read(observed, began));
+        };
+        let version = parse_version(list::each_page(params, fetch, observe).await?.as_deref());
+        self.cache
+            .update(|state| state.finish_list(kind, began, version));
+        // A version that was expected before may be from before a restore.
+        self.cache.expect_version(kind, 0);
+        self.cache.heard_from(kind);
+        self.position = Some(version);
+        tracing::info!(kind = kind.name, objects, "watching");
+        Ok(())
     }
 
     /// Follows one watch until the API server ends it, or it has been silent for too long.
@@ -328,11 +325,6 @@ impl Watcher {
         Ok(())
     }
 
-    fn decode(&self, raw: &RawObject) -> Observed {
-        let own_labels = self.cache.with_state(|state| state.own_labels);
-        Observed::of(self.kind, raw, own_labels)
-    }
-
     fn is_behind(&self) -> bool {
         self.position < Some(*self.expected.borrow())
     }
@@ -352,7 +344,7 @@ impl Watcher {
         let kind = self.kind;
         let version = match event {
             WatchEvent::Added(raw) | WatchEvent::Modified(raw) => {
-                let observed = self.decode(&raw);
+                let observed = Observed::of(self.kind, &raw);
                 self.cache.update(|state| state.observe(observed));
                 raw.version()
             }

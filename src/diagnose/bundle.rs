@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::document::{ABSENT, Value};
 use crate::index::Index;
 use crate::model::Seconds;
-use crate::model::decode::{self, OwnLabels, Provenance};
+use crate::model::decode::{self, Provenance};
 use crate::model::id::{Id, group_of};
 use crate::text::Text;
 
@@ -132,7 +132,7 @@ impl Bundle {
             if kind.ends_with("Metrics") {
                 continue;
             }
-            match decode::object(document, "default", Provenance::Manifest, OwnLabels::Keep) {
+            match decode::object(document, "default", Provenance::Manifest) {
                 Ok(object) => objects.extend(object.map(Arc::new)),
                 Err(mismatch) => {
                     return Err(InvalidObject {

@@ -130,10 +130,9 @@ fn summary(state: &AutoscalerState, high: &HighMetric, desired: Replicas) -> Str
     let metric = &high.proposal.metric;
     let mut summary = format!("the status reports {}", metric::show(metric, high.reported));
     if matches!(metric.target, Target::Utilization(_))
-        && let Some(current) = state.status.current_value(metric)
-        && let Some(average) = &current.average_value
+        && let Some(average) = state.status.average_value(metric)
     {
-        summary += &format!(" ({})", average.0);
+        summary += &format!(" ({average})");
     }
     summary += &format!(
         " against a target of {}, so {} would give {}; yet it wants {desired}",

@@ -204,10 +204,17 @@ deprecatedCount: 3";
                 "status.startTime of Pod api-0",
             ),
             (format!("{pod}\nstatus: Running"), "status of Pod api-0"),
-            (format!("{pod}\nspec: {{containers: app}}"), "Pod api-0"),
+            (
+                format!("{pod}\nstatus: {{conditions: [7]}}"),
+                "status.conditions[0] of Pod api-0",
+            ),
+            (
+                format!("{pod}\nspec: {{containers: app}}"),
+                "spec.containers of Pod api-0",
+            ),
             (
                 "kind: Pod\nmetadata: {name: api-0, labels: [app]}".into(),
-                "Pod api-0",
+                "metadata.labels of Pod api-0",
             ),
             (
                 format!("{event}\ninvolvedObject: api"),

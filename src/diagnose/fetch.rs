@@ -4,13 +4,13 @@
 
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::api::ListParams;
-use kube::core::{ApiResource, DynamicObject, GroupVersionKind, ObjectList, Request, Selector};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request, Selector};
 use kube::{Client, Resource};
 
 use super::bundle::Bundle;
 use super::fetch_metrics::{self, MetricRequest};
 use crate::cluster::connection::is_status;
-use crate::cluster::list::pages;
+use crate::cluster::list::{each_page, pages};
 use crate::document::{Data, Value};
 use crate::index::View;
 use crate::model::autoscaler::Autoscaler;
@@ -78,8 +78,7 @@ impl<'a> Fetcher<'a> {
         if let Some(selector) = &pod_selector {
             let params = ListParams::default().labels_from(selector);
             for resource in [ApiResource::erase::<Pod>(&()), pod_metrics()] {
-                self.add_resource_or_gap(&resource, &id.namespace, &params)
-                    .await;
+                self.add_resource(&resource, &id.namespace, &params).await;
             }
         }
 
@@ -90,8 +89,7 @@ impl<'a> Fetcher<'a> {
         ] {
             if !self.bundle.is_forbidden(&events.kind) {
                 let params = ListParams::default().fields(&fields);
-                self.add_resource_or_gap(&events, &id.namespace, &params)
-                    .await;
+                self.add_resource(&events, &id.namespace, &params).await;
             }
         }
 
@@ -117,44 +115,21 @@ impl<'a> Fetcher<'a> {
     }
 
     /// For the kinds that no rule reads, and that the table of kinds therefore lacks.
-    async fn add_resource(
-        &mut self,
-        resource: &ApiResource,
-        namespace: &str,
-        params: &ListParams,
-    ) -> kube::Result<()> {
-        let endpoint = Request::new(DynamicObject::url_path(resource, Some(namespace)));
-        let mut params = params.clone().limit(kinds::PAGE);
-        loop {
+    async fn add_resource(&mut self, resource: &ApiResource, namespace: &str, params: &ListParams) {
+        let endpoint = &Request::new(DynamicObject::url_path(resource, Some(namespace)));
+        let client = self.client;
+        let fetch = |params| async move {
             let request = endpoint.list(&params).map_err(kube::Error::BuildRequest)?;
-            let page: ObjectList<Value> = match self.client.request(request).await {
-                // An API that is not installed has no objects.
-                Err(error) if is_status(&error, 404) => return Ok(()),
-                page => page?,
-            };
-            for item in page.items {
-                let document = with_type(item, &resource.api_version, &resource.kind);
-                self.bundle.documents.push(document);
-            }
-            match page.metadata.continue_ {
-                Some(token) if !token.is_empty() => params.continue_token = Some(token),
-                _ => return Ok(()),
-            }
-        }
-    }
-
-    async fn add_resource_or_gap(
-        &mut self,
-        resource: &ApiResource,
-        namespace: &str,
-        params: &ListParams,
-    ) {
-        if let Err(error) = self.add_resource(resource, namespace, params).await {
-            self.add_gap(
-                &resource.kind,
-                &format!("{} objects", resource.kind),
-                &error,
-            );
+            client.request(request).await
+        };
+        let documents = &mut self.bundle.documents;
+        let add = |item| documents.push(with_type(item, &resource.api_version, &resource.kind));
+        // An API that is not installed has no objects.
+        if let Err(error) = each_page(params.clone().limit(kinds::PAGE), fetch, add).await
+            && !is_status(&error, 404)
+        {
+            let what = format!("{} objects", resource.kind);
+            self.add_gap(&resource.kind, &what, &error);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Tells whether a budget with `limitScaling` keeps a workload from the replicas that its autoscaler asks for.
 
+use super::event::Event;
 use super::state::AutoscalerState;
-use crate::document::Value;
 use crate::model::Replicas;
 use crate::rules::scaling_limit::{self, EVENT_REASON, holds_it_at};
 
@@ -29,25 +29,13 @@ fn by_the_budget(state: &AutoscalerState, asked: Replicas) -> Option<String> {
 /// Few may read budgets and the other namespaces, but a team can read the webhook's Event on its own workload.
 fn by_an_event(state: &AutoscalerState) -> Option<String> {
     let workload = &state.hpa.target;
-    let is_about_it = |reference: &Value| {
-        reference.get("kind").to_text() == workload.kind
-            && reference.get("name").to_text() == workload.name
-    };
     let events = state.bundle.of_kind("Event", &workload.namespace);
-    let mut cuts = events.filter(|event| {
-        event.get("reason").as_str() == Some(EVENT_REASON)
-            && ["involvedObject", "regarding"]
-                .map(|key| event.get(key))
-                .into_iter()
-                .any(is_about_it)
-    });
-    cuts.find_map(|event| {
-        let message = event
-            .get("message")
-            .as_str()
-            .or(event.get("note").as_str())?;
-        message
-            .contains(&holds_it_at(state.current_replicas))
-            .then(|| format!("an Event says: {message}"))
-    })
+    let cut = events.map(Event).find(|event| {
+        event.reason() == EVENT_REASON
+            && event.is_about(workload)
+            && event
+                .message()
+                .contains(&holds_it_at(state.current_replicas))
+    })?;
+    Some(format!("an Event says: {}", cut.message()))
 }

@@ -5,6 +5,7 @@ mod calculation;
 mod contradiction;
 mod decision;
 mod diagnosis;
+mod event;
 pub mod fetch;
 mod fetch_metrics;
 mod flapping;
@@ -21,7 +22,6 @@ mod state;
 mod status;
 mod symptoms;
 pub mod terminal;
-mod typed;
 mod writers;
 
 pub use diagnosis::diagnose;

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use k8s_openapi::api::core::v1::{PodCondition, PodStatus};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 
 use super::bundle::{Bundle, name_of, namespace_of};
 use super::gaps::Gaps;
-use super::{samples, typed};
+use super::samples;
+use super::status::Condition;
 use crate::document::Value;
 use crate::hpa::proposal::{PodState, Readiness};
 use crate::model::autoscaler::{Autoscaler, Source};
@@ -27,9 +26,13 @@ const REVISION_LABELS: [&str; 3] = [
 
 pub struct SelectedPod<'a> {
     pub name: &'a str,
-    metadata: ObjectMeta,
     spec: Pod,
-    status: PodStatus,
+    status: &'a Value,
+    /// Each with the time of its last change.
+    conditions: Vec<(Condition, Option<Seconds>)>,
+    created: Option<Seconds>,
+    started: Option<Seconds>,
+    is_deleted: bool,
     /// Its PodMetrics.
     metrics: Option<&'a Value>,
 }
@@ -59,38 +62,37 @@ pub fn selected<'a>(
                 name,
                 SelectedPod::read(document, metrics.get(name).copied(), gaps),
             );
-        } else if let Err(mismatch) = labels.map() {
-            gaps.add_mismatch(document, &mismatch);
+        } else {
+            gaps.or_absent(document, labels.map().map(drop));
         }
     }
     pods.into_values().collect()
 }
 
-fn seconds(time: &Option<Time>) -> Option<Seconds> {
-    time.as_ref().map(|time| time.0.as_second())
-}
-
 impl<'a> SelectedPod<'a> {
     fn read(document: &'a Value, metrics: Option<&'a Value>, gaps: &mut Gaps) -> SelectedPod<'a> {
-        let spec = match decode::pod(document, "") {
-            Ok(Some(spec)) => *spec,
-            Ok(None) => Pod::default(),
-            Err(mismatch) => {
-                gaps.add_mismatch(document, &mismatch);
-                Pod::default()
-            }
-        };
+        let spec = gaps.or_absent(document, decode::pod(document, ""));
+        let (metadata, status) = (document.get("metadata"), document.get("status"));
+        gaps.or_absent(document, status.map().map(drop));
+        let conditions = gaps.maps(document, status.get("conditions")).into_iter();
+        let conditions = conditions.map(|condition| {
+            let since = gaps.time(document, condition.get("lastTransitionTime"));
+            (Condition::read(condition), since)
+        });
         SelectedPod {
             name: name_of(document),
-            metadata: typed::field(document, "metadata", gaps),
-            spec,
-            status: typed::field(document, "status", gaps),
+            spec: *spec.unwrap_or_default(),
+            status,
+            conditions: conditions.collect(),
+            created: gaps.time(document, metadata.get("creationTimestamp")),
+            started: gaps.time(document, status.get("startTime")),
+            is_deleted: !metadata.get("deletionTimestamp").is_null(),
             metrics,
         }
     }
 
     fn phase(&self) -> &str {
-        self.status.phase.as_deref().unwrap_or("Pending")
+        self.status.get("phase").as_str().unwrap_or("Pending")
     }
 
     pub fn is_pending(&self) -> bool {
@@ -101,40 +103,29 @@ impl<'a> SelectedPod<'a> {
         self.phase() == "Running"
     }
 
-    fn condition(&self, type_: &str) -> Option<&PodCondition> {
-        let conditions = self.status.conditions.as_ref()?;
-        conditions.iter().find(|condition| condition.type_ == type_)
+    fn condition(&self, type_: &str) -> Option<&(Condition, Option<Seconds>)> {
+        self.conditions.iter().find(|(each, _)| each.type_ == type_)
     }
 
     pub fn is_ready(&self) -> bool {
-        // An unquoted `True` is a boolean in YAML, and is read as `true`.
-        self.is_running()
-            && self
-                .condition("Ready")
-                .is_some_and(|ready| ready.status.eq_ignore_ascii_case("True"))
+        let ready = self.condition("Ready");
+        self.is_running() && ready.is_some_and(|(ready, _)| ready.is_true())
     }
 
     pub fn is_unschedulable(&self) -> bool {
         self.condition("PodScheduled")
-            .is_some_and(|scheduled| scheduled.status == "False")
+            .is_some_and(|(scheduled, _)| scheduled.is_false())
     }
 
     pub fn scheduler_message(&self) -> Option<&str> {
-        self.condition("PodScheduled")?.message.as_deref()
+        let (scheduled, _) = self.condition("PodScheduled")?;
+        Some(&*scheduled.message).filter(|message| !message.is_empty())
     }
 
     /// Why each container that waits does so, such as `CrashLoopBackOff`.
     pub fn waiting_reasons(&self) -> impl Iterator<Item = &str> {
-        let containers = self.status.container_statuses.iter().flatten();
-        containers.filter_map(|container| {
-            container
-                .state
-                .as_ref()?
-                .waiting
-                .as_ref()?
-                .reason
-                .as_deref()
-        })
+        let containers = self.status.get("containerStatuses").items().iter();
+        containers.filter_map(|container| container.at_path("state/waiting/reason").as_str())
     }
 
     pub fn revision(&self) -> Option<&str> {
@@ -144,7 +135,7 @@ impl<'a> SelectedPod<'a> {
     }
 
     pub fn created(&self) -> Option<Seconds> {
-        seconds(&self.metadata.creation_timestamp).or(seconds(&self.status.start_time))
+        self.created.or(self.started)
     }
 
     /// No LimitRange is applied, because a real pod has had its defaults already.
@@ -191,14 +182,14 @@ impl<'a> SelectedPod<'a> {
 
     /// The pod as the controller sees it for the metric from `source`.
     pub fn state(&self, source: &Source, bundle: &Bundle) -> PodState {
-        let ready = self.condition("Ready").map(|ready| Readiness {
-            is_false: ready.status.eq_ignore_ascii_case("False"),
-            since: seconds(&ready.last_transition_time).unwrap_or(0),
+        let ready = self.condition("Ready").map(|(ready, since)| Readiness {
+            is_false: ready.is_false(),
+            since: since.unwrap_or(0),
         });
         let mut state = PodState {
-            gone: self.phase() == "Failed" || self.metadata.deletion_timestamp.is_some(),
+            gone: self.phase() == "Failed" || self.is_deleted,
             pending: self.is_pending(),
-            started: seconds(&self.status.start_time),
+            started: self.started,
             ready,
             request: None,
             sample: None,

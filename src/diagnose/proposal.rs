@@ -210,12 +210,7 @@ fn explanation(state: &AutoscalerState, metric: &Metric) -> Option<String> {
         return None;
     };
     let reading = state.status.reading(metric)?;
-    let written_reading = &state
-        .status
-        .current_value(metric)?
-        .average_value
-        .as_ref()?
-        .0;
+    let written_reading = state.status.average_value(metric)?;
     let written_target = state
         .bundle
         .document(state.hpa.id())

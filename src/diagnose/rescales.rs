@@ -1,14 +1,10 @@
 //! Reads an HPA's past changes of the replica count from its Events.
 
-use k8s_openapi::api::core::v1::{self as core_v1, ObjectReference};
-use k8s_openapi::api::events::v1 as events_v1;
-use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use super::bundle::Bundle;
+use super::event::Event;
 use super::gaps::Gaps;
-use super::typed;
-use crate::document::Value;
 use crate::model::id::Id;
 use crate::model::{Replicas, Seconds};
 use crate::text::Text;
@@ -22,7 +18,7 @@ pub struct Rescale {
     pub replicas: Replicas,
     pub reason: String,
     /// How often it happened. Kubernetes folds repeats into one Event, and keeps only the first and last time.
-    pub count: i32,
+    pub count: i64,
     #[serde(skip)]
     pub seconds: Seconds,
     #[serde(skip)]
@@ -54,30 +50,17 @@ impl Direction {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-enum UnreadableRescale {
-    #[error("its message does not start with \"New size: N; reason: \"")]
-    Message,
-    #[error("it has no time")]
-    NoTime,
-}
-
 /// Oldest first.
 pub fn from_events(bundle: &Bundle, hpa: &Id, gaps: &mut Gaps) -> Vec<Rescale> {
     let mut rescales = Vec::new();
     for document in bundle.of_kind("Event", &hpa.namespace) {
-        let mut event_gaps = Gaps::default();
-        let event = Event::read(document, &mut event_gaps);
-        if event.is_unrelated_to(hpa) {
+        let event = Event(document);
+        if event.reason() != RESCALED {
             continue;
         }
-        gaps.merge(event_gaps);
-        if event.object.is_none() || event.reason.is_none() {
-            continue;
-        }
-        match event.rescales() {
-            Ok(found) => rescales.extend(found),
-            Err(problem) => gaps.add(document, problem),
+        gaps.or_absent(document, event.object().map().map(drop));
+        if event.is_about(hpa) {
+            rescales.extend(rescales_in(event, gaps));
         }
     }
     rescales.sort_by_key(|rescale| rescale.seconds);
@@ -85,85 +68,29 @@ pub fn from_events(bundle: &Bundle, hpa: &Id, gaps: &mut Gaps) -> Vec<Rescale> {
     rescales
 }
 
-/// An Event of the core API or of events.k8s.io, which name the same fields differently.
-struct Event {
-    object: Option<ObjectReference>,
-    reason: Option<String>,
-    message: String,
-    count: i32,
-    /// The first and the last time, where they are known.
-    times: Vec<EventTime>,
-}
-
-struct EventTime {
-    written: Text,
-    seconds: Seconds,
-}
-
-impl Event {
-    fn read(document: &Value, gaps: &mut Gaps) -> Event {
-        // Reading it as both types spares a hand-made Event the need for the right `apiVersion`.
-        let core: core_v1::Event = typed::document(document, gaps);
-        let events: events_v1::Event = typed::document(document, gaps);
-
-        let time = |key: &str, time: Option<Timestamp>| {
-            Some(EventTime {
-                seconds: time?.as_second(),
-                written: document.get(key).to_text(),
-            })
-        };
-        let first = time("firstTimestamp", core.first_timestamp.map(|at| at.0))
-            .or(time(
-                "deprecatedFirstTimestamp",
-                events.deprecated_first_timestamp.map(|at| at.0),
-            ))
-            .or(time("eventTime", core.event_time.map(|at| at.0)));
-        let last = time("lastTimestamp", core.last_timestamp.map(|at| at.0)).or(time(
-            "deprecatedLastTimestamp",
-            events.deprecated_last_timestamp.map(|at| at.0),
-        ));
-
-        let object = if core.involved_object == ObjectReference::default() {
-            events.regarding
-        } else {
-            Some(core.involved_object)
-        };
-        Event {
-            object,
-            reason: core.reason,
-            message: core.message.or(events.note).unwrap_or_default(),
-            count: core.count.or(events.deprecated_count).unwrap_or(1),
-            times: first.into_iter().chain(last).collect(),
-        }
+fn rescales_in(event: Event, gaps: &mut Gaps) -> Vec<Rescale> {
+    let document = event.0;
+    let message = event.message();
+    let Some((replicas, reason)) = parse_message(&message) else {
+        let problem = "its message does not start with \"New size: N; reason: \"";
+        gaps.add(document, document, problem);
+        return Vec::new();
+    };
+    if event.times().iter().all(|time| time.is_null()) {
+        gaps.add(document, document, "it has no time");
     }
-
-    /// Whether enough of it could be read to tell that it is no rescale of `hpa`.
-    fn is_unrelated_to(&self, hpa: &Id) -> bool {
-        let has_other_reason = self
-            .reason
-            .as_ref()
-            .is_some_and(|reason| reason != RESCALED);
-        let has_other_object = self.object.as_ref().is_some_and(|object| {
-            object.name.as_deref() != Some(&hpa.name) || object.kind.as_deref() != Some(&hpa.kind)
-        });
-        has_other_reason || has_other_object
-    }
-
-    fn rescales(&self) -> Result<Vec<Rescale>, UnreadableRescale> {
-        let (replicas, reason) = parse_message(&self.message).ok_or(UnreadableRescale::Message)?;
-        if self.times.is_empty() {
-            return Err(UnreadableRescale::NoTime);
-        }
-        let rescales = self.times.iter().map(|time| Rescale {
-            at: time.written.clone(),
+    let count = gaps.or_absent(document, event.count().int()).unwrap_or(1);
+    let rescales = event.times().into_iter().filter_map(|time| {
+        Some(Rescale {
+            at: time.to_text(),
             replicas,
             reason: reason.into(),
-            count: self.count,
-            seconds: time.seconds,
+            count,
+            seconds: gaps.time(document, time)?,
             direction: Direction::from_reason(reason),
-        });
-        Ok(rescales.collect())
-    }
+        })
+    });
+    rescales.collect()
 }
 
 /// The controller writes `New size: 4; reason: All metrics below target`.

@@ -1,4 +1,4 @@
-//! Reads values from the documents of the metrics APIs, for which k8s-openapi has no types.
+//! Reads values from the documents of the metrics APIs.
 
 use super::bundle::{Bundle, time};
 use crate::document::Value;

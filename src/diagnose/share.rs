@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value as Json, json};
 
 use super::bundle::{Bundle, namespace_of};
+use super::event::Event;
 use crate::document::Value;
 use crate::index::View;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::decode::{self, OwnLabels, Provenance};
+use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Spec, Typed};
@@ -76,18 +77,15 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
         Some("Pod" | "PodMetrics") => return namespace_of(document) == namespace,
         // The events of other objects may quote anything, such as a probe's output.
         Some("Event") => {
-            let is_of_an_hpa = |key| document.at(&[key, "kind"]).as_str() == Some(kinds::HPA.name);
+            let event = Event(document);
+            let is_of_an_hpa = event.object().get("kind").to_text() == kinds::HPA.name;
             return namespace_of(document) == namespace
-                && (is_of_an_hpa("involvedObject")
-                    || is_of_an_hpa("regarding")
-                    || document.get("reason").as_str() == Some(EVENT_REASON));
+                && (is_of_an_hpa || event.reason() == EVENT_REASON);
         }
         Some("Status") => return true,
         _ => {}
     }
-    let Ok(Some(object)) =
-        decode::object(document, "default", Provenance::Manifest, OwnLabels::Keep)
-    else {
+    let Ok(Some(object)) = decode::object(document, "default", Provenance::Manifest) else {
         return is_a_sample(document);
     };
     let target = object.checked_under();

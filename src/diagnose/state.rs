@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
-
 use super::bundle::Bundle;
 use super::gaps::Gaps;
 use super::pods::{self, SelectedPod};
 use super::rescales::{self, Rescale};
 use super::status::HpaStatus;
-use super::typed;
+use crate::document::Value;
 use crate::index::{IndexKey, View};
 use crate::model::autoscaler::{Autoscaler, Metric, Source};
 use crate::model::kinds;
@@ -33,8 +31,6 @@ pub struct AutoscalerState<'a> {
     pub current_replicas: Replicas,
     /// The scale target's `status.replicas`.
     pub running_replicas: Replicas,
-    /// The scale target's.
-    pub managed_fields: Vec<ManagedFieldsEntry>,
     pub pods: Vec<SelectedPod<'a>>,
     pub gaps: Gaps,
 }
@@ -66,28 +62,21 @@ impl<'a> AutoscalerState<'a> {
             None => status.current_replicas.unwrap_or(0),
         };
 
-        // The scale target may be of any kind, so its status has no type.
         let workload = bundle.document(&hpa.target);
         let status_replicas = workload.at(&["status", "replicas"]).int().ok().flatten();
-        let metadata: ObjectMeta = typed::field(workload, "metadata", &mut gaps);
 
         AutoscalerState {
             cx,
             bundle,
             now: bundle.now(),
             rescales: rescales::from_events(bundle, hpa.id(), &mut gaps),
-            spec_changed: last_change_to_spec(typed::field(
-                bundle.document(hpa.id()),
-                "metadata",
-                &mut gaps,
-            )),
+            spec_changed: last_change_to_spec(bundle.document(hpa.id()), &mut gaps),
             pods: pods::selected(bundle, &resolved, &mut gaps),
             resolved,
             hpa,
             status,
             current_replicas,
             running_replicas: status_replicas.unwrap_or(current_replicas),
-            managed_fields: metadata.managed_fields.unwrap_or_default(),
             gaps,
         }
     }
@@ -114,7 +103,7 @@ impl<'a> AutoscalerState<'a> {
         needed
     }
 
-    /// All that a decision rests on, and the user may not read.
+    /// All that a decision depends on, and the user may not read.
     pub fn forbidden(&self) -> BTreeSet<&str> {
         let mut needed = vec!["Event"];
         if !self
@@ -136,21 +125,13 @@ impl<'a> AutoscalerState<'a> {
 }
 
 /// The controller writes only the status, so any other entry that owns part of the spec has the time of a change to it.
-fn last_change_to_spec(metadata: ObjectMeta) -> Option<Seconds> {
-    let owns_spec = |entry: &ManagedFieldsEntry| {
-        entry.subresource.is_none()
-            && entry
-                .fields_v1
-                .as_ref()
-                .is_some_and(|fields| fields.0["f:spec"].is_object())
-    };
-    let entries = metadata
-        .managed_fields
-        .into_iter()
-        .flatten()
-        .filter(owns_spec);
-    let times = entries
-        .filter_map(|entry| entry.time)
-        .chain(metadata.creation_timestamp);
-    times.map(|time| time.0.as_second()).max()
+fn last_change_to_spec(hpa: &Value, gaps: &mut Gaps) -> Option<Seconds> {
+    let metadata = hpa.get("metadata");
+    let entries = metadata.get("managedFields").items().iter();
+    let of_the_spec = entries.filter(|entry| {
+        entry.get("subresource").is_null() && entry.at(&["fieldsV1", "f:spec"]).is_map()
+    });
+    let times = of_the_spec.map(|entry| entry.get("time"));
+    let times = times.chain([metadata.get("creationTimestamp")]);
+    times.filter_map(|time| gaps.time(hpa, time)).max()
 }

@@ -1,20 +1,14 @@
 //! What the HPA's own status says.
 
-use k8s_openapi::api::autoscaling::v1;
-use k8s_openapi::api::autoscaling::v2::{
-    HorizontalPodAutoscalerCondition, HorizontalPodAutoscalerStatus, MetricStatus,
-    MetricValueStatus,
-};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Serialize;
 
 use super::gaps::Gaps;
-use super::typed;
 use crate::document::Value;
 use crate::model::Replicas;
 use crate::model::autoscaler::{Metric, Source, Target};
-use crate::model::quantity::Quantity;
+use crate::model::quantity::Milli;
 use crate::redact;
+use crate::text::Text;
 
 pub struct HpaStatus {
     pub current_replicas: Option<Replicas>,
@@ -24,27 +18,27 @@ pub struct HpaStatus {
     /// `metadata.generation`.
     pub generation: Option<i64>,
     pub observed_generation: Option<i64>,
-    metrics: Vec<MetricStatus>,
+    metrics: Vec<Value>,
     /// autoscaling/v1 has this in place of `currentMetrics`.
-    v1_cpu_utilization: Option<i32>,
+    v1_cpu_utilization: Option<i64>,
 }
 
 impl HpaStatus {
     pub fn read(hpa: &Value, gaps: &mut Gaps) -> HpaStatus {
-        let metadata: ObjectMeta = typed::field(hpa, "metadata", gaps);
-        let status: HorizontalPodAutoscalerStatus = typed::field(hpa, "status", gaps);
-        let v1_status: v1::HorizontalPodAutoscalerStatus = typed::field(hpa, "status", gaps);
-        let conditions = status.conditions.unwrap_or_default();
+        let status = hpa.get("status");
+        gaps.or_absent(hpa, status.map().map(drop));
+        let conditions = gaps.maps(hpa, status.get("conditions"));
+        let metrics = gaps.maps(hpa, status.get("currentMetrics"));
+        let mut number = |field: &Value| gaps.or_absent(hpa, field.int());
         HpaStatus {
-            current_replicas: status.current_replicas.map(Replicas::from),
-            // k8s-openapi reads an absent `desiredReplicas` as 0, which would be a decision of the controller's.
-            desired_replicas: hpa.at(&["status", "desiredReplicas"]).int().ok().flatten(),
-            has_scaled: status.last_scale_time.is_some(),
-            conditions: conditions.into_iter().map(Condition::from).collect(),
-            generation: metadata.generation,
-            observed_generation: status.observed_generation,
-            metrics: status.current_metrics.unwrap_or_default(),
-            v1_cpu_utilization: v1_status.current_cpu_utilization_percentage,
+            current_replicas: number(status.get("currentReplicas")),
+            desired_replicas: number(status.get("desiredReplicas")),
+            has_scaled: !status.get("lastScaleTime").is_null(),
+            conditions: conditions.into_iter().map(Condition::read).collect(),
+            generation: number(hpa.at(&["metadata", "generation"])),
+            observed_generation: number(status.get("observedGeneration")),
+            metrics: metrics.into_iter().cloned().collect(),
+            v1_cpu_utilization: number(status.get("currentCPUUtilizationPercentage")),
         }
     }
 
@@ -55,74 +49,51 @@ impl HpaStatus {
             .any(|condition| condition.reason == reason && !condition.is_false())
     }
 
-    pub fn current_value(&self, metric: &Metric) -> Option<&MetricValueStatus> {
-        let current = self
-            .metrics
-            .iter()
-            .find_map(|entry| value_if_about(entry, &metric.source))?;
-        // An entry of autoscaling/v2beta1 has no `current`, and k8s-openapi reads that as an empty one.
-        if *current == MetricValueStatus::default() {
-            return None;
-        }
-        Some(current)
+    /// The `current` of the entry of `currentMetrics` that is about `metric`.
+    fn current(&self, metric: &Metric) -> Option<&Value> {
+        let (key, container) = match &metric.source {
+            Source::Resource { container, .. } if container.is_some() => {
+                ("containerResource", container.as_deref())
+            }
+            Source::Resource { .. } => ("resource", None),
+            Source::Pods { .. } => ("pods", None),
+            Source::Object { .. } => ("object", None),
+            Source::External { .. } | Source::Trigger { .. } => ("external", None),
+        };
+        let mut entries = self.metrics.iter().map(|entry| entry.get(key));
+        let entry = entries.find(|entry| {
+            let name = entry.get("metric").present().unwrap_or(entry).get("name");
+            name.as_str() == Some(metric.source.name())
+                && entry.get("container").as_str() == container
+        })?;
+        entry.get("current").present()
+    }
+
+    /// As the status writes it.
+    pub fn average_value(&self, metric: &Metric) -> Option<Text> {
+        Some(
+            self.current(metric)?
+                .get("averageValue")
+                .present()?
+                .to_text(),
+        )
     }
 
     /// The controller's last reading of `metric`: a percentage, or milli-units.
     pub fn reading(&self, metric: &Metric) -> Option<i64> {
-        let current = self.current_value(metric);
-        let quantity = match metric.target {
-            Target::Utilization(_) => {
-                let percent = match current {
-                    Some(current) => current.average_utilization,
-                    None => self.v1_cpu_utilization,
-                };
-                return percent.map(i64::from);
+        let quantity = match (&metric.target, self.current(metric)) {
+            (Target::Utilization(_), None) => return self.v1_cpu_utilization,
+            (Target::Utilization(_), Some(current)) => {
+                return current.get("averageUtilization").int().ok()?;
             }
-            Target::AverageValue(_) => current?.average_value.as_ref()?,
-            Target::Value(_) | Target::Threshold => current?.value.as_ref()?,
+            (Target::AverageValue(_), current) => current?.get("averageValue"),
+            (Target::Value(_) | Target::Threshold, current) => current?.get("value"),
         };
-        let quantity: Quantity = quantity.0.parse().ok()?;
-        Some(quantity.milli().0)
+        Some(Milli::read(quantity).ok()??.0)
     }
 }
 
-/// The value in one entry of `currentMetrics`, if that entry is about `source`.
-fn value_if_about<'a>(entry: &'a MetricStatus, source: &Source) -> Option<&'a MetricValueStatus> {
-    let (is_about, current) = match source {
-        Source::Resource {
-            name,
-            container: None,
-        } => {
-            let status = entry.resource.as_ref()?;
-            (status.name == *name, &status.current)
-        }
-        Source::Resource {
-            name,
-            container: Some(container),
-        } => {
-            let status = entry.container_resource.as_ref()?;
-            (
-                status.name == *name && status.container == *container,
-                &status.current,
-            )
-        }
-        Source::Pods { name } => {
-            let status = entry.pods.as_ref()?;
-            (status.metric.name == *name, &status.current)
-        }
-        Source::Object { name } => {
-            let status = entry.object.as_ref()?;
-            (status.metric.name == *name, &status.current)
-        }
-        Source::External { name } | Source::Trigger { name, .. } => {
-            let status = entry.external.as_ref()?;
-            (status.metric.name == *name, &status.current)
-        }
-    };
-    if is_about { Some(current) } else { None }
-}
-
-/// A condition of the HPA, with what it means.
+/// A condition of a pod, or of the HPA with what it means.
 #[derive(Serialize)]
 pub struct Condition {
     #[serde(rename = "type")]
@@ -133,22 +104,25 @@ pub struct Condition {
     pub meaning: &'static str,
 }
 
-impl From<HorizontalPodAutoscalerCondition> for Condition {
-    fn from(condition: HorizontalPodAutoscalerCondition) -> Condition {
-        let reason = condition.reason.unwrap_or_default();
+impl Condition {
+    pub fn read(condition: &Value) -> Condition {
+        let text = |key| condition.get(key).to_text().to_string();
         Condition {
-            type_: condition.type_,
-            status: condition.status,
-            meaning: meaning(&reason),
-            reason,
-            message: redact::without_credentials(&condition.message.unwrap_or_default()),
+            type_: text("type"),
+            status: text("status"),
+            meaning: meaning(&text("reason")),
+            reason: text("reason"),
+            message: redact::without_credentials(&text("message")),
         }
     }
-}
 
-impl Condition {
-    fn is_false(&self) -> bool {
-        self.status == "False"
+    // An unquoted `True` is a boolean in YAML, and is read as `true`.
+    pub fn is_true(&self) -> bool {
+        self.status.eq_ignore_ascii_case("True")
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.status.eq_ignore_ascii_case("False")
     }
 
     /// AbleToScale and ScalingActive must hold for the controller to act. ScalingLimited is False when all is well.

@@ -5,22 +5,9 @@ use super::state::AutoscalerState;
 use super::{flapping, rollout, writers};
 use crate::report::Entry;
 use crate::rules::finding::Severity;
+use crate::rules::{About, described};
 use crate::text::count;
 
-const SECOND_WRITER_RULES: &[&str] = &["autoscaler-conflict", "replicas-pinned"];
-const WRONG_SIZE_RULES: &[&str] = &[
-    "target-unreachable",
-    "quantity-suspicious",
-    "usage-above-target",
-    "usage-far-below-target",
-];
-const MISLEADING_METRIC_RULES: &[&str] = &[
-    "counter-as-metric",
-    "memory-scaling-jvm",
-    "selector-overlap",
-    "vpa-conflict",
-    "target-ref-invalid",
-];
 const MOST_MISSING_REQUESTS: usize = 5;
 
 pub struct Symptoms {
@@ -41,7 +28,8 @@ pub struct Symptoms {
 impl Symptoms {
     pub fn gather(state: &AutoscalerState, findings: &[Entry]) -> Symptoms {
         let mut second_writers = writers::find(state);
-        second_writers.extend(findings_of(SECOND_WRITER_RULES, findings));
+        second_writers.extend(findings_about(About::RivalAutoscaler, findings));
+        second_writers.extend(findings_about(About::SecondWriter, findings));
 
         let missing_requests = state
             .pods
@@ -61,8 +49,8 @@ impl Symptoms {
             unschedulable_pods: describe_pending(&unschedulable),
             pending_pods: describe_pending(&pending),
             flapping: flapping::find(state.present_rescales()),
-            wrong_sizes: findings_of(WRONG_SIZE_RULES, findings),
-            misleading_metrics: findings_of(MISLEADING_METRIC_RULES, findings),
+            wrong_sizes: findings_about(About::WrongSize, findings),
+            misleading_metrics: findings_about(About::MisleadingMetric, findings),
             errors: findings
                 .iter()
                 .filter(|entry| entry.severity == Severity::Error)
@@ -83,10 +71,10 @@ impl Symptoms {
     }
 }
 
-fn findings_of(rules: &[&str], findings: &[Entry]) -> Vec<String> {
+fn findings_about(about: About, findings: &[Entry]) -> Vec<String> {
     findings
         .iter()
-        .filter(|entry| rules.contains(&entry.rule.as_str()))
+        .filter(|entry| described(&entry.rule).about == about)
         .map(line_of)
         .collect()
 }

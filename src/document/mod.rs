@@ -16,4 +16,4 @@ pub mod yaml_limits;
 pub use difference::{Against, Difference};
 pub use error::ReadError;
 pub use json::Keep;
-pub use value::{ABSENT, Data, Mismatch, Read, Span, Value};
+pub use value::{ABSENT, Data, Read, Span, Value};

@@ -8,8 +8,8 @@ use super::results::Results;
 use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::object::Object;
 use crate::model::spec_error::MISSING_FIELD;
-use crate::rules::checks::{autoscaler_conflict, cpu_request_missing, memory_request_missing};
 use crate::rules::finding::{Downgrade, FieldRef, Finding, Identity, Severity};
+use crate::rules::{About, described};
 
 /// The least certain of the sources that a finding points into.
 fn least_certain<'a>(finding: &Finding, sources: &'a [LoadedSource]) -> Option<&'a LoadedSource> {
@@ -26,12 +26,12 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
         };
         let note = match source.certainty {
             Certainty::AsDeployed => return true,
-            Certainty::ChartDefaults if !is_about_a_request(finding) => return true,
+            Certainty::ChartDefaults if !is_about(finding, About::MissingRequest) => return true,
             Certainty::ChartDefaults => "the chart's defaults leave that to its users",
             Certainty::Incomplete => "this root could only be rendered in part",
             Certainty::MayBeElsewhere => "its source may be another repository",
             // Nobody asked for both autoscalers.
-            Certainty::SwitchedOn if finding.rule == autoscaler_conflict::RULE.id => return false,
+            Certainty::SwitchedOn if is_about(finding, About::RivalAutoscaler) => return false,
             // Whoever switches it on also gives it the values that it has no defaults for.
             Certainty::SwitchedOn if is_about_a_missing_field(finding) => return false,
             Certainty::SwitchedOn => "no values here switch this autoscaler on",
@@ -71,8 +71,8 @@ fn is_about_a_missing_field(finding: &Finding) -> bool {
     errors.any(|error| error.at == finding.at.pointer && error.problem == MISSING_FIELD)
 }
 
-fn is_about_a_request(finding: &Finding) -> bool {
-    finding.rule == cpu_request_missing::RULE.id || finding.rule == memory_request_missing::RULE.id
+fn is_about(finding: &Finding, about: About) -> bool {
+    described(&finding.rule).about == about
 }
 
 /// A fault that a chart shows under real values is not repeated for its defaults, or for an autoscaler that was switched on.
@@ -97,7 +97,7 @@ pub fn drop_less_certain_copies(results: &mut Results, sources: &[LoadedSource])
     }
     results.findings.retain(|finding| match key(finding) {
         Some((fault, Certainty::SwitchedOn)) => most_certain[&fault] == Certainty::SwitchedOn,
-        Some((fault, Certainty::ChartDefaults)) if is_about_a_request(finding) => {
+        Some((fault, Certainty::ChartDefaults)) if is_about(finding, About::MissingRequest) => {
             most_certain[&fault] == Certainty::ChartDefaults
         }
         _ => true,

@@ -17,7 +17,7 @@ use crate::rules::custom::AutoscalerView;
 use crate::rules::finding::{FieldRef, Finding, Severity};
 use crate::rules::reporter::{Reported, Reporter};
 use crate::rules::settings::Settings;
-use crate::rules::{Check, RuleSet};
+use crate::rules::{Check, Rule, RuleSet};
 
 #[derive(Clone, Copy)]
 pub struct Checker<'a> {
@@ -159,11 +159,11 @@ impl<'a> RuleRunner<'_, 'a> {
             autoscaler.id(),
             &exemptable_on,
             |check| matches!(check, Check::Autoscaler(_)),
-            |check, reporter| {
+            |rule, check, reporter| {
                 let Check::Autoscaler(check) = check else {
                     return;
                 };
-                match cx.environment.forbidden_kind_for(reporter.rule) {
+                match cx.environment.forbidden_among(rule.reads) {
                     Some(kind) => reporter.forbidden(kind),
                     None => check(cx, resolved, autoscaler, reporter),
                 }
@@ -220,7 +220,7 @@ impl<'a> RuleRunner<'_, 'a> {
             &resolved.target.id,
             annotated_objects,
             |check| matches!(check, Check::ScaleTarget(_)),
-            |check, reporter| {
+            |_, check, reporter| {
                 if let Check::ScaleTarget(check) = check {
                     check(cx, resolved, reporter);
                 }
@@ -235,7 +235,7 @@ impl<'a> RuleRunner<'_, 'a> {
             &object.meta.id,
             exemptable_on,
             |check| matches!(check, Check::Object(_)),
-            |check, reporter| {
+            |_, check, reporter| {
                 if let Check::Object(check) = check {
                     check(cx, object, reporter);
                 }
@@ -249,7 +249,7 @@ impl<'a> RuleRunner<'_, 'a> {
         owner: &Id,
         exemptable_on: &[&Arc<Object>],
         is_of_the_sort: impl Fn(&Check) -> bool,
-        run: impl Fn(&Check, &mut Reporter),
+        run: impl Fn(&Rule, &Check, &mut Reporter),
     ) {
         for rule in self.rules.iter() {
             let distrust = self.unknown_facts.reason_to_distrust(rule);
@@ -271,7 +271,7 @@ impl<'a> RuleRunner<'_, 'a> {
             let found_before = reporter.reported.findings.len();
             let unchecked_before = reporter.reported.unchecked.len();
             for check in rule.checks {
-                run(check, &mut reporter);
+                run(rule, check, &mut reporter);
             }
             if let Some(reason) = distrust {
                 reporter.reported.findings.truncate(found_before);

@@ -11,7 +11,6 @@ use super::placing::{Fixable, ObjectKey, Placed, Placer, fixable, key_of};
 use super::refusal::Refusal;
 use crate::engine::Checker;
 use crate::engine::results::Results;
-use crate::model::decode::OwnLabels;
 use crate::model::edit::Edit;
 use crate::model::id::Id;
 use crate::model::kinds;
@@ -216,13 +215,8 @@ fn with_fixes(
 fn with_fix(object: &Object, placer: &mut Placer, fix: &[Edit]) -> Option<Object> {
     let manifest = placer.note_edited(object, fix)?;
     let namespace = &object.meta.id.namespace;
-    let own_labels = OwnLabels::keep_if(object.meta.labels.is_some());
-    let decoded = Source::of("", manifest.to_string()).contents(
-        0,
-        namespace,
-        Placeholders::Unknown,
-        own_labels,
-    );
+    let decoded =
+        Source::of("", manifest.to_string()).contents(0, namespace, Placeholders::Unknown);
     let mut fixed = decoded.objects.first()?.moved_to(namespace);
     let mut origin = object.meta.origin.0?;
     origin.digest = fixed.meta.origin.0?.digest;

@@ -19,12 +19,8 @@ impl View<'_> {
         }
         // The group is that of the workload itself, or the one that an autoscaler gives for it.
         let mut consumers = Vec::new();
-        for kind in [
-            declared.kind.as_str(),
-            kinds::HPA.name,
-            kinds::SCALED_OBJECT.name,
-            kinds::HTTP_SCALED_OBJECT.name,
-        ] {
+        let autoscalers = kinds::autoscalers().map(|kind| kind.name);
+        for kind in autoscalers.chain([declared.kind.as_str()]) {
             let key = IndexKey::All {
                 kind: kind.into(),
                 namespace: declared.namespace.clone(),

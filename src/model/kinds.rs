@@ -1,4 +1,4 @@
-//! The one table of kinds: how each is decoded, whether a cluster is watched for it, and which rules need it.
+//! The one table of kinds: how each is decoded, whether a cluster is watched for it, and whether it is an autoscaler.
 
 use super::id::{Id, group_of};
 
@@ -11,6 +11,8 @@ pub struct Kind {
     pub namespaced: bool,
     pub decoder: Decoder,
     pub watched: Watched,
+    /// Whether an object of it decides how many pods run.
+    pub is_autoscaler: bool,
 }
 
 /// Which part of `model::decode` reads objects of a kind.
@@ -43,319 +45,74 @@ pub enum Decoder {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Watched {
     Always,
-    /// Only while one of the rules with these ids is on.
-    ForRules(&'static [&'static str]),
-    /// The same, for rules that need it for only some objects. They run without it, and say what they could not check.
-    HelpsRules(&'static [&'static str]),
+    /// Only while a rule that reads it is on.
+    ForRules,
+    /// The same, for a kind that only some pods or triggers refer to. Rules run without it, and say what they could not check.
+    ForReferences,
     Never,
 }
 
 /// Small pages keep a list's memory low.
 pub const PAGE: u32 = 200;
 
-pub const HPA: Kind = Kind {
-    group: "autoscaling",
-    version: "v2",
-    name: "HorizontalPodAutoscaler",
-    plural: "horizontalpodautoscalers",
-    namespaced: true,
-    decoder: Decoder::Hpa,
-    watched: Watched::Always,
-};
+macro_rules! table {
+    ($($(#[$doc:meta])* $constant:ident: $group:literal, $version:literal, $name:literal, $plural:literal,
+        $namespaced:literal, $decoder:ident, $watched:ident, $is_autoscaler:literal;)*) => {$(
+        $(#[$doc])*
+        pub const $constant: Kind = Kind {
+            group: $group,
+            version: $version,
+            name: $name,
+            plural: $plural,
+            namespaced: $namespaced,
+            decoder: Decoder::$decoder,
+            watched: Watched::$watched,
+            is_autoscaler: $is_autoscaler,
+        };
+    )*};
+}
 
-pub const SCALED_OBJECT: Kind = Kind {
-    group: "keda.sh",
-    version: "v1alpha1",
-    name: "ScaledObject",
-    plural: "scaledobjects",
-    namespaced: true,
-    decoder: Decoder::ScaledObject,
-    watched: Watched::Always,
-};
-
-pub const SCALED_JOB: Kind = Kind {
-    group: "keda.sh",
-    version: "v1alpha1",
-    name: "ScaledJob",
-    plural: "scaledjobs",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const HTTP_SCALED_OBJECT: Kind = Kind {
-    group: "http.keda.sh",
-    version: "v1alpha1",
-    name: "HTTPScaledObject",
-    plural: "httpscaledobjects",
-    namespaced: true,
-    decoder: Decoder::HttpScaler,
-    watched: Watched::Always,
-};
-
-pub const DEPLOYMENT: Kind = Kind {
-    group: "apps",
-    version: "v1",
-    name: "Deployment",
-    plural: "deployments",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const STATEFUL_SET: Kind = Kind {
-    group: "apps",
-    version: "v1",
-    name: "StatefulSet",
-    plural: "statefulsets",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const DAEMON_SET: Kind = Kind {
-    group: "apps",
-    version: "v1",
-    name: "DaemonSet",
-    plural: "daemonsets",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-/// A cluster has many, and each is part of its Deployment.
-pub const REPLICA_SET: Kind = Kind {
-    group: "apps",
-    version: "v1",
-    name: "ReplicaSet",
-    plural: "replicasets",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Never,
-};
-
-pub const REPLICATION_CONTROLLER: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "ReplicationController",
-    plural: "replicationcontrollers",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const JOB: Kind = Kind {
-    group: "batch",
-    version: "v1",
-    name: "Job",
-    plural: "jobs",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const CRON_JOB: Kind = Kind {
-    group: "batch",
-    version: "v1",
-    name: "CronJob",
-    plural: "cronjobs",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const ROLLOUT: Kind = Kind {
-    group: "argoproj.io",
-    version: "v1alpha1",
-    name: "Rollout",
-    plural: "rollouts",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const DEPLOYMENT_CONFIG: Kind = Kind {
-    group: "apps.openshift.io",
-    version: "v1",
-    name: "DeploymentConfig",
-    plural: "deploymentconfigs",
-    namespaced: true,
-    decoder: Decoder::Workload,
-    watched: Watched::Always,
-};
-
-pub const LIMIT_RANGE: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "LimitRange",
-    plural: "limitranges",
-    namespaced: true,
-    decoder: Decoder::LimitRange,
-    watched: Watched::Always,
-};
-
-pub const NAMESPACE: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "Namespace",
-    plural: "namespaces",
-    namespaced: false,
-    decoder: Decoder::Namespace,
-    watched: Watched::Always,
-};
-
-pub const BUDGET: Kind = Kind {
-    group: "scaleguard.dev",
-    version: "v1alpha1",
-    name: "DownstreamBudget",
-    plural: "downstreambudgets",
-    namespaced: false,
-    decoder: Decoder::Budget,
-    watched: Watched::Always,
-};
-
-pub const USAGE: Kind = Kind {
-    group: "scaleguard.dev",
-    version: "v1alpha1",
-    name: "WorkloadUsage",
-    plural: "workloadusages",
-    namespaced: true,
-    decoder: Decoder::Usage,
-    watched: Watched::ForRules(&[
-        "usage-above-target",
-        "usage-exceeds-max",
-        "usage-far-below-target",
-        "memory-never-scales-down",
-    ]),
-};
-
-pub const VPA: Kind = Kind {
-    group: "autoscaling.k8s.io",
-    version: "v1",
-    name: "VerticalPodAutoscaler",
-    plural: "verticalpodautoscalers",
-    namespaced: true,
-    decoder: Decoder::Vpa,
-    watched: Watched::ForRules(&["vpa-conflict", "vpa-unbounded", "target-unreachable"]),
-};
-
-pub const CANARY: Kind = Kind {
-    group: "flagger.app",
-    version: "v1beta1",
-    name: "Canary",
-    plural: "canaries",
-    namespaced: true,
-    decoder: Decoder::Canary,
-    watched: Watched::Always,
-};
-
-pub const QUOTA: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "ResourceQuota",
-    plural: "resourcequotas",
-    namespaced: true,
-    decoder: Decoder::Quota,
-    watched: Watched::ForRules(&["quota-exceeded"]),
-};
-
-pub const DISRUPTION_BUDGET: Kind = Kind {
-    group: "policy",
-    version: "v1",
-    name: "PodDisruptionBudget",
-    plural: "poddisruptionbudgets",
-    namespaced: true,
-    decoder: Decoder::DisruptionBudget,
-    watched: Watched::ForRules(&["disruption-budget-blocks"]),
-};
-
-pub const NODE: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "Node",
-    plural: "nodes",
-    namespaced: false,
-    decoder: Decoder::Node,
-    watched: Watched::ForRules(&["node-capacity"]),
-};
-
-pub const NODE_POOL: Kind = Kind {
-    group: "karpenter.sh",
-    version: "v1",
-    name: "NodePool",
-    plural: "nodepools",
-    namespaced: false,
-    decoder: Decoder::NodeAutoscaler,
-    watched: Watched::ForRules(&["node-capacity"]),
-};
-
-pub const API_SERVICE: Kind = Kind {
-    group: "apiregistration.k8s.io",
-    version: "v1",
-    name: "APIService",
-    plural: "apiservices",
-    namespaced: false,
-    decoder: Decoder::MetricsApi,
-    watched: Watched::ForRules(&["metrics-api-missing"]),
-};
-
-/// Only the ConfigMap named [`AUTOSCALER_STATUS_NAME`] is read. Cluster Autoscaler keeps it even where its pods are hidden, as on GKE.
-pub const AUTOSCALER_STATUS: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "ConfigMap",
-    plural: "configmaps",
-    namespaced: true,
-    decoder: Decoder::NodeAutoscaler,
-    watched: Watched::ForRules(&["node-capacity"]),
-};
+table! {
+    //                      group                                version     kind                       plural                      namespaced decoder           watched        autoscaler
+    HPA:                    "autoscaling",                       "v2",       "HorizontalPodAutoscaler", "horizontalpodautoscalers", true,      Hpa,              Always,        true;
+    SCALED_OBJECT:          "keda.sh",                           "v1alpha1", "ScaledObject",            "scaledobjects",            true,      ScaledObject,     Always,        true;
+    SCALED_JOB:             "keda.sh",                           "v1alpha1", "ScaledJob",               "scaledjobs",               true,      Workload,         Always,        true;
+    HTTP_SCALED_OBJECT:     "http.keda.sh",                      "v1alpha1", "HTTPScaledObject",        "httpscaledobjects",        true,      HttpScaler,       Always,        true;
+    DEPLOYMENT:             "apps",                              "v1",       "Deployment",              "deployments",              true,      Workload,         Always,        false;
+    STATEFUL_SET:           "apps",                              "v1",       "StatefulSet",             "statefulsets",             true,      Workload,         Always,        false;
+    DAEMON_SET:             "apps",                              "v1",       "DaemonSet",               "daemonsets",               true,      Workload,         Always,        false;
+    /// A cluster has many, and each is part of its Deployment.
+    REPLICA_SET:            "apps",                              "v1",       "ReplicaSet",              "replicasets",              true,      Workload,         Never,         false;
+    REPLICATION_CONTROLLER: "",                                  "v1",       "ReplicationController",   "replicationcontrollers",   true,      Workload,         Always,        false;
+    JOB:                    "batch",                             "v1",       "Job",                     "jobs",                     true,      Workload,         Always,        false;
+    CRON_JOB:               "batch",                             "v1",       "CronJob",                 "cronjobs",                 true,      Workload,         Always,        false;
+    ROLLOUT:                "argoproj.io",                       "v1alpha1", "Rollout",                 "rollouts",                 true,      Workload,         Always,        false;
+    DEPLOYMENT_CONFIG:      "apps.openshift.io",                 "v1",       "DeploymentConfig",        "deploymentconfigs",        true,      Workload,         Always,        false;
+    LIMIT_RANGE:            "",                                  "v1",       "LimitRange",              "limitranges",              true,      LimitRange,       Always,        false;
+    NAMESPACE:              "",                                  "v1",       "Namespace",               "namespaces",               false,     Namespace,        Always,        false;
+    BUDGET:                 "scaleguard.dev",                    "v1alpha1", "DownstreamBudget",        "downstreambudgets",        false,     Budget,           Always,        false;
+    USAGE:                  "scaleguard.dev",                    "v1alpha1", "WorkloadUsage",           "workloadusages",           true,      Usage,            ForRules,      false;
+    VPA:                    "autoscaling.k8s.io",                "v1",       "VerticalPodAutoscaler",   "verticalpodautoscalers",   true,      Vpa,              ForRules,      false;
+    CANARY:                 "flagger.app",                       "v1beta1",  "Canary",                  "canaries",                 true,      Canary,           Always,        false;
+    QUOTA:                  "",                                  "v1",       "ResourceQuota",           "resourcequotas",           true,      Quota,            ForRules,      false;
+    DISRUPTION_BUDGET:      "policy",                            "v1",       "PodDisruptionBudget",     "poddisruptionbudgets",     true,      DisruptionBudget, ForRules,      false;
+    NODE:                   "",                                  "v1",       "Node",                    "nodes",                    false,     Node,             ForRules,      false;
+    NODE_POOL:              "karpenter.sh",                      "v1",       "NodePool",                "nodepools",                false,     NodeAutoscaler,   ForRules,      false;
+    API_SERVICE:            "apiregistration.k8s.io",            "v1",       "APIService",              "apiservices",              false,     MetricsApi,       ForRules,      false;
+    /// Only the ConfigMap named [`AUTOSCALER_STATUS_NAME`] is read. Cluster Autoscaler keeps it even where its pods are hidden, as on GKE.
+    AUTOSCALER_STATUS:      "",                                  "v1",       "ConfigMap",               "configmaps",               true,      NodeAutoscaler,   ForRules,      false;
+    /// Every ConfigMap but Cluster Autoscaler's.
+    CONFIG_MAP:             "",                                  "v1",       "ConfigMap",               "configmaps",               true,      ConfigMap,        Always,        false;
+    SERVICE:                "",                                  "v1",       "Service",                 "services",                 true,      Service,          ForReferences, false;
+    VOLUME_CLAIM:           "",                                  "v1",       "PersistentVolumeClaim",   "persistentvolumeclaims",   true,      VolumeClaim,      ForReferences, false;
+    KAFKA_TOPIC:            "kafka.strimzi.io",                  "v1",       "KafkaTopic",              "kafkatopics",              true,      KafkaTopic,       ForReferences, false;
+    CNPG_CLUSTER:           "postgresql.cnpg.io",                "v1",       "Cluster",                 "clusters",                 true,      Other,            Never,         false;
+    CNPG_POOLER:            "postgresql.cnpg.io",                "v1",       "Pooler",                  "poolers",                  true,      Other,            Never,         false;
+    ZALANDO_CLUSTER:        "acid.zalan.do",                     "v1",       "postgresql",              "postgresqls",              true,      Other,            Never,         false;
+    CRUNCHY_CLUSTER:        "postgres-operator.crunchydata.com", "v1beta1",  "PostgresCluster",         "postgresclusters",         true,      Other,            Never,         false;
+}
 
 pub const AUTOSCALER_STATUS_NAME: &str = "cluster-autoscaler-status";
-
-/// Every ConfigMap but Cluster Autoscaler's.
-pub const CONFIG_MAP: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "ConfigMap",
-    plural: "configmaps",
-    namespaced: true,
-    decoder: Decoder::ConfigMap,
-    watched: Watched::Always,
-};
-
-pub const SERVICE: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "Service",
-    plural: "services",
-    namespaced: true,
-    decoder: Decoder::Service,
-    watched: Watched::HelpsRules(&[
-        "trigger-unreachable",
-        "scale-to-zero-stuck",
-        "scale-down-undrained",
-    ]),
-};
-
-pub const VOLUME_CLAIM: Kind = Kind {
-    group: "",
-    version: "v1",
-    name: "PersistentVolumeClaim",
-    plural: "persistentvolumeclaims",
-    namespaced: true,
-    decoder: Decoder::VolumeClaim,
-    watched: Watched::HelpsRules(&["volume-not-shareable"]),
-};
-
-pub const KAFKA_TOPIC: Kind = Kind {
-    group: "kafka.strimzi.io",
-    version: "v1",
-    name: "KafkaTopic",
-    plural: "kafkatopics",
-    namespaced: true,
-    decoder: Decoder::KafkaTopic,
-    watched: Watched::HelpsRules(&["max-above-partitions"]),
-};
 
 /// Strimzi serves only this version before 0.49, and only `v1` from 1.0 on.
 const KAFKA_TOPIC_V1BETA2: Kind = Kind {
@@ -394,46 +151,6 @@ pub const ALL: &[&Kind] = &[
     &VOLUME_CLAIM,
     &KAFKA_TOPIC,
 ];
-
-pub const CNPG_CLUSTER: Kind = Kind {
-    group: "postgresql.cnpg.io",
-    version: "v1",
-    name: "Cluster",
-    plural: "clusters",
-    namespaced: true,
-    decoder: Decoder::Other,
-    watched: Watched::Never,
-};
-
-pub const CNPG_POOLER: Kind = Kind {
-    group: "postgresql.cnpg.io",
-    version: "v1",
-    name: "Pooler",
-    plural: "poolers",
-    namespaced: true,
-    decoder: Decoder::Other,
-    watched: Watched::Never,
-};
-
-pub const ZALANDO_CLUSTER: Kind = Kind {
-    group: "acid.zalan.do",
-    version: "v1",
-    name: "postgresql",
-    plural: "postgresqls",
-    namespaced: true,
-    decoder: Decoder::Other,
-    watched: Watched::Never,
-};
-
-pub const CRUNCHY_CLUSTER: Kind = Kind {
-    group: "postgres-operator.crunchydata.com",
-    version: "v1beta1",
-    name: "PostgresCluster",
-    plural: "postgresclusters",
-    namespaced: true,
-    decoder: Decoder::Other,
-    watched: Watched::Never,
-};
 
 /// The kinds that show a database's limit, or the way to it. Only `audit` and `budgets --discover` read them from a cluster.
 pub const DATABASES: &[&Kind] = &[
@@ -492,7 +209,7 @@ impl Kind {
 
     /// Whether it is read only for the sake of a pod or a trigger that refers to it.
     pub fn is_only_referenced(&self) -> bool {
-        *self == CONFIG_MAP || matches!(self.watched, Watched::HelpsRules(_))
+        *self == CONFIG_MAP || self.watched == Watched::ForReferences
     }
 
     /// The same kind in the version to ask for where a cluster does not serve this one.
@@ -536,6 +253,14 @@ impl Kind {
     }
 }
 
+pub fn autoscalers() -> impl Iterator<Item = &'static Kind> {
+    ALL.iter().copied().filter(|kind| kind.is_autoscaler)
+}
+
+pub fn is_autoscaler(id: &Id) -> bool {
+    autoscalers().any(|kind| kind.is(id))
+}
+
 pub fn of(id: &Id) -> Option<&'static Kind> {
     ALL.iter().copied().find(|kind| kind.is(id))
 }
@@ -543,7 +268,7 @@ pub fn of(id: &Id) -> Option<&'static Kind> {
 /// The kind that a name alone stands for. Many projects have a Service, and a faulty one is no concern of ours.
 pub fn named(name: &str) -> Option<&'static Kind> {
     let mut kinds = ALL.iter().copied();
-    kinds.find(|kind| kind.name == name && !matches!(kind.watched, Watched::HelpsRules(_)))
+    kinds.find(|kind| kind.name == name && kind.watched != Watched::ForReferences)
 }
 
 /// The object that a reference such as `scaleTargetRef` names. Kubernetes ignores its version.

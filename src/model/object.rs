@@ -51,7 +51,7 @@ pub struct Meta {
     pub deleting: bool,
     pub declared: Arc<Declarations>,
     pub has_annotations: IgnoredInEq<bool>,
-    /// Those of an autoscaler or workload, sorted by key. `None` where they are not known, or nothing reads them.
+    /// Those of an autoscaler or workload, sorted by key. `None` where they are not known.
     pub labels: Option<Box<Labels>>,
     /// Only ever set on an object that an API server sent.
     pub helm: Option<Box<Membership>>,
@@ -213,11 +213,6 @@ impl Object {
         matches!(self.spec, Spec::Workload(_) | Spec::CustomResource(_))
     }
 
-    /// Whether a policy or a report can ask for its labels.
-    pub fn may_keep_labels(&self) -> bool {
-        self.is_scalable() || matches!(self.spec, Spec::Autoscaler(_) | Spec::HttpScaler(_))
-    }
-
     /// Whether this object bears on every workload of a namespace or cluster, as a LimitRange or a budget does.
     pub fn applies_to_many(&self) -> bool {
         self.target().is_none() && !self.is_only_referenced()
@@ -290,8 +285,7 @@ impl Object {
 
     /// Whether this is one of the four kinds whose coverage `lint` reports.
     pub fn defines_scaling(&self) -> bool {
-        matches!(self.spec, Spec::Autoscaler(_) | Spec::HttpScaler(_))
-            || kinds::SCALED_JOB.is(&self.meta.id)
+        kinds::is_autoscaler(&self.meta.id)
     }
 
     /// Those that a workload's running containers take variables from.

@@ -7,7 +7,7 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer};
 
-use super::decode::{self, OwnLabels};
+use super::decode;
 use super::id::Id;
 use super::kinds::Kind;
 use super::object::Object;
@@ -57,12 +57,8 @@ impl RawObject {
         version_of(&self.document)
     }
 
-    pub fn decode(
-        &self,
-        kind: &Kind,
-        own_labels: OwnLabels,
-    ) -> Result<Option<Arc<Object>>, DecodeError> {
-        match decode::listed(kind, &self.document, own_labels) {
+    pub fn decode(&self, kind: &Kind) -> Result<Option<Arc<Object>>, DecodeError> {
+        match decode::listed(kind, &self.document) {
             Ok(object) => Ok(object.map(Arc::new)),
             Err(mismatch) => Err(DecodeError(mismatch.describe(&self.document))),
         }

@@ -129,11 +129,6 @@ impl Policy {
             .any(|entry| entry.matches.object_selector.is_some())
     }
 
-    /// Whether it needs the labels of autoscalers and workloads.
-    pub fn reads_labels(&self) -> bool {
-        self.selects_objects() || self.rules.custom().read_labels()
-    }
-
     pub fn with_baseline(self, baseline: Baseline) -> Policy {
         Policy { baseline, ..self }
     }
@@ -181,9 +176,9 @@ impl Policy {
     pub fn kinds_needed(&self) -> Vec<&'static Kind> {
         let is_needed = |kind: &&Kind| match kind.watched {
             Watched::Always => true,
-            Watched::ForRules(rules) | Watched::HelpsRules(rules) => rules
-                .iter()
-                .any(|rule| self.highest_severity(rule) != Severity::Off),
+            Watched::ForRules | Watched::ForReferences => self.rules.iter().any(|rule| {
+                rule.reads.contains(kind) && self.highest_severity(&rule.id) != Severity::Off
+            }),
             Watched::Never => false,
         };
         kinds::ALL.iter().copied().filter(is_needed).collect()

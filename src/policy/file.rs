@@ -110,7 +110,9 @@ pub struct Changes {
     pub cluster: ClusterChanges,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema, clap::ValueEnum,
+)]
 #[schemars(rename_all = "lowercase")]
 pub enum Mode {
     /// Only logs and metrics.

@@ -3,7 +3,7 @@
 use super::groups::GroupBy;
 use crate::rules::finding::Severity;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Text,
     Json,

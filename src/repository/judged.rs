@@ -13,7 +13,6 @@ use super::root::{Renderer, Root};
 use super::scan::definitions::Definition;
 use super::scan::scans::Scans;
 use crate::document::placeholders;
-use crate::model::decode::OwnLabels;
 use crate::model::object::{Object, Origin};
 
 /// A definition, with its file.
@@ -102,9 +101,7 @@ fn in_resources(files: &[PathBuf], rendered: &[Arc<Object>], scans: &Scans) -> V
         let Ok(source) = Source::open(file) else {
             continue;
         };
-        let objects = source
-            .contents(0, "", Placeholders::Unknown, OwnLabels::Keep)
-            .objects;
+        let objects = source.contents(0, "", Placeholders::Unknown).objects;
         for (definition, object) in in_file(&scans.of(file).definitions, &objects) {
             written.push(((file.clone(), definition), object.meta.id.clone()));
         }

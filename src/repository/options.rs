@@ -6,13 +6,11 @@ use globset::GlobSet;
 
 use super::files::source::Placeholders;
 use super::helm::release::{Capabilities, Values};
-use crate::model::decode::OwnLabels;
 use crate::text::Text;
 
 #[derive(Default)]
 pub struct Options {
     pub purpose: Purpose,
-    pub own_labels: OwnLabels,
     /// Stands in for an omitted namespace.
     pub namespace: String,
     /// For every chart that nothing here deploys.

@@ -88,12 +88,7 @@ pub fn read(file: &File, source: &Source, number: usize, cache: &RepositoryCache
     let errors = if is_ytt && file.role != Role::Named && options.purpose == Purpose::Lint {
         vec![ReadError::in_file(source.name(), "ytt is not rendered")]
     } else {
-        read.contents = source.contents(
-            number,
-            &options.namespace,
-            options.purpose.placeholders(),
-            options.own_labels,
-        );
+        read.contents = source.contents(number, &options.namespace, options.purpose.placeholders());
         std::mem::take(&mut read.contents.errors)
     };
     for error in errors {

@@ -67,10 +67,10 @@ impl Environment {
         self.live_kinds.is_none()
     }
 
-    /// A kind that the rule with this id cannot do without, and that may not be read.
-    pub fn forbidden_kind_for(&self, rule: &str) -> Option<&'static Kind> {
-        let is_needed = |kind: &&Kind| matches!(kind.watched, Watched::ForRules(rules) if rules.contains(&rule));
-        self.forbidden_kinds.iter().copied().find(is_needed)
+    /// One of the kinds that a rule reads, if it cannot do without that and may not read it.
+    pub fn forbidden_among(&self, kinds: &[&'static Kind]) -> Option<&'static Kind> {
+        let mut needed = kinds.iter().copied();
+        needed.find(|kind| kind.watched == Watched::ForRules && self.forbidden_kinds.contains(kind))
     }
 
     /// Whether objects of `id`'s kind are read. If not, one that is missing here may still exist.

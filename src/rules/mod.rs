@@ -15,5 +15,6 @@ mod set;
 pub mod settings;
 pub mod support;
 
-pub use rule::{AtAdmission, Check, Rule};
+pub use registry::described;
+pub use rule::{About, AtAdmission, Check, Rule};
 pub use set::RuleSet;

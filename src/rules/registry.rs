@@ -1,7 +1,7 @@
 //! The built-in rules, in the order in which they are listed and reported.
 
 use super::checks::*;
-use super::rule::Rule;
+use super::rule::{DEFAULTS, Rule};
 
 pub static BUILT_IN: &[&Rule] = &[
     &cpu_request_missing::RULE,
@@ -61,3 +61,9 @@ pub static BUILT_IN: &[&Rule] = &[
     &feature_unavailable::RULE,
     &scale_down_undrained::RULE,
 ];
+
+/// The built-in rule with this id. A custom rule has the defaults.
+pub fn described(id: &str) -> &'static Rule {
+    let rule = BUILT_IN.iter().find(|rule| rule.id == id);
+    rule.copied().unwrap_or(&DEFAULTS)
+}

@@ -7,6 +7,7 @@ use super::finding::Severity;
 use super::params::AnyParam;
 use super::reporter::Reporter;
 use crate::model::autoscaler::Autoscaler;
+use crate::model::kinds::Kind;
 use crate::model::object::{Object, Typed};
 use crate::model::unknown::Fact;
 use crate::text::Text;
@@ -24,8 +25,39 @@ pub struct Rule {
     pub symptom_of: &'static [&'static str],
     /// What it cannot judge without. Where a manifest has a placeholder for one of these, the rule is unchecked.
     pub needs: &'static [Fact],
+    /// The kinds that it needs besides those that are always watched.
+    pub reads: &'static [&'static Kind],
+    pub about: About,
     pub admission: AtAdmission,
     pub checks: &'static [Check],
+}
+
+/// What a rule has where its own file says nothing.
+pub static DEFAULTS: Rule = Rule {
+    id: Text::new_static(""),
+    severity: Severity::Warning,
+    summary: "",
+    page: "",
+    params: &[],
+    symptom_of: &[],
+    needs: &[],
+    reads: &[],
+    about: About::Other,
+    admission: AtAdmission::DenyIfNewOrWorse,
+    checks: &[],
+};
+
+/// The kind of trouble that a rule finds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum About {
+    MissingRequest,
+    RivalAutoscaler,
+    /// Something other than an autoscaler sets the replicas.
+    SecondWriter,
+    /// Requests, limits or a target that do not suit the usage.
+    WrongSize,
+    MisleadingMetric,
+    Other,
 }
 
 /// What the webhook does with a rule's findings.

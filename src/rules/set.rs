@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::custom::{CustomRule, CustomRules};
 use super::registry::BUILT_IN;
-use super::rule::{AtAdmission, Rule};
+use super::rule::{DEFAULTS, Rule};
 use super::settings::{ClusterFacts, RuleSettings, Settings, UnknownRule};
 
 #[derive(Clone, Debug)]
@@ -24,13 +24,7 @@ impl RuleSet {
         all.extend(custom.iter().map(|rule| Rule {
             id: rule.id.clone(),
             severity: rule.severity,
-            summary: "",
-            page: "",
-            params: &[],
-            symptom_of: &[],
-            needs: &[],
-            admission: AtAdmission::DenyIfNewOrWorse,
-            checks: &[],
+            ..DEFAULTS
         }));
         RuleSet {
             all,

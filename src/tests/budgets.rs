@@ -14,7 +14,6 @@ use super::reviews::{self, ask, cluster_of, create, update};
 use super::verdicts::Verdict::*;
 use super::verdicts::{annotate, check, edit, exempt};
 use crate::admission::state::{ClusterState, Observed, Watch, WatchStatus};
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::policy::Policy;
 use crate::policy::baseline::Baseline;
@@ -296,11 +295,7 @@ fn a_replica_keeps_only_the_config_maps_that_workloads_read() {
         let stored = object
             .with("/metadata/resourceVersion", version.to_string())
             .with("/metadata/uid", uid);
-        state.observe(Observed::of(
-            kind_of(&stored),
-            &raw(&stored),
-            OwnLabels::Keep,
-        ));
+        state.observe(Observed::of(kind_of(&stored), &raw(&stored)));
     };
     let settings = pool_settings("shop", "api", 10);
     for number in 0..100 {

@@ -12,7 +12,6 @@ use super::objects::{Vary, deployment, hpa, scaled_object};
 use super::reviews::Reply;
 use crate::admission::journal::stored::Packed;
 use crate::admission::state::{ClusterState, Observed};
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
@@ -250,7 +249,7 @@ fn a_list_replaces_what_was_known_before_it_and_nothing_that_was_heard_since() {
     let at = |name: &str, version: u64| {
         let object = using(name, version).with("/metadata/uid", name);
         let object = object.with("/metadata/resourceVersion", version.to_string());
-        Observed::of(&kinds::DEPLOYMENT, &raw(&object), OwnLabels::Keep)
+        Observed::of(&kinds::DEPLOYMENT, &raw(&object))
     };
     let id = |name| id_of(&using(name, 0));
     let mut state = ClusterState::default();

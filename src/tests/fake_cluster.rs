@@ -16,7 +16,6 @@ use crate::admission::cluster::{Cluster, ClusterError, LiveCluster, Lookup, Whic
 use crate::admission::journal::contents::Journal;
 use crate::admission::journal::stored::{self, Annotations, Packed};
 use crate::admission::state::{ClusterState, Observed};
-use crate::model::decode::OwnLabels;
 use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::raw::{RawObject, Version};
@@ -116,7 +115,7 @@ impl Replica {
         let server = api.lock();
         let began = state.moment();
         for object in server.objects.values() {
-            state.observe(Observed::of(kind_of(object), &raw(object), OwnLabels::Keep));
+            state.observe(Observed::of(kind_of(object), &raw(object)));
         }
         for kind in KINDS {
             state.finish_list(kind, began, server.events.len() as Version);
@@ -154,7 +153,7 @@ impl Replica {
             let version = *passed as Version;
             match event {
                 Event::Stored(object) if object["kind"] == kind.name => {
-                    state.observe(Observed::of(kind, &raw(object), OwnLabels::Keep));
+                    state.observe(Observed::of(kind, &raw(object)));
                 }
                 Event::Deleted(object) if object["kind"] == kind.name => {
                     state.observe_deletion(&id_of(object), &raw(object).uid(), Some(version));

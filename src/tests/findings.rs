@@ -6,7 +6,6 @@ use super::reviews;
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
-use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 use crate::repository::files::source::{Placeholders, Source};
 use crate::rules::context::Environment;
@@ -17,12 +16,7 @@ pub fn yaml(text: &str) -> Value {
 
 pub fn lint_under(policy: &Policy, objects: &[Value]) -> Results {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let contents = Source::of("objects", list.to_string()).contents(
-        0,
-        "",
-        Placeholders::Unknown,
-        OwnLabels::Keep,
-    );
+    let contents = Source::of("objects", list.to_string()).contents(0, "", Placeholders::Unknown);
     assert_eq!(contents.errors, []);
     let checker = Checker {
         policy,

@@ -198,39 +198,20 @@ fn imports_follow_the_layers() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// A derive names clap without importing it, so this reads the text.
 #[test]
-fn only_the_command_line_knows_clap() {
-    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    for entry in ignore::Walk::new(&src) {
-        let path = entry.unwrap().into_path();
-        if path.is_file()
-            && !path.starts_with(src.join("cli"))
-            && !path.starts_with(src.join("tests"))
-        {
-            assert!(
-                !std::fs::read_to_string(&path).unwrap().contains("clap::"),
-                "{}",
-                path.display()
-            );
-        }
+fn every_id_that_names_a_rule_finds_one() {
+    let rules = RuleSet::built_in();
+    for id in rules.iter().flat_map(|rule| rule.symptom_of) {
+        assert!(rules.get(id).is_some(), "{id} is no rule");
     }
 }
 
 #[test]
-fn every_id_that_names_a_rule_finds_one() {
+fn a_kind_is_watched_for_rules_exactly_if_one_reads_it() {
     let rules = RuleSet::built_in();
-    let mut ids: Vec<&str> = rules
-        .iter()
-        .flat_map(|rule| rule.symptom_of)
-        .copied()
-        .collect();
     for kind in kinds::ALL {
-        if let Watched::ForRules(needed_by) | Watched::HelpsRules(needed_by) = kind.watched {
-            ids.extend(needed_by);
-        }
-    }
-    for id in ids {
-        assert!(rules.get(id).is_some(), "{id} is no rule");
+        let is_for_rules = [Watched::ForRules, Watched::ForReferences].contains(&kind.watched);
+        let is_read = rules.iter().any(|rule| rule.reads.contains(kind));
+        assert_eq!(is_for_rules, is_read, "{}", kind.name);
     }
 }

@@ -13,7 +13,6 @@ use super::objects::{
 };
 use super::reviews::{Reply, ask, create, policy, update};
 use crate::admission::state::{ClusterState, Observed};
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
@@ -51,7 +50,7 @@ fn review_under(policy_text: &str, stored: &[Value], request: &Value) -> Reply {
     for (number, object) in stored.iter().enumerate() {
         let kind = kinds::named(object["kind"].as_str().unwrap()).unwrap();
         let raw = serde_json::from_value(object.with("/metadata/uid", number.to_string())).unwrap();
-        state.observe(Observed::of(kind, &raw, OwnLabels::Keep));
+        state.observe(Observed::of(kind, &raw));
     }
     ask(&state, &policy(policy_text), request)
 }
@@ -163,25 +162,6 @@ fn a_release_is_read_only_up_to_each_limit_on_its_manifest() {
         assert!(
             past.0.allowed && past.warnings()[0].contains(warning),
             "{past:?}"
-        );
-    }
-}
-
-#[test]
-fn values_are_read_only_up_to_their_limit() {
-    let manifest = deployment("shop", "api").to_string();
-    let values =
-        |padding: usize| json!({"autoscaling": {"enabled": true}, "a": "a".repeat(padding)});
-    let room = (1 << 20) - values(0).to_string().len();
-    for (padding, is_read) in [(room, true), (room + 1, false)] {
-        let secret = secret_with_values(&manifest, "pending-install", &values(padding));
-        let reply = review(&[], &create(&secret));
-        let warnings = reply.warnings().concat();
-        assert!(reply.0.allowed, "{reply:?}");
-        assert_eq!(
-            warnings.contains("autoscaling-values-unused"),
-            is_read,
-            "{warnings}"
         );
     }
 }

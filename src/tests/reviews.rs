@@ -15,7 +15,6 @@ use crate::admission::reply::response::Response;
 use crate::admission::request::parse::Request;
 use crate::admission::state::ClusterState;
 use crate::cli::policy_file;
-use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 use crate::repository::files::source::{Placeholders, Source};
 
@@ -59,12 +58,8 @@ pub fn policy(body: &str) -> Arc<Policy> {
 
 pub fn cluster_of(objects: &[Value]) -> ClusterState {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let contents = Source::of("objects", list.to_string()).contents(
-        0,
-        "default",
-        Placeholders::Literal,
-        OwnLabels::Keep,
-    );
+    let contents =
+        Source::of("objects", list.to_string()).contents(0, "default", Placeholders::Literal);
     assert_eq!(contents.errors, []);
     let mut state = ClusterState::default();
     state.updated_at = jiff::Timestamp::now();

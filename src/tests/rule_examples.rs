@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use crate::cli::policy_file;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::model::version::MinorVersion;
@@ -56,12 +55,8 @@ fn manifests(rule: &Rule, heading: &str) -> String {
 }
 
 fn fires(rule: &Rule, heading: &str) -> bool {
-    let contents = Source::of("example", manifests(rule, heading)).contents(
-        0,
-        "shop",
-        Placeholders::Literal,
-        OwnLabels::Keep,
-    );
+    let contents =
+        Source::of("example", manifests(rule, heading)).contents(0, "shop", Placeholders::Literal);
     assert_eq!(contents.errors, [], "{}", rule.id);
     let policy = policy_file::read(&Source::of(
         "policy",

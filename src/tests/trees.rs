@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::reviews::{create, update};
 use crate::admission::request::parse::Request;
 use crate::document::{Against, Keep, Value, yaml};
-use crate::model::decode::{self, OwnLabels, Provenance, is_of_an_unread_kind};
+use crate::model::decode::{self, Provenance, is_of_an_unread_kind};
 use crate::model::kinds;
 
 fn any_json(rng: &mut Rng, depth: u32) -> Json {
@@ -142,7 +142,7 @@ fn a_status_is_left_out_only_where_it_changes_nothing() {
         }
         let [whole, kept] = [object, kept].map(|json| {
             let root = serde_json::from_value(json).unwrap();
-            decode::object(&root, "", Provenance::Cluster, OwnLabels::Keep).ok()
+            decode::object(&root, "", Provenance::Cluster).ok()
         });
         assert_eq!(whole, kept, "{}", kind.name);
     }

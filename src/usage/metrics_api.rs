@@ -7,10 +7,11 @@ use anyhow::Context;
 use jiff::Timestamp;
 use kube::Client;
 use kube::api::ListParams;
-use kube::core::{ListMeta, Request};
+use kube::core::Request;
 use serde::Deserialize;
 
 use super::sample::{PodSample, Resource};
+use crate::cluster::list::each_page;
 use crate::model::quantity::Quantity;
 use crate::model::selector::Labels;
 use crate::model::{Seconds, kinds};
@@ -19,28 +20,21 @@ use crate::text::Text;
 /// A sample older than this shows a metrics server that has stopped scraping.
 const STALE_AFTER: Seconds = 600;
 
-#[derive(Deserialize)]
-struct PodMetricsList {
-    #[serde(default)]
-    metadata: ListMeta,
-    items: Vec<PodMetrics>,
-}
-
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct PodMetrics {
     pub metadata: Metadata,
     timestamp: Timestamp,
     containers: Option<Vec<ContainerMetrics>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Metadata {
     pub name: Text,
     pub namespace: Text,
     labels: Option<BTreeMap<Text, Text>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct ContainerMetrics {
     name: Text,
     usage: BTreeMap<Text, Text>,
@@ -77,20 +71,16 @@ pub async fn read(client: &Client, namespace: &str) -> anyhow::Result<Vec<PodMet
     } else {
         format!("/namespaces/{namespace}")
     };
-    let path = format!("/apis/metrics.k8s.io/v1beta1{scope}/pods");
-    let mut params = ListParams::default().limit(kinds::PAGE);
+    let endpoint = &Request::new(format!("/apis/metrics.k8s.io/v1beta1{scope}/pods"));
+    let fetch = |params| async move {
+        let page = client.request(endpoint.list(&params)?);
+        tokio::time::timeout(Duration::from_secs(30), page)
+            .await
+            .context("the metrics API did not answer within 30 s")?
+            .context("the metrics API is not available")
+    };
     let mut pods = Vec::new();
-    loop {
-        let request = Request::new(&path).list(&params)?;
-        let page: PodMetricsList =
-            tokio::time::timeout(Duration::from_secs(30), client.request(request))
-                .await
-                .context("the metrics API did not answer within 30 s")?
-                .context("the metrics API is not available")?;
-        pods.extend(page.items);
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(pods);
-        }
-    }
+    let params = ListParams::default().limit(kinds::PAGE);
+    each_page(params, fetch, |pod| pods.push(pod)).await?;
+    Ok(pods)
 }

@@ -19,8 +19,15 @@ pub fn harmless_part(
 ) -> Index {
     let mut layer = Index::default();
     for write in writes {
-        if write.new.is_context_only() || only_lowers_the_demand(write) {
+        if write.new.is_context_only() {
             layer.insert(write.new.clone());
+        } else if let Some(old) = &write.old
+            && only_lowers_the_demand(write)
+        {
+            // Other labels can bring other rules, so that part of the write is still judged.
+            let mut lowered = Object::clone(&write.new);
+            lowered.meta.labels = old.meta.labels.clone();
+            layer.insert(Arc::new(lowered));
         } else if let Some(old) = &write.old {
             layer.insert(with_new_declarations(before, environment, old, &write.new));
         }

@@ -14,7 +14,6 @@ use crate::admission::request::write::decode_old_object;
 use crate::admission::state::ClusterState;
 use crate::engine::Checker;
 use crate::index::{Index, View};
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::raw::{Version, version_of};
@@ -36,13 +35,10 @@ impl DeletionReview {
         if request.operation != Operation::Delete || request.dry_run {
             return None;
         }
-        let own_labels = OwnLabels::keep_if(policy.reads_labels());
-        let object = decode_old_object(request, own_labels).ok()??;
+        let object = decode_old_object(request).ok()??;
         // What KEDA has generated has only copies of annotations, which may be out of date.
         let owner = object.meta.owner.as_deref();
-        let is_generated = owner.is_some_and(|owner| {
-            kinds::SCALED_OBJECT.is(owner) || kinds::HTTP_SCALED_OBJECT.is(owner)
-        });
+        let is_generated = owner.is_some_and(kinds::is_autoscaler) && !object.is_scalable();
         if object.is_context_only() || is_generated {
             return None;
         }

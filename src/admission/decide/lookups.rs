@@ -235,12 +235,9 @@ async fn refresh(
                 .expect(id.clone(), &lookup.variables, state.updated_at)
         });
     }
-    let (began, own_labels) = cluster.with_state(|state| (state.moment(), state.own_labels));
+    let began = cluster.with_state(|state| state.moment());
     let found = cluster.read(lookup).await?;
-    let observed: Vec<_> = found
-        .iter()
-        .map(|raw| Observed::of(kind, raw, own_labels))
-        .collect();
+    let observed: Vec<_> = found.iter().map(|raw| Observed::of(kind, raw)).collect();
 
     let lagging_at = cluster.update_state(|state| {
         let watch = state.watch(kind)?;

@@ -21,7 +21,6 @@ use crate::admission::state::ClusterState;
 use crate::engine::Checker;
 use crate::index::reserved::Reserved;
 use crate::index::{Index, View};
-use crate::model::decode::OwnLabels;
 use crate::model::kept::Names;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::{Object, Typed};
@@ -232,13 +231,12 @@ impl Review {
 
     /// Takes in the answer to a read that [`Self::next_step`] asked for.
     pub fn learn(&mut self, lookup: Lookup, found: &[RawObject]) {
-        let own_labels = OwnLabels::keep_if(self.policy.reads_labels());
-        let decode = |raw: &RawObject| raw.decode(lookup.kind, own_labels).ok()?;
+        let decode = |raw: &RawObject| raw.decode(lookup.kind).ok()?;
         if *lookup.kind == kinds::REPLICA_SET {
             let sets: Vec<_> = found.iter().filter_map(decode).collect();
             self.find_rollback(sets.iter());
         }
-        self.write.learn(&lookup, found, own_labels);
+        self.write.learn(&lookup, found);
         self.reads.note(lookup);
     }
 

@@ -1,7 +1,6 @@
 //! Reads a Helm release from the Secret that Helm creates before it touches anything.
 //!
-//! A release holds all of a chart's values, passwords included. Only the objects that rules read, and the name of an unused autoscaling
-//! switch, leave this file, and no error quotes it.
+//! A release holds all of a chart's values, passwords included. Those are never read, and no error quotes it.
 
 use std::io::Read;
 
@@ -9,8 +8,6 @@ use flate2::read::GzDecoder;
 use k8s_openapi::ByteString;
 use kube::core::admission::Operation;
 use serde::Deserialize;
-use serde_json::Value as Json;
-use serde_json::value::RawValue;
 
 use crate::admission::decide::verdict::NotJudged;
 use crate::admission::request::parse::Request;
@@ -18,8 +15,7 @@ use crate::admission::request::write::is_job_without_claim;
 use crate::document::yaml::AliasAllowance;
 use crate::document::yaml_limits::count_nodes;
 use crate::document::{stream, yaml};
-use crate::model::chart_values;
-use crate::model::decode::{self, OwnLabels, Provenance};
+use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::Object;
@@ -33,7 +29,6 @@ const TOO_LARGE: NotJudged =
 const MOST_DOCUMENTS: usize = 10_000;
 const MOST_DOCUMENT_BYTES: usize = 3 << 20;
 const MOST_NODES: usize = 500_000;
-const MOST_VALUES_BYTES: usize = 1 << 20;
 const TOO_MANY_DOCUMENTS: NotJudged =
     NotJudged::UnreadableRelease("the release has more than 10,000 documents");
 const DOCUMENT_TOO_LARGE: NotJudged =
@@ -74,22 +69,11 @@ struct Stored {
     apply_method: String,
     #[serde(default)]
     manifest: String,
-    #[serde(default)]
-    chart: Option<StoredChart>,
-    /// The values that the user gave.
-    #[serde(default)]
-    config: Option<Box<RawValue>>,
-}
-
-#[derive(Deserialize)]
-struct StoredChart {
-    #[serde(default)]
-    values: Option<Box<RawValue>>,
 }
 
 impl Release {
     /// `None` unless the request creates the Secret of a release that Helm is about to apply.
-    pub fn of(request: &Request, own_labels: OwnLabels) -> Result<Option<Release>, NotJudged> {
+    pub fn of(request: &Request) -> Result<Option<Release>, NotJudged> {
         let action = match status_of(request, Operation::Create) {
             Some("pending-install") => Action::Install,
             Some("pending-upgrade") => Action::Upgrade,
@@ -103,7 +87,7 @@ impl Release {
             action,
             is_server_side: stored.apply_method == "ssa",
             is_stored_elsewhere: request.namespace.as_deref() != Some(&stored.namespace),
-            objects: objects(&stored, own_labels)?,
+            objects: objects(&stored)?,
             user: request.user.clone(),
             dry_run: request.dry_run,
         }))
@@ -171,7 +155,7 @@ fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-fn decode_manifest(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>, NotJudged> {
+fn decode_manifest(stored: &Stored) -> Result<Vec<Object>, NotJudged> {
     // Helm splits a manifest in the same way.
     let documents = stored.manifest.split("\n---");
     if documents.clone().nth(MOST_DOCUMENTS).is_some() {
@@ -188,7 +172,7 @@ fn decode_manifest(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>
             yaml::parse_skipping(text, decode::is_of_an_unread_kind).map_err(|_| MALFORMED)?;
         allowance.spend(&roots, text.len()).map_err(|_| MALFORMED)?;
         for root in stream::items(&roots) {
-            let decoded = decode::object(root, &stored.namespace, Provenance::Manifest, own_labels);
+            let decoded = decode::object(root, &stored.namespace, Provenance::Manifest);
             let Some(object) = decoded.map_err(|_| MALFORMED)? else {
                 continue;
             };
@@ -202,37 +186,12 @@ fn decode_manifest(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>
     Ok(objects)
 }
 
-fn objects(stored: &Stored, own_labels: OwnLabels) -> Result<Vec<Object>, NotJudged> {
-    let mut objects = decode_manifest(stored, own_labels)?;
-    let switches = || chart_values::switches_that_are_on(&values(stored).unwrap_or_default());
-    if let Some((position, switch)) =
-        chart_values::unused_switch(switches, &stored.manifest, objects.iter())
-    {
-        chart_values::mark(&mut objects[position], switch);
-    }
+fn objects(stored: &Stored) -> Result<Vec<Object>, NotJudged> {
+    let mut objects = decode_manifest(stored)?;
     // The webhook never denies a ReplicaSet or a Job with no claim, and cannot know what is stored of an unknown kind.
     objects.retain(|object| {
         kinds::of(&object.meta.id).is_some_and(|kind| *kind != kinds::REPLICA_SET)
             && !is_job_without_claim(object)
     });
     Ok(objects)
-}
-
-/// The chart's values under the user's. `None` if either is too large to read.
-fn values(stored: &Stored) -> Option<Json> {
-    let parse = |json: Option<&RawValue>| match json.map(RawValue::get) {
-        None => Some(Json::Null),
-        Some(json) if json.len() > MOST_VALUES_BYTES => None,
-        Some(json) => serde_json::from_str(json).ok(),
-    };
-    let defaults = stored
-        .chart
-        .as_ref()
-        .and_then(|chart| chart.values.as_deref());
-    let mut values = parse(defaults)?;
-    let given = parse(stored.config.as_deref())?;
-    if given.is_object() {
-        json_patch::merge(&mut values, &given);
-    }
-    Some(values)
 }

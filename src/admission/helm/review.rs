@@ -24,12 +24,9 @@ use crate::engine::results::Results;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::model::object::{Object, Spec};
 use crate::policy::{EffectivePolicy, Policy};
-use crate::rules::checks::autoscaling_values_unused;
 use crate::rules::context::Environment;
-use crate::rules::finding::{Downgrade, Finding, Identity, Severity};
-use crate::rules::reporter::Reported;
+use crate::rules::finding::{Finding, Identity, Severity};
 
 #[derive(Clone)]
 pub struct ReleaseReview {
@@ -251,8 +248,6 @@ impl ReleaseReview {
             let results = checker.apply_policy(reported, &effective, Baselined::Warn);
             judged.verdict = judged.verdict.and(self.verdict(&effective, results));
         }
-        let about_its_values = self.about_its_values(checker, &after, &effective);
-        judged.verdict.results.findings.extend(about_its_values);
         judged.verdict.created = states.created.clone();
         judged
     }
@@ -279,34 +274,6 @@ impl ReleaseReview {
     fn verdict(&self, effective: &EffectivePolicy, mut results: Results) -> Verdict {
         results.findings.retain(Finding::is_error);
         Verdict::of(results, &self.policy, effective, &self.release.user)
-    }
-
-    /// No write that follows shows the values, so it is the release that brings the finding about them.
-    fn about_its_values(
-        &self,
-        checker: Checker,
-        after: &View,
-        effective: &EffectivePolicy,
-    ) -> Vec<Finding> {
-        let is_marked = |object: &&Object| matches!(&object.spec, Spec::Workload(workload) if workload.unused_switch.0.is_some());
-        let Some(marked) = self.release.objects.iter().find(is_marked) else {
-            return Vec::new();
-        };
-        let id = &marked.meta.id;
-        let layer = Index::with_only(id, Some(&Arc::new(marked.clone())));
-        let mut reported = Reported::default();
-        checker.check(&after.with(&layer), id, &effective.settings, &mut reported);
-        reported
-            .findings
-            .retain(|finding| finding.rule == autoscaling_values_unused::RULE.id);
-        if self.release.action == Action::Rollback {
-            for finding in &mut reported.findings {
-                finding.downgrade(Downgrade::NotNew);
-            }
-        }
-        checker
-            .apply_policy(reported, effective, Baselined::Warn)
-            .findings
     }
 
     fn plan(

@@ -20,7 +20,6 @@ use crate::admission::state::ClusterState;
 use crate::index::limits::LimitUse;
 use crate::index::reserved::{PENDING_FOR, Reserved};
 use crate::index::{Index, View};
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::model::raw::RawObject;
 use crate::model::release::RevisionId;
@@ -48,8 +47,7 @@ impl Change {
         if request.may_be_patched {
             return Ok(ScaleUpReview::of(request, policy, cluster).map(Change::ScaleUp));
         }
-        let own_labels = cluster.with_state(|state| state.own_labels);
-        if let Some(release) = Release::of(request, own_labels)? {
+        if let Some(release) = Release::of(request)? {
             return Ok(Some(Change::Release(ReleaseReview {
                 release: Arc::new(release),
                 policy: policy.clone(),
@@ -62,7 +60,7 @@ impl Change {
         if let Some(deletion) = DeletionReview::of(request, policy) {
             return Ok(Some(Change::Deletion(deletion)));
         }
-        let write = Write::of(request, cluster, own_labels)?;
+        let write = Write::of(request, cluster)?;
         Ok(write.map(|write| Change::Write(Review::new(request, write, policy))))
     }
 
@@ -152,11 +150,7 @@ impl Change {
             Change::Release(review) => review.reads.note(lookup),
             Change::Deletion(review) => review.reads.note(lookup),
             Change::ScaleUp(review) => {
-                review.write.learn(
-                    &lookup,
-                    found,
-                    OwnLabels::keep_if(review.policy.reads_labels()),
-                );
+                review.write.learn(&lookup, found);
                 review.reads.note(lookup);
             }
             Change::Failure(_) => {}

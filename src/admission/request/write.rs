@@ -10,7 +10,7 @@ use crate::admission::decide::verdict::NotJudged;
 use crate::document::Value;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::declarations::USES;
-use crate::model::decode::{self, OwnLabels, Provenance};
+use crate::model::decode::{self, Provenance};
 use crate::model::field::FieldPath;
 use crate::model::id::Id;
 use crate::model::object::{Meta, Object, Spec, Typed};
@@ -48,16 +48,12 @@ pub struct Write {
 
 impl Write {
     /// `None` for a request that is never judged.
-    pub fn of(
-        request: &mut Request,
-        cluster: &impl Cluster,
-        own_labels: OwnLabels,
-    ) -> Result<Option<Write>, NotJudged> {
+    pub fn of(request: &mut Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
         match (
             request.sub_resource.as_deref().unwrap_or_default(),
             &request.operation,
         ) {
-            ("", Operation::Create | Operation::Update) => Write::to_object(request, own_labels),
+            ("", Operation::Create | Operation::Update) => Write::to_object(request),
             _ => Ok(Write::to_scale(request, cluster).filter(Write::is_manual_scale)),
         }
     }
@@ -95,11 +91,10 @@ impl Write {
     }
 
     /// Takes in the answer to a read, if that is of the workload which it lacks.
-    pub fn learn(&mut self, lookup: &Lookup, found: &[RawObject], own_labels: OwnLabels) {
+    pub fn learn(&mut self, lookup: &Lookup, found: &[RawObject]) {
         if self.lacks_its_workload
             && Lookup::of(self.id()).as_ref() == Some(lookup)
-            && let Some(Ok(Some(workload))) =
-                found.first().map(|raw| raw.decode(lookup.kind, own_labels))
+            && let Some(Ok(Some(workload))) = found.first().map(|raw| raw.decode(lookup.kind))
         {
             self.scale(&workload);
         }
@@ -115,10 +110,10 @@ impl Write {
         self.lacks_its_workload = false;
     }
 
-    fn to_object(request: &mut Request, own_labels: OwnLabels) -> Result<Option<Write>, NotJudged> {
+    fn to_object(request: &mut Request) -> Result<Option<Write>, NotJudged> {
         let namespace = request.namespace.as_deref();
         let root = request.objects.new_object();
-        let Some(new) = decode_field(root, "object", namespace, own_labels)? else {
+        let Some(new) = decode_field(root, "object", namespace)? else {
             return Ok(None);
         };
         // Controllers write ReplicaSets on behalf of an owner, which has been judged.
@@ -127,7 +122,7 @@ impl Write {
         }
         let old = match request.operation {
             Operation::Update if request.objects.are_the_same() => Some(new.clone()),
-            Operation::Update => decode_old_object(request, own_labels)?,
+            Operation::Update => decode_old_object(request)?,
             _ => None,
         };
         if old
@@ -211,7 +206,6 @@ impl Write {
             && new.metrics == old.metrics
             && new.behavior == old.behavior
             && new.kind == old.kind
-            && new.object.meta.labels == old.object.meta.labels
     }
 }
 
@@ -238,12 +232,9 @@ fn only_a_count(id: &Id, replicas: Replicas) -> Object {
     }
 }
 
-pub fn decode_old_object(
-    request: &mut Request,
-    own_labels: OwnLabels,
-) -> Result<Option<Arc<Object>>, NotJudged> {
+pub fn decode_old_object(request: &mut Request) -> Result<Option<Arc<Object>>, NotJudged> {
     let namespace = request.namespace.as_deref();
-    let decode = |root: &Value| decode_field(root, "oldObject", namespace, own_labels);
+    let decode = |root: &Value| decode_field(root, "oldObject", namespace);
     request.objects.with_old_object(decode)
 }
 
@@ -251,13 +242,12 @@ fn decode_field(
     root: &Value,
     field: &'static str,
     namespace: Option<&str>,
-    own_labels: OwnLabels,
 ) -> Result<Option<Arc<Object>>, NotJudged> {
     if root.is_null() {
         return Err(NotJudged::MissingField(field));
     }
     let namespace = namespace.unwrap_or_default();
-    match decode::object(root, namespace, Provenance::Cluster, own_labels) {
+    match decode::object(root, namespace, Provenance::Cluster) {
         Ok(object) => Ok(object.map(Arc::new)),
         Err(mismatch) => Err(NotJudged::Undecodable(
             field,

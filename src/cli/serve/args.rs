@@ -10,15 +10,11 @@ use tokio::net::TcpListener;
 use super::certificates;
 use crate::cli::cluster_args::Connection;
 use crate::cli::duration::duration;
-use crate::cli::mode_arg::ModeArg;
-use crate::cli::policy_file;
 use crate::cli::prometheus_args::PrometheusArgs;
-use crate::cluster::cache::Cache;
 use crate::clusters::choice;
 use crate::index::Index;
-use crate::model::decode::OwnLabels;
 use crate::model::kinds::{self, Kind};
-use crate::policy::Policy;
+use crate::policy::{Mode, Policy};
 use crate::repository;
 use crate::repository::options::Options;
 use crate::server::listener;
@@ -57,7 +53,7 @@ pub struct Args {
     pub(super) baseline: Option<PathBuf>,
     /// With warn or audit, nothing is denied, whatever the policy says
     #[arg(long, value_enum)]
-    pub(super) mode: Option<ModeArg>,
+    pub(super) mode: Option<Mode>,
     #[command(flatten)]
     pub(super) connection: Connection,
     /// Take the cluster's state from these files or folders
@@ -103,27 +99,13 @@ impl Args {
         kinds
     }
 
-    pub(super) fn read_objects_into(
-        &self,
-        cache: &Cache,
-        own_labels: OwnLabels,
-    ) -> anyhow::Result<()> {
-        let mut index = Index::default();
-        if !self.objects.is_empty() {
-            let options = Options {
-                own_labels,
-                drops_text: true,
-                ..Options::under(&policy_file::load(&self.policy)?, &self.policy)?
-                    .for_a_cluster(None)
-            };
-            let sources = repository::load_whole(&self.objects, &options)?.loaded_sources;
-            index = choice::one(&sources, self.cluster.as_deref(), None)?;
-        }
-        cache.update(|state| {
-            state.index = index;
-            state.own_labels = own_labels;
-        });
-        Ok(())
+    pub(super) fn read_objects(&self, policy: &Policy) -> anyhow::Result<Index> {
+        let options = Options {
+            drops_text: true,
+            ..Options::under(policy, &self.policy)?.for_a_cluster(None)
+        };
+        let sources = repository::load_whole(&self.objects, &options)?.loaded_sources;
+        Ok(choice::one(&sources, self.cluster.as_deref(), None)?)
     }
 
     pub(super) fn bind(&self, address: Option<Address>, port: u16) -> anyhow::Result<TcpListener> {

@@ -21,7 +21,6 @@ use crate::cluster::live::Live;
 use crate::cluster::tasks::Tasks;
 use crate::cluster::watch::Watches;
 use crate::cluster::{cut_events, unread, version};
-use crate::model::decode::OwnLabels;
 use crate::model::kinds;
 use crate::server::metrics::Metrics;
 use crate::server::reload::{FILE_POLL, keep_current};
@@ -64,11 +63,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let tasks = Tasks::default();
     let tls = args.certificates.start(cluster, &metrics, &tasks)?;
     let cache = Arc::new(Cache::default());
-    let own_labels = OwnLabels::keep_if(policy.reads_labels());
-    if uses_cluster {
-        cache.update(|state| state.own_labels = own_labels);
-    } else {
-        args.read_objects_into(&cache, own_labels)?;
+    if !args.objects.is_empty() {
+        let index = args.read_objects(&policy)?;
+        cache.update(|state| state.index = index);
     }
 
     let mut watches = None;

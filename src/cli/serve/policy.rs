@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::args::Args;
-use crate::admission::cluster::Cluster;
 use crate::cli::policy_file;
 use crate::cluster::watch::Watches;
-use crate::model::decode::OwnLabels;
 use crate::policy::Policy;
 use crate::server::reviewer::Reviewer;
 
@@ -37,7 +35,7 @@ impl PolicyLoader {
             policy.baseline = policy_file::load_baseline(path)?;
         }
         if let Some(mode) = args.mode {
-            policy.set_mode(mode.into());
+            policy.set_mode(mode);
         }
         Ok(policy)
     }
@@ -57,30 +55,7 @@ impl PolicyReloader {
         if let Some(watches) = &mut self.watches {
             watches.keep_to(&self.args.kinds_to_watch(&policy));
         }
-        // Without the labels, an override that relaxes a rule would not match, and a denial could be false.
-        if policy.reads_labels() && !self.reviewer.policy().reads_labels() && !self.have_labels()? {
-            return Ok(());
-        }
         self.reviewer.set_policy(policy);
         Ok(())
-    }
-
-    /// Has the labels read, unless that was done before. Says whether they have all arrived.
-    fn have_labels(&mut self) -> anyhow::Result<bool> {
-        let cache = &self.reviewer.cache;
-        if cache.with_state(|state| state.own_labels) == OwnLabels::Skip {
-            if self.watches.is_some() {
-                cache.update(|state| state.own_labels = OwnLabels::Keep);
-                cache.list_again();
-            } else {
-                self.args.read_objects_into(cache, OwnLabels::Keep)?;
-            }
-        }
-        Ok(cache.with_state(|state| {
-            !state
-                .index
-                .objects()
-                .any(|object| state.lacks_labels(object))
-        }))
     }
 }

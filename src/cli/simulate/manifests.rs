@@ -13,7 +13,6 @@ use crate::clusters::choice;
 use crate::fix::Placer;
 use crate::index::Index;
 use crate::model::autoscaler::Autoscaler;
-use crate::model::decode::OwnLabels;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::repository;
@@ -52,7 +51,6 @@ impl Manifests {
         }
         let namespace = args.namespace.as_deref();
         let options = Options {
-            own_labels: OwnLabels::Keep,
             ..Options::under(policy, &args.policy.choice.path())?.for_a_cluster(namespace)
         };
         let loaded = repository::load_whole(paths, &options)?;

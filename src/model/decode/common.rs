@@ -16,24 +16,6 @@ pub enum Provenance {
     Cluster,
 }
 
-/// What becomes of the labels of autoscalers and workloads. No built-in rule reads them.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum OwnLabels {
-    #[default]
-    Keep,
-    Skip,
-}
-
-impl OwnLabels {
-    pub fn keep_if(is_wanted: bool) -> OwnLabels {
-        if is_wanted {
-            OwnLabels::Keep
-        } else {
-            OwnLabels::Skip
-        }
-    }
-}
-
 /// Whether a manifest is the output of `kubectl get`.
 pub fn is_exported(root: &Value) -> bool {
     ["resourceVersion", "uid"]

@@ -1,6 +1,6 @@
 //! Reads an object's metadata, and hands the rest to the decoder that the table of kinds names.
 
-use super::common::{OwnLabels, Provenance, has_condition, reference};
+use super::common::{Provenance, has_condition, reference};
 use super::{
     budget, ecosystem, env, hpa, keda, namespace, referenced, release, scheduling, usage, workload,
 };
@@ -18,13 +18,12 @@ pub fn object<'a>(
     root: &'a Value,
     namespace: &str,
     provenance: Provenance,
-    own_labels: OwnLabels,
 ) -> Read<'a, Option<Object>> {
     let Some(kind) = root.get("kind").as_str() else {
         return Ok(None);
     };
     if let Some(api_version) = root.get("apiVersion").as_str() {
-        return object_of(api_version, kind, root, namespace, provenance, own_labels);
+        return object_of(api_version, kind, root, namespace, provenance);
     }
     if kinds::named(kind).is_some() && root.get("metadata").is_map() {
         return Err(root
@@ -35,14 +34,13 @@ pub fn object<'a>(
 }
 
 /// Decodes an item of an API server's list, which omits the kind.
-pub fn listed<'a>(kind: &Kind, root: &'a Value, own_labels: OwnLabels) -> Read<'a, Option<Object>> {
+pub fn listed<'a>(kind: &Kind, root: &'a Value) -> Read<'a, Option<Object>> {
     object_of(
         &kind.api_version(),
         kind.name,
         root,
         "",
         Provenance::Cluster,
-        own_labels,
     )
 }
 
@@ -52,7 +50,6 @@ fn object_of<'a>(
     root: &'a Value,
     namespace: &str,
     provenance: Provenance,
-    own_labels: OwnLabels,
 ) -> Read<'a, Option<Object>> {
     let metadata = root.get("metadata");
     let mut id = Id::new(
@@ -119,7 +116,7 @@ fn object_of<'a>(
         meta.helm = release::membership(root, &spec);
     }
     let mut object = Object { meta, spec };
-    if own_labels == OwnLabels::Keep && object.may_keep_labels() {
+    if object.is_scalable() || object.defines_scaling() {
         let mut labels = Labels::read(metadata.get("labels"));
         labels.0.sort();
         object.meta.labels = Some(Box::new(labels));

@@ -29,8 +29,9 @@ mod unread;
 mod usage;
 mod workload;
 
-pub use common::{OwnLabels, Provenance, only_keys};
+pub use common::{Provenance, only_keys};
 pub use dispatch::{listed, object};
+pub use pinned::owns_replicas;
 pub use pod_template::pod;
 pub use stand_ins::StandIns;
 pub use unread::{ONLY_WHAT_IS_DECODED, WITHOUT_UNREAD_MANAGED_FIELDS, is_of_an_unread_kind};

@@ -54,7 +54,7 @@ pub fn was_scaled(root: &Value) -> bool {
         .any(|entry| entry.get("subresource").as_str() == Some("scale") && owns_replicas(entry))
 }
 
-fn owns_replicas(entry: &Value) -> bool {
+pub fn owns_replicas(entry: &Value) -> bool {
     entry.at(&["fieldsV1", "f:spec", "f:replicas"]).is_map()
 }
 

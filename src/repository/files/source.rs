@@ -13,7 +13,7 @@ use super::lines::{Lines, Position};
 use crate::document::stream::{self, Document};
 use crate::document::yaml::AliasAllowance;
 use crate::document::{ReadError, Value, placeholders, yaml};
-use crate::model::decode::{self, OwnLabels, Provenance, StandIns};
+use crate::model::decode::{self, Provenance, StandIns};
 use crate::model::loaded::Contents;
 use crate::model::object::Origin;
 use crate::text::Text;
@@ -203,16 +203,10 @@ impl Source {
     }
 
     /// Decodes every document. `number` is this source's position in the run, and `namespace` stands in for an omitted one.
-    pub fn contents(
-        &self,
-        number: usize,
-        namespace: &str,
-        placeholders: Placeholders,
-        own_labels: OwnLabels,
-    ) -> Contents {
+    pub fn contents(&self, number: usize, namespace: &str, placeholders: Placeholders) -> Contents {
         let documents = stream::split(&self.text).into_par_iter();
         documents
-            .map(|document| self.decode(&document, number, namespace, placeholders, own_labels))
+            .map(|document| self.decode(&document, number, namespace, placeholders))
             .reduce(Contents::default, Contents::merge)
     }
 
@@ -222,7 +216,6 @@ impl Source {
         number: usize,
         namespace: &str,
         placeholders: Placeholders,
-        own_labels: OwnLabels,
     ) -> Contents {
         let mut contents = Contents::default();
         let text = &self.text[document.range.clone()];
@@ -253,7 +246,7 @@ impl Source {
             } else {
                 StandIns::default()
             };
-            match decode::object(&filled, namespace, Provenance::Manifest, own_labels) {
+            match decode::object(&filled, namespace, Provenance::Manifest) {
                 Ok(Some(mut object)) => {
                     stand_ins.mark(&mut object);
                     object.meta.origin.0 = Some(Origin {

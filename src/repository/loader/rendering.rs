@@ -165,12 +165,7 @@ impl Loader<'_> {
             render_inputs: root.render_inputs(),
         });
         let purpose = self.cache.options.purpose;
-        let mut contents = source.contents(
-            number,
-            &root.namespace,
-            purpose.placeholders(),
-            self.cache.options.own_labels,
-        );
+        let mut contents = source.contents(number, &root.namespace, purpose.placeholders());
         for object in &mut contents.objects {
             if root.ignores_replicas_of(&object.meta.id)
                 && let Spec::Workload(workload) = &mut Arc::make_mut(object).spec

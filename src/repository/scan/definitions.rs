@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::mentions::last_word;
@@ -21,7 +22,7 @@ pub struct Definition {
 }
 
 static KIND: LazyLock<Regex> = LazyLock::new(|| {
-    let kinds = "HorizontalPodAutoscaler|ScaledObject|ScaledJob|HTTPScaledObject";
+    let kinds = kinds::autoscalers().map(|kind| kind.name).join("|");
     let pattern = format!(r#"kind["']?[ \t]*[:=][ \t]*["']?({kinds})(?-u:\b)["']?"#);
     Regex::new(&pattern).expect("the pattern is valid")
 });

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::declarations;
+use crate::model::{declarations, kinds};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mentions {
@@ -43,12 +43,7 @@ impl Mentions {
             text.contains("scaleTargetRef") && !has(&["CustomResourceDefinition"]);
         Mentions {
             scaling: scale_target_ref
-                || has(&[
-                    "HorizontalPodAutoscaler",
-                    "ScaledObject",
-                    "ScaledJob",
-                    "HTTPScaledObject",
-                ])
+                || kinds::autoscalers().any(|kind| has(&[kind.name]))
                 || has(&["VerticalPodAutoscaler", "Canary"]),
             scale_target_ref,
             max_replicas: text.contains("maxReplica"),

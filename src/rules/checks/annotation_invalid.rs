@@ -8,7 +8,6 @@ use crate::index::budgets::Unresolved;
 use crate::index::numbers::NoNumber;
 use crate::model::budget::Budget;
 use crate::model::declarations::{Declarations, IGNORE, PREFIX};
-use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
 use crate::rules::support::consumer::{declared_at, replicas_at};
@@ -48,10 +47,6 @@ kind: Deployment
 metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::Object(check_values),
         Check::Object(check_ignored_rules),
@@ -60,6 +55,7 @@ metadata: {annotations: {scaleguard.dev/warm-up: 90s}}
         Check::ScaleTarget(check_variables),
         Check::ScaleTarget(check_pod_template),
     ],
+    ..DEFAULTS
 };
 
 fn check_values(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {

@@ -3,7 +3,6 @@
 use crate::index::ScaleTarget;
 use crate::model::autoscaler::AutoscalerKind;
 use crate::model::declarations::REPLACES;
-use crate::model::kinds;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::target_ref_at;
@@ -55,15 +54,14 @@ spec:
   advanced: {horizontalPodAutoscalerConfig: {name: api}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
     admission: AtAdmission::DenyNewRival,
+    about: About::RivalAutoscaler,
     checks: &[
         Check::Autoscaler(check_same_target),
         Check::Autoscaler(check_overlapping_targets),
         Check::ScaleTarget(check_http_scalers),
     ],
+    ..DEFAULTS
 };
 
 fn check_same_target(

@@ -25,11 +25,8 @@ kind: HorizontalPodAutoscaler
 spec: {minReplicas: 2, maxReplicas: 6}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {

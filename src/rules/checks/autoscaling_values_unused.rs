@@ -12,17 +12,14 @@ chart has no template for an HPA, calls the value `hpa.enabled`, or guards the t
 condition. Many charts also leave out `replicas` when that value is on, and then run a single pod.
 
 The rule looks for `enabled: true` under a key such as `autoscaling` or `hpa`, in the values that
-`lint` renders a chart with, and in a Helm release that the webhook is shown. The finding points at
-the workload. `audit` does not read releases, and so never reports it.
+`lint` renders a chart with. The finding points at the workload. The webhook and `audit` read no
+values, and so never report it.
 
 It does not fire if the render holds any autoscaler, or hands the values on to another object, as
 for Knative or an operator. Nor does it for a component that is switched off or not rendered, or
 for a chart that could only be rendered in part.
 
 The examples are the values of a chart whose HPA is guarded by `hpa.enabled`.
-
-Nothing that is stored shows what the values were. So where the policy makes this an error, the
-webhook refuses every install and upgrade that has it.
 
 Bad:
 ```yaml
@@ -34,11 +31,8 @@ Good:
 hpa: {enabled: true}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {

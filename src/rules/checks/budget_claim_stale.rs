@@ -41,14 +41,12 @@ metadata: {annotations: {scaleguard.dev/uses: orders-db=env.DB_POOL_SIZE}}
 spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, value: "14"}]}]}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::Budget],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::ScaleTarget(check_pool),
         Check::ScaleTarget(check_removed),
     ],
+    ..DEFAULTS
 };
 
 fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {

@@ -44,11 +44,10 @@ metadata: {annotations: {scaleguard.dev/uses: orders-db=10}}
 spec: {template: {spec: {containers: [{name: app, env: [{name: DB_HOST, value: orders-rw.db}]}]}}}
 ```
 "#,
-    params: &[],
     symptom_of: &["annotation-invalid"],
     needs: &[Fact::Budget],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {

@@ -89,14 +89,12 @@ kind: HorizontalPodAutoscaler
 spec: {maxReplicas: 4}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MaxReplicas, Fact::Budget],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::ScaleTarget(check_max_replicas),
         Check::ScaleTarget(check_downstream_budgets),
     ],
+    ..DEFAULTS
 };
 
 /// How many of a budget's other consumers the help names.

@@ -41,11 +41,9 @@ kind: Deployment
 spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MaxReplicas, Fact::Budget, Fact::Surge],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {

@@ -1,7 +1,6 @@
 //! Neither a DownstreamBudget nor a `max-replicas` annotation limits an autoscaler.
 
 use crate::model::declarations::{MAX_REPLICAS, USES};
-use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::maximum_at;
 use crate::rules::support::replica_limits::annotated_limits;
@@ -29,11 +28,10 @@ metadata: {annotations: {scaleguard.dev/max-replicas: "10"}}
 spec: {maxReplicas: 10}
 ```
 "#,
-    params: &[],
     symptom_of: &["annotation-invalid"],
     needs: &[Fact::MaxReplicas, Fact::Budget],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::model::budget::Budget;
 use crate::model::declarations::USES;
 use crate::model::id::Id;
-use crate::model::kinds;
 use crate::model::object::Object;
 use crate::rules::prelude::*;
 use crate::rules::support::references::did_you_mean;
@@ -41,14 +40,11 @@ metadata: {name: orders-db}
 spec: {capacity: 120}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[
         Check::ScaleTarget(check_claims),
         Check::Object(check_consumers),
     ],
+    ..DEFAULTS
 };
 
 fn check_claims(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {

@@ -46,10 +46,9 @@ spec:
 ```
 "#,
     params: &[AnyParam::Number(MIN_SECONDS)],
-    symptom_of: &[],
     needs: &[Fact::MinReplicas, Fact::Cooldown, Fact::WarmUp],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

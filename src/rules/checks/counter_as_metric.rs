@@ -39,11 +39,9 @@ spec:
         target: {type: AverageValue, averageValue: 100}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::MisleadingMetric,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {

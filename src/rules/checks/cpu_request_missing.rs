@@ -1,6 +1,5 @@
 //! A CPU Utilization metric has no request to divide by.
 
-use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::requests;
 
@@ -48,13 +47,12 @@ spec:
 ```
 "#,
     params: &[AnyParam::Switch(ALL_WORKLOADS)],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::MissingRequest,
     checks: &[
         Check::Autoscaler(check_metrics),
         Check::ScaleTarget(check_all_workloads),
     ],
+    ..DEFAULTS
 };
 
 fn check_metrics(

@@ -37,11 +37,10 @@ metadata: {name: api}
 spec: {selector: {matchLabels: {app: api}}, maxUnavailable: 1}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MinReplicas, Fact::Disruptions],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::DISRUPTION_BUDGET],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// How many replica counts are tried in the search for a minimum that allows an eviction.

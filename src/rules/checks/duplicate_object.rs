@@ -35,12 +35,9 @@ kind: HorizontalPodAutoscaler
 spec: {maxReplicas: 8}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     // An index holds one definition of each object, so the code that sees the others calls `report`.
     checks: &[],
+    ..DEFAULTS
 };
 
 /// Two definitions whose names are placeholders may well become two objects.

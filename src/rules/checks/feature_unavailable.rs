@@ -42,11 +42,9 @@ kind: HorizontalPodAutoscaler
 spec: {behavior: {scaleUp: {stabilizationWindowSeconds: 0}}}
 ```
 "#,
-    params: &[],
     symptom_of: &["scale-to-zero-unsupported"],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 struct Feature {

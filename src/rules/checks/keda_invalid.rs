@@ -6,7 +6,6 @@ use crate::document::placeholders;
 use crate::index::IndexKey;
 use crate::model::autoscaler::Keda;
 use crate::model::keda::trigger::Triggers;
-use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::spec_error::{MISSING_FIELD, SpecError};
 use crate::rules::finding::Finding;
@@ -63,11 +62,8 @@ spec:
     - {type: redis, metadata: {address: "cache.shop:6379", listName: jobs, listLength: "10"}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Object(check)],
+    ..DEFAULTS
 };
 
 /// KEDA puts both names into labels.

@@ -36,11 +36,9 @@ kind: HorizontalPodAutoscaler
 spec: {minReplicas: 20, maxReplicas: 30}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
     admission: AtAdmission::AlsoOnScale,
     checks: &[Check::ScaleTarget(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mut Reporter) {

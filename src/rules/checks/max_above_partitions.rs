@@ -3,7 +3,6 @@
 use crate::index::IndexKey;
 use crate::model::Replicas;
 use crate::model::keda::trigger::{Detail, MetricType, Trigger};
-use crate::model::kinds;
 use crate::model::referenced::KafkaTopic;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::{lower_maximum_to, maximum_at};
@@ -55,11 +54,10 @@ spec:
   triggers: [{type: kafka, metadata: {bootstrapServers: "kafka.streams:9092", consumerGroup: w, topic: orders}}]
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MaxReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::KAFKA_TOPIC],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// What one trigger reads.

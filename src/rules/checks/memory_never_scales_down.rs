@@ -62,8 +62,9 @@ spec:
         Fact::MinReplicas,
         Fact::MaxReplicas,
     ],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::USAGE],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(

@@ -37,11 +37,9 @@ spec:
   template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 256Mi}}}]}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::MissingRequest,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -37,11 +37,9 @@ spec:
       containers: [{name: app, command: [java, -jar, app.jar], resources: {requests: {cpu: 500m}}}]
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::MisleadingMetric,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

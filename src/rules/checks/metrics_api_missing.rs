@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use crate::model::autoscaler::Source;
 use crate::model::id::Id;
-use crate::model::kinds;
 use crate::model::object::MetricsApi;
 use crate::rules::prelude::*;
 
@@ -38,11 +37,9 @@ metadata: {name: v1beta1.metrics.k8s.io}
 status: {conditions: [{type: Available, status: "True"}]}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::API_SERVICE],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// One of the three metrics APIs.

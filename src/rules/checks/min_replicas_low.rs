@@ -34,8 +34,8 @@ spec: {minReplicas: 2}
     params: &[AnyParam::Number(MIN)],
     symptom_of: &["scale-to-zero-unsupported"],
     needs: &[Fact::MinReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {

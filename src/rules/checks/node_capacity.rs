@@ -45,11 +45,11 @@ metadata: {name: n1}
 status: {allocatable: {cpu: 8, memory: 16Gi, pods: 110}}
 ```
 "#,
-    params: &[],
     symptom_of: &["quantity-suspicious"],
     needs: &[Fact::MaxReplicas, Fact::Resources],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::NODE, &kinds::NODE_POOL, &kinds::AUTOSCALER_STATUS],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// How much of one resource a pod takes on a node.

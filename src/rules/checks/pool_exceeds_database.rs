@@ -54,11 +54,9 @@ kind: Deployment
 spec: {template: {spec: {containers: [{name: app, env: [{name: DB_HOST, value: orders-rw}, {name: DB_POOL, value: "10"}]}]}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
     admission: AtAdmission::CannotDeny,
     checks: &[Check::ScaleTarget(check)],
+    ..DEFAULTS
 };
 
 fn is_same(a: Endpoint, b: Endpoint) -> bool {

@@ -35,14 +35,13 @@ spec:
   template: {spec: {containers: [{name: app, resources: {requests: {cpu: 500m, memory: 512Mi}}}]}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::Resources, Fact::Metrics],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::WrongSize,
     checks: &[
         Check::Autoscaler(check_targets),
         Check::Autoscaler(check_template),
     ],
+    ..DEFAULTS
 };
 
 const ONE_MIB: Milli = Milli(1000 << 20);

@@ -3,7 +3,6 @@
 use crate::index::totals::QuotaTotal;
 use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
-use crate::model::kinds;
 use crate::model::namespace::{Charge, Quota};
 use crate::model::pod::Container;
 use crate::model::quantity::Milli;
@@ -41,11 +40,10 @@ metadata: {name: compute}
 spec: {hard: {requests.cpu: 4}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MaxReplicas, Fact::Resources],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::QUOTA],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

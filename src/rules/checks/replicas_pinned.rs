@@ -34,11 +34,10 @@ kind: Deployment
 spec: {replicas: null}
 ```
 "#,
-    params: &[],
     symptom_of: &["target-at-zero"],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::SecondWriter,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -36,10 +36,9 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 ```
 "#,
     params: &[AnyParam::Number(MIN_SECONDS)],
-    symptom_of: &[],
     needs: &[Fact::Behavior, Fact::WarmUp],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

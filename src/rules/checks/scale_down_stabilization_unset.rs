@@ -29,11 +29,10 @@ kind: HorizontalPodAutoscaler
 spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 ```
 "#,
-    params: &[],
     symptom_of: &["scale-down-stabilization-short"],
     needs: &[Fact::Behavior],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use crate::index::SelectorOf;
-use crate::model::kinds;
 use crate::model::pod::Role;
 use crate::model::referenced::Service;
 use crate::rules::prelude::*;
@@ -40,11 +39,9 @@ kind: Deployment
 spec: {template: {spec: {containers: [{name: app, lifecycle: {preStop: {sleep: {seconds: 10}}}}]}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::SERVICE],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

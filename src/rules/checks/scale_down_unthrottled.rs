@@ -36,16 +36,14 @@ kind: HorizontalPodAutoscaler
 spec: {behavior: {scaleDown: {policies: [{type: Pods, value: 1, periodSeconds: 60}]}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[
         Fact::Behavior,
         Fact::WarmUp,
         Fact::MinReplicas,
         Fact::MaxReplicas,
     ],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -49,14 +49,13 @@ spec:
     - {type: redis, metadata: {address: "cache.shop:6379", listName: jobs, activationListLength: "0"}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MinReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::SERVICE],
     checks: &[
         Check::Autoscaler(check_something_wakes_it),
         Check::Object(check_activation),
     ],
+    ..DEFAULTS
 };
 
 fn check_something_wakes_it<'a>(

@@ -27,11 +27,9 @@ kind: HorizontalPodAutoscaler
 spec: {minReplicas: 1}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MinReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

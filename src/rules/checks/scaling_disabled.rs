@@ -25,11 +25,9 @@ kind: HorizontalPodAutoscaler
 spec: {minReplicas: 4, maxReplicas: 8}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MinReplicas, Fact::MaxReplicas, Fact::Behavior],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {

@@ -38,11 +38,9 @@ spec:
   template: {metadata: {labels: {app: api-worker}}, spec: {containers: [{name: worker}]}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::MisleadingMetric,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -36,11 +36,8 @@ spec:
     metadata: {annotations: {linkerd.io/inject: enabled, config.linkerd.io/proxy-cpu-request: 100m}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -31,11 +31,8 @@ kind: Deployment
 spec: {template: {spec: {containers: [{name: app, command: [celery, -A, shop, worker]}]}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -1,6 +1,5 @@
 //! The manifest sets `replicas: 0`, which switches the HPA off.
 
-use crate::model::kinds;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::minimum_at;
 use crate::rules::support::pinned::unpin;
@@ -34,11 +33,9 @@ kind: Deployment
 spec: {replicas: null}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::Replicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -31,11 +31,9 @@ kind: HorizontalPodAutoscaler
 spec: {scaleTargetRef: {name: api}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::TargetKind],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

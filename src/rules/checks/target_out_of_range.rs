@@ -40,8 +40,8 @@ spec:
     params: &[AnyParam::Number(MIN), AnyParam::Number(MAX)],
     symptom_of: &["target-unreachable"],
     needs: &[Fact::Metrics],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// From this percentage of the limit on, a target is taken to be chosen with the limit in mind.

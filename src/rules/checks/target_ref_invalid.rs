@@ -29,11 +29,10 @@ kind: HorizontalPodAutoscaler
 spec: {scaleTargetRef: {apiVersion: apps/v1}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::TargetKind],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    about: About::MisleadingMetric,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {

@@ -55,11 +55,12 @@ spec:
     - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
 ```
 "#,
-    params: &[],
     symptom_of: &["quantity-suspicious"],
     needs: &[Fact::Metrics, Fact::Resources, Fact::Behavior],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::VPA],
+    about: About::WrongSize,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// Advice keeps a little distance from the exact threshold, so that rounding cannot undo it.

@@ -45,11 +45,8 @@ spec:
     - {type: rabbitmq, metadata: {host: "amqp://broker.shop", queueName: orders}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Object(check)],
+    ..DEFAULTS
 };
 
 fn check(_: &Context, object: &Arc<Object>, reporter: &mut Reporter) {

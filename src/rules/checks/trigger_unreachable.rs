@@ -8,7 +8,6 @@ use crate::index::variables::InContainer;
 use crate::model::keda::scalers::ADDRESS_KEYS;
 use crate::model::keda::trigger::may_be_a_password;
 use crate::model::keda::trigger::{Trigger, Triggers};
-use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::pod::Role;
 use crate::model::referenced::Service;
@@ -56,11 +55,9 @@ spec:
     - {type: redis, metadata: {address: "cache.shop.svc:6379", listName: jobs}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::SERVICE],
     checks: &[Check::Object(check)],
+    ..DEFAULTS
 };
 
 const KEDA_NAMESPACES: [&str; 4] = ["keda", "keda-system", "openshift-keda", "kube-system"];

@@ -71,8 +71,10 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 70
         Fact::MinReplicas,
         Fact::MaxReplicas,
     ],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::USAGE],
+    about: About::WrongSize,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(

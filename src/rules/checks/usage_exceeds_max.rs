@@ -64,8 +64,9 @@ spec: {maxReplicas: 8}
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
     needs: &[Fact::Metrics, Fact::Resources, Fact::MaxReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::USAGE],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(

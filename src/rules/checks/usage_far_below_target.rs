@@ -62,8 +62,10 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 10
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
     symptom_of: &["quantity-suspicious"],
     needs: &[Fact::Metrics, Fact::Resources, Fact::MinReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::USAGE],
+    about: About::WrongSize,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check<'a>(

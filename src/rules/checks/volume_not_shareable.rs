@@ -1,6 +1,5 @@
 //! Every pod mounts a volume that only one node, or one pod, can have.
 
-use crate::model::kinds;
 use crate::model::referenced::VolumeClaim;
 use crate::rules::prelude::*;
 use crate::rules::support::autoscaler_fields::{lower_maximum_to, maximum_at};
@@ -48,11 +47,9 @@ spec:
       volumes: [{name: data, persistentVolumeClaim: {claimName: uploads}}]
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::VOLUME_CLAIM],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -41,11 +41,10 @@ spec:
   resourcePolicy: {containerPolicies: [{containerName: "*", controlledResources: [memory]}]}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::VPA],
+    about: About::MisleadingMetric,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

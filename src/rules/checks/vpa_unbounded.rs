@@ -38,11 +38,10 @@ spec:
       - {containerName: "*", controlledResources: [memory], maxAllowed: {memory: 2Gi}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::MaxReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
+    reads: &[&kinds::VPA],
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 fn check(

@@ -42,11 +42,9 @@ kind: HorizontalPodAutoscaler
 spec: {behavior: {scaleUp: {stabilizationWindowSeconds: 90}}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
     needs: &[Fact::Behavior, Fact::WarmUp, Fact::MaxReplicas],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::Autoscaler(check)],
+    ..DEFAULTS
 };
 
 /// A scale-up window of this length or more counts as a slow scale-up.

@@ -1,6 +1,5 @@
 //! The Deployment that a Rollout takes its template from runs pods of its own.
 
-use crate::model::kinds;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -32,11 +31,8 @@ metadata: {name: api}
 spec: {workloadRef: {apiVersion: apps/v1, kind: Deployment, name: api, scaleDown: onsuccess}}
 ```
 "#,
-    params: &[],
-    symptom_of: &[],
-    needs: &[],
-    admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[Check::ScaleTarget(check)],
+    ..DEFAULTS
 };
 
 fn check(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {

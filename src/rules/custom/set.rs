@@ -8,7 +8,6 @@ use regex::Regex;
 use super::evaluation::Evaluation;
 use super::rule::CustomRule;
 use super::view::AutoscalerView;
-use super::view_fields::ViewField;
 
 #[derive(Debug, Default)]
 pub struct CustomRules {
@@ -31,12 +30,6 @@ impl CustomRules {
 
     pub fn get(&self, id: &str) -> Option<&CustomRule> {
         self.rules.iter().find(|rule| rule.id == id)
-    }
-
-    /// Whether one of them reads the labels of an autoscaler or workload.
-    pub fn read_labels(&self) -> bool {
-        let mut fields = self.rules.iter().flat_map(CustomRule::reads);
-        fields.any(|field| matches!(field, ViewField::Labels | ViewField::WorkloadLabels))
     }
 
     pub fn evaluation(&self, view: AutoscalerView) -> Evaluation {

@@ -3,7 +3,6 @@
 use crate::index::ScaleTarget;
 use crate::model::keda::promql::SeriesSelector;
 use crate::model::keda::trigger::{Detail, Trigger};
-use crate::model::kinds;
 use crate::model::pod::Pod;
 use crate::model::referenced::Service;
 use crate::model::selector::{Labels, Selector};

@@ -2,7 +2,6 @@
 
 use crate::index::IndexKey;
 use crate::model::id::Id;
-use crate::model::kinds;
 use crate::rules::prelude::*;
 
 /// A misspelt name is compared with this many that come before it in the alphabet, and as many after it.

@@ -375,26 +375,3 @@ fn an_upgrade_succeeds_exactly_when_lint_finds_nothing_new_or_worse() {
     );
     installation.assert_all_were_judged();
 }
-
-#[test]
-fn a_release_whose_values_switch_on_no_autoscaler_is_warned() {
-    const RULE: &str = "autoscaling-values-unused";
-    let Some(installation) = Installation::start_under(&release::policy(), &[]) else {
-        return;
-    };
-    in_both_modes(&installation, "unused-switch", |release, ns| {
-        let switched_on = ["--set=autoscaling.enabled=true"];
-        let alone = [deployment(ns, "api")];
-        let printed = release.with_chart("install", &alone, &switched_on).unwrap();
-        assert!(
-            printed.contains(RULE) && printed.contains("autoscaling.enabled"),
-            "{printed}"
-        );
-        assert!(!printed.contains(PASSWORD), "{printed}");
-        let scaled = [deployment(ns, "api"), hpa(ns, "api")];
-        let printed = release
-            .with_chart("upgrade", &scaled, &switched_on)
-            .unwrap();
-        assert!(!printed.contains(RULE), "{printed}");
-    });
-}
