@@ -28,11 +28,12 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 8] = [
+const SECTIONS: [(&str, fn()); 9] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
     ("scale", sections::scale::run),
     ("shapes", sections::shapes::run),
+    ("releases", sections::releases::run),
     ("cluster", sections::cluster::run),
     ("journal", sections::journal::run),
     ("soak", sections::soak::run),

@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use super::summary::Clock;
 use super::table;
-use crate::index::{Index, Reference, View};
+use crate::index::{Index, View};
 use crate::model::declarations::Ignore;
 use crate::model::kinds;
 use crate::model::object::Object;
+use crate::model::reference::Reference;
 use crate::rules::checks::budget_exceeded;
 use crate::text::Text;
 

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::exemptions::{self, Exemption};
 use super::summary::{Clock, Consumer, Summary};
-use crate::clusters::Clusters;
-use crate::clusters::sums::{ConsumerKey, Sum};
 use crate::index::{Index, View};
 use crate::model::budget::Budget;
 use crate::model::kinds;
 use crate::model::loaded::{Certainty, LoadedSource};
+use crate::repository::clusters::Clusters;
+use crate::repository::clusters::sums::{ConsumerKey, Sum};
 use crate::text::Text;
 
 /// In the order of their names. One budget is here once for each cluster that uses it, or once if none does.
@@ -105,7 +105,7 @@ pub fn exemptions(sources: &[LoadedSource], clock: Clock) -> Vec<Exemption> {
     for source in sources {
         if !source.context && source.certainty != Certainty::SwitchedOn {
             let objects = by_cluster
-                .entry((source.cluster.as_ref(), source.root.as_ref()))
+                .entry((source.cluster.clone(), source.root_name()))
                 .or_default();
             objects.extend(source.objects.iter().cloned());
         }
@@ -118,7 +118,7 @@ pub fn exemptions(sources: &[LoadedSource], clock: Clock) -> Vec<Exemption> {
         {
             all.extend(exemptions::all(
                 &Index::from_iter(objects),
-                group.or(root),
+                group.or(root).as_ref(),
                 clock,
             ));
         }

@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::table;
 use crate::engine::Checker;
-use crate::index::Reference;
 use crate::index::budgets::{Claim, ClaimedBy};
 use crate::index::limits::tightest;
 use crate::index::reserved::Reserved;
@@ -18,6 +17,7 @@ use crate::model::amount::Amount;
 use crate::model::budget::{self, Budget};
 use crate::model::id::Id;
 use crate::model::object::Typed;
+use crate::model::reference::Reference;
 use crate::rules::checks::budget_exceeded;
 use crate::rules::settings::LongestExemptions;
 use crate::text::{Text, one_line};
@@ -123,7 +123,7 @@ impl Summary {
             .collect();
         consumers.sort_by_key(|consumer| Reverse(consumer.demand));
         let peak_of = |(id, spread): &(Id, i128)| Peak {
-            object: Reference::to_target(&view.scale_target(id)),
+            object: view.scale_target(id).reference(),
             claimed: total.sum.least.saturating_add(*spread),
         };
         let share_of = |(position, share): (usize, &budget::Share)| Share {
@@ -352,7 +352,7 @@ impl Consumer {
         };
         Some(Consumer {
             id: target.id.clone(),
-            object: Reference::to_target(target),
+            object: target.reference(),
             per_replica: claim.map(|claim| claim.per_replica),
             replicas: bound.map(|bound| bound.replicas),
             demand: counted.map(|(claim, bound)| claim.at(bound.replicas)),
@@ -394,7 +394,7 @@ fn uncounted(view: &View, budget: Typed<Budget>) -> Vec<Reference> {
     }
     let mut targets = view.all_scale_targets();
     targets.retain(|target| view.link_without_claim(budget, target).is_some());
-    targets.iter().map(Reference::to_target).collect()
+    targets.iter().map(ScaleTarget::reference).collect()
 }
 
 fn bar(percent: i128) -> String {

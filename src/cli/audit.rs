@@ -7,7 +7,7 @@ use anyhow::Context;
 use kube::Client;
 
 use super::cluster_args::{Connection, NamespaceArgs};
-use super::output::{note, progress};
+use super::output::note;
 use super::permitted::{self, Permitted};
 use super::policy_args::PolicyArgs;
 use super::policy_file;
@@ -21,8 +21,9 @@ use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::Object;
 use crate::policy::{Mode, Policy};
+use crate::progress::progress;
 use crate::report::Report;
-use crate::repository::files::source::Source;
+use crate::repository::source::Source;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
 use crate::usage::{as_object, refresh};
 
@@ -72,7 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     if let Some(prometheus) = prometheus {
         add_usage(&prometheus, &mut permitted.contents.objects).await;
     }
-    let environment = permitted.add_surroundings(&client, &namespace).await?;
+    let environment = permitted.add_what_rules_read(&client, &namespace).await?;
 
     let Permitted {
         contents,

@@ -9,11 +9,11 @@ use super::output::{TextOrJson, note, print};
 use super::status::Status;
 use crate::budgets::summary::Summary;
 use crate::budgets::{discover, in_clusters};
-use crate::clusters::sums::why_not_added_up;
-use crate::clusters::{Clusters, choice};
 use crate::index::View;
 use crate::model::kinds;
 use crate::report::write_json;
+use crate::repository::clusters::sums::why_not_added_up;
+use crate::repository::clusters::{Clusters, choice};
 use crate::text;
 
 #[derive(clap::Args)]

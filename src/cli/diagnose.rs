@@ -21,9 +21,9 @@ use crate::model::loaded::Contents;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::report::{self, Entry, Report};
-use crate::repository;
 use crate::repository::boundary;
-use crate::repository::files::source::Source;
+use crate::repository::find::discover::plain_files_in;
+use crate::repository::source::Source;
 use crate::rules::context::{Context, Environment};
 use crate::text::Text;
 
@@ -124,7 +124,7 @@ impl Args {
     fn read_exports(&self) -> anyhow::Result<Bundle> {
         let mut bundle = Bundle::default();
         let mut allowance = AliasAllowance::default();
-        for file in repository::plain_files_in(&self.from)? {
+        for file in plain_files_in(&self.from)? {
             bundle
                 .documents
                 .extend(Source::open(&file)?.documents_within(&mut allowance)?);
@@ -198,7 +198,7 @@ mod tests {
     fn the_fields_that_a_saved_bundle_lacks_cause_no_finding() {
         let mut compared = 0;
         let mut lost = BTreeSet::new();
-        for file in repository::plain_files_in(&["tests/cases".into()]).unwrap() {
+        for file in plain_files_in(&["tests/cases".into()]).unwrap() {
             let documents = Source::open(&file).unwrap().documents().unwrap_or_default();
             let bundle = Bundle {
                 documents,

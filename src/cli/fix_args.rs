@@ -8,7 +8,7 @@ use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::fix::{Fixer, Outcome};
 use crate::report::Report;
-use crate::repository::loaded::Loaded;
+use crate::repository::Repository;
 use crate::rules::finding::FixSafety;
 use crate::text::{self, count};
 
@@ -32,13 +32,13 @@ impl FixArgs {
     }
 
     /// Returns the repository as `reload` read it after the edits, if there were any.
-    pub fn run<T: AsRef<Loaded>>(
+    pub fn run(
         &self,
         checker: Checker,
-        loaded: &Loaded,
+        loaded: &Repository,
         paths: &[PathBuf],
-        reload: impl Fn() -> T,
-    ) -> anyhow::Result<Option<T>> {
+        reload: impl Fn() -> Repository,
+    ) -> anyhow::Result<Option<Repository>> {
         if !self.is_wanted() {
             return Ok(None);
         }
@@ -69,7 +69,7 @@ impl FixArgs {
             }
             outcome.files.write()?;
             let reloaded = reload();
-            let surprises = outcome.surprises(reloaded.as_ref());
+            let surprises = outcome.surprises(&reloaded);
             if surprises.is_empty() {
                 self.tell(&outcome, loaded, checker);
                 return Ok(Some(reloaded));
@@ -80,7 +80,7 @@ impl FixArgs {
         }
     }
 
-    fn tell(&self, outcome: &Outcome, loaded: &Loaded, checker: Checker) {
+    fn tell(&self, outcome: &Outcome, loaded: &Repository, checker: Checker) {
         let mut by_cause = BTreeMap::<_, Results>::new();
         for (finding, refusal) in &outcome.refused {
             by_cause

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use super::output::{note, progress, write_file};
+use super::output::{note, write_file};
 use super::policy_args::PROJECT_POLICY;
 use super::status::Status;
-use crate::repository;
-use crate::repository::helm::chart::CHART;
-use crate::repository::helm::values_files;
-use crate::repository::loaded::Loaded;
+use crate::model::root_id::RootId;
+use crate::repository::Repository;
 use crate::repository::options::Options;
 use crate::repository::paths::shown;
+use crate::repository::render::helm::values_files;
+use crate::repository::skipped::Place;
 use crate::text::count;
 
 /// A list in a comment is there to show the form, so a few entries do.
@@ -36,21 +36,19 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         offline: true,
         ..Options::default()
     };
-    let progress = progress(0, "files and roots");
-    let loaded = repository::load(&[".".into()], &[], &options, &progress);
-    progress.finish_and_clear();
+    let loaded = Repository::read(&[".".into()], &options);
 
     write_file(Path::new(PROJECT_POLICY), policy_text(&loaded)?)?;
     let judged = loaded.coverage.iter().filter(|entry| entry.judged).count();
     note(&format!(
-        "wrote {PROJECT_POLICY}; `scaleguard lint .` judges {judged} of {} here",
+        "wrote {PROJECT_POLICY}; `scaleguard lint .` reads {judged} of {} here",
         count(loaded.coverage.len(), "autoscaler")
     ));
     Ok(Status::Clean)
 }
 
 /// As it is written it is the policy `recommended`. Each line that starts with `#` and two spaces can be uncommented.
-fn policy_text(loaded: &Loaded) -> Result<String, std::fmt::Error> {
+fn policy_text(loaded: &Repository) -> Result<String, std::fmt::Error> {
     let mut text = String::from(include_str!("../../policies/init.yaml"));
 
     writeln!(
@@ -83,15 +81,11 @@ fn policy_text(loaded: &Loaded) -> Result<String, std::fmt::Error> {
         text,
         "\n# The roots that run in one cluster. A budget is summed over each group.\nclusters:"
     )?;
-    let roots: BTreeSet<_> = loaded
-        .coverage
-        .iter()
-        .flat_map(|entry| &entry.roots)
-        .collect();
-    let roots = roots.iter().filter(|root| !root.contains('['));
+    let roots = scaled_roots(loaded).filter(|id| id.values().is_none());
+    let roots = BTreeSet::from_iter(roots.map(RootId::name)).into_iter();
     let roots: Vec<_> = roots
         .take(MOST_SUGGESTIONS)
-        .map(|root| quoted(&globset::escape(root)))
+        .map(|root| quoted(&globset::escape(&root)))
         .collect();
     if !roots.is_empty() {
         writeln!(text, "#  production: [{}]", roots.join(", "))?;
@@ -104,36 +98,32 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(crate::text::one_line(text)).to_string()
 }
 
-fn unreadable_files(loaded: &Loaded) -> BTreeSet<&str> {
+fn unreadable_files(loaded: &Repository) -> BTreeSet<&str> {
     let files = loaded
-        .not_read
-        .iter()
-        .filter(|each| each.subject.kind == "File");
-    let mut files: BTreeSet<_> = files.map(|each| each.subject.name.as_str()).collect();
-    // Leaving one of these out would take its autoscaler off the list of those that are not judged.
+        .not_read()
+        .into_iter()
+        .filter_map(|each| match &each.what {
+            Place::File(name) => Some(name.as_str()),
+            Place::Root(_) => None,
+        });
+    let mut files: BTreeSet<_> = files.collect();
+    // Leaving one of these out would take its autoscaler off the list of those that are not read.
     for entry in &loaded.coverage {
         files.remove(entry.file.as_str());
     }
     files
 }
 
+fn scaled_roots(loaded: &Repository) -> impl Iterator<Item = &RootId> {
+    let sources = loaded.loaded_sources.iter();
+    let scaled = sources.filter(|source| source.objects.iter().any(|it| it.defines_scaling()));
+    scaled.filter_map(|source| source.root.as_ref())
+}
+
 /// The charts with autoscalers that were rendered under their own names, or that failed.
-fn undeployed_charts(loaded: &Loaded) -> BTreeSet<PathBuf> {
-    let roots = loaded
-        .coverage
-        .iter()
-        .flat_map(|entry| &entry.roots)
-        .map(|root| root.as_str());
-    let failed = loaded
-        .contents
-        .errors
-        .iter()
-        .map(|error| error.file.as_str());
-    let folders = roots
-        .chain(failed)
-        .filter_map(|root| root.split('[').next());
-    folders
-        .map(PathBuf::from)
-        .filter(|folder| folder.join(CHART).is_file())
-        .collect()
+fn undeployed_charts(loaded: &Repository) -> BTreeSet<PathBuf> {
+    let failing = loaded.skipped.iter().filter(|each| each.fails_the_run);
+    let roots = scaled_roots(loaded).chain(failing.filter_map(|each| each.root_id()));
+    let charts = roots.filter(|id| id.values().is_some());
+    charts.map(|id| id.short_name().as_str().into()).collect()
 }

@@ -4,23 +4,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
-use super::baseline_file::Unreadable;
+use super::baseline_file;
 use super::fix_args::FixArgs;
-use super::output::{note, progress};
+use super::output::note;
 use super::policy_args::PolicyArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
 use crate::engine::Checker;
 use crate::fix::Placer;
 use crate::policy::Policy;
+use crate::policy::baseline::Baseline;
 use crate::report::Report;
-use crate::repository;
-use crate::repository::boundary;
-use crate::repository::helm::release::Values;
-use crate::repository::loaded::Loaded;
 use crate::repository::options::Options;
+use crate::repository::render::helm::release::Values;
+use crate::repository::{Repository, boundary};
 use crate::rules::context::Environment;
-use crate::text;
+use crate::{lint, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +53,7 @@ pub struct Args {
     /// Let no tool fetch anything, such as a remote base. What is left out is listed
     #[arg(long)]
     offline: bool,
-    /// Exit with 1 if an autoscaler could not be judged
+    /// Exit with 1 if an autoscaler was not read
     #[arg(long)]
     fail_on_unjudged: bool,
     /// Exit with 2 for any file or root that cannot be read, even one that cannot affect an autoscaler
@@ -95,98 +94,68 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         );
     }
     let options = args.options(&policy)?;
-    let mut repository = args.read(&options, &policy);
-    let sources = &repository.loaded.loaded_sources;
-    policy.baseline.learn_root_names(sources);
-    policy.baseline.migrate_release_names(sources);
-    let reload = || args.read(&options, &policy);
-    if let Some(fixed) = args.fixes.run(
-        repository.checker(&policy),
-        &repository.loaded,
-        &args.paths,
-        reload,
-    )? {
+    let read = |baseline: &Baseline| {
+        let mut repository = Repository::read(&args.paths, &options);
+        baseline_file::tolerate(&mut repository, baseline);
+        repository
+    };
+    let mut repository = read(&policy.baseline);
+    policy.baseline.learn_root_names(&repository.loaded_sources);
+    policy
+        .baseline
+        .migrate_release_names(&repository.loaded_sources);
+    let environment = environment_of(&repository);
+    let checker = Checker {
+        policy: &policy,
+        environment: &environment,
+        user: None,
+    };
+    let reload = || read(&policy.baseline);
+    if let Some(fixed) = args.fixes.run(checker, &repository, &args.paths, reload)? {
         repository = fixed;
     }
+    let checker = Checker {
+        environment: &environment_of(&repository),
+        ..checker
+    };
+    let sources = &repository.loaded_sources;
+    let results = lint::check(checker, sources);
 
-    let Repository {
-        loaded, unreadable, ..
-    } = &repository;
-    let results = repository
-        .checker(&policy)
-        .check_sources(&loaded.loaded_sources);
     let mut replacements = Vec::new();
     if args.report.carries_fixes() {
-        replacements = Placer::new(loaded, &args.paths).replacements(&results.findings);
+        replacements = Placer::new(&repository, &args.paths).replacements(&results.findings);
     }
     let mut report = Report::with_replacements(
         &results,
-        &loaded.sources,
-        &loaded.contents,
+        &repository.sources,
+        &repository.contents,
         &policy.rules,
         &replacements,
     );
-    report.add_repository(loaded, args.fail_on_unjudged);
-    unreadable.report_stale(&policy.baseline, &results, &mut report);
+    report.add_repository(&repository, args.fail_on_unjudged);
+    baseline_file::report_stale(&policy.baseline, &repository, &results, &mut report);
     if args.fixes.diff {
         for error in &report.errors {
             note(&format!("error: cannot read {error}"));
         }
         return Ok(args.report.status(&report));
     }
-
-    let status = args.report.finish(
-        repository.checker(&policy),
-        &loaded.loaded_sources,
-        &results,
-        &mut report,
-        Some(unreadable),
-    );
+    let status = args
+        .report
+        .finish(checker, sources, &results, &mut report, Some(&repository));
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((repository, results, report));
     status
 }
 
-/// All that was read, ready to be checked.
-struct Repository {
-    loaded: Loaded,
-    unreadable: Unreadable,
-    environment: Environment,
-}
-
-impl Repository {
-    fn checker<'a>(&'a self, policy: &'a Policy) -> Checker<'a> {
-        Checker {
-            policy,
-            environment: &self.environment,
-            user: None,
-        }
-    }
-}
-
-impl AsRef<Loaded> for Repository {
-    fn as_ref(&self) -> &Loaded {
-        &self.loaded
+fn environment_of(repository: &Repository) -> Environment {
+    Environment {
+        missing_target_hints: repository.missing_target_hints.clone(),
+        ..Environment::offline(jiff::Timestamp::now())
     }
 }
 
 impl Args {
-    fn read(&self, options: &Options, policy: &Policy) -> Repository {
-        let progress = progress(0, "files and roots");
-        let mut loaded = repository::load(&self.paths, &self.with, options, &progress);
-        progress.finish_and_clear();
-        let unreadable = Unreadable::take(&mut loaded, &policy.baseline);
-        let environment = Environment {
-            missing_target_hints: std::mem::take(&mut loaded.missing_target_hints).into(),
-            ..Environment::offline(jiff::Timestamp::now())
-        };
-        Repository {
-            loaded,
-            unreadable,
-            environment,
-        }
-    }
-
     fn options(&self, policy: &Policy) -> anyhow::Result<Options> {
         for file in &self.values {
             boundary::check_named(file)?;
@@ -198,6 +167,7 @@ impl Args {
             .api_versions
             .extend(self.api_versions.clone());
         Ok(Options {
+            context: self.with.clone(),
             namespace: self.namespace.clone().unwrap_or_default(),
             values: Values {
                 files: self.values.clone(),

@@ -53,7 +53,8 @@ impl ObjectsArgs {
             (vec![cluster], permitted.contents.errors)
         } else {
             let loaded = self.policy.choice.read_repository(&policy, &self.from)?;
-            (loaded.loaded_sources, loaded.contents.errors)
+            let errors = loaded.errors();
+            (loaded.loaded_sources, errors)
         };
         for error in &errors {
             note(&format!("error: cannot read {error}"));

@@ -4,11 +4,9 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::status::Status;
 use crate::repository::boundary;
-use crate::repository::not_read::{NotRead, Subject};
 use crate::text::one_line;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -50,24 +48,7 @@ pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> 
     std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// For the commands that have no report in which to list it.
-pub fn note_not_read(all: &[NotRead]) {
-    for each in all {
-        let Subject { kind, name, .. } = &each.subject;
-        note(&format!("not read: {kind} {name}: {}", each.reason()));
-    }
-}
-
 /// One line on standard error. If that is closed too, there is nobody left to tell.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", one_line(text));
-}
-
-/// A bar on standard error, which shows only on a terminal and leaves nothing behind.
-pub fn progress(length: usize, what: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(length as u64)
-        .with_style(style)
-        .with_message(what)
 }

@@ -3,13 +3,14 @@
 use anyhow::Context;
 use kube::Client;
 
-use super::output::{note, progress};
+use super::output::note;
 use crate::cluster::connection::{self, is_status};
 use crate::cluster::{list, version};
 use crate::document::ReadError;
 use crate::model::kinds::{self, Kind};
 use crate::model::loaded::Contents;
 use crate::model::object::Spec;
+use crate::progress::progress;
 use crate::rules::context::Environment;
 
 #[derive(Default)]
@@ -113,7 +114,7 @@ impl Permitted {
     }
 
     /// Adds what the rules need from outside `namespace`, which is empty for all, and says what is then known.
-    pub async fn add_surroundings(
+    pub async fn add_what_rules_read(
         &mut self,
         client: &Client,
         namespace: &str,

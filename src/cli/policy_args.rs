@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use indicatif::ProgressBar;
 
-use super::output::note_not_read;
+use super::output::note;
 use super::policy_file;
 use crate::index::{Index, View};
 use crate::model::autoscaler::Autoscaler;
@@ -14,14 +13,13 @@ use crate::model::id::Id;
 use crate::model::kinds::{self, Kind};
 use crate::model::object::Typed;
 use crate::policy::{Mode, Policy};
-use crate::repository::loaded::Loaded;
 use crate::repository::options::Options;
-use crate::repository::{self, boundary};
+use crate::repository::{Repository, boundary};
 use crate::text;
 
 pub const PROJECT_POLICY: &str = ".scaleguard.yaml";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct PolicyChoice {
     /// A policy file, or one of: default, recommended, strict, warn-only [default: the nearest .scaleguard.yaml, else default]
     #[arg(long, value_name = "FILE|NAME")]
@@ -67,14 +65,24 @@ impl PolicyChoice {
     }
 
     /// What `lint` would read from `paths`, with the roots too that it would pass over for having no autoscaler.
-    pub fn read_repository(&self, policy: &Policy, paths: &[PathBuf]) -> anyhow::Result<Loaded> {
+    pub fn read_repository(
+        &self,
+        policy: &Policy,
+        paths: &[PathBuf],
+    ) -> anyhow::Result<Repository> {
         let options = Options {
             every_root: true,
             ..Options::under(policy, &self.path())?
         };
-        let loaded = repository::load(paths, &[], &options, &ProgressBar::hidden());
-        note_not_read(&loaded.not_read);
-        Ok(loaded)
+        let repository = Repository::read(paths, &options);
+        for each in repository.not_read() {
+            note(&format!(
+                "not read: {}: {}",
+                each.reference(),
+                each.error.message
+            ));
+        }
+        Ok(repository)
     }
 }
 

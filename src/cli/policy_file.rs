@@ -6,7 +6,7 @@ use crate::document::{ReadError, yaml};
 use crate::policy::baseline::Baseline;
 use crate::policy::{BUILT_IN, Policy};
 use crate::repository::boundary;
-use crate::repository::files::source::Source;
+use crate::repository::source::Source;
 use crate::text;
 
 pub fn open(name: &Path) -> Result<Source, ReadError> {

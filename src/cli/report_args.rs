@@ -5,16 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 
-use super::baseline_file::{self, Unreadable};
 use super::output::{print, print_json, write_file};
-use super::policy_file;
 use super::status::Status;
+use super::{baseline_file, policy_file};
 use crate::budgets::summary::Clock;
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::model::loaded::LoadedSource;
 use crate::policy::Policy;
 use crate::report::{EVERY_RULE, Fleet, Format, GroupBy, Report, Style};
+use crate::repository::Repository;
 use crate::rules::finding::Severity;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -95,7 +95,7 @@ impl ReportArgs {
         sources: &[LoadedSource],
         results: &Results,
         report: &mut Report,
-        unreadable: Option<&Unreadable>,
+        repository: Option<&Repository>,
     ) -> anyhow::Result<Status> {
         let shows_the_fleet =
             self.group_by.is_some() || matches!(self.format, Format::Html | Format::PolicyReport);
@@ -131,7 +131,7 @@ impl ReportArgs {
         if self.write_baseline
             && let Some(path) = &self.baseline
         {
-            baseline_file::write(path, results, report, unreadable)?;
+            baseline_file::write(path, results, report, repository)?;
             return Ok(Status::Clean);
         }
         Ok(self.status(report))

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 
 use crate::policy::{ChartRelease, Policy};
-use crate::repository::helm::chart::CHART;
-use crate::repository::helm::release::Capabilities;
 use crate::repository::options::{DeclaredRelease, Exclusions, Options};
 use crate::repository::paths::folder_of;
+use crate::repository::render::helm::chart::CHART;
+use crate::repository::render::helm::release::Capabilities;
 
 impl Options {
     /// `file` is the policy's own, from whose folder its paths start.
@@ -53,7 +53,7 @@ fn declared_release(chart: &ChartRelease, policy_folder: &Path) -> anyhow::Resul
         let file = file.with_context(|| {
             format!("the policy's lint.charts names the values file {name}, which is not there")
         })?;
-        values.push((name.clone(), file));
+        values.push((name.into(), file));
     }
     Ok(DeclaredRelease {
         folder,

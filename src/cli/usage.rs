@@ -10,16 +10,18 @@ use kube::Client;
 
 use super::cluster_args::{Connection, NamespaceArgs};
 use super::duration::duration;
-use super::output::{print_text, progress};
+use super::output::print_text;
+use super::policy_args::PolicyChoice;
 use super::prometheus_args::PrometheusArgs;
 use super::status::Status;
 use crate::cluster::list;
-use crate::clusters::choice;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::usage::Usage;
 use crate::model::{Seconds, kinds};
-use crate::repository;
+use crate::progress::progress;
+use crate::repository::Repository;
+use crate::repository::clusters::choice;
 use crate::repository::options::Options;
 use crate::text::Text;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
@@ -75,8 +77,10 @@ impl Args {
     async fn workloads(&self, prometheus: &Prometheus) -> anyhow::Result<BTreeMap<Text, Vec<Id>>> {
         let only_namespace = self.scope.namespace.as_deref();
         if !self.objects.is_empty() {
-            let options = Options::default().for_a_cluster(only_namespace);
-            let loaded = repository::load_whole(&self.objects, &options)?;
+            let policy = PolicyChoice::default();
+            let options =
+                Options::under(&policy.load()?, &policy.path())?.for_a_cluster(only_namespace);
+            let loaded = Repository::read(&self.objects, &options).whole()?;
             let index = choice::everything(&loaded.loaded_sources);
             let mut workloads = refresh::workloads(&index);
             if let Some(only) = only_namespace {

@@ -9,10 +9,10 @@ use super::output::{note, print};
 use super::permitted;
 use super::policy_args::{PolicyChoice, pick_autoscaler};
 use super::status::Status;
-use crate::clusters::choice;
 use crate::engine::Checker;
 use crate::index::{Index, View};
 use crate::report::write_json;
+use crate::repository::clusters::choice;
 use crate::rules::context::Environment;
 use crate::rules::custom::VIEW_VERSION;
 
@@ -50,7 +50,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         let loaded = args.policy.read_repository(&policy, &args.from)?;
         let (cluster, namespace) = (args.cluster.as_deref(), args.scope.namespace.as_deref());
         let index = choice::one(&loaded.loaded_sources, cluster, namespace)?;
-        (index, loaded.contents.errors)
+        (index, loaded.errors())
     };
     for error in &errors {
         note(&format!("error: cannot read {error}"));

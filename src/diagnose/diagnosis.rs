@@ -91,7 +91,7 @@ mod tests {
     use super::*;
     use crate::index::View;
     use crate::model::kinds;
-    use crate::repository::files::source::Source;
+    use crate::repository::source::Source;
     use crate::rules::RuleSet;
     use crate::rules::context::Environment;
 

@@ -14,7 +14,7 @@ use crate::model::decode::{self, Provenance};
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::object::{Spec, Typed};
-use crate::repository::files::source::Source;
+use crate::repository::source::Source;
 use crate::rules::scaling_limit::EVENT_REASON;
 
 static SAVED_FIELDS: LazyLock<Json> = LazyLock::new(|| {

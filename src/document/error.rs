@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{redact, text};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct ReadError {
     pub file: String,
     pub line: Option<u32>,

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::results::Results;
 use crate::model::loaded::{Certainty, LoadedSource};
-use crate::model::object::Object;
 use crate::model::spec_error::MISSING_FIELD;
-use crate::rules::finding::{Downgrade, FieldRef, Finding, Identity, Severity};
+use crate::rules::finding::{Downgrade, Finding, Identity, Severity};
 use crate::rules::{About, described};
 
 /// The least certain of the sources that a finding points into.
@@ -39,24 +37,6 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
         only_warn(finding, note);
         true
     });
-}
-
-/// `guessed` are objects from another root, which may not be the one that is deployed with this.
-pub fn soften_guesses(findings: &mut [Finding], guessed: &[Arc<Object>]) {
-    let is_guessed = |field: &FieldRef| {
-        guessed
-            .iter()
-            .any(|object| object.meta.origin.0 == field.object.meta.origin.0)
-    };
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| finding.fields().any(is_guessed))
-    {
-        only_warn(
-            finding,
-            "several roots define the workload, and this is the nearest",
-        );
-    }
 }
 
 pub fn only_warn(finding: &mut Finding, reason: &str) {

@@ -1,6 +1,6 @@
 //! Runs the rules under a policy. `lint`, `audit` and admission all go through this.
 
-mod certainty;
+pub mod certainty;
 pub mod checker;
 mod dedup;
 mod duplicates;
@@ -8,7 +8,6 @@ mod nearest;
 pub mod pipeline;
 pub mod results;
 pub mod scope;
-mod sources;
 mod unknown_facts;
 
 pub use checker::Checker;

@@ -36,7 +36,7 @@ impl Results {
         self.redundant.retain(&is_kept);
     }
 
-    /// What a new baseline must hold. A redundant finding is among them, since it shows once its cause is mended.
+    /// What a new baseline must hold. A redundant finding is among them, since it shows once its cause is fixed.
     pub fn to_tolerate(&self) -> impl Iterator<Item = &Finding> {
         self.findings
             .iter()

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::repository::boundary::Boundary;
-use crate::repository::kustomize::inputs::KustomizeInputs;
-use crate::repository::kustomize::kustomization::{self, Kustomization};
+use crate::repository::find::walk;
 use crate::repository::options::Exclusions;
 use crate::repository::paths::{folder_of, folder_or_parent, git_top, real, shown};
-use crate::repository::walk;
+use crate::repository::render::kustomize::inputs::KustomizeInputs;
+use crate::repository::render::kustomize::kustomization::{self, Kustomization};
 
 /// For each file, a kustomization that reads it and that no rendered root includes. The keys are real paths.
 pub fn unchecked_users(

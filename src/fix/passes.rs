@@ -11,13 +11,14 @@ use super::placing::{Fixable, ObjectKey, Placed, Placer, fixable, key_of};
 use super::refusal::Refusal;
 use crate::engine::Checker;
 use crate::engine::results::Results;
+use crate::lint;
 use crate::model::edit::Edit;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::Object;
-use crate::repository::files::source::{Placeholders, Source};
-use crate::repository::loaded::Loaded;
+use crate::repository::Repository;
+use crate::repository::source::{Placeholders, Source};
 use crate::rules::finding::{Finding, FixSafety, Identity, Severity};
 use crate::text::Text;
 
@@ -26,7 +27,7 @@ const MOST_PASSES: usize = 50;
 
 pub struct Fixer<'a> {
     pub checker: Checker<'a>,
-    pub loaded: &'a Loaded,
+    pub loaded: &'a Repository,
     /// Those that `lint` was given.
     pub paths: &'a [PathBuf],
     /// The least safe fixes that are wanted.
@@ -37,7 +38,7 @@ pub struct Fixer<'a> {
 
 pub struct Outcome {
     pub files: Files,
-    /// The edits that were made. One edit of a base mends a finding in each of its overlays.
+    /// The edits that were made. One edit of a base fixes a finding in each of its overlays.
     pub edits: usize,
     /// The findings that are left although they have a wanted fix.
     pub refused: Vec<(Finding, Refusal)>,
@@ -58,7 +59,7 @@ fn id_of(finding: &Finding) -> FixId {
 /// What one pass did.
 #[derive(Default)]
 struct Pass {
-    mended: Vec<Finding>,
+    fixed: Vec<Finding>,
     edits: usize,
     refused: Vec<(Finding, Refusal)>,
 }
@@ -67,7 +68,7 @@ impl Fixer<'_> {
     pub fn plan(&self) -> Outcome {
         let mut placer = Placer::new(self.loaded, self.paths);
         let mut sources = self.loaded.loaded_sources.clone();
-        let mut results = self.checker.check_sources(&sources);
+        let mut results = lint::check(self.checker, &sources);
         let mut banned = HashMap::<FixId, Refusal>::default();
         let mut edits = 0;
         let mut refused = Vec::new();
@@ -75,12 +76,12 @@ impl Fixer<'_> {
             let before = (placer.files.clone(), placer.manifests.clone());
             let pass = self.pass(&mut placer, &results.findings, &banned);
             refused = pass.refused;
-            if pass.mended.is_empty() {
+            if pass.fixed.is_empty() {
                 break;
             }
-            let (new_sources, mut harmful) = with_fixes(&sources, &mut placer, &pass.mended);
-            let new_results = self.checker.check_sources(&new_sources);
-            harmful.extend(causes_of_new_errors(&results, &new_results, &pass.mended));
+            let (new_sources, mut harmful) = with_fixes(&sources, &mut placer, &pass.fixed);
+            let new_results = lint::check(self.checker, &new_sources);
+            harmful.extend(causes_of_new_errors(&results, &new_results, &pass.fixed));
             if harmful.is_empty() {
                 sources = new_sources;
                 results = new_results;
@@ -153,14 +154,14 @@ impl Fixer<'_> {
             match self.place(placer, finding, &fixable, banned) {
                 Ok(placed)
                     if placed
-                        .mends
+                        .fixes
                         .iter()
                         .any(|other| edited.contains(&key_of(&other.at.object))) => {}
                 Ok(placed) => {
-                    edited.extend(placed.mends.iter().map(|other| key_of(&other.at.object)));
+                    edited.extend(placed.fixes.iter().map(|other| key_of(&other.at.object)));
                     relieved_budgets.extend(budget);
                     placer.files.set(&placed.document, placed.text);
-                    pass.mended.extend(placed.mends.into_iter().cloned());
+                    pass.fixed.extend(placed.fixes.into_iter().cloned());
                     pass.edits += 1;
                 }
                 Err(refusal) => pass.refused.push((finding.clone(), refusal)),
@@ -178,9 +179,9 @@ impl Fixer<'_> {
     ) -> Result<Placed<'f>, Refusal> {
         let placed = placer.place(finding, fixable)?;
         let ban = placed
-            .mends
+            .fixes
             .iter()
-            .find_map(|mended| banned.get(&id_of(mended)));
+            .find_map(|fixed| banned.get(&id_of(fixed)));
         match ban.or(self.left_alone.get(&placed.document.file)) {
             Some(refusal) => Err(refusal.clone()),
             None => Ok(placed),
@@ -192,9 +193,9 @@ impl Fixer<'_> {
 fn with_fixes(
     sources: &[LoadedSource],
     placer: &mut Placer,
-    mended: &[Finding],
+    fixed: &[Finding],
 ) -> (Vec<LoadedSource>, Vec<(FixId, Refusal)>) {
-    let by_object: HashMap<_, _> = mended
+    let by_object: HashMap<_, _> = fixed
         .iter()
         .map(|finding| (key_of(&finding.at.object), finding))
         .collect();
@@ -215,8 +216,7 @@ fn with_fixes(
 fn with_fix(object: &Object, placer: &mut Placer, fix: &[Edit]) -> Option<Object> {
     let manifest = placer.note_edited(object, fix)?;
     let namespace = &object.meta.id.namespace;
-    let decoded =
-        Source::of("", manifest.to_string()).contents(0, namespace, Placeholders::Unknown);
+    let decoded = Source::of("", manifest.to_string()).contents(namespace, Placeholders::Unknown);
     let mut fixed = decoded.objects.first()?.moved_to(namespace);
     let mut origin = object.meta.origin.0?;
     origin.digest = fixed.meta.origin.0?.digest;
@@ -228,7 +228,7 @@ fn with_fix(object: &Object, placer: &mut Placer, fix: &[Edit]) -> Option<Object
 fn causes_of_new_errors(
     before: &Results,
     after: &Results,
-    mended: &[Finding],
+    fixed: &[Finding],
 ) -> Vec<(FixId, Refusal)> {
     let is_error = |finding: &&Finding| finding.severity_when_enforcing() == Severity::Error;
     let mut known = HashMap::<(&Text, Identity), i128>::default();
@@ -254,9 +254,9 @@ fn causes_of_new_errors(
             .chain([error.owner.clone()])
             .collect();
         let is_near = |fix: &&Finding| near(&fix.at.object).iter().any(|id| involved.contains(id));
-        let mut blamed: Vec<_> = mended.iter().filter(is_near).collect();
+        let mut blamed: Vec<_> = fixed.iter().filter(is_near).collect();
         if blamed.is_empty() {
-            blamed.extend(mended);
+            blamed.extend(fixed);
         }
         causes.extend(
             blamed
@@ -269,7 +269,7 @@ fn causes_of_new_errors(
 
 impl Outcome {
     /// The edited files of each root that did not render as planned. `loaded` was read after they were written.
-    pub fn surprises(&self, loaded: &Loaded) -> BTreeMap<PathBuf, Refusal> {
+    pub fn surprises(&self, loaded: &Repository) -> BTreeMap<PathBuf, Refusal> {
         fn sorted(source: &LoadedSource) -> Vec<&Arc<Object>> {
             let mut objects: Vec<_> = source.objects.iter().collect();
             objects.sort_by_key(|object| &object.meta.id);
@@ -284,7 +284,7 @@ impl Outcome {
                     .iter()
                     .filter(|source| source.root == expected.root);
                 if !rendered.any(|source| sorted(source) == sorted(expected)) {
-                    surprises.insert(file.clone(), Refusal::RendersOtherwise(root.clone()));
+                    surprises.insert(file.clone(), Refusal::RendersOtherwise(root.name()));
                 }
             }
         }

@@ -15,9 +15,9 @@ use super::writers::{Inputs, Writer};
 use crate::document::{placeholders, stream};
 use crate::model::edit::Edit;
 use crate::model::object::{Object, Origin};
-use crate::repository::files::source::RenderInputs;
-use crate::repository::loaded::Loaded;
+use crate::repository::Repository;
 use crate::repository::paths::real;
+use crate::repository::source::RenderInputs;
 use crate::rules::finding::Finding;
 
 /// An object's source, the first byte of its document there, and its position in that.
@@ -48,12 +48,12 @@ pub fn fixable(findings: &[Finding]) -> Fixable<'_> {
 pub struct Placed<'f> {
     pub document: DocumentId,
     pub text: String,
-    /// The findings that it mends: one for each object that it changes.
-    pub mends: Vec<&'f Finding>,
+    /// The findings that it fixes: one for each object that it changes.
+    pub fixes: Vec<&'f Finding>,
 }
 
 pub struct Placer<'a> {
-    loaded: &'a Loaded,
+    loaded: &'a Repository,
     paths: &'a [PathBuf],
     pub files: Files,
     /// Objects as they are rendered, with the fixes so far. Filled as they are needed.
@@ -68,7 +68,7 @@ pub struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     /// `paths` are those that `lint` was given.
-    pub fn new(loaded: &'a Loaded, paths: &'a [PathBuf]) -> Self {
+    pub fn new(loaded: &'a Repository, paths: &'a [PathBuf]) -> Self {
         let mut readers = HashMap::<_, Vec<_>>::default();
         for (number, source) in loaded.sources.iter().enumerate() {
             let files = match source
@@ -121,7 +121,7 @@ impl<'a> Placer<'a> {
         fixable: &Fixable<'f>,
     ) -> Result<Placed<'f>, Refusal> {
         let mut placed = self.place_edits(&finding.at.object, &finding.fix, fixable)?;
-        placed.mends.insert(0, finding);
+        placed.fixes.insert(0, finding);
         Ok(placed)
     }
 
@@ -167,21 +167,21 @@ impl<'a> Placer<'a> {
             .collect::<Option<Vec<_>>>()
             .ok_or(Refusal::NotWritten)?;
 
-        let mut mends = Vec::new();
+        let mut fixes = Vec::new();
         for user in self.users_of(writer)? {
             if key_of(user) != Some(key) {
-                mends.extend(self.effect_on(user, writer, fix, fixable)?);
+                fixes.extend(self.effect_on(user, writer, fix, fixable)?);
             }
         }
         let text = self.files.edited(&writer.document, &edits)?;
         Ok(Placed {
             document: writer.document.clone(),
             text,
-            mends,
+            fixes,
         })
     }
 
-    /// The finding of another object that the same edit mends. `None` if a patch hides the edit from that object.
+    /// The finding of another object that the same edit fixes. `None` if a patch hides the edit from that object.
     fn effect_on<'f>(
         &mut self,
         user: &Object,
@@ -212,10 +212,8 @@ impl<'a> Placer<'a> {
         let mut findings = fixable.get(&key).into_iter().flatten();
         let same = findings.find(|finding| leaf_edits(&finding.fix) == wanted);
         same.copied().map(Some).ok_or_else(|| {
-            let root = self.loaded.loaded_sources[key.0 as usize]
-                .root
-                .as_deref()
-                .unwrap_or("the plain files");
+            let root = self.loaded.loaded_sources[key.0 as usize].root_name();
+            let root = root.as_deref().unwrap_or("the plain files");
             Refusal::NeededBy(format!("{} in {root}", user.meta.id).into())
         })
     }

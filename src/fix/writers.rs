@@ -11,8 +11,8 @@ use super::refusal::Refusal;
 use crate::document::placeholders;
 use crate::model::field::pointer;
 use crate::model::id::Id;
-use crate::repository::kustomize::kustomization::{self, PATCH_FIELDS};
 use crate::repository::paths::joined;
+use crate::repository::render::kustomize::kustomization::{self, PATCH_FIELDS};
 
 /// A value in a file that gives an object some of its fields.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -14,7 +14,6 @@ mod needed;
 pub mod numbers;
 pub mod pools;
 mod quotas;
-mod reference;
 mod replicas;
 pub mod reserved;
 pub mod scale_target;
@@ -27,7 +26,6 @@ pub mod variables;
 pub mod view;
 
 pub use keys::{IndexKey, SelectorOf};
-pub use reference::Reference;
 pub use scale_target::ScaleTarget;
 pub use store::Index;
 pub use view::View;

@@ -15,6 +15,7 @@ use crate::model::http_scaler::{HttpScaler, names_its_scaled_object};
 use crate::model::id::Id;
 use crate::model::object::{Object, Spec, Typed, Variant};
 use crate::model::pod::Pod;
+use crate::model::reference::Reference;
 use crate::model::selector::{Labels, Selector};
 use crate::model::usage::{Source, Usage};
 use crate::model::vpa::Vpa;
@@ -296,6 +297,20 @@ impl<'a> View<'a> {
 }
 
 impl<'a> ScaleTarget<'a> {
+    /// The workload itself may be missing, and its API version is then that of its kind.
+    pub fn reference(&self) -> Reference {
+        let id = self.id.clone();
+        let usual = Reference {
+            api_version: kinds::of(&id)
+                .map(|kind| kind.api_version().into())
+                .unwrap_or_default(),
+            kind: id.kind,
+            namespace: id.namespace,
+            name: id.name,
+        };
+        self.object.map_or(usual, |object| Reference::to(object))
+    }
+
     /// The autoscalers, then the workload.
     pub fn members(&self) -> impl Iterator<Item = &'a Arc<Object>> {
         self.autoscalers

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::object::Object;
+use super::root_id::RootId;
 use crate::document::ReadError;
 use crate::text::Text;
 
@@ -32,8 +33,8 @@ impl Contents {
 /// The objects of one file or one rendered root. `Origin::source` is its position among them all.
 #[derive(Clone, Debug, Default)]
 pub struct LoadedSource {
-    /// The name of the root that was rendered. `None` for a plain file.
-    pub root: Option<Text>,
+    /// `None` for a plain file.
+    pub root: Option<RootId>,
     pub path: PathBuf,
     pub objects: Vec<Arc<Object>>,
     /// Given with `--with`.
@@ -43,8 +44,6 @@ pub struct LoadedSource {
     /// Where its deployers send it.
     pub destinations: BTreeSet<Destination>,
     pub certainty: Certainty,
-    /// It is a chart with one of the values files that lie beside it.
-    pub is_one_of_several: bool,
     /// Other names by which a baseline or the policy may mean this root, such as that of its folder.
     pub other_root_names: Vec<Text>,
     /// The release's name, for a chart that nothing deploys.
@@ -52,6 +51,14 @@ pub struct LoadedSource {
 }
 
 impl LoadedSource {
+    pub fn root_name(&self) -> Option<Text> {
+        self.root.as_ref().map(RootId::name)
+    }
+
+    pub fn is_one_of_several(&self) -> bool {
+        self.root.as_ref().is_some_and(RootId::is_one_of_several)
+    }
+
     /// The source that `object` was read from.
     pub fn of<'a>(object: &Object, sources: &'a [LoadedSource]) -> Option<&'a LoadedSource> {
         sources.get(object.meta.origin.0?.source as usize)

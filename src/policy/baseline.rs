@@ -162,8 +162,8 @@ impl Baseline {
     /// Lets an entry that was written for a folder cover every root that is rendered from it.
     pub fn learn_root_names(&mut self, sources: &[LoadedSource]) {
         for source in sources {
-            if let Some(root) = source.cluster.as_ref().or(source.root.as_ref()) {
-                let names = self.other_root_names.entry(root.clone()).or_default();
+            if let Some(root) = source.cluster.clone().or(source.root_name()) {
+                let names = self.other_root_names.entry(root).or_default();
                 names.extend(source.other_root_names.iter().cloned());
             }
         }

@@ -28,7 +28,7 @@ pub struct Policy {
     base: EffectivePolicy,
     overrides: Vec<Override>,
     pub git_ops: GitOps,
-    /// How long a fault is still tolerated after it is mended.
+    /// How long a fault is still tolerated after it is fixed.
     pub revert_window: Seconds,
     /// Groups of files and roots that `lint` judges as one cluster.
     pub clusters: Vec<(Text, GlobSet)>,

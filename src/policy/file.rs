@@ -43,7 +43,7 @@ pub struct PolicyFile {
     /// Changes that apply only in some namespaces, to some objects or to some users. Later entries win.
     pub overrides: Vec<Override>,
     pub git_ops: GitOps,
-    /// How long the webhook still tolerates a fault after it is mended or its object is deleted. 24h by default.
+    /// How long the webhook still tolerates a fault after it is fixed or its object is deleted. 24h by default.
     #[schemars(with = "Option<String>")]
     pub revert_window: Option<Seconds>,
     /// Groups of files and roots that lint judges as one cluster.
@@ -195,7 +195,7 @@ pub struct GitOps {
     pub workload_edits: WorkloadEdits,
 }
 
-/// What becomes of those field managers' real writes to a workload, where an error rests on another object.
+/// What becomes of those field managers' real writes to a workload, where an error depends on another object.
 #[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
 #[schemars(rename_all = "lowercase")]
 pub enum WorkloadEdits {

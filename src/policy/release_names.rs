@@ -30,8 +30,8 @@ impl<'a> Renames<'a> {
             return name.into();
         }
         let is_meant = |chart: &&&LoadedSource| {
-            let mut names = chart.root.iter().chain(&chart.cluster);
-            root.is_empty() || names.any(|own| own == root)
+            let mut names = chart.root_name().into_iter().chain(chart.cluster.clone());
+            root.is_empty() || names.any(|own| own == *root)
         };
         let in_chart = |chart: &&LoadedSource| {
             // Most charts leave their own name out where the release has it already.

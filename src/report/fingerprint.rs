@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::types::Entry;
 use crate::document::ReadError;
-use crate::repository::files::location::Location;
+use crate::repository::locate::location::Location;
 use crate::rules::finding::Finding;
 use crate::text::Text;
 

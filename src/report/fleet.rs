@@ -7,11 +7,11 @@ use foldhash::HashMap;
 use crate::budgets::exemptions::Exemption;
 use crate::budgets::in_clusters;
 use crate::budgets::summary::{Clock, Summary};
-use crate::clusters::Clusters;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::{Object, Spec};
+use crate::repository::clusters::Clusters;
 use crate::text::Text;
 
 /// Everything that was read.

@@ -30,7 +30,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let message = escape_message(&error.without_annotated_file());
         writeln!(
             out,
-            "::error file={file},line={line},title=cannot read::{message}"
+            "::error file={file},line={line},title=not read::{message}"
         )?;
     }
     let level = if report.fails_on_unjudged {
@@ -43,7 +43,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let message = escape_message(&entry.in_a_line(why_not));
         writeln!(
             out,
-            "::{level} file={file},line={},title=not judged::{message}",
+            "::{level} file={file},line={},title=not read::{message}",
             entry.line
         )?;
     }

@@ -96,7 +96,7 @@ fn tiles(report: &Report, fleet: &Fleet) -> String {
         (
             report.unjudged().count() + summary.read_errors,
             "error",
-            "Not judged or unreadable",
+            "Not read",
         ),
     ];
     let tiles: String = tiles
@@ -236,9 +236,10 @@ fn exemptions_table(fleet: &Fleet) -> String {
 
 fn coverage(report: &Report) -> String {
     let judged = report
-        .coverage_text()
-        .unwrap_or("Judged every autoscaler that could be read from the cluster".into());
-    let mut missed = vec![vec!["NOT JUDGED OR UNREADABLE".into(), "WHY".into()]];
+        .coverage_text
+        .clone()
+        .unwrap_or("Checked every autoscaler that could be read from the cluster".into());
+    let mut missed = vec![vec!["NOT READ".into(), "WHY".into()]];
     missed.extend(
         report
             .errors

@@ -78,7 +78,7 @@ fn rows<'a>(
     for error in &report.errors {
         rows.push(Row {
             severity: "error",
-            rule: "unreadable",
+            rule: "not read",
             location: error.file.clone(),
             text: error.to_string(),
         });
@@ -91,7 +91,7 @@ fn rows<'a>(
             } else {
                 "note"
             },
-            rule: "unjudged",
+            rule: "not read",
             location: format!("{}:{}", entry.file, entry.line),
             text: entry.in_a_line(why_not),
         });

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::fleet::Fleet;
 use super::types::{Entry, Report};
 use crate::cluster::policy_reports::{self, WG_POLICY_REPORT};
-use crate::index::Reference;
+use crate::model::reference::Reference;
 use crate::rules::finding::Severity;
 use crate::text::{self, Text};
 

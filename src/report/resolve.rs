@@ -10,13 +10,13 @@ use super::fingerprint;
 use super::types::{Entry, Report, ResolvedField, Summary, UncheckedEntry};
 use crate::engine::results::Results;
 use crate::fix::Replacement;
-use crate::index::Reference;
 use crate::model::id::Id;
 use crate::model::loaded::Contents;
 use crate::model::object::Object;
-use crate::repository::files::locate::{Field, locate};
-use crate::repository::files::location::Location;
-use crate::repository::files::source::Source;
+use crate::model::reference::Reference;
+use crate::repository::locate::location::Location;
+use crate::repository::locate::{Field, locate};
+use crate::repository::source::Source;
 use crate::rules::RuleSet;
 use crate::rules::finding::{FieldRef, Finding, Severity};
 use crate::text::Text;
@@ -75,6 +75,7 @@ impl Report {
             baselined,
             errors: contents.errors.clone(),
             coverage: None,
+            coverage_text: None,
             skipped_files: Vec::new(),
             stale_baseline: Vec::new(),
             groups: None,

@@ -1,4 +1,4 @@
-//! The report for a terminal: each finding with its source lines, then what was not judged, and the counts.
+//! The report for a terminal: each finding with its source lines, then what was not read, and the counts.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -110,22 +110,14 @@ fn write_unchecked(report: &Report, explain: bool, out: &mut dyn Write) -> io::R
 }
 
 fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let Some(judged) = report.coverage_text() else {
+    let Some(judged) = &report.coverage_text else {
         return Ok(());
     };
     let places = report
         .unjudged()
         .map(|(entry, why_not)| (why_not, format!("{}:{}", entry.file, entry.line)));
     let causes = repeats::by_cause(places);
-    writeln!(
-        out,
-        "{judged}{}",
-        if causes.is_empty() {
-            ""
-        } else {
-            ". Not judged:"
-        }
-    )?;
+    writeln!(out, "{}", one_line(judged))?;
     for (why_not, places) in causes {
         for place in places {
             writeln!(out, "  {}", one_line(&place))?;
@@ -141,7 +133,7 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let files = one_line(&crate::text::first_few(&report.skipped_files));
         writeln!(
             out,
-            "Skipped the autoscalers in {files}. To check such a folder, name it."
+            "The autoscalers in {files} are skipped. To read such a folder, name it."
         )?;
     }
     Ok(())
@@ -149,7 +141,7 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 /// The coverage and the counts, for the formats that have one line for them.
 pub fn summary_line(report: &Report) -> String {
-    match report.coverage_text() {
+    match &report.coverage_text {
         Some(judged) => format!("{judged}. {}", summary(&report.summary)),
         None => summary(&report.summary),
     }
@@ -205,9 +197,11 @@ fn summary(summary: &Summary) -> String {
     let occasional = [
         (summary.exempted, "exempted"),
         (summary.baselined, "in the baseline"),
-        (summary.read_errors, "unreadable"),
         (summary.skipped, "skipped as not Kubernetes"),
     ];
+    if summary.read_errors > 0 {
+        parts.push(count(summary.read_errors, "read error"));
+    }
     for (number, what) in occasional {
         if number > 0 {
             parts.push(format!("{number} {what}"));

@@ -1,6 +1,7 @@
 //! A run's results with their locations resolved. Its serialised form is the JSON output.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use jsonptr::PointerBuf;
@@ -8,14 +9,16 @@ use serde::Serialize;
 
 use crate::document::ReadError;
 use crate::fix::Replacement;
-use crate::index::Reference;
 use crate::model::edit::Edit;
 use crate::model::kinds::Kind;
+use crate::model::loaded::Certainty;
 use crate::model::object::Object;
+use crate::model::reference::Reference;
 use crate::policy::baseline::BaselineEntry;
+use crate::repository::Repository;
 use crate::repository::coverage::{Covered, WhyNot};
-use crate::repository::files::location::Location;
-use crate::repository::loaded::Loaded;
+use crate::repository::locate::location::Location;
+use crate::repository::skipped::{Reason, Skipped};
 use crate::rules::RuleSet;
 use crate::rules::finding::{FixSafety, Severity};
 use crate::text::{self, Text};
@@ -32,9 +35,11 @@ pub struct Report {
     pub exempted: Vec<Entry>,
     pub baselined: Vec<Entry>,
     pub errors: Vec<ReadError>,
-    /// `None` for a live cluster, in which every autoscaler is judged.
+    /// `None` for a live cluster, in which every autoscaler is read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) coverage: Option<Vec<Covered>>,
+    #[serde(skip)]
+    pub(super) coverage_text: Option<String>,
     /// The files under `vendor/` or `testdata/` that have an autoscaler.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) skipped_files: Vec<String>,
@@ -48,7 +53,7 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<String>,
     pub summary: Summary,
-    /// Whether an autoscaler was not judged, and that is to fail the run.
+    /// Whether an autoscaler was not read, and that is to fail the run.
     #[serde(skip)]
     pub fails_on_unjudged: bool,
     /// SARIF describes each of them.
@@ -141,19 +146,15 @@ pub struct Summary {
 }
 
 impl Report {
-    /// Adds what was not read and not judged. What no offline run could check would only hide that, so it is not counted.
-    pub fn add_repository(&mut self, loaded: &Loaded, fail_on_unjudged: bool) {
-        for not_read in &loaded.not_read {
-            let subject = not_read.subject.clone();
+    /// Adds what was not read. What no offline run could check would only hide that, so it is not counted.
+    pub fn add_repository(&mut self, repository: &Repository, fail_on_unjudged: bool) {
+        self.errors = repository.errors();
+        self.summary.read_errors = self.errors.len();
+        for each in repository.not_read() {
             self.unchecked.push(UncheckedEntry {
                 rule: EVERY_RULE.into(),
-                object: Reference {
-                    api_version: subject.api_version,
-                    kind: subject.kind,
-                    namespace: subject.namespace,
-                    name: subject.name,
-                },
-                reason: not_read.reason().into(),
+                object: each.reference(),
+                reason: each.error.message.as_str().into(),
                 needs_cluster: false,
             });
         }
@@ -162,8 +163,11 @@ impl Report {
             .iter()
             .filter(|entry| !entry.needs_cluster)
             .count();
-        self.coverage = Some(loaded.coverage.clone());
-        self.skipped_files = loaded.skipped_files.clone();
+        self.coverage = Some(repository.coverage.clone());
+        let skipped = repository.skipped.iter();
+        let in_folders = skipped.filter(|each| each.why == Reason::SkippedFolder);
+        self.skipped_files = in_folders.map(|each| each.error.file.clone()).collect();
+        self.coverage_text = Some(coverage_text(repository));
         self.fails_on_unjudged = fail_on_unjudged && self.unjudged().next().is_some();
     }
 
@@ -213,13 +217,6 @@ impl Report {
         coverage.filter_map(|entry| Some((entry, entry.why_not.as_ref()?)))
     }
 
-    /// `Judged 3 of 8 autoscalers`
-    pub(super) fn coverage_text(&self) -> Option<String> {
-        let all = self.coverage.as_ref()?.len();
-        let judged = all - self.unjudged().count();
-        Some(format!("Judged {judged} of {all} autoscalers"))
-    }
-
     pub(super) fn stale_text(&self) -> Option<String> {
         let describe = |entry: &StaleEntry| match entry.root.as_str() {
             "" => format!("{} for {}", entry.rule, entry.name),
@@ -234,6 +231,43 @@ impl Report {
             "the baseline has stale entries, for what this run did not find: {entries}; --write-baseline drops them"
         ))
     }
+}
+
+/// `Checked 44 autoscalers, and 2 that are switched off. Not read: 1 autoscaler, 4 Applications`
+fn coverage_text(repository: &Repository) -> String {
+    let autoscalers = |certainties: RangeInclusive<Certainty>| {
+        let sources = repository.loaded_sources.iter();
+        let sources = sources.filter(|it| !it.context && certainties.contains(&it.certainty));
+        let objects = sources.flat_map(|source| &source.objects);
+        objects.filter(|object| object.defines_scaling()).count()
+    };
+    let deployed = autoscalers(Certainty::Incomplete..=Certainty::AsDeployed);
+    let mut line = format!("Checked {}", text::count(deployed, "autoscaler"));
+    match autoscalers(Certainty::SwitchedOn..=Certainty::SwitchedOn) {
+        0 => {}
+        1 => line += ", and 1 that is switched off",
+        off => line += &format!(", and {off} that are switched off"),
+    }
+    let whole = repository.skipped.iter();
+    let whole = whole.filter(|it| ![Reason::Part, Reason::SwitchedOn].contains(&it.why));
+    let mut kinds: Vec<_> = BTreeSet::from_iter(whole.map(Skipped::reference))
+        .into_iter()
+        .map(|it| {
+            if it.api_version.is_empty() {
+                it.kind.to_lowercase()
+            } else {
+                it.kind.into()
+            }
+        })
+        .collect();
+    let unjudged = repository.coverage.iter().filter(|it| !it.judged);
+    kinds.splice(..0, unjudged.map(|_| "autoscaler".into()));
+    let counts = kinds.chunk_by(|a, b| a == b);
+    let counts: Vec<_> = counts.map(|all| text::count(all.len(), &all[0])).collect();
+    if !counts.is_empty() {
+        line += &format!(". Not read: {}", counts.join(", "));
+    }
+    line
 }
 
 impl ResolvedField {

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::files::source::Source;
-use super::git;
+use super::find::git;
 use super::paths::{destination, folder_of, git_top, real};
+use super::source::Source;
 use crate::document::ReadError;
 
 /// What is said of a path that is refused.

@@ -1,61 +1,68 @@
 //! What planning a root may look up in the repository. Each answer is worked out once, and only if it is asked for.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use indicatif::ProgressBar;
 use parking_lot::Mutex;
-use regex::Regex;
 
-use super::boundary::Boundary;
-use super::checkout::Checkout;
-use super::files::source::Source;
-use super::helm::chart::{CHART, Chart};
-use super::helm::reading;
-use super::kustomize::kustomization;
+use super::deployers::LOOKED_UP;
+use super::find::checkout::Checkout;
+use super::find::discover::{File, Found, Role};
+use super::find::scan::scans::Scans;
 use super::options::Options;
-use super::paths::folder_of;
-use super::scan::scans::Scans;
-use crate::document::{Value, placeholders};
-
-static CHART_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"chart["']?:[ \t]*["']?((?:\{\{.*?\}\}|\$\{.*?\}|[\w./-])+)"#)
-        .expect("the pattern is valid")
-});
+use super::paths::real;
+use super::render::helm::chart::Chart;
+use super::render::helm::reading;
+use super::source::Source;
+use crate::document::Value;
+use crate::progress::progress;
 
 pub struct RepositoryCache<'a> {
     pub options: &'a Options,
-    pub boundary: Boundary,
+    pub found: &'a Found,
     pub scans: Scans,
-    /// The paths that were named.
+    /// Those that were named, also for context.
     pub paths: Vec<PathBuf>,
-    /// The files that hold ConfigMaps or GitRepositories.
-    pub flux_input_files: Vec<PathBuf>,
-    flux_inputs: OnceLock<Vec<(PathBuf, Value)>>,
+    pub progress: ProgressBar,
+    positions_by_real_path: OnceLock<HashMap<PathBuf, usize>>,
+    looked_up: OnceLock<Vec<(PathBuf, Value)>>,
     checkout: OnceLock<Checkout>,
     charts: Mutex<HashMap<PathBuf, Arc<Chart>>>,
-    local_releases: Mutex<HashMap<PathBuf, bool>>,
 }
 
 impl<'a> RepositoryCache<'a> {
-    pub fn new(paths: Vec<PathBuf>, options: &'a Options) -> Self {
+    pub fn new(paths: &[PathBuf], found: &'a Found, options: &'a Options) -> Self {
         RepositoryCache {
             options,
-            boundary: boundary_of(&paths).with(&options.values.files),
+            found,
             scans: Scans::default(),
-            paths,
-            flux_input_files: Vec::new(),
-            flux_inputs: OnceLock::new(),
+            paths: [paths, &options.context].concat(),
+            progress: progress(0, "files and roots"),
+            positions_by_real_path: OnceLock::new(),
+            looked_up: OnceLock::new(),
             checkout: OnceLock::new(),
             charts: Mutex::default(),
-            local_releases: Mutex::default(),
         }
+    }
+
+    /// `None` if the paths that were named do not hold it.
+    pub fn file(&self, path: &Path) -> Option<&'a File> {
+        let files = &self.found.files;
+        let all = files.iter().map(|file| file.real.clone()).zip(0..);
+        let positions = self.positions_by_real_path.get_or_init(|| all.collect());
+        Some(&files[*positions.get(&real(path))?])
     }
 
     /// Looking at the checkout runs git, which most runs do not need.
     pub fn checkout(&self) -> &Checkout {
         self.checkout.get_or_init(|| {
-            Checkout::around(&self.paths, &self.options.repositories, &self.boundary)
+            Checkout::around(
+                &self.paths,
+                &self.options.repositories,
+                &self.found.boundary,
+            )
         })
     }
 
@@ -63,63 +70,24 @@ impl<'a> RepositoryCache<'a> {
         let mut charts = self.charts.lock();
         let chart = charts.entry(folder.into());
         chart
-            .or_insert_with(|| Arc::new(reading::read(folder, &self.boundary)))
+            .or_insert_with(|| Arc::new(reading::read(folder, &self.found.boundary)))
             .clone()
     }
 
-    /// Whether any of `files` has a deployer that may deploy something from this repository.
-    pub fn has_deployers(&self, files: &[PathBuf]) -> bool {
-        files.iter().any(|file| {
-            let mentions = self.scans.of(file).mentions;
-            mentions.deployer || (mentions.helm_release && self.may_name_a_local_chart(file))
-        })
-    }
-
-    /// Most HelmReleases take their charts from elsewhere, and no root is worth rendering for those.
-    fn may_name_a_local_chart(&self, file: &Path) -> bool {
-        if let Some(known) = self.local_releases.lock().get(file) {
-            return *known;
-        }
-        let is_local = |path: &str| {
-            let found = self.checkout().find(path);
-            placeholders::is_in(path) || found.is_some_and(|folder| folder.join(CHART).is_file())
-        };
-        let text = Source::reopen(file)
-            .map(|source| source.text)
-            .unwrap_or_default();
-        let answer = CHART_FIELD
-            .captures_iter(&text)
-            .any(|field| is_local(&field[1]));
-        self.local_releases.lock().insert(file.into(), answer);
-        answer
-    }
-
-    /// The ConfigMaps and GitRepositories as they are written, each with its file.
-    pub fn flux_inputs(&self) -> &[(PathBuf, Value)] {
-        self.flux_inputs.get_or_init(|| {
-            let mut inputs = Vec::new();
-            for source in self
-                .flux_input_files
-                .iter()
-                .filter_map(|file| Source::reopen(file))
-            {
-                let objects = source.objects_of_kinds(&["ConfigMap", "GitRepository"]);
-                inputs.extend(
-                    objects
-                        .into_iter()
-                        .map(|object| (source.path.clone(), object)),
-                );
+    /// The objects that deployers look up by name, as they are written, each with its file.
+    pub fn looked_up(&self) -> &[(PathBuf, Value)] {
+        self.looked_up.get_or_init(|| {
+            let mut all = Vec::new();
+            for File { path, role, .. } in &self.found.files {
+                if *role != Role::InChart
+                    && self.scans.of(path).mentions.looked_up
+                    && let Some(source) = Source::reopen(path)
+                {
+                    let objects = source.objects_of_kinds(LOOKED_UP).into_iter();
+                    all.extend(objects.map(|object| (path.clone(), object)));
+                }
             }
-            inputs
+            all
         })
     }
-}
-
-/// To name a kustomization or a Chart.yaml is to name its folder.
-pub fn boundary_of(paths: &[PathBuf]) -> Boundary {
-    let roots = paths
-        .iter()
-        .filter(|path| kustomization::is_file(path) || path.ends_with(CHART));
-    let folders: Vec<_> = roots.map(|file| folder_of(file)).collect();
-    Boundary::around(paths).with(&folders)
 }

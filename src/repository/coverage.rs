@@ -3,14 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::discover::{File, Role};
-use super::failures::{Failure, FailureKind};
+use super::cache::RepositoryCache;
+use super::find::discover::{File, Role};
+use super::find::scan::definitions::Definition;
+use super::find::walk;
 use super::paths::{real, shown};
-use super::scan::definitions::Definition;
-use super::scan::scans::Scans;
+use super::reading::Reading;
+use super::root::Renderer;
+use super::skipped::{Reason, Skipped};
+use crate::document::ReadError;
+use crate::model::loaded::Certainty;
 use crate::text::Text;
 
 const PIPE_IT: &str = "pipe its output to `scaleguard lint -`";
@@ -39,7 +44,7 @@ impl Covered {
     /// For formats that have one field for the reason and the help.
     pub fn in_a_line(&self, why_not: &WhyNot) -> String {
         format!(
-            "this {} was not judged: {}; {}",
+            "this {} was not read: {}; {}",
             self.kind, why_not.reason, why_not.help
         )
     }
@@ -54,97 +59,96 @@ impl WhyNot {
     }
 }
 
-pub struct Coverage<'s> {
-    scans: &'s Scans,
-    /// By real path, then by the definition's line and first byte.
-    files: HashMap<PathBuf, BTreeMap<(u32, usize), Covered>>,
+/// In the order of their files and lines.
+pub fn of(reading: &Reading, cache: &RepositoryCache) -> Vec<Covered> {
+    let real = |file: &Path| cache.scans.of(file).real.clone();
+    let key = |file: &Path, it: &Definition| (real(file), it.line, it.bytes.start);
+    let new = |file: &Path, definition: &Definition, why_not: Option<WhyNot>| Covered {
+        file: shown(file),
+        line: definition.line,
+        kind: definition.kind.clone(),
+        judged: why_not.is_none(),
+        roots: BTreeSet::new(),
+        why_not,
+    };
+    let mut all = HashMap::default();
+    let mut files = FileStates::default();
+    for decoded in reading.decoded.iter().filter(|each| !each.is_context) {
+        let root = decoded.root.as_ref();
+        if root.is_some_and(|root| root.certainty == Certainty::MayBeElsewhere) {
+            let paths = decoded.judged.iter().map(|(file, _)| real(file));
+            files.may_be_elsewhere.extend(paths);
+            continue;
+        }
+        for (file, definition) in &decoded.judged {
+            let entry = all.entry(key(file, definition));
+            let entry = entry.or_insert_with(|| new(file, definition, None));
+            entry.roots.extend(root.map(|root| root.id.name()));
+        }
+        // A broken file among plain ones does not keep the others from being applied.
+        if let Some(root) = root.filter(|root| !matches!(root.renderer, Renderer::Directory(_))) {
+            files
+                .rendered
+                .extend(root.files().iter().map(|it| real(it)));
+        }
+    }
+    for skipped in &reading.skipped {
+        for file in &skipped.files {
+            files.skipped.entry(real(file)).or_default().push(skipped);
+        }
+    }
+    for file in &cache.found.files {
+        if file.is_context || file.role == Role::Patch {
+            continue;
+        }
+        for definition in &cache.scans.of(&file.path).definitions {
+            all.entry(key(&file.path, definition))
+                .or_insert_with(|| new(&file.path, definition, Some(files.why_not(file))));
+        }
+    }
+    let sorted = all
+        .into_iter()
+        .map(|((_, line, start), it)| ((it.file.clone(), line, start), it));
+    BTreeMap::from_iter(sorted).into_values().collect()
 }
 
-/// What became of the files that are not plain.
-pub struct Outcomes<'a> {
-    pub failures: &'a [Failure],
-    /// The real paths of the files that some root was rendered from.
-    pub rendered: &'a BTreeSet<PathBuf>,
-    /// Those of the files whose deployer names an address that is not known to be this repository's.
-    pub may_be_elsewhere: &'a BTreeSet<PathBuf>,
-    /// By real path, why a template did not render with its autoscaler switched on.
-    pub not_switched_on: &'a BTreeMap<PathBuf, String>,
+/// The files under `vendor/` or `testdata/` that have an autoscaler, and that nothing deploys.
+pub fn in_skipped_folders(coverage: &[Covered], cache: &RepositoryCache) -> Vec<Skipped> {
+    let folders = cache.found.skipped_folders.iter();
+    let mut files: Vec<_> = folders
+        .flat_map(|folder| walk::manifests_in_skipped(folder, &cache.found.boundary))
+        .collect();
+    files.retain(|file| !cache.scans.of(file).definitions.is_empty());
+    if !files.is_empty() {
+        let covered: HashSet<_> = coverage.iter().map(|it| real(it.file.as_ref())).collect();
+        files.retain(|file| !covered.contains(&real(file)));
+    }
+    let reason = "it lies in a folder that is read only if it is named";
+    let errors = files.iter().map(|it| ReadError::in_file(shown(it), reason));
+    errors
+        .map(|error| Skipped::path(Reason::SkippedFolder, error))
+        .collect()
 }
 
-impl<'s> Coverage<'s> {
-    pub fn new(scans: &'s Scans) -> Coverage<'s> {
-        Coverage {
-            scans,
-            files: HashMap::default(),
-        }
-    }
-
-    fn entries<'a>(
-        &mut self,
-        file: &Path,
-        definitions: impl IntoIterator<Item = &'a Definition>,
-        mut edit: impl FnMut(&mut Covered),
-    ) {
-        let mut definitions = definitions.into_iter().peekable();
-        if definitions.peek().is_none() {
-            return;
-        }
-        let in_file = self
-            .files
-            .entry(self.scans.of(file).real.clone())
-            .or_default();
-        for definition in definitions {
-            let entry = in_file.entry((definition.line, definition.bytes.start));
-            edit(entry.or_insert_with(|| Covered {
-                file: shown(file),
-                line: definition.line,
-                kind: definition.kind.clone(),
-                judged: false,
-                roots: BTreeSet::new(),
-                why_not: None,
-            }));
-        }
-    }
-
-    pub fn add_judged<'a>(
-        &mut self,
-        file: &Path,
-        definitions: impl IntoIterator<Item = &'a Definition>,
-        root: Option<&Text>,
-    ) {
-        self.entries(file, definitions, |entry| {
-            entry.judged = true;
-            entry.roots.extend(root.cloned());
-        });
-    }
-
-    /// Adds the definitions in `files` that were not judged, and returns all in the order of their files and lines.
-    pub fn finish(mut self, files: &[File], outcomes: &Outcomes) -> Vec<Covered> {
-        for file in files.iter().filter(|file| file.role != Role::Patch) {
-            let definitions = &self.scans.of(&file.path).definitions;
-            self.entries(&file.path, definitions, |entry| {
-                if !entry.judged {
-                    entry.why_not = Some(outcomes.why_not(file));
-                }
-            });
-        }
-        let mut all: Vec<_> = self
-            .files
-            .into_values()
-            .flat_map(BTreeMap::into_values)
-            .collect();
-        all.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-        all
-    }
+/// What became of the files that are not plain, by their real paths.
+#[derive(Default)]
+struct FileStates<'a> {
+    /// Those that some root was rendered from.
+    rendered: HashSet<PathBuf>,
+    /// Those whose deployer names an address that is not known to be this repository's.
+    may_be_elsewhere: HashSet<PathBuf>,
+    skipped: HashMap<PathBuf, Vec<&'a Skipped>>,
 }
 
-impl Outcomes<'_> {
+impl FileStates<'_> {
     fn why_not(&self, file: &File) -> WhyNot {
-        if let Some(error) = self.not_switched_on.get(&file.real) {
-            return WhyNot::new(
-                format!("it is off, and with it switched on, {error}"),
-                GIVE_VALUES,
+        let skipped = self.skipped.get(&file.real).map_or(&[][..], Vec::as_slice);
+        if let Some(tried) = skipped.iter().rfind(|it| it.why == Reason::SwitchedOn) {
+            let reason = format!(
+                "it is off, and with it switched on, {}",
+                tried.error.message
             );
+            return WhyNot::new(reason, GIVE_VALUES);
         }
         if self.may_be_elsewhere.contains(&file.real) {
             return WhyNot::new(
@@ -153,15 +157,8 @@ impl Outcomes<'_> {
             );
         }
         let is_rendered = self.rendered.contains(&file.real);
-        let is_about_it =
-            |failure: &&Failure| failure.files.iter().any(|own| real(own) == file.real);
-        if let Some(failure) = self
-            .failures
-            .iter()
-            .find(is_about_it)
-            .filter(|_| !is_rendered)
-        {
-            return why_failed(failure);
+        if !is_rendered && let Some(first) = skipped.first() {
+            return why_skipped(first);
         }
         match (file.role, is_rendered) {
             (Role::InChart, true) => WhyNot::new("no values here switch it on", GIVE_VALUES),
@@ -189,11 +186,12 @@ impl Outcomes<'_> {
     }
 }
 
-fn why_failed(failure: &Failure) -> WhyNot {
-    let error = &failure.error;
-    match failure.kind {
-        FailureKind::Template | FailureKind::OtherLanguage => WhyNot::new(&error.message, PIPE_IT),
-        _ if failure.release.is_some() => WhyNot::new(error.to_string(), GIVE_VALUES),
+fn why_skipped(skipped: &Skipped) -> WhyNot {
+    let error = &skipped.error;
+    match skipped.why {
+        Reason::Template | Reason::OtherLanguage => WhyNot::new(&error.message, PIPE_IT),
+        // Only a chart has the name of a release.
+        _ if !skipped.names.is_empty() => WhyNot::new(error.to_string(), GIVE_VALUES),
         _ => WhyNot::new(error.to_string(), "correct that error"),
     }
 }

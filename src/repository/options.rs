@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use globset::GlobSet;
 
-use super::files::source::Placeholders;
-use super::helm::release::{Capabilities, Values};
+use super::render::helm::release::{Capabilities, Values};
+use super::source::Placeholders;
 use crate::text::Text;
 
 #[derive(Default)]
 pub struct Options {
     pub purpose: Purpose,
+    /// The paths that are read as well, but not reported on.
+    pub context: Vec<PathBuf>,
     /// Stands in for an omitted namespace.
     pub namespace: String,
     /// For every chart that nothing here deploys.
@@ -50,7 +52,7 @@ pub enum Purpose {
     /// Judge as much as can be, and say what could not.
     #[default]
     Lint,
-    /// Stand in for a cluster: each chart is rendered once, and every value must be known.
+    /// Stand in for a cluster, which may be empty: all must be read, and every value known.
     Cluster,
 }
 
@@ -79,5 +81,5 @@ pub struct DeclaredRelease {
     pub name: Option<String>,
     pub namespace: Option<String>,
     /// Each file as the policy writes it, and where it is.
-    pub values: Vec<(String, PathBuf)>,
+    pub values: Vec<(Text, PathBuf)>,
 }

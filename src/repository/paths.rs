@@ -72,6 +72,7 @@ pub fn joined(folder: &Path, relative: &str) -> PathBuf {
 /// The path as reports show it.
 pub fn shown(path: &Path) -> String {
     match path.strip_prefix(".") {
+        _ if path == Path::new("-") => "<stdin>".into(),
         Ok(rest) if !rest.as_os_str().is_empty() => rest.display().to_string(),
         _ => path.display().to_string(),
     }

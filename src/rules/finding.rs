@@ -111,7 +111,7 @@ pub enum FixSafety {
     Unsafe,
 }
 
-/// What a finding rests on.
+/// What a finding depends on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Basis {
     /// The fields that it points at.
@@ -135,7 +135,7 @@ pub enum Downgrade {
     NotNew,
     /// One of two rival autoscalers says that it replaces the other.
     Replacement,
-    /// It rests on another object, which the GitOps tool may be about to change too.
+    /// It depends on another object, which the GitOps tool may be about to change too.
     GitOpsSync,
     /// The cluster had this fault until lately, so the write only reverts its cure.
     Revert,

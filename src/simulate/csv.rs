@@ -10,7 +10,7 @@ use super::load::{Demand, Load, Row};
 use crate::document::ReadError;
 use crate::model::Seconds;
 use crate::repository::boundary;
-use crate::repository::files::source::Source;
+use crate::repository::source::Source;
 use crate::text;
 
 pub const LONGEST: Seconds = 31 * 86_400;

@@ -6,13 +6,13 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::tuning::{Tunable, Tuning};
-use crate::index::Reference;
 use crate::model::autoscaler::{Behavior, RatePolicy, Scaling, Step, Target};
 use crate::model::edit::Edit;
 use crate::model::field::FieldPath;
 use crate::model::kinds;
 use crate::model::object::{Object, Spec};
 use crate::model::quantity::Milli;
+use crate::model::reference::Reference;
 
 #[derive(Clone, Serialize)]
 pub struct Patch {

@@ -85,7 +85,7 @@ impl<'a> Subject<'a> {
             .findings
     }
 
-    /// The findings that rule a tuning out: any that is new or worse, and any old error that a tuning could mend.
+    /// The findings that rule a tuning out: any that is new or worse, and any old error that a tuning could fix.
     pub fn objections(&self, tuning: &Tuning) -> Vec<Finding> {
         let autoscaler = self.tunable.autoscaler;
         let tuned_fields = [

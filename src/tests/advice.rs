@@ -9,11 +9,12 @@ use fastrand::Rng;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::findings::{lint_under, yaml};
+use super::neighbours::{claim, mounting, service, topic, usage, yaml};
 use super::objects::{Vary, budget, deployment, hpa, scaled_object};
 use super::reviews::{cluster_of, policy};
-use super::triggers::{service, topic};
-use super::workloads::{claim, mounting, usage};
+use crate::engine::Checker;
+use crate::engine::results::Results;
+use crate::engine::scope::Scope;
 use crate::hpa::controller::Controller;
 use crate::hpa::proposal::{PodState, Sample, Scale};
 use crate::hpa::ratio::Tolerance;
@@ -23,6 +24,8 @@ use crate::model::kinds;
 use crate::model::object::Typed;
 use crate::model::quantity::Milli;
 use crate::policy::Policy;
+use crate::repository::source::{Placeholders, Source};
+use crate::rules::context::Environment;
 use crate::rules::finding::{Finding, Severity};
 
 const SEEDS: u64 = 300;
@@ -378,7 +381,7 @@ impl Case {
     }
 }
 
-/// With those that a cause hides, so that mending the cause does not seem to bring them.
+/// With those that a cause hides, so that fixing the cause does not seem to bring them.
 fn findings(policy: &Policy, case: &Case) -> Vec<Finding> {
     let results = lint_under(policy, &case.objects());
     [results.findings, results.redundant].concat()
@@ -474,4 +477,16 @@ fn following_advice_removes_its_finding_and_causes_no_error() {
     for rule in MUST_BE_REACHED {
         assert!(followed.contains(rule), "no case had {rule}");
     }
+}
+
+fn lint_under(policy: &Policy, objects: &[Value]) -> Results {
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let contents = Source::of("objects", list.to_string()).contents("", Placeholders::Unknown);
+    assert_eq!(contents.errors, []);
+    let checker = Checker {
+        policy,
+        environment: &Environment::offline(jiff::Timestamp::now()),
+        user: None,
+    };
+    checker.check_scope(&Scope::of(&contents.objects))
 }

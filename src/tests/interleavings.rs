@@ -260,7 +260,7 @@ impl Model {
 #[test]
 fn no_budget_is_overspent_no_target_has_two_owners_and_nothing_stays_denied() {
     let seeds = std::env::var("SCALEGUARD_MODEL_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
-    // In seed 86, an outdated request seems to mend a conflict that never existed.
+    // In seed 86, an outdated request seems to fix a conflict that never existed.
     for seed in std::iter::once(86).chain(0..seeds) {
         let mut model = Model::new(seed, Journal::Used, "", &[]);
         assert_eq!(model.run(), Ok(()), "seed {seed}");

@@ -9,13 +9,13 @@ mod capacity;
 mod commands;
 mod failures;
 mod fake_cluster;
-mod findings;
 mod interleavings;
 mod journal_format;
-mod keda_invalid;
 mod kept_values;
 mod layers;
 mod ledger;
+#[path = "../../tests/support/neighbours.rs"]
+mod neighbours;
 #[path = "../../tests/support/objects.rs"]
 mod objects;
 mod releases;
@@ -24,6 +24,4 @@ mod rule_examples;
 mod running;
 mod scale_ups;
 mod trees;
-mod triggers;
 mod verdicts;
-mod workloads;

@@ -19,11 +19,8 @@ const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
 const SHORT: &str = "scale-down-stabilization-short";
 
 fn secret_of(manifest: &str, status: &str) -> Value {
-    secret_with_values(manifest, status, &Value::Null)
-}
-
-fn secret_with_values(manifest: &str, status: &str, values: &Value) -> Value {
-    let release = json!({"name": "shop", "namespace": "shop", "manifest": manifest, "config": values, "apply_method": "ssa"});
+    let release =
+        json!({"name": "shop", "namespace": "shop", "manifest": manifest, "apply_method": "ssa"});
     release_secret(&release, status)
 }
 

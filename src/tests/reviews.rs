@@ -16,7 +16,7 @@ use crate::admission::request::parse::Request;
 use crate::admission::state::ClusterState;
 use crate::cli::policy_file;
 use crate::policy::Policy;
-use crate::repository::files::source::{Placeholders, Source};
+use crate::repository::source::{Placeholders, Source};
 
 pub fn create(object: &Value) -> Value {
     let api_version = object["apiVersion"].as_str().unwrap();
@@ -59,7 +59,7 @@ pub fn policy(body: &str) -> Arc<Policy> {
 pub fn cluster_of(objects: &[Value]) -> ClusterState {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
     let contents =
-        Source::of("objects", list.to_string()).contents(0, "default", Placeholders::Literal);
+        Source::of("objects", list.to_string()).contents("default", Placeholders::Literal);
     assert_eq!(contents.errors, []);
     let mut state = ClusterState::default();
     state.updated_at = jiff::Timestamp::now();

@@ -8,7 +8,7 @@ use crate::engine::scope::Scope;
 use crate::model::kinds;
 use crate::model::object::Spec;
 use crate::model::version::MinorVersion;
-use crate::repository::files::source::{Placeholders, Source};
+use crate::repository::source::{Placeholders, Source};
 use crate::rules::context::Environment;
 use crate::rules::{Rule, RuleSet};
 
@@ -56,7 +56,7 @@ fn manifests(rule: &Rule, heading: &str) -> String {
 
 fn fires(rule: &Rule, heading: &str) -> bool {
     let contents =
-        Source::of("example", manifests(rule, heading)).contents(0, "shop", Placeholders::Literal);
+        Source::of("example", manifests(rule, heading)).contents("shop", Placeholders::Literal);
     assert_eq!(contents.errors, [], "{}", rule.id);
     let policy = policy_file::read(&Source::of(
         "policy",
@@ -95,7 +95,7 @@ fn fires(rule: &Rule, heading: &str) -> bool {
 
 #[test]
 fn each_rule_fires_on_its_bad_example_and_not_on_its_good_one() {
-    // The examples of this one are a chart's values, and run with Helm in tests/offline.
+    // The examples of this one are a chart's values, and run with Helm in tests/cli.
     let has_manifests = |rule: &&Rule| rule.id != "autoscaling-values-unused";
     for rule in RuleSet::built_in().iter().filter(has_manifests) {
         assert_eq!(

@@ -3,11 +3,9 @@
 use serde_json::{Value, json};
 
 use self::Verdict::*;
-use super::keda_invalid::scaled_job;
+use super::neighbours::{claim, mounting, redis, scaled_job};
 use super::objects::{Vary, budget, deployment, hpa, owned_by, scaled_object};
 use super::reviews::{self, ask, cluster_of, create, update};
-use super::triggers::redis;
-use super::workloads::{claim, mounting};
 
 const CPU: &str = "cpu-request-missing";
 const SHORT: &str = "scale-down-stabilization-short";

@@ -1,5 +1,5 @@
-//! Each file or folder in `tests/cases/GROUP/` is a test, which lints it and expects the verdict in
-//! its header comments. `core/window-zero.yaml` runs alone as `cargo test --test cases core::window_zero`.
+//! Each file or folder in `tests/cases/RULE/` is a test, which lints it and expects the verdict in its header comments.
+//! `cargo test --test cases budget_exceeded::` runs those of one rule. A case that names no rule is in `every-rule/`.
 //!
 //! | Key | Meaning |
 //! |---|---|
@@ -62,13 +62,14 @@ fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
     let mut tests = Vec::new();
     for group in children(&root).iter().filter(|path| path.is_dir()) {
-        // Only this group runs another program.
-        let needs_kustomize = group.ends_with("gitops");
+        let rule = group.file_name().unwrap().to_str().unwrap();
+        assert!(
+            rule == "every-rule" || DEFAULT_SEVERITIES.contains_key(rule),
+            "{rule} is no rule"
+        );
         for case in children(group) {
             let name = format!("{}::{}", test_name(group), test_name(&case));
-            tests.push(Trial::ignorable_test(name, move || {
-                check(&case, needs_kustomize)
-            }));
+            tests.push(Trial::ignorable_test(name, move || check(&case)));
         }
     }
     assert!(!tests.is_empty(), "{} holds no case", root.display());
@@ -82,9 +83,10 @@ fn test_name(path: &Path) -> String {
         .replace('-', "_")
 }
 
-fn check(case: &Path, needs_kustomize: bool) -> Result<Completion, Failed> {
+fn check(case: &Path) -> Result<Completion, Failed> {
     let mut programs = PathBuf::new();
-    if needs_kustomize {
+    let mut files = ignore::Walk::new(case).flatten();
+    if files.any(|file| file.file_name() == "kustomization.yaml") {
         let Some(kustomize) = tool("kustomize") else {
             return Ok(Completion::ignored_with("kustomize is not installed"));
         };

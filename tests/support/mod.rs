@@ -1,4 +1,4 @@
-//! What the offline and the cluster tests share: the program, sample objects and a running server.
+//! What the tests of the command line and of the cluster share: the program, sample objects and a running server.
 
 pub mod binary;
 pub mod certificates;

@@ -3,6 +3,7 @@
 pub mod cluster;
 pub mod journal;
 pub mod lint;
+pub mod releases;
 pub mod reviews;
 pub mod scale;
 pub mod shapes;

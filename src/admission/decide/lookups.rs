@@ -138,7 +138,7 @@ pub fn behind_errors(
     ids
 }
 
-/// The objects that `findings` rest on, with the largest consumers of their budgets.
+/// The objects that `findings` depend on, with the largest consumers of their budgets.
 pub fn behind<'a>(findings: impl Iterator<Item = &'a Finding>, cache: &View) -> Vec<Id> {
     let mut ids = Vec::new();
     for finding in findings {
@@ -194,7 +194,7 @@ pub fn has_unread_consumers(cache: &View, budget: &Text) -> bool {
     total.consumers > total.largest.0.len().min(CONSUMERS_READ)
 }
 
-/// The LimitRanges of a namespace. An error can rest on there being none, so they have no name to read by.
+/// The LimitRanges of a namespace. An error can depend on there being none, so they have no name to read by.
 pub fn limit_ranges(namespace: &Text) -> Lookup {
     Lookup {
         kind: &kinds::LIMIT_RANGE,

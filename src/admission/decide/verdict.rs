@@ -152,7 +152,7 @@ impl Verdict {
             .filter(|finding| !finding.is_error())
     }
 
-    /// The names of the budgets that its errors rest on.
+    /// The names of the budgets that its errors depend on.
     pub fn budgets(&self) -> BTreeSet<&Text> {
         let ids = self.errors().flat_map(Finding::fields).map(FieldRef::id);
         ids.filter(|id| kinds::BUDGET.is(id))

@@ -186,7 +186,7 @@ impl Write {
         is_helm(&self.field_manager).then_some(&membership.release)
     }
 
-    /// Whether `finding` rests on an object other than the written one, or on another's absence.
+    /// Whether `finding` depends on an object other than the written one, or on another's absence.
     pub fn depends_on_others(&self, finding: &Finding) -> bool {
         finding.basis == Basis::MissingObject
             || finding.fields().any(|field| field.id() != self.id())

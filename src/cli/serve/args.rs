@@ -11,11 +11,11 @@ use super::certificates;
 use crate::cli::cluster_args::Connection;
 use crate::cli::duration::duration;
 use crate::cli::prometheus_args::PrometheusArgs;
-use crate::clusters::choice;
 use crate::index::Index;
 use crate::model::kinds::{self, Kind};
 use crate::policy::{Mode, Policy};
-use crate::repository;
+use crate::repository::Repository;
+use crate::repository::clusters::choice;
 use crate::repository::options::Options;
 use crate::server::listener;
 
@@ -104,7 +104,9 @@ impl Args {
             drops_text: true,
             ..Options::under(policy, &self.policy)?.for_a_cluster(None)
         };
-        let sources = repository::load_whole(&self.objects, &options)?.loaded_sources;
+        let sources = Repository::read(&self.objects, &options)
+            .whole()?
+            .loaded_sources;
         Ok(choice::one(&sources, self.cluster.as_deref(), None)?)
     }
 

@@ -9,14 +9,13 @@ use crate::cli::cluster_args::NamespaceArgs;
 use crate::cli::output::note;
 use crate::cli::permitted;
 use crate::cli::policy_args::{kind_and_name, pick_autoscaler};
-use crate::clusters::choice;
 use crate::fix::Placer;
 use crate::index::Index;
 use crate::model::autoscaler::Autoscaler;
 use crate::model::object::Typed;
 use crate::policy::Policy;
-use crate::repository;
-use crate::repository::loaded::Loaded;
+use crate::repository::Repository;
+use crate::repository::clusters::choice;
 use crate::repository::options::Options;
 use crate::rules::context::Environment;
 use crate::simulate::suggest::Suggestion;
@@ -29,7 +28,7 @@ pub struct Manifests {
     pub index: Index,
     pub environment: Environment,
     /// `None` for a cluster.
-    pub files: Option<Loaded>,
+    pub files: Option<Repository>,
     name: Option<String>,
     namespace: Option<String>,
 }
@@ -50,10 +49,8 @@ impl Manifests {
             return Manifests::of_cluster(args, label, policy).await;
         }
         let namespace = args.namespace.as_deref();
-        let options = Options {
-            ..Options::under(policy, &args.policy.choice.path())?.for_a_cluster(namespace)
-        };
-        let loaded = repository::load_whole(paths, &options)?;
+        let options = Options::under(policy, &args.policy.choice.path())?.for_a_cluster(namespace);
+        let loaded = Repository::read(paths, &options).whole()?;
         Ok(Manifests {
             label,
             index: choice::one(&loaded.loaded_sources, args.cluster.as_deref(), namespace)?,
@@ -72,7 +69,7 @@ impl Manifests {
         }
         .resolve(&client)?;
         let mut permitted = permitted::read(&client, &policy.kinds_needed(), &namespace).await?;
-        let environment = permitted.add_surroundings(&client, &namespace).await?;
+        let environment = permitted.add_what_rules_read(&client, &namespace).await?;
         permitted.note_forbidden();
         for error in &permitted.contents.errors {
             note(&format!("warning: cannot read {error}"));

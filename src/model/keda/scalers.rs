@@ -294,3 +294,34 @@ pub fn is_a_threshold_key(key: &str) -> bool {
         .iter()
         .any(|scaler| scaler.threshold_keys.contains(&key))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_scaler_has_one_name_and_at_least_25_are_described() {
+        let mut names: Vec<_> = names().collect();
+        let count = names.len();
+        names.sort_unstable();
+        names.dedup();
+        assert_eq!(names.len(), count);
+        let described = names.iter().filter_map(|name| super::described(name));
+        assert!(
+            described
+                .filter(|scaler| !scaler.threshold_keys.is_empty())
+                .count()
+                >= 25
+        );
+    }
+
+    #[test]
+    fn the_manual_lists_the_scalers_that_are_described() {
+        let manual = include_str!("../../../docs/keda.md");
+        assert!(manual.contains(&format!("**KEDA {}**", KEDA_VERSION)));
+        for name in names().filter(|name| !["cpu", "memory"].contains(name)) {
+            let is_listed = manual.contains(&format!(" `{name}`"));
+            assert_eq!(is_listed, super::described(name).is_some(), "{name}");
+        }
+    }
+}

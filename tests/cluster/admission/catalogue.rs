@@ -1,4 +1,4 @@
-//! The rules that rest on what only a live cluster shows: `/scale`, field ownership, APIServices and other projects' kinds.
+//! The rules that depend on what only a live cluster shows: `/scale`, field ownership, APIServices and other projects' kinds.
 
 use std::fs;
 

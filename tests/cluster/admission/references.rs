@@ -1,4 +1,4 @@
-//! The rules that rest on a Service, a volume, a topic, the cluster's version, or who wrote the replicas.
+//! The rules that depend on a Service, a volume, a topic, the cluster's version, or who wrote the replicas.
 
 use reqwest::Method;
 use serde_json::{Value, json};

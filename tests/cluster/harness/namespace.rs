@@ -101,7 +101,7 @@ impl<'a> TestNamespace<'a> {
     /// Runs a command once as a dry run and once for real. Both must get the verdict.
     ///
     /// A write that changes a judged field reads its neighbours live, so it needs no wait. A test
-    /// whose verdict rests on a watch or on sampled usage waits for that first.
+    /// whose verdict depends on a watch or on sampled usage waits for that first.
     #[track_caller]
     fn assert_verdict(
         &self,

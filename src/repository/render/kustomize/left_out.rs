@@ -1,0 +1,170 @@
+//! Takes out of a kustomization what cannot be rendered here, so that the rest still is.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use super::kustomization::{self, Kustomization, written_paths};
+use super::plugins;
+use crate::document::Value;
+use crate::redact;
+use crate::repository::boundary::Boundary;
+use crate::repository::gap::{Effect, Gap};
+use crate::repository::paths::joined;
+use crate::repository::source::Source;
+
+/// Generators that need a program, and Secrets made of files that are kept out of Git.
+pub fn remove_unrenderable(
+    kustomization: &mut Kustomization,
+    boundary: &Boundary,
+    gaps: &mut Vec<Gap>,
+) {
+    remove(kustomization, "helmCharts", |_, chart| {
+        let name = chart["name"].as_str().unwrap_or_default();
+        gaps.push(Gap::in_objects(format!(
+            "its helmCharts entry {name} is not rendered"
+        )));
+        true
+    });
+    remove(kustomization, "generators", |kustomization, entry| {
+        let is_plugin = !plugins::settings_of(kustomization, entry, boundary)
+            .iter()
+            .all(plugins::is_built_in);
+        if is_plugin {
+            gaps.push(Gap::in_objects("its generator plugins are not run"));
+        }
+        is_plugin
+    });
+    remove(kustomization, "secretGenerator", |kustomization, entry| {
+        let paths = written_paths(entry);
+        paths
+            .iter()
+            .any(|path| !joined(&kustomization.folder, path).exists())
+    });
+}
+
+/// Whatever Kustomize would fetch. `why` says why it is not.
+pub fn remove_remote(
+    kustomization: &mut Kustomization,
+    boundary: &Boundary,
+    why: &str,
+) -> Vec<Gap> {
+    remove_entries_naming(kustomization, boundary, |folder, written, effect| {
+        let host = written.split('/').next().unwrap_or_default();
+        let has_host =
+            written.contains('/') && !host.starts_with('.') && host.contains(['.', ':', '@']);
+        let is_remote = written.contains("://") || (has_host && !joined(folder, written).exists());
+        let reason = || format!("what it takes from {} {why}", repository_of(written));
+        is_remote.then(|| Gap::new(reason(), effect))
+    })
+}
+
+/// Whatever lies outside the boundary. Kustomize would clone a `file://` address from anywhere on the machine.
+pub fn remove_outside(kustomization: &mut Kustomization, boundary: &Boundary) -> Vec<Gap> {
+    remove_entries_naming(kustomization, boundary, |folder, written, effect| {
+        let path = joined(folder, written);
+        let is_inside = !written
+            .to_lowercase()
+            .trim_start_matches("git::")
+            .starts_with("file:")
+            && boundary.holds(&path)
+            && kustomization::file_in(&path).is_none_or(|file| boundary.holds(&file));
+        let what = format!("what it takes from {written} is left out, since that");
+        (!is_inside).then(|| Gap::outside(&what, effect))
+    })
+}
+
+/// `gap_for` is given the kustomization's folder, each path as it is written, and what leaving that out would do.
+fn remove_entries_naming(
+    kustomization: &mut Kustomization,
+    boundary: &Boundary,
+    gap_for: impl Fn(&Path, &str, Effect) -> Option<Gap>,
+) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    for field in kustomization::path_fields() {
+        let effect = match field {
+            "resources" | "bases" | "crds" | "openapi" | "secretGenerator" => {
+                Effect::MissingObjects
+            }
+            _ => Effect::ChangedObjects,
+        };
+        remove(kustomization, field, |kustomization, entry| {
+            let paths = plugins::named_paths(kustomization, field, entry, boundary);
+            let mut paths = paths.iter();
+            let gap = paths.find_map(|written| gap_for(&kustomization.folder, written, effect));
+            let is_unwanted = gap.is_some();
+            gaps.extend(gap);
+            is_unwanted
+        });
+    }
+    gaps
+}
+
+/// Kustomize refuses a patch whose object is missing, unless the patch picks it by a `target`.
+pub fn let_patches_miss(kustomization: &mut Kustomization, boundary: &Boundary) {
+    let merge_patches = kustomization
+        .entries("patchesStrategicMerge")
+        .iter()
+        .map(|entry| {
+            let is_inline = entry.as_str().is_some_and(|text| text.contains('\n'));
+            if is_inline {
+                json!({"patch": entry})
+            } else {
+                json!({"path": entry})
+            }
+        });
+    let entries: Vec<_> = merge_patches
+        .chain(kustomization.entries("patches").iter().cloned())
+        .collect();
+    if entries.is_empty() || kustomization.error.is_some() {
+        return;
+    }
+    let patches = entries.into_iter().flat_map(|entry| {
+        with_targets(&entry, &kustomization.folder, boundary).unwrap_or(vec![entry])
+    });
+    kustomization.set("patches", patches.collect());
+    kustomization.set("patchesStrategicMerge", Json::Null);
+}
+
+/// One entry for each document of the patch. `None` if it has a target already, or cannot be read.
+fn with_targets(entry: &Json, folder: &Path, boundary: &Boundary) -> Option<Vec<Json>> {
+    if !entry["target"].is_null() {
+        return None;
+    }
+    let source = match entry["patch"].as_str() {
+        Some(text) => Source::of("", text),
+        None => boundary
+            .open(&joined(folder, entry["path"].as_str()?))
+            .ok()?,
+    };
+    let with_target = |patch: &Value| {
+        let name = regex::escape(patch.at(&["metadata", "name"]).as_str()?);
+        let target = json!({"kind": patch.get("kind").as_str()?, "name": name});
+        Some(json!({"patch": patch.to_json().to_string(), "target": target}))
+    };
+    source.documents().ok()?.iter().map(with_target).collect()
+}
+
+/// Such as `github.com/owner/name`. Many files of one repository are then listed once.
+fn repository_of(address: &str) -> String {
+    let address = redact::without_credentials(address);
+    let rest = address
+        .split_once("://")
+        .map_or(&*address, |(_, rest)| rest);
+    rest.split(['/', '?']).take(3).join("/")
+}
+
+fn remove(
+    kustomization: &mut Kustomization,
+    field: &str,
+    mut is_unwanted: impl FnMut(&Kustomization, &Json) -> bool,
+) {
+    let mut kept = kustomization.entries(field).to_vec();
+    let before = kept.len();
+    kept.retain(|entry| kustomization.error.is_some() || !is_unwanted(kustomization, entry));
+    if kept.len() < before {
+        let is_list = kustomization.document[field].is_array();
+        kustomization.set(field, if is_list { kept.into() } else { Json::Null });
+    }
+}

@@ -1,0 +1,12 @@
+//! Renders roots with the real `kustomize` and `helm`, and with no plugins or exec functions.
+
+pub mod helm;
+pub mod judged;
+pub mod kustomize;
+mod output;
+mod private_values;
+mod program;
+mod roots;
+mod scratch;
+
+pub use roots::{can_matter, render};
