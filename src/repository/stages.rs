@@ -11,7 +11,8 @@ use super::cache::RepositoryCache;
 use super::clusters::policy_groups::PolicyGroups;
 use super::coverage::{self, Covered};
 use super::deployers::following;
-use super::find::{discover, plain_files};
+use super::find::discover::{self, File, Found, Role};
+use super::find::plain_files;
 use super::leftovers;
 use super::options::{Options, Purpose};
 use super::paths::{real, shown};
@@ -51,19 +52,18 @@ impl Repository {
         reading.add(following::follow(&reading, &found, &cache));
         reading.add(leftovers::with_test_values(&reading, &cache));
         reading.add(leftovers::switched_on(&reading, &cache));
-        let reading = leftovers::with_what_is_needed(reading, &cache);
+        let mut reading = leftovers::with_what_is_needed(reading, &cache);
         cache.progress.finish_and_clear();
 
-        let reading = with_distinct_names(without_what_is_deployed(reading));
-        let mut repository = Repository::of(reading, &cache);
-        if repository.is_empty() && found.has_no_root() && options.purpose == Purpose::Lint {
+        if options.purpose == Purpose::Lint && has_no_input(&found, &reading) {
             let paths = paths.iter().map(|path| path.display()).join(", ");
             let error = ReadError::in_file(paths, "no input: found no YAML or JSON document");
-            let mut nothing = Skipped::path(Reason::Named, error);
-            nothing.fails_the_run = true;
-            repository.skipped.push(nothing);
+            reading.skipped.push(Skipped::path(Reason::Named, error));
         }
-        repository
+        Repository::of(
+            with_distinct_names(without_what_is_deployed(reading)),
+            &cache,
+        )
     }
 
     fn of(mut reading: Reading, cache: &RepositoryCache) -> Repository {
@@ -114,10 +114,6 @@ impl Repository {
         self.loaded_sources.push(loaded);
     }
 
-    fn is_empty(&self) -> bool {
-        self.contents.seen + self.contents.skipped + self.skipped.len() == 0
-    }
-
     /// What could not be read, and fails the run.
     pub fn errors(&self) -> Vec<ReadError> {
         let failing = self.skipped.iter().filter(|each| each.fails_the_run);
@@ -139,6 +135,17 @@ impl Repository {
     pub fn whole(self) -> Result<Repository, ReadError> {
         self.errors().into_iter().next().map_or(Ok(self), Err)
     }
+}
+
+fn has_no_input(found: &Found, reading: &Reading) -> bool {
+    let is_of_a_root = |file: &File| {
+        !file.is_context && [Role::InChart, Role::InKustomization].contains(&file.role)
+    };
+    let has_documents =
+        |each: &Decoded| !each.is_context && each.contents.seen + each.contents.skipped > 0;
+    reading.skipped.is_empty()
+        && !found.files.iter().any(is_of_a_root)
+        && !reading.decoded.iter().any(has_documents)
 }
 
 /// What a deployer deploys is checked only as it deploys it. What states facts about a known namespace, or about

@@ -105,10 +105,6 @@ pub fn plain_files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>, ReadError> {
 }
 
 impl Found {
-    pub fn has_no_root(&self) -> bool {
-        self.charts.is_empty() && self.kustomizations.is_empty()
-    }
-
     fn add(&mut self, paths: &[PathBuf], exclude: &Exclusions, is_context: bool) {
         let named = paths.iter().filter(|path| !path.is_dir());
         let named: HashSet<_> = named.map(|path| real(path)).collect();

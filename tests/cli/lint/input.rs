@@ -130,3 +130,10 @@ fn a_named_pipe_is_read_once() {
     assert_eq!(coverage(&repository.report("pipe", 2)), ["pipe:2"]);
     writer.join().unwrap().unwrap();
 }
+
+#[test]
+fn context_is_no_input() {
+    let repository = Repository::of(&[("context/hpa.yaml", HPA), ("apps/empty.yaml", "")]);
+    let report = repository.report("apps --with context", 2);
+    assert!(text(&only(&report["errors"])["message"]).starts_with("no input"));
+}
