@@ -69,6 +69,14 @@ runs:
       with:
         path: ${{ runner.temp }}/scaleguard
         key: ${{ steps.cache.outputs.cache-primary-key }}
+    - name: Restore the charts
+      id: charts
+      if: contains(inputs.args, '--fetch-charts')
+      uses: actions/cache/restore@v4
+      with:
+        path: ~/.cache/scaleguard/charts
+        key: scaleguard-charts
+        restore-keys: scaleguard-charts-
     - name: Lint
       shell: bash
       env:
@@ -84,3 +92,19 @@ runs:
           if [[ -n $line ]]; then args+=("$line"); fi
         done <<< "$ARGS"$'\n--\n'"$PATHS"
         "$SCALEGUARD" lint "${args[@]}"
+    # A cache cannot be changed once it is saved, so each set of charts has its own key.
+    - name: Identify the charts
+      id: fetched
+      if: ${{ !cancelled() && contains(inputs.args, '--fetch-charts') }}
+      shell: bash
+      run: |
+        shopt -s nullglob
+        charts=(~/.cache/scaleguard/charts/*.tgz)
+        if ((${#charts[@]})); then
+          echo "key=scaleguard-charts-$(git hash-object -- "${charts[@]}" | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+        fi
+    - if: ${{ !cancelled() && steps.fetched.outputs.key && steps.fetched.outputs.key != steps.charts.outputs.cache-matched-key }}
+      uses: actions/cache/save@v4
+      with:
+        path: ~/.cache/scaleguard/charts
+        key: ${{ steps.fetched.outputs.key }}

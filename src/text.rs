@@ -186,6 +186,13 @@ pub fn is_kubernetes_version(text: &str) -> bool {
     (2..=3).contains(&numbers.len()) && numbers.iter().all(|number| number.parse::<u16>().is_ok())
 }
 
+/// The first hexadecimal digits of the text's SHA-256.
+pub fn short_hash(text: &str, digits: usize) -> String {
+    let hash = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    let bytes = hash.as_ref().iter().take(digits / 2);
+    bytes.map(|byte| format!("{byte:02x}")).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! `scaleguard init`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,13 +9,15 @@ use anyhow::ensure;
 use super::output::{note, write_file};
 use super::policy_args::PROJECT_POLICY;
 use super::status::Status;
+use crate::model::loaded::LoadedSource;
 use crate::model::root_id::RootId;
 use crate::repository::Repository;
 use crate::repository::options::Options;
 use crate::repository::paths::shown;
+use crate::repository::render::helm::remote::usual_cache;
 use crate::repository::render::helm::values_files;
 use crate::repository::skipped::Place;
-use crate::text::count;
+use crate::text::{Text, count};
 
 /// A list in a comment is there to show the form, so a few entries do.
 const MOST_SUGGESTIONS: usize = 10;
@@ -34,6 +36,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     );
     let options = Options {
         offline: true,
+        chart_cache: usual_cache(),
         ..Options::default()
     };
     let loaded = Repository::read(&[".".into()], &options);
@@ -81,16 +84,36 @@ fn policy_text(loaded: &Repository) -> Result<String, std::fmt::Error> {
         text,
         "\n# The roots that run in one cluster. A budget is summed over each group.\nclusters:"
     )?;
-    let roots = scaled_roots(loaded).filter(|id| id.values().is_none());
-    let roots = BTreeSet::from_iter(roots.map(RootId::name)).into_iter();
-    let roots: Vec<_> = roots
-        .take(MOST_SUGGESTIONS)
-        .map(|root| quoted(&globset::escape(&root)))
-        .collect();
-    if !roots.is_empty() {
-        writeln!(text, "#  production: [{}]", roots.join(", "))?;
+    for (cluster, roots) in roots_by_cluster(loaded).iter().take(MOST_SUGGESTIONS) {
+        let roots: Vec<_> = roots
+            .iter()
+            .map(|it| quoted(&globset::escape(it)))
+            .collect();
+        writeln!(text, "#  {}: [{}]", quoted(cluster), roots.join(", "))?;
     }
     Ok(text)
+}
+
+/// A root that no deployer sends anywhere goes by the name of its folder, so that `a/overlays/prod` and `b/overlays/prod` come together.
+fn roots_by_cluster(loaded: &Repository) -> BTreeMap<Text, BTreeSet<Text>> {
+    let mut clusters = BTreeMap::<_, BTreeSet<_>>::new();
+    for source in scaled_sources(loaded) {
+        let cluster = match (&source.root, source.destinations.first()) {
+            (None | Some(RootId::Chart { .. }), _) => continue,
+            (_, Some(destination)) => destination.name(),
+            (Some(id), None) => id
+                .short_name()
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .into(),
+        };
+        clusters
+            .entry(cluster)
+            .or_default()
+            .extend(source.root_name());
+    }
+    clusters
 }
 
 /// A JSON string is a YAML string too, and stays on one line.
@@ -114,16 +137,16 @@ fn unreadable_files(loaded: &Repository) -> BTreeSet<&str> {
     files
 }
 
-fn scaled_roots(loaded: &Repository) -> impl Iterator<Item = &RootId> {
+fn scaled_sources(loaded: &Repository) -> impl Iterator<Item = &LoadedSource> {
     let sources = loaded.loaded_sources.iter();
-    let scaled = sources.filter(|source| source.objects.iter().any(|it| it.defines_scaling()));
-    scaled.filter_map(|source| source.root.as_ref())
+    sources.filter(|source| source.objects.iter().any(|it| it.defines_scaling()))
 }
 
 /// The charts with autoscalers that were rendered under their own names, or that failed.
 fn undeployed_charts(loaded: &Repository) -> BTreeSet<PathBuf> {
     let failing = loaded.skipped.iter().filter(|each| each.fails_the_run);
-    let roots = scaled_roots(loaded).chain(failing.filter_map(|each| each.root_id()));
+    let scaled = scaled_sources(loaded).filter_map(|source| source.root.as_ref());
+    let roots = scaled.chain(failing.filter_map(|each| each.root_id()));
     let charts = roots.filter(|id| id.values().is_some());
     charts.map(|id| id.short_name().as_str().into()).collect()
 }

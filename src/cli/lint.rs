@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, ensure};
 
 use super::baseline_file;
+use super::chart_args::ChartArgs;
 use super::fix_args::FixArgs;
 use super::output::note;
 use super::policy_args::PolicyArgs;
@@ -13,10 +14,9 @@ use super::status::Status;
 use crate::engine::Checker;
 use crate::fix::Placer;
 use crate::policy::Policy;
-use crate::policy::baseline::Baseline;
 use crate::report::Report;
 use crate::repository::options::Options;
-use crate::repository::render::helm::release::Values;
+use crate::repository::render::helm::values::Values;
 use crate::repository::{Repository, boundary};
 use crate::rules::context::Environment;
 use crate::{lint, text};
@@ -51,8 +51,10 @@ pub struct Args {
     #[arg(long, value_name = "VERSION", value_delimiter = ',')]
     api_versions: Vec<String>,
     /// Let no tool fetch anything, such as a remote base. What is left out is listed
-    #[arg(long)]
+    #[arg(long, conflicts_with = "fetch_charts")]
     offline: bool,
+    #[command(flatten)]
+    charts: ChartArgs,
     /// Exit with 1 if an autoscaler was not read
     #[arg(long)]
     fail_on_unjudged: bool,
@@ -94,12 +96,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         );
     }
     let options = args.options(&policy)?;
-    let read = |baseline: &Baseline| {
-        let mut repository = Repository::read(&args.paths, &options);
-        baseline_file::tolerate(&mut repository, baseline);
-        repository
-    };
-    let mut repository = read(&policy.baseline);
+    let mut repository = args.charts.read(&args.paths, &options)?;
+    baseline_file::tolerate(&mut repository, &policy.baseline);
     policy.baseline.learn_root_names(&repository.loaded_sources);
     policy
         .baseline
@@ -110,7 +108,11 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         environment: &environment,
         user: None,
     };
-    let reload = || read(&policy.baseline);
+    let reload = || {
+        let mut repository = Repository::read(&args.paths, &options);
+        baseline_file::tolerate(&mut repository, &policy.baseline);
+        repository
+    };
     if let Some(fixed) = args.fixes.run(checker, &repository, &args.paths, reload)? {
         repository = fixed;
     }
@@ -143,6 +145,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let status = args
         .report
         .finish(checker, sources, &results, &mut report, Some(&repository));
+    drop(std::mem::take(&mut repository.remote_charts));
     // The process ends next, and freeing a large fleet piece by piece would only take time.
     std::mem::forget((repository, results, report));
     status
@@ -170,14 +173,13 @@ impl Args {
             context: self.with.clone(),
             namespace: self.namespace.clone().unwrap_or_default(),
             values: Values {
-                files: self.values.clone(),
                 set: self.set.clone(),
-                ..Values::default()
+                ..Values::of_files(self.values.clone())
             },
             offline: self.offline,
             every_root: options.every_root || self.fail_on_unreadable,
             fail_on_unreadable: self.fail_on_unreadable,
-            ..options
+            ..self.charts.apply(options)
         })
     }
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod baseline_file;
 mod budgets;
+mod chart_args;
 mod cluster_args;
 mod diagnose;
 mod duration;

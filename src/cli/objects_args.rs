@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use super::chart_args::ChartArgs;
 use super::cluster_args::Connection;
 use super::output::{TextOrJson, note};
 use super::permitted;
@@ -18,6 +19,8 @@ pub struct ObjectsArgs {
     /// Read these files or folders, and not a cluster. Repeatable
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
+    #[command(flatten)]
+    charts: ChartArgs,
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
@@ -52,7 +55,10 @@ impl ObjectsArgs {
             };
             (vec![cluster], permitted.contents.errors)
         } else {
-            let loaded = self.policy.choice.read_repository(&policy, &self.from)?;
+            let loaded = self
+                .policy
+                .choice
+                .read_repository(&policy, &self.from, &self.charts)?;
             let errors = loaded.errors();
             (loaded.loaded_sources, errors)
         };

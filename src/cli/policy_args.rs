@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
+use super::chart_args::ChartArgs;
 use super::output::note;
 use super::policy_file;
 use crate::index::{Index, View};
@@ -69,12 +70,13 @@ impl PolicyChoice {
         &self,
         policy: &Policy,
         paths: &[PathBuf],
+        charts: &ChartArgs,
     ) -> anyhow::Result<Repository> {
         let options = Options {
             every_root: true,
             ..Options::under(policy, &self.path())?
         };
-        let repository = Repository::read(paths, &options);
+        let repository = charts.read(paths, &charts.apply(options))?;
         for each in repository.not_read() {
             note(&format!(
                 "not read: {}: {}",

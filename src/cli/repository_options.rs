@@ -9,6 +9,7 @@ use crate::repository::options::{DeclaredRelease, Exclusions, Options};
 use crate::repository::paths::folder_of;
 use crate::repository::render::helm::chart::CHART;
 use crate::repository::render::helm::release::Capabilities;
+use crate::repository::render::helm::remote::usual_cache;
 
 impl Options {
     /// `file` is the policy's own, from whose folder its paths start.
@@ -23,6 +24,7 @@ impl Options {
                 api_versions: policy.api_versions.clone(),
             },
             charts: charts.collect::<Result<_, _>>()?,
+            chart_cache: usual_cache(),
             repositories: policy.lint.repositories.clone(),
             clusters: policy.clusters.clone(),
             exclude: Exclusions {

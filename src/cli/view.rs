@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::chart_args::ChartArgs;
 use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{note, print};
 use super::permitted;
@@ -27,6 +28,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", requires = "from")]
     cluster: Option<String>,
     #[command(flatten)]
+    charts: ChartArgs,
+    #[command(flatten)]
     scope: NamespaceArgs,
     #[command(flatten)]
     connection: Connection,
@@ -47,7 +50,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             permitted.contents.errors,
         )
     } else {
-        let loaded = args.policy.read_repository(&policy, &args.from)?;
+        let loaded = args
+            .policy
+            .read_repository(&policy, &args.from, &args.charts)?;
         let (cluster, namespace) = (args.cluster.as_deref(), args.scope.namespace.as_deref());
         let index = choice::one(&loaded.loaded_sources, cluster, namespace)?;
         (index, loaded.errors())

@@ -1,10 +1,13 @@
 //! Softens what is found in a root that may not be deployed just as it was rendered.
 
+use itertools::Itertools;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::results::Results;
 use crate::model::loaded::{Certainty, LoadedSource};
+use crate::model::object::Spec;
 use crate::model::spec_error::MISSING_FIELD;
 use crate::rules::finding::{Downgrade, Finding, Identity, Severity};
 use crate::rules::{About, described};
@@ -30,6 +33,8 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
             Certainty::MayBeElsewhere => "its source may be another repository",
             // Nobody asked for both autoscalers.
             Certainty::SwitchedOn if is_about(finding, About::RivalAutoscaler) => return false,
+            // A chart may run as either of two workloads, and switching one on has not switched the other off.
+            Certainty::SwitchedOn if is_about_two_workloads(finding) => return false,
             // Whoever switches it on also gives it the values that it has no defaults for.
             Certainty::SwitchedOn if is_about_a_missing_field(finding) => return false,
             Certainty::SwitchedOn => "no values here switch this autoscaler on",
@@ -49,6 +54,13 @@ pub fn only_warn(finding: &mut Finding, reason: &str) {
 fn is_about_a_missing_field(finding: &Finding) -> bool {
     let mut errors = finding.at.object.spec_errors();
     errors.any(|error| error.at == finding.at.pointer && error.problem == MISSING_FIELD)
+}
+
+fn is_about_two_workloads(finding: &Finding) -> bool {
+    let workloads = finding
+        .fields()
+        .filter(|it| matches!(it.object.spec, Spec::Workload(_)));
+    is_about(finding, About::MisleadingMetric) && !workloads.map(|it| it.id()).all_equal()
 }
 
 fn is_about(finding: &Finding, about: About) -> bool {

@@ -244,6 +244,13 @@ impl<'a> Duplicates<'a> {
         layer
     }
 
+    fn are_apart(&self, a: &Object, b: &Object) -> bool {
+        let [a, b] = [a, b].map(|object| LoadedSource::of(object, self.sources));
+        a.zip(b).is_some_and(|(a, b)| {
+            duplicate_object::are_for_different_environments(&a.path, &b.path)
+        })
+    }
+
     /// Reports the differing definitions among those checked under `id`.
     pub fn report(&self, view: &View, id: &Id, settings: &Settings, reported: &mut Reported) {
         let Some(repeated) = self.by_target.get(id) else {
@@ -256,10 +263,12 @@ impl<'a> Duplicates<'a> {
         }
         let digest = |object: &Object| object.meta.origin.0.map(|origin| origin.digest);
         for other in repeated {
-            let [first, rest @ ..] = &self.by_id[other].all[..] else {
-                continue;
-            };
-            for again in rest {
+            let all = &self.by_id[other].all;
+            for again in all.iter().skip(1) {
+                let first = all
+                    .iter()
+                    .find(|it| !self.are_apart(it, again))
+                    .unwrap_or(again);
                 if again.checked_under() != id || digest(again) == digest(first) {
                     continue;
                 }

@@ -1,5 +1,6 @@
 //! Applies the fixes of findings to the files that they point at, and changes nothing else in them.
 
+mod charts;
 mod comments;
 mod diff;
 mod disk;
@@ -10,6 +11,7 @@ mod other_users;
 mod passes;
 mod placing;
 mod refusal;
+mod values;
 mod writers;
 
 pub use files::Replacement;

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use jsonptr::{Pointer, PointerBuf};
 use serde_json::Value as Json;
 
+use super::charts::ChartFixes;
 use super::files::{DocumentId, Files, Replacement};
 use super::other_users::unchecked_users;
 use super::refusal::Refusal;
@@ -16,7 +18,9 @@ use crate::document::{placeholders, stream};
 use crate::model::edit::Edit;
 use crate::model::object::{Object, Origin};
 use crate::repository::Repository;
+use crate::repository::locate::written_values::WrittenValues;
 use crate::repository::paths::real;
+use crate::repository::render::helm::release::Release;
 use crate::repository::source::RenderInputs;
 use crate::rules::finding::Finding;
 
@@ -64,24 +68,38 @@ pub struct Placer<'a> {
     writers: HashMap<ObjectKey, Result<Vec<Writer>, Refusal>>,
     users: HashMap<Writer, Vec<&'a Object>>,
     unchecked_users: Option<BTreeMap<PathBuf, String>>,
+    written: WrittenValues,
 }
 
 impl<'a> Placer<'a> {
     /// `paths` are those that `lint` was given.
     pub fn new(loaded: &'a Repository, paths: &'a [PathBuf]) -> Self {
         let mut readers = HashMap::<_, Vec<_>>::default();
+        let mut real_paths = HashMap::default();
         for (number, source) in loaded.sources.iter().enumerate() {
-            let files = match source
-                .rendered
-                .as_ref()
-                .map(|rendered| &rendered.render_inputs)
-            {
-                Some(RenderInputs::Files { all, .. }) => &all[..],
-                Some(RenderInputs::Chart(_)) => &[],
-                None => std::slice::from_ref(&source.path),
+            let mut files = match source.render_inputs() {
+                Some(RenderInputs::Files { all, .. }) => all.clone(),
+                Some(RenderInputs::Chart(_)) => Vec::new(),
+                None => vec![source.path.clone()],
             };
-            for file in files {
-                readers.entry(real(file)).or_default().push(number);
+            if !source.is_switched_off() {
+                files.extend(
+                    source
+                        .releases()
+                        .into_iter()
+                        .flat_map(Release::values_files),
+                );
+            }
+            for file in files.iter().unique() {
+                readers
+                    .entry(
+                        real_paths
+                            .entry(file.clone())
+                            .or_insert_with(|| real(file))
+                            .clone(),
+                    )
+                    .or_default()
+                    .push(number);
             }
         }
         Placer {
@@ -94,6 +112,7 @@ impl<'a> Placer<'a> {
             writers: HashMap::default(),
             users: HashMap::default(),
             unchecked_users: None,
+            written: WrittenValues::default(),
         }
     }
 
@@ -157,7 +176,18 @@ impl<'a> Placer<'a> {
         if self.loaded.loaded_sources[key.0 as usize].context {
             return Err(Refusal::Context);
         }
-        let writers = self.writers_of(key)?;
+        let writers = self.writers_of(key);
+        if !writers.as_ref().is_ok_and(|it| !it.is_empty()) {
+            let charts = ChartFixes {
+                loaded: self.loaded,
+                readers: &self.readers,
+                written: &self.written,
+            };
+            if let Some(placed) = charts.place(object, fix, fixable, &mut self.files) {
+                return placed;
+            }
+        }
+        let writers = writers?;
         let manifest = self.manifest(object).ok_or(Refusal::NotWritten)?;
         let writer = self.choose(&writers, &manifest, fix)?;
         let edits = fix
@@ -367,11 +397,7 @@ impl<'a> Placer<'a> {
             return;
         }
         let source = &self.loaded.sources[number];
-        let inputs = match source
-            .rendered
-            .as_ref()
-            .map(|rendered| &rendered.render_inputs)
-        {
+        let inputs = match source.render_inputs() {
             Some(RenderInputs::Files { all, resources, .. }) => {
                 Inputs::of_root(&mut self.files, all, resources)
             }
@@ -430,7 +456,7 @@ fn is_in_a_replaced_list(manifest: &Json, field: &Pointer) -> bool {
 }
 
 /// The same edits, with one for each value that is no map. Two objects that lack different parents of a field then have equal fixes.
-fn leaf_edits(edits: &[Edit]) -> Vec<Edit> {
+pub fn leaf_edits(edits: &[Edit]) -> Vec<Edit> {
     let mut leaves = Vec::new();
     for edit in edits {
         match edit {

@@ -5,8 +5,12 @@ use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Refusal {
-    #[error("it comes from a template, so the template or its values must change")]
+    #[error("it comes from a template, and no one value sets it")]
     Template,
+    #[error("the release has no values in this repository that could take the edit")]
+    NoValues,
+    #[error("no values here switch this autoscaler on")]
+    SwitchedOff,
     #[error("the edit would pass through a YAML alias or anchor")]
     Alias,
     #[error("{0} also uses this, and needs it unchanged")]

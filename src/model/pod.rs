@@ -65,6 +65,8 @@ pub struct Container {
     pub startup_probe: bool,
     pub pre_stop: bool,
     pub has_lifecycle: IgnoredInEq<bool>,
+    /// It lists no port, and its name or its command says that it takes work from a queue.
+    pub is_a_worker: IgnoredInEq<bool>,
     pub jvm: bool,
     /// The name of a scheduler that it starts, and of which only one may run.
     pub scheduler: Option<Text>,

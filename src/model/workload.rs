@@ -35,6 +35,8 @@ pub struct Workload {
     pub triggers: Option<Box<Triggers>>,
     /// The value of its chart that switches on an autoscaler which is not rendered, such as `autoscaling.enabled`.
     pub unused_switch: IgnoredInEq<Option<Box<str>>>,
+    /// Whether Helm runs it only around an install, an upgrade or a test.
+    pub is_a_helm_hook: IgnoredInEq<bool>,
     /// Whether it is Cluster Autoscaler or Karpenter.
     pub adds_nodes: bool,
     /// For a ReplicaSet, the digest of its pod template.

@@ -12,11 +12,12 @@ use crate::text::Text;
 const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 const FNV_PRIME: u64 = 0x0100_0000_01b3;
 
-/// Of the location only the file counts, so that moving lines changes nothing.
+/// Of the location only the file counts, so that moving lines changes nothing. For a chart it is the template,
+/// so that moving a value to another file changes nothing either.
 pub fn of_finding(finding: &Finding, location: Option<&Location>) -> String {
     let identity = finding.stored_identity();
     let owner = &identity.owner;
-    let file = location.map_or("", |location| &location.file);
+    let file = location.map_or("", |it| it.rendered_by.as_ref().unwrap_or(&it.file));
     hash(&[
         &finding.rule,
         &owner.kind,

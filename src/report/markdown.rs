@@ -34,7 +34,7 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
         lines.insert(1, "|---|--:|--:|--:|".into());
         writeln!(out, "\n{}", lines.join("\n"))?;
     }
-    let (warnings, counted) = repeats::warnings(listed, style.all_warnings);
+    let (warnings, counted) = repeats::warnings(listed, &report.rules, style.all_warnings);
     for note in counted.into_iter().chain(report.stale_text()) {
         writeln!(out, "\nNote: {}", escape(&note))?;
     }

@@ -16,7 +16,7 @@ use crate::model::object::Object;
 use crate::model::reference::Reference;
 use crate::repository::locate::location::Location;
 use crate::repository::locate::{Field, locate};
-use crate::repository::source::Source;
+use crate::repository::source::{Rendered, Source};
 use crate::rules::RuleSet;
 use crate::rules::finding::{FieldRef, Finding, Severity};
 use crate::text::Text;
@@ -65,6 +65,8 @@ impl Report {
             exempted: exempted.len(),
             baselined: baselined.len(),
             read_errors: contents.errors.len(),
+            autoscalers: None,
+            switched_off: None,
             softened: results.softened().min(findings.len()),
         };
         Report {
@@ -123,19 +125,25 @@ fn entries(
             message: finding.message.clone(),
             help: finding.help.clone(),
             fingerprint: fingerprint::of_finding(finding, at.location.as_ref()),
-            at,
             related: finding
                 .related
                 .iter()
                 .map(|field| resolve(field, &locations))
+                .chain(template_of(&at, finding))
                 .collect(),
+            at,
             fix: finding.fix.clone(),
             fix_safety: (!finding.fix.is_empty()).then_some(finding.fix_safety),
             replacement: replacements.get(position).cloned().flatten(),
             about: Vec::new(),
             roots: BTreeSet::new(),
             reason: reason.cloned(),
+            switched_off: true,
         });
+        let mut rendered = finding
+            .fields()
+            .filter_map(|it| rendered(&it.object, sources));
+        entry.switched_off &= rendered.any(|it| it.is_switched_off);
         entry.about.push(
             finding
                 .exemptable_on
@@ -168,11 +176,37 @@ fn resolve<'a>(field: &'a FieldRef, locations: &HashMap<Field<'a>, Location>) ->
     }
 }
 
+/// For a field whose location is not the line of the template that renders it.
+fn template_of(field: &ResolvedField, finding: &Finding) -> Option<ResolvedField> {
+    let template = field.location.as_ref()?.template.as_ref()?;
+    let must_go = finding
+        .fix
+        .iter()
+        .any(|it| it.removed() == Some(&field.pointer));
+    Some(ResolvedField {
+        object: field.object.clone(),
+        pointer: field.pointer.clone(),
+        location: template.location.clone(),
+        label: match template.location {
+            Some(_) if must_go => {
+                "this is the line to delete, or to render only under a condition".into()
+            }
+            Some(_) => "rendered here".into(),
+            None => format!("rendered by {}", template.name),
+        },
+    })
+}
+
+fn rendered<'a>(object: &Object, sources: &'a [Source]) -> Option<&'a Rendered> {
+    sources
+        .get(object.meta.origin.0?.source as usize)?
+        .rendered
+        .as_deref()
+}
+
 /// The name of the root that rendered `object`.
 fn root_of<'a>(object: &Object, sources: &'a [Source]) -> Option<&'a Text> {
-    let origin = object.meta.origin.0?;
-    let source = sources.get(origin.source as usize)?;
-    Some(&source.rendered.as_ref()?.root)
+    Some(&rendered(object, sources)?.root)
 }
 
 /// Findings with equal keys are one entry, and entries are sorted by these fields in this order.
@@ -203,7 +237,7 @@ impl EntryKey {
         rules: &RuleSet,
     ) -> EntryKey {
         let is_rendered = root_of(&finding.at.object, sources).is_some();
-        let is_exact = location.is_some_and(|location| !location.approximate);
+        let is_exact = location.is_some_and(|it| !it.approximate && it.template.is_none());
         // Overlays rename what they share, so there the line alone says which object it is.
         let owner = if is_rendered && is_exact {
             None

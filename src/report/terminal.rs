@@ -48,7 +48,7 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
             renderer.render(&[Group::with_title(Level::ERROR.primary_title(title))])
         )?;
     }
-    let (warnings, counted) = repeats::warnings(listed, style.all_warnings);
+    let (warnings, counted) = repeats::warnings(listed, &report.rules, style.all_warnings);
     for entry in warnings {
         writeln!(
             out,

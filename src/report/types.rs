@@ -11,7 +11,7 @@ use crate::document::ReadError;
 use crate::fix::Replacement;
 use crate::model::edit::Edit;
 use crate::model::kinds::Kind;
-use crate::model::loaded::Certainty;
+use crate::model::loaded::{Certainty, LoadedSource};
 use crate::model::object::Object;
 use crate::model::reference::Reference;
 use crate::policy::baseline::BaselineEntry;
@@ -87,6 +87,9 @@ pub struct Entry {
     /// Why it is exempted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
+    /// It shows only with an autoscaler switched on that all the values leave off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub switched_off: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -143,6 +146,12 @@ pub struct Summary {
     pub read_errors: usize,
     /// Errors that a mode turned into warnings.
     pub softened: usize,
+    /// In a repository, those that are deployed, once for each root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscalers: Option<usize>,
+    /// Those that were checked only by switching them on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switched_off: Option<usize>,
 }
 
 impl Report {
@@ -167,7 +176,9 @@ impl Report {
         let skipped = repository.skipped.iter();
         let in_folders = skipped.filter(|each| each.why == Reason::SkippedFolder);
         self.skipped_files = in_folders.map(|each| each.error.file.clone()).collect();
-        self.coverage_text = Some(coverage_text(repository));
+        let (deployed, off) = count_autoscalers(&repository.loaded_sources);
+        (self.summary.autoscalers, self.summary.switched_off) = (Some(deployed), Some(off));
+        self.coverage_text = Some(coverage_text(repository, deployed, off));
         self.fails_on_unjudged = fail_on_unjudged && self.unjudged().next().is_some();
     }
 
@@ -233,17 +244,32 @@ impl Report {
     }
 }
 
-/// `Checked 44 autoscalers, and 2 that are switched off. Not read: 1 autoscaler, 4 Applications`
-fn coverage_text(repository: &Repository) -> String {
-    let autoscalers = |certainties: RangeInclusive<Certainty>| {
-        let sources = repository.loaded_sources.iter();
-        let sources = sources.filter(|it| !it.context && certainties.contains(&it.certainty));
-        let objects = sources.flat_map(|source| &source.objects);
-        objects.filter(|object| object.defines_scaling()).count()
+/// Those that are deployed, and those that are switched off.
+fn count_autoscalers(sources: &[LoadedSource]) -> (usize, usize) {
+    let of = |certainties: RangeInclusive<Certainty>| {
+        let mut all = Vec::new();
+        for source in sources
+            .iter()
+            .filter(|it| !it.context && certainties.contains(&it.certainty))
+        {
+            let autoscalers = source.objects.iter().filter(|it| it.defines_scaling());
+            all.extend(autoscalers.map(|it| (&source.path, &it.meta.id)));
+        }
+        all
     };
-    let deployed = autoscalers(Certainty::Incomplete..=Certainty::AsDeployed);
+    let deployed = of(Certainty::Incomplete..=Certainty::AsDeployed);
+    // A chart that is rendered again for one autoscaler also gives those that were on.
+    let mut off = BTreeSet::from_iter(of(Certainty::SwitchedOn..=Certainty::SwitchedOn));
+    for autoscaler in &deployed {
+        off.remove(autoscaler);
+    }
+    (deployed.len(), off.len())
+}
+
+/// `Checked 44 autoscalers, and 2 that are switched off. Not read: 1 autoscaler, 4 Applications`
+fn coverage_text(repository: &Repository, deployed: usize, off: usize) -> String {
     let mut line = format!("Checked {}", text::count(deployed, "autoscaler"));
-    match autoscalers(Certainty::SwitchedOn..=Certainty::SwitchedOn) {
+    match off {
         0 => {}
         1 => line += ", and 1 that is switched off",
         off => line += &format!(", and {off} that are switched off"),

@@ -38,6 +38,13 @@ impl Boundary {
         boundary.with(paths)
     }
 
+    pub fn only(folder: &Path) -> Boundary {
+        Boundary {
+            tops: vec![real(folder)],
+            ..Boundary::default()
+        }
+    }
+
     /// With more that the command line names.
     pub fn with(mut self, paths: &[PathBuf]) -> Boundary {
         for path in paths {

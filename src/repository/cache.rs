@@ -5,16 +5,18 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use indicatif::ProgressBar;
-use parking_lot::Mutex;
 
 use super::deployers::LOOKED_UP;
+use super::deployers::deployer::NotRendered;
 use super::find::checkout::Checkout;
 use super::find::discover::{File, Found, Role};
 use super::find::scan::scans::Scans;
 use super::options::Options;
 use super::paths::real;
 use super::render::helm::chart::Chart;
-use super::render::helm::reading;
+use super::render::helm::charts::Charts;
+use super::render::helm::remote::Remote;
+use super::render::helm::values_files;
 use super::source::Source;
 use crate::document::Value;
 use crate::progress::progress;
@@ -23,13 +25,13 @@ pub struct RepositoryCache<'a> {
     pub options: &'a Options,
     pub found: &'a Found,
     pub scans: Scans,
+    pub charts: Charts<'a>,
     /// Those that were named, also for context.
     pub paths: Vec<PathBuf>,
     pub progress: ProgressBar,
     positions_by_real_path: OnceLock<HashMap<PathBuf, usize>>,
     looked_up: OnceLock<Vec<(PathBuf, Value)>>,
     checkout: OnceLock<Checkout>,
-    charts: Mutex<HashMap<PathBuf, Arc<Chart>>>,
 }
 
 impl<'a> RepositoryCache<'a> {
@@ -43,7 +45,7 @@ impl<'a> RepositoryCache<'a> {
             positions_by_real_path: OnceLock::new(),
             looked_up: OnceLock::new(),
             checkout: OnceLock::new(),
-            charts: Mutex::default(),
+            charts: Charts::new(&found.boundary, options.chart_cache.as_deref()),
         }
     }
 
@@ -53,6 +55,16 @@ impl<'a> RepositoryCache<'a> {
         let all = files.iter().map(|file| file.real.clone()).zip(0..);
         let positions = self.positions_by_real_path.get_or_init(|| all.collect());
         Some(&files[*positions.get(&real(path))?])
+    }
+
+    /// Whether it lies in a folder of tests or examples, below the path that was named.
+    pub fn is_a_sample(&self, path: &Path) -> bool {
+        let mut below = self
+            .paths
+            .iter()
+            .filter_map(|named| path.strip_prefix(named).ok())
+            .peekable();
+        below.peek().is_some() && below.all(values_files::is_a_sample)
     }
 
     /// Looking at the checkout runs git, which most runs do not need.
@@ -66,12 +78,10 @@ impl<'a> RepositoryCache<'a> {
         })
     }
 
-    pub fn chart(&self, folder: &Path) -> Arc<Chart> {
-        let mut charts = self.charts.lock();
-        let chart = charts.entry(folder.into());
-        chart
-            .or_insert_with(|| Arc::new(reading::read(folder, &self.found.boundary)))
-            .clone()
+    /// `None` stands for a chart that Helm could not pull.
+    pub fn remote_chart(&self, remote: Option<Remote>) -> Result<Arc<Chart>, NotRendered> {
+        let remote = remote.ok_or(NotRendered::NoChartAddress)?;
+        self.charts.cached(&remote).ok_or(NotRendered::NotInCache)
     }
 
     /// The objects that deployers look up by name, as they are written, each with its file.

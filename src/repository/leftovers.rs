@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use super::cache::RepositoryCache;
 use super::find::scan::workloads::WrittenNames;
-use super::find::standalone;
+use super::find::{standalone, values_by_content};
 use super::options::Purpose;
-use super::paths::{real, shown};
+use super::paths::{real, shown, way_between};
 use super::reading::Reading;
+use super::render::helm::chart::is_partial;
 use super::render::helm::switch_on::switch_on;
 use super::render::helm::values_files;
 use super::render::judged::{Placed, definitions_in};
-use super::render::render;
+use super::render::{can_matter, render};
 use super::root::{Renderer, Root};
-use super::skipped::Reason;
+use super::skipped::{Reason, Skipped};
 use super::targets::Targets;
 use crate::model::keda::trigger::Detail;
 use crate::model::loaded::Certainty;
@@ -24,13 +25,59 @@ use crate::model::root_id::{RootId, ValuesFrom};
 /// How many of the changed values a root's name shows.
 const CHANGES_IN_A_NAME: usize = 2;
 
+/// Each is a root of its own, unless something says how its chart is installed. It is only a guess, so its failure is no error.
+pub fn with_values_found_by_content(reading: &Reading, cache: &RepositoryCache) -> Reading {
+    let roots = || reading.rendered().chain(&reading.postponed);
+    let failed = reading.skipped.iter().filter_map(|it| it.root_id());
+    let ids = roots().map(|root| &root.id).chain(failed);
+    let with_defaults = ids.filter(|id| id.values() == Some(&ValuesFrom::Defaults));
+    let undeclared: BTreeSet<_> = with_defaults.map(RootId::short_name).collect();
+    if undeclared.is_empty() || !cache.options.values.is_empty() {
+        return Reading::default();
+    }
+    let releases = roots().flat_map(Root::releases);
+    let releases = releases.chain(reading.skipped.iter().flat_map(|it| &it.releases));
+    let used: BTreeSet<_> = releases
+        .flat_map(|it| it.values.files())
+        .map(|it| real(&it))
+        .collect();
+    let deployed = reading.deployed();
+
+    let mut roots = Vec::new();
+    for found in values_by_content::find(|file| used.contains(file), cache) {
+        let chart = real(&found.chart);
+        if undeclared.contains(shown(&found.chart).as_str()) && !deployed.contains(&chart) {
+            let way = way_between(&chart, &real(&found.file));
+            let name = way.trim_start_matches("./");
+            roots.push(standalone::with_values_file(
+                &found.chart,
+                name,
+                &found.below,
+                cache,
+            ));
+        }
+    }
+    let (chosen, postponed) = roots.into_iter().partition(|root| can_matter(root, cache));
+    let mut all = Reading {
+        postponed,
+        ..render(chosen, cache)
+    };
+    for each in &mut all.skipped {
+        if [Reason::Broken, Reason::Named].contains(&each.why) {
+            each.why = Reason::Replaced;
+        }
+    }
+    all
+}
+
 /// A chart for others to install often has no default for its image. The values of its own tests then show the rest.
 pub fn with_test_values(reading: &Reading, cache: &RepositoryCache) -> Reading {
     let mut all = Reading::default();
     if !cache.options.values.is_empty() {
         return all;
     }
-    for broken in reading.skipped.iter().filter(|it| it.why == Reason::Broken) {
+    let is_broken = |it: &&Skipped| [Reason::Broken, Reason::Replaced].contains(&it.why);
+    for broken in reading.skipped.iter().filter(is_broken) {
         let Some(RootId::Chart {
             folder,
             values: ValuesFrom::Defaults,
@@ -47,7 +94,7 @@ pub fn with_test_values(reading: &Reading, cache: &RepositoryCache) -> Reading {
         let folder = PathBuf::from(folder);
         let names = values_files::for_tests(&folder, &cache.found.boundary).into_iter();
         let mut tries = names.map(|name| {
-            let mut root = standalone::with_values_file(&folder, &name, cache);
+            let mut root = standalone::with_values_file(&folder, &name, &[], cache);
             root.certainty = Certainty::Incomplete;
             render(vec![root], cache).decoded
         });
@@ -56,9 +103,15 @@ pub fn with_test_values(reading: &Reading, cache: &RepositoryCache) -> Reading {
     all
 }
 
-/// Each autoscaler that no root has rendered is tried in the first root of its chart.
+/// Each autoscaler that no root has rendered is tried in the first root of its chart. A library's is tried in each chart that includes it.
 pub fn switched_on(reading: &Reading, cache: &RepositoryCache) -> Reading {
-    let key = |(file, definition): &Placed| (real(file), definition.line);
+    let key = |root: &Root, (file, definition): &Placed| {
+        (
+            real(file),
+            definition.line,
+            is_partial(file).then(|| real(&root.folder)),
+        )
+    };
     let mut all = Reading::default();
     let mut tried = BTreeSet::new();
     if cache.options.purpose == Purpose::Cluster {
@@ -66,13 +119,16 @@ pub fn switched_on(reading: &Reading, cache: &RepositoryCache) -> Reading {
     }
     // Charts often refuse an HPA beside a ScaledObject, so each kind is tried alone. Those that are still off may exclude each other.
     for one_at_a_time in [false, true] {
-        let of_roots = reading.decoded.iter().filter(|each| each.root.is_some());
-        let judged = of_roots.chain(&all.decoded).flat_map(|each| &each.judged);
-        let mut settled: BTreeSet<_> = judged.map(key).collect();
+        let mut settled = BTreeSet::new();
+        for each in reading.decoded.iter().chain(&all.decoded) {
+            if let Some(root) = &each.root {
+                settled.extend(each.judged.iter().map(|placed| key(root, placed)));
+            }
+        }
         let mut roots = Vec::new();
         for root in reading.rendered().filter(|root| can_switch_on(root)) {
             let mut off = definitions_in(&root.files(), &cache.scans);
-            off.retain(|placed| settled.insert(key(placed)));
+            off.retain(|placed| settled.insert(key(root, placed)));
             let mut groups = BTreeMap::<_, Vec<_>>::new();
             for (position, placed) in off.into_iter().enumerate() {
                 let group = (placed.1.kind.clone(), one_at_a_time.then_some(position));
@@ -92,6 +148,7 @@ pub fn switched_on(reading: &Reading, cache: &RepositoryCache) -> Reading {
 
 fn can_switch_on(root: &Root) -> bool {
     root.release().is_some()
+        && !root.has_a_remote_chart()
         && root.certainty > Certainty::MayBeElsewhere
         && !root.lineage.is_context
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use globset::GlobSet;
 
-use super::render::helm::release::{Capabilities, Values};
+use super::render::helm::release::Capabilities;
+use super::render::helm::values::Values;
 use super::source::Placeholders;
 use crate::text::Text;
 
@@ -19,6 +20,8 @@ pub struct Options {
     pub values: Values,
     pub capabilities: Capabilities,
     pub charts: Vec<DeclaredRelease>,
+    /// The folder that holds charts from other repositories.
+    pub chart_cache: Option<PathBuf>,
     pub exclude: Exclusions,
     /// The addresses of this repository, besides its Git remotes.
     pub repositories: Vec<String>,

@@ -106,3 +106,14 @@ pub fn folder_or_parent(path: &Path) -> PathBuf {
         folder_of(path)
     }
 }
+
+/// Both are real paths. The way starts with a dot, so that Kustomize cannot take it for an address.
+pub fn way_between(from: &Path, to: &Path) -> String {
+    let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
+    let mut way: PathBuf = from.iter().skip(shared).map(|_| "..").collect();
+    if way.as_os_str().is_empty() {
+        way.push(".");
+    }
+    way.extend(to.iter().skip(shared));
+    way.display().to_string()
+}

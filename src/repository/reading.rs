@@ -12,6 +12,7 @@ use super::skipped::Skipped;
 use super::source::Source;
 use crate::model::loaded::Contents;
 use crate::model::object::Object;
+use crate::model::root_id::RootId;
 
 #[derive(Default)]
 pub struct Reading {
@@ -56,13 +57,13 @@ impl Reading {
         all.map(|object| &**object)
     }
 
-    /// The real paths of the files and folders that some deployer deploys. A postponed root leaves its files to be read as they are.
+    /// The real paths of the files and folders that some deployer or kustomization deploys. A postponed root leaves its files to be read as they are.
     pub fn deployed(&self) -> HashSet<PathBuf> {
         let deploys = |root: &Root| {
-            let paths = if root.id.is_a_deployer() {
-                root.inputs()
-            } else {
-                Vec::new()
+            let paths = match &root.id {
+                RootId::Deployer { .. } => root.inputs(),
+                RootId::Folder(_) => root.chart_folders(),
+                RootId::Chart { .. } => Vec::new(),
             };
             paths.into_iter().map(|path| real(&path))
         };

@@ -5,12 +5,15 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::cache::RepositoryCache;
 use super::gap::Gap;
 use super::paths::{real, shown};
 use super::render::helm::chart::CHART;
 use super::render::helm::release::Release;
 use super::render::kustomize::build;
+use super::render::kustomize::helm_charts;
 use super::render::kustomize::inputs::KustomizeInputs;
+use super::render::kustomize::kustomization::Kustomization;
 use crate::model::id::Id;
 use crate::model::loaded::{Certainty, Destination, LoadedSource};
 use crate::model::root_id::RootId;
@@ -39,6 +42,14 @@ pub enum Renderer {
     Helm(Box<Release>),
     /// Plain files, which Argo CD applies as they are.
     Directory(Vec<PathBuf>),
+}
+
+impl Renderer {
+    pub fn kustomize(top: Kustomization, cache: &RepositoryCache) -> Renderer {
+        let mut inputs = KustomizeInputs::of(top, &cache.found.boundary);
+        inputs.charts = helm_charts::of(&inputs, cache);
+        Renderer::Kustomize(inputs.into())
+    }
 }
 
 /// What a deployer does to the output of Helm or Kustomize.
@@ -90,20 +101,58 @@ impl Root {
         }
     }
 
+    /// Its own, or those that its kustomizations inflate.
+    pub fn releases(&self) -> Vec<&Release> {
+        match &self.renderer {
+            Renderer::Kustomize(inputs) => inputs.charts.iter().map(|it| &it.release).collect(),
+            _ => Vec::from_iter(self.release()),
+        }
+    }
+
+    pub fn has_a_remote_chart(&self) -> bool {
+        self.release().is_some_and(|it| it.chart.remote.is_some())
+    }
+
+    /// The folders of the charts in this repository that it renders.
+    pub fn chart_folders(&self) -> Vec<PathBuf> {
+        let charts = self.releases().into_iter().map(|release| &release.chart);
+        let here = charts.filter(|chart| chart.remote.is_none() && !chart.files.is_empty());
+        here.map(|chart| chart.folder.clone()).collect()
+    }
+
     /// Every file that its objects can come from.
     pub fn files(&self) -> Vec<PathBuf> {
-        match &self.renderer {
+        let mut files = match &self.renderer {
             Renderer::Kustomize(inputs) => inputs.manifests.clone(),
-            Renderer::Helm(release) => {
-                [release.chart.sources(), release.values.files.clone()].concat()
-            }
+            Renderer::Helm(_) => Vec::new(),
             Renderer::Directory(files) => files.clone(),
+        };
+        files.extend(self.releases().into_iter().flat_map(Release::files));
+        files
+    }
+
+    /// The files of this repository in which the values of a deployer that it renders may be written, those that apply last first.
+    pub fn written_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        match &self.renderer {
+            Renderer::Kustomize(inputs) => {
+                files.extend([&inputs.manifests[..], &inputs.data_files].concat())
+            }
+            Renderer::Helm(_) => {}
+            Renderer::Directory(own) => files.clone_from(own),
         }
+        for release in self.releases() {
+            files.extend(release.declared.iter().flat_map(|it| it.files.to_vec()));
+            let own = release.files().into_iter().rev();
+            files.extend(own.filter(|file| release.chart.remote_with(file).is_none()));
+        }
+        files
     }
 
     /// The file that an annotation about the whole root goes on.
     pub fn main_file(&self) -> Option<PathBuf> {
         match &self.renderer {
+            Renderer::Helm(_) if self.has_a_remote_chart() => Some(self.lineage.top.clone()),
             Renderer::Helm(_) => Some(self.folder.join(CHART)),
             _ => self.files().into_iter().next(),
         }
@@ -114,9 +163,10 @@ impl Root {
         match &self.renderer {
             Renderer::Kustomize(inputs) => {
                 let folders = inputs.kustomizations.iter().map(|each| &each.folder);
-                folders.chain(&inputs.resources).cloned().collect()
+                let own = folders.chain(&inputs.resources).cloned();
+                own.chain(self.chart_folders()).collect()
             }
-            Renderer::Helm(_) => vec![self.folder.clone()],
+            Renderer::Helm(_) => self.chart_folders(),
             Renderer::Directory(files) => files.clone(),
         }
     }
@@ -130,9 +180,10 @@ impl Root {
                     name,
                     values,
                     capabilities,
+                    chart,
                     ..
                 } = &**release;
-                format!("{name} {values:?} {capabilities:?}")
+                format!("{name} {values:?} {capabilities:?} {:?}", chart.remote)
             }
             Renderer::Directory(files) => format!("{files:?}"),
         };
@@ -160,6 +211,7 @@ impl From<Root> for LoadedSource {
             Renderer::Kustomize(inputs) if root.id.is_a_deployer() => {
                 Vec::from_iter(inputs.kustomizations.iter().map(|each| &each.folder))
             }
+            _ if root.has_a_remote_chart() => Vec::new(),
             _ => vec![&root.folder],
         };
         let mut other_root_names = Vec::from_iter(folders.into_iter().map(|it| shown(it).into()));

@@ -8,6 +8,7 @@ use super::find::scan::workloads::WrittenNames;
 use super::gap::Gap;
 use super::options::Purpose;
 use super::paths::shown;
+use super::render::helm::release::Release;
 use super::root::Root;
 use crate::document::ReadError;
 use crate::model::id::Id;
@@ -24,6 +25,10 @@ pub struct Skipped {
     pub files: Vec<PathBuf>,
     /// What its workloads are likely to be named after, such as a chart's release.
     pub names: Vec<Text>,
+    /// Those that it would have rendered.
+    pub releases: Vec<Release>,
+    /// What would reach an autoscaler in it, unless that is to correct the error.
+    pub help: Option<&'static str>,
     written_names: OnceLock<WrittenNames>,
 }
 
@@ -66,6 +71,8 @@ impl Skipped {
             fails_the_run: false,
             files: Vec::new(),
             names: Vec::new(),
+            releases: Vec::new(),
+            help: None,
             written_names: OnceLock::new(),
         }
     }
@@ -87,6 +94,7 @@ impl Skipped {
         error.source = root.main_file().map(|file| shown(&file));
         Skipped {
             files: root.files(),
+            releases: root.releases().into_iter().cloned().collect(),
             names: Vec::from_iter(root.release().map(|release| release.name.as_str().into())),
             ..Skipped::new(Place::Root(root.id.clone()), why, error)
         }

@@ -1,7 +1,6 @@
 //! One file's text, and the objects in it.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,6 +10,8 @@ use rayon::prelude::*;
 
 use super::lines::{Lines, Position};
 use super::paths::shown;
+use super::render::helm::release::Release;
+use super::render::kustomize::helm_charts::HelmChart;
 use crate::document::stream::{self, Document};
 use crate::document::yaml::AliasAllowance;
 use crate::document::{ReadError, Value, placeholders, yaml};
@@ -34,6 +35,8 @@ pub struct Source {
 #[derive(Debug)]
 pub struct Rendered {
     pub root: Text,
+    /// Whether it has an autoscaler only because `lint` switched that on.
+    pub is_switched_off: bool,
     pub render_inputs: RenderInputs,
 }
 
@@ -47,9 +50,9 @@ pub enum RenderInputs {
         resources: Vec<PathBuf>,
         /// Generators' data and plugins' settings, which are not among `all`.
         inputs: Vec<PathBuf>,
+        charts: Vec<HelmChart>,
     },
-    /// The templates of the chart in the root's folder, by the names that Helm gives them less the chart's own.
-    Chart(Arc<BTreeMap<String, PathBuf>>),
+    Chart(Box<Release>),
 }
 
 /// What becomes of a value such as `${MAX}`.
@@ -75,6 +78,25 @@ impl Source {
         Source {
             rendered: Some(Box::new(rendered)),
             ..self
+        }
+    }
+
+    pub fn render_inputs(&self) -> Option<&RenderInputs> {
+        Some(&self.rendered.as_ref()?.render_inputs)
+    }
+
+    pub fn is_switched_off(&self) -> bool {
+        self.rendered.as_ref().is_some_and(|it| it.is_switched_off)
+    }
+
+    /// Those that its text was rendered from.
+    pub fn releases(&self) -> Vec<&Release> {
+        match self.render_inputs() {
+            Some(RenderInputs::Files { charts, .. }) => {
+                charts.iter().map(|it| &it.release).collect()
+            }
+            Some(RenderInputs::Chart(release)) => vec![release],
+            None => Vec::new(),
         }
     }
 

@@ -17,6 +17,7 @@ use super::leftovers;
 use super::options::{Options, Purpose};
 use super::paths::{real, shown};
 use super::reading::{Decoded, Reading};
+use super::render::helm::charts::RemoteCharts;
 use super::skipped::{Reason, Skipped};
 use super::source::Source;
 use super::targets::Targets;
@@ -39,6 +40,7 @@ pub struct Repository {
     /// Every autoscaler in the text.
     pub coverage: Vec<Covered>,
     pub missing_target_hints: Arc<BTreeMap<Id, MissingTargetHint>>,
+    pub remote_charts: RemoteCharts,
 }
 
 impl Repository {
@@ -50,6 +52,7 @@ impl Repository {
         let mut reading = plain_files::read(&found.files, &cache);
         reading.skipped.extend(unlisted);
         reading.add(following::follow(&reading, &found, &cache));
+        reading.add(leftovers::with_values_found_by_content(&reading, &cache));
         reading.add(leftovers::with_test_values(&reading, &cache));
         reading.add(leftovers::switched_on(&reading, &cache));
         let mut reading = leftovers::with_what_is_needed(reading, &cache);
@@ -84,6 +87,7 @@ impl Repository {
             skipped,
             coverage,
             missing_target_hints,
+            remote_charts: cache.charts.take_remote(),
             ..Repository::default()
         };
         let groups = PolicyGroups::new(cache.options, &cache.paths);

@@ -28,6 +28,9 @@ pub struct Rule {
     /// The kinds that it needs besides those that are always watched.
     pub reads: &'static [&'static Kind],
     pub about: About,
+    /// Most autoscalers have its warning, and for one reason. A report for people gives it one line, and the webhook repeats it only to a write
+    /// that changes `behavior`.
+    pub is_said_once: bool,
     pub admission: AtAdmission,
     pub checks: &'static [Check],
 }
@@ -43,6 +46,7 @@ pub static DEFAULTS: Rule = Rule {
     needs: &[],
     reads: &[],
     about: About::Other,
+    is_said_once: false,
     admission: AtAdmission::DenyIfNewOrWorse,
     checks: &[],
 };

@@ -414,3 +414,37 @@ fn the_recommended_policy_denies_only_new_faults_that_are_certain() {
         ("a volume is added", vec![api_hpa(), claim("ReadWriteOnce")], update(&api(), &mounting(&api())), Warned("volume-not-shareable")),
     ]);
 }
+
+#[test]
+fn an_unset_window_is_told_only_at_creation_and_when_the_behavior_changes() {
+    const UNSET: &str = "scale-down-stabilization-unset";
+    let unset = api_hpa().without("/spec/behavior");
+    let faster = unset.with(
+        "/spec/behavior",
+        json!({"scaleUp": {"stabilizationWindowSeconds": 30}}),
+    );
+    check(
+        "",
+        vec![
+            ("a creation", vec![api()], create(&unset), Warned(UNSET)),
+            (
+                "a window removed",
+                vec![api()],
+                update(&api_hpa(), &unset),
+                Warned(UNSET),
+            ),
+            (
+                "another behavior",
+                vec![api()],
+                update(&unset, &faster),
+                Warned(UNSET),
+            ),
+            (
+                "another maximum",
+                vec![api()],
+                update(&unset, &unset.with(MAX, 7)),
+                Silent,
+            ),
+        ],
+    );
+}

@@ -55,6 +55,16 @@ pub fn without_request() -> String {
     DEPLOYMENT.replace("{requests: {cpu: 500m}}", "{}")
 }
 
+/// An Application in the namespace of its name. `source` is its `path`, or its `chart` and `repoURL`, in one line.
+pub fn application(name: &str, source: &str, helm: &str) -> String {
+    let source = source.replace(", ", "\n    ");
+    let helm = helm.replace('\n', "\n      ");
+    format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\nspec:\n  \
+         destination: {{name: prod, namespace: {name}}}\n  source:\n    {source}\n    helm:\n      {helm}\n"
+    )
+}
+
 pub fn joined(documents: &[&str]) -> String {
     documents.join("\n---\n")
 }
@@ -164,6 +174,7 @@ impl Repository {
         command
             .env_remove("CLICOLOR_FORCE")
             .env_remove("NO_COLOR")
+            .env("XDG_CACHE_HOME", self.path(".cache"))
             .args(args);
         command
     }
@@ -177,6 +188,16 @@ impl Repository {
 
     pub fn lint(&self, args: &str) -> Run {
         Run::of(&mut self.command(args), "")
+    }
+
+    /// The file that a finding, or one of its related fields, points into, and the text of the line.
+    pub fn line_of(&self, field: &Value) -> String {
+        let (file, line) = place(field);
+        let text = self.read(file);
+        format!(
+            "{file}: {}",
+            text.lines().nth(line as usize - 1).unwrap().trim()
+        )
     }
 
     pub fn set_remote(&self, url: &str) {

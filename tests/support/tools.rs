@@ -36,6 +36,7 @@ const PACKAGES: &[(&str, Package)] = &[
     // conda-forge's Prometheus comes without promtool.
     ("prometheus", Package::Debian("prometheus")),
     ("promtool", Package::Debian("prometheus")),
+    ("docker-registry", Package::Debian("docker-registry")),
 ];
 
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];

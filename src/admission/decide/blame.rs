@@ -11,7 +11,7 @@ use crate::engine::Checker;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::limit::Limit;
-use crate::model::object::Object;
+use crate::model::object::{Object, Spec};
 use crate::policy::baseline::KnownFindings;
 use crate::rules::AtAdmission;
 use crate::rules::finding::{Basis, Downgrade, FieldRef, Finding};
@@ -116,7 +116,7 @@ impl Comparison<'_> {
         let is_own = |id: &Id| self.proposal.own.contains(id);
         let points_at_own = finding.fields().map(FieldRef::id).any(is_own);
         if !is_new {
-            return if points_at_own {
+            return if points_at_own && !self.was_said_before(finding) {
                 Blame::AlreadyThere
             } else {
                 Blame::Unrelated
@@ -141,6 +141,19 @@ impl Comparison<'_> {
             }
         }
         blame
+    }
+
+    fn was_said_before(&self, finding: &Finding) -> bool {
+        let behavior = |object: &Object| match &object.spec {
+            Spec::Autoscaler(autoscaler) => autoscaler.behavior.clone(),
+            _ => None,
+        };
+        let changes_it = |write: &Write| {
+            write.id() == finding.at.id()
+                && write.old.as_deref().map(behavior) != Some(behavior(&write.new))
+        };
+        let rule = self.checker.policy.rules.get(&finding.rule);
+        rule.is_some_and(|rule| rule.is_said_once) && !self.proposal.writes.iter().any(changes_it)
     }
 
     /// For each finding, whether the change adds it or makes it worse.

@@ -216,6 +216,7 @@ stored! {
         template_from: Option<Box<Id>>, scales_source_down: bool, pinned: bool, pinned_at_zero: bool, triggers: Option<Box<Triggers>>,
         adds_nodes: bool, revision: Option<u64>,
         #[serde(skip)] was_scaled: IgnoredInEq<bool>,
+        #[serde(skip)] is_a_helm_hook: IgnoredInEq<bool>,
         #[serde(skip)] unused_switch: IgnoredInEq<Option<Box<str>>>,
     }
     enum Surge { None, Rolling(IntOrPercent), Doubling, BlueGreen }
@@ -235,6 +236,7 @@ stored! {
         name: Text, role: Role, index: u16, resources: Resources, placeholder: bool, readiness_probe: bool, startup_probe: bool,
         pre_stop: bool, jvm: bool, scheduler: Option<Text>, env: Option<Box<Env>>,
         #[serde(skip)] has_lifecycle: IgnoredInEq<bool>,
+        #[serde(skip)] is_a_worker: IgnoredInEq<bool>,
     }
     enum Role { Main, Sidecar, Init }
     struct Resources { requests: Amounts, limits: Amounts }

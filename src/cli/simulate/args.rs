@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::cli::chart_args::ChartArgs;
 use crate::cli::cluster_args::Connection;
 use crate::cli::policy_args::PolicyArgs;
 use crate::cli::prometheus_args::PrometheusArgs;
@@ -37,6 +38,8 @@ pub struct Args {
     /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
+    #[command(flatten)]
+    pub charts: ChartArgs,
     /// A CSV file of time and demand, or: ramp, plateau, spike, bursts, calm, outage. Repeatable [default: all six, unless Prometheus gives the load]
     #[arg(long, value_name = "FILE|NAME")]
     pub load: Vec<String>,

@@ -50,7 +50,10 @@ impl Manifests {
         }
         let namespace = args.namespace.as_deref();
         let options = Options::under(policy, &args.policy.choice.path())?.for_a_cluster(namespace);
-        let loaded = Repository::read(paths, &options).whole()?;
+        let loaded = args
+            .charts
+            .read(paths, &args.charts.apply(options))?
+            .whole()?;
         Ok(Manifests {
             label,
             index: choice::one(&loaded.loaded_sources, args.cluster.as_deref(), namespace)?,

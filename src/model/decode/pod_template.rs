@@ -24,6 +24,21 @@ const JVM_IMAGES: &[&str] = &[
     "openjdk", "temurin", "corretto", "tomcat", "wildfly", "-jre", "-jdk",
 ];
 
+const WORKER_WORDS: &[&str] = &[
+    "worker",
+    "consumer",
+    "consume",
+    "queue",
+    "jobs",
+    "sidekiq",
+    "celery",
+    "resque",
+    "rq",
+    "dramatiq",
+    "horizon",
+    "shoryuken",
+];
+
 /// Reads a pod template or a Pod. `None` if it has no containers.
 pub fn pod<'a>(template: &'a Value, path: &'static str) -> Read<'a, Option<Box<Pod>>> {
     let spec = template.get("spec");
@@ -76,6 +91,7 @@ fn container(item: &Value, role: Role, index: usize) -> Read<'_, Container> {
         readiness_probe: !item.get("readinessProbe").is_null(),
         startup_probe: !item.get("startupProbe").is_null(),
         has_lifecycle: IgnoredInEq(item.get("lifecycle").is_map()),
+        is_a_worker: IgnoredInEq(is_a_worker(item)),
         pre_stop: !item.at(&["lifecycle", "preStop"]).is_null(),
         scheduler: singleton::scheduler(item),
         jvm: has_jvm_variable(item) || runs_java(item) || image_has(item, JVM_IMAGES),
@@ -141,6 +157,20 @@ fn has_jvm_variable(container: &Value) -> bool {
         .iter()
         .filter_map(|variable| variable.get("name").as_str())
         .any(|name| JVM_VARIABLES.iter().any(|ending| name.ends_with(ending)))
+}
+
+fn is_a_worker(container: &Value) -> bool {
+    let command = ["command", "args"]
+        .into_iter()
+        .flat_map(|key| container.get(key).items());
+    let mut texts = command
+        .chain([container.get("name")])
+        .filter_map(Value::as_str);
+    let has_a_word = |text: &str| {
+        text.split(|c: char| !c.is_alphabetic())
+            .any(|it| WORKER_WORDS.contains(&it))
+    };
+    container.get("ports").items().is_empty() && texts.any(has_a_word)
 }
 
 fn runs_java(container: &Value) -> bool {

@@ -100,6 +100,7 @@ pub fn decode<'a>(
         was_scaled: IgnoredInEq(was_scaled(root)),
         triggers,
         unused_switch: IgnoredInEq(None),
+        is_a_helm_hook: is_a_helm_hook(root),
         adds_nodes: runs_a_node_autoscaler(template),
         revision,
     })
@@ -143,6 +144,7 @@ pub fn decode_unknown_kind(root: &Value, id: &Id) -> Spec {
         was_scaled: IgnoredInEq(false),
         triggers: None,
         unused_switch: IgnoredInEq(None),
+        is_a_helm_hook: is_a_helm_hook(root),
         adds_nodes: runs_a_node_autoscaler(template),
         revision: None,
     }))
@@ -195,4 +197,12 @@ fn surge<'a>(strategy: &'a Value, kind: &Kind) -> Read<'a, Surge> {
         kinds::ROLLOUT => rolling("canary"),
         _ => Ok(Surge::None),
     }
+}
+
+fn is_a_helm_hook(root: &Value) -> IgnoredInEq<bool> {
+    IgnoredInEq(
+        !root
+            .at(&["metadata", "annotations", "helm.sh/hook"])
+            .is_null(),
+    )
 }

@@ -1,6 +1,6 @@
 //! An object that tells Argo CD or Flux what to deploy. Its schema is not ours to check, so a field of the wrong type is absent.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::flux::cluster_folder;
@@ -14,7 +14,8 @@ use crate::repository::cache::RepositoryCache;
 use crate::repository::find::discover::File;
 use crate::repository::find::scan::mentions::Mentions;
 use crate::repository::gap::Gap;
-use crate::repository::paths::shown;
+use crate::repository::paths::{folder_of, shown};
+use crate::repository::render::helm::release::{Declared, Release};
 use crate::repository::root::{Lineage, Renderer, Root};
 use crate::repository::skipped::{Place, Reason, Skipped};
 use crate::repository::source::Source;
@@ -39,10 +40,12 @@ pub struct Deployer {
     pub lineage: Lineage,
     /// What it may look up, among the objects that were written or rendered with it.
     pub beside: Arc<Vec<Value>>,
+    /// The files that it may have been built from.
+    pub written_in: Arc<Vec<PathBuf>>,
 }
 
 /// Why what a deployer names cannot be rendered from this checkout.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum NotRendered {
     #[error("its source is {0}, not this repository")]
     OtherRepository(Text),
@@ -50,8 +53,12 @@ pub enum NotRendered {
     MissingSource(Text),
     #[error("its values file {0} is not in this repository")]
     MissingValuesFile(Text),
-    #[error("its chart is not in this repository")]
-    RemoteChart,
+    #[error("its chart is from another repository, and is not in the cache: use --fetch-charts")]
+    NotInCache,
+    #[error("its chart has no address that Helm can pull from")]
+    NoChartAddress,
+    #[error("{0}")]
+    ChartFails(String),
     #[error("its source is not a Git repository, but of kind {0}")]
     OtherSource(Text),
     #[error("its {0} generator is not run")]
@@ -64,6 +71,19 @@ pub enum NotRendered {
     TooDeep(usize),
 }
 
+impl NotRendered {
+    /// What would reach an autoscaler in it.
+    pub fn help(&self) -> &'static str {
+        match self {
+            NotRendered::NotInCache => "run with --fetch-charts",
+            NotRendered::MissingSource(_) | NotRendered::MissingValuesFile(_) => {
+                "lint the folder that has it too, or pipe the rendered chart to `scaleguard lint -`"
+            }
+            _ => "render the chart with these values, and pipe that to `scaleguard lint -`",
+        }
+    }
+}
+
 impl Deployer {
     /// Those that `source` has as they are written.
     pub fn all_in_file(source: &Source, file: &File, cache: &RepositoryCache) -> Vec<Deployer> {
@@ -74,7 +94,12 @@ impl Deployer {
             is_context: file.is_context,
             ..Lineage::default()
         };
-        Deployer::all_in(source, &cache.options.namespace, &lineage)
+        Deployer::all_in(
+            source,
+            &cache.options.namespace,
+            &lineage,
+            vec![file.path.clone()],
+        )
     }
 
     /// Those in a root's output.
@@ -92,18 +117,23 @@ impl Deployer {
             lineage.destination = cluster_folder::around(&lineage.top);
         }
         lineage.may_repeat = !matches!(root.id, RootId::Folder(_));
-        Deployer::all_in(output, &root.namespace, &lineage)
+        Deployer::all_in(output, &root.namespace, &lineage, root.written_files())
     }
 
     /// `namespace` stands in for an omitted one.
-    fn all_in(source: &Source, namespace: &str, lineage: &Lineage) -> Vec<Deployer> {
+    fn all_in(
+        source: &Source,
+        namespace: &str,
+        lineage: &Lineage,
+        written_in: Vec<PathBuf>,
+    ) -> Vec<Deployer> {
         let wanted = Vec::from_iter(kinds().map(|kind| kind.name).chain(LOOKED_UP.to_vec()));
         let (deployers, beside): (Vec<_>, _) = source
             .objects_of_kinds(&wanted)
             .into_iter()
             .partition(|object| kind_of(object).is_some());
-        let beside = Arc::new(beside);
-        let with = |document| Deployer::of(document, namespace, lineage, &beside);
+        let (beside, written_in) = (Arc::new(beside), Arc::new(written_in));
+        let with = |document| Deployer::of(document, namespace, lineage, &beside, &written_in);
         deployers.into_iter().filter_map(with).collect()
     }
 
@@ -112,6 +142,7 @@ impl Deployer {
         namespace: &str,
         lineage: &Lineage,
         beside: &Arc<Vec<Value>>,
+        written_in: &Arc<Vec<PathBuf>>,
     ) -> Option<Deployer> {
         let field = |key| document.at(&["metadata", key]);
         let name = field("name").present().unwrap_or(field("generateName"));
@@ -127,6 +158,7 @@ impl Deployer {
             object,
             lineage: lineage.clone(),
             beside: beside.clone(),
+            written_in: written_in.clone(),
         })
     }
 
@@ -172,9 +204,29 @@ impl Deployer {
         root
     }
 
+    pub fn declared(&self) -> Option<Declared> {
+        Some(Declared {
+            name: self.object.name.clone(),
+            files: self.written_in.clone(),
+        })
+    }
+
+    /// What stands for the folder of a chart from another repository, where roots are told apart or grouped by their folders.
+    pub fn folder(&self) -> PathBuf {
+        folder_of(&self.lineage.top)
+    }
+
+    /// For a release that cannot be rendered. Its values still show what it switches on.
+    pub fn skipped_with(&self, reason: NotRendered, release: Option<Release>) -> Box<Skipped> {
+        let mut skipped = self.skipped(reason);
+        skipped.releases.extend(release);
+        skipped
+    }
+
     pub fn skipped(&self, reason: NotRendered) -> Box<Skipped> {
-        let error = ReadError::in_file(self.id().name(), reason);
+        let error = ReadError::in_file(self.id().name(), &reason);
         let mut skipped = Skipped::new(Place::Root(self.id()), Reason::NotHere, error);
+        skipped.help = Some(reason.help());
         let paths = [
             "metadata/name",
             "spec/releaseName",

@@ -11,7 +11,13 @@ use self::deployer::DeployerKind;
 const KINDS: &[&[DeployerKind]] = &[argocd::KINDS, flux::KINDS];
 
 /// The kinds that deployers look up by name.
-pub const LOOKED_UP: &[&str] = &["ConfigMap", "GitRepository"];
+pub const LOOKED_UP: &[&str] = &[
+    "ConfigMap",
+    "GitRepository",
+    "HelmRepository",
+    "OCIRepository",
+    "HelmChart",
+];
 
 pub fn kinds() -> impl Iterator<Item = &'static DeployerKind> {
     KINDS.iter().copied().flatten()

@@ -84,7 +84,7 @@ pub fn with_context(paths: &[PathBuf], options: &Options) -> Found {
     let mut found = Found {
         boundary: Boundary::around(&all)
             .with(&folders)
-            .with(&options.values.files),
+            .with(&options.values.files()),
         ..Found::default()
     };
     found.add(paths, &options.exclude, false);

@@ -7,4 +7,5 @@ pub mod listing;
 pub mod plain_files;
 pub mod scan;
 pub mod standalone;
+pub mod values_by_content;
 pub mod walk;

@@ -86,7 +86,11 @@ fn decode(file: &File, mut source: Source, cache: &RepositoryCache) -> Reading {
         contents = source.contents(&options.namespace, options.purpose.placeholders());
     }
     let skipped = contents.errors.drain(..).map(|error| {
+        // The parser may notice only on the next line.
+        let above = error.line.unwrap_or(0).saturating_sub(2) as usize;
+        let mut lines = text.lines().skip(above).take(2);
         let is_a_template = is_ytt
+            || lines.any(|line| line.contains("{{") || line.contains("{%"))
             || file.role == Role::Template
             || error.message == Problem::UnrenderedTemplate.to_string()
             || (file.is_under_a_chart && text.contains("{{"));

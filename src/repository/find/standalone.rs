@@ -9,21 +9,22 @@ use crate::repository::cache::RepositoryCache;
 use crate::repository::gap::{Effect, Gap};
 use crate::repository::options::DeclaredRelease;
 use crate::repository::paths::{joined, real, shown};
-use crate::repository::render::helm::release::{Release, Values};
+use crate::repository::render::helm::release::Release;
+use crate::repository::render::helm::values::{Layer, Values};
 use crate::repository::render::helm::values_files;
-use crate::repository::render::kustomize::inputs::KustomizeInputs;
 use crate::repository::root::{Renderer, Root};
 
 pub fn roots(found: &Found, cache: &RepositoryCache) -> Vec<Root> {
     let mut roots = Vec::new();
     for kustomization in &found.kustomizations {
         let folder = &kustomization.folder;
-        let inputs = KustomizeInputs::of(kustomization.clone(), &found.boundary);
+        let renderer = Renderer::kustomize(kustomization.clone(), cache);
         let id = RootId::Folder(shown(folder).into());
-        roots.push(root(id, folder, Renderer::Kustomize(inputs.into()), cache));
+        roots.push(root(id, folder, renderer, cache));
     }
     for folder in &found.charts {
-        if !cache.chart(folder).is_library() && declarations_of(folder, cache).is_empty() {
+        if !cache.charts.in_folder(folder).is_library() && declarations_of(folder, cache).is_empty()
+        {
             roots.extend(chart_roots(folder, cache));
         }
     }
@@ -44,7 +45,9 @@ pub fn declared(found: &Found, cache: &RepositoryCache) -> Vec<Root> {
         for declared in declarations_of(folder, cache) {
             let (written, files): (_, Vec<_>) = declared.values.iter().cloned().unzip();
             let mut values = cache.options.values.clone();
-            values.files.splice(..0, files);
+            values
+                .layers
+                .splice(..0, files.into_iter().map(Layer::File));
             let from = ValuesFrom::Policy(written);
             let mut root = chart_root(folder, declared.name.as_deref(), from, values, cache);
             if let Some(namespace) = &declared.namespace {
@@ -74,24 +77,26 @@ fn chart_roots(folder: &Path, cache: &RepositoryCache) -> Vec<Root> {
     if !given.is_empty() {
         return roots;
     }
-    if values_files::can_set_resources(&cache.chart(folder)) {
+    if values_files::can_set_resources(&cache.charts.in_folder(folder)) {
         roots[0].certainty = Certainty::ChartDefaults;
     }
     let beside = values_files::beside(folder, &cache.found.boundary);
     roots.extend(
         beside
             .iter()
-            .map(|name| with_values_file(folder, name, cache)),
+            .map(|name| with_values_file(folder, name, &[], cache)),
     );
     roots
 }
 
-/// `name` is the file's path from the chart's folder.
-pub fn with_values_file(folder: &Path, name: &str, cache: &RepositoryCache) -> Root {
-    let values = Values {
-        files: vec![joined(folder, name)],
-        ..Values::default()
-    };
+/// `name` is the file's path from the chart's folder. The files `below` go under it.
+pub fn with_values_file(
+    folder: &Path,
+    name: &str,
+    below: &[PathBuf],
+    cache: &RepositoryCache,
+) -> Root {
+    let values = Values::of_files([below, &[joined(folder, name)]].concat());
     chart_root(folder, None, ValuesFrom::File(name.into()), values, cache)
 }
 
@@ -102,21 +107,26 @@ fn chart_root(
     mut values: Values,
     cache: &RepositoryCache,
 ) -> Root {
-    let is_outside = |file: &mut PathBuf| !cache.found.boundary.holds(file);
-    let outside: Vec<_> = values.files.extract_if(.., is_outside).collect();
-    let chart = cache.chart(folder);
+    let is_outside = |layer: &mut Layer| {
+        layer
+            .file()
+            .is_some_and(|it| !cache.found.boundary.holds(it))
+    };
+    let outside: Vec<_> = values.layers.extract_if(.., is_outside).collect();
+    let chart = cache.charts.in_folder(folder);
     let release = Release {
         name: name.map_or_else(|| chart.release_name(), String::from),
         chart,
         values,
         capabilities: cache.options.capabilities.clone(),
+        declared: None,
     };
     let id = RootId::Chart {
         folder: shown(folder).into(),
         values: from,
     };
     let mut root = root(id, folder, Renderer::Helm(Box::new(release)), cache);
-    for file in outside {
+    for file in outside.iter().filter_map(Layer::file) {
         let name = file.file_name().unwrap_or_default().display();
         let what = format!("its values file {name}");
         root.gaps.push(Gap::outside(&what, Effect::ChangedObjects));

@@ -22,6 +22,20 @@ pub struct Location {
     /// The line stands for many objects, as a template's does.
     #[serde(skip)]
     pub approximate: bool,
+    /// Set where a chart rendered the field, and this is not the line of its template.
+    #[serde(skip)]
+    pub template: Option<Box<Template>>,
+    /// For a field that a chart of this repository rendered, the template that Helm names for its object.
+    #[serde(skip)]
+    pub rendered_by: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template {
+    /// As Helm calls it, with its chart if that is from another repository.
+    pub name: String,
+    /// `None` if it is not in this repository.
+    pub location: Option<Location>,
 }
 
 impl Location {
@@ -45,6 +59,8 @@ impl Location {
             column: position.column,
             excerpt: Excerpt::new(excerpt, in_excerpt(bytes.start)..in_excerpt(bytes.end)),
             approximate: false,
+            template: None,
+            rendered_by: None,
         }
     }
 

@@ -1,15 +1,21 @@
 //! Turns pointers into lines and columns. Only documents with findings are parsed again.
 
 pub mod location;
+mod template_lines;
 pub mod trace_helm;
 mod trace_kustomize;
+mod trace_template;
+mod value_entries;
+pub mod written_values;
 
 use foldhash::HashMap;
 use jsonptr::Pointer;
 use rayon::prelude::*;
 
 use self::location::Location;
+use self::trace_helm::Traced;
 use self::trace_kustomize::ParsedFile;
+use self::written_values::WrittenValues;
 use crate::document::{placeholders, stream};
 use crate::model::object::Origin;
 use crate::repository::source::{RenderInputs, Source};
@@ -21,23 +27,30 @@ pub fn locate<'a>(sources: &[Source], mut fields: Vec<Field<'a>>) -> HashMap<Fie
     // Sorting brings together the fields of each source, and of each document in it.
     fields.par_sort_unstable();
     fields.dedup();
+    let written = WrittenValues::default();
     fields
         .par_chunk_by(|(a, _), (b, _)| a.source == b.source)
-        .flat_map_iter(|fields| in_source(sources, fields).unwrap_or_default())
+        .flat_map_iter(|fields| in_source(sources, &written, fields).unwrap_or_default())
         .collect()
 }
 
 /// All of `fields` are in the same source.
-fn in_source<'a>(sources: &[Source], fields: &[Field<'a>]) -> Option<Vec<(Field<'a>, Location)>> {
+fn in_source<'a>(
+    sources: &[Source],
+    written: &WrittenValues,
+    fields: &[Field<'a>],
+) -> Option<Vec<(Field<'a>, Location)>> {
     let (origin, _) = fields.first()?;
     let source = sources.get(origin.source as usize)?;
-    let kustomize_files = match render_inputs(source) {
+    let kustomize_files = match source.render_inputs() {
         Some(RenderInputs::Files { all, resources, .. }) => trace_kustomize::parse(all, resources),
         _ => Vec::new(),
     };
     let located = fields
         .par_chunk_by(|(a, _), (b, _)| a.start == b.start)
-        .flat_map_iter(|fields| in_document(source, &kustomize_files, fields).unwrap_or_default());
+        .flat_map_iter(|fields| {
+            in_document(source, &kustomize_files, written, fields).unwrap_or_default()
+        });
     Some(located.collect())
 }
 
@@ -45,6 +58,7 @@ fn in_source<'a>(sources: &[Source], fields: &[Field<'a>]) -> Option<Vec<(Field<
 fn in_document<'a>(
     source: &Source,
     kustomize_files: &[ParsedFile],
+    written: &WrittenValues,
     fields: &[Field<'a>],
 ) -> Option<Vec<(Field<'a>, Location)>> {
     let (first, _) = fields.first()?;
@@ -52,17 +66,22 @@ fn in_document<'a>(
     let roots = placeholders::parse(text).ok()?;
     let objects = stream::items(&roots);
 
+    let mut traced = HashMap::default();
     let mut located = Vec::new();
     for &(origin, pointer) in fields {
         let Some(object) = objects.get(origin.item as usize) else {
             continue;
         };
-        let location = match render_inputs(source) {
-            Some(RenderInputs::Chart(templates)) => {
-                trace_helm::locate(&source.path, templates, text, pointer)
-            }
+        let mut in_chart = || {
+            let traced = traced
+                .entry(origin.item)
+                .or_insert_with(|| Traced::of(source, text, object));
+            traced.as_ref()?.locate(pointer, written)
+        };
+        let location = match source.render_inputs() {
+            Some(RenderInputs::Chart(_)) => in_chart(),
             Some(RenderInputs::Files { inputs, .. }) => {
-                trace_kustomize::locate(kustomize_files, inputs, object, pointer)
+                trace_kustomize::locate(kustomize_files, inputs, object, pointer, in_chart)
             }
             None => Some(Location::of_span(
                 source,
@@ -75,8 +94,4 @@ fn in_document<'a>(
         }
     }
     Some(located)
-}
-
-fn render_inputs(source: &Source) -> Option<&RenderInputs> {
-    Some(&source.rendered.as_ref()?.render_inputs)
 }

@@ -47,12 +47,14 @@ pub fn parse(paths: &[PathBuf], resources: &[PathBuf]) -> Vec<ParsedFile> {
     files
 }
 
-/// `files` go from overlay down to base. If none accounts for the field, the location is the top of the first.
+/// `files` go from overlay down to base. `in_chart` locates the field of an object that a chart gave.
+/// If nothing accounts for the field, the location is the top of the first file.
 pub fn locate(
     files: &[ParsedFile],
     inputs: &[PathBuf],
     rendered: &Value,
     pointer: &Pointer,
+    in_chart: impl FnOnce() -> Option<Location>,
 ) -> Option<Location> {
     if pointer.as_str() == "/spec/replicas"
         && let Some(entry) = find_replicas_entry(files, rendered)
@@ -62,7 +64,16 @@ pub fn locate(
     if let Some(entry) = find_generator_entry(files, inputs, rendered, pointer) {
         return Some(entry);
     }
-    if let Some(best) = best_candidate(files, rendered, pointer) {
+    let best = best_candidate(files, rendered, pointer);
+    let sets_it = |it: &Candidate| it.score.agrees && it.score.depth == pointer.count();
+    if !best
+        .as_ref()
+        .is_some_and(|it| it.is_resource || sets_it(it))
+        && let Some(location) = in_chart()
+    {
+        return Some(find_json_patch(files, pointer).unwrap_or(location));
+    }
+    if let Some(best) = best {
         let Some(different) = best.comparison.differs_at else {
             let span = best.comparison.written.span;
             return Some(Location::of_span(best.source, best.offset, span));
@@ -168,6 +179,7 @@ struct Candidate<'a> {
     source: &'a Source,
     /// The byte that its document starts at.
     offset: usize,
+    is_resource: bool,
     comparison: Comparison<'a>,
     score: Score,
 }
@@ -197,6 +209,7 @@ fn best_candidate<'a>(
                 candidates.push(Candidate {
                     source: &file.source,
                     offset: document.offset,
+                    is_resource: file.is_resource,
                     score: score(written, &comparison, pointer, candidates.len()),
                     comparison,
                 });
@@ -294,6 +307,13 @@ fn item_named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
         .find(|item| item.get("name").as_str() == Some(name))
 }
 
+fn find_json_patch(files: &[ParsedFile], pointer: &Pointer) -> Option<Location> {
+    find_spelling(
+        files,
+        &[format!("path: {pointer}"), format!("\"{pointer}\"")],
+    )
+}
+
 /// Finds the JSON patch or inline patch that brought `rendered`, by its text.
 fn find_patch(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Option<Location> {
     let (key, value) = if rendered.is_map() {
@@ -301,13 +321,12 @@ fn find_patch(files: &[ParsedFile], rendered: &Value, pointer: &Pointer) -> Opti
     } else {
         (pointer.last()?.decoded().into_owned(), rendered.to_text())
     };
-    let spellings = [
-        format!("path: {pointer}"),
-        format!("\"{pointer}\""),
-        format!("{key}: {value}"),
-        format!("{key}: \"{value}\""),
-    ];
-    for spelling in &spellings {
+    let spellings = [format!("{key}: {value}"), format!("{key}: \"{value}\"")];
+    find_json_patch(files, pointer).or_else(|| find_spelling(files, &spellings))
+}
+
+fn find_spelling(files: &[ParsedFile], spellings: &[String]) -> Option<Location> {
+    for spelling in spellings {
         // With an empty value it would match any line that has the key.
         if spelling.ends_with(' ') {
             continue;

@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use super::helm::chart::{CHART, is_partial};
 use super::helm::markers;
-use super::helm::release::Release;
+use super::helm::release::{Release, template_name};
 use crate::document::placeholders;
 use crate::model::object::{Object, Origin};
 use crate::repository::find::scan::definitions::Definition;
 use crate::repository::find::scan::scans::Scans;
-use crate::repository::locate::trace_helm;
 use crate::repository::root::{Renderer, Root};
 use crate::repository::source::{Placeholders, Source};
 
@@ -61,24 +60,39 @@ fn unscanned(object: &Object, line: u32) -> Definition {
 /// `objects` are those of `text`, which is what `root` rendered.
 pub fn in_root(root: &Root, text: &str, objects: &[Arc<Object>], scans: &Scans) -> Vec<Placed> {
     match &root.renderer {
-        Renderer::Kustomize(inputs) => in_resources(&inputs.resources, objects, scans),
-        Renderer::Directory(files) => in_resources(files, objects, scans),
-        Renderer::Helm(release) => {
-            let candidates = definitions_in(&root.files(), scans);
-            let templates = release.chart.templates_by_name();
-            let of_one = |(object, origin): (&Object, Origin)| {
-                let document = &text[origin.start as usize..origin.end as usize];
-                in_chart(
-                    release,
-                    &candidates,
-                    document,
-                    trace_helm::template_of(&templates, document),
-                    object,
-                )
-            };
-            autoscalers(objects).flat_map(of_one).collect()
+        Renderer::Kustomize(inputs) => {
+            let mut judged = in_resources(&inputs.resources, objects, scans);
+            for chart in &inputs.charts {
+                let text = chart.output.as_deref().unwrap_or_default();
+                let objects = Source::of("", text)
+                    .contents("", Placeholders::Unknown)
+                    .objects;
+                judged.extend(in_release(&chart.release, text, &objects, scans));
+            }
+            judged
         }
+        Renderer::Directory(files) => in_resources(files, objects, scans),
+        Renderer::Helm(release) => in_release(release, text, objects, scans),
     }
+}
+
+/// What a chart from another repository defines is left out. The values that switch it on stand for it.
+fn in_release(
+    release: &Release,
+    text: &str,
+    objects: &[Arc<Object>],
+    scans: &Scans,
+) -> Vec<Placed> {
+    let candidates = definitions_in(&release.files(), scans);
+    let templates = release.chart.templates_by_name();
+    let of_one = |(object, origin): (&Object, Origin)| {
+        let document = &text[origin.start as usize..origin.end as usize];
+        let template = template_name(document).and_then(|name| templates.get(name));
+        in_chart(release, &candidates, document, template, object)
+    };
+    let all = autoscalers(objects).flat_map(of_one);
+    all.filter(|(file, _)| release.chart.remote_with(file).is_none())
+        .collect()
 }
 
 pub fn definitions_in(files: &[PathBuf], scans: &Scans) -> Vec<Placed> {

@@ -7,6 +7,6 @@ mod output;
 mod private_values;
 mod program;
 mod roots;
-mod scratch;
+pub mod scratch;
 
 pub use roots::{can_matter, render};

@@ -2,7 +2,6 @@
 
 use serde_json::Value as Json;
 
-use super::helm::merged_values::merged_values;
 use super::helm::release::Release;
 use super::kustomize::inputs::KustomizeInputs;
 use crate::document::private::PrivateValues;
@@ -11,7 +10,7 @@ use crate::repository::source::Source;
 /// All its values, since only the chart knows which of them go into a Secret.
 pub fn of_release(release: &Release) -> Vec<String> {
     let mut values = [&release.values.set[..], &release.values.set_string].concat();
-    add_scalars(&merged_values(release), &mut values);
+    add_scalars(&release.merged_values(), &mut values);
     values
 }
 
@@ -31,6 +30,7 @@ pub fn of_kustomization(inputs: &KustomizeInputs) -> Vec<String> {
     let mut values: Vec<_> = inputs.data_files.iter().filter_map(read).collect();
     // A deployer may have added patches to the first.
     let edited = inputs.kustomizations[0].document.to_string();
+    values.extend(inputs.charts.iter().flat_map(|it| of_release(&it.release)));
     let manifests = inputs.manifests.iter().filter_map(read);
     for text in manifests.chain(values.clone()).chain([edited]) {
         values.extend(PrivateValues::in_text(&text).values);

@@ -51,7 +51,7 @@ pub enum Limit {
 
 /// The program's output. It goes through files, so that no pipe can fill while we watch the limits.
 /// `copy` is the temporary folder that the program works on, which its error should not name.
-pub fn run(command: &mut Command, copy: &Path) -> Result<String, RunError> {
+pub fn run(command: &mut Command, copy: Option<&Path>) -> Result<String, RunError> {
     let program = command.get_program().display().to_string();
     let stdout = tempfile::tempfile()?;
     let stderr = tempfile::tempfile()?;
@@ -128,8 +128,10 @@ fn read(mut file: File) -> io::Result<String> {
 }
 
 /// An error should read the same on every machine and in every run.
-fn without_folders(stderr: &str, copy: &Path) -> String {
-    let stderr = stderr.replace(&copy.display().to_string(), "");
+fn without_folders(stderr: &str, copy: Option<&Path>) -> String {
+    let stderr = copy.map_or(stderr.into(), |it| {
+        stderr.replace(&*it.to_string_lossy(), "")
+    });
     match std::env::current_dir() {
         Ok(here) if here.parent().is_some() => stderr.replace(&format!("{}/", here.display()), ""),
         _ => stderr,

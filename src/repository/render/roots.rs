@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::helm::merged_values::merged_values;
+use super::helm::release::Release;
 use super::helm::switches;
+use super::helm::values::{Keys, Layer};
 use super::kustomize::build;
+use super::kustomize::helm_charts::HelmChart;
 use super::output::{Output, RenderError};
 use super::program::RunError;
 use super::{judged, private_values};
@@ -32,17 +34,19 @@ pub fn can_matter(root: &Root, cache: &RepositoryCache) -> bool {
     let is_of_interest = |it: Mentions| it.scaling || it.claim || it.deployer;
     let is_open = || match &root.renderer {
         Renderer::Directory(_) => true,
-        Renderer::Helm(release) => {
-            let mut inline = release.values.inline.iter();
-            inline.any(|text| is_of_interest(Mentions::of(text)))
-        }
+        Renderer::Helm(_) => false,
         Renderer::Kustomize(inputs) => {
             let edits = inputs.kustomizations[0].document.to_string();
             is_of_interest(Mentions::of(&edits))
                 || (!cache.options.offline && build::has_remote_parts(inputs))
         }
     };
+    let has_inline = |release: &Release| {
+        let mut layers = release.values.layers.iter();
+        layers.any(|it| matches!(it, Layer::Inline(text) if is_of_interest(Mentions::of(text))))
+    };
     cache.options.every_root
+        || root.releases().into_iter().any(has_inline)
         || root.lineage.is_context
         || is_of_interest(cache.scans.mentions(&root.files()))
         || is_open()
@@ -53,8 +57,8 @@ pub fn can_matter(root: &Root, cache: &RepositoryCache) -> bool {
 pub fn render(roots: Vec<Root>, cache: &RepositoryCache) -> Reading {
     cache.progress.inc_length(roots.len() as u64);
     // One root can take a thousand times as long as the next.
-    let each = roots.into_par_iter().with_max_len(1).map(|root| {
-        let result = run(&root, cache);
+    let each = roots.into_par_iter().with_max_len(1).map(|mut root| {
+        let result = run(&mut root, cache);
         cache.progress.inc(1);
         match result {
             Ok(output) => decode(root, output, cache),
@@ -64,9 +68,12 @@ pub fn render(roots: Vec<Root>, cache: &RepositoryCache) -> Reading {
     each.reduce(Reading::default, Reading::and)
 }
 
-fn run(root: &Root, cache: &RepositoryCache) -> Result<Output, RenderError> {
-    let mut output = match &root.renderer {
-        Renderer::Kustomize(inputs) => build::render(inputs, cache.options.offline)?,
+fn run(root: &mut Root, cache: &RepositoryCache) -> Result<Output, RenderError> {
+    let mut output = match &mut root.renderer {
+        Renderer::Kustomize(inputs) => {
+            inputs.charts.iter_mut().try_for_each(HelmChart::render)?;
+            build::render(inputs, cache.options.offline)?
+        }
         Renderer::Helm(release) => release.render(&root.namespace)?,
         Renderer::Directory(files) => concatenate(files)?,
     };
@@ -90,12 +97,11 @@ fn concatenate(files: &[PathBuf]) -> Result<Output, RenderError> {
 }
 
 fn failed(root: &Root, mut error: RenderError, cache: &RepositoryCache) -> Reading {
-    if let RenderError::Run(RunError::Failed { stderr, .. }) = &mut error {
-        let private = match &root.renderer {
-            Renderer::Kustomize(inputs) => private_values::of_kustomization(inputs),
-            Renderer::Helm(release) => private_values::of_release(release),
-            Renderer::Directory(_) => Vec::new(),
-        };
+    if let RenderError::Run(RunError::Failed { program, stderr }) = &mut error
+        && let Renderer::Kustomize(inputs) = &root.renderer
+        && program != "helm"
+    {
+        let private = private_values::of_kustomization(inputs);
         *stderr = redact::tool_error(stderr, &private, &root.folder.to_string_lossy());
     }
     let error = ReadError::in_file(root.id.name(), error);
@@ -112,7 +118,12 @@ fn reason_if_broken(root: &Root, cache: &RepositoryCache) -> Reason {
     match root.certainty {
         Certainty::SwitchedOn => Reason::SwitchedOn,
         Certainty::MayBeElsewhere => Reason::Replaced,
+        // Its owners cannot correct it, and it may only lack what a cluster would give it.
+        _ if root.has_a_remote_chart() => Reason::Replaced,
         _ if !root.id.is_a_deployer() && main_file.is_some_and(|it| it.is_named) => Reason::Named,
+        _ if root.id.undeployed_folder().is_some() && cache.is_a_sample(&root.folder) => {
+            Reason::Replaced
+        }
         _ => Reason::Broken,
     }
 }
@@ -120,6 +131,7 @@ fn reason_if_broken(root: &Root, cache: &RepositoryCache) -> Reason {
 fn decode(mut root: Root, output: Output, cache: &RepositoryCache) -> Reading {
     let source = Source::of(root.folder.clone(), output.text).rendered(Rendered {
         root: root.id.name(),
+        is_switched_off: root.certainty == Certainty::SwitchedOn,
         render_inputs: render_inputs(&root.renderer),
     });
     let mut contents = source.contents(&root.namespace, cache.options.purpose.placeholders());
@@ -177,28 +189,30 @@ fn is_among(id: &Id, patterns: &[Id]) -> bool {
 
 fn render_inputs(renderer: &Renderer) -> RenderInputs {
     match renderer {
-        Renderer::Helm(release) => RenderInputs::Chart(release.chart.templates_by_name().into()),
+        Renderer::Helm(release) => RenderInputs::Chart(release.clone()),
         Renderer::Kustomize(inputs) => RenderInputs::Files {
             all: inputs.manifests.clone(),
             resources: inputs.resources.clone(),
             inputs: inputs.data_files.clone(),
+            charts: inputs.charts.clone(),
         },
         Renderer::Directory(files) => RenderInputs::Files {
             all: files.clone(),
             resources: files.clone(),
             inputs: Vec::new(),
+            charts: Vec::new(),
         },
     }
 }
 
 /// The values that switch autoscaling on. Those that `lint` has set itself do not count.
-fn switches_that_are_on(root: &Root) -> Vec<Vec<String>> {
-    match root.release() {
-        Some(release) if root.certainty != Certainty::SwitchedOn => {
-            switches::switches_that_are_on(&merged_values(release))
-        }
-        _ => Vec::new(),
+fn switches_that_are_on(root: &Root) -> Vec<Keys> {
+    if root.certainty == Certainty::SwitchedOn {
+        return Vec::new();
     }
+    let all = root.releases().into_iter().map(Release::merged_values);
+    all.flat_map(|values| switches::that_are_on(&values))
+        .collect()
 }
 
 fn mark_unused_switch(root: &Root, output: &str, objects: &mut [Arc<Object>]) {

@@ -55,7 +55,7 @@ spec:
 ```
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
-    symptom_of: &["quantity-suspicious"],
+    symptom_of: &["quantity-suspicious", "memory-scaling-jvm"],
     needs: &[
         Fact::Metrics,
         Fact::Resources,

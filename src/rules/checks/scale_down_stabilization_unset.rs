@@ -15,7 +15,10 @@ autoscaler that sets none gets the cluster's default. That is usually 300 s, but
 the controller manager, which no manifest shows and which differs between clusters.
 
 KEDA's `cooldownPeriod` is not a substitute, because it governs only the last step to zero
-replicas. The rule does not fire when scale-down is `Disabled`.
+replicas. The rule does not fire when scale-down is `Disabled`, or when every trigger is `cron`.
+
+Text and Markdown reports give this warning one line for a run. The webhook gives it only when an
+autoscaler is created, or its `behavior` changes.
 
 Bad:
 ```yaml
@@ -31,6 +34,7 @@ spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 300}}}
 "#,
     symptom_of: &["scale-down-stabilization-short"],
     needs: &[Fact::Behavior],
+    is_said_once: true,
     checks: &[Check::Autoscaler(check)],
     ..DEFAULTS
 };
@@ -41,7 +45,10 @@ fn check(
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
 ) {
-    if autoscaler.scale_down_window().is_some() || needs_no_window(&autoscaler) {
+    if autoscaler.scale_down_window().is_some()
+        || needs_no_window(&autoscaler)
+        || follows_a_schedule(autoscaler)
+    {
         return;
     }
     let default = cx.settings.cluster.default_window;
@@ -57,6 +64,15 @@ fn check(
         .report(at, message, help(&autoscaler, advised))
         .fix(window_fix(&autoscaler, advised))
         .fix_is_safe_if(has_behavior && advised == default && default <= LONGEST_WINDOW);
+}
+
+/// A schedule cannot flap.
+fn follows_a_schedule(autoscaler: Typed<Autoscaler>) -> bool {
+    let triggers = autoscaler
+        .object
+        .triggers()
+        .map_or(&[][..], |all| &all.list);
+    !triggers.is_empty() && triggers.iter().all(|trigger| trigger.scaler == "cron")
 }
 
 fn help(autoscaler: &Autoscaler, advised: Seconds) -> String {

@@ -16,7 +16,8 @@ averaged in, and if one of their containers lacks a request, the metric cannot b
 The finding says which of the two happens. The cure is to relabel the newcomer's pods, since the
 selector of a workload cannot be edited.
 
-If both workloads are autoscaled, `autoscaler-conflict` is reported instead.
+If both workloads are autoscaled, `autoscaler-conflict` is reported instead. A Helm hook does not
+count, since its pods are gone within moments.
 
 Bad:
 ```yaml
@@ -63,6 +64,9 @@ fn check(
     for other in cx.view.counted_with(target) {
         // `autoscaler-conflict` reports these.
         if !other.autoscalers.is_empty() {
+            continue;
+        }
+        if other.workload.is_some_and(|it| it.is_a_helm_hook.0) {
             continue;
         }
         let Some((other_workload, other_pod)) = other.template() else {

@@ -1,4 +1,4 @@
-//! An injected proxy will lack the request that a metric needs.
+//! An injected proxy may lack the request that a metric needs.
 
 use crate::model::autoscaler::{ResourceMetric, resource_word};
 use crate::model::mesh::Mesh;
@@ -10,7 +10,7 @@ use crate::rules::support::requests;
 pub static RULE: Rule = Rule {
     id: Text::new_static("sidecar-request-missing"),
     severity: Severity::Warning,
-    summary: "Istio, Linkerd or Dapr will inject a proxy that lacks a request that a Utilization metric needs",
+    summary: "The proxy that Istio, Linkerd or Dapr injects may lack a request that a Utilization metric needs",
     page: r#"
 The HPA controller treats a service mesh's proxy like any other container. If the proxy has no
 request, the controller cannot compute the pod's utilization.
@@ -73,10 +73,17 @@ fn check(
         }
         let at = pods.template_at("metadata/annotations", "gives the proxy no request");
         let word = resource_word(metric.resource);
+        let (name, proxy) = (mesh.name(), mesh.proxy());
+        let cause = match mesh {
+            Mesh::Linkerd => format!(
+                "{workload} gives {proxy} no {word} request; unless {name} was installed with one,"
+            ),
+            Mesh::Istio | Mesh::Dapr => format!(
+                "{workload} gives {proxy} no {word} request; unless something else adds one after {name} injects it,"
+            ),
+        };
         let message = format!(
-            "{} will inject {} into {workload} with no {word} request, so {} cannot compute {word} utilization",
-            mesh.name(),
-            mesh.proxy(),
+            "{cause} {} cannot compute {word} utilization",
             autoscaler.id()
         );
         let [request_annotation, _] = mesh.annotations(metric.resource);

@@ -55,7 +55,7 @@ spec:
     - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
 ```
 "#,
-    symptom_of: &["quantity-suspicious"],
+    symptom_of: &["quantity-suspicious", "memory-scaling-jvm"],
     needs: &[Fact::Metrics, Fact::Resources, Fact::Behavior],
     reads: &[&kinds::VPA],
     about: About::WrongSize,

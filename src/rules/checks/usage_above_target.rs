@@ -64,7 +64,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 70
 ```
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
-    symptom_of: &["quantity-suspicious"],
+    symptom_of: &["quantity-suspicious", "memory-scaling-jvm"],
     needs: &[
         Fact::Metrics,
         Fact::Resources,

@@ -62,7 +62,7 @@ spec: {maxReplicas: 8}
 ```
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
-    symptom_of: &["quantity-suspicious"],
+    symptom_of: &["quantity-suspicious", "memory-scaling-jvm"],
     needs: &[Fact::Metrics, Fact::Resources, Fact::MaxReplicas],
     reads: &[&kinds::USAGE],
     checks: &[Check::Autoscaler(check)],

@@ -60,7 +60,7 @@ spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 10
 ```
 "#,
     params: &[AnyParam::Duration(MIN_HISTORY), AnyParam::Duration(MAX_AGE)],
-    symptom_of: &["quantity-suspicious"],
+    symptom_of: &["quantity-suspicious", "memory-scaling-jvm"],
     needs: &[Fact::Metrics, Fact::Resources, Fact::MinReplicas],
     reads: &[&kinds::USAGE],
     about: About::WrongSize,

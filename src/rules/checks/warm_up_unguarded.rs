@@ -5,6 +5,7 @@ use crate::model::Seconds;
 use crate::model::autoscaler::LONGEST_WINDOW;
 use crate::model::id::Id;
 use crate::model::pod::{Container, Pod, Role};
+use crate::model::reading::Reading;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -16,7 +17,9 @@ New pods often use a lot of CPU while they start. The HPA controller ignores tha
 is ready. After that it looks like load, so the autoscaler adds more new pods, and so on up to the
 maximum. The rule reports two cases:
 
-- The pod has no readiness or startup probe, so it is ready at once.
+- The pod has no readiness or startup probe, so it is ready at once. A queue's worker takes no
+  requests and has nothing to probe, so this does not count for one. It is known by a trigger on a
+  queue, or by having no port and a name or command such as `worker` or `sidekiq`.
 - The pod starts slowly and has no startup probe, so it may turn ready too early. It counts as
   slow if it runs a JVM, or declares a warm-up time with `scaleguard.dev/warm-up`.
 
@@ -99,6 +102,9 @@ fn check(
         .running_containers()
         .any(|container| container.readiness_probe)
     {
+        if main.is_a_worker.0 || reads_a_queue(autoscaler) {
+            return;
+        }
         Cause::NoProbe
     } else if let Some(seconds) = warm_up {
         Cause::WarmUp(seconds)
@@ -117,6 +123,15 @@ fn check(
         .report(at, message, cause.help())
         .add_related([autoscaler_at(autoscaler)])
         .add_related(warm_up_at);
+}
+
+fn reads_a_queue(autoscaler: Typed<Autoscaler>) -> bool {
+    let mut triggers = autoscaler
+        .object
+        .triggers()
+        .into_iter()
+        .flat_map(|all| &all.list);
+    triggers.any(|trigger| trigger.reading == Reading::Backlog)
 }
 
 /// The container that most needs a startup probe: a JVM, or else the first in `containers`.

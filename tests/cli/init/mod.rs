@@ -47,3 +47,19 @@ fn a_policy_that_is_there_is_kept_unless_forced() {
     assert_eq!(init(&repository, &["--force"]).status, 0);
     assert_ne!(repository.read(".scaleguard.yaml"), POLICY);
 }
+
+#[test]
+fn clusters_are_grouped_by_their_destinations() {
+    let Some(repository) = Repository::chart() else {
+        return;
+    };
+    for (name, cluster) in [("web", "prod-eu"), ("mail", "prod-eu"), ("try", "dev")] {
+        let application = application(name, "path: charts/api", "{}")
+            .replace("name: prod,", &format!("name: {cluster},"));
+        repository.write(&format!("apps/{name}.yaml"), application);
+    }
+    assert_eq!(init(&repository, &[]).status, 0);
+    let written = repository.read(".scaleguard.yaml");
+    let groups = "#  \"dev\": [\"Application/try\"]\n#  \"prod-eu\": [\"Application/mail\", \"Application/web\"]\n";
+    assert!(written.ends_with(groups), "{written}");
+}

@@ -208,7 +208,7 @@ fn a_chart_is_judged_without_its_absent_dependency() {
     );
     assert_eq!(
         not_read(&report),
-        ["charts/api: its dependency redis is absent: run `helm dependency build`"]
+        ["charts/api: its dependency redis is absent: use --fetch-charts"]
     );
 
     // Its named template might have given the pods anything.

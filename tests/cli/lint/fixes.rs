@@ -315,7 +315,10 @@ fn an_alias_a_placeholder_a_template_and_context_are_refused() {
         return;
     };
     chart
-        .write("charts/api/values.yaml", "max: 9")
+        .write(
+            "charts/api/templates/hpa.yaml",
+            hpa_up_to("{{ add 3 .Values.max }}"),
+        )
         .assert_refuses(UNSAFE, "template");
 }
 

@@ -178,8 +178,9 @@ fn the_action_passes_its_inputs_as_text_and_keeps_the_status() {
         ("my $(app)/hpa.yaml", &hpa_up_to(9)),
         ("b/deployment.yaml", DEPLOYMENT),
     ]);
+    let lint = steps.iter().find(|step| step["name"] == "Lint").unwrap();
     let mut bash = Command::new("bash");
-    bash.args(["-eo", "pipefail", "-c", text(&steps.last().unwrap()["run"])])
+    bash.args(["-eo", "pipefail", "-c", text(&lint["run"])])
         .current_dir(repository.top.path());
     bash.env("SCALEGUARD", env!("CARGO_BIN_EXE_scaleguard"));
     bash.envs([

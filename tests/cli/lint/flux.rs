@@ -232,7 +232,8 @@ fn a_helm_release_puts_its_common_metadata_on_what_the_chart_renders() {
     chart.write("release.yaml", limited("5")).report(".", 0);
     let report = chart.write("release.yaml", limited("4")).report(".", 1);
     let template = "charts/api/templates/hpa.yaml";
-    assert_eq!(place(only(&report["findings"])), (template, MAX_LINE));
+    let related = items(&only(&report["findings"])["related"]);
+    assert_eq!(place(related.last().unwrap()), (template, MAX_LINE));
     assert_eq!(coverage(&report), [format!("{template}:2")]);
 }
 
@@ -374,6 +375,6 @@ fn the_target_of_a_chart_from_elsewhere_is_not_called_missing() {
     assert_eq!(findings(&report), [""; 0]);
     assert_eq!(
         not_read(&report),
-        ["api: its chart is not in this repository"]
+        ["api: its source HelmRepository fleet is not in this repository"]
     );
 }

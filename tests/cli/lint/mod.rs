@@ -26,10 +26,12 @@ mod placeholders;
 mod policy;
 mod properties;
 mod references;
+mod remote_charts;
 mod roots;
 mod rules;
 mod unreadable;
 mod users_text;
+mod values;
 
 use std::fs;
 

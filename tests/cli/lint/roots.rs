@@ -65,20 +65,21 @@ fn a_component_is_judged_only_where_it_is_used() {
 }
 
 #[test]
-fn a_chart_takes_values_and_is_traced_to_its_template() {
+fn a_chart_takes_values_and_is_traced_to_them_or_to_its_template() {
     let Some(chart) = Repository::chart() else {
         return;
     };
     chart.write("big.yaml", "max: 9");
-    for args in ["charts --values big.yaml", "charts --set max=9"] {
+    let template = ("charts/api/templates/hpa.yaml", MAX_LINE);
+    for (args, line) in [
+        ("charts --values big.yaml", ("big.yaml", 1)),
+        ("charts --set max=9", template),
+    ] {
         let report = chart.report(args, 1);
         let finding = only(&report["findings"]);
         assert_eq!(
             (place(finding), &finding["roots"]),
-            (
-                ("charts/api/templates/hpa.yaml", MAX_LINE),
-                &json!(["charts/api"])
-            )
+            (line, &json!(["charts/api"]))
         );
     }
     assert_eq!(

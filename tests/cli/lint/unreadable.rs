@@ -122,3 +122,11 @@ fn the_autoscaler_of_an_unrendered_template_is_named_and_the_rest_of_its_file_is
     assert!(listed[1].contains("unrendered template"), "{listed:?}");
     assert_eq!(repository.lint(". --fail-on-unjudged").status, 1);
 }
+
+#[test]
+fn a_jinja_filter_that_breaks_the_next_line_shows_a_template() {
+    let ingress =
+        "kind: Ingress\nmetadata:\n  annotations:\n    a: {{ ranges|join(',') }}\n    b: '1'\n";
+    let repository = Repository::of(&[("all.yml", &joined(&[DEPLOYMENT, HPA, ingress]))]);
+    assert_eq!(not_read(&repository.report(".", 0)).len(), 1);
+}

@@ -15,7 +15,7 @@ use crate::repository::find::listing::names_under;
 use crate::repository::gap::{Effect, Gap};
 use crate::repository::paths::{has_extension, joined};
 use crate::repository::render::helm::chart::{CHART, as_json};
-use crate::repository::render::kustomize::inputs::KustomizeInputs;
+use crate::repository::render::helm::remote::Remote;
 use crate::repository::render::kustomize::kustomization::Kustomization;
 use crate::repository::root::{Renderer, Root};
 
@@ -32,7 +32,10 @@ pub fn plan(application: &Deployer, cache: &RepositoryCache) -> Vec<Planned> {
     });
     deployed
         .map(|source| {
-            root(application, source, cache).map_err(|reason| application.skipped(reason))
+            root(application, source, cache).map_err(|reason| {
+                let release = helm_options::without_chart(application, source, cache);
+                application.skipped_with(reason, release)
+            })
         })
         .collect()
 }
@@ -55,8 +58,8 @@ fn root(
     cache: &RepositoryCache,
 ) -> Result<Root, NotRendered> {
     let url = source.get("repoURL").to_text();
-    if !source.get("chart").to_text().is_empty() {
-        return Err(NotRendered::OtherRepository(url));
+    if !source.get("chart").to_text().is_empty() || url.starts_with("oci://") {
+        return root_of_remote_chart(application, source, cache);
     }
     let checkout = cache.checkout();
     let folder = checkout.source(&url, &source.get("path").to_text())?;
@@ -66,10 +69,6 @@ fn root(
 
     let outside = overrides.iter().filter(|file| !boundary.holds(file));
     let mut gaps = Vec::from_iter(outside.map(|file| Gap::link(file, Effect::ChangedObjects)));
-    let mut namespace = application
-        .spec()
-        .at(&["destination", "namespace"])
-        .to_text();
     // A source with options for one tool uses that. Otherwise a kustomization wins over a chart.
     let tool = ["kustomize", "helm", "directory"]
         .into_iter()
@@ -83,19 +82,10 @@ fn root(
             &mut kustomization,
             source.get("kustomize"),
         ));
-        Renderer::Kustomize(KustomizeInputs::of(kustomization, boundary).into())
+        Renderer::kustomize(kustomization, cache)
     } else if folder.join(CHART).is_file() && tool != Some("directory") {
-        if let Some(own) = source.at(&["helm", "namespace"]).as_str() {
-            namespace = own.into();
-        }
-        let release = helm_options::release(
-            application,
-            source.get("helm"),
-            &folder,
-            sources(application),
-            cache,
-            &mut gaps,
-        )?;
+        let chart = cache.charts.in_folder(&folder);
+        let release = helm_options::release(application, &source, chart, cache, &mut gaps)?;
         Renderer::Helm(Box::new(release))
     } else {
         let mut files = Vec::new();
@@ -116,11 +106,64 @@ fn root(
     if !source.get("plugin").is_null() {
         gaps.push(Gap::in_changes("its plugin is not run"));
     }
-    let mut root = application.root((&url, &folder), &namespace, renderer, cache);
+    Ok(finished(
+        application,
+        &source,
+        (&url, &folder),
+        renderer,
+        gaps,
+        cache,
+    ))
+}
+
+fn root_of_remote_chart(
+    application: &Deployer,
+    source: &Value,
+    cache: &RepositoryCache,
+) -> Result<Root, NotRendered> {
+    let [url, name, version] =
+        ["repoURL", "chart", "targetRevision"].map(|it| source.get(it).to_text());
+    let remote =
+        if url.starts_with("oci://") && (name.is_empty() || url.ends_with(&format!("/{name}"))) {
+            Remote::at(&url, &version)
+        } else if url.contains("://") {
+            Remote::new(&url, &name, &version)
+        } else {
+            // To Argo CD, an address without a scheme is a registry.
+            Remote::new(&format!("oci://{url}"), &name, &version)
+        };
+    let mut gaps = Vec::new();
+    let chart = cache.remote_chart(remote)?;
+    let release = helm_options::release(application, source, chart, cache, &mut gaps)?;
+    let renderer = Renderer::Helm(Box::new(release));
+    Ok(finished(
+        application,
+        source,
+        ("", &application.folder()),
+        renderer,
+        gaps,
+        cache,
+    ))
+}
+
+fn finished(
+    application: &Deployer,
+    source: &Value,
+    place: (&str, &Path),
+    renderer: Renderer,
+    gaps: Vec<Gap>,
+    cache: &RepositoryCache,
+) -> Root {
+    let spec = application.spec();
+    let of_helm = source.at(&["helm", "namespace"]).present();
+    let namespace = of_helm
+        .unwrap_or(spec.at(&["destination", "namespace"]))
+        .to_text();
+    let mut root = application.root(place, &namespace, renderer, cache);
     root.gaps.extend(gaps);
-    root.destinations.extend(destination(application.spec()));
-    root.replicas_ignored = replicas_ignored(application.spec());
-    Ok(root)
+    root.destinations.extend(destination(spec));
+    root.replicas_ignored = replicas_ignored(spec);
+    root
 }
 
 fn destination(spec: &Value) -> Option<Destination> {

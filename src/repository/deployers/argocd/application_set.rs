@@ -77,6 +77,7 @@ fn application(
         &set.object.namespace,
         &lineage,
         &set.beside,
+        &set.written_in,
     ))
 }
 

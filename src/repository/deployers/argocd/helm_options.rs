@@ -1,42 +1,59 @@
 //! Reads the `helm` block of an Application's source.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::application::sources;
 use crate::document::Value;
+use crate::repository::boundary::Boundary;
 use crate::repository::cache::RepositoryCache;
 use crate::repository::deployers::deployer::{Deployer, NotRendered};
 use crate::repository::find::listing::matching;
 use crate::repository::gap::Gap;
 use crate::repository::paths::joined;
-use crate::repository::render::helm::release::{self, Release, Values};
+use crate::repository::render::helm::chart::Chart;
+use crate::repository::render::helm::release::Release;
+use crate::repository::render::helm::values::{Values, pair};
 use crate::text;
 
-/// `sources` are all of the Application's, since one may lend values files to another.
+/// The release of a source whose chart is not here. `None` if the source gives it no values.
+pub fn without_chart(
+    application: &Deployer,
+    source: &Value,
+    cache: &RepositoryCache,
+) -> Option<Release> {
+    source.get("helm").present()?;
+    release(
+        application,
+        source,
+        Chart::unavailable(),
+        cache,
+        &mut Vec::new(),
+    )
+    .ok()
+}
+
 pub fn release(
     application: &Deployer,
-    helm: &Value,
-    folder: &Path,
-    sources: &[Value],
+    source: &Value,
+    chart: Arc<Chart>,
     cache: &RepositoryCache,
     gaps: &mut Vec<Gap>,
 ) -> Result<Release, NotRendered> {
+    let helm = source.get("helm");
     let files = ValuesFiles {
         application,
-        chart: folder,
-        sources,
+        chart: &chart,
         cache,
     };
-    let mut values = Values {
-        files: files.all(helm, gaps)?,
-        ..Values::default()
-    };
+    let mut values = Values::of_files(files.all(helm, gaps)?);
     match helm
         .get("valuesObject")
         .present()
         .or(helm.get("values").present())
     {
-        Some(map) if map.is_map() => values.inline.push(map.to_json().to_string()),
-        Some(text) => values.inline.push(text.to_text().into()),
+        Some(map) if map.is_map() => values.add_inline(map.to_json()),
+        Some(text) => values.add_inline(text.to_text()),
         None => {}
     }
     for parameter in helm.get("parameters").items() {
@@ -46,7 +63,7 @@ pub fn release(
             &mut values.set
         };
         let value = with_environment(&parameter.get("value").to_text(), application);
-        list.push(release::pair(&parameter.get("name").to_text(), &value));
+        list.push(pair(&parameter.get("name").to_text(), &value));
     }
     if !helm.get("fileParameters").items().is_empty() {
         gaps.push(Gap::in_changes("its fileParameters are not applied"));
@@ -69,10 +86,11 @@ pub fn release(
         .as_str()
         .filter(|name| !name.is_empty());
     Ok(Release {
-        chart: cache.chart(folder),
+        chart,
         name: name.unwrap_or(&application.object.name).into(),
         values,
         capabilities,
+        declared: application.declared(),
     })
 }
 
@@ -96,23 +114,22 @@ fn with_environment(text: &str, application: &Deployer) -> String {
 
 struct ValuesFiles<'a> {
     application: &'a Deployer,
-    chart: &'a Path,
-    sources: &'a [Value],
+    chart: &'a Chart,
     cache: &'a RepositoryCache<'a>,
 }
 
 impl ValuesFiles<'_> {
     fn all(&self, helm: &Value, gaps: &mut Vec<Gap>) -> Result<Vec<PathBuf>, NotRendered> {
         let mut found = Vec::new();
+        let may_be_missing =
+            helm.get("ignoreMissingValueFiles").is_true() || self.chart.files.is_empty();
         for written in helm.get("valueFiles").items() {
             let name = with_environment(&written.to_text(), self.application);
             match self.named(&name) {
                 None => gaps.push(Gap::in_changes(format!(
                     "its values file {name} is not in this repository"
                 ))),
-                Some(files)
-                    if files.is_empty() && !helm.get("ignoreMissingValueFiles").is_true() =>
-                {
+                Some(files) if files.is_empty() && !may_be_missing => {
                     return Err(NotRendered::MissingValuesFile(name.into()));
                 }
                 Some(files) => found.extend(files.into_iter().map(|file| (file, is_glob(&name)))),
@@ -139,8 +156,7 @@ impl ValuesFiles<'_> {
         let (start, relative) = match name.split_once('/') {
             Some(("", rest)) => (None, rest),
             Some((first, rest)) if first.starts_with('$') => {
-                let lender = self
-                    .sources
+                let lender = sources(self.application)
                     .iter()
                     .find(|source| source.get("ref").as_str() == Some(&first[1..]));
                 if lender.is_some_and(|source| {
@@ -150,11 +166,17 @@ impl ValuesFiles<'_> {
                 }
                 (None, rest)
             }
-            _ => (Some(self.chart), name),
+            _ if self.chart.files.is_empty() => return None,
+            _ => (Some(&self.chart.folder), name),
+        };
+        let of_remote_chart = Boundary::only(&self.chart.folder);
+        let boundary = match (start, &self.chart.remote) {
+            (Some(_), Some(_)) => &of_remote_chart,
+            _ => &checkout.boundary,
         };
         let mut files = match (start, is_glob(relative)) {
             (Some(chart), false) => vec![joined(chart, relative)],
-            (Some(chart), true) => matching(&checkout.boundary, chart, relative)
+            (Some(chart), true) => matching(boundary, chart, relative)
                 .into_iter()
                 .map(|(_, path)| path)
                 .collect(),
@@ -165,7 +187,7 @@ impl ValuesFiles<'_> {
                 .map(|(_, path)| path)
                 .collect(),
         };
-        if !files.iter().all(|file| checkout.boundary.holds(file)) {
+        if !files.iter().all(|file| boundary.holds(file)) {
             return None;
         }
         files.retain(|file| file.is_file());

@@ -1,66 +1,160 @@
 //! The root that a Flux HelmRelease deploys.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use ring::digest::{SHA256, digest};
 use serde_json::{Value as Json, json};
 
 use super::common_metadata::CommonMetadata;
 use super::lookup;
-use crate::document::{Value, placeholders};
+use crate::document::{ABSENT, Value, placeholders};
 use crate::repository::cache::RepositoryCache;
-use crate::repository::deployers::deployer::{Deployer, NotRendered};
+use crate::repository::deployers::deployer::{Deployer, NotRendered, Planned};
 use crate::repository::gap::Gap;
-use crate::repository::render::helm::chart::{CHART, LONGEST_RELEASE_NAME, VALUES};
-use crate::repository::render::helm::release::{self, Release, Values};
-use crate::repository::root::{Renderer, Root};
+use crate::repository::paths::joined;
+use crate::repository::render::helm::chart::{CHART, Chart, LONGEST_RELEASE_NAME, VALUES};
+use crate::repository::render::helm::release::Release;
+use crate::repository::render::helm::remote::Remote;
+use crate::repository::render::helm::values::{Layer, Values, pair};
+use crate::repository::root::Renderer;
+use crate::text::{self, Text};
 
 const LONGEST_TARGET_PATH: usize = 250;
 
-/// `None` for a document that names no chart, which is a patch.
-pub fn root(deployer: &Deployer, cache: &RepositoryCache) -> Option<Result<Root, NotRendered>> {
-    let spec = deployer.spec();
-    if !spec.get("chartRef").is_null() {
-        return Some(Err(NotRendered::RemoteChart));
-    }
-    let chart = spec.at(&["chart", "spec"]);
-    if chart.get("sourceRef").get("kind").as_str()? != "GitRepository" {
-        return Some(Err(NotRendered::RemoteChart));
-    }
-    Some(local_root(deployer, chart, cache))
+/// A chart, with the address and the folder that its root has.
+struct Found {
+    chart: Arc<Chart>,
+    url: Text,
+    folder: PathBuf,
+    /// Those under `valuesFiles`.
+    values: Values,
 }
 
-fn local_root(
-    deployer: &Deployer,
-    chart: &Value,
-    cache: &RepositoryCache,
-) -> Result<Root, NotRendered> {
-    let url = lookup::source_url(deployer, chart.get("sourceRef"), cache)?;
+/// `None` for a document that names no chart, which is a patch.
+pub fn root(deployer: &Deployer, cache: &RepositoryCache) -> Option<Planned> {
     let spec = deployer.spec();
-    let path = chart.get("chart").to_text();
-    let checkout = cache.checkout();
-    let folder = checkout.source(&url, &path)?;
-    if !folder.join(CHART).is_file() {
-        return Err(NotRendered::MissingSource(path));
-    }
-
+    let reference = spec.get("chartRef").present();
+    reference.or(spec.at(&["chart", "spec", "sourceRef", "kind"]).present())?;
     let mut gaps = Vec::new();
-    let mut values = values_files(chart, cache)?;
-    for reference in spec.get("valuesFrom").items() {
-        gaps.extend(add_values_from(reference, &mut values, deployer, cache).err());
-    }
-    values.inline.extend(
-        spec.get("values")
-            .present()
-            .map(|inline| inline.to_json().to_string()),
-    );
+    let found = match find(deployer, cache) {
+        Ok(found) => found,
+        Err(reason) => {
+            let release = release(
+                deployer,
+                Chart::unavailable(),
+                Values::default(),
+                cache,
+                &mut gaps,
+            );
+            return Some(Err(deployer.skipped_with(reason, Some(release))));
+        }
+    };
+    let release = release(deployer, found.chart, found.values, cache, &mut gaps);
     if !spec.get("postRenderers").items().is_empty() {
         gaps.push(Gap::in_changes("its postRenderers are not applied"));
     }
+    let namespace = spec
+        .get("targetNamespace")
+        .as_str()
+        .unwrap_or(&deployer.object.namespace);
+    let renderer = Renderer::Helm(Box::new(release));
+    let mut root = deployer.root((&found.url, &found.folder), namespace, renderer, cache);
+    root.gaps.extend(gaps);
+    if let Some(metadata) = spec.get("commonMetadata").present() {
+        root.after_rendering = Some(Arc::new(CommonMetadata(metadata.to_json())));
+    }
+    Some(Ok(root))
+}
 
-    let chart = cache.chart(&folder);
+fn find(deployer: &Deployer, cache: &RepositoryCache) -> Result<Found, NotRendered> {
+    let Some(reference) = deployer.spec().get("chartRef").present() else {
+        return find_in_source(deployer, deployer.spec().at(&["chart", "spec"]), cache);
+    };
+    let spec = lookup::source(deployer, reference, cache)?.get("spec");
+    if reference.get("kind").as_str() == Some("HelmChart") {
+        return find_in_source(deployer, spec, cache);
+    }
+    let mut versions = ["digest", "semver", "tag"].into_iter();
+    let version = versions.find_map(|key| spec.at(&["ref", key]).present());
+    let version = version.map_or("latest".into(), Value::to_text);
+    let remote = Remote::at(&spec.get("url").to_text(), &version);
+    from_cache(deployer, remote, spec, &ABSENT, cache)
+}
+
+/// `chart` is the spec of a HelmChart, or the same fields in the HelmRelease.
+fn find_in_source(
+    deployer: &Deployer,
+    chart: &Value,
+    cache: &RepositoryCache,
+) -> Result<Found, NotRendered> {
+    let (source_ref, name) = (chart.get("sourceRef"), chart.get("chart").to_text());
+    if source_ref.get("kind").as_str() == Some("HelmRepository") {
+        let spec = lookup::source(deployer, source_ref, cache)?.get("spec");
+        let remote = Remote::new(
+            &spec.get("url").to_text(),
+            &name,
+            &chart.get("version").to_text(),
+        );
+        return from_cache(deployer, remote, spec, chart, cache);
+    }
+    let url = lookup::source_url(deployer, source_ref, cache)?;
+    let folder = cache.checkout().source(&url, &name)?;
+    if !folder.join(CHART).is_file() {
+        return Err(NotRendered::MissingSource(name));
+    }
+    Ok(Found {
+        values: values_files(chart, |name| cache.checkout().find(name))?,
+        chart: cache.charts.in_folder(&folder),
+        url,
+        folder,
+    })
+}
+
+fn from_cache(
+    deployer: &Deployer,
+    remote: Option<Remote>,
+    source: &Value,
+    spec: &Value,
+    cache: &RepositoryCache,
+) -> Result<Found, NotRendered> {
+    let is_insecure = source.get("insecure").is_true();
+    let chart = cache.remote_chart(remote.map(|it| Remote { is_insecure, ..it }))?;
+    let in_the_chart = |name: &str| {
+        Some(joined(&chart.folder, name)).filter(|it| it.starts_with(&chart.folder) && it.is_file())
+    };
+    Ok(Found {
+        values: values_files(spec, in_the_chart)?,
+        chart,
+        url: Text::default(),
+        folder: deployer.folder(),
+    })
+}
+
+fn values_files(
+    chart: &Value,
+    find: impl Fn(&str) -> Option<PathBuf>,
+) -> Result<Values, NotRendered> {
+    let mut values = Values::default();
+    for name in chart.get("valuesFiles").items().iter().map(Value::to_text) {
+        values.replace_defaults = true;
+        match find(&name) {
+            Some(file) => values.layers.push(Layer::File(file)),
+            None if chart.get("ignoreMissingValuesFiles").is_true() => {}
+            None => return Err(NotRendered::MissingValuesFile(name)),
+        }
+    }
+    Ok(values)
+}
+
+fn release(
+    deployer: &Deployer,
+    chart: Arc<Chart>,
+    values: Values,
+    cache: &RepositoryCache,
+    gaps: &mut Vec<Gap>,
+) -> Release {
     let name = release_name(deployer);
-    let release = Release {
+    let mut release = Release {
         name: if placeholders::is_in(&name) {
             chart.release_name()
         } else {
@@ -69,36 +163,20 @@ fn local_root(
         chart,
         values,
         capabilities: cache.options.capabilities.clone(),
+        declared: deployer.declared(),
     };
-    let namespace = spec
-        .get("targetNamespace")
-        .as_str()
-        .unwrap_or(&deployer.object.namespace);
-    let renderer = Renderer::Helm(Box::new(release));
-    let mut root = deployer.root((&url, &folder), namespace, renderer, cache);
-    root.gaps.extend(gaps);
-    if let Some(metadata) = spec.get("commonMetadata").present() {
-        root.after_rendering = Some(Arc::new(CommonMetadata(metadata.to_json())));
+    for reference in deployer.spec().get("valuesFrom").items() {
+        gaps.extend(add_values_from(reference, &mut release, deployer, cache).err());
     }
-    Ok(root)
-}
-
-fn values_files(chart: &Value, cache: &RepositoryCache) -> Result<Values, NotRendered> {
-    let mut values = Values::default();
-    for name in chart.get("valuesFiles").items().iter().map(Value::to_text) {
-        values.replace_defaults = true;
-        match cache.checkout().find(&name) {
-            Some(file) => values.files.push(file),
-            None if chart.get("ignoreMissingValuesFiles").is_true() => {}
-            None => return Err(NotRendered::MissingValuesFile(name)),
-        }
+    if let Some(inline) = deployer.spec().get("values").present() {
+        release.values.add_inline(inline.to_json());
     }
-    Ok(values)
+    release
 }
 
 fn add_values_from(
     reference: &Value,
-    values: &mut Values,
+    release: &mut Release,
     deployer: &Deployer,
     cache: &RepositoryCache,
 ) -> Result<(), Gap> {
@@ -106,7 +184,11 @@ fn add_values_from(
     let name = reference.get("name").to_text();
     let key = reference.get("valuesKey").as_str().unwrap_or(VALUES);
     let config_map = lookup::config_map(deployer, &name, cache).filter(|_| kind == "ConfigMap");
-    let text = config_map.and_then(|found| found.at(&["data", key]).as_str());
+    let text = config_map.and_then(|(found, _)| found.at(&["data", key]).as_str());
+    if let (Some((_, Some(file))), Some(declared)) = (config_map, &mut release.declared) {
+        Arc::make_mut(&mut declared.files).push(file.clone());
+    }
+    let values = &mut release.values;
     let is_literal = reference.get("literal").is_true();
     match (text, reference.get("targetPath").as_str()) {
         (Some(_), Some(path)) if path.len() > LONGEST_TARGET_PATH => {
@@ -116,16 +198,12 @@ fn add_values_from(
         }
         // Only Helm can put a value at a position in a list, and that then wins over all others.
         (Some(text), Some(path)) if path.contains('[') || text.starts_with('{') && !is_literal => {
-            values.set.push(release::pair(path, text))
+            values.set.push(pair(path, text))
         }
-        (Some(text), Some(path)) => values
-            .inline
-            .push(at_target_path(path, text, is_literal).to_string()),
-        (Some(text), None) => values.inline.push(text.into()),
+        (Some(text), Some(path)) => values.add_inline(at_target_path(path, text, is_literal)),
+        (Some(text), None) => values.add_inline(text),
         // One value from a Secret is nearly always a password, which the chart only needs to have.
-        (None, Some(path)) if kind == "Secret" => {
-            values.set_string.push(release::pair(path, "$SECRET"))
-        }
+        (None, Some(path)) if kind == "Secret" => values.set_string.push(pair(path, "$SECRET")),
         (None, _) => {
             let reason = format!("its valuesFrom {kind} {name} cannot be read here");
             // A release is meant to work without its optional values.
@@ -174,10 +252,6 @@ fn shortened(name: String) -> String {
     if name.len() <= LONGEST_RELEASE_NAME {
         return name;
     }
-    let hash = digest(&SHA256, name.as_bytes());
-    let digits: String = hash.as_ref()[..6]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let digits = text::short_hash(&name, 12);
     format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
 }

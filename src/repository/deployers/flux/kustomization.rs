@@ -16,7 +16,6 @@ use crate::repository::deployers::deployer::{Deployer, NotRendered};
 use crate::repository::find::listing::{Entry, GITIGNORE, Lister};
 use crate::repository::gap::Gap;
 use crate::repository::paths::has_extension;
-use crate::repository::render::kustomize::inputs::KustomizeInputs;
 use crate::repository::render::kustomize::kustomization::{Kustomization, file_in};
 use crate::repository::root::{Renderer, Root};
 use crate::repository::source::Source;
@@ -46,7 +45,7 @@ fn local_root(
         .unwrap_or_else(|| Kustomization::generated(&folder, manifests_under(&folder, boundary)));
     edit(&mut kustomization, spec);
 
-    let renderer = Renderer::Kustomize(KustomizeInputs::of(kustomization, boundary).into());
+    let renderer = Renderer::kustomize(kustomization, cache);
     let mut root = deployer.root((url, &folder), &cache.options.namespace, renderer, cache);
     if let Some(post_build) = spec.get("postBuild").present() {
         root.after_rendering = Some(Arc::new(variables(deployer, post_build, cache)));
@@ -176,7 +175,7 @@ fn variables(deployer: &Deployer, post_build: &Value, cache: &RepositoryCache) -
         }
         let found = lookup::config_map(deployer, &reference.get("name").to_text(), cache);
         variables.may_be_more |= found.is_none() && !reference.get("optional").is_true();
-        maps.extend(found.map(|config_map| config_map.get("data")));
+        maps.extend(found.map(|(config_map, _)| config_map.get("data")));
     }
     maps.push(post_build.get("substitute"));
     let entries = maps.into_iter().flat_map(Value::entries);

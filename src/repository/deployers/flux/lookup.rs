@@ -1,6 +1,6 @@
-//! Finds the ConfigMaps and the GitRepository that a Flux object names.
+//! Finds the ConfigMaps and the sources that a Flux object names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::document::Value;
 use crate::model::loaded::folders_in_common;
@@ -12,20 +12,55 @@ use crate::text::Text;
 /// The name that `flux bootstrap` gives the source that holds the cluster's own manifests.
 const OWN_SOURCE: &str = "flux-system";
 
-/// `None` if the repository does not hold it, or holds several that are equally near and differ.
 pub fn config_map<'a>(
     deployer: &'a Deployer,
     name: &str,
     cache: &'a RepositoryCache,
-) -> Option<&'a Value> {
+) -> Option<Found<'a>> {
+    nearest(
+        deployer,
+        "ConfigMap",
+        &deployer.object.namespace,
+        name,
+        cache,
+    )
+}
+
+/// The source that a `sourceRef` or a `chartRef` names.
+pub fn source<'a>(
+    deployer: &'a Deployer,
+    reference: &Value,
+    cache: &'a RepositoryCache,
+) -> Result<&'a Value, NotRendered> {
+    let [kind, name] = ["kind", "name"].map(|key| reference.get(key).to_text());
+    let namespace = reference.get("namespace").as_str();
+    let namespace = namespace.unwrap_or(&deployer.object.namespace);
+    // A kustomization often gives a source another namespace than the one that it is written with.
+    let found = [namespace, ""]
+        .into_iter()
+        .find_map(|it| nearest(deployer, &kind, it, &name, cache));
+    let (source, _) =
+        found.ok_or_else(|| NotRendered::MissingSource(format!("{kind} {name}").into()))?;
+    Ok(source)
+}
+
+/// An object, with its file unless it was rendered together with the deployer.
+type Found<'a> = (&'a Value, Option<&'a PathBuf>);
+
+/// `None` if the repository does not hold it, or holds several that are equally near and differ.
+fn nearest<'a>(
+    deployer: &'a Deployer,
+    kind: &str,
+    namespace: &str,
+    name: &str,
+    cache: &'a RepositoryCache,
+) -> Option<Found<'a>> {
     let is_wanted = |object: &Value| {
-        let namespace = object.at(&["metadata", "namespace"]).to_text();
-        let own = &deployer.object.namespace;
-        is_named(object, "ConfigMap", name)
-            && (namespace.is_empty() || own.is_empty() || namespace == *own)
+        let own = object.at(&["metadata", "namespace"]).to_text();
+        is_named(object, kind, name) && (namespace.is_empty() || own.is_empty() || own == namespace)
     };
     if let Some(found) = deployer.beside.iter().find(|object| is_wanted(object)) {
-        return Some(found);
+        return Some((found, None));
     }
     let mut written: Vec<_> = cache
         .looked_up()
@@ -36,13 +71,13 @@ pub fn config_map<'a>(
     let nearness = |file: &Path| folders_in_common(&joined(file, ""), &top);
     let most = written.iter().map(|(file, _)| nearness(file)).max()?;
     written.retain(|(file, _)| nearness(file) == most);
-    let (_, first) = written.first()?;
-    let digest = |object: &Value| object.get("data").digest("");
+    let (file, first) = written.first()?;
+    let digest = |object: &Value| ["data", "spec"].map(|key| object.get(key).digest("interval"));
     let is_clear = written
         .iter()
         .all(|(_, other)| digest(other) == digest(first));
     // SOPS leaves the keys readable, and encrypts the values.
-    (is_clear && first.get("sops").is_null()).then_some(first)
+    (is_clear && first.get("sops").is_null()).then_some((first, Some(file)))
 }
 
 /// The source's address. It is empty for one that no manifest here describes, which may well be this repository.

@@ -7,14 +7,19 @@ mod kustomization;
 mod lookup;
 mod substitute;
 
-use super::deployer::{Deployer, DeployerKind, NotRendered, Planned};
-use crate::repository::root::Root;
+use super::deployer::{Deployer, DeployerKind, Planned};
 
 pub const KINDS: &[DeployerKind] = &[
     DeployerKind {
         group: "kustomize.toolkit.fluxcd.io",
         name: "Kustomization",
-        plan: |deployer, cache| planned(deployer, kustomization::root(deployer, cache)),
+        plan: |deployer, cache| {
+            let root = kustomization::root(deployer, cache);
+            planned(
+                deployer,
+                root.map(|it| it.map_err(|why| deployer.skipped(why))),
+            )
+        },
     },
     DeployerKind {
         group: "helm.toolkit.fluxcd.io",
@@ -24,8 +29,7 @@ pub const KINDS: &[DeployerKind] = &[
 ];
 
 /// Without a `kubeConfig`, a root goes to the cluster that its deployer is applied to.
-fn planned(deployer: &Deployer, root: Option<Result<Root, NotRendered>>) -> Vec<Planned> {
-    let mut planned = root.map(|root| root.map_err(|reason| deployer.skipped(reason)));
+fn planned(deployer: &Deployer, mut planned: Option<Planned>) -> Vec<Planned> {
     if let Some(Ok(root)) = &mut planned
         && deployer.spec().get("kubeConfig").is_null()
     {

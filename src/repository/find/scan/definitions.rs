@@ -10,6 +10,7 @@ use super::mentions::last_word;
 use super::nesting;
 use crate::document::stream::newlines;
 use crate::model::kinds;
+use crate::repository::render::helm::switches::kind_of;
 use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,10 +28,10 @@ static KIND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
-/// Terraform and Jsonnet's Kubernetes library declare an HPA without naming its kind.
+/// Terraform and Jsonnet's libraries declare an autoscaler without naming its kind.
 static WITHOUT_KIND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"resource\s+"kubernetes_horizontal_pod_autoscaler|horizontalPodAutoscaler\.new\("#)
-        .expect("the pattern is valid")
+    let pattern = r#"resource\s+"kubernetes_horizontal_pod_autoscaler|(horizontalPodAutoscaler|scaledObject|scaledJob)\.new\("#;
+    Regex::new(pattern).expect("the pattern is valid")
 });
 
 pub fn find(text: &str) -> Vec<Definition> {
@@ -46,7 +47,7 @@ pub fn find(text: &str) -> Vec<Definition> {
         }
     }
     for call in WITHOUT_KIND.find_iter(text) {
-        found.push((call.range(), kinds::HPA.name.into()));
+        found.push((call.range(), kind_of(call.as_str()).into()));
     }
     found.sort_by_key(|(bytes, _)| bytes.start);
 
@@ -92,6 +93,7 @@ mod tests {
                 "resource \"kubernetes_horizontal_pod_autoscaler_v2\" \"a\" {}",
                 &[1],
             ),
+            ("a: 1,\nb: keda.scaledObject.new('b')", &[2]),
             ("# kind: HPA\n# metadata: {}\n", &[]),
             ("kind: HPAList\n", &[]),
             (

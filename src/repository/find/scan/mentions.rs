@@ -14,6 +14,8 @@ pub struct Mentions {
     /// Together, these two fields show an autoscaler even where its kind is misspelt or computed.
     pub scale_target_ref: bool,
     pub max_replicas: bool,
+    /// What may be a value that switches an autoscaler on.
+    pub switch: bool,
     /// A budget, a claim on one, or any other object or annotation of ours.
     pub claim: bool,
     pub workload: bool,
@@ -26,6 +28,11 @@ pub struct Mentions {
 
 static KIND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"kind["']?[ \t]*:[ \t]*["']?([A-Z][A-Za-z]+)"#).expect("the pattern is valid")
+});
+
+static SECTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u)(autoscal[a-z]*|hpa|scaledobject|scaledjob)["']? *[+:=.]"#)
+        .expect("the pattern is valid")
 });
 
 impl Mentions {
@@ -46,6 +53,7 @@ impl Mentions {
                 || has(&["VerticalPodAutoscaler", "Canary"]),
             scale_target_ref,
             max_replicas: text.contains("maxReplica"),
+            switch: text.contains("true") && SECTION.is_match(text),
             claim: text.contains(declarations::PREFIX) || has(&["DownstreamBudget"]),
             workload: has(&["Deployment", "StatefulSet", "Rollout", "DeploymentConfig"]),
             limit_range: has(&["LimitRange"]),
@@ -61,6 +69,7 @@ impl Mentions {
             scaling: self.scaling || other.scaling,
             scale_target_ref: self.scale_target_ref || other.scale_target_ref,
             max_replicas: self.max_replicas || other.max_replicas,
+            switch: self.switch || other.switch,
             claim: self.claim || other.claim,
             workload: self.workload || other.workload,
             limit_range: self.limit_range || other.limit_range,

@@ -4,4 +4,5 @@ pub mod definitions;
 pub mod mentions;
 mod nesting;
 pub mod scans;
+pub mod switches;
 pub mod workloads;

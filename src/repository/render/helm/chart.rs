@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
+use super::remote::Remote;
 use crate::document::ReadError;
 use crate::repository::paths::{has_extension, joined};
 use crate::repository::source::Source;
@@ -35,6 +37,10 @@ pub struct Chart {
     pub outside: Vec<PathBuf>,
     /// Whether its links repeat so many files that some were not followed.
     pub has_skipped_links: bool,
+    /// Where it came from, if that is not this repository. Its folder is then a temporary one, which no report may name.
+    pub remote: Option<Remote>,
+    pub(super) defaults: OnceLock<Json>,
+    pub(super) template_sources: OnceLock<Arc<Vec<Source>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +65,7 @@ pub fn as_json(opened: Result<Source, ReadError>) -> Json {
 pub fn set_value(values: &mut Json, keys: impl DoubleEndedIterator<Item: AsRef<str>>, value: Json) {
     let patch = keys
         .rev()
-        .fold(value, |below, key| serde_json::json!({key.as_ref(): below}));
+        .fold(value, |below, key| json!({key.as_ref(): below}));
     json_patch::merge(values, &patch);
 }
 
@@ -70,6 +76,55 @@ pub fn is_partial(template: &Path) -> bool {
 }
 
 impl Chart {
+    /// Stands for one that is not here, so that its release can still say what its values switch on.
+    pub fn unavailable() -> Arc<Chart> {
+        Arc::default()
+    }
+
+    pub(super) fn mark_as_from(&mut self, remote: &Remote) {
+        self.remote = Some(remote.clone());
+        for subchart in &mut self.subcharts {
+            subchart.mark_as_from(remote);
+        }
+    }
+
+    /// The chart in the tree that came from another repository and has `file`.
+    pub fn remote_with(&self, file: &Path) -> Option<&Chart> {
+        let mut charts = self.tree().into_iter();
+        charts.find(|chart| chart.remote.is_some() && file.starts_with(&chart.folder))
+    }
+
+    /// Its own values, over those of its subcharts.
+    pub fn defaults(&self) -> &Json {
+        self.defaults.get_or_init(|| {
+            let mut values = self.defaults_of_subcharts();
+            if let Some(file) = self.file(VALUES)
+                && let own @ Json::Object(_) = as_json(Source::open(&file))
+            {
+                json_patch::merge(&mut values, &own);
+            }
+            values
+        })
+    }
+
+    pub fn defaults_of_subcharts(&self) -> Json {
+        let mut values = json!({});
+        for subchart in &self.subcharts {
+            for key in self.keys_of(&subchart.name) {
+                values[key] = subchart.defaults().clone();
+            }
+        }
+        values
+    }
+
+    /// The templates of the whole tree, opened.
+    pub fn template_sources(&self) -> &[Source] {
+        self.template_sources.get_or_init(|| {
+            let files = self.tree().into_iter().flat_map(Chart::templates);
+            Arc::new(files.filter_map(|file| Source::open(&file).ok()).collect())
+        })
+    }
+
     pub fn has_archive_of(&self, name: &str) -> bool {
         let is_its_archive = |file: &PathBuf| {
             let text = file.to_string_lossy();

@@ -82,6 +82,12 @@ impl Copier<'_> {
         if self.any_kubernetes_version {
             manifest.remove("kubeVersion");
         }
+        // A release tool often fills the version in, and Helm refuses a chart without one.
+        let version = chart.manifest["version"].to_string();
+        let number = version.trim_start_matches(['"', 'v']);
+        if !number.starts_with(|c: char| c.is_ascii_digit()) {
+            manifest.insert("version".into(), "0.0.0".into());
+        }
         let mut dependencies = chart.dependencies.clone();
         for dependency in dependencies.iter_mut().filter(|entry| entry.is_object()) {
             dependency["version"] = ">=0.0.0-0".into();

@@ -1,12 +1,14 @@
-//! Reads a chart and the dependencies that lie in the repository. Each folder is read once.
+//! Reads a chart, and the dependencies that lie in the repository or in the chart cache. Each folder is read once.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use semver::{Version, VersionReq};
 use serde_json::Value as Json;
 
 use super::chart::{Absence, CHART, Chart, REQUIREMENTS, VALUES, as_json};
+use super::remote::Remote;
 use crate::repository::boundary::Boundary;
 use crate::repository::find::listing::{Entry, Links, Lister};
 use crate::repository::paths::{has_extension, joined, real};
@@ -29,9 +31,13 @@ const HELMS_OWN: [&str; 7] = [
     "crds",
 ];
 
-pub fn read(folder: &Path, boundary: &Boundary) -> Chart {
+/// Gives a chart from another repository, if the cache has it.
+pub type Cached<'a> = &'a dyn Fn(&Remote) -> Option<Arc<Chart>>;
+
+pub fn read(folder: &Path, boundary: &Boundary, cached: Cached) -> Chart {
     let mut reader = Reader {
         boundary,
+        cached,
         known: HashMap::default(),
         parents: Vec::new(),
         repeats: 0,
@@ -41,6 +47,7 @@ pub fn read(folder: &Path, boundary: &Boundary) -> Chart {
 
 struct Reader<'a> {
     boundary: &'a Boundary,
+    cached: Cached<'a>,
     /// By real path, each chart so far without its subcharts, and their folders.
     known: HashMap<PathBuf, (Chart, Vec<PathBuf>)>,
     /// The real paths of the charts that depend on the present one, so that a cycle ends.
@@ -53,9 +60,11 @@ impl Reader<'_> {
     fn with_dependencies(&mut self, folder: &Path, copies: usize) -> Chart {
         let real = real(folder);
         let is_repeat = self.known.contains_key(&real);
-        let boundary = self.boundary;
+        let (boundary, cached) = (self.boundary, self.cached);
         let known = self.known.entry(real.clone());
-        let (mut chart, subcharts) = known.or_insert_with(|| alone(folder, boundary)).clone();
+        let (mut chart, subcharts) = known
+            .or_insert_with(|| alone(folder, boundary, cached))
+            .clone();
         if is_repeat {
             self.repeats += copies * subcharts.len();
         }
@@ -80,8 +89,8 @@ impl Reader<'_> {
     }
 }
 
-/// The chart without its subcharts, and their folders.
-fn alone(folder: &Path, boundary: &Boundary) -> (Chart, Vec<PathBuf>) {
+/// The chart without the subcharts that lie in the repository, and their folders.
+fn alone(folder: &Path, boundary: &Boundary, cached: Cached) -> (Chart, Vec<PathBuf>) {
     let manifest = read_json(&folder.join(CHART), boundary);
     let requirements = read_json(&folder.join(REQUIREMENTS), boundary);
     let dependencies = manifest["dependencies"]
@@ -120,10 +129,35 @@ fn alone(folder: &Path, boundary: &Boundary) -> (Chart, Vec<PathBuf>) {
         match local_folder(folder, dependency, boundary) {
             Some(found) if !is_inside(&found) => chart.absent.push((name, Absence::Outside)),
             Some(found) if found.join(CHART).is_file() => subcharts.push(found),
-            _ => chart.absent.push((name, Absence::NotFetched)),
+            _ => match published(folder, dependency, boundary).and_then(|it| cached(&it)) {
+                Some(subchart) => chart.subcharts.push(Chart::clone(&subchart)),
+                None => chart.absent.push((name, Absence::NotFetched)),
+            },
         }
     }
     (chart, subcharts)
+}
+
+/// As in `helm dependency build`, a lock file settles a range.
+fn published(folder: &Path, dependency: &Json, boundary: &Boundary) -> Option<Remote> {
+    let version = |entry: &Json| match &entry["version"] {
+        Json::Number(number) => number.to_string(),
+        other => other.as_str().unwrap_or_default().to_owned(),
+    };
+    let repository = dependency["repository"].as_str()?.replace("alias:", "@");
+    let name = dependency["name"].as_str()?;
+    let mut remote = Remote::new(&repository, name, &version(dependency))?;
+    let locks = ["Chart.lock", "requirements.lock"].map(|it| read_json(&folder.join(it), boundary));
+    let mut locked = locks
+        .iter()
+        .filter_map(|lock| lock["dependencies"].as_array())
+        .flatten();
+    if let Some(entry) = locked.find(|entry| entry["name"] == name)
+        && !remote.is_pinned()
+    {
+        remote.version = version(entry);
+    }
+    Some(remote)
 }
 
 fn read_json(file: &Path, boundary: &Boundary) -> Json {

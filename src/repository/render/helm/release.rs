@@ -7,17 +7,22 @@ use std::process::Command;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde_json::Value as Json;
 
-use super::chart::{Absence, Chart};
+use super::chart::{Absence, Chart, VALUES};
 use super::copy::{self, Copier};
 use super::reading::{MOST_REPEATED_DEPENDENCIES, MOST_REPEATED_FILES};
 use super::schemas::SchemaFilter;
 use super::stand_ins::StandIns;
+use super::values::{Layer, Values};
 use crate::model::kinds;
+use crate::redact;
 use crate::repository::gap::{Effect, Gap};
 use crate::repository::render::output::{Output, RenderError};
+use crate::repository::render::private_values;
 use crate::repository::render::program::{self, RunError};
 use crate::repository::render::scratch::Scratch;
+use crate::text::Text;
 
 /// Without a cluster, some builds of Helm claim Kubernetes 1.20, and charts then pick APIs that are long gone.
 const USUAL_KUBERNETES_VERSION: &str = "1.34.0";
@@ -36,44 +41,46 @@ pub struct Capabilities {
     pub api_versions: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Values {
-    pub files: Vec<PathBuf>,
-    /// Values given in manifests, as YAML. They win over the files, and later ones over earlier ones.
-    pub inline: Vec<String>,
-    /// `KEY=VALUE` pairs, as `--set` takes them.
-    pub set: Vec<String>,
-    pub set_string: Vec<String>,
-    /// Whether `files` take the place of the chart's own values.
-    pub replace_defaults: bool,
-}
-
-impl Values {
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
-            && self.inline.is_empty()
-            && self.set.is_empty()
-            && self.set_string.is_empty()
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Release {
     pub chart: Arc<Chart>,
     pub name: String,
     pub values: Values,
     pub capabilities: Capabilities,
+    /// `None` for a chart that nothing here deploys.
+    pub declared: Option<Declared>,
 }
 
-/// A pair for `--set`, in which Helm would read a bare comma as the start of another.
-pub fn pair(key: &str, value: &str) -> String {
-    if value.starts_with('{') && value.ends_with('}') {
-        return format!("{key}={value}");
-    }
-    format!("{key}={}", value.replace(r"\,", ",").replace(',', r"\,"))
+/// Where the object that asks for a release is written, and with it the inline values.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    /// That of the Application, the HelmRelease or the entry under `helmCharts`.
+    pub name: Text,
+    /// All that it may have been built from, those that apply last first.
+    pub files: Arc<Vec<PathBuf>>,
 }
 
 impl Release {
+    pub fn merged_values(&self) -> Json {
+        self.values.merged(&self.chart)
+    }
+
+    /// Every file in which one of its values may be written.
+    pub fn values_files(&self) -> Vec<PathBuf> {
+        let defaults = self
+            .chart
+            .tree()
+            .into_iter()
+            .filter_map(|it| it.file(VALUES));
+        let inline = self.declared.iter().flat_map(|it| it.files.to_vec());
+        defaults.chain(inline).chain(self.values.files()).collect()
+    }
+
+    /// Every file that its objects can come from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [self.chart.sources(), self.values.files()].concat()
+    }
+
     fn absent(&self, why: Absence) -> Vec<&str> {
         let all = self
             .chart
@@ -92,9 +99,11 @@ impl Release {
             [name] => Some(format!("dependency {name} is")),
             names => Some(format!("dependencies {} are", names.join(", "))),
         };
-        gaps.extend(subject.map(|subject| {
-            Gap::in_objects(format!("its {subject} absent: run `helm dependency build`"))
-        }));
+        gaps.extend(
+            subject.map(|subject| {
+                Gap::in_objects(format!("its {subject} absent: use --fetch-charts"))
+            }),
+        );
         if !self.absent(Absence::Repeated).is_empty() {
             gaps.push(Gap::in_objects(format!(
                 "its dependencies repeat more than {MOST_REPEATED_DEPENDENCIES} times, so some are rendered in only one place"
@@ -132,6 +141,10 @@ impl Release {
             for stand_ins in StandIns::for_chart(&self.chart) {
                 result = result.or_else(|_| self.template(namespace, &stand_ins));
             }
+        }
+        if let Err(RenderError::Run(RunError::Failed { stderr, .. })) = &mut result {
+            let folder = self.chart.folder.to_string_lossy();
+            *stderr = redact::tool_error(stderr, &private_values::of_release(self), &folder);
         }
         result
     }
@@ -176,13 +189,16 @@ impl Release {
         {
             command.arg(format!("--api-versions={api_version}"));
         }
-        for file in &self.values.files {
-            command.arg(values_flag(file)?);
-        }
-        for (position, text) in self.values.inline.iter().enumerate() {
-            let file = PathBuf::from(format!("inline-values-{position}.yaml"));
-            scratch.write(&file, text)?;
-            command.arg(values_flag(&scratch.path().join(file))?);
+        for (position, layer) in self.values.layers.iter().enumerate() {
+            let file = match layer {
+                Layer::File(file) => file.clone(),
+                Layer::Inline(text) => {
+                    let file = PathBuf::from(format!("inline-values-{position}.yaml"));
+                    scratch.write(&file, text)?;
+                    scratch.path().join(file)
+                }
+            };
+            command.arg(values_flag(&file)?);
         }
         command.args(self.values.set.iter().map(|pair| format!("--set={pair}")));
         command.args(
@@ -195,7 +211,7 @@ impl Release {
             .args(["--", &self.name])
             .arg(scratch.path().join(copy::FOLDER));
 
-        match program::run(&mut command, scratch.path()) {
+        match program::run(&mut command, Some(scratch.path())) {
             Err(RunError::NotFound { .. }) => Err(RenderError::NoHelm),
             result => Ok(Output {
                 text: result?,
@@ -203,6 +219,13 @@ impl Release {
             }),
         }
     }
+}
+
+/// Helm names the template in a comment above each document: `# Source: shop/templates/hpa.yaml`. The chart's own name is left off.
+pub fn template_name(document: &str) -> Option<&str> {
+    let mut lines = document.lines();
+    let (_, name) = lines.find_map(|line| line.strip_prefix("# Source: ")?.split_once('/'))?;
+    Some(name.trim_end())
 }
 
 /// Those of every kind that scaleguard reads, both as `GROUP/VERSION` and as `GROUP/VERSION/KIND`.

@@ -36,15 +36,14 @@ pub struct StandIns {
 impl StandIns {
     /// The first leaves the workloads and autoscalers as they are. The second also makes up named templates.
     pub fn for_chart(chart: &Chart) -> [StandIns; 2] {
-        let templates = chart.tree().into_iter().flat_map(Chart::templates);
-        let sources = Vec::from_iter(templates.filter_map(|file| Source::open(&file).ok()));
+        let sources = chart.template_sources();
         let reads = sources
             .iter()
             .flat_map(|it| DEEP_VALUE.captures_iter(&it.text));
         let values: BTreeSet<_> = reads.map(|it| (it[1].into(), it[2].into())).collect();
         let dispensable = sources.iter().filter(|source| is_dispensable(source));
         let emptied: BTreeSet<_> = dispensable.map(|source| source.path.clone()).collect();
-        [BTreeMap::new(), undefined_templates(&sources)].map(|named_templates| StandIns {
+        [BTreeMap::new(), undefined_templates(sources)].map(|named_templates| StandIns {
             emptied: emptied.clone(),
             values: values.clone(),
             named_templates,

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::chart::{Chart, set_value};
-use super::merged_values::merged_values;
+use super::chart::{Chart, is_partial, set_value};
 use super::release::Release;
 use crate::model::kinds;
 use crate::repository::find::scan::definitions::Definition;
@@ -22,7 +21,7 @@ static VALUE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Also returns what was changed, as `autoscaling.enabled=true`. `None` if no value was found that would make a difference.
 pub fn switch_on(release: &Release, off: &[(PathBuf, Definition)]) -> Option<(Release, Vec<Text>)> {
-    let before = merged_values(release);
+    let before = release.merged_values();
     let mut values = before.clone();
     let mut changes = Vec::new();
     for (template, definition) in off {
@@ -32,6 +31,11 @@ pub fn switch_on(release: &Release, off: &[(PathBuf, Definition)]) -> Option<(Re
         let text = Source::open(template).ok()?.text;
         // An earlier document of the template has conditions of its own.
         let above = text.get(..definition.bytes.start)?;
+        if release.chart.remote_with(template).is_some()
+            || (is_partial(template) && is_never_included(above, &release.chart))
+        {
+            continue;
+        }
         let mut wanted = named_in(above.rsplit("\nkind:").next()?, &prefix);
         wanted.extend(conditions.into_iter().map(|path| (path, true.into())));
         let mut names_its_switch = false;
@@ -49,11 +53,24 @@ pub fn switch_on(release: &Release, off: &[(PathBuf, Definition)]) -> Option<(Re
     }
     let mut release = release.clone();
     let inline = difference(&before, &values)?;
-    release.values.inline.push(inline.to_string());
+    release.values.add_inline(inline);
     let key = |pair: &str| pair.split('=').next().map(String::from);
     let is_changed = |pair: &String| changes.iter().any(|change| key(change) == key(pair));
     release.values.set.retain(|pair| !is_changed(pair));
     Some((release, changes))
+}
+
+/// Whether `above` ends in a named template that nothing calls.
+fn is_never_included(above: &str, chart: &Chart) -> bool {
+    let Some((_, rest)) = above.rsplit_once("define \"") else {
+        return false;
+    };
+    let name = format!("\"{}\"", rest.split('"').next().unwrap_or_default());
+    let sources = chart.template_sources().iter();
+    sources
+        .flat_map(|it| it.text.matches(&name))
+        .nth(1)
+        .is_none()
 }
 
 /// What the conditions in a template's `text` ask of its chart's values, which lie under `prefix`.

@@ -1,6 +1,6 @@
 //! Finds the values files that teams keep beside a chart, one for each environment.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +8,6 @@ use regex::Regex;
 use super::chart::{CHART, Chart};
 use crate::repository::boundary::Boundary;
 use crate::repository::paths::{has_extension, joined};
-use crate::repository::source::Source;
 
 /// `values-prod.yaml`, `values.prod.yaml` or `prod-values.yaml`.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,6 +52,12 @@ pub fn for_tests(chart: &Path, boundary: &Boundary) -> Vec<String> {
         .collect()
 }
 
+/// Whether it lies in a folder whose values only show what a chart can do. `test` is not one, since environments have that name.
+pub fn is_a_sample(file: &Path) -> bool {
+    let folders = ["ci", "tests", "example", "examples", "docs", ".github"];
+    file.iter().any(|name| folders.iter().any(|it| name == *it))
+}
+
 fn names_in(folder: &Path, boundary: &Boundary) -> Vec<String> {
     if !boundary.holds(folder) {
         return Vec::new();
@@ -67,13 +72,8 @@ fn names_in(folder: &Path, boundary: &Boundary) -> Vec<String> {
 
 /// Whether values can give the chart's containers their requests.
 pub fn can_set_resources(chart: &Chart) -> bool {
-    let templates: Vec<PathBuf> = chart
-        .tree()
-        .into_iter()
-        .flat_map(Chart::templates)
-        .collect();
     let has_archive = chart.files.iter().any(|file| has_extension(file, &["tgz"]));
-    let mut sources = templates.iter().filter_map(|file| Source::open(file).ok());
+    let mut sources = chart.template_sources().iter();
     has_archive
         || sources
             .any(|source| READS_RESOURCES.is_match(&TEMPLATE_NAME.replace_all(&source.text, "")))

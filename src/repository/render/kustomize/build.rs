@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use super::helm_charts::HelmChart;
 use super::inputs::KustomizeInputs;
 use super::kustomization::Kustomization;
 use super::{copy, left_out};
@@ -48,7 +49,7 @@ fn renderable(
     not_fetched: Option<&str>,
 ) -> (Vec<Kustomization>, Vec<Gap>) {
     let mut kustomizations = inputs.kustomizations.clone();
-    let mut gaps = Vec::new();
+    let mut gaps = Vec::from_iter(inputs.charts.iter().flat_map(HelmChart::gaps));
     for kustomization in &mut kustomizations {
         left_out::remove_unrenderable(kustomization, &inputs.boundary, &mut gaps);
         if let Some(why) = not_fetched {
@@ -73,7 +74,7 @@ fn build(
     offline: bool,
 ) -> Result<String, RenderError> {
     let scratch = Scratch::new()?;
-    let folder = copy::write(kustomizations, &inputs.boundary, &scratch)?;
+    let folder = copy::write(kustomizations, inputs, &scratch)?;
     for (name, subcommand) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = Command::new(name);
         command.arg(subcommand).arg(&folder);
@@ -83,7 +84,7 @@ fn build(
             // A remote base can name a `file://` address in turn. With this, Git allows only the protocols of the network.
             command.env("GIT_PROTOCOL_FROM_USER", "0");
         }
-        match program::run(&mut command, scratch.path()) {
+        match program::run(&mut command, Some(scratch.path())) {
             Err(RunError::NotFound { .. }) => {}
             Err(RunError::Failed { program, stderr }) => {
                 let stderr = stderr

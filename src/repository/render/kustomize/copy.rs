@@ -10,10 +10,11 @@ use std::path::{Component, Path, PathBuf};
 use itertools::Itertools;
 use serde_json::Value as Json;
 
+use super::inputs::KustomizeInputs;
 use super::kustomization::{self, Kustomization, NAMES, PLUGIN_FIELDS, edit_paths};
 use super::plugins;
 use crate::repository::boundary::Boundary;
-use crate::repository::paths::{joined, real};
+use crate::repository::paths::{joined, real, way_between};
 use crate::repository::render::scratch::Scratch;
 use crate::repository::source::Source;
 
@@ -25,13 +26,22 @@ pub const NO_BASE: &str = "_file_";
 /// Returns the folder to build, which is that of the first kustomization.
 pub fn write(
     kustomizations: &[Kustomization],
-    boundary: &Boundary,
+    inputs: &KustomizeInputs,
     scratch: &Scratch,
 ) -> io::Result<PathBuf> {
-    for kustomization in kustomizations {
-        copy_files(kustomization, boundary, scratch)?;
+    let mut kustomizations = kustomizations.to_vec();
+    for kustomization in &kustomizations {
+        copy_files(kustomization, &inputs.boundary, scratch)?;
     }
-    for kustomization in kustomizations {
+    for (position, chart) in inputs.charts.iter().enumerate() {
+        if let Ok(output) = &chart.output {
+            let kustomization = &mut kustomizations[chart.kustomization];
+            let name = format!("_chart_{position}.yaml");
+            scratch.write(&place_of(kustomization).join(&name), output.as_bytes())?;
+            kustomization.append("resources", [name.into()]);
+        }
+    }
+    for kustomization in &kustomizations {
         let file = kustomization.file.as_deref().and_then(Path::file_name);
         let place = place_of(kustomization).join(file.unwrap_or(NAMES[0].as_ref()));
         scratch.write(&place, with_paths_in_the_copy(kustomization).to_string())?;
@@ -140,15 +150,4 @@ fn within_the_folder(written: &str) -> PathBuf {
         names.as_mut_os_string().push(NO_BASE);
     }
     above.join(names)
-}
-
-/// Both are real paths. The way starts with a dot, so that Kustomize cannot take it for an address.
-fn way_between(from: &Path, to: &Path) -> String {
-    let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
-    let mut way: PathBuf = from.iter().skip(shared).map(|_| "..").collect();
-    if way.as_os_str().is_empty() {
-        way.push(".");
-    }
-    way.extend(to.iter().skip(shared));
-    way.display().to_string()
 }

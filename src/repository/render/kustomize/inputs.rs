@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::helm_charts::HelmChart;
 use super::kustomization::{
     INPUT_FIELDS, Kustomization, PATCH_FIELDS, PLUGIN_FIELDS, RESOURCE_FIELDS,
 };
@@ -22,6 +23,7 @@ pub struct KustomizeInputs {
     pub resources: Vec<PathBuf>,
     /// Generators' data and plugins' settings.
     pub data_files: Vec<PathBuf>,
+    pub charts: Vec<HelmChart>,
     /// What was taken out of the kustomizations, since it lies outside.
     pub refused: Vec<Gap>,
 }

@@ -148,7 +148,13 @@ fn parse(source: &Source) -> Result<Json, ReadError> {
 fn places_of_paths(entry: &Json) -> Vec<(String, usize)> {
     let mut pointers = vec![String::new()];
     pointers.extend(["/path", "/env", "/valuesFile", "/targetFilePath"].map(String::from));
-    for key in ["files", "envs", "paths", "replacements"] {
+    for key in [
+        "files",
+        "envs",
+        "paths",
+        "replacements",
+        "additionalValuesFiles",
+    ] {
         for index in 0..entry[key].as_array().map_or(0, Vec::len) {
             pointers.extend([format!("/{key}/{index}"), format!("/{key}/{index}/path")]);
         }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::kustomization::{self, Kustomization, written_paths};
-use super::plugins;
+use super::{helm_charts, plugins};
 use crate::document::Value;
 use crate::redact;
 use crate::repository::boundary::Boundary;
@@ -14,27 +14,24 @@ use crate::repository::gap::{Effect, Gap};
 use crate::repository::paths::joined;
 use crate::repository::source::Source;
 
-/// Generators that need a program, and Secrets made of files that are kept out of Git.
+/// Charts, generators that need a program, and Secrets made of files that are kept out of Git.
 pub fn remove_unrenderable(
     kustomization: &mut Kustomization,
     boundary: &Boundary,
     gaps: &mut Vec<Gap>,
 ) {
-    remove(kustomization, "helmCharts", |_, chart| {
-        let name = chart["name"].as_str().unwrap_or_default();
-        gaps.push(Gap::in_objects(format!(
-            "its helmCharts entry {name} is not rendered"
-        )));
-        true
-    });
+    remove(kustomization, "helmCharts", |_, _| true);
     remove(kustomization, "generators", |kustomization, entry| {
-        let is_plugin = !plugins::settings_of(kustomization, entry, boundary)
-            .iter()
-            .all(plugins::is_built_in);
-        if is_plugin {
+        let mut settings = plugins::settings_of(kustomization, entry, boundary);
+        let has_a_chart = settings
+            .extract_if(.., |it| helm_charts::is_a_generator(it))
+            .count()
+            > 0;
+        let is_left_out = has_a_chart || !settings.iter().all(plugins::is_built_in);
+        if is_left_out && !settings.is_empty() {
             gaps.push(Gap::in_objects("its generator plugins are not run"));
         }
-        is_plugin
+        is_left_out
     });
     remove(kustomization, "secretGenerator", |kustomization, entry| {
         let paths = written_paths(entry);

@@ -2,6 +2,7 @@
 
 pub mod build;
 mod copy;
+pub mod helm_charts;
 pub mod inputs;
 pub mod kustomization;
 mod left_out;

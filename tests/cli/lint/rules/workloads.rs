@@ -77,7 +77,7 @@ fn zero_replicas_switch_off_only_a_plain_hpa() {
     check("", "target-at-zero", vec![
         (vec![at_zero(), api_hpa()], "warning at /spec/replicas"),
         (vec![at_zero(), generated], "silent"),
-        (vec![at_zero(), api_hpa().with("/spec/minReplicas", 0)], "silent"),
+        (vec![at_zero(), api_hpa().with("/spec/minReplicas", 0)], "never wakes it"),
         (vec![exported, api_hpa()], "silent"),
         (vec![api().with("/spec/replicas", "${COUNT}"), api_hpa()], "unchecked"),
     ]);

@@ -1,4 +1,6 @@
-//! Every autoscaler in the text: the roots in which it was judged, or why it was not.
+//! Every autoscaler that the text defines or switches on: the roots in which it was judged, or why it was not.
+
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -109,7 +111,17 @@ pub fn of(reading: &Reading, cache: &RepositoryCache) -> Vec<Covered> {
     let sorted = all
         .into_iter()
         .map(|((_, line, start), it)| ((it.file.clone(), line, start), it));
-    BTreeMap::from_iter(sorted).into_values().collect()
+    let mut all = BTreeMap::from_iter(sorted);
+    for covered in values::of(reading, cache) {
+        let line = |start| (covered.file.clone(), covered.line, start);
+        match all.range_mut(line(0)..=line(usize::MAX)).next() {
+            Some((_, known)) if known.judged => known.roots.extend(covered.roots),
+            Some((_, known)) if covered.judged => *known = covered,
+            Some(_) => {}
+            None => drop(all.insert(line(0), covered)),
+        }
+    }
+    all.into_values().collect()
 }
 
 /// The files under `vendor/` or `testdata/` that have an autoscaler, and that nothing deploys.

@@ -1,0 +1,33 @@
+# A hook is gone within moments.
+# expect:
+# forbid: *
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template:
+    metadata: {labels: {app: api}}
+    spec:
+      containers:
+      - name: app
+        image: registry.example/app:1
+        resources: {requests: {cpu: 500m}}
+        readinessProbe: {tcpSocket: {port: 8080}}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: api, namespace: shop}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}
+  minReplicas: 2
+  maxReplicas: 6
+  behavior: {scaleDown: {stabilizationWindowSeconds: 300}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, namespace: shop, annotations: {helm.sh/hook: pre-upgrade}}
+spec:
+  template:
+    metadata: {labels: {app: api}}
+    spec: {containers: [{name: migrate, image: "registry.example/app:1"}]}
