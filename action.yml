@@ -88,6 +88,20 @@ runs:
       run: |
         args=("--format=$FORMAT")
         if [[ -n $OUTPUT ]]; then args+=("--output=$OUTPUT"); fi
+        # Code scanning and the like compare whole reports themselves.
+        if [[ -n $GITHUB_BASE_REF && $FORMAT =~ ^(github|text|markdown)$ && ! $ARGS =~ --(base($|[^l])|fix|diff|write-baseline) ]]; then
+          base=origin/$GITHUB_BASE_REF
+          # By default a pull request is checked out as one merge commit, whose first parent is the base.
+          if [[ $(git rev-parse HEAD) == "$GITHUB_SHA" ]]; then
+            git rev-parse --verify --quiet HEAD^2 > /dev/null || git fetch --quiet --no-tags --depth=2 origin "$GITHUB_SHA" || true
+            if git rev-parse --verify --quiet HEAD^2 > /dev/null; then base=HEAD^1; fi
+          fi
+          if git merge-base "$base" HEAD > /dev/null 2>&1; then
+            args+=("--base=$base")
+          else
+            echo "::notice::The base of this pull request is not in the checkout, so all findings are reported. Check out with fetch-depth: 0."
+          fi
+        fi
         while read -r line; do
           if [[ -n $line ]]; then args+=("$line"); fi
         done <<< "$ARGS"$'\n--\n'"$PATHS"

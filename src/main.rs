@@ -2,6 +2,7 @@
 
 mod admission;
 mod budgets;
+mod change;
 mod cli;
 mod cluster;
 mod diagnose;

@@ -37,6 +37,20 @@ pub fn budgets(clusters: &Clusters, clock: Clock) -> Vec<Summary> {
     by_name.into_values().flatten().collect()
 }
 
+/// The budget as the cluster of this name has it, also where [`budgets`] leaves that out for having nothing to add.
+pub fn budget(
+    clusters: &Clusters,
+    name: &str,
+    cluster: &Option<Text>,
+    clock: Clock,
+) -> Option<Summary> {
+    let mut sums = clusters.sums.iter();
+    let position = sums.rposition(|sum| Some(&sum.name) == cluster.as_ref());
+    // The first sum is that of the plain files.
+    let mut all = of_sum(clusters, position.unwrap_or(0), clock).into_iter();
+    all.find(|summary| summary.name == name)
+}
+
 /// Each member knows the total and its own consumers, so their lists are joined.
 fn of_sum(clusters: &Clusters, position: usize, clock: Clock) -> Vec<Summary> {
     let sum = &clusters.sums[position];

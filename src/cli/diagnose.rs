@@ -223,8 +223,13 @@ mod tests {
                     ..Bundle::default()
                 };
                 let after = broken_rules(&saved.index().unwrap(), autoscaler.id());
+                // A finding whose cause was lost is true, and was only folded into that cause.
+                let was_folded = |rule: &Text| {
+                    let mut causes = crate::rules::described(rule).symptom_of.iter();
+                    causes.any(|cause| before.contains(*cause))
+                };
                 assert!(
-                    after.is_subset(&before),
+                    after.difference(&before).all(was_folded),
                     "{file:?}: {after:?}, from {before:?}"
                 );
                 lost.extend(before.difference(&after).cloned());
@@ -236,6 +241,7 @@ mod tests {
         let expected = [
             "keda-invalid",
             "max-above-partitions",
+            "memory-scaling-jvm",
             "singleton-autoscaled",
             "trigger-unreachable",
             "volume-not-shareable",

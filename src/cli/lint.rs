@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
+use super::base::Base;
 use super::baseline_file;
 use super::chart_args::ChartArgs;
 use super::fix_args::FixArgs;
@@ -16,7 +17,9 @@ use crate::fix::Placer;
 use crate::policy::Policy;
 use crate::report::Report;
 use crate::repository::options::Options;
+use crate::repository::paths::destination;
 use crate::repository::render::helm::values::Values;
+use crate::repository::revision::Revision;
 use crate::repository::{Repository, boundary};
 use crate::rules::context::Environment;
 use crate::{lint, text};
@@ -29,6 +32,9 @@ pub struct Args {
     /// What to lint if no path is given. The pre-commit hooks set it, since a user's arguments replace a hook's own
     #[arg(long, hide = true, value_name = "PATH")]
     default_path: Option<PathBuf>,
+    /// Report only what the working tree changes since it parted from this Git branch or commit
+    #[arg(long, value_name = "REF", conflicts_with_all = ["fixing", "write_baseline"])]
+    base: Option<String>,
     /// The namespace of objects that omit theirs
     #[arg(long, short)]
     namespace: Option<String>,
@@ -89,12 +95,15 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let pipe = args.paths.iter().chain(&args.with).find(|path| {
         *path == Path::new("-") || (path.exists() && !path.is_file() && !path.is_dir())
     });
-    if let Some(pipe) = pipe.filter(|_| args.fixes.is_wanted()) {
-        bail!(
-            "--fix and --diff need files, and {} is a pipe",
-            pipe.display()
-        );
+    if let Some(pipe) = pipe.filter(|_| args.fixes.is_wanted() || args.base.is_some()) {
+        let flags = if args.base.is_some() {
+            "--base needs"
+        } else {
+            "--fix and --diff need"
+        };
+        bail!("{flags} files, and {} is a pipe", pipe.display());
     }
+    let revision = args.base.as_deref().map(Revision::base_of).transpose()?;
     let options = args.options(&policy)?;
     let mut repository = args.charts.read(&args.paths, &options)?;
     baseline_file::tolerate(&mut repository, &policy.baseline);
@@ -120,8 +129,20 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         environment: &environment_of(&repository),
         ..checker
     };
+    let (results, changes) = match revision {
+        None => (lint::check(checker, &repository.loaded_sources), None),
+        Some(revision) => {
+            let settings = [
+                args.policy.choice.named_or_nearest(),
+                args.report.baseline.clone(),
+            ];
+            let (results, changes) =
+                args.read_base(revision, &options)?
+                    .compare(&mut repository, checker, settings)?;
+            (results, Some(changes))
+        }
+    };
     let sources = &repository.loaded_sources;
-    let results = lint::check(checker, sources);
 
     let mut replacements = Vec::new();
     if args.report.carries_fixes() {
@@ -135,7 +156,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         &replacements,
     );
     report.add_repository(&repository, args.fail_on_unjudged);
-    baseline_file::report_stale(&policy.baseline, &repository, &results, &mut report);
+    if changes.is_none() {
+        baseline_file::report_stale(&policy.baseline, &repository, &results, &mut report);
+    }
+    report.changes = changes;
     if args.fixes.diff {
         for error in &report.errors {
             note(&format!("error: cannot read {error}"));
@@ -159,6 +183,39 @@ fn environment_of(repository: &Repository) -> Environment {
 }
 
 impl Args {
+    /// The base's own policy says how its charts are installed. All else is as for the working tree.
+    fn read_base(&self, revision: Revision, later: &Options) -> anyhow::Result<Base> {
+        let present = |paths: &[PathBuf]| -> Vec<_> {
+            let present = paths.iter().filter(|path| revision.file(path).exists());
+            present.map(|path| revision.path(path)).collect()
+        };
+        let paths = present(&self.paths);
+        let choice = self.policy.choice.moved(|path| revision.path(path));
+        let mut options = Options {
+            context: present(&self.with),
+            values: Values {
+                set: self.set.clone(),
+                ..Values::of_files(present(&self.values))
+            },
+            chart_cache: later.chart_cache.as_deref().map(destination),
+            repositories: [revision.remote_addresses(), later.repositories.clone()].concat(),
+            charts: Vec::new(),
+            ..later.clone()
+        };
+        options.exclude.policy_folder = revision.file(&later.exclude.policy_folder);
+        let repository = revision.inside(|| {
+            let own = choice
+                .load()
+                .and_then(|it| Options::under(&it, &choice.path()));
+            options.charts = own.map(|it| it.charts).unwrap_or_default();
+            self.charts.read(&paths, &options)
+        })??;
+        Ok(Base {
+            revision,
+            repository,
+        })
+    }
+
     fn options(&self, policy: &Policy) -> anyhow::Result<Options> {
         for file in &self.values {
             boundary::check_named(file)?;

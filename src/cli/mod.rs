@@ -1,6 +1,7 @@
 //! The command line. One file a command.
 
 mod audit;
+mod base;
 mod baseline_file;
 mod budgets;
 mod chart_args;

@@ -47,6 +47,13 @@ fn project_policy() -> Option<PathBuf> {
 }
 
 impl PolicyChoice {
+    /// The same choice in another revision, whose paths `in_it` gives.
+    pub fn moved(&self, in_it: impl Fn(&Path) -> PathBuf) -> PolicyChoice {
+        PolicyChoice {
+            policy: self.policy.as_deref().map(in_it),
+        }
+    }
+
     /// `None` if no policy is named, and there is no policy file around.
     pub fn named_or_nearest(&self) -> Option<PathBuf> {
         self.policy.clone().or_else(project_policy)

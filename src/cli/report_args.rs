@@ -1,9 +1,10 @@
 //! The flags of every command that prints a report, and the exit status that it earns.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 
 use super::output::{print, print_json, write_file};
 use super::status::Status;
@@ -53,7 +54,7 @@ pub struct ReportArgs {
     include_exempted: bool,
     /// Tolerate the findings in this file until they get worse
     #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
     /// Write today's findings to the baseline file
     #[arg(long, requires = "baseline")]
     write_baseline: bool,
@@ -126,6 +127,18 @@ impl ReportArgs {
                 print_json(|out| report.write(&fleet, style, out))?
             }
             None => print(|out| report.write(&fleet, style, out))?,
+        }
+        if style.format == Format::Github
+            && report.changes.is_some()
+            && let Some(summary) = std::env::var_os("GITHUB_STEP_SUMMARY")
+        {
+            let file = File::options().append(true).create(true).open(summary);
+            let style = Style {
+                format: Format::Markdown,
+                ..style
+            };
+            let written = file.and_then(|mut file| report.write(&fleet, style, &mut file));
+            written.context("cannot write the job summary")?;
         }
 
         if self.write_baseline

@@ -2,7 +2,7 @@
 
 pub mod certainty;
 pub mod checker;
-mod dedup;
+pub mod dedup;
 mod duplicates;
 mod nearest;
 pub mod pipeline;

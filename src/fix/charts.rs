@@ -8,7 +8,6 @@ use super::files::Files;
 use super::placing::{Fixable, Placed, key_of, leaf_edits};
 use super::refusal::Refusal;
 use super::values::{self, Place, Setting};
-use crate::document::{placeholders, stream};
 use crate::model::edit::Edit;
 use crate::model::object::Object;
 use crate::repository::Repository;
@@ -48,14 +47,10 @@ impl<'a> ChartFixes<'a> {
     fn traced(&self, object: &Object) -> Option<Traced<'a>> {
         let origin = object.meta.origin.0?;
         let source = &self.loaded.sources[origin.source as usize];
-        let document = source
-            .text
-            .get(origin.start as usize..origin.end as usize)?;
-        let roots = placeholders::parse(document).ok()?;
         Traced::of(
             source,
-            document,
-            stream::items(&roots).get(origin.item as usize)?,
+            source.document(origin)?,
+            &self.loaded.manifest_of(object)?,
         )
     }
 

@@ -38,7 +38,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     } else {
         "notice"
     };
-    for (entry, why_not) in report.unjudged() {
+    let is_of_interest = report.changes.is_none() || report.fails_on_unjudged;
+    for (entry, why_not) in report.unjudged().filter(|_| is_of_interest) {
         let file = escape_property(&entry.file);
         let message = escape_message(&entry.in_a_line(why_not));
         writeln!(

@@ -8,14 +8,17 @@ use super::{repeats, terminal};
 use crate::rules::finding::Severity;
 use crate::text::one_line;
 
-struct Row<'a> {
-    severity: &'a str,
-    rule: &'a str,
-    location: String,
-    text: String,
+pub struct Row<'a> {
+    pub severity: &'a str,
+    pub rule: &'a str,
+    pub location: String,
+    pub text: String,
 }
 
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(changes) = &report.changes {
+        return changes.write_markdown(report, style, out);
+    }
     let summary = terminal::summary_line(report);
     writeln!(out, "## scaleguard\n\n{summary}")?;
     let mut listed = &report.findings[..];
@@ -65,7 +68,7 @@ fn finding(entry: &Entry) -> Row<'_> {
     }
 }
 
-fn rows<'a>(
+pub fn rows<'a>(
     report: &'a Report,
     listed: &'a [Entry],
     warnings: &[&'a Entry],
@@ -110,7 +113,7 @@ fn rows<'a>(
 }
 
 /// Entities keep markup, links and mentions from taking effect.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in one_line(text).chars() {
         if r"\`*_[]<>|&!#~$@".contains(c) {

@@ -1,5 +1,6 @@
 //! Reports findings, one file an output format.
 
+mod changes;
 mod fingerprint;
 mod fleet;
 mod format;
@@ -18,6 +19,7 @@ mod style;
 mod terminal;
 mod types;
 
+pub use changes::ChangeReport;
 pub use fleet::Fleet;
 pub use format::{json, write_json};
 pub use groups::GroupBy;

@@ -82,6 +82,7 @@ impl Report {
             stale_baseline: Vec::new(),
             groups: None,
             policy: None,
+            changes: None,
             summary,
             fails_on_unjudged: false,
             rules: rules.clone(),

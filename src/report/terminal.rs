@@ -15,6 +15,22 @@ use crate::text::{self, count, one_line};
 const CAUSES_SHOWN: usize = 8;
 
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(changes) = &report.changes {
+        return changes.write_text(report, style, out);
+    }
+    let notes = write_findings(report, style, out)?;
+    write_unchecked(report, style.explain_unchecked, out)?;
+    write_notes(report, notes, out)?;
+    write_coverage(report, out)?;
+    writeln!(out, "{}", summary(&report.summary))
+}
+
+/// Returns a line for each kind of warning that it only counted.
+pub fn write_findings(
+    report: &Report,
+    style: Style,
+    out: &mut dyn Write,
+) -> io::Result<Vec<String>> {
     let renderer = Renderer::styled();
     let listed = if style.group_by.is_some() {
         &[]
@@ -25,12 +41,7 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
         .iter()
         .filter(|entry| entry.severity == Severity::Error)
     {
-        writeln!(
-            out,
-            "{}
-",
-            renderer.render(&[finding(entry)])
-        )?;
+        writeln!(out, "{}\n", renderer.render(&[finding(entry)]))?;
     }
     let errors = report
         .errors
@@ -43,25 +54,22 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
         ));
         writeln!(
             out,
-            "{}
-",
+            "{}\n",
             renderer.render(&[Group::with_title(Level::ERROR.primary_title(title))])
         )?;
     }
     let (warnings, counted) = repeats::warnings(listed, &report.rules, style.all_warnings);
     for entry in warnings {
-        writeln!(
-            out,
-            "{}
-",
-            renderer.render(&[finding(entry)])
-        )?;
+        writeln!(out, "{}\n", renderer.render(&[finding(entry)]))?;
     }
     if let Some((by, groups)) = style.group_by.zip(report.groups.as_ref()) {
         table::write(&by.rows(groups), out)?;
         writeln!(out)?;
     }
-    write_unchecked(report, style.explain_unchecked, out)?;
+    Ok(counted)
+}
+
+pub fn write_notes(report: &Report, counted: Vec<String>, out: &mut dyn Write) -> io::Result<()> {
     for note in counted.into_iter().chain(report.stale_text()) {
         writeln!(out, "note: {}", one_line(&note))?;
     }
@@ -72,12 +80,11 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
             count(report.summary.softened, "error")
         )?;
     }
-    write_coverage(report, out)?;
-    writeln!(out, "{}", summary(&report.summary))
+    Ok(())
 }
 
 /// What no rule saw at all is always shown, if only in short.
-fn write_unchecked(report: &Report, explain: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_unchecked(report: &Report, explain: bool, out: &mut dyn Write) -> io::Result<()> {
     if explain {
         for entry in &report.unchecked {
             let line = format!(
@@ -109,7 +116,7 @@ fn write_unchecked(report: &Report, explain: bool, out: &mut dyn Write) -> io::R
     Ok(())
 }
 
-fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let Some(judged) = &report.coverage_text else {
         return Ok(());
     };
@@ -141,6 +148,9 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 /// The coverage and the counts, for the formats that have one line for them.
 pub fn summary_line(report: &Report) -> String {
+    if let Some(changes) = &report.changes {
+        return changes.verdict(report);
+    }
     match &report.coverage_text {
         Some(judged) => format!("{judged}. {}", summary(&report.summary)),
         None => summary(&report.summary),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jsonptr::PointerBuf;
 use serde::Serialize;
 
+use super::changes::ChangeReport;
 use crate::document::ReadError;
 use crate::fix::Replacement;
 use crate::model::edit::Edit;
@@ -52,6 +53,9 @@ pub struct Report {
     /// Where a live cluster's policy came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<String>,
+    /// Only with `--base`. `findings` are then those that the change answers for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<ChangeReport>,
     pub summary: Summary,
     /// Whether an autoscaler was not read, and that is to fail the run.
     #[serde(skip)]

@@ -16,6 +16,7 @@ pub mod options;
 pub mod paths;
 mod reading;
 pub mod render;
+pub mod revision;
 mod root;
 pub mod skipped;
 pub mod source;

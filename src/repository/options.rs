@@ -6,10 +6,11 @@ use globset::GlobSet;
 
 use super::render::helm::release::Capabilities;
 use super::render::helm::values::Values;
+use super::render::renders::Renders;
 use super::source::Placeholders;
 use crate::text::Text;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub purpose: Purpose,
     /// The paths that are read as well, but not reported on.
@@ -22,6 +23,7 @@ pub struct Options {
     pub charts: Vec<DeclaredRelease>,
     /// The folder that holds charts from other repositories.
     pub chart_cache: Option<PathBuf>,
+    pub renders: Renders,
     pub exclude: Exclusions,
     /// The addresses of this repository, besides its Git remotes.
     pub repositories: Vec<String>,
@@ -69,7 +71,7 @@ impl Purpose {
 }
 
 /// Patterns as in `.gitignore`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Exclusions {
     /// From the working folder, or from a folder that was named.
     pub flags: Vec<String>,
@@ -79,6 +81,7 @@ pub struct Exclusions {
 }
 
 /// How the policy says that a chart is installed.
+#[derive(Clone)]
 pub struct DeclaredRelease {
     pub folder: PathBuf,
     pub name: Option<String>,

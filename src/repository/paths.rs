@@ -107,7 +107,7 @@ pub fn folder_or_parent(path: &Path) -> PathBuf {
     }
 }
 
-/// Both are real paths. The way starts with a dot, so that Kustomize cannot take it for an address.
+/// Neither has a link or a `..` in it. The way starts with a dot, so that Kustomize cannot take it for an address.
 pub fn way_between(from: &Path, to: &Path) -> String {
     let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
     let mut way: PathBuf = from.iter().skip(shared).map(|_| "..").collect();

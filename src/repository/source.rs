@@ -85,6 +85,10 @@ impl Source {
         Some(&self.rendered.as_ref()?.render_inputs)
     }
 
+    pub fn document(&self, origin: Origin) -> Option<&str> {
+        self.text.get(origin.start as usize..origin.end as usize)
+    }
+
     pub fn is_switched_off(&self) -> bool {
         self.rendered.as_ref().is_some_and(|it| it.is_switched_off)
     }

@@ -21,10 +21,10 @@ use super::render::helm::charts::RemoteCharts;
 use super::skipped::{Reason, Skipped};
 use super::source::Source;
 use super::targets::Targets;
-use crate::document::{ReadError, placeholders};
+use crate::document::{ReadError, Value, placeholders, stream};
 use crate::model::id::Id;
 use crate::model::loaded::{Contents, LoadedSource, MissingTargetHint};
-use crate::model::object::Spec;
+use crate::model::object::{Object, Spec};
 use crate::model::omitted_namespaces;
 use crate::model::root_id::{RootId, ValuesFrom};
 
@@ -116,6 +116,17 @@ impl Repository {
         self.contents = std::mem::take(&mut self.contents).merge(decoded.contents);
         self.sources.push(decoded.source);
         self.loaded_sources.push(loaded);
+    }
+
+    /// The object as it is written, or as it was rendered.
+    pub fn manifest_of(&self, object: &Object) -> Option<Value> {
+        let origin = object.meta.origin.0?;
+        let source = self.sources.get(origin.source as usize)?;
+        let roots = placeholders::parse(source.document(origin)?).ok()?;
+        stream::items(&roots)
+            .get(origin.item as usize)
+            .copied()
+            .cloned()
     }
 
     /// What could not be read, and fails the run.

@@ -9,7 +9,7 @@ use crate::model::kinds::{self, Watched};
 use crate::rules::RuleSet;
 
 /// Each layer imports only those before it.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "text",
     "redact",
     "document",
@@ -27,6 +27,7 @@ const LAYERS: [&str; 22] = [
     "usage",
     "fix",
     "budgets",
+    "change",
     "report",
     "server",
     "simulate",

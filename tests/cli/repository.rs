@@ -200,13 +200,31 @@ impl Repository {
         )
     }
 
+    /// Runs git with these arguments, split at spaces.
+    pub fn git(&self, args: &str) -> &Self {
+        let mut git = Command::new("git");
+        git.env_remove("GIT_DIR")
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .current_dir(self.top.path());
+        run(git
+            .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
+            .args(args.split(' ')));
+        self
+    }
+
     pub fn set_remote(&self, url: &str) {
-        for args in [&["init", "--quiet"][..], &["remote", "add", "origin", url]] {
-            run(Command::new("git")
-                .env_remove("GIT_DIR")
-                .current_dir(self.top.path())
-                .args(args));
-        }
+        self.git("init --quiet")
+            .git(&format!("remote add origin {url}"));
+    }
+
+    /// Commits all its files to the branch `main`, and puts git on `PATH`.
+    pub fn commit(&mut self) -> &mut Self {
+        self.programs
+            .extend(env::split_paths(&env::var_os("PATH").unwrap()));
+        self.git("init --quiet --initial-branch=main")
+            .git("add --all")
+            .git("commit --quiet --allow-empty --message=.");
+        self
     }
 
     /// The JSON report of a run that must end with `status`.

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::fleet::Fleet;
 use crate::support::binary::program;
-use crate::support::tools::tool;
+use crate::support::tools::{self, tool};
 use crate::{report, size};
 
 fn write(top: &Path, name: &str, text: impl ToString) {
@@ -74,12 +74,30 @@ pub fn run() {
         "`lint` on Applications with one chart, one destination and one budget. Each size is run once.",
     );
     report::table(&["Input", "A tenth (s)", "All (s)", "Ratio"]);
-    let [few, many] = [100, 1000].map(size::count).map(|count| {
-        let (seconds, report) = lint(repository(count).path(), &[]);
+    let [(few, _), (many, folder)] = [100, 1000].map(size::count).map(|count| {
+        let folder = repository(count);
+        let (seconds, report) = lint(folder.path(), &[]);
         let roots = report["coverage"][0]["roots"].as_array().unwrap();
         assert_eq!(roots.len(), count);
-        seconds
+        (seconds, folder)
     });
     let label = format!("Applications: {}", size::count(1000));
     report::row(&label, &[few, many, many / few]);
+
+    for step in [
+        "init --quiet",
+        "add --all",
+        "-c user.name=bench -c user.email=bench@example.com commit --quiet --message=.",
+    ] {
+        tools::run(
+            Command::new("git")
+                .current_dir(&folder)
+                .args(step.split(' ')),
+        );
+    }
+    write(folder.path(), "chart/values/app-0.yaml", "max: 9\n");
+    let (with_base, report) = lint(folder.path(), &["--base=HEAD"]);
+    assert_eq!(report["changes"]["autoscalers"][0]["fields"][0]["after"], 9);
+    report::table(&["Change", "`lint` (s)", "`lint --base` (s)", "Ratio"]);
+    report::row("One values file", &[many, with_base, with_base / many]);
 }

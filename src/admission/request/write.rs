@@ -47,6 +47,20 @@ pub struct Write {
 }
 
 impl Write {
+    /// One that nobody has sent yet.
+    pub fn proposed(old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
+        Write {
+            old,
+            new,
+            user: User::default(),
+            field_manager: Text::default(),
+            dry_run: false,
+            through_scale: false,
+            lacks_its_workload: false,
+            replaces_version: 0,
+        }
+    }
+
     /// `None` for a request that is never judged.
     pub fn of(request: &mut Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
         match (

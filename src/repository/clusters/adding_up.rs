@@ -30,8 +30,6 @@ fn own_definition<'a>(cluster: &'a Cluster, name: &Text) -> Option<&'a Arc<Objec
 
 pub struct AddingUp<'a> {
     pub clusters: &'a [Cluster],
-    /// For each cluster, the names of the budgets that it claims.
-    pub claimed: &'a [BTreeSet<Text>],
     pub shared: &'a Index,
     pub definitions: &'a BudgetDefinitions<'a>,
     pub sources: &'a [LoadedSource],
@@ -43,7 +41,7 @@ impl AddingUp<'_> {
         let sum = &sums[position];
         let mut claimants = BTreeMap::<_, Vec<_>>::new();
         for member in &sum.members {
-            for name in &self.claimed[*member] {
+            for name in &self.clusters[*member].claimed {
                 claimants.entry(name).or_default().push(*member);
             }
         }
@@ -163,7 +161,7 @@ impl AddingUp<'_> {
                         || own_definition(&self.clusters[*member], name).is_none()
                 };
                 if groups.get(*member).is_some_and(RootGroup::lends) {
-                    names.extend(self.claimed[*member].iter().filter(is_shared));
+                    names.extend(self.clusters[*member].claimed.iter().filter(is_shared));
                 }
             }
             for name in names {

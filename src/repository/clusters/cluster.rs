@@ -1,5 +1,6 @@
 //! One set of objects that the rules run on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -19,6 +20,8 @@ pub struct Cluster {
     pub borrowed: Vec<Borrowed>,
     /// The addresses of those of its objects that another cluster checks.
     pub(super) checked_elsewhere: HashSet<usize>,
+    /// The names of the budgets that it claims.
+    pub(super) claimed: BTreeSet<Text>,
     /// The first is certain.
     pub readings: Vec<BudgetReading>,
 }

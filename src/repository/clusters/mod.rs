@@ -14,10 +14,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use itertools::Itertools;
 
 use self::budget_definitions::BudgetDefinitions;
-pub use self::cluster::Borrowed;
-pub use self::cluster::Cluster;
+pub use self::cluster::{Borrowed, BudgetReading, Cluster};
 use self::groups::{Grouped, RootGroup};
 use self::neighbours::Neighbours;
 use self::sums::Sum;
@@ -52,6 +52,11 @@ pub fn only_plain_files(sources: &[LoadedSource]) -> Option<Vec<Arc<Object>>> {
 
 impl Clusters {
     pub fn of(sources: &[LoadedSource]) -> Clusters {
+        Clusters::before(sources, &[])
+    }
+
+    /// For an earlier revision. A cluster also sees what the others draw from the budgets that it only claims `later`.
+    pub fn before(sources: &[LoadedSource], later: &[Cluster]) -> Clusters {
         let grouped = Grouped::of(sources);
         let definitions = BudgetDefinitions::of(&grouped, sources);
         let shared: Index = topics_of_roots(&grouped.groups)
@@ -61,19 +66,16 @@ impl Clusters {
             .collect();
         let mut all = with_what_they_borrow(&grouped);
         let sums = Sum::all(&grouped.groups);
-        let claimed: Vec<_> = all
-            .iter()
-            .map(|cluster| {
-                if definitions.is_empty() {
-                    BTreeSet::new()
-                } else {
-                    adding_up::budgets_claimed(cluster, &shared)
-                }
-            })
-            .collect();
+        let later = later.iter().into_group_map_by(|cluster| &cluster.name);
+        for cluster in all.iter_mut().filter(|_| !definitions.is_empty()) {
+            cluster.claimed = adding_up::budgets_claimed(cluster, &shared);
+            let same = later.get(&cluster.name).into_iter().flatten();
+            cluster
+                .claimed
+                .extend(same.flat_map(|it| it.claimed.clone()));
+        }
         let adding_up = adding_up::AddingUp {
             clusters: &all,
-            claimed: &claimed,
             shared: &shared,
             definitions: &definitions,
             sources,
@@ -120,6 +122,7 @@ fn with_what_they_borrow(grouped: &Grouped) -> Vec<Cluster> {
             objects,
             layer: neighbours.hidden_from(position),
             borrowed: taken,
+            claimed: BTreeSet::new(),
             readings: Vec::new(),
         });
     }
@@ -130,6 +133,7 @@ fn with_what_they_borrow(grouped: &Grouped) -> Vec<Cluster> {
         layer: neighbours.of_plain(&grouped.plain).into_iter().collect(),
         borrowed: Vec::new(),
         checked_elsewhere: borrowed,
+        claimed: BTreeSet::new(),
         readings: Vec::new(),
     });
     all

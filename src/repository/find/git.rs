@@ -27,11 +27,16 @@ pub fn tracked_but_ignored(folder: &Path) -> Vec<PathBuf> {
     names.map(|name| folder.join(name)).collect()
 }
 
-fn run(folder: &Path, arguments: &[&str]) -> String {
+pub fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     // A CI job's checkout often belongs to another user. Of that user's settings, only the monitor would run a program here.
     git.args(["-c", "safe.directory=*", "-c", "core.fsmonitor=", "-C"]);
-    let output = git.arg(folder).args(arguments).output();
+    git.arg(folder);
+    git
+}
+
+pub fn run(folder: &Path, arguments: &[&str]) -> String {
+    let output = command(folder).args(arguments).output();
     output.map_or(String::new(), |output| {
         String::from_utf8_lossy(&output.stdout).into()
     })

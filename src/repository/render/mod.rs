@@ -6,6 +6,7 @@ pub mod kustomize;
 mod output;
 mod private_values;
 mod program;
+pub mod renders;
 mod roots;
 pub mod scratch;
 

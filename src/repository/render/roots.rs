@@ -9,7 +9,6 @@ use super::helm::release::Release;
 use super::helm::switches;
 use super::helm::values::{Keys, Layer};
 use super::kustomize::build;
-use super::kustomize::helm_charts::HelmChart;
 use super::output::{Output, RenderError};
 use super::program::RunError;
 use super::{judged, private_values};
@@ -69,12 +68,15 @@ pub fn render(roots: Vec<Root>, cache: &RepositoryCache) -> Reading {
 }
 
 fn run(root: &mut Root, cache: &RepositoryCache) -> Result<Output, RenderError> {
+    let renders = &cache.options.renders;
     let mut output = match &mut root.renderer {
         Renderer::Kustomize(inputs) => {
-            inputs.charts.iter_mut().try_for_each(HelmChart::render)?;
-            build::render(inputs, cache.options.offline)?
+            for chart in &mut inputs.charts {
+                chart.render(renders)?;
+            }
+            build::render(inputs, cache.options.offline, renders)?
         }
-        Renderer::Helm(release) => release.render(&root.namespace)?,
+        Renderer::Helm(release) => release.render(&root.namespace, renders)?,
         Renderer::Directory(files) => concatenate(files)?,
     };
     if let Some(edit) = &root.after_rendering {

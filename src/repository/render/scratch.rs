@@ -1,11 +1,12 @@
-//! A temporary folder for the copy that Helm or Kustomize works on.
+//! A temporary folder for a copy of some files, such as the one that Helm or Kustomize works on.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::repository::paths::real;
+use crate::repository::paths::{destination, real};
 
 pub struct Scratch {
     real: PathBuf,
@@ -16,7 +17,6 @@ impl Scratch {
     pub fn new() -> io::Result<Scratch> {
         let mut builder = tempfile::Builder::new();
         // The copy holds the data of Secrets, and by default every user of the machine could read it.
-        #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.tempdir()?;
         Ok(Scratch {
@@ -28,6 +28,16 @@ impl Scratch {
     /// With links resolved, as the tools print it.
     pub fn path(&self) -> &Path {
         &self.real
+    }
+
+    /// Makes none below another link, which could lead anywhere.
+    pub fn link(&self, relative: &Path, target: &OsStr) -> io::Result<()> {
+        let path = self.real.join(relative);
+        if destination(&path) != path {
+            return Ok(());
+        }
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.real))?;
+        std::os::unix::fs::symlink(target, path)
     }
 
     /// Makes the folders on the way too.

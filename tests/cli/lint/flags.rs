@@ -188,6 +188,7 @@ fn the_action_passes_its_inputs_as_text_and_keeps_the_status() {
         ("ARGS", "--policy\ndefault"),
         ("FORMAT", "github"),
         ("OUTPUT", ""),
+        ("GITHUB_BASE_REF", ""),
     ]);
     let run = Run::of(&mut bash, "");
     assert!(

@@ -1,6 +1,8 @@
 //! `scaleguard lint`, run as a user runs it.
 
 mod argocd;
+mod base;
+mod base_properties;
 mod baseline;
 mod boundary;
 mod charts;

@@ -9,13 +9,13 @@ use super::chart::{CHART, Chart, REQUIREMENTS, VALUES};
 use super::markers;
 use super::schemas::SchemaFilter;
 use super::stand_ins::StandIns;
-use crate::repository::render::scratch::Scratch;
+use crate::repository::render::renders::Copy;
 
 /// Where in the temporary folder the chart is.
 pub const FOLDER: &str = "chart";
 
 pub struct Copier<'a> {
-    pub scratch: &'a Scratch,
+    pub copy: &'a mut Copy,
     /// Flux's `valuesFiles` take the place of the chart's own values.
     pub without_defaults: bool,
     /// The version of Kubernetes is a guess, so the chart may not refuse it.
@@ -29,14 +29,14 @@ impl Copier<'_> {
         let to = Path::new(FOLDER);
         self.write_tree(chart, to)?;
         if self.without_defaults {
-            self.scratch.write(&to.join(VALUES), "")?;
+            self.copy.write(&to.join(VALUES), "");
         }
         if !self.stand_ins.named_templates.is_empty() {
             let defines = self.stand_ins.named_templates.iter().map(|(name, text)| {
                 format!("{{{{- define \"{name}\" -}}}}{text}{{{{- end -}}}}\n")
             });
             let file = to.join("templates/_stand-ins.tpl");
-            self.scratch.write(&file, defines.collect::<String>())?;
+            self.copy.write(&file, defines.collect::<String>());
         }
         Ok(())
     }
@@ -45,39 +45,39 @@ impl Copier<'_> {
         for file in &chart.files {
             let from = chart.path_of(file);
             if self.stand_ins.emptied.contains(&from) {
-                self.scratch.write(&to.join(file), "")?;
+                self.copy.write(&to.join(file), "");
                 continue;
             }
             let mut bytes = std::fs::read(&from)?;
             if file.starts_with("templates")
+                && chart.remote.is_none()
                 && let Some(marked) = markers::add_to(&from, &String::from_utf8_lossy(&bytes))
             {
                 bytes = marked.into();
             }
             if let Some(bytes) = self.schemas.filter(&file.to_string_lossy(), bytes)? {
-                self.scratch.write(&to.join(file), bytes)?;
+                self.copy.write(&to.join(file), bytes);
             }
         }
-        self.write_manifest(chart, to)?;
+        self.write_manifest(chart, to);
         for (position, subchart) in chart.subcharts.iter().enumerate() {
             self.write_tree(subchart, &to.join(format!("charts/subchart-{position}")))?;
         }
         for (position, (name, _)) in chart.absent.iter().enumerate() {
             let empty = json!({"apiVersion": "v2", "name": name, "version": "0.0.0"});
             let folder = to.join(format!("charts/absent-{position}"));
-            self.scratch.write(&folder.join(CHART), empty.to_string())?;
+            self.copy.write(&folder.join(CHART), empty.to_string());
             let values = self.stand_ins.values_under(&chart.keys_of(name));
-            self.scratch
-                .write(&folder.join(VALUES), values.to_string())?;
+            self.copy.write(&folder.join(VALUES), values.to_string());
         }
         Ok(())
     }
 
     /// Helm applies a dependency's alias and condition only to a subchart whose version fits, so any version must.
     /// A broken Chart.yaml stays as it was copied, for Helm to refuse.
-    fn write_manifest(&self, chart: &Chart, to: &Path) -> io::Result<()> {
+    fn write_manifest(&mut self, chart: &Chart, to: &Path) {
         let Json::Object(mut manifest) = chart.manifest.clone() else {
-            return Ok(());
+            return;
         };
         if self.any_kubernetes_version {
             manifest.remove("kubeVersion");
@@ -94,13 +94,13 @@ impl Copier<'_> {
         }
         if chart.file(REQUIREMENTS).is_some() {
             let requirements = json!({"dependencies": dependencies});
-            self.scratch
-                .write(&to.join(REQUIREMENTS), requirements.to_string())?;
+            self.copy
+                .write(&to.join(REQUIREMENTS), requirements.to_string());
         }
         if manifest.contains_key("dependencies") {
             manifest.insert("dependencies".into(), dependencies.into());
         }
-        self.scratch
-            .write(&to.join(CHART), Json::Object(manifest).to_string())
+        self.copy
+            .write(&to.join(CHART), Json::Object(manifest).to_string());
     }
 }

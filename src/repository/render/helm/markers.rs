@@ -6,10 +6,9 @@ use std::path::Path;
 use foldhash::quality::FixedState;
 
 use crate::repository::find::scan::definitions::{self, Definition};
-use crate::repository::paths::real;
 
 pub fn of(template: &Path, definition: &Definition) -> String {
-    let hash = FixedState::default().hash_one((real(template), definition.line));
+    let hash = FixedState::default().hash_one((template, definition.line));
     format!(" # scaleguard {hash:016x}")
 }
 

@@ -21,7 +21,7 @@ use crate::repository::gap::{Effect, Gap};
 use crate::repository::render::output::{Output, RenderError};
 use crate::repository::render::private_values;
 use crate::repository::render::program::{self, RunError};
-use crate::repository::render::scratch::Scratch;
+use crate::repository::render::renders::{Copy, Renders};
 use crate::text::Text;
 
 /// Without a cluster, some builds of Helm claim Kubernetes 1.20, and charts then pick APIs that are long gone.
@@ -135,11 +135,11 @@ impl Release {
         dependencies.chain(links).collect()
     }
 
-    pub fn render(&self, namespace: &str) -> Result<Output, RenderError> {
-        let mut result = self.template(namespace, &StandIns::default());
+    pub fn render(&self, namespace: &str, renders: &Renders) -> Result<Output, RenderError> {
+        let mut result = self.template(namespace, &StandIns::default(), renders);
         if result.is_err() && self.chart.tree().iter().any(|it| !it.absent.is_empty()) {
             for stand_ins in StandIns::for_chart(&self.chart) {
-                result = result.or_else(|_| self.template(namespace, &stand_ins));
+                result = result.or_else(|_| self.template(namespace, &stand_ins, renders));
             }
         }
         if let Err(RenderError::Run(RunError::Failed { stderr, .. })) = &mut result {
@@ -149,10 +149,15 @@ impl Release {
         result
     }
 
-    fn template(&self, namespace: &str, stand_ins: &StandIns) -> Result<Output, RenderError> {
-        let scratch = Scratch::new()?;
+    fn template(
+        &self,
+        namespace: &str,
+        stand_ins: &StandIns,
+        renders: &Renders,
+    ) -> Result<Output, RenderError> {
+        let mut files = Copy::default();
         let mut copier = Copier {
-            scratch: &scratch,
+            copy: &mut files,
             without_defaults: self.values.replace_defaults,
             any_kubernetes_version: self.capabilities.kubernetes_version.is_none(),
             stand_ins,
@@ -189,35 +194,35 @@ impl Release {
         {
             command.arg(format!("--api-versions={api_version}"));
         }
-        for (position, layer) in self.values.layers.iter().enumerate() {
-            let file = match layer {
-                Layer::File(file) => file.clone(),
-                Layer::Inline(text) => {
-                    let file = PathBuf::from(format!("inline-values-{position}.yaml"));
-                    scratch.write(&file, text)?;
-                    scratch.path().join(file)
-                }
-            };
-            command.arg(values_flag(&file)?);
-        }
         command.args(self.values.set.iter().map(|pair| format!("--set={pair}")));
-        command.args(
-            self.values
-                .set_string
-                .iter()
-                .map(|pair| format!("--set-string={pair}")),
-        );
-        command
-            .args(["--", &self.name])
-            .arg(scratch.path().join(copy::FOLDER));
+        let strings = self.values.set_string.iter();
+        command.args(strings.map(|pair| format!("--set-string={pair}")));
+        let settings = format!("{command:?} {}", self.name);
 
-        match program::run(&mut command, Some(scratch.path())) {
-            Err(RunError::NotFound { .. }) => Err(RenderError::NoHelm),
-            result => Ok(Output {
-                text: result?,
-                gaps,
-            }),
+        // Helm reads a file where it is, so that its error names that. The copy is for the digest.
+        let mut layers = Vec::new();
+        for (position, layer) in self.values.layers.iter().enumerate() {
+            let name = PathBuf::from(format!("inline-values-{position}.yaml"));
+            match layer {
+                Layer::File(file) => files.write(&name, digestible(file)),
+                Layer::Inline(text) => files.write(&name, text.as_str()),
+            }
+            layers.push((layer.file(), name));
         }
+        let text = renders.once(&files, Path::new(copy::FOLDER), &settings, |scratch| {
+            for (file, name) in layers {
+                command.arg(values_flag(file.unwrap_or(&scratch.path().join(name)))?);
+            }
+            command.args(["--", &self.name]);
+            match program::run(
+                command.arg(scratch.path().join(copy::FOLDER)),
+                Some(scratch.path()),
+            ) {
+                Err(RunError::NotFound { .. }) => Err(RenderError::NoHelm),
+                result => Ok(result?),
+            }
+        })?;
+        Ok(Output { text, gaps })
     }
 }
 
@@ -251,4 +256,12 @@ fn values_flag(file: &Path) -> io::Result<OsString> {
         path.display().to_string().replace('"', "\"\"")
     )
     .into())
+}
+
+/// A pipe can be read only once, and a missing file is Helm's to refuse, so for those the name stands in.
+fn digestible(file: &Path) -> Vec<u8> {
+    let content = file.is_file().then(|| std::fs::read(file).ok());
+    content
+        .flatten()
+        .unwrap_or_else(|| file.display().to_string().into())
 }

@@ -1,5 +1,6 @@
 //! Runs `kustomize build`, or the copy of it that kubectl has.
 
+use std::path::Path;
 use std::process::Command;
 
 use super::helm_charts::HelmChart;
@@ -9,11 +10,16 @@ use super::{copy, left_out};
 use crate::repository::gap::Gap;
 use crate::repository::render::output::{Output, RenderError};
 use crate::repository::render::program::{self, RunError};
+use crate::repository::render::renders::{Copy, Renders};
 use crate::repository::render::scratch::Scratch;
 
 const OFFLINE: &str = "is not fetched with --offline";
 
-pub fn render(inputs: &KustomizeInputs, offline: bool) -> Result<Output, RenderError> {
+pub fn render(
+    inputs: &KustomizeInputs,
+    offline: bool,
+    renders: &Renders,
+) -> Result<Output, RenderError> {
     if let Some(error) = inputs
         .kustomizations
         .iter()
@@ -22,14 +28,14 @@ pub fn render(inputs: &KustomizeInputs, offline: bool) -> Result<Output, RenderE
         return Err(error.into());
     }
     let (kustomizations, gaps) = renderable(inputs, offline.then_some(OFFLINE));
-    match build(inputs, &kustomizations, offline) {
+    match build(inputs, &kustomizations, offline, renders) {
         Ok(text) => return Ok(Output { text, gaps }),
         Err(error) if offline || !has_remote_parts(inputs) => return Err(error),
         Err(_) => {}
     }
     // Without a network, or without the right to read a remote base, the rest may still render.
     let (kustomizations, gaps) = renderable(inputs, Some("could not be fetched"));
-    let text = build(inputs, &kustomizations, true)?;
+    let text = build(inputs, &kustomizations, true, renders)?;
     Ok(Output { text, gaps })
 }
 
@@ -72,12 +78,20 @@ fn build(
     inputs: &KustomizeInputs,
     kustomizations: &[Kustomization],
     offline: bool,
+    renders: &Renders,
 ) -> Result<String, RenderError> {
-    let scratch = Scratch::new()?;
-    let folder = copy::write(kustomizations, inputs, &scratch)?;
+    let mut files = Copy::default();
+    let folder = copy::write(kustomizations, inputs, &mut files)?;
+    let settings = format!("kustomize {offline}");
+    renders.once(&files, &folder, &settings, |scratch| {
+        run(scratch, &folder, offline)
+    })
+}
+
+fn run(scratch: &Scratch, folder: &Path, offline: bool) -> Result<String, RenderError> {
     for (name, subcommand) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = Command::new(name);
-        command.arg(subcommand).arg(&folder);
+        command.arg(subcommand).arg(scratch.path().join(folder));
         if offline {
             command.env("GIT_ALLOW_PROTOCOL", "none");
         } else {

@@ -15,7 +15,7 @@ use super::kustomization::{self, Kustomization, NAMES, PLUGIN_FIELDS, edit_paths
 use super::plugins;
 use crate::repository::boundary::Boundary;
 use crate::repository::paths::{joined, real, way_between};
-use crate::repository::render::scratch::Scratch;
+use crate::repository::render::renders::Copy;
 use crate::repository::source::Source;
 
 /// The folder that stands for `..` in the path of a file that is copied in.
@@ -27,26 +27,26 @@ pub const NO_BASE: &str = "_file_";
 pub fn write(
     kustomizations: &[Kustomization],
     inputs: &KustomizeInputs,
-    scratch: &Scratch,
+    copy: &mut Copy,
 ) -> io::Result<PathBuf> {
     let mut kustomizations = kustomizations.to_vec();
     for kustomization in &kustomizations {
-        copy_files(kustomization, &inputs.boundary, scratch)?;
+        copy_files(kustomization, &inputs.boundary, copy)?;
     }
     for (position, chart) in inputs.charts.iter().enumerate() {
         if let Ok(output) = &chart.output {
             let kustomization = &mut kustomizations[chart.kustomization];
             let name = format!("_chart_{position}.yaml");
-            scratch.write(&place_of(kustomization).join(&name), output.as_bytes())?;
+            copy.write(&place_of(kustomization).join(&name), output.as_bytes());
             kustomization.append("resources", [name.into()]);
         }
     }
     for kustomization in &kustomizations {
         let file = kustomization.file.as_deref().and_then(Path::file_name);
         let place = place_of(kustomization).join(file.unwrap_or(NAMES[0].as_ref()));
-        scratch.write(&place, with_paths_in_the_copy(kustomization).to_string())?;
+        copy.write(&place, with_paths_in_the_copy(kustomization).to_string());
     }
-    Ok(scratch.path().join(place_of(&kustomizations[0])))
+    Ok(place_of(&kustomizations[0]))
 }
 
 /// The copy holds each folder under its whole path, so that all lie to each other as they do in the repository.
@@ -57,7 +57,7 @@ fn place_of(kustomization: &Kustomization) -> PathBuf {
 fn copy_files(
     kustomization: &Kustomization,
     boundary: &Boundary,
-    scratch: &Scratch,
+    copy: &mut Copy,
 ) -> io::Result<()> {
     let folder = place_of(kustomization);
     for field in kustomization::path_fields() {
@@ -68,8 +68,8 @@ fn copy_files(
                 if file.is_file() && boundary.holds(&file) {
                     let bytes = std::fs::read(&file)?;
                     match settings_in_the_copy(&String::from_utf8_lossy(&bytes)) {
-                        Some(settings) => scratch.write(&place, settings)?,
-                        None => scratch.write(&place, bytes)?,
+                        Some(settings) => copy.write(&place, settings),
+                        None => copy.write(&place, bytes),
                     }
                 }
             }

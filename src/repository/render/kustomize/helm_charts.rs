@@ -19,6 +19,7 @@ use crate::repository::render::helm::release::{Declared, Release};
 use crate::repository::render::helm::remote::Remote;
 use crate::repository::render::helm::values::{Layer, Values};
 use crate::repository::render::output::RenderError;
+use crate::repository::render::renders::Renders;
 use crate::text;
 
 /// What `helm template` calls a release that has no name.
@@ -124,11 +125,11 @@ impl HelmChart {
     }
 
     /// Only a chart of this repository fails its root. Where another does not render, the rest is still checked.
-    pub fn render(&mut self) -> Result<(), RenderError> {
+    pub fn render(&mut self, renders: &Renders) -> Result<(), RenderError> {
         if self.output.is_err() {
             return Ok(());
         }
-        match self.release.render(&self.namespace) {
+        match self.release.render(&self.namespace, renders) {
             Ok(output) => {
                 self.output = Ok(output.text.into());
                 self.gaps.extend(output.gaps);
