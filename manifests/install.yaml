@@ -69,7 +69,8 @@ rules:
   - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
-  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [clustertriggerauthentications, scaledjobs, scaledobjects, triggerauthentications]}
+  - {verbs: [get, list, watch], apiGroups: [datadoghq.com], resources: [datadogmetrics]}
   - {verbs: [get, list, watch], apiGroups: [http.keda.sh], resources: [httpscaledobjects]}
   - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
   - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}
@@ -124,7 +125,8 @@ rules:
   - {verbs: [get, list, watch], apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
   - {verbs: [get, list, watch], apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
   - {verbs: [get, list, watch], apiGroups: [batch], resources: [cronjobs, jobs]}
-  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects]}
+  - {verbs: [get, list, watch], apiGroups: [keda.sh], resources: [clustertriggerauthentications, scaledjobs, scaledobjects, triggerauthentications]}
+  - {verbs: [get, list, watch], apiGroups: [datadoghq.com], resources: [datadogmetrics]}
   - {verbs: [get, list, watch], apiGroups: [http.keda.sh], resources: [httpscaledobjects]}
   - {verbs: [get, list, watch], apiGroups: [argoproj.io], resources: [rollouts]}
   - {verbs: [get, list, watch], apiGroups: [apps.openshift.io], resources: [deploymentconfigs]}

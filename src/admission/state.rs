@@ -26,6 +26,8 @@ const DELETIONS_KEPT: SignedDuration = SignedDuration::from_secs(120);
 
 #[derive(Default)]
 pub struct ClusterState {
+    /// The autoscalers that have begun or ceased to fail since the index took them. Reviews do not read these, so that costs them nothing.
+    newer_statuses: HashMap<Id, Arc<Object>>,
     /// Whoever changes the state sets this first.
     pub updated_at: Timestamp,
     pub index: Index,
@@ -260,11 +262,26 @@ impl ClusterState {
         known != Some(version)
     }
 
+    /// Every object, for an audit.
+    pub fn objects_with_statuses(&self) -> Vec<Arc<Object>> {
+        let newest = |object: &Arc<Object>| {
+            self.newer_statuses
+                .get(&object.meta.id)
+                .unwrap_or(object)
+                .clone()
+        };
+        self.index.objects().map(newest).collect()
+    }
+
     fn keep(&mut self, whole: Arc<Object>) {
         let object = self.wanted.part_of(whole, &self.index);
         let id = &object.meta.id;
         // Most changes are to the status alone.
-        if self.index.get(id) == Some(&object) {
+        self.newer_statuses.remove(id);
+        if let Some(known) = self.index.get(id).filter(|known| **known == object) {
+            if known.failure() != object.failure() {
+                self.newer_statuses.insert(id.clone(), object.clone());
+            }
             return;
         }
         if self.watch(&kinds::CONFIG_MAP).is_some() {
@@ -395,6 +412,7 @@ impl ClusterState {
     }
 
     fn forget_object(&mut self, id: &Id, uid: &Text) {
+        self.newer_statuses.remove(id);
         if self.uid_of(id) == Some(uid) {
             self.index.update(id, None);
             self.undecodable.remove(id);

@@ -8,7 +8,7 @@ use super::cluster_args::{Connection, NamespaceArgs};
 use super::output::{TextOrJson, note, print_text, write_file};
 use super::policy_args::{PolicyArgs, pick_autoscaler};
 use super::status::Status;
-use crate::diagnose::bundle::Bundle;
+use crate::diagnose::bundle::{Bundle, OTHER_NAMESPACES};
 use crate::diagnose::fetch::Fetcher;
 use crate::diagnose::{acting_hpa, diagnose, share, terminal};
 use crate::document::yaml::AliasAllowance;
@@ -67,10 +67,11 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
     let mut environment = Environment {
         lacks_variables: !is_live,
+        lacks_other_namespaces: bundle.is_forbidden(OTHER_NAMESPACES),
         ..Environment::offline(jiff::Timestamp::now())
     };
     // A bundle with gaps is not all that the cluster holds, so it is checked as files are.
-    if is_live && bundle.gaps.is_empty() {
+    if is_live && bundle.gaps.is_empty() && bundle.forbidden().is_empty() {
         environment.live_kinds = Some(kinds_to_read(&policy).into());
     }
     let checker = Checker {
@@ -237,11 +238,13 @@ mod tests {
             }
         }
         assert!(compared > 200, "{compared}");
-        // These read unknown fields, addresses, commands or volumes.
+        // These read unknown fields, addresses, commands, volumes or objects that are not saved.
         let expected = [
             "keda-invalid",
             "max-above-partitions",
             "memory-scaling-jvm",
+            "metric-not-served",
+            "metric-type-mismatch",
             "singleton-autoscaled",
             "trigger-unreachable",
             "volume-not-shareable",

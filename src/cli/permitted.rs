@@ -109,6 +109,7 @@ impl Permitted {
         Environment {
             live_kinds: Some(self.known.as_slice().into()),
             forbidden_kinds: self.forbidden.clone(),
+            has_statuses: true,
             ..Environment::offline(jiff::Timestamp::now())
         }
     }

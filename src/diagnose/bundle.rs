@@ -1,5 +1,6 @@
 //! The documents that a diagnosis reads.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -9,15 +10,19 @@ use crate::index::Index;
 use crate::model::Seconds;
 use crate::model::decode::{self, Provenance};
 use crate::model::id::{Id, group_of};
+use crate::model::object::Spec;
 use crate::text::Text;
 
 /// On a fetched metric value, the position in `spec.metrics` of the metric that asked for it.
 pub const METRIC_POSITION: &str = "scaleguard.dev/metric";
 
+/// Among what is forbidden, the consumers that a budget has in other namespaces.
+pub const OTHER_NAMESPACES: &str = "other namespaces";
+
 #[derive(Default)]
 pub struct Bundle {
     pub documents: Vec<Value>,
-    /// What could not be fetched from the cluster.
+    /// What could not be fetched from the cluster, apart from what is forbidden.
     pub gaps: Vec<String>,
     /// When it was fetched. `None` for an export.
     pub fetched_at: Option<Seconds>,
@@ -103,12 +108,18 @@ impl Bundle {
         self.documents.extend(serde_json::from_value(status).ok());
     }
 
-    pub fn is_forbidden(&self, what: &str) -> bool {
-        self.documents.iter().any(|document| {
+    pub fn forbidden(&self) -> BTreeSet<&str> {
+        let refusals = self.documents.iter().filter(|document| {
             document.get("kind").as_str() == Some("Status")
                 && document.get("reason").as_str() == Some("Forbidden")
-                && document.at(&["details", "kind"]).as_str() == Some(what)
-        })
+        });
+        refusals
+            .filter_map(|it| it.at(&["details", "kind"]).as_str())
+            .collect()
+    }
+
+    pub fn is_forbidden(&self, what: &str) -> bool {
+        self.forbidden().contains(what)
     }
 
     /// For an export, the time of its latest sample or event.
@@ -133,7 +144,15 @@ impl Bundle {
                 continue;
             }
             match decode::object(document, "default", Provenance::Manifest) {
-                Ok(object) => objects.extend(object.map(Arc::new)),
+                Ok(mut object) => {
+                    // A stored workload always has replicas, even in an export that was trimmed to look like a manifest.
+                    if let Some(Spec::Workload(workload)) = object.as_mut().map(|it| &mut it.spec) {
+                        workload.pinned &= decode::is_pinned(document, Provenance::Cluster);
+                        workload.pinned_at_zero &=
+                            decode::is_pinned_at_zero(document, Provenance::Cluster);
+                    }
+                    objects.extend(object.map(Arc::new))
+                }
                 Err(mismatch) => {
                     return Err(InvalidObject {
                         kind,

@@ -6,7 +6,8 @@ use super::calculation::Calculation;
 use super::contradiction::{CauseState, Contradiction};
 use super::state::AutoscalerState;
 use super::symptoms::Symptoms;
-use crate::rules::support::replica_limits::most_allowed;
+use super::{doubts, keda, messages, raise};
+use itertools::Itertools;
 
 #[derive(Serialize)]
 pub struct Decision {
@@ -18,7 +19,9 @@ pub struct Decision {
 #[derive(Clone, Copy)]
 pub enum Action {
     RemoveSecondWriter,
+    Resume,
     RollBack,
+    FixPods,
     FixSignal,
     AddNodeCapacity,
     RecalibrateRequests,
@@ -34,7 +37,9 @@ impl Action {
     pub fn name(self) -> &'static str {
         match self {
             Action::RemoveSecondWriter => "remove-second-writer",
+            Action::Resume => "resume",
             Action::RollBack => "roll-back",
+            Action::FixPods => "fix-pods",
             Action::FixSignal => "fix-signal",
             Action::AddNodeCapacity => "add-node-capacity",
             Action::RecalibrateRequests => "recalibrate-requests",
@@ -63,7 +68,7 @@ pub enum Evidence {
 }
 
 impl Decision {
-    fn new(action: Action, advice: &str, lines: &[String]) -> Decision {
+    pub fn new(action: Action, advice: &str, lines: &[String]) -> Decision {
         Decision {
             action,
             advice: advice.into(),
@@ -96,9 +101,19 @@ pub fn decide(
             &second_writers(state, symptoms),
         ),
         Decision::new(
+            Action::Resume,
+            "remove the annotation when the pause is over",
+            keda::pause(state, calculation).as_slice(),
+        ),
+        Decision::new(
             Action::RollBack,
             "roll back the last change to the pod template",
             symptoms.broken_rollout.as_slice(),
+        ),
+        Decision::new(
+            Action::FixPods,
+            "fix the pods, since more replicas would fail too: see `kubectl describe pod` and `kubectl logs --previous`",
+            symptoms.crashing_pods.as_slice(),
         ),
         Decision::new(
             Action::FixSignal,
@@ -109,6 +124,11 @@ pub fn decide(
             Action::AddNodeCapacity,
             "add node capacity: more replicas only add Pending pods",
             symptoms.unschedulable_pods.as_slice(),
+        ),
+        Decision::new(
+            Action::RecalibrateRequests,
+            "raise the memory request or target above what an idle pod holds, or do not scale on memory",
+            raise::memory_of_idle_pods(state, calculation).as_slice(),
         ),
         // A workload that is held back also runs above its target.
         Decision::new(
@@ -138,7 +158,7 @@ pub fn decide(
     {
         return decision;
     }
-    if let Some(decision) = capped_by_maximum(state, calculation) {
+    if let Some(decision) = raise::at_the_maximum(state, calculation) {
         return decision;
     }
     if !forbidden.is_empty() {
@@ -149,8 +169,12 @@ pub fn decide(
             &[forbidden, symptoms.errors.clone()].concat(),
         );
     }
-    if let Some(decision) = pods_not_at_hand(state, calculation) {
-        return decision;
+    // An error is certain, where a doubt may only be a lack of evidence.
+    let doubt = doubts::first(state, calculation);
+    if let Some(doubt) =
+        doubt.filter(|it| symptoms.errors.is_empty() || !matches!(it.action, Action::CannotTell))
+    {
+        return doubt;
     }
     if !symptoms.errors.is_empty() {
         let advice = "it scales as its spec says, but the spec has errors: fix those";
@@ -160,15 +184,21 @@ pub fn decide(
 }
 
 fn what_is_forbidden(state: &AutoscalerState) -> Vec<String> {
-    let line = |what| format!("you may not read {what}, which says nothing about the controller");
-    state.forbidden().into_iter().map(line).collect()
+    let forbidden = state.forbidden();
+    let line = format!(
+        "you may not read {}, which says nothing about the controller",
+        forbidden.iter().join(", ")
+    );
+    Vec::from_iter((!forbidden.is_empty()).then_some(line))
 }
 
 fn second_writers(state: &AutoscalerState, symptoms: &Symptoms) -> Vec<String> {
     let mut lines = symptoms.second_writers.clone();
     let is_at_zero = state.current_replicas == 0 && state.resolved.target.object.is_some();
     // The owner of an HPA, such as KEDA, scales to zero itself.
-    let may_be_at_zero = state.hpa.min <= 0 || state.hpa.object.meta.owner.is_some();
+    let may_be_at_zero = state.hpa.min <= 0
+        || state.hpa.object.meta.owner.is_some()
+        || state.scaled_object.is_some();
     if is_at_zero && !may_be_at_zero {
         lines.push("something set the replicas to 0, which switches the HPA off".into());
     }
@@ -189,13 +219,16 @@ fn broken_metrics(
             }
         }
     }
-    for condition in &state.status.conditions {
-        if condition.stops_scaling() && condition.reason != "ScalingDisabled" {
-            lines.push(format!(
-                "{} is False: {}",
-                condition.type_, condition.meaning
-            ));
-        }
+    let failures = messages::failures(state);
+    lines.extend_from_slice(&failures);
+    // An Event may be of a failure that is over, so it only explains one that is not.
+    if !lines.is_empty() && symptoms.missing_requests.is_empty() {
+        let said = [
+            failures,
+            messages::failed_events(state),
+            state.bundle.gaps.clone(),
+        ];
+        lines.extend(messages::cause_of(&said.concat()));
     }
     lines.extend_from_slice(&symptoms.misleading_metrics);
     lines
@@ -212,55 +245,4 @@ fn summary_and_supported_causes(contradiction: &Contradiction) -> Vec<Evidence> 
         }
     }
     evidence
-}
-
-fn capped_by_maximum(state: &AutoscalerState, calculation: &Calculation) -> Option<Decision> {
-    let wanted = calculation.wanted?;
-    let max = state.hpa.max;
-    if wanted <= max {
-        return None;
-    }
-    let evidence = [format!(
-        "the metrics ask for {wanted} replicas, and the maximum is {max}"
-    )];
-    let decision = match most_allowed(state.cx, &state.resolved.target) {
-        None => {
-            let advice = format!(
-                "raise the maximum to {wanted}, if its dependencies can take it: no budget is declared"
-            );
-            Decision::new(Action::RaiseBound, &advice, &evidence)
-        }
-        Some(allowed) if allowed > max => {
-            let new_max = wanted.min(allowed);
-            let advice =
-                format!("raise the maximum to {new_max}, which the declared budget has room for");
-            Decision::new(Action::RaiseBound, &advice, &evidence)
-        }
-        Some(_) => Decision::new(
-            Action::RecalibrateRequests,
-            "give each pod a larger request: the declared budget has no room for more replicas",
-            &evidence,
-        ),
-    };
-    Some(decision)
-}
-
-fn pods_not_at_hand(state: &AutoscalerState, calculation: &Calculation) -> Option<Decision> {
-    let mut lines = Vec::new();
-    for metric in &calculation.metrics {
-        if metric.unchecked {
-            lines.push(format!(
-                "the status has a reading of {}, but its pods or their samples are not at hand",
-                metric.name
-            ));
-        }
-    }
-    if lines.is_empty() || state.current_replicas <= 0 {
-        return None;
-    }
-    Some(Decision::new(
-        Action::FixSignal,
-        "check the selector, or export the pods and their PodMetrics too",
-        &lines,
-    ))
 }

@@ -1,5 +1,6 @@
 //! Puts the parts of a diagnosis together.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::bundle::Bundle;
@@ -32,6 +33,7 @@ pub struct Diagnosis {
     pub pods: Vec<ClassifiedPod>,
     pub steps: Vec<String>,
     pub conditions: Vec<Condition>,
+    pub keda_conditions: Vec<Condition>,
     #[serde(rename = "cycles")]
     pub rescales: Vec<Rescale>,
     pub observations: Vec<String>,
@@ -53,7 +55,14 @@ pub fn diagnose<'a>(
     let decision = decision::decide(&state, &calculation, &symptoms, contradiction.as_ref());
 
     let mut observations = bundle.gaps.clone();
+    if !bundle.forbidden().is_empty() {
+        observations.push(format!(
+            "you may not read: {}",
+            bundle.forbidden().iter().join(", ")
+        ));
+    }
     observations.extend(state.gaps.lines());
+    observations.extend(super::messages::failed_events(&state));
     for metric in &calculation.metrics {
         observations.extend(metric.disagreement_with_status());
     }
@@ -76,6 +85,7 @@ pub fn diagnose<'a>(
         pods: calculation.pods,
         steps: calculation.steps,
         conditions: state.status.conditions,
+        keda_conditions: state.keda_conditions,
         rescales: state.rescales,
         observations,
         contradiction,

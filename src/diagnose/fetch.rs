@@ -7,7 +7,7 @@ use kube::api::ListParams;
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request, Selector};
 use kube::{Client, Resource};
 
-use super::bundle::Bundle;
+use super::bundle::{Bundle, OTHER_NAMESPACES};
 use super::fetch_metrics::{self, MetricRequest};
 use crate::cluster::connection::is_status;
 use crate::cluster::list::{each_page, pages};
@@ -55,19 +55,15 @@ impl<'a> Fetcher<'a> {
                 if self.add_kind(kind, ALL_NAMESPACES).await.is_ok() {
                     continue;
                 }
-                if kind.namespaced {
-                    let gap = format!(
-                        "budget sums leave out the {} of other namespaces",
-                        kind.plural
-                    );
-                    self.bundle.gaps.push(gap);
+                if kind.namespaced && kinds::spending().contains(&kind) {
+                    self.bundle.add_forbidden(OTHER_NAMESPACES);
                 }
             }
             self.add_kind_or_gap(kind, namespace).await;
         }
     }
 
-    /// Adds the pods, their samples, the HPA's events, those of a budget's cuts, and its custom and external metrics.
+    /// Adds the pods, their samples, the events of the HPA and its ScaledObject, those of a budget's cuts, and its custom and external metrics.
     pub async fn add_activity(&mut self, view: &View<'_>, hpa: Typed<'_, Autoscaler>) {
         let id = hpa.id();
         let target = view.scale_target(&hpa.target);
@@ -83,10 +79,12 @@ impl<'a> Fetcher<'a> {
         }
 
         let events = ApiResource::erase::<Event>(&());
-        for fields in [
-            format!("involvedObject.name={},reason!={EVENT_REASON}", id.name),
-            format!("reason={EVENT_REASON}"),
-        ] {
+        let owner = view.generator(hpa).map(|owner| &owner.id().name);
+        let names = [&id.name]
+            .into_iter()
+            .chain(owner.filter(|name| **name != id.name));
+        let own = names.map(|name| format!("involvedObject.name={name},reason!={EVENT_REASON}"));
+        for fields in own.chain([format!("reason={EVENT_REASON}")]) {
             if !self.bundle.is_forbidden(&events.kind) {
                 let params = ListParams::default().fields(&fields);
                 self.add_resource(&events, &id.namespace, &params).await;
@@ -143,7 +141,7 @@ impl<'a> Fetcher<'a> {
     /// `name` is that of the kind or the metric.
     fn add_gap(&mut self, name: &str, what: &str, error: &kube::Error) {
         if is_status(error, 403) {
-            self.bundle.add_forbidden(name);
+            return self.bundle.add_forbidden(name);
         }
         let why = match error {
             kube::Error::Api(status) => status.message.trim().to_owned(),

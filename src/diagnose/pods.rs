@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::bundle::{Bundle, name_of, namespace_of};
+use super::bundle::{Bundle, name_of, namespace_of, time};
 use super::gaps::Gaps;
 use super::samples;
 use super::status::Condition;
@@ -23,6 +23,8 @@ const REVISION_LABELS: [&str; 3] = [
     "controller-revision-hash",
     "rollouts-pod-template-hash",
 ];
+
+const LONGEST_START: Seconds = 600;
 
 pub struct SelectedPod<'a> {
     pub name: &'a str,
@@ -122,10 +124,43 @@ impl<'a> SelectedPod<'a> {
         Some(&*scheduled.message).filter(|message| !message.is_empty())
     }
 
-    /// Why each container that waits does so, such as `CrashLoopBackOff`.
-    pub fn waiting_reasons(&self) -> impl Iterator<Item = &str> {
-        let containers = self.status.get("containerStatuses").items().iter();
-        containers.filter_map(|container| container.at_path("state/waiting/reason").as_str())
+    /// Why a container does not run, such as `CrashLoopBackOff after OOMKilled`. Between two crashes it runs for a moment.
+    pub fn crash(&self, now: Seconds) -> Option<String> {
+        let lists = ["initContainerStatuses", "containerStatuses"];
+        let mut containers = lists.iter().flat_map(|key| self.status.get(key).items());
+        let crash = containers.find_map(|container| {
+            let last = container.at_path("lastState/terminated");
+            let after = last
+                .get("reason")
+                .as_str()
+                .map(|reason| format!(" after {reason}"))
+                .unwrap_or_default();
+            let waiting = container.at_path("state/waiting/reason").to_text();
+            if waiting.contains("BackOff") || waiting.contains("Err") {
+                return Some(format!("is in {waiting}{after}"));
+            }
+            let restarts = container.get("restartCount").int().ok()??;
+            let is_recent = now - time(last.get("finishedAt"))? < LONGEST_START;
+            (restarts >= 3 && is_recent)
+                .then(|| format!("has restarted {restarts} times, lately{after}"))
+        });
+        crash.filter(|_| !self.is_deleted)
+    }
+
+    /// Whether it is young enough not to be ready yet.
+    pub fn may_be_starting(&self, now: Seconds) -> bool {
+        self.created()
+            .is_some_and(|created| now - created <= LONGEST_START)
+    }
+
+    /// Its CPU usage as a share of its request.
+    pub fn cpu_share(&self) -> Option<f64> {
+        let used = samples::of_resource(self.metrics?, "cpu", None)?.value;
+        let request = self
+            .effective_pod()
+            .metric_request("cpu", None)
+            .filter(|it| it.0 > 0)?;
+        Some(used.0 as f64 / request.0 as f64)
     }
 
     pub fn revision(&self) -> Option<&str> {

@@ -184,6 +184,13 @@ fn arithmetic(metric: &Metric, proposal: Proposal, origin: Origin) -> String {
         Origin::MetricsApi => "",
         Origin::HpaStatus => " (from the HPA's status)",
     };
+    if !proposal.ratio.is_finite() {
+        let reading = metric::show(metric, proposal.reading);
+        return format!(
+            "{reading}{origin} with no pods to divide it by asks for {}",
+            proposal.replicas
+        );
+    }
     let filled = match proposal.filled {
         Some((ratio, pods)) => format!(", or {ratio:.2} with all {pods} filled in"),
         None => String::new(),

@@ -4,9 +4,6 @@ use std::collections::BTreeSet;
 
 use super::pods::SelectedPod;
 use super::state::AutoscalerState;
-use crate::model::Seconds;
-
-const LONGEST_START: Seconds = 600;
 
 pub fn find_broken(state: &AutoscalerState) -> Option<String> {
     let newest = newest_revision(&state.pods)?;
@@ -45,14 +42,14 @@ fn problem_of(state: &AutoscalerState, pod: &SelectedPod) -> Option<String> {
     if let Some(missing) = pod.missing_request(&state.hpa, &state.resolved) {
         return Some(missing);
     }
-    let failure = pod
-        .waiting_reasons()
-        .find(|reason| reason.contains("BackOff") || reason.contains("Err"));
-    if let Some(reason) = failure {
-        return Some(format!("pod {} is in {reason}", pod.name));
+    if let Some(crash) = pod.crash(state.now) {
+        return Some(format!("pod {} {crash}", pod.name));
     }
-    let age = state.now - pod.created()?;
-    if pod.is_running() && !pod.is_ready() && age > LONGEST_START {
+    if pod.is_running()
+        && !pod.is_ready()
+        && pod.created().is_some()
+        && !pod.may_be_starting(state.now)
+    {
         return Some(format!(
             "pod {} has not been ready for over 10 minutes",
             pod.name

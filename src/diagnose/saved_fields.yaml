@@ -14,6 +14,7 @@ shared:
   annotations: &annotations
     scaleguard.dev/*:
     autoscaling.*:
+    helm.sh/hook:
     scaledobject.keda.sh/*:
     httpscaledobject.keda.sh/*:
     validations.keda.sh/*:
@@ -51,7 +52,7 @@ shared:
       podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {topologyKey}}
   template: &template {metadata: {labels: *labels, annotations: *annotations}, spec: *pod}
   job: &job {parallelism, template: *template}
-  workloadStatus: &workloadStatus {replicas, conditions: {type, status}}
+  workloadStatus: &workloadStatus {replicas, readyReplicas, conditions: {type, status}}
   scaling: &scaling {stabilizationWindowSeconds, selectPolicy, tolerance, policies: {type, value, periodSeconds}}
   behavior: &behavior {scaleUp: *scaling, scaleDown: *scaling}
   # One metric of an HPA's spec or status, in any version of the API.
@@ -81,7 +82,9 @@ shared:
        value, threshold, targetValue, queryValue, targetQueryValue, targetMetricValue, minMetricValue,
        queueLength, queueDepth, targetQueueSize, targetPipelinesQueueLength, targetWorkflowQueueLength, listLength, streamLength,
        lagThreshold, lagCount, msgBacklogThreshold, unprocessedEventThreshold, subscriptionSize,
-       messageCount, pendingEntriesCount, shardCount, blobCount, targetObjectCount}
+       messageCount, pendingEntriesCount, shardCount, blobCount, targetObjectCount, objectCount, depthThreshold, thresholdValue}
+  containerStatus: &containerStatus
+    {name, restartCount, state: {waiting: {reason}}, lastState: {terminated: {reason, exitCode, finishedAt}}}
   summary: &summary {p5, p50, p95, p99}
   usage: &usage {perPod: *summary, total: *summary, containers: {name, perPod: *summary, total: *summary}}
 
@@ -155,6 +158,7 @@ kinds:
       advanced:
         horizontalPodAutoscalerConfig: {name, behavior: *behavior}
         scalingModifiers: {formula, target, activationTarget, metricType}
+    status: {hpaName, conditions: *conditions}
   ScaledJob:
     spec: {minReplicaCount, maxReplicaCount, pollingInterval, jobTargetRef: *job, triggers: *triggers}
   HTTPScaledObject:
@@ -169,7 +173,7 @@ kinds:
   CronJob: {spec: {jobTemplate: {spec: *job}}}
   Pod:
     spec: *pod
-    status: {phase, startTime, conditions: *conditions, containerStatuses: {name, state: {waiting: {reason}}}}
+    status: {phase, startTime, conditions: *conditions, containerStatuses: *containerStatus, initContainerStatuses: *containerStatus}
   Event:
     {involvedObject: *reference, regarding: *reference, reason, message, note, count, deprecatedCount, eventTime,
      firstTimestamp, lastTimestamp, deprecatedFirstTimestamp, deprecatedLastTimestamp}
@@ -202,5 +206,6 @@ kinds:
       defaultPerReplica:
       shares: {namespaces, capacity}
       consumers: {apiGroup, kind, namespace, name, perReplica, perReplicaFrom}
+    status: {claimed}
   WorkloadUsage:
     spec: {targetRef: *reference, from, to, samples, cpu: *usage, memory: *usage}

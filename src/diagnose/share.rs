@@ -78,9 +78,10 @@ fn is_relevant(document: &Value, autoscaler: Typed<Autoscaler>, consumers: &BTre
         // The events of other objects may quote anything, such as a probe's output.
         Some("Event") => {
             let event = Event(document);
-            let is_of_an_hpa = event.object().get("kind").to_text() == kinds::HPA.name;
+            let kind = event.object().get("kind").to_text();
+            let is_of_an_autoscaler = kind == kinds::HPA.name || kind == kinds::SCALED_OBJECT.name;
             return namespace_of(document) == namespace
-                && (is_of_an_hpa || event.reason() == EVENT_REASON);
+                && (is_of_an_autoscaler || event.reason() == EVENT_REASON);
         }
         Some("Status") => return true,
         _ => {}
@@ -111,6 +112,24 @@ fn is_a_sample(document: &Value) -> bool {
     !has("spec") && (has("timestamp") || has("metricName"))
 }
 
+/// KEDA quotes the address that it could not reach, with its password.
+fn redact_messages(value: &mut Json) {
+    match value {
+        Json::Array(items) => items.iter_mut().for_each(redact_messages),
+        Json::Object(fields) => {
+            for (key, field) in fields {
+                match field {
+                    Json::String(text) if key == "message" || key == "note" => {
+                        *text = crate::redact::without_credentials(text)
+                    }
+                    other => redact_messages(other),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 fn saved(document: &Value) -> Json {
     let own_fields = match SAVED_FIELDS["kinds"].get(document.get("kind").to_text().as_str()) {
         Some(fields) => fields,
@@ -126,6 +145,8 @@ fn saved(document: &Value) -> Json {
             }
         }
     }
+
+    redact_messages(&mut copy);
 
     // This annotation is a copy of the whole manifest, and only its replicas matter.
     let last_applied = whole["metadata"]["annotations"][LAST_APPLIED].as_str();
@@ -177,9 +198,12 @@ mod tests {
         let listed = SAVED_FIELDS["shared"]["triggers"]["metadata"]
             .as_object()
             .unwrap();
-        for scaler in scalers::names().filter_map(scalers::described) {
-            for key in scaler.threshold_keys.iter().chain(scaler.activation_keys) {
-                assert!(entry_for(key, listed).is_some(), "{key} of {}", scaler.name);
+        for name in scalers::names() {
+            let Some(scaler) = scalers::described(name) else {
+                continue;
+            };
+            for key in scaler.threshold.iter().chain(&scaler.activation) {
+                assert!(entry_for(key, listed).is_some(), "{key} of {name}");
             }
         }
         for key in scalers::ADDRESS_KEYS {

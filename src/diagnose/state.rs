@@ -6,7 +6,7 @@ use super::bundle::Bundle;
 use super::gaps::Gaps;
 use super::pods::{self, SelectedPod};
 use super::rescales::{self, Rescale};
-use super::status::HpaStatus;
+use super::status::{Condition, HpaStatus};
 use crate::document::Value;
 use crate::index::{IndexKey, View};
 use crate::model::autoscaler::{Autoscaler, Metric, Source};
@@ -23,6 +23,9 @@ pub struct AutoscalerState<'a> {
     /// The HPA that acts, which for a ScaledObject is the one that it generates.
     pub hpa: Typed<'a, Autoscaler>,
     pub status: HpaStatus,
+    pub scaled_object: Option<Typed<'a, Autoscaler>>,
+    /// Those of the ScaledObject.
+    pub keda_conditions: Vec<Condition>,
     /// Oldest first.
     pub rescales: Vec<Rescale>,
     /// When the HPA's spec last changed, as far as its metadata tells.
@@ -53,7 +56,19 @@ impl<'a> AutoscalerState<'a> {
     ) -> AutoscalerState<'a> {
         let mut gaps = Gaps::default();
         let hpa = acting_hpa(cx.view, autoscaler);
-        let status = HpaStatus::read(bundle.document(hpa.id()), &mut gaps);
+        let mut status = HpaStatus::read(bundle.document(hpa.id()), &mut gaps);
+        // A ScaledObject whose HPA is not at hand stands in for it, and has conditions of its own.
+        if hpa.keda().is_some() {
+            status.conditions.clear();
+        }
+
+        let scaled_object = cx
+            .view
+            .generator(hpa)
+            .or(Some(autoscaler))
+            .filter(|it| it.keda().is_some());
+        let keda_conditions =
+            scaled_object.map(|it| HpaStatus::read(bundle.document(it.id()), &mut gaps).conditions);
 
         let resolved = cx.resolve(&autoscaler.target);
         let spec_replicas = resolved.target.object.and_then(|object| object.replicas());
@@ -75,10 +90,18 @@ impl<'a> AutoscalerState<'a> {
             resolved,
             hpa,
             status,
+            scaled_object,
+            keda_conditions: keda_conditions.unwrap_or_default(),
             current_replicas,
             running_replicas: status_replicas.unwrap_or(current_replicas),
             gaps,
         }
+    }
+
+    /// `None` if it is absent or Unknown.
+    pub fn keda_condition(&self, type_: &str) -> Option<bool> {
+        let condition = self.keda_conditions.iter().find(|it| it.type_ == type_)?;
+        (condition.is_true() || condition.is_false()).then(|| condition.is_true())
     }
 
     /// The rescales that the present spec made. One outside its bounds was made by another, even where no managed field says so.

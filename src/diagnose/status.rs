@@ -6,8 +6,8 @@ use super::gaps::Gaps;
 use crate::document::Value;
 use crate::model::Replicas;
 use crate::model::autoscaler::{Metric, Source, Target};
+use crate::model::failure::quoted;
 use crate::model::quantity::Milli;
-use crate::redact;
 use crate::text::Text;
 
 pub struct HpaStatus {
@@ -112,7 +112,7 @@ impl Condition {
             status: text("status"),
             meaning: meaning(&text("reason")),
             reason: text("reason"),
-            message: redact::without_credentials(&text("message")),
+            message: quoted(&text("message")),
         }
     }
 

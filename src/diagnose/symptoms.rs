@@ -2,7 +2,7 @@
 
 use super::pods::SelectedPod;
 use super::state::AutoscalerState;
-use super::{flapping, rollout, writers};
+use super::{flapping, pod_health, rollout, writers};
 use crate::report::Entry;
 use crate::rules::finding::Severity;
 use crate::rules::{About, described};
@@ -13,6 +13,7 @@ const MOST_MISSING_REQUESTS: usize = 5;
 pub struct Symptoms {
     pub second_writers: Vec<String>,
     pub broken_rollout: Option<String>,
+    pub crashing_pods: Option<String>,
     pub missing_requests: Vec<String>,
     pub unschedulable_pods: Option<String>,
     /// Those that the scheduler has not refused.
@@ -45,6 +46,7 @@ impl Symptoms {
         Symptoms {
             second_writers,
             broken_rollout: rollout::find_broken(state),
+            crashing_pods: pod_health::crashing(state),
             missing_requests: missing_requests.collect(),
             unschedulable_pods: describe_pending(&unschedulable),
             pending_pods: describe_pending(&pending),
@@ -63,6 +65,7 @@ impl Symptoms {
     pub fn observations(&self) -> Vec<String> {
         let mut lines = self.second_writers.clone();
         lines.extend(self.broken_rollout.clone());
+        lines.extend(self.crashing_pods.clone());
         lines.extend(self.missing_requests.clone());
         lines.extend(self.unschedulable_pods.clone());
         lines.extend(self.pending_pods.clone());

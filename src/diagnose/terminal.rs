@@ -113,6 +113,16 @@ fn conditions(diagnosis: &Diagnosis) -> Vec<String> {
             "{}={} ({}): {}",
             condition.type_, condition.status, condition.reason, condition.meaning
         ));
+        if !condition.message.is_empty() {
+            lines.push(format!("  \"{}\"", condition.message));
+        }
+    }
+    for condition in &diagnosis.keda_conditions {
+        let line = format!(
+            "KEDA: {}={} ({}) {}",
+            condition.type_, condition.status, condition.reason, condition.message
+        );
+        lines.push(line.trim_end().into());
     }
     lines
 }

@@ -35,7 +35,10 @@ pub enum IndexKey {
         label: Label,
     },
     /// Workloads whose pods carry this label. The empty label holds them all.
-    Labelled { namespace: Text, label: Label },
+    Labelled {
+        namespace: Text,
+        label: Label,
+    },
     /// Workloads that this object controls.
     OwnedBy(Id),
     /// Autoscalers that this object controls, such as the HPA of a ScaledObject.
@@ -58,10 +61,16 @@ pub enum IndexKey {
     Generating(Id),
     /// KafkaTopics that have this name in Kafka.
     Topic(Text),
+    /// ConfigMaps with the rules of prometheus-adapter.
+    Adapters,
+    DatadogMetrics,
     /// Signs of a node autoscaler.
     AddingNodes,
     /// Objects of one kind in a namespace. Cluster-scoped kinds have the empty namespace.
-    All { kind: Text, namespace: Text },
+    All {
+        kind: Text,
+        namespace: Text,
+    },
 }
 
 /// Every key of `object` apart from [`IndexKey::Selecting`].
@@ -118,6 +127,10 @@ pub fn of(object: &Object) -> Vec<IndexKey> {
                 keys.push(IndexKey::Generating(hpa));
             }
         }
+        Spec::ConfigMap(config_map) if config_map.adapter.0.is_some() => {
+            keys.push(IndexKey::Adapters)
+        }
+        Spec::DatadogMetric(_) => keys.push(IndexKey::DatadogMetrics),
         Spec::KafkaTopic(topic) => keys.push(IndexKey::Topic(topic.name.clone())),
         Spec::RemovedClaim(claim) => keys.push(IndexKey::Claiming(claim.budget.clone())),
         Spec::NodeAutoscaler => keys.push(IndexKey::AddingNodes),

@@ -5,6 +5,7 @@ use std::fmt;
 use jsonptr::PointerBuf;
 
 use super::edit::Edit;
+use super::failure::Failure;
 use super::field::{self, FieldPath};
 use super::id::Id;
 use super::ignored_in_eq::IgnoredInEq;
@@ -28,6 +29,8 @@ pub struct Autoscaler {
     pub window_at: Option<FieldPath>,
     pub kind: AutoscalerKind,
     pub errors: Vec<SpecError>,
+    /// What its status says. The webhook's cache does not keep this up to date.
+    pub failure: IgnoredInEq<Option<Box<Failure>>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +62,10 @@ pub struct Keda {
     /// How long no trigger must be active before the last pods go.
     pub cooldown: Seconds,
     pub cooldown_at: FieldPath,
+    /// How long after its creation a workload that was never active may go to zero.
+    pub initial_cooldown: Seconds,
+    /// `paused-scale-out`, which also keeps it from waking.
+    pub scale_out_paused: bool,
     /// The existing HPA that this ScaledObject takes over.
     pub takes_over: Option<Text>,
     /// KEDA has deleted its HPA and leaves the replicas alone.

@@ -1,6 +1,7 @@
 //! Where a container's environment variables come from.
 
 use super::ignored_in_eq::IgnoredInEq;
+use super::metric_source::Adapter;
 use super::pool_names::is_part_of_a_pool;
 use super::setting::Setting;
 use crate::text::Text;
@@ -44,6 +45,7 @@ pub struct Import {
 pub struct ConfigMap {
     pub data: Vec<(Text, Setting)>,
     pub complete_for: CompleteFor,
+    pub adapter: IgnoredInEq<Option<Box<Adapter>>>,
 }
 
 fn is_outside(complete_for: &CompleteFor, name: &str) -> bool {

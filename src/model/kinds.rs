@@ -37,6 +37,8 @@ pub enum Decoder {
     Service,
     VolumeClaim,
     KafkaTopic,
+    Authentication,
+    DatadogMetric,
     /// It is not in [`ALL`], and is decoded as any unknown kind is.
     Other,
 }
@@ -106,6 +108,9 @@ table! {
     SERVICE:                "",                                  "v1",       "Service",                 "services",                 true,      Service,          ForReferences, false;
     VOLUME_CLAIM:           "",                                  "v1",       "PersistentVolumeClaim",   "persistentvolumeclaims",   true,      VolumeClaim,      ForReferences, false;
     KAFKA_TOPIC:            "kafka.strimzi.io",                  "v1",       "KafkaTopic",              "kafkatopics",              true,      KafkaTopic,       ForReferences, false;
+    AUTHENTICATION:         "keda.sh",                           "v1alpha1", "TriggerAuthentication",   "triggerauthentications",   true,      Authentication,   ForReferences, false;
+    CLUSTER_AUTHENTICATION: "keda.sh",                           "v1alpha1", "ClusterTriggerAuthentication", "clustertriggerauthentications", false, Authentication, ForReferences, false;
+    DATADOG_METRIC:         "datadoghq.com",                     "v1alpha1", "DatadogMetric",           "datadogmetrics",           true,      DatadogMetric,    ForReferences, false;
     CNPG_CLUSTER:           "postgresql.cnpg.io",                "v1",       "Cluster",                 "clusters",                 true,      Other,            Never,         false;
     CNPG_POOLER:            "postgresql.cnpg.io",                "v1",       "Pooler",                  "poolers",                  true,      Other,            Never,         false;
     ZALANDO_CLUSTER:        "acid.zalan.do",                     "v1",       "postgresql",              "postgresqls",              true,      Other,            Never,         false;
@@ -150,6 +155,9 @@ pub const ALL: &[&Kind] = &[
     &SERVICE,
     &VOLUME_CLAIM,
     &KAFKA_TOPIC,
+    &AUTHENTICATION,
+    &CLUSTER_AUTHENTICATION,
+    &DATADOG_METRIC,
 ];
 
 /// The kinds that show a database's limit, or the way to it. Only `audit` and `budgets --discover` read them from a cluster.

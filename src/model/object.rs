@@ -10,12 +10,15 @@ use super::canary::Canary;
 use super::declarations::Declarations;
 use super::effective_pod::LimitRange;
 use super::env::ConfigMap;
+use super::failure::Failure;
 use super::field::FieldPath;
 use super::http_scaler::HttpScaler;
 use super::id::Id;
 use super::ignored_in_eq::IgnoredInEq;
+use super::keda::authentication::Authentication;
 use super::keda::trigger::Triggers;
 use super::kinds;
+use super::metric_source::DatadogMetric;
 use super::namespace::{DisruptionBudget, Quota};
 use super::referenced::{KafkaTopic, Service, VolumeClaim};
 use super::release::Membership;
@@ -71,6 +74,8 @@ pub enum Spec {
     Service(Box<Service>),
     VolumeClaim(VolumeClaim),
     KafkaTopic(Box<KafkaTopic>),
+    Authentication(Box<Authentication>),
+    DatadogMetric(Box<DatadogMetric>),
     CustomResource(Box<CustomResource>),
     LimitRange(Box<LimitRange>),
     Namespace(Box<Namespace>),
@@ -98,6 +103,8 @@ pub struct Namespace {
 #[derive(Clone, Debug, PartialEq)]
 pub struct MetricsApi {
     pub available: bool,
+    /// The Service that answers for it, as `NAMESPACE/NAME`.
+    pub service: Text,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -168,6 +175,8 @@ variants!(
     Service,
     VolumeClaim,
     KafkaTopic,
+    Authentication,
+    DatadogMetric,
     Workload,
     CustomResource,
     LimitRange,
@@ -222,7 +231,12 @@ impl Object {
     pub fn is_only_referenced(&self) -> bool {
         matches!(
             self.spec,
-            Spec::ConfigMap(_) | Spec::Service(_) | Spec::VolumeClaim(_) | Spec::KafkaTopic(_)
+            Spec::ConfigMap(_)
+                | Spec::Service(_)
+                | Spec::VolumeClaim(_)
+                | Spec::KafkaTopic(_)
+                | Spec::Authentication(_)
+                | Spec::DatadogMetric(_)
         )
     }
 
@@ -233,6 +247,10 @@ impl Object {
             Spec::Workload(workload) => workload.triggers.as_deref(),
             _ => None,
         }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        Autoscaler::pick(&self.spec)?.failure.0.as_deref()
     }
 
     /// What the API server or KEDA would refuse in it.

@@ -18,6 +18,9 @@ pub const UNKNOWN_FIELD: &str = "is not a known field";
 /// The `problem` of a [`SpecError`] for a field that is absent or empty.
 pub const MISSING_FIELD: &str = "is required";
 
+/// The `problem` of a [`SpecError`] for a field of the spec that stands in a trigger's metadata.
+pub const IGNORED_HERE: &str = "is no setting of the scaler, so it has no effect here";
+
 impl SpecError {
     /// A finding with this subject stays the same finding when a list is reordered.
     pub fn path_without_indexes(&self) -> String {

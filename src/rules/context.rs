@@ -33,6 +33,8 @@ pub struct Environment {
     pub forbidden_kinds: Vec<&'static Kind>,
     /// Whether only one namespace could be read, so that a budget may have more consumers than are known.
     pub lacks_other_namespaces: bool,
+    /// Whether the autoscalers come with their present status, as in an audit and not at admission.
+    pub has_statuses: bool,
     /// That of the live cluster.
     pub kubernetes_version: Option<MinorVersion>,
     /// Capacity that other admitted writes hold.
@@ -54,6 +56,7 @@ impl Environment {
             live_kinds: None,
             forbidden_kinds: Vec::new(),
             lacks_other_namespaces: false,
+            has_statuses: false,
             kubernetes_version: None,
             reserved: Reserved::default(),
             manually_scaled: None,

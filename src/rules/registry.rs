@@ -58,6 +58,8 @@ pub static BUILT_IN: &[&Rule] = &[
     &workload_ref_running::RULE,
     &memory_never_scales_down::RULE,
     &autoscaling_values_unused::RULE,
+    &metric_not_served::RULE,
+    &autoscaler_failing::RULE,
     &feature_unavailable::RULE,
     &scale_down_undrained::RULE,
 ];

@@ -10,6 +10,7 @@ use tokio::sync::watch;
 
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
+use crate::admission::state::ClusterState;
 use crate::budgets::summary::Clock;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
@@ -140,12 +141,13 @@ async fn report_kind(client: &HedgedClient, is_wanted: bool) -> Option<&'static 
 
 /// Judges a copy of the cache, so that no watch or review waits. Also gives each namespace's report, if those are wanted.
 fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Value>) {
-    let objects: Vec<_> = reviewer
+    let objects = reviewer
         .cache
-        .with_state(|state| state.index.objects().cloned().collect());
-    let environment = reviewer
+        .with_state(ClusterState::objects_with_statuses);
+    let mut environment = reviewer
         .cache
         .with_state(|state| state.environment(reviewer.cache.now()));
+    environment.has_statuses = true;
     let mut policy = Policy::clone(&reviewer.policy()).with_baseline(Baseline::default());
     policy.force_mode(Mode::Enforce);
     let checker = Checker {

@@ -8,7 +8,10 @@ pub struct Operator<'a> {
     workload: &'a SimulatedWorkload,
     polling_interval: Seconds,
     cooldown: Seconds,
-    last_active: Seconds,
+    initial_cooldown: Seconds,
+    may_wake: bool,
+    /// `None` while no trigger has ever been active.
+    last_active: Option<Seconds>,
 }
 
 impl<'a> Operator<'a> {
@@ -19,12 +22,14 @@ impl<'a> Operator<'a> {
             workload,
             polling_interval: keda.polling_interval,
             cooldown: keda.cooldown,
-            last_active: 0,
+            initial_cooldown: keda.initial_cooldown,
+            may_wake: !keda.scale_out_paused,
+            last_active: None,
         })
     }
 
     /// Whether a trigger is above its activation value. `None` if none is, and one cannot be read.
-    pub fn is_active(&self, pods: &SimulatedPods) -> Option<bool> {
+    fn is_active(&self, pods: &SimulatedPods) -> Option<bool> {
         let mut is_active = Some(false);
         for (position, metric) in self.workload.metrics.iter().enumerate() {
             let Some(activation) = metric.activation else {
@@ -40,6 +45,15 @@ impl<'a> Operator<'a> {
         is_active
     }
 
+    /// Whether a replay that starts now finds the workload at zero.
+    pub fn starts_at_zero(&self, pods: &SimulatedPods) -> bool {
+        self.initial_cooldown == 0 && self.is_active(pods) == Some(false)
+    }
+
+    pub fn was_active_at(&mut self, second: Seconds) {
+        self.last_active = Some(second);
+    }
+
     pub fn next_poll(&self, now: Seconds) -> Seconds {
         (now / self.polling_interval + 1) * self.polling_interval
     }
@@ -50,10 +64,14 @@ impl<'a> Operator<'a> {
             return None;
         }
         if self.is_active(pods)? {
-            self.last_active = now;
-            return (pods.replicas() == 0).then_some(self.workload.autoscaler.min);
+            self.last_active = Some(now);
+            return (pods.replicas() == 0 && self.may_wake).then_some(self.workload.autoscaler.min);
         }
         // Real polls lie a little more than an interval apart, so a cooldown that ends exactly at one is over.
-        (now - self.last_active >= self.cooldown).then_some(0)
+        let is_over = match self.last_active {
+            Some(last) => now - last >= self.cooldown,
+            None => now >= self.initial_cooldown,
+        };
+        is_over.then_some(0)
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::activation::Operator;
 use super::load::Load;
 use super::pods::{LONG_AGO, SimulatedPods};
-use super::workload::SimulatedWorkload;
+use super::workload::{MOST_PODS, SimulatedWorkload};
 use crate::hpa::controller::Controller;
 use crate::hpa::proposal::winner;
 use crate::model::{Replicas, Seconds};
@@ -91,21 +91,26 @@ fn run(workload: &SimulatedWorkload, load: &Load, keeps_timeline: bool) -> Run {
         .real_replicas_at(0)
         .filter(|real| *real > 0)
         .map(|real| controller.bounded(real));
-    let initial = workload
-        .options
-        .initial_replicas
+    let paused_at = workload
+        .autoscaler
+        .keda()
+        .and_then(|keda| keda.paused_replicas);
+    let initial = paused_at
+        .map(|replicas| replicas.clamp(0, MOST_PODS))
+        .or(workload.options.initial_replicas)
         .or(really)
         .unwrap_or_else(|| {
-            if keda
-                .as_ref()
-                .is_some_and(|keda| keda.is_active(&pods) == Some(false))
-            {
+            if keda.as_ref().is_some_and(|keda| keda.starts_at_zero(&pods)) {
                 return 0;
             }
             let needed = (pods.demand(0).amount / main.at_target).ceil() as Replicas;
             controller.bounded(workload.granted(0, needed))
         });
     pods.resize(initial, LONG_AGO);
+    // Pods that really ran are there because a trigger was active.
+    if let Some(keda) = keda.as_mut().filter(|_| really.is_some()) {
+        keda.was_active_at(0);
+    }
 
     let mut run = Run {
         load: load.name.clone(),
@@ -140,7 +145,7 @@ fn run(workload: &SimulatedWorkload, load: &Load, keeps_timeline: bool) -> Run {
             let decision = controller.sync(now, before, winner(&proposals, before));
             // The controller does not learn of a cut, and books the whole step against its rate policies.
             let replicas = workload.granted(before, decision.replicas);
-            if replicas != before {
+            if replicas != before && !workload.is_paused() {
                 pods.resize(replicas, now);
                 // The new count holds from the next second on.
                 next = now + 1;

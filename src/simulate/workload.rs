@@ -174,7 +174,13 @@ impl SimulatedWorkload {
     pub fn keda_to_zero(&self) -> Option<&Keda> {
         self.autoscaler
             .keda()
-            .filter(|keda| keda.triggers.reaches_zero)
+            .filter(|keda| keda.triggers.reaches_zero && !self.is_paused())
+    }
+
+    /// Under either of KEDA's pause annotations, the replicas do not move.
+    pub fn is_paused(&self) -> bool {
+        let keda = self.autoscaler.keda();
+        keda.is_some_and(|keda| keda.paused || keda.paused_replicas.is_some())
     }
 
     /// The assumptions as a report lists them.
@@ -245,6 +251,18 @@ impl SimulatedWorkload {
 fn keda_assumptions(keda: &Keda) -> Vec<String> {
     let triggers = &keda.triggers;
     let mut lines = Vec::new();
+    if keda.paused || keda.paused_replicas.is_some() {
+        return vec!["The ScaledObject is paused, so the replicas do not move.".into()];
+    }
+    if triggers.reaches_zero && keda.scale_out_paused {
+        lines.push("Scale-out is paused, so at zero it stays there.".into());
+    }
+    if triggers.reaches_zero && keda.initial_cooldown > 0 {
+        lines.push(format!(
+            "The ScaledObject is new, and waits {} s before its first step to zero.",
+            keda.initial_cooldown
+        ));
+    }
     if triggers.reaches_zero {
         lines.push(format!(
             "KEDA polls every {} s, wakes the workload when a trigger is above its activation value, and stops it {} s after the last such poll.",

@@ -132,9 +132,9 @@ impl Case {
         let prometheus = "type: prometheus, metadata: {serverAddress: 'http://a.b', threshold: '5'";
         let triggers = [
             "type: kafka, metadata: {bootstrapServers: a.b, consumerGroup: c, topic: orders}".into(),
-            "type: redis, metricType: Value, metadata: {address: a.b, listName: c}".into(),
+            "type: redis, metricType: Value, metadata: {address: 'a.b:1', listName: c}".into(),
             "type: redis, metadata: {address: 'cache:6379', listName: c, activationListLength: '1'}".into(),
-            "type: redis, metadata: {address: a.b, listName: c, listLength: 5}".into(),
+            "type: redis, metadata: {address: 'a.b:1', listName: c, listLength: 5}".into(),
             format!("{prometheus}, query: avg(busy)}}"),
             format!("{prometheus}, query: 'sum(busy{{app=\"api\"}})'}}"),
         ];

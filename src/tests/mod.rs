@@ -11,6 +11,7 @@ mod failures;
 mod fake_cluster;
 mod interleavings;
 mod journal_format;
+mod keda_outcomes;
 mod kept_values;
 mod layers;
 mod ledger;

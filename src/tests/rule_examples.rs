@@ -69,6 +69,7 @@ fn fires(rule: &Rule, heading: &str) -> bool {
         .find(|object| matches!(&object.spec, Spec::Workload(workload) if workload.pinned));
     let environment = Environment {
         live_kinds: Some(kinds::ALL.into()),
+        has_statuses: true,
         kubernetes_version: Some(MinorVersion(34)),
         manually_scaled: manually_scaled.map(|object| object.meta.id.clone()),
         ..Environment::offline(jiff::Timestamp::now())

@@ -389,7 +389,7 @@ fn the_recommended_policy_denies_only_new_faults_that_are_certain() {
     const INVALID: &str = "keda-invalid";
     const AT_ZERO: &str = "target-at-zero";
     const HPA_NAME: &str = "/spec/advanced/horizontalPodAutoscalerConfig/name";
-    let queue = redis("address: a.b");
+    let queue = redis("address: 'a.b:1'");
     let broken = redis("listLength: '5'");
     let applied = |replicas: i32| {
         let manifest = json!({"spec": {"replicas": replicas}}).to_string();

@@ -32,12 +32,15 @@ use crate::model::declarations::{AnnotationError, Declarations, Ignore};
 use crate::model::edit::Edit;
 use crate::model::effective_pod::LimitRange;
 use crate::model::env::{ConfigMap, Env, Import, KeyRef, ValueFrom};
+use crate::model::failure::Failure;
 use crate::model::field::FieldPath;
 use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
 use crate::model::ignored_in_eq::IgnoredInEq;
+use crate::model::keda::authentication::{Authentication, AuthenticationRef, Need};
 use crate::model::keda::promql::{Query, SeriesSelector};
 use crate::model::keda::trigger::{Detail, Formula, MetricType, Trigger, Triggers};
+use crate::model::metric_source::{Adapter, DatadogMetric};
 use crate::model::namespace::{DisruptionBudget, Quota};
 use crate::model::object::{Meta, MetricsApi, Namespace, Object, Origin, Spec};
 use crate::model::pod::{Container, MountedClaim, Pod, Resources, Role};
@@ -156,6 +159,8 @@ stored! {
     enum Spec {
         Autoscaler(Box<Autoscaler>), HttpScaler(Box<HttpScaler>), Workload(Box<Workload>), ConfigMap(Box<ConfigMap>),
         Budget(Box<Budget>), Vpa(Box<Vpa>), Canary(Box<Canary>),
+        #[serde(skip)] Authentication(Box<Authentication>),
+        #[serde(skip)] DatadogMetric(Box<DatadogMetric>),
         #[serde(skip)] CustomResource(Box<CustomResource>),
         #[serde(skip)] DisruptionBudget(Box<DisruptionBudget>),
         #[serde(skip)] KafkaTopic(Box<KafkaTopic>),
@@ -246,7 +251,11 @@ stored! {
     enum ValueFrom { Value(Setting), ConfigMap(Box<KeyRef>), Secret(Box<KeyRef>) }
     struct KeyRef { name: Text, key: Text, is_optional: bool }
     struct Import { name: Text, prefix: Text, is_secret: bool, #[serde(default)] is_optional: bool }
-    struct ConfigMap { data: Vec<(Text, Setting)>, #[serde(default)] complete_for: IgnoredInEq<Option<Vec<Text>>> }
+    struct ConfigMap {
+        data: Vec<(Text, Setting)>,
+        #[serde(default)] complete_for: IgnoredInEq<Option<Vec<Text>>>,
+        #[serde(skip)] adapter: IgnoredInEq<Option<Box<Adapter>>>,
+    }
     enum Setting { Number(i64), Expanded(Box<Text>), NotKept, Connection(Box<Connection>), Unknown, Text }
     struct Connection { hosts: Vec<Text>, has_database_scheme: Option<bool>, pool: Option<i64> }
 }
@@ -256,6 +265,7 @@ stored! {
     struct Autoscaler {
         target: Id, min: i64, max: i64, min_at: FieldPath, max_at: FieldPath, metrics: Vec<Metric>, behavior: Option<Box<Behavior>>,
         window_at: Option<FieldPath>, kind: AutoscalerKind, errors: Vec<SpecError>,
+        #[serde(skip)] failure: IgnoredInEq<Option<Box<Failure>>>,
     }
     enum AutoscalerKind {
         Hpa { shared_with_keda: bool, tolerance_was_dropped: bool, #[serde(skip)] conversion: IgnoredInEq<Option<Box<Conversion>>> },
@@ -279,6 +289,8 @@ stored! {
         paused: bool, idles: bool, scale_in_paused: bool, paused_replicas: Option<i64>,
         #[serde(default)] restores_original: bool,
         #[serde(default)] status: KedaStatus,
+        #[serde(default, skip_serializing_if = "is_default")] initial_cooldown: i64,
+        #[serde(default, skip_serializing_if = "is_default")] scale_out_paused: bool,
     }
     struct KedaStatus { hpa_name: Option<Text>, original_replicas: Option<i64> }
     struct Triggers {
@@ -289,7 +301,10 @@ stored! {
     struct Trigger {
         index: usize, scaler: Text, metric_type: MetricType, threshold: Option<f64>, activation: f64, activation_key: Option<Text>,
         reading: Reading, hosts: Vec<(Text, Text)>, variables: Vec<(Text, Option<Text>)>, ignored_keys: Vec<(Text, Text)>, detail: Detail,
+        #[serde(default, skip_serializing_if = "is_default")] authentication: Option<AuthenticationRef>,
     }
+    struct AuthenticationRef { name: Text, is_cluster_wide: bool, needs: Vec<Need> }
+    struct Need { given: Vec<Text>, one_of: Vec<Text>, problem: Text, help: Text }
     enum MetricType { AverageValue, Value }
     enum Reading { Backlog, Replicas, Average, Quantile, Ratio, Unknown }
     enum Detail { None, Prometheus(Result<Query, Text>), Kafka { topics: Vec<Text>, allows_idle_consumers: bool }, Pods(Labels) }
@@ -304,6 +319,10 @@ stored! {
     struct Vpa { target: Id, active: bool, policies: Vec<ContainerPolicy> }
     struct ContainerPolicy { container: Text, controls: Vec<Text>, has_maximum: bool, keeps_limits: bool }
     struct Canary { target: Id, primary_max: Option<i64>, primary_max_at: FieldPath }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn no_minimum() -> FieldPath {

@@ -2,7 +2,8 @@
 
 use super::common::{Provenance, has_condition, reference};
 use super::{
-    budget, ecosystem, env, hpa, keda, namespace, referenced, release, scheduling, usage, workload,
+    budget, ecosystem, env, hpa, keda, metric_sources, namespace, referenced, release, scheduling,
+    usage, workload,
 };
 use crate::document::{Read, Value};
 use crate::model::declarations::Declarations;
@@ -135,12 +136,13 @@ fn referenced_object(
 ) -> Option<Object> {
     let metadata = root.get("metadata");
     metadata.get("name").as_str()?;
-    id.namespace = metadata
-        .get("namespace")
-        .as_str()
-        .filter(|own| !own.is_empty())
-        .unwrap_or(namespace)
-        .into();
+    if kind.namespaced {
+        let own = metadata
+            .get("namespace")
+            .as_str()
+            .filter(|own| !own.is_empty());
+        id.namespace = own.unwrap_or(namespace).into();
+    }
     let spec = spec_of(kind, api_version, root, &id, provenance).ok()??;
     let meta = Meta {
         id,
@@ -190,12 +192,20 @@ fn spec_of<'a>(
         Decoder::Node => Spec::Node(Box::new(scheduling::node(root)?)),
         Decoder::MetricsApi => Spec::MetricsApi(MetricsApi {
             available: has_condition(root, "Available"),
+            service: ["namespace", "name"]
+                .map(|key| root.at(&["spec", "service", key]).to_text())
+                .join("/")
+                .into(),
         }),
         Decoder::NodeAutoscaler => Spec::NodeAutoscaler,
         Decoder::ConfigMap => Spec::ConfigMap(Box::new(env::config_map(root))),
         Decoder::Service => Spec::Service(Box::new(referenced::service(root))),
         Decoder::VolumeClaim => return Ok(referenced::volume_claim(root).map(Spec::VolumeClaim)),
         Decoder::KafkaTopic => Spec::KafkaTopic(Box::new(referenced::kafka_topic(root, id))),
+        Decoder::Authentication => Spec::Authentication(Box::new(referenced::authentication(root))),
+        Decoder::DatadogMetric => {
+            Spec::DatadogMetric(Box::new(metric_sources::datadog_metric(root)))
+        }
         Decoder::Other => return Ok(None),
     };
     Ok(Some(spec))

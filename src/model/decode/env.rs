@@ -2,6 +2,7 @@
 
 use crate::document::Value;
 use crate::model::env::{CompleteFor, ConfigMap, Env, Import, KeyRef, ValueFrom};
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::setting::Setting;
 use crate::text::Text;
 
@@ -68,6 +69,7 @@ pub fn config_map(root: &Value) -> ConfigMap {
     ConfigMap {
         data,
         complete_for: CompleteFor::default(),
+        adapter: IgnoredInEq(super::metric_sources::adapter(root).map(Box::new)),
     }
 }
 

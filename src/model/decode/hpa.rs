@@ -8,6 +8,7 @@ use super::{behavior, hpa_annotations, hpa_conversion};
 use crate::document::{Read, Value};
 use crate::model::autoscaler::{Autoscaler, AutoscalerKind, Conversion, Metric, Source, Target};
 use crate::model::edit::Edit;
+use crate::model::failure::Failure;
 use crate::model::field::{self, FieldPath};
 use crate::model::id::Id;
 use crate::model::ignored_in_eq::IgnoredInEq;
@@ -96,6 +97,7 @@ pub fn decode<'a>(
     let conversion = conversion(root, api_version);
     let ownership = annotations.get("validations.keda.sh/hpa-ownership");
     Ok(Autoscaler {
+        failure: IgnoredInEq(Failure::read(root).map(Box::new)),
         target,
         min,
         max,

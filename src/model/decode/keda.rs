@@ -10,9 +10,11 @@ use crate::model::autoscaler::{
     Autoscaler, AutoscalerKind, Keda, KedaStatus, Metric, PAUSED_REPLICAS, RESTORES_ORIGINAL,
     Select, Source,
 };
+use crate::model::failure::Failure;
 use crate::model::field::FieldPath;
 use crate::model::http_scaler::HttpScaler;
 use crate::model::id::Id;
+use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::keda::trigger::Triggers;
 use crate::model::kinds;
 use crate::model::units::{Replicas, Seconds};
@@ -50,7 +52,8 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
         scale_in_paused = down.select != Select::Disabled;
         down.select = Select::Disabled;
     }
-    if is_on(annotations.get("autoscaling.keda.sh/paused-scale-out")) {
+    let scale_out_paused = is_on(annotations.get("autoscaling.keda.sh/paused-scale-out"));
+    if scale_out_paused {
         behavior.get_or_insert_default().up.select = Select::Disabled;
     }
     let metrics = keda_metrics::decode(spec, &mut reader);
@@ -70,6 +73,7 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
         && !is_on(annotations.get("autoscaling.keda.sh/force-activation"));
     let seconds = |key| spec.get(key).int().ok().flatten();
     Ok(Autoscaler {
+        failure: IgnoredInEq(Failure::read(root).map(Box::new)),
         target,
         min,
         max,
@@ -85,6 +89,8 @@ pub fn decode<'a>(root: &'a Value, id: &Id, provenance: Provenance) -> Read<'a, 
                 .unwrap_or(DEFAULT_POLLING_INTERVAL)
                 .max(1),
             cooldown: seconds("cooldownPeriod").unwrap_or(DEFAULT_COOLDOWN).max(0),
+            initial_cooldown: seconds("initialCooldownPeriod").unwrap_or(0).max(0),
+            scale_out_paused,
             cooldown_at: FieldPath::find(root, "spec/cooldownPeriod"),
             takes_over: hpa_taken_over(hpa_config, annotations),
             paused: is_paused(annotations),
@@ -119,7 +125,7 @@ fn scaled_object_triggers(root: &Value, provenance: Provenance) -> Triggers {
 pub fn scaled_job_triggers(root: &Value, provenance: Provenance) -> Triggers {
     let spec = root.get("spec");
     let mut reader = fault_reader(root, provenance);
-    keda_fields::check_scaled_job(spec, &mut reader);
+    keda_fields::check_scaled_job(root, &mut reader);
     // A ScaledJob has no HPA, but what is wrong with the metrics of one is wrong with its triggers too.
     keda_metrics::decode(spec, &mut reader);
     Triggers {

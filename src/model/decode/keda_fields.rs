@@ -42,6 +42,25 @@ const ROLLOUT: Fields = Fields {
     place: "spec.rollout",
     keys: &["strategy", "propagationPolicy"],
 };
+#[rustfmt::skip]
+const JOB: Fields = Fields {
+    place: "spec.jobTargetRef",
+    keys: &[
+        "template", "parallelism", "completions", "completionMode", "activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex",
+        "maxFailedIndexes", "podFailurePolicy", "podReplacementPolicy", "successPolicy", "selector", "manualSelector", "managedBy",
+        "suspend", "ttlSecondsAfterFinished",
+    ],
+};
+/// The fields of a ScaledJob's spec that take one of a few words. The rollout `default` is that of earlier releases.
+#[rustfmt::skip]
+const SCALED_JOB_WORDS: [(&str, &[&str]); 6] = [
+    ("scalingStrategy/strategy", &["default", "custom", "accurate", "eager"]),
+    ("scalingStrategy/multipleScalersCalculation", &["min", "avg", "sum", "max"]),
+    ("rolloutStrategy", &["gradual", "immediate", "default"]),
+    ("rollout/strategy", &["gradual", "immediate", "default"]),
+    ("rollout/propagationPolicy", &["foreground", "background"]),
+    ("jobTargetRef/template/spec/restartPolicy", &["Never", "OnFailure"]),
+];
 const TARGET: Fields = Fields {
     place: "spec.scaleTargetRef",
     keys: &["name", "apiVersion", "kind", "envSourceContainerName"],
@@ -92,7 +111,7 @@ const SCALED_OBJECT_PLACES: &[&Fields] = &[
     &FALLBACK,
     &TARGET,
 ];
-const SCALED_JOB_PLACES: &[&Fields] = &[&SCALED_JOB, &TRIGGER, &SCALING_STRATEGY];
+const SCALED_JOB_PLACES: &[&Fields] = &[&SCALED_JOB, &TRIGGER, &SCALING_STRATEGY, &JOB];
 
 /// What an HPA or KEDA 1 calls a field, and what KEDA 2 does.
 const OTHER_NAMES: [(&str, &str); 4] = [
@@ -159,6 +178,20 @@ pub fn check_scaled_object(root: &Value, reader: &mut SpecReader) {
     reader.int(spec.get("initialCooldownPeriod"), NOT_NEGATIVE);
     reader.or_default(advanced.get("restoreToOriginalReplicaCount").bool());
     check_fallback(spec, reader);
+    check_annotations(root, reader);
+    let hpa_name = advanced.at(&["horizontalPodAutoscalerConfig", "name"]);
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
+    if reader
+        .string(hpa_name)
+        .is_some_and(|name| !name.chars().all(is_allowed))
+    {
+        let help = "use only lower-case letters, digits, dashes and dots";
+        reader.note(
+            hpa_name,
+            "is no valid name, so the API server refuses KEDA's HPA",
+            help,
+        );
+    }
 
     let idle = spec.get("idleReplicaCount");
     if let Ok(Some(count @ 1..)) = idle.int() {
@@ -178,18 +211,60 @@ pub fn check_scaled_object(root: &Value, reader: &mut SpecReader) {
     }
 }
 
-pub fn check_scaled_job(spec: &Value, reader: &mut SpecReader) {
+/// KEDA's annotations hold numbers and booleans, which people leave unquoted.
+fn check_annotations(root: &Value, reader: &mut SpecReader) {
+    for (key, value) in root.at(&["metadata", "annotations"]).entries() {
+        if key.contains("keda.sh/") {
+            reader.string(value);
+        }
+    }
+}
+
+pub fn check_scaled_job(root: &Value, reader: &mut SpecReader) {
+    let spec = root.get("spec");
     for (map, fields) in [
         (spec, &SCALED_JOB),
         (spec.get("scalingStrategy"), &SCALING_STRATEGY),
         (spec.get("rollout"), &ROLLOUT),
+        (spec.get("jobTargetRef"), &JOB),
     ] {
         check_fields(map, fields, SCALED_JOB_PLACES, reader);
     }
     check_triggers(spec, SCALED_JOB_PLACES, reader);
-    reader.required(spec, "jobTargetRef");
+    check_annotations(root, reader);
+    let job = reader.required(spec, "jobTargetRef");
+    if job.get("spec").is_null() {
+        reader.required(job, "template");
+    }
     reader.int(spec.get("pollingInterval"), POSITIVE);
-    reader.int(spec.get("minReplicaCount"), NOT_NEGATIVE);
+    for key in [
+        "minReplicaCount",
+        "successfulJobsHistoryLimit",
+        "failedJobsHistoryLimit",
+    ] {
+        reader.int(spec.get(key), NOT_NEGATIVE);
+    }
+    reader.or_default(
+        spec.at_path("scalingStrategy/customScalingQueueLengthDeduction")
+            .int(),
+    );
+    reader.string(spec.at_path("scalingStrategy/customScalingRunningJobPercentage"));
+    for (path, words) in SCALED_JOB_WORDS {
+        check_word(spec.at_path(path), words, reader);
+    }
+    for trigger in spec.get("triggers").items() {
+        // Any other unknown key has been noted already, and a field has one fault at most.
+        let known: Vec<_> = TRIGGER
+            .keys
+            .iter()
+            .copied()
+            .filter(|key| *key != "metricType")
+            .collect();
+        reader.check_keys_advising(trigger, &known, |_| KeyAdvice {
+            help: "delete it: a ScaledJob has no HPA".into(),
+            meant: None,
+        });
+    }
 }
 
 fn check_triggers(spec: &Value, places: &[&Fields], reader: &mut SpecReader) {
@@ -198,7 +273,10 @@ fn check_triggers(spec: &Value, places: &[&Fields], reader: &mut SpecReader) {
         reader.or_default(trigger.get("useCachedMetrics").bool());
         let authentication = trigger.get("authenticationRef");
         check_fields(authentication, &AUTHENTICATION_REF, places, reader);
-        reader.required(authentication, "name");
+        // KEDA takes an empty name for no reference.
+        if authentication.get("name").is_null() {
+            reader.required(authentication, "name");
+        }
         let kinds = ["TriggerAuthentication", "ClusterTriggerAuthentication"];
         check_word(authentication.get("kind"), &kinds, reader);
     }
@@ -271,8 +349,8 @@ fn check_formula(text: &str, written: &Value, triggers: &[Value], reader: &mut S
     let names: Vec<_> = usable
         .filter_map(|trigger| trigger.get("name").as_str())
         .collect();
-    if formula::has_unpaired_brackets(text) {
-        reader.note(written, "has a bracket with no partner", "pair them up");
+    if let Some((problem, help)) = formula::mistake(text) {
+        reader.note(written, problem, help);
     } else if let Some(name) = formula::unknown_name(text, &names) {
         let has_a_dash = |trigger: &&&str| trigger.contains('-') && text.contains(**trigger);
         let help = match names.iter().find(has_a_dash) {

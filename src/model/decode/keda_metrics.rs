@@ -123,7 +123,7 @@ fn resource_metric(
 }
 
 fn utilization(value: &Value, reader: &mut SpecReader) -> Option<Target> {
-    if let Ok(percent) = value.to_text().parse()
+    if let Ok(percent) = value.to_text().trim().parse()
         && POSITIVE.contains(&percent)
     {
         return Some(Target::Utilization(percent));

@@ -3,10 +3,13 @@
 use super::keda_fields::METRIC_TYPES;
 use super::keda_metadata::{self, Written};
 use super::spec_reader::{SpecReader, UnknownFields};
+use super::{keda_conditions, keda_stray_keys};
 use crate::document::{Value, placeholders};
-use crate::model::keda::promql::Query;
-use crate::model::keda::scalers::{self, ADDRESS_KEYS, Scaler, WithoutThreshold};
+use crate::model::keda::authentication::AuthenticationRef;
+use crate::model::keda::promql::{NOT_PROMQL, Query};
+use crate::model::keda::scalers::{self, ADDRESS_KEYS, Scaler};
 use crate::model::keda::trigger::{Detail, Formula, MetricType, Trigger, Triggers};
+use crate::model::kinds;
 use crate::model::reading::Reading;
 use crate::model::selector::Labels;
 use crate::model::setting;
@@ -14,26 +17,43 @@ use crate::model::spec_error::SpecError;
 use crate::text::Text;
 
 /// `reader` holds the faults that were found so far.
-pub fn decode(root: &Value, formula: Option<Formula>, mut reader: SpecReader) -> Triggers {
-    let mut latest_keda = SpecReader::new(root, UnknownFields::Ignore);
+pub fn decode<'a>(
+    root: &'a Value,
+    formula: Option<Formula>,
+    mut reader: SpecReader<'a>,
+) -> Triggers {
+    let mut uncertain = SpecReader::new(root, UnknownFields::Ignore);
     let mut list = Vec::new();
     for (index, item) in root.at(&["spec", "triggers"]).items().iter().enumerate() {
+        let reference = item.get("authenticationRef");
+        let name = reference.get("name").to_text();
         let written = Written {
             scaler: item.get("type").as_str().unwrap_or_default(),
             metadata: reader.required(item, "metadata"),
-            has_authentication: !item.get("authenticationRef").is_null(),
+            has_authentication: !reference.is_null() && reference.get("name").as_str() != Some(""),
             has_formula: formula.is_some(),
         };
-        keda_metadata::check(written, &mut reader);
-        keda_metadata::check_against_the_latest_keda(written, &mut latest_keda);
+        keda_metadata::check(written, &mut reader, &mut uncertain);
+        let needs = scalers::described(written.scaler)
+            .map(|scaler| keda_conditions::check(written, scaler, &mut reader));
         let metric_type = metric_type(item, written, &mut reader);
-        list.push(trigger(written, index, metric_type));
+        let mut trigger = trigger(written, index, metric_type);
+        check_query(written, &trigger.detail, &mut uncertain);
+        if !name.is_empty() {
+            trigger.authentication = Some(AuthenticationRef {
+                name,
+                is_cluster_wide: reference.get("kind").to_text()
+                    == kinds::CLUSTER_AUTHENTICATION.name,
+                needs: needs.unwrap_or_default(),
+            });
+        }
+        list.push(trigger);
     }
     Triggers {
         list,
         formula,
         faults: in_order(reader.errors),
-        possible_faults: in_order(latest_keda.errors),
+        possible_faults: in_order(uncertain.errors),
         ..Triggers::default()
     }
 }
@@ -43,6 +63,27 @@ fn in_order(mut faults: Vec<SpecError>) -> Vec<SpecError> {
     faults.sort_by(|a, b| a.at.cmp(&b.at));
     faults.dedup_by(|later, first| later.at == first.at);
     faults
+}
+
+/// VictoriaMetrics takes more than PromQL, and is known by its address.
+fn check_query(written: Written, detail: &Detail, reader: &mut SpecReader) {
+    let address = written.text("serverAddress").to_lowercase();
+    let signs = [
+        "victoria", "//vm", "-vm", "/select/", ":8428", ":8429", ":8481",
+    ];
+    let may_be_another_dialect =
+        signs.iter().any(|sign| address.contains(sign)) || placeholders::is_in(&address);
+    if let Detail::Prometheus(Err(reason)) = detail
+        && let Some(why) = reason.strip_prefix(NOT_PROMQL)
+        && !may_be_another_dialect
+    {
+        let help = "correct it; if the server speaks another dialect, such as MetricsQL, exempt the object";
+        reader.note(
+            written.metadata.get("query"),
+            format!("is not PromQL: {why}"),
+            help,
+        );
+    }
 }
 
 fn metric_type(item: &Value, written: Written, reader: &mut SpecReader) -> MetricType {
@@ -72,7 +113,7 @@ fn metric_type(item: &Value, written: Written, reader: &mut SpecReader) -> Metri
 
 fn trigger(written: Written, index: usize, metric_type: MetricType) -> Trigger {
     let scaler = scalers::described(written.scaler);
-    let activation_key = scaler.and_then(|scaler| written.first_of(scaler.activation_keys));
+    let activation_key = scaler.and_then(|scaler| written.first_of(&scaler.activation));
     let activation = activation_key.and_then(|key| number(written, key));
     let detail = detail(written);
     Trigger {
@@ -81,14 +122,15 @@ fn trigger(written: Written, index: usize, metric_type: MetricType) -> Trigger {
         metric_type,
         threshold: scaler.and_then(|scaler| threshold(written, scaler)),
         activation: activation.unwrap_or(scaler.map_or(0.0, |scaler| scaler.default_activation)),
-        activation_key: activation_key.map(Text::new_static),
+        activation_key: activation_key.cloned(),
         reading: reading(written, scaler, &detail),
         hosts: hosts(written),
         variables: variables(written),
         ignored_keys: scaler
-            .map(|scaler| keda_metadata::ignored_keys(written, scaler))
+            .map(|scaler| keda_stray_keys::find(written, scaler))
             .unwrap_or_default(),
         detail,
+        authentication: None,
     }
 }
 
@@ -98,17 +140,14 @@ fn number(written: Written, key: &str) -> Option<f64> {
 }
 
 fn threshold(written: Written, scaler: &Scaler) -> Option<f64> {
-    let keys = scaler.threshold_keys;
+    let keys = &scaler.threshold;
     let mut numbers = keys.iter().filter_map(|key| number(written, key));
     if let Some(number) = numbers.find(|number| *number > 0.0) {
         return Some(number);
     }
     let is_set =
         written.first_of(keys).is_some() || keys.iter().any(|key| written.has_variable_for(key));
-    match scaler.without_threshold {
-        WithoutThreshold::Default(number) if !is_set => Some(number),
-        _ => None,
-    }
+    scaler.default_threshold.filter(|_| !is_set)
 }
 
 fn reading(written: Written, scaler: Option<&Scaler>, detail: &Detail) -> Reading {

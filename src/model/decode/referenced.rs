@@ -1,9 +1,12 @@
-//! Decodes Services, PersistentVolumeClaims and KafkaTopics. None can fail: a field of the wrong type is unknown.
+//! Decodes Services, PersistentVolumeClaims, KafkaTopics and TriggerAuthentications. None can fail: a field of the wrong type is unknown.
 
-use crate::document::Value;
+use crate::document::{Value, placeholders};
 use crate::model::id::Id;
+use crate::model::keda::authentication::Authentication;
+use crate::model::keda::condition::POD_IDENTITY;
 use crate::model::referenced::{KafkaTopic, Service, VolumeClaim};
 use crate::model::selector::{Labels, Selector};
+use crate::text::Text;
 
 pub fn service(root: &Value) -> Service {
     let labels = Labels::read(root.at(&["spec", "selector"]));
@@ -42,5 +45,32 @@ pub fn kafka_topic(root: &Value, id: &Id) -> KafkaTopic {
             .ok()
             .flatten()
             .filter(|count| *count > 0),
+    }
+}
+
+pub fn authentication(root: &Value) -> Authentication {
+    let spec = root.get("spec");
+    let mut gives: Vec<Text> = Vec::new();
+    // Each source is a list of parameters, or a vault that has such a list.
+    for (_, source) in spec.entries() {
+        let entries = source.items().iter().chain(source.get("secrets").items());
+        gives.extend(entries.map(|entry| entry.get("parameter").to_text()));
+    }
+    if spec.get("oauth2").is_map() {
+        gives.extend(["oauthTokenURI", "clientID", "clientSecret"].map(Text::from));
+    }
+    let provider = spec.at(&[POD_IDENTITY, "provider"]).to_text();
+    if !["", "none"].contains(&provider.as_str()) {
+        gives.extend([
+            POD_IDENTITY.into(),
+            format!("{POD_IDENTITY}={provider}").into(),
+        ]);
+    }
+    gives.sort();
+    let is_known = spec.is_map()
+        && spec.get("filePath").is_null()
+        && !gives.iter().any(|it| placeholders::is_in(it));
+    Authentication {
+        gives: is_known.then_some(gives),
     }
 }

@@ -1,7 +1,9 @@
 //! The shape of a PromQL query: what sort of number it gives, and which series it reads.
 
 use promql_parser::label::{MatchOp, Matcher};
-use promql_parser::parser::{self, AggregateExpr, BinaryExpr, Call, Expr, VectorSelector, token};
+use promql_parser::parser::{
+    self, AggregateExpr, BinaryExpr, Call, Expr, LabelModifier, VectorSelector, token,
+};
 
 use crate::model::reading::Reading;
 use crate::redact;
@@ -11,8 +13,8 @@ use crate::text::Text;
 const LONGEST_QUERY: usize = 4096;
 const MOST_OPERATORS: usize = 200;
 
-/// How the name of a counter ends, by convention.
-pub const COUNTER_SUFFIX: &str = "_total";
+/// How the reason starts for a query that was refused by the parser, and not for its size.
+pub const NOT_PROMQL: &str = "the query is not PromQL: ";
 
 /// The functions whose result does not grow with a counter.
 const RATES: [&str; 8] = [
@@ -54,18 +56,14 @@ pub struct SeriesSelector {
 impl Query {
     /// The error is why the query cannot be read.
     pub fn parse(text: &str) -> Result<Query, Text> {
-        if text.len() > LONGEST_QUERY || operators_in(text) > MOST_OPERATORS {
+        if is_too_large(text) {
             return Err(format!(
                 "the query has more than {LONGEST_QUERY} bytes or {MOST_OPERATORS} operators"
             )
             .into());
         }
-        let root = parser::parse(text).map_err(|error| {
-            format!(
-                "the query is not PromQL: {}",
-                redact::tool_error(&error, &[], "")
-            )
-        })?;
+        let root = parser::parse(text)
+            .map_err(|error| format!("{NOT_PROMQL}{}", redact::tool_error(&error, &[], "")))?;
         let nodes = nodes_of(&root);
         let selectors: Vec<_> = nodes.iter().filter_map(|node| selector_in(node)).collect();
         Ok(Query {
@@ -75,6 +73,50 @@ impl Query {
             selectors: selectors.into_iter().map(SeriesSelector::of).collect(),
         })
     }
+}
+
+/// By convention a counter's name ends in `_total`. Some gauges do too, such as `consumer_lag_total`.
+pub fn names_a_counter(name: &str) -> bool {
+    let gauges = [
+        "lag", "backlog", "depth", "length", "pending", "waiting", "active",
+    ];
+    let stem = name.strip_suffix("_total");
+    stem.is_some_and(|stem| {
+        !stem
+            .rsplit(['_', '.', ':'])
+            .next()
+            .is_some_and(|word| gauges.contains(&word))
+    })
+}
+
+/// Whether the results of a query can still have one of the wanted labels. Those of a query that cannot be read may.
+pub fn may_keep_a_label(query: &str, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+    is_too_large(query) || parser::parse(query).map_or(true, |root| keeps_a_label(&root, is_wanted))
+}
+
+fn keeps_a_label(expr: &Expr, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+    let below = || {
+        children_of(expr)
+            .into_iter()
+            .any(|child| keeps_a_label(child, is_wanted))
+    };
+    match expr {
+        Expr::Aggregate(aggregate)
+            if !matches!(aggregate.op.id(), token::T_TOPK | token::T_BOTTOMK) =>
+        {
+            match &aggregate.modifier {
+                None => false,
+                Some(LabelModifier::Include(by)) => by.labels.iter().any(|label| is_wanted(label)),
+                Some(LabelModifier::Exclude(_)) => below(),
+            }
+        }
+        Expr::Call(call) if call.func.name.starts_with("label_") => true,
+        _ => selector_in(expr).is_some() || below(),
+    }
+}
+
+fn is_too_large(query: &str) -> bool {
+    query.len() > LONGEST_QUERY || operators_in(query) > MOST_OPERATORS
 }
 
 /// No query nests deeper than this.
@@ -112,9 +154,8 @@ fn has_label(selector: &VectorSelector, labels: &[&str]) -> bool {
     matchers.any(|matcher| labels.contains(&matcher.name.as_str()))
 }
 
-/// `expr` and all that is below it.
-fn nodes_of(expr: &Expr) -> Vec<&Expr> {
-    let children: Vec<&Expr> = match expr {
+fn children_of(expr: &Expr) -> Vec<&Expr> {
+    match expr {
         Expr::Aggregate(aggregate) => vec![&aggregate.expr],
         Expr::Unary(unary) => vec![&unary.expr],
         Expr::Binary(binary) => vec![&binary.lhs, &binary.rhs],
@@ -122,9 +163,13 @@ fn nodes_of(expr: &Expr) -> Vec<&Expr> {
         Expr::Subquery(subquery) => vec![&subquery.expr],
         Expr::Call(call) => call.args.args.iter().map(Box::as_ref).collect(),
         _ => Vec::new(),
-    };
+    }
+}
+
+/// `expr` and all that is below it.
+fn nodes_of(expr: &Expr) -> Vec<&Expr> {
     let mut nodes = vec![expr];
-    nodes.extend(children.into_iter().flat_map(nodes_of));
+    nodes.extend(children_of(expr).into_iter().flat_map(nodes_of));
     nodes
 }
 
@@ -144,9 +189,7 @@ fn is_constant(expr: &Expr) -> bool {
 
 fn bare_counter(nodes: &[&Expr], selectors: &[&VectorSelector]) -> Option<Text> {
     let names = selectors.iter().map(|selector| metric_name(selector));
-    let counters: Vec<_> = names
-        .filter(|name| name.ends_with(COUNTER_SUFFIX))
-        .collect();
+    let counters: Vec<_> = names.filter(|name| names_a_counter(name)).collect();
     let can_fall = |node: &&Expr| match node {
         Expr::Call(call) => RATES.contains(&call.func.name),
         Expr::Aggregate(aggregate) => aggregate.op.id() == token::T_COUNT,
@@ -315,6 +358,7 @@ mod tests {
             ("sum(added_total) - sum(done_total)", None),
             ("jobs_total - jobs_total offset 1m", None),
             ("count(jobs_total)", None),
+            ("sum(consumer_lag_total)", None),
             ("sum(jobs{name=\"a_total\"})", None),
         ];
         for (query, expected) in cases {

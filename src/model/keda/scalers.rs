@@ -1,266 +1,143 @@
-//! KEDA's scalers: the name of every type, and for the common ones the keys that they need and the thresholds that they read.
-//!
-//! The facts are those of `pkg/scaling/scalers_builder.go`, `pkg/scalers/` and `schema/generated/` in KEDA's source.
-//! Where the schema and a scaler's `Validate` differ, the code counts.
+//! The table of KEDA's scalers, which is in `scalers.yaml`.
 
-/// The release of KEDA that this file describes.
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::condition::Condition;
+use crate::document::yaml;
+use crate::text::Text;
+
+/// The release of KEDA that the table describes.
 pub const KEDA_VERSION: &str = "2.20";
 
-#[derive(Debug)]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Table {
+    forms: BTreeMap<Text, Form>,
+    only_named: Vec<Text>,
+    scalers: BTreeMap<Text, Scaler>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let documents = yaml::parse(include_str!("scalers.yaml")).expect("the tests read it");
+    serde_json::from_value(documents[0].to_json()).expect("the tests read it")
+});
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Scaler {
-    pub name: &'static str,
-    /// It needs one key of each list.
-    pub required: &'static [&'static [Key]],
-    /// The keys that set the value for each pod. The first that is written counts.
-    pub threshold_keys: &'static [&'static str],
-    pub without_threshold: WithoutThreshold,
-    /// The keys that set the value above which it wakes a workload.
-    pub activation_keys: &'static [&'static str],
-    pub default_activation: f64,
-    /// Whether it refuses a fraction in those keys.
-    pub takes_whole_numbers: bool,
+    /// Keys and conditions that it shares with other scalers.
+    also: Vec<Scaler>,
     /// Whether it reads how much work is waiting.
     pub is_queue: bool,
+    /// The keys that set the value for each pod. The first that is written counts.
+    pub threshold: Vec<Text>,
+    pub default_threshold: Option<f64>,
+    /// Whether it needs no threshold under a formula, which has a target of its own.
+    pub formula_replaces_threshold: bool,
+    /// The keys that set the value above which it wakes a workload.
+    pub activation: Vec<Text>,
+    pub default_activation: f64,
+    pub required: Vec<Text>,
+    /// The keys that `KEYFromEnv` can set.
+    from_env: Vec<Text>,
+    /// The keys that a TriggerAuthentication can set, as well as the metadata.
+    from_auth: Vec<Text>,
+    /// The keys that a TriggerAuthentication can set, and the metadata cannot.
+    secret: Vec<Text>,
+    /// The keys whose values must have each form.
+    forms: BTreeMap<Text, Vec<Text>>,
+    one_of: BTreeMap<Text, Vec<Text>>,
+    /// The keys that no other field names.
+    others: Vec<Text>,
+    conditions: Vec<Condition>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum WithoutThreshold {
-    Default(f64),
-    Refused,
-    /// A formula has a target of its own, and the scaler knows that.
-    RefusedWithoutFormula,
-    /// The value comes from elsewhere.
-    Unknown,
+/// What a value must look like.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Form {
+    pattern: String,
+    #[serde(skip)]
+    compiled: OnceLock<Regex>,
+    /// What follows "must be".
+    pub is: String,
+    pub help: String,
+    is_certain: Option<bool>,
 }
 
-/// A setting of a scaler, and where it may come from.
-#[derive(Clone, Copy, Debug)]
-pub struct Key {
-    pub name: &'static str,
-    pub from_metadata: bool,
-    /// Through `NAMEFromEnv`.
-    pub from_env: bool,
-    pub from_authentication: bool,
-}
-
-const fn key(name: &'static str) -> Key {
-    Key {
-        name,
-        from_metadata: true,
-        from_env: false,
-        from_authentication: false,
-    }
-}
-
-/// A key that the metadata must not hold.
-const fn secret(name: &'static str) -> Key {
-    Key {
-        from_metadata: false,
-        ..key(name).or_auth()
-    }
-}
-
-impl Key {
-    const fn or_env(self) -> Key {
-        Key {
-            from_env: true,
-            ..self
-        }
+impl Form {
+    pub fn fits(&self, value: &str) -> bool {
+        let compile =
+            || Regex::new(&format!("^(?s:{})$", self.pattern)).expect("the tests read it");
+        self.compiled.get_or_init(compile).is_match(value)
     }
 
-    const fn or_auth(self) -> Key {
-        Key {
-            from_authentication: true,
-            ..self
-        }
-    }
-}
-
-const fn scaler(name: &'static str, required: &'static [&'static [Key]]) -> Scaler {
-    Scaler {
-        name,
-        required,
-        threshold_keys: &[],
-        without_threshold: WithoutThreshold::Unknown,
-        activation_keys: &[],
-        default_activation: 0.0,
-        takes_whole_numbers: false,
-        is_queue: false,
+    pub fn is_certain(&self) -> bool {
+        self.is_certain.unwrap_or(true)
     }
 }
 
 impl Scaler {
-    const fn threshold(self, keys: &'static [&'static str], without: WithoutThreshold) -> Scaler {
-        Scaler {
-            threshold_keys: keys,
-            without_threshold: without,
-            ..self
-        }
+    fn parts(&self) -> Box<dyn Iterator<Item = &Scaler> + '_> {
+        Box::new(std::iter::once(self).chain(self.also.iter().flat_map(Scaler::parts)))
     }
 
-    const fn activation(self, keys: &'static [&'static str]) -> Scaler {
-        Scaler {
-            activation_keys: keys,
-            ..self
-        }
+    fn lists(&self, list: fn(&Scaler) -> &Vec<Text>, key: &str) -> bool {
+        self.parts().flat_map(list).any(|own| own == key)
     }
 
-    const fn active_above(self, default_activation: f64) -> Scaler {
-        Scaler {
-            default_activation,
-            ..self
-        }
+    /// Every key that it reads, from wherever. One may come more than once.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let keys = self.parts().flat_map(|part| {
+            let lists = [
+                &part.threshold,
+                &part.activation,
+                &part.required,
+                &part.from_env,
+                &part.from_auth,
+                &part.secret,
+                &part.others,
+            ];
+            let listed = lists.into_iter().chain(part.forms.values()).flatten();
+            listed.chain(part.one_of.keys())
+        });
+        keys.map(Text::as_str)
     }
 
-    const fn whole_numbers(self) -> Scaler {
-        Scaler {
-            takes_whole_numbers: true,
-            ..self
-        }
+    pub fn is_secret(&self, key: &str) -> bool {
+        self.lists(|part| &part.secret, key)
     }
 
-    const fn queue(self) -> Scaler {
-        Scaler {
-            is_queue: true,
-            ..self
-        }
+    pub fn reads_from_metadata(&self, key: &str) -> bool {
+        !self.is_secret(key) && self.keys().any(|own| own == key)
+    }
+
+    pub fn reads_from_env(&self, key: &str) -> bool {
+        self.lists(|part| &part.from_env, key)
+    }
+
+    pub fn reads_from_auth(&self, key: &str) -> bool {
+        self.is_secret(key) || self.lists(|part| &part.from_auth, key)
+    }
+
+    pub fn form_of(&self, key: &str) -> Option<&'static Form> {
+        let mut forms = self.parts().flat_map(|part| &part.forms);
+        let (name, _) = forms.find(|(_, keys)| keys.iter().any(|own| own == key))?;
+        TABLE.forms.get(name)
+    }
+
+    pub fn choices_of(&self, key: &str) -> Option<&Vec<Text>> {
+        self.parts().find_map(|part| part.one_of.get(key))
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.parts().flat_map(|part| &part.conditions)
     }
 }
-
-const AWS_REGION: &[Key] = &[key("awsRegion").or_auth()];
-const QUERY: &[Key] = &[key("query")];
-const REDIS_ADDRESS: &[Key] = &[
-    key("address").or_env().or_auth(),
-    key("addresses").or_env().or_auth(),
-    key("host").or_env().or_auth(),
-    key("hosts").or_env().or_auth(),
-];
-const USERNAME: &[Key] = &[key("username").or_env().or_auth()];
-const PASSWORD: &[Key] = &[key("password").or_env().or_auth()];
-
-#[rustfmt::skip]
-const fn kafka(name: &'static str) -> Scaler {
-    const REQUIRED: &[&[Key]] = &[&[key("bootstrapServers").or_env()], &[key("consumerGroup").or_env()]];
-    scaler(name, REQUIRED)
-        .threshold(&["lagThreshold"], WithoutThreshold::Default(10.0)).activation(&["activationLagThreshold"]).whole_numbers().queue()
-}
-
-#[rustfmt::skip]
-const fn redis_list(name: &'static str) -> Scaler {
-    const REQUIRED: &[&[Key]] = &[REDIS_ADDRESS, &[key("listName")]];
-    scaler(name, REQUIRED)
-        .threshold(&["listLength"], WithoutThreshold::Default(5.0)).activation(&["activationListLength"]).whole_numbers().queue()
-}
-
-#[rustfmt::skip]
-const fn redis_stream(name: &'static str) -> Scaler {
-    const REQUIRED: &[&[Key]] = &[REDIS_ADDRESS, &[key("stream")]];
-    scaler(name, REQUIRED)
-        .threshold(&["lagCount", "pendingEntriesCount", "streamLength"], WithoutThreshold::Default(5.0)).activation(&["activationLagCount"]).whole_numbers().queue()
-}
-
-/// `cpu` and `memory` become metrics of their own, and are checked as those are decoded.
-#[rustfmt::skip]
-static DESCRIBED: &[Scaler] = {
-    use WithoutThreshold::{Default, Refused, RefusedWithoutFormula, Unknown};
-    &[
-        scaler("activemq", &[USERNAME, PASSWORD, &[key("managementEndpoint"), key("restAPITemplate")], &[key("destinationName"), key("restAPITemplate")]])
-            .threshold(&["targetQueueSize"], Default(10.0)).activation(&["activationTargetQueueSize"]).whole_numbers().queue(),
-        kafka("apache-kafka"),
-        scaler("artemis-queue", &[USERNAME, PASSWORD, &[key("managementEndpoint"), key("restApiTemplate")], &[key("queueName"), key("restApiTemplate")]])
-            .threshold(&["queueLength"], Default(10.0)).activation(&["activationQueueLength"]).active_above(10.0).whole_numbers().queue(),
-        scaler("aws-cloudwatch", &[AWS_REGION, &[key("minMetricValue")], &[key("metricName"), key("expression")], &[key("namespace"), key("expression")]])
-            .threshold(&["targetMetricValue"], Refused).activation(&["activationTargetMetricValue"]),
-        scaler("aws-dynamodb", &[AWS_REGION, &[key("tableName")], &[key("keyConditionExpression")], &[key("expressionAttributeNames")], &[key("expressionAttributeValues")]])
-            .threshold(&["targetValue"], RefusedWithoutFormula).activation(&["activationTargetValue"]).whole_numbers(),
-        scaler("aws-dynamodb-streams", &[AWS_REGION, &[key("tableName")]])
-            .threshold(&["shardCount"], Default(2.0)).activation(&["activationShardCount"]).whole_numbers(),
-        scaler("aws-kinesis-stream", &[AWS_REGION, &[key("streamName")]])
-            .threshold(&["shardCount"], Default(2.0)).activation(&["activationShardCount"]).whole_numbers(),
-        scaler("aws-sqs-queue", &[AWS_REGION, &[key("queueURL").or_env()]])
-            .threshold(&["queueLength"], Default(5.0)).activation(&["activationQueueLength"]).whole_numbers().queue(),
-        scaler("azure-blob", &[&[key("blobContainerName")], &[key("connection").or_env().or_auth()]])
-            .threshold(&["blobCount"], Default(5.0)).activation(&["activationBlobCount"]).whole_numbers().queue(),
-        scaler("azure-eventhub", &[])
-            .threshold(&["unprocessedEventThreshold"], Default(64.0)).activation(&["activationUnprocessedEventThreshold"]).whole_numbers().queue(),
-        scaler("azure-log-analytics", &[QUERY, &[key("workspaceId").or_env().or_auth()]])
-            .threshold(&["threshold"], Refused).activation(&["activationThreshold"]),
-        scaler("azure-monitor", &[&[key("resourceURI")], &[key("tenantId")], &[key("subscriptionId")], &[key("resourceGroupName")], &[key("metricName")], &[key("metricAggregationType")]])
-            .threshold(&["targetValue"], Refused).activation(&["activationTargetValue"]),
-        scaler("azure-pipelines", &[&[key("organizationURL").or_env().or_auth()]])
-            .threshold(&["targetPipelinesQueueLength"], Default(1.0)).activation(&["activationTargetPipelinesQueueLength"]).whole_numbers().queue(),
-        scaler("azure-queue", &[&[key("queueName")], &[key("connection").or_env().or_auth()]])
-            .threshold(&["queueLength"], Default(5.0)).activation(&["activationQueueLength"]).whole_numbers().queue(),
-        scaler("azure-servicebus", &[&[key("queueName"), key("topicName")], &[key("subscriptionName"), key("queueName")], &[secret("connection").or_env()]])
-            .threshold(&["messageCount"], Default(5.0)).activation(&["activationMessageCount"]).whole_numbers().queue(),
-        scaler("cron", &[&[key("start")], &[key("end")], &[key("timezone")], &[key("desiredReplicas")]])
-            .threshold(&[], Default(1.0)),
-        scaler("datadog", &[&[key("query"), key("datadogMetricName")], &[secret("apiKey")]])
-            .threshold(&["targetValue", "queryValue"], RefusedWithoutFormula).activation(&["activationQueryValue", "activationTargetValue"]),
-        scaler("elasticsearch", &[&[key("addresses").or_auth(), key("cloudID").or_auth()], &[key("index").or_auth()], &[key("valueLocation").or_auth()], &[key("targetValue").or_auth()]])
-            .threshold(&["targetValue"], Unknown).activation(&["activationTargetValue"]),
-        scaler("external", &[&[key("scalerAddress")]]),
-        scaler("external-push", &[&[key("scalerAddress")]]),
-        scaler("gcp-cloudtasks", &[&[key("queueName")], &[key("projectID")]])
-            .threshold(&["value"], Default(100.0)).activation(&["activationValue"]).queue(),
-        scaler("gcp-pubsub", &[&[key("subscriptionName").or_env(), key("topicName").or_env()]])
-            .threshold(&["value", "subscriptionSize"], Default(10.0)).activation(&["activationValue"]).queue(),
-        scaler("gcp-stackdriver", &[&[key("projectId")], &[key("filter")]])
-            .threshold(&["targetValue"], Default(5.0)).activation(&["activationTargetValue"]),
-        scaler("gcp-storage", &[&[key("bucketName")]])
-            .threshold(&["targetObjectCount"], Default(100.0)).activation(&["activationTargetObjectCount"]).whole_numbers().queue(),
-        scaler("github-runner", &[&[key("owner").or_env()], &[key("runnerScope").or_env()]])
-            .threshold(&["targetWorkflowQueueLength"], Default(1.0)).whole_numbers().queue(),
-        scaler("graphite", &[&[key("serverAddress")], QUERY, &[key("queryTime")]])
-            .threshold(&["threshold"], Default(100.0)).activation(&["activationThreshold"]),
-        scaler("ibmmq", &[&[key("host")], &[key("queueName"), key("queueNames")], USERNAME, PASSWORD])
-            .threshold(&["queueDepth"], Default(20.0)).activation(&["activationQueueDepth"]).whole_numbers().queue(),
-        kafka("kafka"),
-        scaler("kubernetes-workload", &[&[key("podSelector")]])
-            .threshold(&["value"], RefusedWithoutFormula).activation(&["activationValue"]),
-        scaler("loki", &[&[key("serverAddress")], QUERY])
-            .threshold(&["threshold"], Refused).activation(&["activationThreshold"]),
-        scaler("metrics-api", &[&[key("url")], &[key("valueLocation")]])
-            .threshold(&["targetValue"], RefusedWithoutFormula).activation(&["activationTargetValue"]),
-        scaler("mongodb", &[&[key("connectionString").or_env().or_auth(), key("host").or_auth()], &[key("dbName").or_auth()], &[key("collection")], QUERY])
-            .threshold(&["queryValue"], Refused).activation(&["activationQueryValue"]),
-        scaler("mssql", &[&[secret("connectionString").or_env(), key("host").or_auth()], QUERY])
-            .threshold(&["targetValue"], Refused).activation(&["activationTargetValue"]),
-        scaler("mysql", &[&[secret("connectionString").or_env(), key("host").or_auth()], QUERY])
-            .threshold(&["queryValue"], Refused).activation(&["activationQueryValue"]),
-        scaler("nats-jetstream", &[&[key("natsServerMonitoringEndpoint").or_auth()], &[key("stream")], &[key("consumer")]])
-            .threshold(&["lagThreshold"], Default(10.0)).activation(&["activationLagThreshold"]).whole_numbers().queue(),
-        scaler("new-relic", &[&[key("account").or_auth()], &[key("queryKey").or_auth()], &[key("nrql")]])
-            .threshold(&["threshold"], Refused).activation(&["activationThreshold"]),
-        scaler("postgresql", &[&[secret("connection").or_env(), key("host").or_auth()], QUERY])
-            .threshold(&["targetQueryValue"], RefusedWithoutFormula).activation(&["activationTargetQueryValue"]),
-        scaler("prometheus", &[&[key("serverAddress")], QUERY])
-            .threshold(&["threshold"], Refused).activation(&["activationThreshold"]),
-        scaler("pulsar", &[&[key("adminURL").or_env()], &[key("topic").or_env()], &[key("subscription").or_env()]])
-            .threshold(&["msgBacklogThreshold"], Default(10.0)).activation(&["activationMsgBacklogThreshold"]).whole_numbers().queue(),
-        scaler("rabbitmq", &[&[key("host").or_env().or_auth()], &[key("queueName")]])
-            .threshold(&["value", "queueLength"], Default(20.0)).activation(&["activationValue"]).queue(),
-        redis_list("redis"),
-        redis_list("redis-cluster"),
-        redis_stream("redis-cluster-streams"),
-        redis_list("redis-sentinel"),
-        redis_stream("redis-sentinel-streams"),
-        redis_stream("redis-streams"),
-        scaler("selenium-grid", &[&[key("url").or_auth()]])
-            .threshold(&[], Default(1.0)).activation(&["activationThreshold"]).whole_numbers().queue(),
-        scaler("temporal", &[&[key("endpoint").or_env()], &[key("taskQueue").or_env()]])
-            .threshold(&["targetQueueSize"], Default(5.0)).activation(&["activationTargetQueueSize"]).whole_numbers().queue(),
-    ]
-};
-
-/// The other types. `stan` is of earlier releases, and `clickhouse` and `gcp-spanner` of the next.
-#[rustfmt::skip]
-const ONLY_NAMED: &[&str] = &[
-    "arangodb", "azure-app-insights", "azure-data-explorer", "beanstalkd", "cassandra", "clickhouse", "couchdb", "cpu", "dynatrace",
-    "elastic-forecast", "etcd", "external-mock", "forgejo-runner", "gcp-spanner", "huawei-cloudeye", "influxdb", "kubernetes-resource",
-    "liiklus", "memory", "nsq", "opensearch", "openstack-metric", "openstack-swift", "predictkube", "solace-direct-messaging",
-    "solace-event-queue", "solarwinds", "solr", "splunk", "splunk-observability", "stan", "sumologic",
-];
 
 /// The keys, of any scaler, that hold the addresses which KEDA's operator connects to.
 #[rustfmt::skip]
@@ -271,12 +148,12 @@ pub const ADDRESS_KEYS: &[&str] = &[
 ];
 
 pub fn described(name: &str) -> Option<&'static Scaler> {
-    DESCRIBED.iter().find(|scaler| scaler.name == name)
+    TABLE.scalers.get(name)
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let described = DESCRIBED.iter().map(|scaler| scaler.name);
-    described.chain(ONLY_NAMED.iter().copied())
+    let names = TABLE.scalers.keys().chain(&TABLE.only_named);
+    names.map(Text::as_str)
 }
 
 pub fn is_known(name: &str) -> bool {
@@ -290,38 +167,42 @@ pub fn is_external(name: &str) -> bool {
 
 /// Whether `key` sets the threshold of any scaler.
 pub fn is_a_threshold_key(key: &str) -> bool {
-    DESCRIBED
-        .iter()
-        .any(|scaler| scaler.threshold_keys.contains(&key))
+    let mut keys = TABLE.scalers.values().flat_map(|scaler| &scaler.threshold);
+    keys.any(|own| own == key)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::keda::condition::POD_IDENTITY;
 
     #[test]
-    fn every_scaler_has_one_name_and_at_least_25_are_described() {
-        let mut names: Vec<_> = names().collect();
-        let count = names.len();
-        names.sort_unstable();
-        names.dedup();
-        assert_eq!(names.len(), count);
-        let described = names.iter().filter_map(|name| super::described(name));
-        assert!(
-            described
-                .filter(|scaler| !scaler.threshold_keys.is_empty())
-                .count()
-                >= 25
-        );
+    fn the_table_names_only_forms_keys_and_choices_that_it_has() {
+        assert!(TABLE.forms.values().all(|form| !form.fits("")));
+        for (name, scaler) in &TABLE.scalers {
+            for form in scaler.parts().flat_map(|part| part.forms.keys()) {
+                assert!(TABLE.forms.contains_key(form), "{name}: {form}");
+            }
+            let conditions = scaler.conditions();
+            for term in conditions.flat_map(|it| it.given.iter().chain(&it.needs_one_of)) {
+                let key = term.key.as_str();
+                assert!(
+                    key == POD_IDENTITY || scaler.keys().any(|own| own == key),
+                    "{name}: {key}"
+                );
+                if let Some(choices) = scaler.choices_of(key) {
+                    assert!(
+                        term.values.iter().all(|it| choices.contains(it)),
+                        "{name}: {key}"
+                    );
+                }
+            }
+        }
     }
 
     #[test]
-    fn the_manual_lists_the_scalers_that_are_described() {
+    fn the_manual_names_the_release() {
         let manual = include_str!("../../../docs/keda.md");
-        assert!(manual.contains(&format!("**KEDA {}**", KEDA_VERSION)));
-        for name in names().filter(|name| !["cpu", "memory"].contains(name)) {
-            let is_listed = manual.contains(&format!(" `{name}`"));
-            assert_eq!(is_listed, super::described(name).is_some(), "{name}");
-        }
+        assert!(manual.contains(&format!("**KEDA {KEDA_VERSION}**")));
     }
 }

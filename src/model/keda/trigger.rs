@@ -2,6 +2,7 @@
 
 use jsonptr::PointerBuf;
 
+use super::authentication::AuthenticationRef;
 use super::promql::Query;
 use crate::model::field;
 use crate::model::reading::Reading;
@@ -21,7 +22,7 @@ pub struct Triggers {
     pub reaches_zero: bool,
     /// What KEDA would refuse or never run, in the whole object.
     pub faults: Vec<SpecError>,
-    /// What only some releases of KEDA refuse.
+    /// What only some releases of KEDA, or some servers, refuse.
     pub possible_faults: Vec<SpecError>,
 }
 
@@ -49,9 +50,10 @@ pub struct Trigger {
     pub hosts: Vec<(Text, Text)>,
     /// Each `*FromEnv` key with the variable that it names. `None` for a value that is no name, and may be a password.
     pub variables: Vec<(Text, Option<Text>)>,
-    /// The keys that its scaler ignores, each with the one that was probably meant.
+    /// The keys that its scaler ignores, each with the one that was probably meant, which may be empty.
     pub ignored_keys: Vec<(Text, Text)>,
     pub detail: Detail,
+    pub authentication: Option<AuthenticationRef>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

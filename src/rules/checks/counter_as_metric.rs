@@ -3,9 +3,11 @@
 use jsonptr::PointerBuf;
 
 use crate::model::autoscaler::Source;
-use crate::model::keda::promql::{COUNTER_SUFFIX, Query};
+use crate::model::keda::promql::{Query, names_a_counter};
 use crate::model::keda::trigger::Detail;
+use crate::model::metric_source::ANY_SERIES;
 use crate::rules::prelude::*;
+use crate::rules::support::metric_source::query_behind;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("counter-as-metric"),
@@ -16,8 +18,9 @@ A counter such as `http_requests_total` only grows, so it measures age and not l
 passes any target, and it never falls back.
 
 The rule goes by Prometheus' naming convention. It reports a metric whose name ends in `_total`,
-and a KEDA Prometheus trigger that queries such a metric without a function like `rate`. It is
-unchecked for a query that is not PromQL.
+and a KEDA Prometheus trigger that queries such a metric without a function like `rate`. Where a
+DatadogMetric or a rule of prometheus-adapter defines the metric, it goes by that query. It passes
+over gauges such as `consumer_lag_total`, and is unchecked for a query that is not PromQL.
 
 Bad:
 ```yaml
@@ -44,12 +47,20 @@ spec:
     ..DEFAULTS
 };
 
-fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     for metric in &autoscaler.metrics {
         match &metric.source {
             Source::Pods { name } | Source::Object { name } | Source::External { name } => {
-                if name.ends_with(COUNTER_SUFFIX) {
-                    report(autoscaler, name, metric.name_at(), reporter);
+                let counter = match query_behind(cx, &metric.source) {
+                    // A rule for many series has only a stand-in for the counter's name.
+                    Some(query) => query
+                        .bare_counter
+                        .as_ref()
+                        .map(|it| if it.starts_with(ANY_SERIES) { name } else { it }),
+                    None => Some(name).filter(|name| names_a_counter(name)),
+                };
+                if let Some(counter) = counter {
+                    report(autoscaler, counter, metric.name_at(), reporter);
                 }
             }
             Source::Resource { .. } | Source::Trigger { .. } => {}

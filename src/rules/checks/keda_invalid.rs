@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::document::placeholders;
 use crate::index::IndexKey;
 use crate::model::autoscaler::Keda;
-use crate::model::keda::trigger::Triggers;
+use crate::model::keda::authentication::Authentication;
+use crate::model::keda::trigger::{Trigger, Triggers};
 use crate::model::object::Object;
-use crate::model::spec_error::{MISSING_FIELD, SpecError};
+use crate::model::spec_error::{IGNORED_HERE, MISSING_FIELD, SpecError};
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
 
@@ -22,23 +23,28 @@ reports what KEDA 2.20, its CRDs or its webhook refuse:
 - An API version other than `keda.sh/v1alpha1`.
 - A field that is unknown, misplaced or of the wrong type. Each value in a trigger's `metadata`
   must be a string, and a field such as `cooldownPeriod` has no effect there.
-- A key that the scaler needs, and that neither an `authenticationRef` nor `*FromEnv` can supply.
-  A threshold that is no positive number. Keys of RabbitMQ or Kafka that exclude each other.
+- A key that the scaler needs, such as a credential, where nothing supplies it. Keys that exclude
+  each other.
+- A value that the scaler cannot read, such as `yes` for `true`, a URL with no scheme, or a
+  threshold that is no positive number. A Prometheus query that is not PromQL.
+- A TriggerAuthentication that the trigger cannot do without, and that is absent or lacks the
+  parameter. Its Secrets are never read.
 - `metadata.type` on a CPU or memory trigger, which KEDA 2.18 removed, and `Utilization` on any
   other trigger.
 - A cron trigger with a schedule or time zone that KEDA cannot read, with the same start and end,
   or with no replicas.
 - A name, or a name for its HPA, of more than 63 characters. Two ScaledObjects with one HPA name.
-- A `fallback` with only CPU and memory triggers. A formula with no target, or with a name that no
-  trigger has.
+- A `fallback` with only CPU and memory triggers. A formula with no target, with a name that no
+  trigger has, or that is broken or gives no number.
+- In a ScaledJob, an unknown strategy, a misplaced Job spec, or `restartPolicy: Always`.
 - An `idleReplicaCount` above 0, and a `paused-replicas` annotation that is no number.
 
 It does not fire for a trigger's type or key that scaleguard does not know, since KEDA grows; see
 `trigger-unknown`. Nor does it fire for a field that an API server has kept, since the installed CRD
-knows that. TriggerAuthentications are not read, so one is taken to supply all that it could. What
-`autoscaler-invalid` reports is not repeated.
+knows that. What `autoscaler-invalid` reports is not repeated.
 
-The policy `recommended` makes this rule an error. What only KEDA 2.20 refuses stays a warning.
+The policy `recommended` makes this rule an error. What another release of KEDA or another server
+may accept stays a warning, and so does all that depends on a TriggerAuthentication.
 
 Bad:
 ```yaml
@@ -62,6 +68,7 @@ spec:
     - {type: redis, metadata: {address: "cache.shop:6379", listName: jobs, listLength: "10"}}
 ```
 "#,
+    reads: &[&kinds::AUTHENTICATION, &kinds::CLUSTER_AUTHENTICATION],
     checks: &[Check::Object(check)],
     ..DEFAULTS
 };
@@ -76,6 +83,12 @@ fn check(cx: &Context, object: &Arc<Object>, reporter: &mut Reporter) {
     check_api_version(object, reporter);
     if let Some(triggers) = object.triggers() {
         report_faults(cx, object, triggers, reporter);
+        for trigger in &triggers.list {
+            check_authentication(cx, object, trigger, reporter);
+        }
+    }
+    if kinds::SCALED_JOB.is(&object.meta.id) {
+        check_name_length(object, LONGEST_NAME, reporter);
     }
     if let Some(autoscaler) = Typed::<Autoscaler>::of(object)
         && let Some(keda) = autoscaler.keda()
@@ -140,17 +153,78 @@ fn report_fault<'r>(
     fault: &SpecError,
     reporter: &'r mut Reporter,
 ) -> &'r mut Finding {
-    let at = FieldRef::new(object, fault.at.clone(), "invalid");
-    let message = format!(
-        "{} will not work as written: {} {}",
-        object.meta.id,
-        text::path(&fault.at),
-        fault.problem
-    );
+    let (id, path, problem) = (&object.meta.id, text::path(&fault.at), &fault.problem);
+    let (label, message) = if problem == IGNORED_HERE {
+        (
+            "ignored",
+            format!("KEDA ignores a key of {id}: {path} {problem}"),
+        )
+    } else {
+        (
+            "invalid",
+            format!("{id} will not work as written: {path} {problem}"),
+        )
+    };
+    let at = FieldRef::new(object, fault.at.clone(), label);
     reporter
         .report(at, message, &fault.help)
         .subject(fault.path_without_indexes())
         .fix(fault.fix.0.clone())
+}
+
+fn check_authentication(
+    cx: &Context,
+    object: &Arc<Object>,
+    trigger: &Trigger,
+    reporter: &mut Reporter,
+) {
+    let Some(reference) = trigger
+        .authentication
+        .as_ref()
+        .filter(|it| !it.needs.is_empty())
+    else {
+        return;
+    };
+    let (id, name) = (&object.meta.id, &reference.name);
+    let kind = if reference.is_cluster_wide {
+        &kinds::CLUSTER_AUTHENTICATION
+    } else {
+        &kinds::AUTHENTICATION
+    };
+    let found = cx.referenced::<Authentication>(kind, &id.namespace, name);
+    // A ClusterTriggerAuthentication is usually kept with KEDA, and not with its users.
+    let may_be_elsewhere = !cx.environment.reads_kind_of(&kind.id("", name))
+        || (reference.is_cluster_wide && cx.environment.is_offline())
+        || placeholders::is_in(name);
+    let (need, lack) = match found.map(|found| &found.spec().gives) {
+        _ if cx.environment.lacks_variables => return,
+        Some(None) => {
+            return reporter.needs_cluster(format!(
+                "the parameters of {}/{name} are not known",
+                kind.name
+            ));
+        }
+        Some(Some(gives)) => (reference.first_unmet(gives), "does not give what it takes"),
+        None if reference.first_unmet(&[]).is_none() => return,
+        None if may_be_elsewhere => return reporter.needs_cluster(cx.why_not_found(kind, name)),
+        None => (reference.first_unmet(&[]), "was not found"),
+    };
+    let Some(need) = need else { return };
+    let at = FieldRef::new(object, trigger.at("authenticationRef/name"), "falls short");
+    let message = format!(
+        "the {} trigger of {id} {}, and {} {name} {lack}",
+        trigger.scaler, need.problem, kind.name
+    );
+    let help = match found {
+        Some(_) => need.help.to_string(),
+        None => format!("create that {}, or correct the name", kind.name),
+    };
+    // The two objects are often written together, and in either order.
+    reporter
+        .report(at, message, help)
+        .subject(format!("authenticationRef/{name}"))
+        .basis(Basis::MissingObject)
+        .downgrade(Downgrade::Uncertain);
 }
 
 /// The field that decides what its HPA is called.
@@ -162,23 +236,33 @@ fn hpa_name_at(object: &Arc<Object>, keda: &Keda, label: &str) -> FieldRef {
     FieldRef::new(object, field::pointer(path), label)
 }
 
-fn check_name_lengths(object: &Arc<Object>, keda: &Keda, reporter: &mut Reporter) {
+fn is_too_long(name: &str) -> bool {
+    name.len() > LONGEST_NAME && !placeholders::is_in(name)
+}
+
+/// `room` is the length to advise.
+fn check_name_length(object: &Arc<Object>, room: usize, reporter: &mut Reporter) {
     let id = &object.meta.id;
-    let hpa_name = keda.name_of_hpa(&id.name);
-    let is_too_long = |name: &str| name.len() > LONGEST_NAME && !placeholders::is_in(name);
     if is_too_long(&id.name) {
         let at = FieldRef::new(object, field::pointer("metadata/name"), "too long");
         let message = format!(
             "the name of {id} has {} characters, but KEDA puts it into a label, which holds {LONGEST_NAME}",
             id.name.len()
         );
-        let room = match keda.hpa_name {
-            Some(_) => LONGEST_NAME,
-            None => LONGEST_NAME - keda.name_of_hpa("").len(),
-        };
         let help = format!("shorten it to {room} characters");
         reporter.report(at, message, help).subject("name");
-    } else if is_too_long(&hpa_name) {
+    }
+}
+
+fn check_name_lengths(object: &Arc<Object>, keda: &Keda, reporter: &mut Reporter) {
+    let id = &object.meta.id;
+    let hpa_name = keda.name_of_hpa(&id.name);
+    let room = match keda.hpa_name {
+        Some(_) => LONGEST_NAME,
+        None => LONGEST_NAME - keda.name_of_hpa("").len(),
+    };
+    check_name_length(object, room, reporter);
+    if !is_too_long(&id.name) && is_too_long(&hpa_name) {
         let message = format!(
             "the HPA of {id} would have a name of {} characters, but KEDA allows {LONGEST_NAME}",
             hpa_name.len()

@@ -6,6 +6,7 @@ use crate::model::autoscaler::{Metric, Source, Target, TargetType};
 use crate::model::keda::trigger::{Detail, MetricType, Trigger};
 use crate::model::reading::Reading;
 use crate::rules::prelude::*;
+use crate::rules::support::metric_source::query_behind;
 
 pub static RULE: Rule = Rule {
     id: Text::new_static("metric-type-mismatch"),
@@ -24,7 +25,8 @@ multiplied by the value over the target. The rule reports three mix-ups:
   field, or for an Object metric fails.
 
 A Prometheus trigger is judged by the shape of its query, and is unchecked if that is not PromQL.
-An HPA's External or Object metric is judged by the words of its name, such as `p95` or `backlog`.
+An HPA's External or Object metric is judged by the query of its DatadogMetric or its rule in
+prometheus-adapter, or else by the words of its name, such as `p95` or `backlog`.
 
 The first two do not fire with a maximum of 1, or under a formula. Nor do they for a sum that is
 divided by a constant, for `avg` over the series of one queue, or for a ratio with a threshold of
@@ -55,15 +57,16 @@ spec:
       metadata: {serverAddress: "http://prometheus.monitoring", query: avg(gpu_busy), threshold: "60"}
 ```
 "#,
+    reads: &[&kinds::DATADOG_METRIC],
     checks: &[Check::Autoscaler(check)],
     ..DEFAULTS
 };
 
-fn check(_: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
+fn check(cx: &Context, _: &ResolvedTarget, autoscaler: Typed<Autoscaler>, reporter: &mut Reporter) {
     for metric in &autoscaler.metrics {
         match metric.contrary_type {
             Some(written) => report_contrary_type(autoscaler, metric, written, reporter),
-            None if autoscaler.max > 1 => check_by_name(autoscaler, metric, reporter),
+            None if autoscaler.max > 1 => check_metric(cx, autoscaler, metric, reporter),
             None => {}
         }
     }
@@ -138,7 +141,12 @@ fn check_trigger(autoscaler: Typed<Autoscaler>, trigger: &Trigger, reporter: &mu
         .fix(edit);
 }
 
-fn check_by_name(autoscaler: Typed<Autoscaler>, metric: &Metric, reporter: &mut Reporter) {
+fn check_metric(
+    cx: &Context,
+    autoscaler: Typed<Autoscaler>,
+    metric: &Metric,
+    reporter: &mut Reporter,
+) {
     let (Source::External { name } | Source::Object { name }) = &metric.source else {
         return;
     };
@@ -146,7 +154,11 @@ fn check_by_name(autoscaler: Typed<Autoscaler>, metric: &Metric, reporter: &mut 
         Target::Value(_) => MetricType::Value,
         _ => MetricType::AverageValue,
     };
-    let Some((effect, right)) = mismatch(Reading::of_name(name), metric_type) else {
+    let reading = match query_behind(cx, &metric.source).map(|query| query.reading) {
+        None | Some(Reading::Unknown) => Reading::of_name(name),
+        Some(of_the_query) => of_the_query,
+    };
+    let Some((effect, right)) = mismatch(reading, metric_type) else {
         return;
     };
     let at = FieldRef::new(

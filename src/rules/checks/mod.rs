@@ -3,6 +3,7 @@
 pub mod annotation_invalid;
 pub mod api_version_removed;
 pub mod autoscaler_conflict;
+pub mod autoscaler_failing;
 pub mod autoscaler_invalid;
 pub mod autoscaling_values_unused;
 pub mod budget_claim_stale;
@@ -23,6 +24,7 @@ pub mod max_above_partitions;
 pub mod memory_never_scales_down;
 pub mod memory_request_missing;
 pub mod memory_scaling_jvm;
+pub mod metric_not_served;
 pub mod metric_type_mismatch;
 pub mod metrics_api_missing;
 pub mod min_replicas_low;

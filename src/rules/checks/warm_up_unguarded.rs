@@ -67,7 +67,7 @@ enum Cause {
 }
 
 fn check(
-    _: &Context,
+    cx: &Context,
     resolved: &ResolvedTarget,
     autoscaler: Typed<Autoscaler>,
     reporter: &mut Reporter,
@@ -104,6 +104,10 @@ fn check(
     {
         if main.is_a_worker.0 || reads_a_queue(autoscaler) {
             return;
+        }
+        if cx.environment.lacks_variables {
+            return reporter
+                .unchecked("a saved bundle lacks the command that would show a queue worker");
         }
         Cause::NoProbe
     } else if let Some(seconds) = warm_up {

@@ -3,6 +3,7 @@
 pub mod autoscaler_fields;
 pub mod consumer;
 pub mod evidence;
+pub mod metric_source;
 pub mod own_pods;
 pub mod pinned;
 pub mod references;

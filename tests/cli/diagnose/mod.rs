@@ -1,5 +1,7 @@
 //! `scaleguard diagnose --from`: the sum, the contradiction, each decision, and saved bundles.
 
+mod health;
+
 use std::fs;
 
 use serde_json::{Value, json};

@@ -472,6 +472,51 @@ fn keda_wakes_a_workload_above_the_activation_value_and_stops_it_after_the_coold
 }
 
 #[test]
+fn keda_follows_its_pauses_and_its_initial_cooldown() {
+    let files = Files::new();
+    let replicas = |pointer: &str, value: Value, load: &str, flags: &str| {
+        let queue = scaled_object("shop", "api")
+            .with("/spec/minReplicaCount", 0)
+            .with(
+                "/spec/triggers/0",
+                json!({"type": "redis", "metadata": {"listLength": "10"}}),
+            )
+            .with(pointer, value);
+        let manifests = files.write(
+            "api.yaml",
+            format!("{}\n---\n{queue}", deployment("shop", "api")),
+        );
+        let load = files.write("load.csv", format!("seconds,jobs\n{load}"));
+        changes(
+            &first(&format!("{manifests} --load {load} {flags}")),
+            "replicas",
+        )
+    };
+    let (burst, quiet) = ("0,0\n100,40\n900,40\n", "0,0\n900,0\n");
+    let paused = |how: &str, value: &str, flags| {
+        replicas(
+            "/metadata/annotations",
+            json!({format!("autoscaling.keda.sh/{how}"): value}),
+            burst,
+            flags,
+        )
+    };
+    assert_eq!(paused("paused-scale-out", "true", ""), [(0, 0)]);
+    assert_eq!(paused("paused-replicas", "2", ""), [(0, 2)]);
+    assert_eq!(paused("paused", "true", "--replicas 3"), [(0, 3)]);
+    assert_eq!(paused("paused", "false", ""), [(0, 0), (120, 4)]);
+    // One that was never active does not wait for its cooldown.
+    assert_eq!(
+        replicas("/spec/cooldownPeriod", json!(600), quiet, "--replicas 1"),
+        [(0, 0)]
+    );
+    assert_eq!(
+        replicas("/spec/initialCooldownPeriod", json!(600), quiet, ""),
+        [(0, 1), (600, 0)]
+    );
+}
+
+#[test]
 fn a_formulas_target_takes_the_place_of_the_thresholds() {
     let files = Files::new();
     let trigger = |name| json!({"type": "redis", "name": name, "metadata": {"listLength": "1"}});

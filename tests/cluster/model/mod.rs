@@ -1,6 +1,7 @@
 //! `simulate` and `diagnose`, held against the real HPA controller.
 
 mod diagnosis;
+mod failing;
 mod history;
 mod incident;
 mod sequences;

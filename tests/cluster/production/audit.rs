@@ -152,3 +152,36 @@ fn one_replica_audits_with_gauges_and_one_event_for_each_change() {
     installation.replicas.pop();
     settles_at(&installation, &[1], &[FAULT, FAULT, RESOLVED]);
 }
+
+#[test]
+fn the_background_audit_follows_a_status_and_no_write_hears_of_it() {
+    let Some(installation) = Installation::start(&["--audit-interval=1s"]) else {
+        return;
+    };
+    installation.add_namespace("failing");
+    store_app(&installation, "failing", "api", 300);
+    let autoscaler = hpa("failing", "api");
+    let gauge =
+        r#"audit_findings{rule="autoscaler-failing",severity="warning",namespace="failing"}"#;
+    for (status, findings, max) in [("False", 1, 7), ("True", 0, 8)] {
+        let condition = serde_json::json!({"type": "ScalingActive", "status": status, "lastTransitionTime": "2026-01-01T00:00:00Z"});
+        installation.patch(
+            &format!("{}/status", path(&autoscaler)),
+            &serde_json::json!({"status": {"conditions": [condition]}}),
+        );
+        wait_for("the gauge shows it", findings, || {
+            installation.metric(gauge).iter().sum()
+        });
+        let raised = autoscaler.with("/spec/maxReplicas", max);
+        let answer = installation
+            .cluster()
+            .kubectl
+            .send(&["replace"], &raised)
+            .assert_success();
+        assert!(
+            !answer.stderr.contains("autoscaler-failing"),
+            "{}",
+            answer.stderr
+        );
+    }
+}

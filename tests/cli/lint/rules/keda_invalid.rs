@@ -118,15 +118,16 @@ fn a_required_key_that_nothing_supplies() {
         ("{type: prometheus, authenticationRef: {name: a}, metadata: {query: up, threshold: '1'}}", "serverAddress is required"),
         ("{type: prometheus, metadata: {serverAddressFromEnv: URL, query: up, threshold: '1'}}", "does not read serverAddressFromEnv"),
         ("{type: prometheus, metadata: {serverAddress: 'http://a.b', query: up, targetValue: '1'}}", "rename targetValue to threshold"),
-        ("{type: aws-sqs-queue, metadata: {queueUrl: a, awsRegion: b}}", "rename queueUrl to queueURL"),
-        ("{type: aws-sqs-queue, metadata: {queueURLFromEnv: A}}", "awsRegion is required"),
-        ("{type: aws-sqs-queue, authenticationRef: {name: a}, metadata: {queueURLFromEnv: A}}", "silent"),
+        ("{type: aws-sqs-queue, metadata: {queueUrl: a, awsRegion: b, identityOwner: operator}}", "rename queueUrl to queueURL"),
+        ("{type: aws-sqs-queue, metadata: {queueURLFromEnv: A, identityOwner: operator}}", "awsRegion is required"),
+        ("{type: aws-sqs-queue, metadata: {queueURL: a, awsRegion: b}}", "awsSecretAccessKey is required … or a podIdentity"),
+        ("{type: aws-sqs-queue, authenticationRef: {name: a}, metadata: {queueURLFromEnv: A}}", "warning … needs awsRegion"),
         ("{type: kafka, metadata: {bootstrapServersFromEnv: A, consumerGroup: b}}", "silent"),
         ("{type: redis, metadata: {host: a.b, port: '1', listName: c}}", "silent"),
         ("{type: postgresql, metadata: {connection: 'postgres://a.b', query: q, targetQueryValue: '1'}}", "connectionFromEnv"),
         ("{type: postgresql, metadata: {connectionFromEnv: A, query: q, targetQueryValue: '1'}}", "silent"),
         ("{type: azure-servicebus, metadata: {topicName: a, connectionFromEnv: A}}", "subscriptionName is required"),
-        ("{type: azure-servicebus, authenticationRef: {name: identity}, metadata: {queueName: a, namespace: b}}", "silent"),
+        ("{type: azure-servicebus, authenticationRef: {name: identity}, metadata: {queueName: a, namespace: b}}", "warning … identity was not found"),
     ]);
 }
 
@@ -157,8 +158,8 @@ fn keys_that_exclude_or_need_each_other() {
         (&rabbitmq("host: 'amqp://a.b', mode: QueueLength"), "value is required"),
         (&rabbitmq("host: 'amqp://a.b', mode: QueueLength, queueLength: '5'"), "cannot stand beside"),
         (&rabbitmq("host: 'amqp://a.b', mode: queueLength, value: '5'"), "\"QueueLength\""),
-        (&rabbitmq("host: 'amqp://a.b', mode: MessageRate, value: '5'"), "over AMQP"),
-        (&rabbitmq("hostFromEnv: A, protocol: amqp, useRegex: 'true'"), "over AMQP"),
+        (&rabbitmq("host: 'amqp://a.b', mode: MessageRate, value: '5'"), "set protocol: http"),
+        (&rabbitmq("hostFromEnv: A, protocol: amqp, useRegex: 'true'"), "set protocol: http"),
         (&rabbitmq("hostFromEnv: A, mode: MessageRate, value: '5'"), "silent"),
         ("{type: kafka, metadata: {bootstrapServers: a.b, consumerGroup: c, topic: d, allowIdleConsumers: 'true', limitToPartitionsWithLag: 'true'}}", "cannot stand beside"),
     ]);
@@ -170,7 +171,7 @@ fn keys_that_exclude_or_need_each_other() {
 fn a_key_that_was_removed() {
     check_triggers(&[
         ("{type: memory, metadata: {type: AverageValue, value: 1Gi}}", "error at /spec/triggers/0/metadata/type … metricType: AverageValue"),
-        ("{type: gcp-pubsub, metadata: {subscriptionName: a, subscriptionSize: '5'}}", "warning at … removed in KEDA 2.20"),
+        ("{type: gcp-pubsub, metadata: {subscriptionName: a, subscriptionSize: '5', credentialsFromEnv: A}}", "warning at … removed in KEDA 2.20"),
     ]);
 }
 
@@ -333,4 +334,46 @@ fn a_placeholder_is_unchecked_and_hides_no_other_fault() {
         (sound().with("/spec/pollingInterval", "${POLL}").with("/spec/cooldownPeriod", "${COOL}"), "unchecked"),
         (sound().with("/spec/pollingInterval", "${POLL}").with("/spec/idleReplicaCount", 1), "error at /spec/idleReplicaCount"),
     ]);
+}
+
+/// `resolveAuthRef` in pkg/scaling/resolver/scale_resolvers.go.
+#[test]
+#[rustfmt::skip]
+fn a_trigger_authentication_that_is_absent_or_falls_short() {
+    let queue = with_trigger("{type: azure-queue, authenticationRef: {name: a}, metadata: {queueName: jobs}}");
+    let authentication = |spec: &str| {
+        yaml(&format!("{{apiVersion: keda.sh/v1alpha1, kind: TriggerAuthentication, metadata: {{name: a, namespace: shop}}, spec: {spec}}}"))
+    };
+    let with = |spec| vec![queue.clone(), authentication(spec)];
+    let cluster_wide = queue.with("/spec/triggers/0/authenticationRef/kind", "ClusterTriggerAuthentication");
+    let identity = "{podIdentity: {provider: azure-workload}}";
+    super::check(RECOMMENDED, "keda-invalid", vec![
+        (with("{secretTargetRef: [{parameter: connection, name: s, key: k}]}"), "silent"),
+        (with("{azureKeyVault: {secrets: [{parameter: connection, name: s}]}}"), "silent"),
+        (with("{env: [{parameter: connectionString, name: S}]}"), "warning at /spec/triggers/0/authenticationRef/name … needs connection"),
+        (with("{podIdentity: {provider: none}}"), "needs connection"),
+        (with(identity), "needs accountName with podIdentity"),
+        (vec![queue.with("/spec/triggers/0/metadata/accountName", "shop"), authentication(identity)], "silent"),
+        (vec![queue.clone()], "warning … TriggerAuthentication a was not found"),
+        (vec![queue.with("/spec/triggers/0/metadata/connectionFromEnv", "QUEUE")], "silent"),
+        (vec![cluster_wide.clone()], "unchecked"),
+        (vec![cluster_wide.clone(), authentication("{env: []}").with("/kind", "ClusterTriggerAuthentication")], "needs connection"),
+        (vec![cluster_wide, authentication("{filePath: a.json}").with("/kind", "ClusterTriggerAuthentication")], "unchecked"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_another_release_or_server_may_take_only_warns() {
+    let prometheus = |address: &str, query: &str| format!("{{type: prometheus, metadata: {{serverAddress: '{address}', query: '{query}', threshold: '1'}}}}");
+    let kafka = |more: &str| format!("{{type: kafka, metadata: {{bootstrapServers: 'a.b:1', consumerGroup: g, {more}}}}}");
+    check_triggers(&[
+        (&prometheus("http://prometheus.monitoring", "rate(hits)"), "warning … is not PromQL"),
+        (&prometheus("http://vmselect.monitoring:8481", "rate(hits)"), "silent"),
+        (&kafka("offsetResetPolicy: Latest"), "error at /spec/triggers/0/metadata/offsetResetPolicy"),
+        (&kafka("offsetResetPolicy: committed"), "warning at /spec/triggers/0/metadata/offsetResetPolicy"),
+    ]);
+    let address = with_trigger(&prometheus("admin:hunter2@prometheus", "up"));
+    let said = outcome(RECOMMENDED, "keda-invalid", &[address]);
+    assert!(said.contains("must be a URL") && !said.contains("hunter2"), "{said}");
 }

@@ -1,6 +1,7 @@
 //! Tables of manifests that differ in one field, for the rules that have many clauses.
 
 mod keda_invalid;
+mod metric_sources;
 #[path = "../../../support/neighbours.rs"]
 mod neighbours;
 mod triggers;

@@ -34,7 +34,9 @@ fn an_unknown_type_or_key_is_a_warning() {
         (vec![kafka("lagTreshold: '5'")], "warning … rename lagTreshold to lagThreshold"),
         (vec![kafka("activationThreshold: '5'")], "rename activationThreshold to activationLagThreshold"),
         (vec![with_trigger("{type: azure-servicebus, metadata: {queueName: a, queueLength: '5'}}")], "rename queueLength to messageCount"),
-        (vec![kafka("lagThreshold: '5', threshold: '5', settingOfALaterKeda: a")], "silent"),
+        (vec![kafka("lagThreshold: '5', settingOfALaterKeda: a")], "warning … settingOfALaterKeda is ignored"),
+        (vec![kafka("password: a")], "give password through a TriggerAuthentication"),
+        (vec![kafka("metricName: a")], "silent"),
         (vec![with_trigger("{type: external, metadata: {scalerAddress: a.b, activationValue: '1'}}")], "silent"),
     ]);
 }
