@@ -28,7 +28,7 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 9] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
     ("scale", sections::scale::run),
@@ -38,6 +38,7 @@ const SECTIONS: [(&str, fn()); 9] = [
     ("journal", sections::journal::run),
     ("soak", sections::soak::run),
     ("simulate", sections::simulate::run),
+    ("fleet", sections::fleet::run),
 ];
 
 fn main() -> ExitCode {

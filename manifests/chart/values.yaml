@@ -103,5 +103,7 @@ monitoring:
 
 extraArgs: []
 extraEnv: []
+# Such as a proxy that signs the queries to a managed Prometheus.
+extraContainers: []
 extraVolumes: []
 extraVolumeMounts: []

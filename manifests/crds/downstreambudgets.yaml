@@ -104,6 +104,32 @@ spec:
                     nullable: true
                     type: array
                 type: object
+              measure:
+                description: How Prometheus shows the server's real limit and use. Measurements never deny.
+                nullable: true
+                properties:
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: The labels that pick the server's series.
+                    nullable: true
+                    type: object
+                  limit:
+                    description: A PromQL query for the server's limit.
+                    nullable: true
+                    type: string
+                  preset:
+                    nullable: true
+                    pattern: ^(postgres|cloudnativepg|pgbouncer|mysql|redis)$
+                    type: string
+                  used:
+                    description: A PromQL query for what is in use.
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: measure needs either a preset with its labels, or both limit and used
+                  rule: "has(self.preset) ? !has(self.limit) && !has(self.used) : has(self.limit) && has(self.used) && !has(self.labels)"
               namespaces:
                 description: >-
                   The namespaces that may claim; * stands for any run of characters. All may if

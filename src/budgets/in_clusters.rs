@@ -37,6 +37,14 @@ pub fn budgets(clusters: &Clusters, clock: Clock) -> Vec<Summary> {
     by_name.into_values().flatten().collect()
 }
 
+/// Those of one live cluster.
+pub fn of_view(view: &View, clock: Clock) -> Vec<Summary> {
+    let budgets = view.all::<Budget>(&kinds::BUDGET, "").into_iter();
+    budgets
+        .map(|budget| Summary::of(view, budget, clock))
+        .collect()
+}
+
 /// The budget as the cluster of this name has it, also where [`budgets`] leaves that out for having nothing to add.
 pub fn budget(
     clusters: &Clusters,

@@ -3,5 +3,7 @@
 pub mod discover;
 pub mod exemptions;
 pub mod in_clusters;
+pub mod measure;
+mod measured;
 pub mod summary;
 pub mod table;

@@ -16,6 +16,7 @@ use crate::model::Replicas;
 use crate::model::amount::Amount;
 use crate::model::budget::{self, Budget};
 use crate::model::id::Id;
+use crate::model::measure::{Measure, Measured, Measurements};
 use crate::model::object::Typed;
 use crate::model::reference::Reference;
 use crate::rules::checks::budget_exceeded;
@@ -55,6 +56,13 @@ pub struct Summary {
     pub consumers: Vec<Consumer>,
     /// The workloads that `match` finds, and that have no claim.
     pub uncounted: Vec<Reference>,
+    #[serde(skip)]
+    pub measure: Option<Box<Measure>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Measured>,
+    /// Why it could not be measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_measured: Option<String>,
 }
 
 /// The most that one consumer at its maximum comes to, beside all others at their minimums.
@@ -84,7 +92,11 @@ pub struct Consumer {
     #[serde(skip)]
     pub id: Id,
     pub object: Reference,
+    #[serde(skip)]
+    pub hpa: Option<Id>,
     pub per_replica: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured_per_replica: Option<i64>,
     pub replicas: Option<Replicas>,
     pub demand: Option<i128>,
     pub in_use: Option<i128>,
@@ -153,6 +165,20 @@ impl Summary {
             shares: budget.shares.iter().enumerate().map(share_of).collect(),
             consumers,
             uncounted: uncounted(view, budget),
+            measure: budget.measure.clone(),
+            measured: None,
+            not_measured: None,
+        }
+    }
+
+    pub fn add_measurement(&mut self, measurements: &Measurements) {
+        let Some(measurement) = measurements.get(&self.name) else {
+            return;
+        };
+        self.measured = measurement.server.clone().ok();
+        self.not_measured = measurement.server.clone().err();
+        for consumer in &mut self.consumers {
+            consumer.measured_per_replica = measurement.pools.get(&consumer.id).copied();
         }
     }
 
@@ -245,6 +271,70 @@ impl Summary {
                 format!("{object} names it, but has no claim and is not counted."),
                 true,
             );
+        }
+        remarks.extend(self.remarks_on_measurements());
+        remarks
+    }
+
+    fn remarks_on_measurements(&self) -> Vec<Remark> {
+        let mut remarks = Vec::new();
+        let mut add = |text, is_a_problem| remarks.push(Remark { text, is_a_problem });
+        if let Some(why) = &self.not_measured {
+            add(format!("Not measured: {why}."), true);
+        }
+        if let Some(measured) = &self.measured {
+            let Measured {
+                limit,
+                peak_used,
+                peak_explained,
+                unexplained,
+                ..
+            } = measured;
+            add(
+                format!(
+                    "Measured: the server allows {limit}. Its use peaked at {peak_used}, and what the claims explain at {peak_explained}."
+                ),
+                false,
+            );
+            let is_too_large = measured.is_below(self.capacity, self.reserved);
+            if is_too_large {
+                add(
+                    format!(
+                        "The capacity of {} is more than the server allows.",
+                        self.capacity
+                    ),
+                    true,
+                );
+            }
+            if *unexplained > 0 {
+                add(
+                    format!("The use lastingly passed what the claims explain, by {unexplained}."),
+                    true,
+                );
+            }
+            // It would rest on claims or a capacity that are wrong.
+            if let Some(times) = measured
+                .safe_overcommit
+                .filter(|_| *unexplained == 0 && !is_too_large)
+            {
+                add(
+                    format!(
+                        "By the highest use at any one time, an overcommit of {times} would have been safe."
+                    ),
+                    false,
+                );
+            }
+        }
+        for consumer in &self.consumers {
+            if let Some((pool, claim)) = consumer.measured_per_replica.zip(consumer.per_replica) {
+                add(
+                    format!(
+                        "{} claims {claim}, and its pods have a pool of {pool}.",
+                        consumer.object
+                    ),
+                    pool > claim,
+                );
+            }
         }
         remarks
     }
@@ -353,7 +443,9 @@ impl Consumer {
         Some(Consumer {
             id: target.id.clone(),
             object: target.reference(),
+            hpa: target.autoscalers.first().map(|it| it.hpa_id(it.id())),
             per_replica: claim.map(|claim| claim.per_replica),
+            measured_per_replica: None,
             replicas: bound.map(|bound| bound.replicas),
             demand: counted.map(|(claim, bound)| claim.at(bound.replicas)),
             in_use: counted.map(|(claim, bound)| claim.at(target.replicas_in_use(bound))),

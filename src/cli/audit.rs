@@ -14,9 +14,12 @@ use super::policy_file;
 use super::prometheus_args::PrometheusArgs;
 use super::report_args::ReportArgs;
 use super::status::Status;
+use crate::budgets::summary::Clock;
+use crate::budgets::{in_clusters, measure};
 use crate::cluster::installed_policy::{self, InstalledPolicy};
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
+use crate::index::{Index, View};
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::Object;
@@ -70,10 +73,21 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
             .any(|object| is_reported(object));
         anyhow::ensure!(exists, "there is no namespace {namespace}");
     }
-    if let Some(prometheus) = prometheus {
-        add_usage(&prometheus, &mut permitted.contents.objects).await;
+    if let Some(prometheus) = &prometheus {
+        add_usage(prometheus, &mut permitted.contents.objects).await;
     }
-    let environment = permitted.add_what_rules_read(&client, &namespace).await?;
+    let mut environment = permitted.add_what_rules_read(&client, &namespace).await?;
+    if let Some(prometheus) = &prometheus {
+        let index = Index::from_iter(permitted.contents.objects.iter().cloned());
+        let clock = Clock::of(Checker {
+            policy: &policy,
+            environment: &environment,
+            user: None,
+        });
+        let budgets = in_clusters::of_view(&View::of(&index), clock);
+        environment.measurements =
+            Arc::new(measure::all(prometheus, &budgets, DEFAULT_WINDOW).await);
+    }
 
     let Permitted {
         contents,

@@ -4,17 +4,20 @@ use std::io::IsTerminal;
 
 use anyhow::{bail, ensure};
 
+use super::duration::duration;
 use super::objects_args::ObjectsArgs;
 use super::output::{TextOrJson, note, print};
+use super::prometheus_args::PrometheusArgs;
 use super::status::Status;
 use crate::budgets::summary::Summary;
-use crate::budgets::{discover, in_clusters};
+use crate::budgets::{discover, in_clusters, measure};
 use crate::index::View;
 use crate::model::kinds;
 use crate::report::write_json;
 use crate::repository::clusters::sums::why_not_added_up;
 use crate::repository::clusters::{Clusters, choice};
 use crate::text;
+use crate::usage::prometheus::DEFAULT_WINDOW;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +28,11 @@ pub struct Args {
     discover: bool,
     #[command(flatten)]
     objects: ObjectsArgs,
+    #[command(flatten)]
+    prometheus: PrometheusArgs,
+    /// How far back to measure the budgets that have spec.measure [default: 7d]
+    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "prometheus_url")]
+    window: Option<std::time::Duration>,
 }
 
 #[derive(serde::Serialize)]
@@ -37,6 +45,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         !args.discover || args.objects.format == TextOrJson::Text,
         "--discover prints only YAML"
     );
+    let prometheus = args.prometheus.connect()?;
     let mut kinds = kinds::spending();
     if args.discover {
         kinds.extend(kinds::DATABASES);
@@ -68,6 +77,18 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         if budgets.iter().any(|budget| budget.name == *name) {
             note(&why_not_added_up(name, *places));
         }
+    }
+    if let Some(prometheus) = prometheus {
+        let window = args
+            .window
+            .map_or(DEFAULT_WINDOW, |window| window.as_secs() as i64);
+        let measurements = measure::all(&prometheus, &budgets, window).await;
+        if measurements.is_empty() {
+            note("nothing was measured, since no budget has spec.measure");
+        }
+        budgets
+            .iter_mut()
+            .for_each(|budget| budget.add_measurement(&measurements));
     }
     let with_bars = std::io::stdout().is_terminal();
     print(|out| match args.objects.format {

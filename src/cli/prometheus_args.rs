@@ -12,7 +12,7 @@ use crate::usage::prometheus::{Endpoint, Prometheus, matcher};
 #[command(next_help_heading = "Prometheus")]
 #[group(skip)]
 pub struct PrometheusArgs {
-    /// Read usage from this Prometheus, Thanos, Mimir or VictoriaMetrics
+    /// Read from this Prometheus, Thanos, Mimir or VictoriaMetrics
     #[arg(long, value_name = "URL")]
     prometheus_url: Option<Url>,
     /// A file that holds a bearer token. It is read again for each query

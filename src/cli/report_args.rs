@@ -9,7 +9,6 @@ use anyhow::{Context, bail, ensure};
 use super::output::{print, print_json, write_file};
 use super::status::Status;
 use super::{baseline_file, policy_file};
-use crate::budgets::summary::Clock;
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::model::loaded::LoadedSource;
@@ -100,10 +99,7 @@ impl ReportArgs {
     ) -> anyhow::Result<Status> {
         let shows_the_fleet =
             self.group_by.is_some() || matches!(self.format, Format::Html | Format::PolicyReport);
-        let fleet = Fleet::of(
-            if shows_the_fleet { sources } else { &[] },
-            Clock::of(checker),
-        );
+        let fleet = Fleet::of(if shows_the_fleet { sources } else { &[] }, checker);
         report.groups = self
             .group_by
             .as_ref()

@@ -47,6 +47,24 @@ pub struct BudgetSpec {
     /// Cuts each scale-up to the replicas that fit now. Needs the chart value webhook.limitScaling.
     limit_scaling: Option<bool>,
     shares: Option<Vec<Share>>,
+    measure: Option<Measure>,
+}
+
+/// How Prometheus shows the server's real limit and use. Measurements never deny.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.preset) ? !has(self.limit) && !has(self.used) : has(self.limit) && has(self.used) && !has(self.labels)",
+    "message": "measure needs either a preset with its labels, or both limit and used",
+}]))]
+struct Measure {
+    #[schemars(regex(pattern = "^(postgres|cloudnativepg|pgbouncer|mysql|redis)$"))]
+    preset: Option<String>,
+    /// The labels that pick the server's series.
+    labels: Option<std::collections::BTreeMap<String, String>>,
+    /// A PromQL query for the server's limit.
+    limit: Option<String>,
+    /// A PromQL query for what is in use.
+    used: Option<String>,
 }
 
 /// The maximums of the consumers in these namespaces must also fit in this capacity, with no overcommit.

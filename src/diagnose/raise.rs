@@ -9,6 +9,7 @@ use super::state::AutoscalerState;
 use crate::model::Replicas;
 use crate::rules::support::consumer;
 use crate::rules::support::replica_limits::most_allowed;
+use crate::simulate::metric::SimulatedMetric;
 
 /// The metric that asks for the most. Without the pods, that goes by the readings in the status.
 fn highest<'c>(
@@ -49,9 +50,15 @@ pub fn at_the_maximum(state: &AutoscalerState, calculation: &Calculation) -> Opt
     let (winner, wanted) =
         highest(state, calculation).filter(|(_, wanted)| *wanted > state.hpa.max)?;
     let max = state.hpa.max;
-    let evidence = [format!(
+    let mut evidence = vec![format!(
         "the metrics ask for {wanted} replicas, and the maximum is {max}"
     )];
+    // One reading is no basis for a bound, unless it is so high that the observed peak is out of date.
+    let tolerance = 1.0 + state.cx.tolerance(&state.hpa).up;
+    let observed = for_the_observed_peak(state, winner)
+        .filter(|needed| *needed > max && wanted as f64 <= *needed as f64 * tolerance);
+    evidence.extend(observed.map(|needed| format!("the observed peak needs {needed}")));
+    let wanted = observed.unwrap_or(wanted);
     let decision = |action, advice: &str| Some(Decision::new(action, advice, &evidence));
     if metric::name(&winner.metric) == "memory" && CpuShare::of(state).is_none() {
         return decision(
@@ -92,6 +99,12 @@ pub fn at_the_maximum(state: &AutoscalerState, calculation: &Calculation) -> Opt
             "give each pod a larger request: the declared budget has no room for more replicas",
         ),
     }
+}
+
+fn for_the_observed_peak(state: &AutoscalerState, proposal: &MetricProposal) -> Option<Replicas> {
+    let usage = state.cx.view.usage_of(&state.resolved.target).pop()?;
+    let metric = SimulatedMetric::new(0, &proposal.metric, None, &state.resolved, Some(&usage));
+    Some(metric.observed?.total.maximum(metric.at_target))
 }
 
 /// The most replicas that fit. A budget's status counts the consumers that are not at hand. The error is a budget whose room is unknown.

@@ -274,6 +274,14 @@ impl Autoscaler {
         }
     }
 
+    /// The HPA that acts for the autoscaler `id`, which is this one.
+    pub fn hpa_id(&self, id: &Id) -> Id {
+        let name = self
+            .keda()
+            .map_or(id.name.clone(), |keda| keda.name_of_hpa(&id.name));
+        super::kinds::HPA.id(&id.namespace, &name)
+    }
+
     pub fn is_paused(&self) -> bool {
         self.keda().is_some_and(|keda| keda.paused)
     }

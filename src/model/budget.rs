@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::amount::Amount;
 use super::id::Id;
+use super::measure::Measure;
 use super::selector::fits;
 use crate::text::Text;
 
@@ -28,6 +29,7 @@ pub struct Budget {
     pub limit_scaling: bool,
     pub default_per_replica: Option<i64>,
     pub shares: Vec<Share>,
+    pub measure: Option<Box<Measure>>,
     /// Only a repository has these. A cluster holds all the consumers of its budgets.
     pub elsewhere: Option<Elsewhere>,
 }

@@ -20,6 +20,7 @@ pub mod kept;
 pub mod kinds;
 pub mod limit;
 pub mod loaded;
+pub mod measure;
 pub mod mesh;
 pub mod metric_source;
 pub mod namespace;

@@ -7,9 +7,11 @@ use foldhash::HashMap;
 use crate::budgets::exemptions::Exemption;
 use crate::budgets::in_clusters;
 use crate::budgets::summary::{Clock, Summary};
+use crate::engine::Checker;
 use crate::model::id::Id;
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
+use crate::model::measure::Measurements;
 use crate::model::object::{Object, Spec};
 use crate::repository::clusters::Clusters;
 use crate::text::Text;
@@ -19,6 +21,7 @@ pub struct Fleet<'a> {
     /// A live cluster is one source.
     sources: &'a [LoadedSource],
     clock: Clock,
+    measurements: Arc<Measurements>,
     /// The objects that are reported on.
     reported: Vec<&'a Arc<Object>>,
     /// Several roots may define one id.
@@ -32,7 +35,7 @@ pub struct SummaryIn {
 }
 
 impl<'a> Fleet<'a> {
-    pub fn of(sources: &'a [LoadedSource], clock: Clock) -> Fleet<'a> {
+    pub fn of(sources: &'a [LoadedSource], checker: Checker) -> Fleet<'a> {
         let mut by_id = HashMap::<_, Vec<&Object>>::default();
         for object in sources.iter().flat_map(|source| &source.objects) {
             by_id.entry(&object.meta.id).or_default().push(object);
@@ -43,7 +46,8 @@ impl<'a> Fleet<'a> {
             .flat_map(|source| &source.objects);
         Fleet {
             sources,
-            clock,
+            clock: Clock::of(checker),
+            measurements: checker.environment.measurements.clone(),
             reported: reported.collect(),
             by_id,
         }
@@ -102,6 +106,7 @@ impl<'a> Fleet<'a> {
     pub fn budgets(&self) -> Vec<SummaryIn> {
         let mut budgets = Vec::<SummaryIn>::new();
         for mut summary in in_clusters::budgets(&Clusters::of(self.sources), self.clock) {
+            summary.add_measurement(&self.measurements);
             let roots = Vec::from_iter(summary.cluster.take().map(String::from));
             match budgets.iter_mut().rfind(|other| other.summary == summary) {
                 Some(other) => other.roots.extend(roots),

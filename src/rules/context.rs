@@ -16,6 +16,7 @@ use crate::model::effective_pod::EffectivePod;
 use crate::model::id::Id;
 use crate::model::kinds::{Kind, Watched};
 use crate::model::loaded::MissingTargetHint;
+use crate::model::measure::Measurements;
 use crate::model::mesh::Mesh;
 use crate::model::object::{Object, Typed, Variant};
 use crate::model::pod::Container;
@@ -35,6 +36,8 @@ pub struct Environment {
     pub lacks_other_namespaces: bool,
     /// Whether the autoscalers come with their present status, as in an audit and not at admission.
     pub has_statuses: bool,
+    /// Only an audit has any, so none can deny.
+    pub measurements: Arc<Measurements>,
     /// That of the live cluster.
     pub kubernetes_version: Option<MinorVersion>,
     /// Capacity that other admitted writes hold.
@@ -57,6 +60,7 @@ impl Environment {
             forbidden_kinds: Vec::new(),
             lacks_other_namespaces: false,
             has_statuses: false,
+            measurements: Arc::default(),
             kubernetes_version: None,
             reserved: Reserved::default(),
             manually_scaled: None,

@@ -60,6 +60,8 @@ pub static BUILT_IN: &[&Rule] = &[
     &autoscaling_values_unused::RULE,
     &metric_not_served::RULE,
     &autoscaler_failing::RULE,
+    &budget_capacity_wrong::RULE,
+    &budget_use_unexplained::RULE,
     &feature_unavailable::RULE,
     &scale_down_undrained::RULE,
 ];

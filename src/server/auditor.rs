@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
 use crate::admission::state::ClusterState;
+use crate::budgets::in_clusters;
 use crate::budgets::summary::Clock;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::events::EventWriter;
@@ -20,7 +21,7 @@ use crate::cluster::{budget_status, policy_reports};
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
-use crate::index::View;
+use crate::index::{Index, View};
 use crate::model::budget::Budget;
 use crate::model::kinds::{self, Kind};
 use crate::model::loaded::{Contents, LoadedSource};
@@ -56,6 +57,7 @@ pub async fn run(
                 reviewer.metrics.leader.set(0);
                 reviewer.metrics.record_audit(None);
                 reviewer.metrics.record_budgets(std::iter::empty());
+                reviewer.metrics.record_consumers(&[], &Default::default());
             }
             tokio::time::sleep(TICK).await;
         }
@@ -148,6 +150,7 @@ fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Va
         .cache
         .with_state(|state| state.environment(reviewer.cache.now()));
     environment.has_statuses = true;
+    environment.measurements = reviewer.measurements.lock().clone();
     let mut policy = Policy::clone(&reviewer.policy()).with_baseline(Baseline::default());
     policy.force_mode(Mode::Enforce);
     let checker = Checker {
@@ -156,6 +159,17 @@ fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Va
         user: None,
     };
     let results = checker.check_scope(&Scope::of(&objects));
+    let mut budgets = Vec::new();
+    if objects
+        .iter()
+        .any(|object| Typed::<Budget>::of(object).is_some())
+    {
+        let index = Index::from_iter(objects.iter().cloned());
+        budgets = in_clusters::of_view(&View::of(&index), Clock::of(checker));
+    }
+    reviewer
+        .metrics
+        .record_consumers(&budgets, &environment.measurements);
     if !with_reports {
         return (results, BTreeMap::new());
     }
@@ -166,7 +180,7 @@ fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Va
     }];
     (
         results,
-        policy_report::by_namespace(&report, &Fleet::of(&cluster, Clock::of(checker))),
+        policy_report::by_namespace(&report, &Fleet::of(&cluster, checker)),
     )
 }
 

@@ -11,11 +11,13 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 use crate::admission::decide::verdict::{Outcome, Verdict};
+use crate::budgets::summary::Summary;
 use crate::cluster::crds::BudgetStatus;
 use crate::cluster::live::RequestCounts;
 use crate::cluster::permissions::Permissions;
 use crate::engine::results::Results;
 use crate::model::budget::Budget;
+use crate::model::measure::Measurements;
 use crate::model::object::Typed;
 use crate::rules::finding::Finding;
 use crate::usage::refresh::Health;
@@ -26,6 +28,9 @@ const MOST_NAMESPACES: usize = 200;
 pub type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 type OwnedLabels<const N: usize> = [(&'static str, String); N];
+
+/// The most series of `budget_consumer_claimed`.
+const MOST_CONSUMERS: usize = 1000;
 
 pub struct Metrics {
     registry: Registry,
@@ -52,6 +57,10 @@ pub struct Metrics {
     budget_claimed: Family<OwnedLabels<1>, Gauge>,
     budget_in_use: Family<OwnedLabels<1>, Gauge>,
     budget_limits_scaling: Family<OwnedLabels<1>, Gauge>,
+    budget_consumer_claimed: Family<OwnedLabels<4>, Gauge>,
+    budget_measured_limit: Family<OwnedLabels<1>, Gauge>,
+    budget_peak_used: Family<OwnedLabels<1>, Gauge>,
+    budget_peak_explained: Family<OwnedLabels<1>, Gauge>,
     namespaces: Mutex<HashSet<String>>,
     scraping: Mutex<()>,
 }
@@ -179,6 +188,26 @@ impl Metrics {
                 "budget_limits_scaling",
                 "Whether a budget has limitScaling",
             ),
+            budget_consumer_claimed: add(
+                &mut registry,
+                "budget_consumer_claimed",
+                "What one consumer can draw at its maximum",
+            ),
+            budget_measured_limit: add(
+                &mut registry,
+                "budget_measured_limit",
+                "What a budget's server really allows",
+            ),
+            budget_peak_used: add(
+                &mut registry,
+                "budget_measured_peak_used",
+                "The server's highest use in 7 days",
+            ),
+            budget_peak_explained: add(
+                &mut registry,
+                "budget_measured_peak_explained",
+                "The most that the claims of running pods came to in 7 days",
+            ),
             audited: add(
                 &mut registry,
                 "audit_last_run_timestamp_seconds",
@@ -246,6 +275,59 @@ impl Metrics {
 
     pub fn reload_failed(&self, file: &'static str) -> Gauge {
         self.reload_failed.get_or_create(&[("file", file)]).clone()
+    }
+
+    /// Shows the largest consumers and what was measured, and no others.
+    pub fn record_consumers(&self, budgets: &[Summary], measurements: &Measurements) {
+        let _no_scrape_meanwhile = self.scraping.lock();
+        let gauges = [
+            &self.budget_measured_limit,
+            &self.budget_peak_used,
+            &self.budget_peak_explained,
+        ];
+        gauges.iter().for_each(|gauge| gauge.clear());
+        for (name, measurement) in measurements {
+            let Ok(measured) = &measurement.server else {
+                continue;
+            };
+            for (gauge, value) in
+                gauges
+                    .iter()
+                    .zip([measured.limit, measured.peak_used, measured.peak_explained])
+            {
+                gauge
+                    .get_or_create(&[("budget", name.to_string())])
+                    .set(value);
+            }
+        }
+        // Each budget lists its largest consumers first, and they take turns so that one budget cannot crowd out the rest.
+        let mut ranked: Vec<_> = budgets
+            .iter()
+            .flat_map(|budget| {
+                budget
+                    .consumers
+                    .iter()
+                    .enumerate()
+                    .map(move |(rank, it)| (rank, budget, it))
+            })
+            .collect();
+        ranked.sort_by_key(|(rank, ..)| *rank);
+        self.budget_consumer_claimed.clear();
+        for (_, budget, consumer) in ranked.into_iter().take(MOST_CONSUMERS) {
+            let (id, Some(demand)) = (&consumer.id, consumer.demand) else {
+                continue;
+            };
+            let labels = [
+                ("budget", &budget.name),
+                ("namespace", &id.namespace),
+                ("kind", &id.kind),
+                ("name", &id.name),
+            ];
+            let labels = labels.map(|(key, value)| (key, value.to_string()));
+            self.budget_consumer_claimed
+                .get_or_create(&labels)
+                .set(demand.try_into().unwrap_or(i64::MAX));
+        }
     }
 
     /// Shows each budget with what is claimed of it, and no others.

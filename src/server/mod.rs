@@ -4,6 +4,7 @@ pub mod auditor;
 mod body;
 mod connections;
 pub mod listener;
+pub mod measurer;
 pub mod metrics;
 pub mod reload;
 pub mod reviewer;

@@ -14,10 +14,13 @@ use crate::admission::reply::response::Response;
 use crate::admission::request::parse::Request;
 use crate::cluster::cache::Cache;
 use crate::cluster::live::Live;
+use crate::model::measure::Measurements;
 use crate::policy::Policy;
 use crate::rules::finding::Finding;
 
 pub struct Reviewer {
+    /// Only the audit reads these.
+    pub measurements: parking_lot::Mutex<Arc<Measurements>>,
     policy: RwLock<Arc<Policy>>,
     pub cache: Arc<Cache>,
     /// `None` when the objects came from files.
@@ -36,6 +39,7 @@ impl Reviewer {
         cuts: mpsc::Sender<Cut>,
     ) -> Reviewer {
         Reviewer {
+            measurements: Default::default(),
             policy: RwLock::new(policy.into()),
             cache,
             queue,

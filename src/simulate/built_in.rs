@@ -78,7 +78,7 @@ impl Shape {
 fn quiet_and_peak(workload: &SimulatedWorkload) -> (f64, f64) {
     let metric = workload.main_metric();
     if let Some(observed) = metric.observed {
-        return (observed.quiet_total, observed.peak_total);
+        return (observed.total.quiet, observed.total.peak);
     }
     let min = workload.autoscaler.min as f64;
     let max = workload.autoscaler.max as f64;

@@ -17,6 +17,7 @@ const REQUEST_PERCENTS: [i64; 7] = [100, 75, 125, 150, 200, 300, 400];
 const TARGET_STEPS: [i64; 4] = [0, -10, -20, 10];
 const TARGETS: std::ops::RangeInclusive<i64> = 30..=85;
 
+#[derive(Clone, Copy)]
 pub struct Candidates<'s, 'a> {
     pub subject: &'s Subject<'a>,
     /// What `--set` has changed. Those values are the search's starting point.
@@ -27,7 +28,22 @@ pub struct Candidates<'s, 'a> {
     pub may_raise_maximum: bool,
 }
 
-impl Candidates<'_, '_> {
+impl<'s, 'a> Candidates<'s, 'a> {
+    pub fn new(
+        subject: &'s Subject<'a>,
+        start: &'s Tuning,
+        loads: &'s [Load],
+        gates: Gates,
+    ) -> Self {
+        Candidates {
+            subject,
+            start,
+            loads,
+            gates,
+            may_raise_maximum: false,
+        }
+    }
+
     /// Scale-down windows with each rate, and a few changes to scale-up. No window gets shorter. The first changes nothing.
     pub fn behaviors(&self) -> Vec<Option<Behavior>> {
         let mut behaviors = vec![self.start.behavior.clone()];

@@ -11,6 +11,7 @@ pub const DIVISIONS: i32 = 4;
 
 /// A longer timeline is drawn in groups of syncs, each with its highest values.
 const MOST_POINTS: usize = 1500;
+const MOST_POINTS_IN_A_ROW: usize = 200;
 
 pub struct Chart {
     timeline: Vec<SyncRecord>,
@@ -35,12 +36,47 @@ fn highest(earlier: SyncRecord, later: SyncRecord) -> SyncRecord {
 
 impl Chart {
     pub fn new(run: &Run, top: f64) -> Chart {
+        Chart::with_points(run, top, MOST_POINTS, highest)
+    }
+
+    /// The replicas and the demand with no axes, for a row of a table. A dashed line is the maximum.
+    pub fn small(run: &Run, max: Replicas) -> String {
+        let top = run
+            .timeline
+            .iter()
+            .map(|sync| sync.demand)
+            .fold(max as f64, f64::max)
+            * 1.05;
+        let chart = Chart::with_points(run, top, MOST_POINTS_IN_A_ROW, highest);
+        // One point stands for many syncs, so flapping shows as a band between the fewest replicas and the most.
+        let fewest = |a: SyncRecord, b: SyncRecord| SyncRecord {
+            replicas: a.replicas.min(b.replicas),
+            ..a
+        };
+        let floor = Chart::with_points(run, top, MOST_POINTS_IN_A_ROW, fewest);
+        format!(
+            "<svg viewBox=\"0 0 {PLOT_WIDTH} {PLOT_HEIGHT}\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Replicas and demand over time\">\
+             <path class=\"replicas\" d=\"{}V{PLOT_HEIGHT}H0\"/><path class=\"warm\" d=\"{}V{PLOT_HEIGHT}H0\"/>\
+             <path class=\"demand\" d=\"{}\"/><path class=\"ceiling\" d=\"M0 {:.1}H{PLOT_WIDTH}\"/></svg>",
+            chart.step_line(|sync| sync.replicas as f64),
+            floor.step_line(|sync| sync.replicas as f64),
+            chart.step_line(|sync| sync.demand),
+            chart.y(max as f64)
+        )
+    }
+
+    fn with_points(
+        run: &Run,
+        top: f64,
+        points: usize,
+        merge: fn(SyncRecord, SyncRecord) -> SyncRecord,
+    ) -> Chart {
         let groups = run
             .timeline
-            .chunks(run.timeline.len().div_ceil(MOST_POINTS).max(1));
+            .chunks(run.timeline.len().div_ceil(points).max(1));
         Chart {
             timeline: groups
-                .filter_map(|syncs| syncs.iter().copied().reduce(highest))
+                .filter_map(|syncs| syncs.iter().copied().reduce(merge))
                 .collect(),
             ceiling: run.ceiling,
             duration: run.timeline.last().map_or(1, |sync| sync.seconds.max(1)),

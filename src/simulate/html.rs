@@ -7,7 +7,7 @@ use super::simulation::{EXACT, LoadRuns, Simulation};
 use crate::report::html_table;
 use crate::text;
 
-const STYLE: &str = "body{font:15px/1.45 system-ui,sans-serif;color:#1d2433;background:#fff;max-width:1100px;margin:2em auto;padding:0 1em}\
+pub(super) const STYLE: &str = "body{font:15px/1.45 system-ui,sans-serif;color:#1d2433;background:#fff;max-width:1100px;margin:2em auto;padding:0 1em}\
 h2{margin:1.6em 0 .3em}h3{margin:.3em 0;font-size:1em}.runs{display:flex;flex-wrap:wrap;gap:2em}.run{flex:1 1 420px;max-width:720px}\
 svg{width:100%}text{font-size:11px;fill:#556}td{padding:0 1.5em 0 0}pre{background:#f3f5f9;padding:1em}.failed{color:#b3261e;margin:.2em 0}\
 .grid{stroke:#e3e7ee}.replicas{fill:#c5d8f5;background:#c5d8f5}.warm{fill:#5b8fd9;background:#5b8fd9}\

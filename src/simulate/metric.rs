@@ -5,6 +5,7 @@ use crate::model::keda::trigger::{MetricType, Triggers};
 use crate::model::quantity::Milli;
 use crate::model::usage::Usage;
 use crate::rules::context::ResolvedTarget;
+use crate::rules::support::sizing::Demand;
 use crate::text::Text;
 
 /// With no limit, a pod is taken to carry this many times its target, or its request if that is more.
@@ -35,8 +36,7 @@ pub struct SimulatedMetric {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ObservedDemand {
-    pub quiet_total: f64,
-    pub peak_total: f64,
+    pub total: Demand,
     pub usual_per_pod: f64,
 }
 
@@ -131,8 +131,7 @@ fn observed_demand(
         None => observed.pod,
     };
     Some(ObservedDemand {
-        quiet_total: series.total.p5.0 as f64,
-        peak_total: series.total.p99.0 as f64,
+        total: Demand::of(series.total),
         usual_per_pod: series.per_pod.p50.0 as f64,
     })
 }

@@ -31,6 +31,8 @@ pub struct Run {
     pub timeline: Vec<SyncRecord>,
     #[serde(skip)]
     pub swings: usize,
+    #[serde(skip)]
+    pub seconds: Seconds,
     /// The part of the overload in which all the pods that the maximum allows were warm.
     #[serde(skip)]
     pub seconds_at_the_maximum: Seconds,
@@ -114,6 +116,7 @@ fn run(workload: &SimulatedWorkload, load: &Load, keeps_timeline: bool) -> Run {
 
     let mut run = Run {
         load: load.name.clone(),
+        seconds: load.duration(),
         ceiling: workload.pods_that_fit().map(|fit| workload.granted(0, fit)),
         ..Run::default()
     };

@@ -12,6 +12,8 @@ use crate::model::autoscaler::Behavior;
 /// How many of the other sizes are tried with every behavior.
 const SIZES_REFINED: usize = 2;
 
+const USUAL_TIME_BETWEEN_SWINGS: Seconds = 3 * 3600;
+
 /// How one tuning fares under all the loads.
 #[derive(Clone)]
 pub struct Trial {
@@ -27,6 +29,14 @@ impl Trial {
 
     pub fn swings(&self) -> usize {
         self.runs.iter().map(|run| run.swings).sum()
+    }
+
+    /// Over days, noise alone causes some swings.
+    pub fn usual_swings(&self) -> usize {
+        self.runs
+            .iter()
+            .map(|run| (run.seconds / USUAL_TIME_BETWEEN_SWINGS) as usize)
+            .sum()
     }
 
     pub fn overloaded_seconds(&self) -> Seconds {
@@ -56,11 +66,13 @@ impl Trial {
             .any(|(new, old)| new.overloaded_seconds > old.overloaded_seconds)
     }
 
-    /// Whether it ends nine swings in ten, adds no overload under any load, and is never too small.
+    /// Whether it leaves only the usual swings, or under short loads one in ten. It also adds no overload under any load, and is never too small.
     pub fn cures(&self, before: &Trial) -> bool {
-        self.swings() <= before.swings() / 10
-            && !self.adds_overload_to(before)
-            && !self.is_held_by_its_maximum()
+        let allowed = match self.usual_swings() {
+            0 => before.swings() / 10,
+            usual => usual,
+        };
+        self.swings() <= allowed && !self.adds_overload_to(before) && !self.is_held_by_its_maximum()
     }
 
     /// Whether it is at least as good in overload, direction changes and cost.
@@ -83,10 +95,19 @@ struct Rank {
     badness: f64,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    /// The best change, even if it only lessens the trouble, and the other trade-offs.
+    TradeOffs,
+    /// Only a change that ends the trouble, and so leaves nothing to suggest afterwards.
+    Cure,
+}
+
 pub struct Search<'s, 'a> {
     pub candidates: Candidates<'s, 'a>,
     pub before: &'s Trial,
     pub progress: &'s ProgressBar,
+    pub wanted: Wanted,
 }
 
 impl Search<'_, '_> {
@@ -100,6 +121,15 @@ impl Search<'_, '_> {
 
         let mut trials = self.try_all(&sizes[..1], &behaviors);
         self.sort(&mut trials);
+        // Another size is bolder than any behavior, so it could not win.
+        let is_done = |best: &Trial| {
+            best.cures(self.before)
+                && self.rank(best).gate_shortfall == 0.0
+                && best.tuning.min == self.candidates.start.min
+        };
+        if self.wanted == Wanted::Cure && trials.first().is_some_and(is_done) {
+            return trials;
+        }
         let mildest = behaviors
             .iter()
             .find(|behavior| self.is_allowed(&self.combined(&sizes[0], behavior)));

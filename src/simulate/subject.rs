@@ -15,6 +15,7 @@ use crate::rules::context::Context;
 use crate::rules::finding::{Finding, Severity};
 use crate::rules::settings::Settings;
 use crate::rules::support::replica_limits::most_allowed;
+use crate::rules::support::sizing::Demand;
 
 pub struct Subject<'a> {
     checker: Checker<'a>,
@@ -53,11 +54,19 @@ impl<'a> Subject<'a> {
             workload,
             known: KnownFindings::default(),
         };
-        subject.known = subject
-            .findings(&Tuning::default())
-            .iter()
-            .map(Finding::fault)
-            .collect();
+        // Some findings are hidden only while it cannot scale. To let it scale does not cause them.
+        let able_to_scale = Tuning {
+            max: (autoscaler.min >= autoscaler.max).then_some(autoscaler.min + 1),
+            ..Tuning::default()
+        };
+        let mut findings = subject.findings(&Tuning::default());
+        if able_to_scale.max.is_some() {
+            let uncovered = subject.findings(&able_to_scale).into_iter();
+            findings.extend(uncovered.filter(|finding| {
+                finding.overspent.is_none() && finding.rule_severity != Severity::Error
+            }));
+        }
+        subject.known = findings.iter().map(Finding::fault).collect();
         subject
     }
 
@@ -103,6 +112,11 @@ impl<'a> Subject<'a> {
                 || (is_tuned && finding.severity() == Severity::Error)
         };
         self.findings(tuning).into_iter().filter(objects).collect()
+    }
+
+    pub fn lower_minimum(&self, demand: Demand, at_target: f64, min: Replicas) -> Option<Replicas> {
+        let target = self.view.scale_target(&self.tunable.autoscaler.target);
+        demand.lower_minimum(at_target, min, self.view, &target)
     }
 
     /// The most replicas that the declared budgets allow, even where the policy has switched their rule off.

@@ -9,11 +9,17 @@ use super::gates::Gates;
 use super::load::Load;
 use super::patch::Patch;
 use super::replay::hundredths;
-use super::search::{Search, Trial, try_tuning};
+use super::search::{Search, Trial, Wanted, try_tuning};
 use super::subject::Subject;
 use super::tuning::Tuning;
 use crate::model::{Replicas, Seconds};
+use crate::rules::finding::Finding;
 use crate::text::{self, count};
+
+const NO_CHANGE_NEEDED: &str =
+    "It does not flap under this load, and stays within its limits, so no change is needed.";
+const NO_BUDGET: &str =
+    "No budget is declared, so check that its dependencies can take more replicas.";
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -100,13 +106,117 @@ pub fn suggest(
     gates: Gates,
     progress: &ProgressBar,
 ) -> Suggestion {
-    let mut candidates = Candidates {
+    advise(
+        Candidates::new(subject, start, loads, gates),
+        Wanted::TradeOffs,
+        progress,
+    )
+}
+
+/// A higher maximum may let it flap, and a longer window may allow a lower minimum. Hence this order.
+pub(super) fn advise(candidates: Candidates, wanted: Wanted, progress: &ProgressBar) -> Suggestion {
+    let Candidates { subject, start, .. } = candidates;
+    let roomy = candidates.with_room_for_the_peak();
+    let steadied = steady(
+        Candidates {
+            start: &roomy,
+            ..candidates
+        },
+        wanted,
+        progress,
+    );
+    if !steadied.fits {
+        return steadied;
+    }
+    let has_steadied = !steadied.trade_offs.is_empty();
+    let before = try_tuning(
+        &candidates,
+        if has_steadied {
+            steadied.tuning.clone()
+        } else {
+            roomy.clone()
+        },
+    );
+    let lowered = candidates.with_lower_minimum(&before);
+    let needed = candidates.lacking_maximum();
+    let mut sentences = Vec::new();
+    if let Some(needed) = needed {
+        let max = before.tuning.max.unwrap_or(subject.tunable.autoscaler.max);
+        let objections = subject.objections(&candidates.up_to(&before.tuning, needed));
+        let obstacle = objections
+            .first()
+            .filter(|_| max < needed)
+            .map(|it| format!(", but then {}", it.message));
+        sentences.push(format!(
+            "The peak needs {}{}.",
+            count(needed, "replica"),
+            obstacle.unwrap_or_default()
+        ));
+    }
+    if lowered.is_none() && roomy == *start {
+        let summary = match sentences.pop() {
+            Some(peak) if steadied.summary == NO_CHANGE_NEEDED => {
+                format!("Nothing fits that would carry the peak. {peak}")
+            }
+            _ => steadied.summary.clone(),
+        };
+        return Suggestion {
+            summary,
+            ..steadied
+        };
+    }
+    if has_steadied {
+        sentences.push(steadied.summary);
+    } else if roomy != *start && subject.most_allowed().is_none() {
+        sentences.push(NO_BUDGET.into());
+    }
+    if let Some(lowered) = &lowered {
+        let saving = 100.0 * (1.0 - lowered.cost() / before.cost());
+        sentences.push(format!(
+            "A lower minimum costs {saving:.0}% less, with no more overload."
+        ));
+    }
+    let now = try_tuning(&candidates, start.clone());
+    of_change(
+        subject,
+        sentences.join(" "),
+        &[("now", &now), ("suggested", &lowered.unwrap_or(before))],
+    )
+}
+
+/// `shown` has the present settings, then the suggested ones, and then any others.
+fn of_change(subject: &Subject, summary: String, shown: &[(&'static str, &Trial)]) -> Suggestion {
+    let tuning = &shown[1].1.tuning;
+    let line = |finding: &Finding| {
+        format!(
+            "{}[{}]: {}",
+            finding.severity().word(),
+            finding.rule,
+            finding.message
+        )
+    };
+    Suggestion {
+        summary,
+        fits: true,
+        behavior: subject.tunable.settings(tuning).get("behavior").cloned(),
+        trade_offs: shown
+            .iter()
+            .map(|(name, trial)| trade_off(subject, name, trial))
+            .collect(),
+        remaining_findings: subject.findings(tuning).iter().map(line).collect(),
+        patches: subject.tunable.patches(tuning),
+        tuning: tuning.clone(),
+    }
+}
+
+/// Searches for what stops the flapping and the overload, within every limit.
+fn steady(mut candidates: Candidates, wanted: Wanted, progress: &ProgressBar) -> Suggestion {
+    let Candidates {
         subject,
         start,
-        loads,
         gates,
-        may_raise_maximum: false,
-    };
+        ..
+    } = candidates;
     let before = try_tuning(&candidates, start.clone());
     let failures = |trial: &Trial| {
         trial
@@ -120,11 +230,10 @@ pub fn suggest(
         && subject.most_allowed().is_none_or(|allowed| max <= allowed);
     let is_allowed = is_within_limits && failures(&before).is_empty();
     if is_allowed && before.cures(&before) {
-        let summary = "It does not flap under this load, and stays within its limits, so no change is needed.";
         return Suggestion {
             patches: subject.tunable.patches(start),
             tuning: start.clone(),
-            ..Suggestion::without_a_change(true, summary.into())
+            ..Suggestion::without_a_change(true, NO_CHANGE_NEEDED.into())
         };
     }
 
@@ -133,6 +242,7 @@ pub fn suggest(
         candidates,
         before: &before,
         progress,
+        wanted,
     };
     let mut trials = search.run();
     let Some(best) = trials.first().cloned() else {
@@ -158,6 +268,7 @@ pub fn suggest(
     }
     if is_allowed
         && (best.tuning == *start
+            || (wanted == Wanted::Cure && !best.cures(&before))
             || (before.is_no_worse_than(&best) || best.adds_overload_to(&before)))
     {
         let summary = format!(
@@ -170,30 +281,7 @@ pub fn suggest(
     trials.retain(|trial| failures(trial).is_empty());
     let mut shown = vec![("now", &before), ("suggested", &best)];
     shown.extend(other_trade_offs(&trials, &best, &before));
-    let settings = subject.tunable.settings(&best.tuning);
-    let remaining = subject.findings(&best.tuning);
-    Suggestion {
-        summary: summary(&search.candidates, &best, &before),
-        fits: true,
-        behavior: settings.get("behavior").cloned(),
-        trade_offs: shown
-            .into_iter()
-            .map(|(name, trial)| trade_off(subject, name, trial))
-            .collect(),
-        remaining_findings: remaining
-            .iter()
-            .map(|finding| {
-                format!(
-                    "{}[{}]: {}",
-                    finding.severity().word(),
-                    finding.rule,
-                    finding.message
-                )
-            })
-            .collect(),
-        patches: subject.tunable.patches(&best.tuning),
-        tuning: best.tuning.clone(),
-    }
+    of_change(subject, summary(&search.candidates, &best, &before), &shown)
 }
 
 /// The best in each respect, if it beats the suggestion in that one and no trial that is shown is as good in all.
@@ -295,7 +383,7 @@ fn summary(candidates: &Candidates, best: &Trial, before: &Trial) -> String {
     } else if best.tuning.max > Some(candidates.subject.tunable.autoscaler.max)
         && candidates.subject.most_allowed().is_none()
     {
-        summary += " No budget is declared, so check that its dependencies can take more replicas.";
+        summary = format!("{summary} {NO_BUDGET}");
     }
     summary
 }

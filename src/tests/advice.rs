@@ -282,6 +282,9 @@ impl Case {
             self.set_bound("max", max);
         } else if let Some(min) = number(r"^set min\w+ to (\d+)") {
             self.set_bound("min", min);
+            if let Some(more) = found(r" and ((?:request|target) .*)") {
+                self.follow(more, finding);
+            }
         } else if let Some(each) = found(r"^use (\d+) connections") {
             self.workload = self
                 .workload

@@ -5,12 +5,16 @@ use serde_json::{Value, json};
 use crate::cli::policy_file;
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
+use crate::model::budget::Budget;
 use crate::model::kinds;
+use crate::model::measure::{Measured, Measurement, Measurements};
 use crate::model::object::Spec;
+use crate::model::object::{Object, Typed};
 use crate::model::version::MinorVersion;
 use crate::repository::source::{Placeholders, Source};
 use crate::rules::context::Environment;
 use crate::rules::{Rule, RuleSet};
+use std::sync::Arc;
 
 fn sound_pair() -> Vec<Value> {
     let metadata = json!({"name": "api", "namespace": "shop"});
@@ -54,6 +58,29 @@ fn manifests(rule: &Rule, heading: &str) -> String {
         .collect()
 }
 
+/// A server that allows 400 connections, of which a client with no claim holds 60.
+fn measurements(objects: &[Arc<Object>]) -> Measurements {
+    let budgets = objects.iter().filter_map(Typed::<Budget>::of);
+    let measure = |budget: Typed<Budget>| {
+        let measured = Measured {
+            limit: 397,
+            limit_with_reserve: 400,
+            peak_used: 60,
+            peak_explained: budget.reserved,
+            unexplained: (60 - budget.reserved).max(0),
+            safe_overcommit: None,
+        };
+        (
+            budget.id().name.clone(),
+            Measurement {
+                server: Ok(measured),
+                pools: Default::default(),
+            },
+        )
+    };
+    budgets.map(measure).collect()
+}
+
 fn fires(rule: &Rule, heading: &str) -> bool {
     let contents =
         Source::of("example", manifests(rule, heading)).contents("shop", Placeholders::Literal);
@@ -70,6 +97,7 @@ fn fires(rule: &Rule, heading: &str) -> bool {
     let environment = Environment {
         live_kinds: Some(kinds::ALL.into()),
         has_statuses: true,
+        measurements: measurements(&contents.objects).into(),
         kubernetes_version: Some(MinorVersion(34)),
         manually_scaled: manually_scaled.map(|object| object.meta.id.clone()),
         ..Environment::offline(jiff::Timestamp::now())

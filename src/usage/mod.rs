@@ -1,7 +1,7 @@
 //! Gathers observed usage from Prometheus or the metrics API.
 
 pub mod export;
-mod histogram;
+pub mod histogram;
 pub mod metrics_api;
 mod object;
 mod pods;

@@ -87,6 +87,18 @@ fn all_but_one_webhook_fail_open_and_our_namespace_is_excluded_whatever_the_valu
 }
 
 #[test]
+fn extra_containers_run_beside_the_webhook() {
+    let Some(helm) = Helm::find() else { return };
+    let proxy = json!({"name": "proxy", "image": "proxy", "args": ["--port=8005"]});
+    let objects = helm.render(&json!({"extraContainers": [proxy]}));
+    let containers = &pod(&objects)["containers"];
+    assert!(
+        containers[0]["name"] == "scaleguard" && containers[1] == proxy,
+        "{containers}"
+    );
+}
+
+#[test]
 fn one_value_keeps_secrets_from_the_webhook_and_one_mounts_a_baseline() {
     let Some(helm) = Helm::find() else { return };
     let receives_secrets = |objects: &[Value]| {

@@ -43,10 +43,15 @@ impl Certificates {
 }
 
 /// A client that trusts this CA alone, and uses no proxy.
-pub fn client_trusting(ca_pem: &[u8]) -> Client {
+/// Even a client for plain HTTP needs this.
+pub fn install_crypto() {
     // An error only says that another test installed it first.
     #[allow(deprecated, reason = "ring is the only provider in the build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+pub fn client_trusting(ca_pem: &[u8]) -> Client {
+    install_crypto();
     let ca = Certificate::from_pem(ca_pem).unwrap();
     Client::builder()
         .tls_certs_only([ca])

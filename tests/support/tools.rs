@@ -36,6 +36,10 @@ const PACKAGES: &[(&str, Package)] = &[
     // conda-forge's Prometheus comes without promtool.
     ("prometheus", Package::Debian("prometheus")),
     ("promtool", Package::Debian("prometheus")),
+    (
+        "prometheus-postgres-exporter",
+        Package::Debian("prometheus-postgres-exporter"),
+    ),
     ("docker-registry", Package::Debian("docker-registry")),
 ];
 

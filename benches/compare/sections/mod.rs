@@ -1,6 +1,7 @@
 //! Each section measures one thing and prints its tables.
 
 pub mod cluster;
+pub mod fleet;
 pub mod journal;
 pub mod lint;
 pub mod releases;

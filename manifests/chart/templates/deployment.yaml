@@ -119,6 +119,9 @@ spec:
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+        {{- with .Values.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
         - {name: policy, configMap: {name: {{ .Release.Name }}}}
         {{- if not $self }}

@@ -40,6 +40,7 @@ use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::keda::authentication::{Authentication, AuthenticationRef, Need};
 use crate::model::keda::promql::{Query, SeriesSelector};
 use crate::model::keda::trigger::{Detail, Formula, MetricType, Trigger, Triggers};
+use crate::model::measure::{Measure, Preset};
 use crate::model::metric_source::{Adapter, DatadogMetric};
 use crate::model::namespace::{DisruptionBudget, Quota};
 use crate::model::object::{Meta, MetricsApi, Namespace, Object, Origin, Spec};
@@ -208,7 +209,10 @@ stored! {
         #[serde(default)] default_per_replica: Option<i64>,
         #[serde(skip)] elsewhere: Option<Elsewhere>,
         #[serde(default)] shares: Vec<Share>,
+        #[serde(default, skip_serializing_if = "is_default")] measure: Option<Box<Measure>>,
     }
+    enum Measure { Preset { preset: Preset, labels: Vec<(Text, Text)> }, Queries { limit: Text, used: Text } }
+    enum Preset { Postgres, CloudNativePg, PgBouncer, MySql, Redis }
     struct Share { namespaces: Vec<Text>, capacity: i64 }
     struct Declared { index: usize, claims: Vec<DeclaredClaim> }
     struct DeclaredClaim { at: Text, amount: Result<Amount, String> }

@@ -182,13 +182,17 @@ fn start_background_work(
         cache: reviewer.cache.clone(),
         health: reviewer.metrics.usage.clone(),
     };
+    let hourly = args.usage_interval.unwrap_or(Duration::from_secs(3600));
+    if let Some(prometheus) = args.prometheus.connect()? {
+        tasks.spawn(
+            "the measuring of budgets",
+            crate::server::measurer::run(reviewer.clone(), prometheus, hourly),
+        );
+    }
     if let Some(prometheus) = args.prometheus.connect()? {
         tasks.spawn(
             "the refresh of usage",
-            refresher.poll_prometheus(
-                prometheus,
-                args.usage_interval.unwrap_or(Duration::from_secs(3600)),
-            ),
+            refresher.poll_prometheus(prometheus, hourly),
         );
     } else if let Some((client, _)) = cluster {
         tasks.spawn(

@@ -27,8 +27,14 @@ pub enum Format {
 #[derive(clap::Args)]
 pub struct Args {
     /// The manifests: files, folders or -. Or hpa/NAME or so/NAME, to read them from the cluster
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "all", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Rank every autoscaler on its history in Prometheus, worst first. With no PATH, those of the cluster
+    #[arg(long, requires = "prometheus_url", conflicts_with_all = ["name", "load", "against", "set", "query"])]
+    pub all: bool,
+    /// With --all, every namespace of the cluster
+    #[arg(long, short = 'A', requires = "all", conflicts_with = "namespace")]
+    pub all_namespaces: bool,
     /// The autoscaler, where there are several
     #[arg(long)]
     pub name: Option<String>,
@@ -49,7 +55,7 @@ pub struct Args {
     /// Try minReplicas, maxReplicas, target, window or request at another value. Repeatable
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
     pub set: Vec<Setting>,
-    /// Search for the mildest change that stops the flapping within every budget, rule and threshold
+    /// Search for the mildest change that suits the demand and stops the flapping, within every budget, rule and threshold
     #[arg(long)]
     pub suggest: bool,
     /// Make that change in the manifests
@@ -67,7 +73,7 @@ pub struct Args {
     pub connection: Connection,
     #[command(flatten)]
     pub prometheus: PrometheusArgs,
-    /// Replay this much of the past [default: 6h]
+    /// Replay this much of the past [default: 6h, or 7d with --all]
     #[arg(long, value_name = "DURATION", value_parser = since, requires = "prometheus_url")]
     pub since: Option<Seconds>,
     /// The demand on the first metric, for all pods together [default: from cAdvisor or kube-state-metrics]

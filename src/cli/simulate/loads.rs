@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{anyhow, ensure};
 
 use super::args::Args;
 use crate::index::View;
-use crate::model::autoscaler::Source;
+use crate::model::Seconds;
+use crate::model::autoscaler::{Autoscaler, Source};
 use crate::model::id::Id;
-use crate::model::{Seconds, kinds};
+use crate::model::object::Typed;
 use crate::simulate::built_in::Shape;
 use crate::simulate::load::Load;
 use crate::simulate::subject::Subject;
 use crate::simulate::workload::SimulatedWorkload;
 use crate::simulate::{csv, real_load};
 use crate::text;
-use crate::usage::prometheus::{History, PodsOf, Prometheus};
+use crate::usage::prometheus::{Extent, History, PodsOf};
 
 const DEFAULT_SINCE: Seconds = 6 * 3600;
 
@@ -45,7 +46,25 @@ pub async fn read(args: &Args, subject: &Subject<'_>, view: &View<'_>) -> anyhow
         assumptions: Vec::new(),
     };
     if let Some(prometheus) = args.prometheus.connect()? {
-        let real = from_prometheus(&prometheus, args, subject, view).await?;
+        let autoscaler = subject.tunable.autoscaler;
+        let since = args.since.unwrap_or(DEFAULT_SINCE);
+        let now = jiff::Timestamp::now().as_second();
+        let source = Recorded {
+            history: &History::of_last(
+                &prometheus,
+                since,
+                workload.options.sync_period,
+                now,
+                Extent::OneWorkload,
+            ),
+            since,
+            query: args.query.as_deref(),
+            neighbours: &workloads_in(view, &autoscaler.id().namespace),
+        };
+        let real = source
+            .load(autoscaler, workload, view)
+            .await?
+            .ok_or_else(|| source.lack(workload))?;
         if args.query.is_none() && workload.main_metric().is_cpu() {
             loads.assumptions.push("The demand is the CPU that the pods used, so it lacks what overloaded pods could not serve.".into());
         }
@@ -60,98 +79,103 @@ pub async fn read(args: &Args, subject: &Subject<'_>, view: &View<'_>) -> anyhow
     Ok(loads)
 }
 
-async fn from_prometheus(
-    prometheus: &Prometheus,
-    args: &Args,
-    subject: &Subject<'_>,
-    view: &View<'_>,
-) -> anyhow::Result<Load> {
-    let workload = &subject.workload;
-    let autoscaler = subject.tunable.autoscaler;
-    let since = args.since.unwrap_or(DEFAULT_SINCE);
-    let history = History::of_last(
-        prometheus,
-        since,
-        workload.options.sync_period,
-        jiff::Timestamp::now().as_second(),
-    );
+pub fn name_of(since: Seconds) -> String {
+    format!("the last {}", text::duration(since))
+}
 
-    let id = autoscaler.id();
-    let hpa = kinds::HPA.id(
-        &id.namespace,
-        &autoscaler
-            .keda()
-            .map_or(id.name.clone(), |keda| keda.name_of_hpa(&id.name)),
-    );
-    let mut ids = vec![autoscaler.target.clone()];
-    if view.scale_target(&autoscaler.target).has_canary() {
-        ids.push(autoscaler.target.primary_copy());
-    }
-    let others = view
-        .every_object()
-        .into_iter()
-        .filter(|object| object.is_scalable() && *object.namespace() == id.namespace);
-    let mut neighbours: Vec<Id> = others
-        .map(|object| object.meta.id.clone())
-        .chain(ids.clone())
-        .collect();
-    neighbours.sort();
-    neighbours.dedup();
+pub fn workloads_in(view: &View, namespace: &str) -> Vec<Id> {
+    let objects = view.every_object().into_iter();
+    let own = objects.filter(|object| object.is_scalable() && object.namespace() == namespace);
+    own.map(|object| object.meta.id.clone()).collect()
+}
 
-    let mut demand = Vec::new();
-    for (position, metric) in workload.metrics.iter().enumerate() {
-        let series = match (&autoscaler.metrics[metric.position].source, &args.query) {
-            (_, Some(query)) if position == 0 => history.total(query).await?,
-            (Source::Resource { name, container }, _) => {
-                // The model adds start-up CPU itself, which matters only where a pod burns more than it requests.
-                let has_costly_start =
-                    metric.is_cpu() && Some(workload.startup_cpu) > metric.request;
-                let start_up = if has_costly_start {
-                    workload.warm_up
-                } else {
-                    0
-                };
-                history
-                    .usage(
-                        name,
-                        &PodsOf {
-                            ids: &ids,
-                            neighbours: &neighbours,
-                            container: container.as_deref(),
-                            start_up,
-                        },
-                    )
-                    .await?
-            }
-            // KEDA names a trigger's metric after its position, and a formula's `composite-metric`.
-            (Source::Trigger { index, .. }, _) => {
-                history
-                    .demand_in_status(&hpa, &format!("s{index}-.*|composite-metric"))
-                    .await?
-            }
-            (source, _) => {
-                history
-                    .demand_in_status(&hpa, &regex::escape(source.name()))
-                    .await?
-            }
-        };
-        if position == 0 || !series.is_empty() {
-            demand.push((metric.name.to_string(), series));
+/// What Prometheus has recorded of one namespace.
+pub struct Recorded<'a> {
+    pub history: &'a History<'a>,
+    pub since: Seconds,
+    /// The user's own, for the demand on the first metric.
+    pub query: Option<&'a str>,
+    pub neighbours: &'a [Id],
+}
+
+impl Recorded<'_> {
+    /// `None` if Prometheus has no demand for the first metric.
+    pub async fn load(
+        &self,
+        autoscaler: Typed<'_, Autoscaler>,
+        workload: &SimulatedWorkload,
+        view: &View<'_>,
+    ) -> anyhow::Result<Option<Load>> {
+        let history = self.history;
+        let hpa = autoscaler.hpa_id(autoscaler.id());
+        let mut ids = vec![autoscaler.target.clone()];
+        if view.scale_target(&autoscaler.target).has_canary() {
+            ids.push(autoscaler.target.primary_copy());
         }
+        let mut neighbours = [self.neighbours, &ids].concat();
+        neighbours.sort();
+        neighbours.dedup();
+
+        let mut demand = Vec::new();
+        for (position, metric) in workload.metrics.iter().enumerate() {
+            let series = match (&autoscaler.metrics[metric.position].source, self.query) {
+                (_, Some(query)) if position == 0 => history.total(query).await?,
+                (Source::Resource { name, container }, _) => {
+                    // The model adds start-up CPU itself, which matters only where a pod burns more than it requests.
+                    let has_costly_start =
+                        metric.is_cpu() && Some(workload.startup_cpu) > metric.request;
+                    let pods = PodsOf {
+                        ids: &ids,
+                        neighbours: &neighbours,
+                        container: container.as_deref(),
+                        start_up: if has_costly_start {
+                            workload.warm_up
+                        } else {
+                            0
+                        },
+                    };
+                    history.usage(name, &pods).await?
+                }
+                // KEDA names a trigger's metric after its position, and a formula's `composite-metric`.
+                (Source::Trigger { index, .. }, _) => {
+                    let prefix = format!("s{index}-");
+                    history
+                        .demand_in_status(&hpa, |name| {
+                            name.starts_with(&prefix) || name == "composite-metric"
+                        })
+                        .await?
+                }
+                (source, _) => {
+                    history
+                        .demand_in_status(&hpa, |name| name == source.name())
+                        .await?
+                }
+            };
+            if position == 0 || !series.is_empty() {
+                demand.push((metric.name.to_string(), series));
+            }
+        }
+        let replicas = history
+            .replicas(&hpa, ids.last().unwrap_or(&autoscaler.target))
+            .await?;
+        Ok(real_load::of(
+            name_of(self.since),
+            demand,
+            &replicas,
+            history.range.step,
+        ))
     }
-    let replicas = history
-        .replicas(&hpa, ids.last().unwrap_or(&autoscaler.target))
-        .await?;
-    let name = format!("the last {}", text::duration(since));
-    real_load::of(name.clone(), demand, &replicas, history.range.step).with_context(|| {
-        let target = &autoscaler.target;
-        format!(
-            "Prometheus has no {} for {} {} in {name}; check the namespace and --prometheus-label, or give the demand with --query",
+
+    pub fn lack(&self, workload: &SimulatedWorkload) -> anyhow::Error {
+        let target = &workload.autoscaler.target;
+        anyhow!(
+            "Prometheus has no {} for {} {} in {}; check the namespace and --prometheus-label, or give the demand with --query",
             workload.main_metric().name,
             target.kind,
-            target.path()
+            target.path(),
+            name_of(self.since)
         )
-    })
+    }
 }
 
 fn read_load(name: &str, workload: &SimulatedWorkload) -> anyhow::Result<Load> {

@@ -12,13 +12,14 @@ use crate::cli::policy_args::{kind_and_name, pick_autoscaler};
 use crate::fix::Placer;
 use crate::index::Index;
 use crate::model::autoscaler::Autoscaler;
+use crate::model::id::Id;
 use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::repository::Repository;
 use crate::repository::clusters::choice;
 use crate::repository::options::Options;
 use crate::rules::context::Environment;
-use crate::simulate::suggest::Suggestion;
+use crate::simulate::patch::Patch;
 use crate::text::{self, count};
 
 /// One version of the manifests.
@@ -45,7 +46,9 @@ impl Manifests {
             .collect::<Vec<_>>()
             .join(" ");
         // A file of that name wins.
-        if matches!(paths, [only] if !only.exists()) && kind_and_name(&label).is_some() {
+        if paths.is_empty()
+            || (matches!(paths, [only] if !only.exists()) && kind_and_name(&label).is_some())
+        {
             return Manifests::of_cluster(args, label, policy).await;
         }
         let namespace = args.namespace.as_deref();
@@ -68,7 +71,7 @@ impl Manifests {
         let client = args.connection.client().await?;
         let namespace = NamespaceArgs {
             namespace: args.namespace.clone(),
-            all_namespaces: false,
+            all_namespaces: args.all_namespaces,
         }
         .resolve(&client)?;
         let mut permitted = permitted::read(&client, &policy.kinds_needed(), &namespace).await?;
@@ -90,19 +93,15 @@ impl Manifests {
     pub fn autoscaler(&self) -> anyhow::Result<Typed<'_, Autoscaler>> {
         let autoscaler =
             pick_autoscaler(&self.index, self.name.as_deref(), self.namespace.as_deref())?;
-        let id = autoscaler.id();
-        if let Some(error) = autoscaler.errors.first() {
-            bail!(
-                "{id} is invalid: {} {}",
-                text::path(&error.at),
-                error.problem
-            );
-        }
-        ensure!(
-            !autoscaler.metrics.is_empty(),
-            "{id} has no metric to simulate"
-        );
+        check_can_be_replayed(autoscaler)?;
         Ok(autoscaler)
+    }
+
+    /// Others may be at hand only because they share a budget.
+    pub fn is_in_scope(&self, id: &Id) -> bool {
+        self.namespace
+            .as_ref()
+            .is_none_or(|namespace| namespace.is_empty() || id.namespace == namespace)
     }
 
     /// Makes the whole change or none of it. `is_as_planned` is given the manifests as they are read afterwards.
@@ -110,7 +109,7 @@ impl Manifests {
         &self,
         args: &Args,
         policy: &Policy,
-        suggestion: &Suggestion,
+        patches: &[Patch],
         is_as_planned: impl Fn(&Manifests) -> bool,
     ) -> anyhow::Result<()> {
         let loaded = self
@@ -118,7 +117,7 @@ impl Manifests {
             .as_ref()
             .context("--write edits files, and these objects came from a cluster")?;
         let mut placer = Placer::new(loaded, &args.paths);
-        for patch in &suggestion.patches {
+        for patch in patches {
             placer.patch(&patch.of, &patch.patch).with_context(|| {
                 format!("nothing was written: cannot edit {}", patch.of.meta.id)
             })?;
@@ -145,4 +144,20 @@ impl Manifests {
         ));
         Ok(())
     }
+}
+
+pub fn check_can_be_replayed(autoscaler: Typed<Autoscaler>) -> anyhow::Result<()> {
+    let id = autoscaler.id();
+    if let Some(error) = autoscaler.errors.first() {
+        bail!(
+            "{id} is invalid: {} {}",
+            text::path(&error.at),
+            error.problem
+        );
+    }
+    ensure!(
+        !autoscaler.metrics.is_empty(),
+        "{id} has no metric to simulate"
+    );
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! `scaleguard simulate`.
 
+mod all;
 mod args;
 mod loads;
 mod manifests;
@@ -13,6 +14,8 @@ use super::output::{note, print_text, write_file};
 use super::status::Status;
 use crate::engine::Checker;
 use crate::index::View;
+use crate::model::autoscaler::Autoscaler;
+use crate::model::object::Typed;
 use crate::policy::Policy;
 use crate::progress::progress;
 use crate::report;
@@ -31,8 +34,15 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     ensure!(
         !args.write || main.files.is_some(),
         "--write edits files: give it the manifests' path in place of {}",
-        main.label
+        if args.paths.is_empty() {
+            "the cluster"
+        } else {
+            &main.label
+        }
     );
+    if args.all {
+        return all::run(&args, &main, &policy).await;
+    }
     let (simulation, suggested) = simulate(&args, &main, &policy).await?;
     let report = match args.format {
         Format::Text => terminal::render(&simulation),
@@ -54,9 +64,11 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
         .filter(|own| args.write && !own.patches.is_empty())
     {
         let is_as_planned = |edited: &Manifests| {
-            workload_of(&args, edited, &policy).is_ok_and(|edited| edited.scales_as(&suggested))
+            edited
+                .autoscaler()
+                .is_ok_and(|it| workload_of(&args, edited, it, &policy).scales_as(&suggested))
         };
-        main.write(&args, &policy, suggestion, is_as_planned)
+        main.write(&args, &policy, &suggestion.patches, is_as_planned)
             .await?;
         return Ok(Status::Clean);
     }
@@ -112,7 +124,10 @@ async fn simulate(
     let mut against = None;
     if !args.against.is_empty() {
         let other = Manifests::read(args, &args.against, policy).await?;
-        against = Some((workload_of(args, &other, policy)?, other.label));
+        against = Some((
+            workload_of(args, &other, other.autoscaler()?, policy),
+            other.label,
+        ));
     }
     let loads = loads::read(args, &subject, &view).await?;
     let mut assumptions = workload.assumptions(loads.has_built_in);
@@ -168,9 +183,9 @@ async fn simulate(
 fn workload_of(
     args: &Args,
     manifests: &Manifests,
+    autoscaler: Typed<Autoscaler>,
     policy: &Policy,
-) -> anyhow::Result<SimulatedWorkload> {
-    let autoscaler = manifests.autoscaler()?;
+) -> SimulatedWorkload {
     let view = View::of(&manifests.index);
     let environment = &manifests.environment;
     let effective = Checker {
@@ -184,11 +199,7 @@ fn workload_of(
         environment,
         settings: &effective.settings,
     };
-    Ok(SimulatedWorkload::new(
-        &cx,
-        autoscaler,
-        args.assumptions.options(),
-    ))
+    SimulatedWorkload::new(&cx, autoscaler, args.assumptions.options())
 }
 
 #[cfg(test)]

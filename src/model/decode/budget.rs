@@ -8,6 +8,8 @@ use crate::model::amount::Amount;
 use crate::model::budget::{ANY_GROUP, Budget, DEFAULT_UNIT, Declared, DeclaredClaim, Share};
 use crate::model::id::Id;
 use crate::model::kinds;
+use crate::model::measure::{Measure, PRESETS};
+use crate::text;
 
 pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
     let spec = root.get("spec");
@@ -24,6 +26,7 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
             "limitScaling",
             "defaultPerReplica",
             "shares",
+            "measure",
         ],
         provenance,
     )?;
@@ -45,6 +48,7 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
         limit_scaling: spec.get("limitScaling").bool()?.unwrap_or(false),
         default_per_replica: amount(spec.get("defaultPerReplica"))?,
         shares: shares(spec.get("shares"), provenance)?,
+        measure: measure(spec.get("measure"), provenance)?.map(Box::new),
         elsewhere: None,
     };
     if budget.default_per_replica.is_some() && !budget.has_match() {
@@ -53,6 +57,51 @@ pub fn decode(root: &Value, provenance: Provenance) -> Read<'_, Budget> {
         return Err(spec.get("defaultPerReplica").mismatch(problem));
     }
     Ok(budget)
+}
+
+fn measure(value: &Value, provenance: Provenance) -> Read<'_, Option<Measure>> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    check_keys(
+        value.map()?,
+        &["preset", "labels", "limit", "used"],
+        provenance,
+    )?;
+    let [preset, limit, used] = ["preset", "limit", "used"].map(|key| value.get(key));
+    let written = value.get("labels").map()?;
+    let measure = match (preset.text()?, limit.text()?, used.text()?) {
+        (Some(name), None, None) => {
+            let Some((_, known)) = PRESETS.iter().find(|(known, _)| *known == name) else {
+                // A later release's CRD may have more presets, and a budget must hold without its measurements.
+                if provenance == Provenance::Cluster {
+                    return Ok(None);
+                }
+                let help = text::suggest(name, &PRESETS.map(|(name, _)| name));
+                return Err(preset.mismatch(format!("is no preset; {help}")));
+            };
+            let mut labels = Vec::new();
+            for (name, label) in written.entries() {
+                labels.push((name.clone(), label.text()?.unwrap_or_default().into()));
+            }
+            // The API server sorts the keys, and a manifest must equal what is stored of it.
+            labels.sort();
+            Measure::Preset {
+                preset: *known,
+                labels,
+            }
+        }
+        (None, Some(limit), Some(used)) if written.is_null() => Measure::Queries {
+            limit: limit.into(),
+            used: used.into(),
+        },
+        _ => {
+            return Err(
+                value.mismatch("needs either a preset with its labels, or both limit and used")
+            );
+        }
+    };
+    Ok(Some(measure))
 }
 
 fn overcommit(value: &Value) -> Read<'_, f64> {

@@ -22,6 +22,10 @@ silent in these cases:
 - The claim is 0, or the budget's `unit` is something other than connections.
 - The pod runs PgBouncer, which replaces the pool.
 
+For a budget with `spec.measure`, an audit with `--prometheus-url` also reads the pools that the pods
+export. The rule then fires if those are larger together than all of the workload's claims on
+connections, however the claims are written. That never denies a write.
+
 The webhook also warns of a write that removes a claim, or that leaves it unchecked. It goes on
 counting that claim for the policy's `revertWindow`. A claim of 0 gives the room back at once.
 
@@ -44,6 +48,7 @@ spec: {template: {spec: {containers: [{name: app, env: [{name: DB_POOL_SIZE, val
     needs: &[Fact::Budget],
     checks: &[
         Check::ScaleTarget(check_pool),
+        Check::ScaleTarget(check_measured_pool),
         Check::ScaleTarget(check_removed),
     ],
     ..DEFAULTS
@@ -114,6 +119,57 @@ fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mu
         .subject(budget.clone())
         .magnitude(pool.size)
         .add_related([pool_at]);
+}
+
+fn check_measured_pool<'a>(
+    cx: &Context<'a>,
+    resolved: &ResolvedTarget<'a>,
+    reporter: &mut Reporter,
+) {
+    let target = &resolved.target;
+    let mut measured = cx.environment.measurements.iter();
+    let Some((budget, pool)) =
+        measured.find_map(|(name, it)| Some((name, *it.pools.get(&target.id)?)))
+    else {
+        return;
+    };
+    // No label says which database a pool is for, so all pools are held against all claims.
+    let mut names = cx.view.budgets_claimed(target);
+    names.retain(|name| {
+        cx.view
+            .budget(name)
+            .is_none_or(|it| it.may_count_connections())
+    });
+    let claimed: i64 = names
+        .iter()
+        .filter_map(|name| Some(cx.view.claim(target, name)?.per_replica))
+        .sum();
+    // A pooler in the pod stands between the pool and the server.
+    let has_a_pooler = target.template().is_some_and(|(_, pod)| pod.has_pooler);
+    let is_said = reporter
+        .reported
+        .findings
+        .iter()
+        .any(|it| it.rule == RULE.id && it.owner == target.id && it.magnitude >= pool.into());
+    let Some(claim) = cx
+        .view
+        .claim(target, budget)
+        .filter(|_| (1..pool).contains(&claimed) && !has_a_pooler && !is_said)
+    else {
+        return;
+    };
+    let message = format!(
+        "{} claims {} of {budget} a replica, but its pods report a pool of {pool}",
+        target.id.name, claim.per_replica
+    );
+    let help = format!(
+        "claim {}, or make the pool smaller",
+        pool - claimed + claim.per_replica
+    );
+    reporter
+        .report(claim_at(claim, &target.id), message, help)
+        .subject(format!("{budget}/measured"))
+        .magnitude(pool);
 }
 
 fn check_removed(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {

@@ -78,7 +78,7 @@ fn check<'a>(
     let max = autoscaler.max;
     for evidence in evidence::gather(cx, resolved, autoscaler, &MIN_HISTORY, reporter) {
         let peak = evidence.series.total.p99;
-        let needed = evidence.replicas_for(peak);
+        let needed = evidence.demand().maximum(evidence.at_target);
         if needed <= max || max == 0 {
             continue;
         }

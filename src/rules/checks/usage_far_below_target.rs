@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "Peak demand on the minimum replicas stays under half the target",
     page: r#"
-If the pods stay far below the target even at peak load, the request is too large. The cluster
+If the pods stay far below the target even at peak load, the request or the minimum is too large. The cluster
 reserves resources that the pods do not use, and the metric never causes any scaling. Or the
 pods wait on something other than CPU, and need another metric.
 
@@ -98,6 +98,18 @@ fn check<'a>(
             evidence.remedies_for(cx, peak_per_pod)
         };
         if evidence.metric.resource == "cpu" {
+            if let Some(lower) =
+                evidence
+                    .demand()
+                    .lower_minimum(evidence.at_target, min, cx.view, &resolved.target)
+            {
+                let mut remedy = format!("set {} to {lower}", autoscaler.min_at.name());
+                let per_pod = peak.0 as f64 / lower as f64;
+                if per_pod / evidence.at_target < 0.5 {
+                    remedy += &format!(" and {}", evidence.remedies_for(cx, per_pod)[0]);
+                }
+                remedies.insert(0, remedy);
+            }
             remedies.push("scale on another metric, such as requests or a queue's length, if the pods are busy while their CPU is not".into());
         }
         let percent_unused = 100 - (share_of_target * 100.0) as i64;

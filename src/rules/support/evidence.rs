@@ -13,6 +13,7 @@ use crate::model::{Replicas, Seconds};
 use crate::rules::context::PodsUnknown;
 use crate::rules::finding::Finding;
 use crate::rules::prelude::*;
+use crate::rules::support::sizing::Demand;
 
 /// One CPU or memory metric, with what the pods were seen to use.
 pub struct Evidence<'a> {
@@ -143,6 +144,10 @@ impl Evidence<'_> {
     /// An amount of the metric's resource, such as `300m` or `512Mi`.
     pub fn show(&self, amount: Milli) -> String {
         amount.of(self.metric.resource)
+    }
+
+    pub fn demand(&self) -> Demand {
+        Demand::of(self.series.total)
     }
 
     /// How many replicas it takes to carry `total` with each pod on target.

@@ -3,12 +3,14 @@
 pub mod autoscaler_fields;
 pub mod consumer;
 pub mod evidence;
+pub mod measured;
 pub mod metric_source;
 pub mod own_pods;
 pub mod pinned;
 pub mod references;
 pub mod replica_limits;
 pub mod requests;
+pub mod sizing;
 pub mod target_range;
 pub mod usage_advice;
 mod usage_containers;

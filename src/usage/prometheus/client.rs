@@ -63,7 +63,7 @@ struct Matrix {
 
 #[derive(Deserialize)]
 pub struct TimeSeries {
-    metric: BTreeMap<Text, Text>,
+    pub metric: BTreeMap<Text, Text>,
     /// Each is a time in seconds and a number as text.
     pub values: Vec<(f64, Text)>,
 }
@@ -144,8 +144,12 @@ impl Client {
             "the answer of Prometheus is larger than the limit of {} MiB",
             LARGEST_ANSWER >> 20
         );
-        let answer: Answer = serde_json::from_slice(&body)
+        let mut answer: Answer = serde_json::from_slice(&body)
             .context("the answer is not that of the Prometheus API")?;
+        // Thanos and some releases of Prometheus put harmless notes among the warnings.
+        answer
+            .warnings
+            .retain(|warning| !warning.contains("PromQL info"));
         // Thanos warns when a store did not answer, and half the pods would read as half the demand.
         ensure!(
             answer.warnings.is_empty(),

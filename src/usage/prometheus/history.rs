@@ -1,6 +1,10 @@
-//! The PromQL queries that give one workload's demand and replicas over time.
+//! The PromQL queries that give a workload's demand and replicas over time.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 
 use super::client::{Range, TimeSeries, matcher};
 use super::queries::{CPU_METRIC, MEMORY_METRIC, Prometheus, by_live_container};
@@ -16,12 +20,31 @@ pub type Series = BTreeMap<Seconds, f64>;
 const MOST_POINTS: Seconds = 10_080;
 const POINTS_PER_QUERY: Seconds = 1440;
 const USUAL_SCRAPE_INTERVAL: Seconds = 30;
+const OF_AN_HPA: &str = "kube_horizontalpodautoscaler_";
+const HPA_LABEL: &str = "horizontalpodautoscaler";
 /// Kubernetes cuts a long name, but never to less than this.
 const SAFE_PREFIX: usize = 52;
 
+/// Prometheus works on each query with one core.
+const QUERIES_AT_ONCE: usize = 2;
+
+/// Series by their labels.
+pub(super) type Answer = BTreeMap<BTreeMap<Text, Text>, Series>;
+
+/// What one query asks about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    OneWorkload,
+    /// The workloads of a namespace then send the same query, and share its answer.
+    Namespace,
+}
+
 pub struct History<'a> {
-    prometheus: &'a Prometheus,
+    pub(super) prometheus: &'a Prometheus,
     pub range: Range,
+    extent: Extent,
+    /// By query. It holds every answer, so use a new history for each namespace.
+    answers: Mutex<BTreeMap<String, Arc<Answer>>>,
 }
 
 /// Which pods and containers are a workload's.
@@ -35,7 +58,7 @@ pub struct PodsOf<'a> {
     pub start_up: Seconds,
 }
 
-fn points(series: &TimeSeries) -> impl Iterator<Item = (Seconds, f64)> {
+pub(super) fn points(series: &TimeSeries) -> impl Iterator<Item = (Seconds, f64)> {
     let number = |(at, value): &(f64, Text)| {
         Some((
             *at as Seconds,
@@ -54,100 +77,120 @@ impl<'a> History<'a> {
         since: Seconds,
         shortest_step: Seconds,
         now: Seconds,
+        extent: Extent,
     ) -> History<'a> {
         let step = shortest_step
             * (since / shortest_step)
                 .unsigned_abs()
                 .div_ceil(MOST_POINTS as u64)
                 .max(1) as Seconds;
+        // Thanos and VictoriaMetrics move a range onto multiples of its step. Unless it is there already, two series would not line up.
+        let end = now / step * step;
         History {
             prometheus,
             range: Range {
-                start: now - since / step * step,
-                end: now,
+                start: end - since / step * step,
+                end,
                 step,
             },
+            extent,
+            answers: Mutex::default(),
         }
     }
 
-    /// Each series under its `pod` label. Times are `delay` earlier than those at which the query was evaluated.
-    async fn query(&self, query: &str, delay: Seconds) -> anyhow::Result<BTreeMap<Text, Series>> {
+    /// Times are `delay` earlier than those at which the query was evaluated, to the nearest step below.
+    pub(super) async fn query(&self, query: &str, delay: Seconds) -> anyhow::Result<Arc<Answer>> {
         let Range { start, end, step } = self.range;
-        let mut by_pod = BTreeMap::<Text, Series>::new();
-        for first in (start + delay..=end).step_by((step * POINTS_PER_QUERY) as usize) {
-            let range = Range {
-                start: first,
-                end: end.min(first + step * (POINTS_PER_QUERY - 1)),
-                step,
-            };
-            for series in self.prometheus.client.query(query, range).await? {
-                by_pod
-                    .entry(series.label("pod"))
+        let delay = delay / step * step;
+        let firsts = (start + delay..=end).step_by((step * POINTS_PER_QUERY) as usize);
+        let ranges = firsts.map(|first| Range {
+            start: first,
+            end: end.min(first + step * (POINTS_PER_QUERY - 1)),
+            step,
+        });
+        self.query_over(query, ranges.collect(), delay).await
+    }
+
+    pub(super) async fn query_over(
+        &self,
+        query: &str,
+        ranges: Vec<Range>,
+        delay: Seconds,
+    ) -> anyhow::Result<Arc<Answer>> {
+        if let Some(known) = self.answers.lock().get(query) {
+            return Ok(known.clone());
+        }
+        let parts =
+            futures::stream::iter(ranges).map(|range| self.prometheus.client.query(query, range));
+        let mut parts = parts.buffered(QUERIES_AT_ONCE);
+        let mut answer = Answer::new();
+        while let Some(part) = parts.try_next().await? {
+            for series in part {
+                let shifted = points(&series).map(|(at, value)| (at - delay, value));
+                answer
+                    .entry(series.metric.clone())
                     .or_default()
-                    .extend(points(&series).map(|(at, value)| (at - delay, value)));
+                    .extend(shifted);
             }
         }
-        Ok(by_pod)
+        let answer = Arc::new(answer);
+        self.answers.lock().insert(query.into(), answer.clone());
+        Ok(answer)
     }
 
     /// The sum of all the series that a query gives.
     pub async fn total(&self, query: &str) -> anyhow::Result<Series> {
-        Ok(self
-            .query(&format!("sum({query}\n)"), 0)
-            .await?
-            .into_values()
-            .next()
-            .unwrap_or_default())
+        let answer = self.query(&format!("sum({query}\n)"), 0).await?;
+        Ok(answer.values().next().cloned().unwrap_or_default())
+    }
+
+    /// cAdvisor's series of the workload's containers, and perhaps of others.
+    fn containers(&self, metric: &str, pods: &PodsOf) -> anyhow::Result<String> {
+        let workload = &pods.ids[0];
+        let mut matchers = String::from("{");
+        if self.extent == Extent::OneWorkload {
+            let prefix = &workload.name[..workload.name.floor_char_boundary(SAFE_PREFIX)];
+            let pattern = serde_json::to_string(&format!("{}.*", regex::escape(prefix)))?;
+            matchers += &format!("pod=~{pattern},");
+        }
+        if let Some(name) = pods.container {
+            matchers += &(matcher(&format!("container={name}"))? + ",");
+        }
+        let selector = self
+            .prometheus
+            .selector(metric, Some(&workload.namespace))?;
+        Ok(selector.replacen('{', &matchers, 1))
     }
 
     /// What all the pods used of `cpu` or `memory`.
     pub async fn usage(&self, resource: &str, pods: &PodsOf<'_>) -> anyhow::Result<Series> {
-        let workload = &pods.ids[0];
-        let prefix = &workload.name[..workload.name.floor_char_boundary(SAFE_PREFIX)];
-        let mut matchers = vec![format!(
-            "pod=~{}",
-            serde_json::to_string(&format!("{}.*", regex::escape(prefix)))?
-        )];
-        matchers.extend(
-            pods.container
-                .map(|name| matcher(&format!("container={name}")))
-                .transpose()?,
-        );
         let metric = if resource == "cpu" {
             CPU_METRIC
         } else {
             MEMORY_METRIC
         };
-        let series = self
-            .prometheus
-            .selector(metric, Some(&workload.namespace))?
-            .replacen('{', &format!("{{{},", matchers.join(",")), 1);
-
-        let by_pod = if resource == "cpu" {
+        let series = self.containers(metric, pods)?;
+        let (mut query, delay) = if resource == "cpu" {
             // A rate is the mean over its window, and so belongs to the middle of that.
             let window = self
                 .range
                 .step
                 .max(4 * self.scrape_interval(&series).await?);
-            self.query(
-                &format!("sum by (pod) (max by (pod, container) (rate({series}[{window}s])))"),
+            (
+                format!("sum by (pod) (max by (pod, container) (rate({series}[{window}s])))"),
                 window / 2,
             )
-            .await?
         } else {
-            self.query(
-                &format!("sum by (pod) ({})", by_live_container(&series, &series)),
+            (
+                format!("sum by (pod) ({})", by_live_container(&series, &series)),
                 0,
             )
-            .await?
         };
-
-        let owners = Owners::new(&workload.namespace, pods.neighbours);
-        let own: Vec<_> = by_pod
-            .iter()
-            .filter(|(pod, _)| owners.of(pod).iter().any(|id| pods.ids.contains(id)))
-            .map(|(_, series)| series)
-            .collect();
+        if pods.start_up == 0 {
+            query = by_replica_set(&query);
+        }
+        let answer = self.query(&query, delay).await?;
+        let own = pods.series_in(&answer);
         let first_time = |series: &Series| series.keys().next().copied();
         let beginning = own.iter().filter_map(|series| first_time(series)).min();
         let mut total = Series::new();
@@ -171,10 +214,10 @@ impl<'a> History<'a> {
         };
         // The rise between the last two samples, divided by its rate, is the time between them.
         let query = format!("quantile(0.5, idelta({series}[10m]) / irate({series}[10m]) > 0)");
-        let answer = self.prometheus.client.query(&query, range).await?;
+        let answer = self.query_over(&query, vec![range], 0).await?;
         let mut intervals: Vec<_> = answer
-            .iter()
-            .flat_map(points)
+            .values()
+            .flatten()
             .map(|(_, seconds)| seconds.round() as Seconds)
             .collect();
         intervals.sort_unstable();
@@ -183,56 +226,161 @@ impl<'a> History<'a> {
             .map_or(USUAL_SCRAPE_INTERVAL, |median| (*median).max(1)))
     }
 
-    /// A series of kube-state-metrics about one object.
-    fn about(&self, metric: &str, label: &str, id: &Id, more: &str) -> anyhow::Result<String> {
-        let mut matchers = vec![
-            matcher(&format!("namespace={}", id.namespace))?,
-            matcher(&format!("{label}={}", id.name))?,
-        ];
+    /// A series of kube-state-metrics about the object that `label` names. `is_wanted` is given its `metric_name`.
+    async fn about(
+        &self,
+        metric: &str,
+        label: &str,
+        id: &Id,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<Series> {
+        let mut matchers = vec![matcher(&format!("namespace={}", id.namespace))?];
+        if self.extent == Extent::OneWorkload {
+            matchers.push(matcher(&format!("{label}={}", id.name))?);
+        }
         matchers.extend_from_slice(&self.prometheus.matchers);
-        Ok(format!("max({metric}{{{}{more}}})", matchers.join(",")))
+        let query = format!(
+            "max by ({label}, metric_name) ({metric}{{{}}})",
+            matchers.join(",")
+        );
+        let answer = self.query(&query, 0).await?;
+        let own = answer.iter().filter(|(labels, _)| {
+            labels.get(label) == Some(&id.name)
+                && is_wanted(labels.get("metric_name").map_or("", Text::as_str))
+        });
+        Ok(highest(own.map(|(_, series)| series)))
     }
 
-    /// Empty without kube-state-metrics.
+    /// The first of these series that exists. Each is a metric of kube-state-metrics, with its label for the object's name.
+    async fn first_of(&self, choices: &[(String, &str, &Id)]) -> anyhow::Result<Series> {
+        for (metric, label, id) in choices {
+            let series = self.about(metric, label, id, |_| true).await?;
+            if !series.is_empty() {
+                return Ok(series);
+            }
+        }
+        Ok(Series::new())
+    }
+
+    /// The replicas that were asked for. Empty without kube-state-metrics.
     pub async fn replicas(&self, hpa: &Id, workload: &Id) -> anyhow::Result<Series> {
-        let of_workload: &[(&str, &str)] = match workload.kind.as_str() {
-            "Deployment" => &[
-                ("kube_deployment_spec_replicas", "deployment"),
-                ("kube_deployment_status_replicas", "deployment"),
-            ],
-            "StatefulSet" => &[("kube_statefulset_replicas", "statefulset")],
-            _ => &[],
-        };
         // The workload's own count comes first, since it also shows what KEDA or a person set.
-        let mut choices = Vec::new();
-        for (metric, label) in of_workload {
-            choices.push(self.about(metric, label, workload, "")?);
+        let mut choices = counts_of(workload);
+        choices.extend(["desired", "current"].map(|which| {
+            (
+                format!("{OF_AN_HPA}status_{which}_replicas"),
+                HPA_LABEL,
+                hpa,
+            )
+        }));
+        self.first_of(&choices).await
+    }
+
+    /// The pods that ran, from kube-state-metrics or else from cAdvisor. Empty without either.
+    pub async fn running(&self, hpa: Option<&Id>, pods: &PodsOf<'_>) -> anyhow::Result<Series> {
+        let mut total = Series::new();
+        for id in pods.ids {
+            let mut choices = counts_of(id);
+            choices.reverse();
+            add(&mut total, &self.first_of(&choices).await?);
         }
-        for metric in [
-            "kube_horizontalpodautoscaler_status_desired_replicas",
-            "kube_horizontalpodautoscaler_status_current_replicas",
-        ] {
-            choices.push(self.about(metric, "horizontalpodautoscaler", hpa, "")?);
+        if let Some(hpa) = hpa.filter(|_| total.is_empty()) {
+            total = self
+                .about(
+                    &format!("{OF_AN_HPA}status_current_replicas"),
+                    HPA_LABEL,
+                    hpa,
+                    |_| true,
+                )
+                .await?;
         }
-        self.total(&choices.join(" or ")).await
+        if total.is_empty() {
+            let series = self.containers(CPU_METRIC, pods)?;
+            let query = by_replica_set(&format!(
+                "group by (pod) ({})",
+                by_live_container(&series, &series)
+            ));
+            for series in pods.series_in(&*self.query(&query, 0).await?) {
+                add(&mut total, series);
+            }
+        }
+        Ok(total)
     }
 
     /// The demand behind a custom or external metric: the reading in the HPA's status, which is for each pod, times its replicas.
-    /// `name_pattern` is a regular expression for the metric's name.
-    pub async fn demand_in_status(&self, hpa: &Id, name_pattern: &str) -> anyhow::Result<Series> {
-        let named = format!(",metric_name=~{}", serde_json::to_string(name_pattern)?);
-        let reading = self.about(
-            "kube_horizontalpodautoscaler_status_target_metric",
-            "horizontalpodautoscaler",
-            hpa,
-            &named,
-        )?;
-        let replicas = self.about(
-            "kube_horizontalpodautoscaler_status_current_replicas",
-            "horizontalpodautoscaler",
-            hpa,
-            "",
-        )?;
-        self.total(&format!("{reading} * {replicas}")).await
+    pub async fn demand_in_status(
+        &self,
+        hpa: &Id,
+        is_its_name: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<Series> {
+        let readings = self
+            .about(
+                &format!("{OF_AN_HPA}status_target_metric"),
+                HPA_LABEL,
+                hpa,
+                is_its_name,
+            )
+            .await?;
+        let replicas = self
+            .about(
+                &format!("{OF_AN_HPA}status_current_replicas"),
+                HPA_LABEL,
+                hpa,
+                |_| true,
+            )
+            .await?;
+        let demand = readings
+            .iter()
+            .filter_map(|(at, reading)| Some((*at, reading * replicas.get(at)?)));
+        Ok(demand.collect())
     }
+}
+
+impl PodsOf<'_> {
+    /// The series whose `pod` label is one of its pods.
+    pub(super) fn series_in<'s>(&self, answer: &'s Answer) -> Vec<&'s Series> {
+        let owners = Owners::new(&self.ids[0].namespace, self.neighbours);
+        let is_own = |pod: &Text| owners.of(pod).iter().any(|id| self.ids.contains(id));
+        let own = answer
+            .iter()
+            .filter(|(labels, _)| labels.get("pod").is_some_and(is_own));
+        own.map(|(_, series)| series).collect()
+    }
+}
+
+/// The workload's counts of replicas: that of its spec, and then that of its status.
+fn counts_of(workload: &Id) -> Vec<(String, &'static str, &Id)> {
+    let (label, metrics): (_, &[&str]) = match workload.kind.as_str() {
+        "Deployment" => ("deployment", &["spec_replicas", "status_replicas"]),
+        "StatefulSet" => ("statefulset", &["replicas", "status_replicas"]),
+        _ => ("", &[]),
+    };
+    metrics
+        .iter()
+        .map(|metric| (format!("kube_{label}_{metric}"), label, workload))
+        .collect()
+}
+
+/// Adds up the pods of each ReplicaSet under a name that one of them could have. A week of single pods would be many times as large.
+fn by_replica_set(by_pod: &str) -> String {
+    let named = format!(
+        r#"label_replace(label_replace({by_pod}, "set", "$1", "pod", "(.*)"), "set", "${{1}}-xxxxx", "pod", "(.*)-[a-z0-9]{{5}}")"#
+    );
+    format!(r#"label_replace(sum by (set) ({named}), "pod", "$1", "set", "(.*)")"#)
+}
+
+fn add(total: &mut Series, series: &Series) {
+    for (at, value) in series {
+        *total.entry(*at).or_default() += value;
+    }
+}
+
+/// At each instant, the highest of the values.
+pub(super) fn highest<'s>(all: impl IntoIterator<Item = &'s Series>) -> Series {
+    let mut highest = Series::new();
+    for (at, value) in all.into_iter().flatten() {
+        let known = highest.entry(*at).or_insert(*value);
+        *known = known.max(*value);
+    }
+    highest
 }

@@ -146,6 +146,38 @@ fn room_is_promised_only_when_every_consumer_is_counted() {
     always_decides(&with(vec![]), "cannot-tell", "ask the owner of db");
 }
 
+#[test]
+fn the_observed_peak_sets_the_maximum_as_it_does_for_the_rules_and_for_simulate() {
+    let spread = |low: &str, high: &str| json!({"p5": low, "p50": low, "p95": high, "p99": high});
+    let usage = json!({"apiVersion": "scaleguard.dev/v1alpha1", "kind": "WorkloadUsage", "metadata": {"name": "api", "namespace": "shop"},
+        "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}, "samples": 2016,
+            "from": "2026-02-23T10:00:00Z", "to": "2026-03-02T10:00:00Z", "cpu": {"perPod": spread("200m", "900m"), "total": spread("600m", "5400m")}}});
+    // The present reading asks for 19, and the observed peak for 18.
+    let objects = plus(running_app("1400m"), [usage.clone()]);
+    decides(&objects, "raise-bound", "maximum to 18");
+    assert!(
+        report(&objects, &["api"])["findings"]
+            .to_string()
+            .contains("needs 18 replicas")
+    );
+    decides(
+        &plus(running_app("3"), [usage.clone()]),
+        "raise-bound",
+        "maximum to 40",
+    );
+
+    let manifests = json!({"apiVersion": "v1", "kind": "List", "items": [hpa("shop", "api"), deployment("shop", "api"), usage]});
+    let mut simulate = scaleguard();
+    simulate.args(["simulate", "-", "--load=ramp", "--suggest", "--format=json"]);
+    let suggestion =
+        crate::support::binary::Run::of(&mut simulate, manifests.to_string()).json()["suggestion"]
+            .take();
+    assert_eq!(
+        suggestion["tradeOffs"][1]["settings"]["maxReplicas"], 18,
+        "{suggestion:#}"
+    );
+}
+
 /// The ScaledObject, its HPA, the Deployment, the trigger's value and the pods. The threshold is 100.
 fn on_kafka(replicas: usize, lag: i64, cpu: &str) -> Vec<Value> {
     let metadata = json!({"bootstrapServers": "kafka.streams:9092", "consumerGroup": "g", "lagThreshold": "100", "activationLagThreshold": "5"});

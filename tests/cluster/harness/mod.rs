@@ -11,4 +11,5 @@ pub mod prometheus;
 pub mod relay;
 pub mod release;
 pub mod serial;
+pub mod services;
 pub mod verdict;

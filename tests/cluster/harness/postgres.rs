@@ -16,7 +16,7 @@ const NOBODY: u32 = 65534;
 
 /// Stopped on drop.
 pub struct Postgres {
-    port: u16,
+    pub port: u16,
     server: Process,
     _folder: Scratch,
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::serial::run_alone;
 use crate::support::process::{Process, Scratch};
@@ -26,12 +26,10 @@ impl Prometheus {
 
     /// Serves these OpenMetrics lines on loopback, and scrapes nothing.
     pub fn start(samples: &str) -> Self {
-        let [prometheus, promtool] = ["prometheus", "promtool"]
-            .map(|name| tool(name).expect("is_available was asked first"));
+        let promtool = tool("promtool").expect("is_available was asked first");
         let folder = Scratch::create();
         let home = folder.path();
         fs::write(home.join("samples"), format!("{samples}# EOF\n")).unwrap();
-        fs::write(home.join("prometheus.yml"), "{}").unwrap();
         // promtool reads the whole file again for each block, and a block is two hours by default.
         let import = [
             "tsdb",
@@ -43,7 +41,29 @@ impl Prometheus {
         ];
         run(Command::new(promtool).current_dir(home).args(import));
         fs::remove_file(home.join("samples")).unwrap();
+        Self::run(folder, &json!({}))
+    }
 
+    /// Scrapes each job's ports on loopback every second.
+    pub fn scraping(jobs: &[(&str, &[u16])]) -> Self {
+        let job = |(name, ports): &(&str, &[u16])| {
+            let targets: Vec<_> = ports
+                .iter()
+                .map(|port| format!("127.0.0.1:{port}"))
+                .collect();
+            json!({"job_name": name, "honor_labels": true, "static_configs": [{"targets": targets}]})
+        };
+        let jobs: Vec<_> = jobs.iter().map(job).collect();
+        Self::run(
+            Scratch::create(),
+            &json!({"global": {"scrape_interval": "1s"}, "scrape_configs": jobs}),
+        )
+    }
+
+    fn run(folder: Scratch, configuration: &Value) -> Self {
+        let prometheus = tool("prometheus").expect("is_available was asked first");
+        let home = folder.path();
+        fs::write(home.join("prometheus.yml"), configuration.to_string()).unwrap();
         let flags = [
             "--config.file=prometheus.yml",
             "--storage.tsdb.path=data",

@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod failing;
+mod fleet;
 mod history;
 mod incident;
 mod sequences;
