@@ -30,6 +30,8 @@ use crate::text::Text;
 /// A maximum that is lowered to make room for others stays this many times the peak. The second is for a budget that is overspent even so.
 const HEADROOMS: [f64; 2] = [1.5, 1.0];
 
+const MOST_TURNS: usize = 4;
+
 pub struct Member<'a> {
     pub autoscaler: Typed<'a, Autoscaler>,
     /// The error says why it cannot be replayed.
@@ -177,57 +179,82 @@ impl<'a> Fleet<'a> {
     }
 
     /// One after the other, each beside the suggestions so far. So the worst get what room a budget has.
-    /// First an idle workload gives up room for another's peak, and any does in an overspent budget.
     fn suggest(&self, rows: &mut [(Row, &Member<'a>)], progress: &ProgressBar) {
+        let (starts, mut layers) = self.room_given_up(rows);
+        // A later row may free room that an earlier one lacked, so those that are held back get another turn.
+        let mut is_due = vec![true; rows.len()];
+        for _ in 0..MOST_TURNS {
+            let mut has_changed = false;
+            for (position, (row, member)) in rows.iter_mut().enumerate() {
+                let Some(load) = member.load.as_ref().ok().filter(|_| is_due[position]) else {
+                    continue;
+                };
+                let before = row.suggested.take().map(|it| it.settings);
+                layers[position] = Index::default();
+                layers[position] =
+                    self.with_subject(member.autoscaler, &together(&layers), |subject| {
+                        let candidates = Candidates::new(
+                            subject,
+                            &starts[position],
+                            std::slice::from_ref(load),
+                            self.gates,
+                        );
+                        let tuning = row.add_suggestion(candidates);
+                        is_due[position] =
+                            row.note.is_some() && !subject.workload.budgets.is_empty();
+                        tuning
+                            .map(|tuning| subject.tunable.layer(&tuning))
+                            .unwrap_or_default()
+                    });
+                has_changed |= before.as_ref() != row.suggested.as_ref().map(|it| &it.settings);
+                progress.inc(1);
+            }
+            if !has_changed {
+                return;
+            }
+        }
+    }
+
+    /// An idle workload gives up room for another's peak, and any does in an overspent budget. Gives each row's change, and its changed objects.
+    fn room_given_up(&self, rows: &[(Row, &Member<'a>)]) -> (Vec<Tuning>, Vec<Index>) {
         let short: BTreeSet<_> = rows
             .iter()
-            .flat_map(|(row, _)| row.short_budgets.clone())
+            .flat_map(|(row, _)| &row.short_budgets)
             .collect();
-        let mut changed = Index::default();
-        let apply = |changed: &mut Index, layer: Index| {
-            layer
-                .objects()
-                .for_each(|object| changed.insert(object.clone()))
-        };
-        let replayed = || rows.iter().filter(|(_, member)| member.load.is_ok());
-        let mut starts = vec![Tuning::default(); replayed().count()];
+        let mut starts = vec![Tuning::default(); rows.len()];
+        let mut layers: Vec<_> = rows.iter().map(|_| Index::default()).collect();
         for (round, headroom) in HEADROOMS.into_iter().enumerate() {
-            let so_far = Index::from_iter(changed.objects().cloned());
-            for ((row, member), start) in replayed().zip(&mut starts) {
-                let layer = self.with_subject(member.autoscaler, &so_far, |subject| {
+            let so_far = together(&layers);
+            for (position, (row, member)) in rows
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, member))| member.load.is_ok())
+            {
+                let Some(given) = row.giving_room(headroom) else {
+                    continue;
+                };
+                self.with_subject(member.autoscaler, &so_far, |subject| {
                     let budgets = &subject.workload.budgets;
-                    let max = i128::from(start.max.unwrap_or(row.max_replicas));
+                    let max = i128::from(starts[position].max.unwrap_or(row.max_replicas));
                     let is_overspent = budgets
                         .iter()
                         .any(|it| max * i128::from(it.per_replica) > it.available);
-                    let is_wanted = row.troubles == ["idle"]
-                        && round == 0
+                    let is_wanted = round == 0
+                        && row.troubles == ["idle"]
                         && budgets.iter().any(|it| short.contains(&it.name));
-                    *start = row
-                        .giving_room(headroom)
-                        .filter(|_| (is_overspent || is_wanted) && !reads_a_queue(subject))?;
-                    Some(subject.tunable.layer(start))
+                    if (is_overspent || is_wanted) && !reads_a_queue(subject) {
+                        layers[position] = subject.tunable.layer(&given);
+                        starts[position] = given;
+                    }
                 });
-                apply(&mut changed, layer.unwrap_or_default());
             }
         }
-
-        let replayed = rows
-            .iter_mut()
-            .filter_map(|(row, member)| Some((row, member.autoscaler, member.load.as_ref().ok()?)));
-        for ((row, autoscaler, load), start) in progress.wrap_iter(replayed.zip(starts)) {
-            let layer = self.with_subject(autoscaler, &changed, |subject| {
-                let tuning = row.add_suggestion(Candidates::new(
-                    subject,
-                    &start,
-                    std::slice::from_ref(load),
-                    self.gates,
-                ))?;
-                Some(subject.tunable.layer(&tuning))
-            });
-            apply(&mut changed, layer.unwrap_or_default());
-        }
+        (starts, layers)
     }
+}
+
+fn together(layers: &[Index]) -> Index {
+    layers.iter().flat_map(Index::objects).cloned().collect()
 }
 
 /// What a queue held depends on the pods that drained it, so its history says nothing about other settings.
@@ -312,6 +339,7 @@ impl Row {
 
     fn add_suggestion(&mut self, candidates: Candidates) -> Option<Tuning> {
         let subject = candidates.subject;
+        self.note = None;
         if reads_a_queue(subject) {
             self.note =
                 Some("no suggestion: a queue's length depends on the pods that drained it".into());
