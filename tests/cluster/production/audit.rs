@@ -158,11 +158,11 @@ fn the_background_audit_follows_a_status_and_no_write_hears_of_it() {
     let Some(installation) = Installation::start(&["--audit-interval=1s"]) else {
         return;
     };
-    installation.add_namespace("failing");
-    store_app(&installation, "failing", "api", 300);
-    let autoscaler = hpa("failing", "api");
+    installation.add_namespace("no-metric");
+    store_app(&installation, "no-metric", "api", 300);
+    let autoscaler = hpa("no-metric", "api");
     let gauge =
-        r#"audit_findings{rule="autoscaler-failing",severity="warning",namespace="failing"}"#;
+        r#"audit_findings{rule="autoscaler-failing",severity="warning",namespace="no-metric"}"#;
     for (status, findings, max) in [("False", 1, 7), ("True", 0, 8)] {
         let condition = serde_json::json!({"type": "ScalingActive", "status": status, "lastTransitionTime": "2026-01-01T00:00:00Z"});
         installation.patch(

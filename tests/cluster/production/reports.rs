@@ -179,14 +179,19 @@ fn every_query_of_the_dashboard_finds_the_webhooks_own_metrics_in_prometheus() {
     let Some(helm) = Helm::find().filter(|_| Prometheus::is_available()) else {
         return;
     };
-    let Some(installation) = Installation::start(&["--audit-interval=1s"]) else {
+    let source = Prometheus::scraping(&[]);
+    let url: &str = format!("--prometheus-url={}", source.url).leak();
+    let Some(installation) = Installation::start(vec![url, "--audit-interval=1s"].leak()) else {
         return;
     };
     let name = "dashboard";
     installation.add_namespace(name);
     let claiming = deployment(name, "api").annotated("scaleguard.dev/uses", "dashboard=10");
     for object in [
-        budget(name, 120),
+        budget(name, 120).with(
+            "/spec/measure",
+            json!({"limit": "vector(120)", "used": "vector(30)"}),
+        ),
         claiming,
         hpa(name, "api").with(WINDOW, 0),
     ] {
@@ -194,6 +199,10 @@ fn every_query_of_the_dashboard_finds_the_webhooks_own_metrics_in_prometheus() {
     }
     for (gauge, value) in [
         (format!(r#"budget_claimed{{budget="{name}"}}"#), 60),
+        (
+            format!(r#"budget_measured_peak_used{{budget="{name}"}}"#),
+            30,
+        ),
         (
             format!(
                 r#"audit_findings{{rule="{SHORT_WINDOW}",severity="error",namespace="{name}"}}"#
@@ -254,7 +263,7 @@ fn every_query_of_the_dashboard_finds_the_webhooks_own_metrics_in_prometheus() {
     let dashboard: Value = text(&config_map["data"]["scaleguard.json"])
         .parse()
         .unwrap();
-    assert_eq!(items(&dashboard["panels"]).len(), 12);
+    assert_eq!(items(&dashboard["panels"]).len(), 14);
     for panel in items(&dashboard["panels"]) {
         let series = ask(text(&panel["targets"][0]["expr"]));
         let is_a_number =
@@ -264,12 +273,18 @@ fn every_query_of_the_dashboard_finds_the_webhooks_own_metrics_in_prometheus() {
             "{}: {series:?}",
             panel["title"]
         );
-        if text(&panel["title"]).contains("budget") {
+        if text(&panel["title"]).starts_with("Share of each budget") {
             let own = series
                 .iter()
                 .find(|series| series["metric"]["budget"] == name)
                 .unwrap();
             assert_eq!(own["value"][1], "0.5");
+        }
+        if text(&panel["title"]).contains("measured") {
+            let values = items(&panel["targets"])
+                .iter()
+                .map(|target| ask(text(&target["expr"]))[0]["value"][1].clone());
+            assert_eq!(Vec::from_iter(values), ["120", "120", "30", "60"]);
         }
     }
 }
