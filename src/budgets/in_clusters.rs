@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::exemptions::{self, Exemption};
 use super::summary::{Clock, Consumer, Summary};
@@ -9,6 +10,7 @@ use crate::index::{Index, View};
 use crate::model::budget::Budget;
 use crate::model::kinds;
 use crate::model::loaded::{Certainty, LoadedSource};
+use crate::model::object::Object;
 use crate::repository::clusters::Clusters;
 use crate::repository::clusters::sums::{ConsumerKey, Sum};
 use crate::text::Text;
@@ -38,10 +40,19 @@ pub fn budgets(clusters: &Clusters, clock: Clock) -> Vec<Summary> {
 }
 
 /// Those of one live cluster.
-pub fn of_view(view: &View, clock: Clock) -> Vec<Summary> {
+pub fn of_objects(objects: &[Arc<Object>], clock: Clock) -> Vec<Summary> {
+    // Many clusters have no budget, and need no index then.
+    if !objects
+        .iter()
+        .any(|object| kinds::BUDGET.is(&object.meta.id))
+    {
+        return Vec::new();
+    }
+    let index = Index::from_iter(objects.iter().cloned());
+    let view = View::of(&index);
     let budgets = view.all::<Budget>(&kinds::BUDGET, "").into_iter();
     budgets
-        .map(|budget| Summary::of(view, budget, clock))
+        .map(|budget| Summary::of(&view, budget, clock))
         .collect()
 }
 

@@ -19,7 +19,6 @@ use crate::budgets::{in_clusters, measure};
 use crate::cluster::installed_policy::{self, InstalledPolicy};
 use crate::engine::Checker;
 use crate::engine::scope::Scope;
-use crate::index::{Index, View};
 use crate::model::kinds;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::Object;
@@ -78,13 +77,12 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     }
     let mut environment = permitted.add_what_rules_read(&client, &namespace).await?;
     if let Some(prometheus) = &prometheus {
-        let index = Index::from_iter(permitted.contents.objects.iter().cloned());
         let clock = Clock::of(Checker {
             policy: &policy,
             environment: &environment,
             user: None,
         });
-        let budgets = in_clusters::of_view(&View::of(&index), clock);
+        let budgets = in_clusters::of_objects(&permitted.contents.objects, clock);
         environment.measurements =
             Arc::new(measure::all(prometheus, &budgets, DEFAULT_WINDOW).await);
     }

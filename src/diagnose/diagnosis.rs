@@ -55,11 +55,9 @@ pub fn diagnose<'a>(
     let decision = decision::decide(&state, &calculation, &symptoms, contradiction.as_ref());
 
     let mut observations = bundle.gaps.clone();
-    if !bundle.forbidden().is_empty() {
-        observations.push(format!(
-            "you may not read: {}",
-            bundle.forbidden().iter().join(", ")
-        ));
+    let forbidden = bundle.forbidden();
+    if !forbidden.is_empty() {
+        observations.push(format!("you may not read: {}", forbidden.iter().join(", ")));
     }
     observations.extend(state.gaps.lines());
     observations.extend(super::messages::failed_events(&state));

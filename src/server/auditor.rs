@@ -21,7 +21,7 @@ use crate::cluster::{budget_status, policy_reports};
 use crate::engine::Checker;
 use crate::engine::results::Results;
 use crate::engine::scope::Scope;
-use crate::index::{Index, View};
+use crate::index::View;
 use crate::model::budget::Budget;
 use crate::model::kinds::{self, Kind};
 use crate::model::loaded::{Contents, LoadedSource};
@@ -159,14 +159,7 @@ fn audit(reviewer: &Reviewer, with_reports: bool) -> (Results, BTreeMap<Text, Va
         user: None,
     };
     let results = checker.check_scope(&Scope::of(&objects));
-    let mut budgets = Vec::new();
-    if objects
-        .iter()
-        .any(|object| Typed::<Budget>::of(object).is_some())
-    {
-        let index = Index::from_iter(objects.iter().cloned());
-        budgets = in_clusters::of_view(&View::of(&index), Clock::of(checker));
-    }
+    let budgets = in_clusters::of_objects(&objects, Clock::of(checker));
     reviewer
         .metrics
         .record_consumers(&budgets, &environment.measurements);

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::reviewer::Reviewer;
 use crate::admission::cluster::Cluster;
-use crate::budgets::measure;
 use crate::budgets::summary::{Clock, Summary};
-use crate::index::{Index, View};
+use crate::budgets::{in_clusters, measure};
+use crate::index::View;
 use crate::model::budget::Budget;
 use crate::model::kinds;
+use crate::model::object::Object;
 use crate::usage::prometheus::{DEFAULT_WINDOW, Prometheus};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -21,16 +22,7 @@ pub async fn run(reviewer: Arc<Reviewer>, prometheus: Prometheus, interval: Dura
     let mut measured = Vec::new();
     let mut due = Instant::now();
     loop {
-        let mut wanted: Vec<_> = reviewer.cache.with_state(|state| {
-            let budgets = View::of(&state.index)
-                .all::<Budget>(&kinds::BUDGET, "")
-                .into_iter();
-            budgets
-                .filter(|it| it.measure.is_some())
-                .map(|it| it.object.clone())
-                .collect()
-        });
-        wanted.retain(|_| reviewer.metrics.leader.get() == 1);
+        let wanted = to_measure(&reviewer);
         if wanted != measured || (!wanted.is_empty() && Instant::now() >= due) {
             let budgets = if wanted.is_empty() {
                 Vec::new()
@@ -52,6 +44,18 @@ pub async fn run(reviewer: Arc<Reviewer>, prometheus: Prometheus, interval: Dura
     }
 }
 
+/// A replica that does not lead has none, and leaves the cache alone.
+fn to_measure(reviewer: &Reviewer) -> Vec<Arc<Object>> {
+    if reviewer.metrics.leader.get() != 1 {
+        return Vec::new();
+    }
+    reviewer.cache.with_state(|state| {
+        let budgets = View::of(&state.index).all::<Budget>(&kinds::BUDGET, "");
+        let asking = budgets.into_iter().filter(|it| it.measure.is_some());
+        asking.map(|it| it.object.clone()).collect()
+    })
+}
+
 /// From a copy of the cache, so that no watch or review waits.
 async fn summaries(reviewer: &Reviewer) -> Vec<Summary> {
     let objects: Vec<_> = reviewer
@@ -61,9 +65,7 @@ async fn summaries(reviewer: &Reviewer) -> Vec<Summary> {
         now: reviewer.cache.now(),
         longest_exemptions: reviewer.policy().exemptions.longest(),
     };
-    let summarise =
-        move || crate::budgets::in_clusters::of_view(&View::of(&Index::from_iter(objects)), clock);
-    tokio::task::spawn_blocking(summarise)
+    tokio::task::spawn_blocking(move || in_clusters::of_objects(&objects, clock))
         .await
         .unwrap_or_default()
 }

@@ -73,6 +73,7 @@ impl Candidates<'_, '_> {
             )
         };
         let saves = |trial: &Trial| trial.cost() <= before.cost() * (1.0 - LEAST_SAVING);
+        let objections = self.subject.objections(&before.tuning).len();
         let is_harmless = |trial: &Trial| {
             !trial.adds_overload_to(before)
                 && trial.swings() <= before.swings().max(trial.usual_swings())
@@ -80,8 +81,7 @@ impl Candidates<'_, '_> {
                     .runs
                     .iter()
                     .all(|run| self.gates.failures(run).is_empty())
-                && self.subject.objections(&trial.tuning).len()
-                    <= self.subject.objections(&before.tuning).len()
+                && self.subject.objections(&trial.tuning).len() <= objections
         };
         let first = Some(at(lowest)).filter(saves)?;
         if is_harmless(&first) {
@@ -90,11 +90,12 @@ impl Candidates<'_, '_> {
         // The harm lessens as the minimum rises.
         let (mut harmful, mut harmless, mut best) = (lowest, min, None);
         while harmless - harmful > 1 {
-            let trial = at((harmful + harmless) / 2);
+            let middle = (harmful + harmless) / 2;
+            let trial = at(middle);
             if is_harmless(&trial) {
-                (harmless, best) = ((harmful + harmless) / 2, Some(trial));
+                (harmless, best) = (middle, Some(trial));
             } else {
-                harmful = (harmful + harmless) / 2;
+                harmful = middle;
             }
         }
         best.filter(saves)

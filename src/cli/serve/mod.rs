@@ -182,17 +182,15 @@ fn start_background_work(
         cache: reviewer.cache.clone(),
         health: reviewer.metrics.usage.clone(),
     };
-    let hourly = args.usage_interval.unwrap_or(Duration::from_secs(3600));
     if let Some(prometheus) = args.prometheus.connect()? {
+        let interval = args.usage_interval.unwrap_or(Duration::from_secs(3600));
         tasks.spawn(
             "the measuring of budgets",
-            crate::server::measurer::run(reviewer.clone(), prometheus, hourly),
+            crate::server::measurer::run(reviewer.clone(), prometheus.clone(), interval),
         );
-    }
-    if let Some(prometheus) = args.prometheus.connect()? {
         tasks.spawn(
             "the refresh of usage",
-            refresher.poll_prometheus(prometheus, hourly),
+            refresher.poll_prometheus(prometheus, interval),
         );
     } else if let Some((client, _)) = cluster {
         tasks.spawn(

@@ -1,7 +1,6 @@
 //! `scaleguard simulate --all`.
 
 use anyhow::{Context, bail, ensure};
-use itertools::Itertools;
 
 use super::args::{Args, Format};
 use super::manifests::{Manifests, check_can_be_replayed};
@@ -23,12 +22,10 @@ pub async fn run(args: &Args, manifests: &Manifests, policy: &Policy) -> anyhow:
     let view = View::of(&manifests.index);
     let members = members(args, manifests, policy).await?;
     ensure!(!members.is_empty(), "found no autoscaler");
-    if let Ok(reasons) = members
-        .iter()
-        .map(|it| it.load.as_ref().err().ok_or(()))
-        .try_collect::<_, Vec<_>, _>()
+    if let Err(reason) = &members[0].load
+        && members.iter().all(|member| member.load.is_err())
     {
-        bail!("no autoscaler can be replayed: {}", reasons[0]);
+        bail!("no autoscaler can be replayed: {reason}");
     }
     let fleet = Fleet {
         checker: Checker {

@@ -74,6 +74,7 @@ impl TimeSeries {
     }
 }
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     query_url: Url,

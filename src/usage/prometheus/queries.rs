@@ -24,6 +24,7 @@ const STARTING: Seconds = 300 + RATE_WINDOW;
 pub(super) const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
 pub(super) const MEMORY_METRIC: &str = "container_memory_working_set_bytes";
 
+#[derive(Clone)]
 pub struct Prometheus {
     pub(super) client: Client,
     /// The label matchers that pick this cluster's series.
