@@ -348,7 +348,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [resourcequotas]}
       - {operations: [CREATE, UPDATE], apiGroups: [scaleguard.dev], apiVersions: [v1alpha1], resources: [downstreambudgets]}
-      # So that an object's tolerated faults stay tolerated if it is created again, and an autoscaler's claim stays counted.
+      # So that an object's tolerated errors stay tolerated if it is created again, and an autoscaler's claim stays counted.
       - {operations: [DELETE], apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers]}
       - {operations: [DELETE], apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects, scaledjobs]}
       - {operations: [DELETE], apiGroups: [http.keda.sh], apiVersions: [v1alpha1], resources: [httpscaledobjects]}

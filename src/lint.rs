@@ -95,6 +95,9 @@ fn check_cluster(
 /// A budget may name consumers in any root, so each is checked against all of them.
 fn check_budgets(checker: Checker, clusters: &Clusters, sources: &[LoadedSource]) -> Results {
     let mut all = clusters.own_objects.concat();
+    if !all.iter().any(|object| is_budget(object)) {
+        return Results::default();
+    }
     omitted_namespaces::pair(&mut all);
     let everything: Index = all.into_iter().collect();
     let everything = View::of(&everything);
@@ -121,7 +124,7 @@ fn soften_guesses(findings: &mut [Finding], borrowed: &[Borrowed]) {
         };
         if let Some(Borrowed { from, rivals, .. }) = borrowed.iter().find(is_in_it) {
             let reason = format!(
-                "the workload is that of {from}, the nearest root, but {} has one too",
+                "this uses the workload from {from}, the nearest root, but {} defines it too",
                 rivals[0]
             );
             certainty::only_warn(finding, &reason);

@@ -1,5 +1,7 @@
 //! scaleguard: an admission webhook and linter that keeps Kubernetes autoscaling safe.
 
+#![cfg_attr(feature = "fuzz", no_main, allow(dead_code))]
+
 mod admission;
 mod budgets;
 mod change;
@@ -9,6 +11,8 @@ mod diagnose;
 mod document;
 mod engine;
 mod fix;
+#[cfg(any(test, feature = "fuzz"))]
+mod fuzz;
 mod hpa;
 mod index;
 mod lint;
@@ -29,6 +33,7 @@ mod usage;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+#[cfg(not(feature = "fuzz"))]
 fn main() -> std::process::ExitCode {
     cli::run()
 }

@@ -193,6 +193,16 @@ pub fn short_hash(text: &str, digits: usize) -> String {
     bytes.map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Whether two words differ by no more than a slip of the finger.
+pub fn is_a_typo_of(written: &str, meant: &str) -> bool {
+    strsim::osa_distance(&written.to_lowercase(), &meant.to_lowercase()) <= 2
+}
+
+/// A JSON string is a YAML string too, and stays on one line.
+pub fn yaml_string(text: &str) -> String {
+    serde_json::Value::from(one_line(text)).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,9 +28,10 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("reviews", sections::reviews::run),
     ("lint", sections::lint::run),
+    ("repositories", sections::repositories::run),
     ("scale", sections::scale::run),
     ("shapes", sections::shapes::run),
     ("releases", sections::releases::run),

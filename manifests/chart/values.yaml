@@ -5,7 +5,7 @@ mode: warn
 # The rest of the policy: extends, rules, customRules, cluster, overrides, gitOps, revertWindow and exemptions. A change needs no restart.
 policy: {}
 
-# The text of a baseline file, whose faults only ever draw a warning: --set-file baseline=FILE.
+# The text of a baseline file, whose findings only ever get a warning: --set-file baseline=FILE.
 baseline: ""
 
 image:

@@ -41,7 +41,9 @@ spec:
                 minimum: 0.0
                 type: integer
               consumers:
-                description: Claims declared by the budget's owner, which no annotation can lower.
+                description: >-
+                  The owner's own claims, each with namespace, kind, name, perhaps apiGroup, and
+                  perReplica or perReplicaFrom. No annotation can lower them.
                 items:
                   anyOf:
                   - required:
@@ -89,7 +91,9 @@ spec:
                 nullable: true
                 type: boolean
               match:
-                description: How its consumers name it, so that one without a claim is noticed.
+                description: >-
+                  The hosts and secrets by which workloads reach it, so that one without a claim
+                  is noticed.
                 nullable: true
                 properties:
                   hosts:
@@ -119,6 +123,7 @@ spec:
                     nullable: true
                     type: string
                   preset:
+                    description: postgres, cloudnativepg, pgbouncer, mysql or redis.
                     nullable: true
                     pattern: ^(postgres|cloudnativepg|pgbouncer|mysql|redis)$
                     type: string
@@ -132,8 +137,8 @@ spec:
                   rule: "has(self.preset) ? !has(self.limit) && !has(self.used) : has(self.limit) && has(self.used) && !has(self.labels)"
               namespaces:
                 description: >-
-                  The namespaces that may claim; * stands for any run of characters. All may if
-                  this is empty.
+                  The namespaces that may claim, with * as a wildcard. All may if this is empty.
+                  A claim from another is an error, and uses no capacity.
                 items:
                   type: string
                 nullable: true
@@ -153,6 +158,7 @@ spec:
                 nullable: true
                 type: integer
               shares:
+                description: Each has namespaces and a capacity, in which their maximums must also fit.
                 items:
                   description: >-
                     The maximums of the consumers in these namespaces must also fit in this
@@ -163,7 +169,6 @@ spec:
                       minimum: 0.0
                       type: integer
                     namespaces:
-                      description: In a name, * stands for any run of characters.
                       items:
                         type: string
                       minItems: 1
@@ -175,7 +180,9 @@ spec:
                 nullable: true
                 type: array
               unit:
-                description: "What is counted, for messages: \"connections\"."
+                description: >-
+                  What is counted, for messages. Claims are compared with pools only if this is
+                  unset or speaks of connections.
                 nullable: true
                 type: string
             required:
@@ -226,9 +233,7 @@ spec:
                 nullable: true
                 type: array
               reservations:
-                description: >-
-                  Written only by scaleguard 0.1.0, and kept so that its replicas work during an
-                  upgrade.
+                description: Written only by scaleguard 0.1.0. It is kept and ignored.
                 items:
                   properties:
                     consumer:

@@ -11,7 +11,7 @@ use super::decide::verdict::{NotJudged, Verdict};
 use super::journal::queue::Queue;
 use super::reply::response::{Response, reply};
 use super::request::change::Change;
-use super::request::parse::{Objects, Request};
+use super::request::parse::Request;
 use crate::policy::Policy;
 
 /// How long a request may wait for the journal.
@@ -22,7 +22,7 @@ pub struct Deadline<F> {
 }
 
 /// `queue` is `None` where there is no API server, so that `cluster` is all there is to know.
-/// This takes the objects out of `request`: their tree is many times the size of the body, and a review may wait for seconds.
+/// This takes the objects out of `request`: their trees are many times the size of the body, and a review may wait for seconds.
 pub async fn answer(
     request: &mut Request,
     policy: &Arc<Policy>,
@@ -41,7 +41,7 @@ pub async fn answer(
             Err(why) => return respond(request, None, Verdict::unjudged(why)),
         };
 
-        request.objects = Objects::default();
+        (request.object, request.old_object) = Default::default();
         let verdict = judge(&mut change, cluster, queue, deadline).await;
         respond(request, Some(&change), verdict)
     });

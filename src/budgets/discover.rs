@@ -11,6 +11,7 @@ use crate::model::budget::Budget;
 use crate::model::database::ConnectionLimit;
 use crate::model::id::Id;
 use crate::model::kinds;
+use crate::text::yaml_string;
 use crate::text::{Text, as_object_name, one_line};
 
 /// What several workloads must share to be taken for the consumers of one database.
@@ -166,15 +167,14 @@ fn name_of(group: &Group) -> String {
     as_object_name(stem).unwrap_or_else(|| "database".into())
 }
 
-/// A JSON string is a YAML string too, and stays on one line.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(one_line(text)).to_string()
-}
-
 fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
     format!(
         "[{}]",
-        items.into_iter().map(quoted).collect::<Vec<_>>().join(", ")
+        items
+            .into_iter()
+            .map(yaml_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     )
 }
 
@@ -224,7 +224,7 @@ impl Draft {
             kinds::BUDGET.api_version(),
             kinds::BUDGET.name
         )?;
-        writeln!(out, "metadata:\n  name: {}\nspec:", quoted(&self.name))?;
+        writeln!(out, "metadata:\n  name: {}\nspec:", yaml_string(&self.name))?;
         match (self.is_partial, self.demand) {
             (true, 0) => writeln!(out, "  # What the pools below come to is unknown.")?,
             (true, demand) => writeln!(
@@ -282,9 +282,9 @@ impl Draft {
         for (id, claim) in &self.consumers {
             let entry = format!(
                 "namespace: {}, kind: {}, name: {}",
-                quoted(&id.namespace),
-                quoted(&id.kind),
-                quoted(&id.name)
+                yaml_string(&id.namespace),
+                yaml_string(&id.kind),
+                yaml_string(&id.name)
             );
             match claim {
                 Some(Amount::Number(number)) => {
@@ -293,7 +293,7 @@ impl Draft {
                 Some(bound) => writeln!(
                     out,
                     "    - {{{entry}, perReplicaFrom: {}}}",
-                    quoted(&bound.to_string())
+                    yaml_string(&bound.to_string())
                 )?,
                 None => writeln!(
                     out,

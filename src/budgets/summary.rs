@@ -268,7 +268,7 @@ impl Summary {
         }
         for object in &self.uncounted {
             add(
-                format!("{object} names it, but has no claim and is not counted."),
+                format!("{object} connects to it, but has no claim and is not counted."),
                 true,
             );
         }
@@ -292,7 +292,7 @@ impl Summary {
             } = measured;
             add(
                 format!(
-                    "Measured: the server allows {limit}. Its use peaked at {peak_used}, and what the claims explain at {peak_explained}."
+                    "Measured: the server allows {limit}. Its use peaked at {peak_used}, and the claims account for up to {peak_explained}."
                 ),
                 false,
             );
@@ -308,7 +308,7 @@ impl Summary {
             }
             if *unexplained > 0 {
                 add(
-                    format!("The use lastingly passed what the claims explain, by {unexplained}."),
+                    format!("Its use stayed {unexplained} above what the claims account for."),
                     true,
                 );
             }

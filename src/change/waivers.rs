@@ -10,6 +10,7 @@ use super::pairs::Removal;
 use crate::model::amount::Amount;
 use crate::model::budget::Budget;
 use crate::model::declarations::{Declarations, MAX_REPLICAS};
+use crate::model::id::Id;
 use crate::model::loaded::LoadedSource;
 use crate::model::object::{Object, Spec};
 use crate::model::reference::Reference;
@@ -48,11 +49,11 @@ pub fn between(
         });
     };
     for removal in removed_claims {
-        add(
-            Kind::Claim,
-            &removal.object,
-            format!("no longer claims {}", removal.claim.budget),
-        );
+        let mut what = format!("no longer claims {}", removal.claim.budget);
+        if removal.still_counts {
+            what += ": the totals here leave it out, but the webhook still counts it at first";
+        }
+        add(Kind::Claim, &removal.object, what);
     }
     let pairs = earlier.pairs(later);
     let (mut gone, mut come) = (BTreeMap::new(), Vec::new());
@@ -87,6 +88,9 @@ pub fn between(
             for what in in_budget(before, after) {
                 add(Kind::Capacity, new, what);
             }
+            for what in in_owners_claims(before, after) {
+                add(Kind::Claim, new, what);
+            }
         }
     }
     for object in gone.into_values() {
@@ -112,7 +116,7 @@ fn in_annotations(before: &Declarations, after: &Declarations) -> Vec<(Kind, Str
             .as_ref()
             .is_some_and(|old| old.includes(ignore))
     {
-        let end = ignore.until.map_or("with no end".into(), |it| {
+        let end = ignore.until.map_or("with no expiry".into(), |it| {
             it.strftime("until %Y-%m-%d %H:%M UTC").to_string()
         });
         let rules = ignore.rules.join(", ");
@@ -131,14 +135,8 @@ fn in_annotations(before: &Declarations, after: &Declarations) -> Vec<(Kind, Str
         )),
         _ => {}
     }
-    // A typed claim is only somebody's word, where one that follows a variable is what the pods are given.
     for (budget, new) in &after.uses {
-        let is_lower = |old: &&Amount| {
-            new.typed().is_some()
-                && *old != new
-                && (old.typed().is_none() || old.typed() > new.typed())
-        };
-        if let Some(old) = before.claims_on(budget).find(is_lower) {
+        if let Some(old) = before.claims_on(budget).find(|old| may_be_lower(new, old)) {
             all.push((
                 Kind::Claim,
                 format!("changes its claim on {budget} from {old} to {new}"),
@@ -148,14 +146,55 @@ fn in_annotations(before: &Declarations, after: &Declarations) -> Vec<(Kind, Str
     all
 }
 
+/// A typed claim is only somebody's word, where one that follows a variable is what the pods are given.
+fn may_be_lower(new: &Amount, old: &Amount) -> bool {
+    new.typed().is_some() && (old.typed().is_none() || old.typed() > new.typed())
+}
+
+/// The claims that a budget's owner sets, under `consumers` and by default.
+fn in_owners_claims(before: &Budget, after: &Budget) -> Vec<String> {
+    fn amounts<'a>(budget: &'a Budget, consumer: &Id) -> Vec<&'a Amount> {
+        let claims = budget.consumers.get(consumer).into_iter();
+        let claims = claims.flat_map(|declared| &declared.claims);
+        claims.filter_map(|it| it.amount.as_ref().ok()).collect()
+    }
+    let mut all = Vec::new();
+    for consumer in before.consumers.keys() {
+        let now = amounts(after, consumer);
+        let is_lowered = |old: &&Amount| now.iter().all(|new| may_be_lower(new, old));
+        if let Some(new) = now.first()
+            && let Some(old) = amounts(before, consumer).into_iter().find(is_lowered)
+        {
+            all.push(format!(
+                "changes the claim of {consumer} from {old} to {new}"
+            ));
+        }
+    }
+    match (before.default_per_replica, after.default_per_replica) {
+        (Some(old), None) => all.push(format!("loses its defaultPerReplica of {old}")),
+        (Some(old), Some(new)) if new < old => {
+            all.push(format!("lowers defaultPerReplica from {old} to {new}"))
+        }
+        _ => {}
+    }
+    all
+}
+
 fn in_budget(before: &Budget, after: &Budget) -> Vec<String> {
     let mut all = Vec::new();
-    if after.claimable() > before.claimable() || after.available() > before.available() {
+    if after.claimable() > before.claimable() {
         all.push(format!(
             "now allows {} {}, not {}",
             after.claimable(),
             after.unit,
             before.claimable()
+        ));
+    } else if after.available() > before.available() {
+        all.push(format!(
+            "now has {} {} available, not {}",
+            after.available(),
+            after.unit,
+            before.available()
         ));
     }
     for old in &before.shares {
@@ -170,7 +209,7 @@ fn in_budget(before: &Budget, after: &Budget) -> Vec<String> {
         }
     }
     if before.limit_scaling && !after.limit_scaling {
-        all.push("no longer cuts scale-ups".into());
+        all.push("turns off limitScaling".into());
     }
     let admits_others = after.namespaces.is_empty()
         || after

@@ -67,7 +67,7 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
 
     let mut environment = Environment {
         lacks_variables: !is_live,
-        lacks_other_namespaces: bundle.is_forbidden(OTHER_NAMESPACES),
+        lacks_other_namespaces: bundle.lacks(OTHER_NAMESPACES),
         ..Environment::offline(jiff::Timestamp::now())
     };
     // A bundle with gaps is not all that the cluster holds, so it is checked as files are.

@@ -1,17 +1,26 @@
 //! `scaleguard generate`.
 
+use clap::CommandFactory;
 use kube::CustomResourceExt;
 
 use super::output::print_text;
 use super::status::Status;
+use super::{Cli, reference};
 use crate::cluster::crds::{DownstreamBudget, WorkloadUsage};
 use crate::policy;
 use crate::rules::{RuleSet, page};
+use crate::server::metrics::Metrics;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum File {
     /// The rule reference, in Markdown
     Rules,
+    /// Every command and flag, in Markdown
+    Commands,
+    /// The fields of a policy and of a DownstreamBudget, in Markdown
+    Fields,
+    /// The webhook's metrics, in Markdown
+    Metrics,
     /// The DownstreamBudget CRD
     BudgetCrd,
     /// The WorkloadUsage CRD
@@ -29,6 +38,13 @@ pub struct Args {
 fn generate(file: File) -> anyhow::Result<String> {
     match file {
         File::Rules => Ok(page::reference(&RuleSet::built_in())),
+        File::Commands => Ok(reference::commands(Cli::command())),
+        File::Fields => {
+            let crd = serde_json::to_value(DownstreamBudget::crd())?;
+            let budget = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+            Ok(reference::fields(policy::schema(), budget))
+        }
+        File::Metrics => Ok(reference::metrics(&Metrics::new().described)),
         File::UsageCrd => crd(&WorkloadUsage::crd()),
         File::Schema => Ok(serde_json::to_string_pretty(policy::schema())? + "\n"),
         File::BudgetCrd => crd(&DownstreamBudget::crd()),
@@ -56,6 +72,9 @@ mod tests {
     fn committed_files_are_current() {
         for (file, path) in [
             (File::Rules, "docs/rules.md"),
+            (File::Commands, "docs/reference/commands.md"),
+            (File::Fields, "docs/reference/fields.md"),
+            (File::Metrics, "docs/reference/metrics.md"),
             (File::Schema, "policies/policy.schema.json"),
             (File::UsageCrd, "manifests/crds/workloadusages.yaml"),
             (File::BudgetCrd, "manifests/crds/downstreambudgets.yaml"),

@@ -17,6 +17,7 @@ use crate::repository::paths::shown;
 use crate::repository::render::helm::remote::usual_cache;
 use crate::repository::render::helm::values_files;
 use crate::repository::skipped::Place;
+use crate::text::yaml_string;
 use crate::text::{Text, count};
 
 /// A list in a comment is there to show the form, so a few entries do.
@@ -59,7 +60,7 @@ fn policy_text(loaded: &Repository) -> Result<String, std::fmt::Error> {
         "\nlint:\n  # What to leave out, as in .gitignore. These could not be read.\n  exclude:"
     )?;
     for file in unreadable_files(loaded).iter().take(MOST_SUGGESTIONS) {
-        writeln!(text, "  #  - {}", quoted(&format!("/{file}")))?;
+        writeln!(text, "  #  - {}", yaml_string(&format!("/{file}")))?;
     }
 
     writeln!(
@@ -70,9 +71,9 @@ fn policy_text(loaded: &Repository) -> Result<String, std::fmt::Error> {
         let values: Vec<_> = values_files::beside(chart, &loaded.boundary)
             .iter()
             .take(1)
-            .map(|name| quoted(name))
+            .map(|name| yaml_string(name))
             .collect();
-        let path = quoted(&shown(chart));
+        let path = yaml_string(&shown(chart));
         writeln!(
             text,
             "  #  - {{path: {path}, namespace: default, values: [{}]}}",
@@ -87,9 +88,9 @@ fn policy_text(loaded: &Repository) -> Result<String, std::fmt::Error> {
     for (cluster, roots) in roots_by_cluster(loaded).iter().take(MOST_SUGGESTIONS) {
         let roots: Vec<_> = roots
             .iter()
-            .map(|it| quoted(&globset::escape(it)))
+            .map(|it| yaml_string(&globset::escape(it)))
             .collect();
-        writeln!(text, "#  {}: [{}]", quoted(cluster), roots.join(", "))?;
+        writeln!(text, "#  {}: [{}]", yaml_string(cluster), roots.join(", "))?;
     }
     Ok(text)
 }
@@ -114,11 +115,6 @@ fn roots_by_cluster(loaded: &Repository) -> BTreeMap<Text, BTreeSet<Text>> {
             .extend(source.root_name());
     }
     clusters
-}
-
-/// A JSON string is a YAML string too, and stays on one line.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(crate::text::one_line(text)).to_string()
 }
 
 fn unreadable_files(loaded: &Repository) -> BTreeSet<&str> {

@@ -32,13 +32,13 @@ pub struct Args {
     /// What to lint if no path is given. The pre-commit hooks set it, since a user's arguments replace a hook's own
     #[arg(long, hide = true, value_name = "PATH")]
     default_path: Option<PathBuf>,
-    /// Report only what the working tree changes since it parted from this Git branch or commit
+    /// Report only what is new or worse since the merge base with this Git branch or commit
     #[arg(long, value_name = "REF", conflicts_with_all = ["fixing", "write_baseline"])]
     base: Option<String>,
     /// The namespace of objects that omit theirs
     #[arg(long, short)]
     namespace: Option<String>,
-    /// Read this as context, without reporting on it. Repeatable
+    /// Let the rules read these manifests, but report nothing in them. Repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
     /// Leave out what this .gitignore-style pattern matches. Repeatable
@@ -166,13 +166,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         }
         return Ok(args.report.status(&report));
     }
-    let status = args
-        .report
-        .finish(checker, sources, &results, &mut report, Some(&repository));
-    drop(std::mem::take(&mut repository.remote_charts));
-    // The process ends next, and freeing a large fleet piece by piece would only take time.
-    std::mem::forget((repository, results, report));
-    status
+    args.report
+        .finish(checker, sources, &results, &mut report, Some(&repository))
 }
 
 fn environment_of(repository: &Repository) -> Environment {

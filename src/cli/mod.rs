@@ -19,6 +19,7 @@ mod permitted;
 mod policy_args;
 pub mod policy_file;
 mod prometheus_args;
+mod reference;
 mod report_args;
 mod repository_options;
 mod rules;
@@ -35,12 +36,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::status::Status;
 use crate::cluster::certificate;
 
-/// Keeps Kubernetes autoscaling safe: judges HPAs, KEDA ScaledObjects and their workloads
+/// Keeps Kubernetes autoscaling safe: checks HPAs, KEDA ScaledObjects and their workloads
 #[derive(Parser)]
 #[command(
     name = "scaleguard",
     version,
-    after_help = "Exit status: 0 clean, 1 findings, 2 bad usage or input that could not be read."
+    after_help = "To right-size a cluster: scaleguard simulate --all -A --suggest --prometheus-url URL\n\nExit status: 0 clean, 1 findings, 2 bad usage or input that could not be read."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -49,31 +50,35 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Judge manifests in files, folders or standard input. Needs no cluster
+    /// Check manifests in files, folders or standard input. Needs no cluster
     Lint(Box<lint::Args>),
     /// Write a commented .scaleguard.yaml for the repository in the working folder
     Init(init::Args),
     /// Run the admission webhook
     Serve(Box<serve::Args>),
-    /// Judge a live cluster, under the policy that is installed there unless you name one
+    /// Check a live cluster, under the policy that is installed there unless you name one
     Audit(audit::Args),
     /// Show who uses each budget, or draft budgets with --discover
     Budgets(budgets::Args),
     /// List every exemption, with its rules, reason and expiry
     Exemptions(exemptions::Args),
-    /// Print WorkloadUsage objects from Prometheus or the metrics API
+    /// Export the CPU and memory that pods really used, for lint and simulate to read
     Usage(usage::Args),
-    /// Say why an autoscaler does what it does
+    /// Explain why an autoscaler has the replicas that it has
     Diagnose(diagnose::Args),
-    /// Replay load against an autoscaler, and search for better settings
+    /// Right-size one autoscaler, or all with --all: replay load, and suggest better settings
     Simulate(Box<simulate::Args>),
     /// List the rules, or print one's page
     Rules(rules::Args),
     /// Print what custom rules see of an autoscaler
     View(view::Args),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Print a file that is generated from the source
+    #[command(hide = true)]
     Generate(generate::Args),
 }
 

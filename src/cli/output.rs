@@ -19,18 +19,7 @@ pub enum TextOrJson {
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let stdout = io::stdout();
     let colours = anstream::AutoStream::choice(&stdout);
-    print_to(anstream::AutoStream::new(stdout.lock(), colours), write)
-}
-
-/// The same for JSON, which has no colours to strip, and may be many megabytes.
-pub fn print_json(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-    print_to(io::stdout().lock(), write)
-}
-
-fn print_to(
-    stream: impl Write,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> anyhow::Result<()> {
+    let stream = anstream::AutoStream::new(stdout.lock(), colours);
     let mut out = BufWriter::with_capacity(1 << 16, stream);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

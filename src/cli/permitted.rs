@@ -98,7 +98,7 @@ impl Permitted {
         // A namespace's `view` role has none of these.
         let is_beyond_a_tenant = !namespace.is_empty() && (kind.is_optional() || !kind.namespaced);
         if !kind.may_be_withheld() && !is_beyond_a_tenant {
-            let problem = "you may not list them, so findings that rest on them may be wrong";
+            let problem = "you may not list them, so findings that depend on them may be wrong";
             self.contents
                 .errors
                 .push(ReadError::in_file(kind.plural, problem));

@@ -31,7 +31,7 @@ pub struct PolicyChoice {
 pub struct PolicyArgs {
     #[command(flatten)]
     pub choice: PolicyChoice,
-    /// Replace the policy's modes
+    /// Use this mode, whatever the policy says
     #[arg(long, value_enum)]
     mode: Option<Mode>,
 }

@@ -25,7 +25,7 @@ pub struct PrometheusArgs {
     #[arg(long, value_name = "NAME: VALUE", value_parser = header, requires = "prometheus_url")]
     prometheus_header: Vec<(HeaderName, HeaderValue)>,
     /// A label that picks this cluster's series, such as cluster=prod. Repeatable
-    #[arg(long, value_name = "NAME=VALUE", value_parser = matcher, requires = "prometheus_url")]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = label, requires = "prometheus_url")]
     prometheus_label: Vec<String>,
 }
 
@@ -53,4 +53,9 @@ impl PrometheusArgs {
         };
         Prometheus::new(endpoint).map(Some)
     }
+}
+
+fn label(text: &str) -> anyhow::Result<String> {
+    let (name, value) = text.split_once('=').context("write it as name=value")?;
+    matcher(name, value)
 }

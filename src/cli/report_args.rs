@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 
-use super::output::{print, print_json, write_file};
+use super::output::{print, write_file};
 use super::status::Status;
 use super::{baseline_file, policy_file};
 use crate::engine::Checker;
@@ -39,7 +39,7 @@ pub struct ReportArgs {
     /// The lowest severity that makes the exit status 1
     #[arg(long, value_enum, default_value = "error")]
     fail_on: FailOn,
-    /// Also fail when a rule, or this rule, lacked its facts
+    /// Also fail if any rule, or one of these, lacked the data to run
     #[arg(long, value_name = "RULE", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = EVERY_RULE)]
     fail_on_unchecked: Vec<String>,
     /// List what went unchecked, and why
@@ -118,9 +118,6 @@ impl ReportArgs {
                 report.write(&fleet, style, &mut text)?;
                 text.flush()?;
                 write_file(path, text.into_inner())?;
-            }
-            None if style.format == Format::Json => {
-                print_json(|out| report.write(&fleet, style, out))?
             }
             None => print(|out| report.write(&fleet, style, out))?,
         }

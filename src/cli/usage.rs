@@ -38,7 +38,7 @@ pub struct Args {
     /// How often to sample the metrics API
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "60s")]
     usage_interval: Duration,
-    /// Report on the workloads in these files or folders [default: those of a named cluster, or as pod names tell]
+    /// Report on the workloads in these files or folders [default: those in --context or --kubeconfig, else guessed from pod names]
     #[arg(long, value_name = "PATH", requires = "prometheus_url")]
     objects: Vec<PathBuf>,
     #[command(flatten)]

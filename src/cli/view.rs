@@ -24,7 +24,7 @@ pub struct Args {
     /// Read these files or folders, and not a cluster. Repeatable
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
-    /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
+    /// The cluster to use, if the repository has several: an overlay or chart, a name under the policy's clusters, or an Argo CD destination
     #[arg(long, value_name = "NAME", requires = "from")]
     cluster: Option<String>,
     #[command(flatten)]

@@ -30,13 +30,13 @@ pub struct BudgetSpec {
     /// The part kept for migrations, administrators and clients outside the cluster.
     #[schemars(range(min = 0))]
     reserved: Option<i64>,
-    /// What is counted, for messages: "connections".
+    /// What is counted, for messages. Claims are compared with pools only if this is unset or speaks of connections.
     unit: Option<String>,
-    /// The namespaces that may claim; * stands for any run of characters. All may if this is empty.
+    /// The namespaces that may claim, with * as a wildcard. All may if this is empty. A claim from another is an error, and uses no capacity.
     namespaces: Option<Vec<String>>,
-    /// Claims declared by the budget's owner, which no annotation can lower.
+    /// The owner's own claims, each with namespace, kind, name, perhaps apiGroup, and perReplica or perReplicaFrom. No annotation can lower them.
     consumers: Option<Vec<Consumer>>,
-    /// How its consumers name it, so that one without a claim is noticed.
+    /// The hosts and secrets by which workloads reach it, so that one without a claim is noticed.
     r#match: Option<Match>,
     /// What a pod uses, for a workload that match finds and that has neither a claim above 0 nor a recognised pool.
     #[schemars(range(min = 0))]
@@ -46,6 +46,7 @@ pub struct BudgetSpec {
     overcommit: Option<f64>,
     /// Cuts each scale-up to the replicas that fit now. Needs the chart value webhook.limitScaling.
     limit_scaling: Option<bool>,
+    /// Each has namespaces and a capacity, in which their maximums must also fit.
     shares: Option<Vec<Share>>,
     measure: Option<Measure>,
 }
@@ -57,6 +58,7 @@ pub struct BudgetSpec {
     "message": "measure needs either a preset with its labels, or both limit and used",
 }]))]
 struct Measure {
+    /// postgres, cloudnativepg, pgbouncer, mysql or redis.
     #[schemars(regex(pattern = "^(postgres|cloudnativepg|pgbouncer|mysql|redis)$"))]
     preset: Option<String>,
     /// The labels that pick the server's series.
@@ -70,7 +72,6 @@ struct Measure {
 /// The maximums of the consumers in these namespaces must also fit in this capacity, with no overcommit.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 struct Share {
-    /// In a name, * stands for any run of characters.
     #[schemars(length(min = 1))]
     namespaces: Vec<String>,
     #[schemars(range(min = 0))]
@@ -113,7 +114,7 @@ pub struct BudgetStatus {
     /// Those with the most demand, largest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub largest_consumers: Option<Vec<LargeConsumer>>,
-    /// Written only by scaleguard 0.1.0, and kept so that its replicas work during an upgrade.
+    /// Written only by scaleguard 0.1.0. It is kept and ignored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reservations: Option<Vec<Reservation>>,
 }

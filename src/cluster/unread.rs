@@ -38,7 +38,7 @@ async fn read_unread(cluster: &impl LiveCluster) -> bool {
     for some in wanted.chunks(8) {
         let answers = lookups::refresh_all(cluster, some.to_vec()).await;
         if let Some(error) = answers.into_values().find_map(Result::err) {
-            tracing::warn!(%error, "claims that follow a variable are unchecked until it is read");
+            tracing::warn!(%error, "cannot read an object, so the claims that use its variables are unchecked");
             return false;
         }
     }

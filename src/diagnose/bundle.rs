@@ -102,10 +102,18 @@ impl Bundle {
             })
     }
 
-    /// Records that the user may not read a kind of object, or a metric. It is a document, so that a saved bundle has it too.
-    pub fn add_forbidden(&mut self, what: &str) {
-        let status = json!({"apiVersion": "v1", "kind": "Status", "reason": "Forbidden", "details": {"kind": what}});
+    /// Records why a kind of object, or a metric, was not read. It is a document, so that a saved bundle has it too.
+    pub fn add_status(&mut self, what: &str, reason: &str) {
+        let status = json!({"apiVersion": "v1", "kind": "Status", "reason": reason, "details": {"kind": what}});
         self.documents.extend(serde_json::from_value(status).ok());
+    }
+
+    /// Whether it was not read, for any reason.
+    pub fn lacks(&self, what: &str) -> bool {
+        self.documents.iter().any(|document| {
+            document.get("kind").as_str() == Some("Status")
+                && document.at(&["details", "kind"]).as_str() == Some(what)
+        })
     }
 
     pub fn forbidden(&self) -> BTreeSet<&str> {

@@ -225,7 +225,7 @@ fn broken_metrics(
     if !lines.is_empty() && symptoms.missing_requests.is_empty() {
         let said = [
             failures,
-            messages::failed_events(state),
+            symptoms.failed_events.clone(),
             state.bundle.gaps.clone(),
         ];
         lines.extend(messages::cause_of(&said.concat()));

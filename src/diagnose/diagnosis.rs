@@ -60,7 +60,7 @@ pub fn diagnose<'a>(
         observations.push(format!("you may not read: {}", forbidden.iter().join(", ")));
     }
     observations.extend(state.gaps.lines());
-    observations.extend(super::messages::failed_events(&state));
+    observations.extend(symptoms.failed_events.clone());
     for metric in &calculation.metrics {
         observations.extend(metric.disagreement_with_status());
     }

@@ -36,7 +36,7 @@ fn zero_beside_busy_pods(state: &AutoscalerState, calculation: &Calculation) -> 
 fn samples_not_at_hand(state: &AutoscalerState, calculation: &Calculation) -> Option<Decision> {
     let metric = calculation.metrics.iter().find(|metric| metric.unchecked)?;
     let line = format!(
-        "the status has a reading of {}, but its pods or their samples are not at hand",
+        "the status has a reading of {}, but its pods or their samples are not available",
         metric.name
     );
     let bundle = state.bundle;

@@ -52,11 +52,15 @@ impl<'a> Fetcher<'a> {
             }
             // A budget's total takes in its consumers in every namespace.
             if has_budgets {
-                if self.add_kind(kind, ALL_NAMESPACES).await.is_ok() {
+                let Err(error) = self.add_kind(kind, ALL_NAMESPACES).await else {
                     continue;
-                }
+                };
                 if kind.namespaced && kinds::spending().contains(&kind) {
-                    self.bundle.add_forbidden(OTHER_NAMESPACES);
+                    let what = format!("{} objects of other namespaces", kind.name);
+                    self.add_gap(OTHER_NAMESPACES, &what, &error);
+                    if !is_status(&error, 403) {
+                        self.bundle.add_status(OTHER_NAMESPACES, "InternalError");
+                    }
                 }
             }
             self.add_kind_or_gap(kind, namespace).await;
@@ -141,7 +145,7 @@ impl<'a> Fetcher<'a> {
     /// `name` is that of the kind or the metric.
     fn add_gap(&mut self, name: &str, what: &str, error: &kube::Error) {
         if is_status(error, 403) {
-            return self.bundle.add_forbidden(name);
+            return self.bundle.add_status(name, "Forbidden");
         }
         let why = match error {
             kube::Error::Api(status) => status.message.trim().to_owned(),

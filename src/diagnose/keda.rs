@@ -46,7 +46,7 @@ fn position_of(state: &AutoscalerState, trigger: &Trigger) -> Option<usize> {
 
 /// At zero the HPA is off, and only KEDA's operator can wake the workload.
 pub fn at_zero(state: &AutoscalerState) -> Option<Decision> {
-    let keda = keda(state).filter(|_| state.current_replicas == 0)?;
+    let keda = keda(state)?;
     match state.keda_condition("Active") {
         Some(false) => {}
         Some(true) => {
@@ -91,7 +91,7 @@ pub fn at_zero(state: &AutoscalerState) -> Option<Decision> {
                     ))
                 }
                 None => {
-                    let line = format!("it is at 0 and its reading is not at hand; {wakes}");
+                    let line = format!("it is at 0 and its reading is not available; {wakes}");
                     Some(Decision::new(
                         Action::CannotTell,
                         "check whether less work than the activation value is waiting",

@@ -78,7 +78,7 @@ pub fn at_the_maximum(state: &AutoscalerState, calculation: &Calculation) -> Opt
         Err(budget) => decision(
             Action::CannotTell,
             &format!(
-                "ask the owner of {budget} whether it can take {wanted} replicas: you cannot see all that draws from it"
+                "ask the owner of {budget} whether it can take {wanted} replicas: you cannot see all the workloads that use it"
             ),
         ),
         Ok(None) => decision(
@@ -107,7 +107,7 @@ fn for_the_observed_peak(state: &AutoscalerState, proposal: &MetricProposal) -> 
     Some(metric.observed?.total.maximum(metric.at_target))
 }
 
-/// The most replicas that fit. A budget's status counts the consumers that are not at hand. The error is a budget whose room is unknown.
+/// The most replicas that fit. A budget's status counts the consumers that are not available. The error is a budget whose room is unknown.
 fn allowed(state: &AutoscalerState) -> Result<Option<Replicas>, String> {
     let (cx, target) = (state.cx, &state.resolved.target);
     let mut allowed = most_allowed(cx, target);

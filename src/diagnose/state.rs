@@ -57,7 +57,7 @@ impl<'a> AutoscalerState<'a> {
         let mut gaps = Gaps::default();
         let hpa = acting_hpa(cx.view, autoscaler);
         let mut status = HpaStatus::read(bundle.document(hpa.id()), &mut gaps);
-        // A ScaledObject whose HPA is not at hand stands in for it, and has conditions of its own.
+        // A ScaledObject whose HPA is not available stands in for it, and has conditions of its own.
         if hpa.keda().is_some() {
             status.conditions.clear();
         }

@@ -22,6 +22,7 @@ pub struct Symptoms {
     /// Requests, limits or a target that do not suit the usage.
     pub wrong_sizes: Vec<String>,
     pub misleading_metrics: Vec<String>,
+    pub failed_events: Vec<String>,
     /// The findings that are errors, of any rule.
     pub errors: Vec<String>,
 }
@@ -53,6 +54,7 @@ impl Symptoms {
             flapping: flapping::find(state.present_rescales()),
             wrong_sizes: findings_about(About::WrongSize, findings),
             misleading_metrics: findings_about(About::MisleadingMetric, findings),
+            failed_events: super::messages::failed_events(state),
             errors: findings
                 .iter()
                 .filter(|entry| entry.severity == Severity::Error)

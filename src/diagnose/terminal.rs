@@ -43,7 +43,7 @@ fn has_unchecked_metric(diagnosis: &Diagnosis) -> bool {
 
 fn headline(diagnosis: &Diagnosis) -> String {
     let outcome = if has_unchecked_metric(diagnosis) {
-        "no pods or samples at hand to redo the sum".into()
+        "there are no pods or samples to repeat the calculation with".into()
     } else {
         format!("the sum gives {}", diagnosis.expected_replicas)
     };

@@ -1,6 +1,5 @@
 //! Converts between document trees and JSON.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserialize;
@@ -39,57 +38,6 @@ pub enum Keep {
     Nothing,
     /// The function is asked about each key of a map, or of the maps in a list, and sees the entries that were kept before it.
     ByKey(fn(&str, &[(Text, Value)]) -> Keep),
-}
-
-/// A map's key. It is copied only if it has escapes.
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Keep {
-    /// The next key of `map` whose value is wanted, and how much of that value. `earlier` are the entries before it.
-    // A call for each key would add a tenth to the time that a review takes to parse.
-    #[inline(always)]
-    pub(super) fn next_key<'de, A: MapAccess<'de>>(
-        self,
-        map: &mut A,
-        earlier: &[(Text, Value)],
-    ) -> Result<Option<(Cow<'de, str>, Keep)>, A::Error> {
-        while let Some(Key(key)) = map.next_key()? {
-            let below = match self {
-                Keep::ByKey(choose) => choose(&key, earlier),
-                _ => self,
-            };
-            if !matches!(below, Keep::Nothing) {
-                return Ok(Some((key, below)));
-            }
-            map.next_value::<IgnoredAny>()?;
-        }
-        Ok(None)
-    }
-
-    /// The list that starts with `items`, and goes on with what is left of `seq`.
-    pub(super) fn finish_list<'de, A: SeqAccess<'de>>(
-        self,
-        mut items: Vec<Value>,
-        mut seq: A,
-    ) -> Result<Data, A::Error> {
-        while let Some(item) = seq.next_element_seed(self)? {
-            items.push(item);
-        }
-        Ok(Data::List(items))
-    }
-
-    /// The map that starts with `entries`, and goes on with what is left of `map`.
-    pub(super) fn finish_map<'de, A: MapAccess<'de>>(
-        self,
-        mut entries: Vec<(Text, Value)>,
-        mut map: A,
-    ) -> Result<Data, A::Error> {
-        while let Some((key, below)) = self.next_key(&mut map, &entries)? {
-            entries.push((Text::new(key), map.next_value_seed(below)?));
-        }
-        Ok(Data::Map(entries))
-    }
 }
 
 impl<'de> DeserializeSeed<'de> for Keep {
@@ -134,11 +82,27 @@ impl<'de> Visitor<'de> for Keep {
         Ok(Data::Text(value.into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Data, A::Error> {
-        self.finish_list(Vec::new(), seq)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Data, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = seq.next_element_seed(self)? {
+            items.push(item);
+        }
+        Ok(Data::List(items))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Data, A::Error> {
-        self.finish_map(Vec::new(), map)
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(key) = map.next_key::<Text>()? {
+            let below = match self {
+                Keep::ByKey(choose) => choose(&key, &entries),
+                _ => self,
+            };
+            if matches!(below, Keep::Nothing) {
+                map.next_value::<IgnoredAny>()?;
+            } else {
+                entries.push((key, map.next_value_seed(below)?));
+            }
+        }
+        Ok(Data::Map(entries))
     }
 }

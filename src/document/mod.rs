@@ -1,6 +1,5 @@
 //! YAML and JSON text as trees of values that know where they were written.
 
-mod difference;
 pub mod error;
 mod json;
 mod openshift_template;
@@ -13,7 +12,6 @@ pub mod yaml;
 mod yaml_builder;
 pub mod yaml_limits;
 
-pub use difference::{Against, Difference};
 pub use error::ReadError;
 pub use json::Keep;
 pub use value::{ABSENT, Data, Read, Span, Value};

@@ -6,7 +6,6 @@ use regex::{Captures, Regex};
 
 use super::value::{Data, Value};
 use super::yaml::SyntaxError;
-use super::yaml_builder::IsUnread;
 use super::{openshift_template, scalar, yaml};
 
 /// As the shell, Kustomize, template languages and `sed` scripts write one.
@@ -37,12 +36,7 @@ pub fn may_become(written: &str, name: &str) -> bool {
 
 /// Parses a document, and gives each placeholder that has a default that default.
 pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
-    parse_skipping(text, |_| false)
-}
-
-/// The same, less what [`yaml::parse_skipping`] leaves out.
-pub fn parse_skipping(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, SyntaxError> {
-    let mut roots = match yaml::parse_skipping(text, is_unread) {
+    let mut roots = match yaml::parse(text) {
         Ok(roots) => roots,
         Err(error) => parse_masked(text).ok_or(error)?,
     };

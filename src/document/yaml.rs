@@ -8,7 +8,7 @@ use granit_parser::{Event, Parser};
 use regex::{Captures, Regex};
 
 use super::value::{Span, Value};
-use super::yaml_builder::{Builder, IsUnread};
+use super::yaml_builder::Builder;
 use super::yaml_limits::{MAX_ALIASED_NODES, Problem, count_nodes};
 
 /// A `|` or `>` on a line of its own. YAML forbids that in the column of its key, but kubectl and Helm read it.
@@ -26,31 +26,26 @@ pub struct SyntaxError {
 
 /// Parses the documents in `text`. Spans are byte ranges in it.
 pub fn parse(text: &str) -> Result<Vec<Value>, SyntaxError> {
-    parse_skipping(text, |_| false)
-}
-
-/// The same, but the maps and lists in a document that `is_unread` picks may be left empty. Its errors are still found.
-pub fn parse_skipping(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, SyntaxError> {
-    parse_strictly(text, is_unread).or_else(|error| {
+    parse_strictly(text).or_else(|error| {
         // Spaces take the place of the line break, so every span stays where it was.
         let joined = INDICATOR_BELOW_ITS_KEY.replace_all(text, |found: &Captures| {
             format!(":{}{}", " ".repeat(found[1].len()), &found[2])
         });
         match joined {
             Cow::Borrowed(_) => Err(error),
-            Cow::Owned(joined) => parse_strictly(&joined, is_unread),
+            Cow::Owned(joined) => parse_strictly(&joined),
         }
     })
 }
 
-fn parse_strictly(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, SyntaxError> {
+fn parse_strictly(text: &str) -> Result<Vec<Value>, SyntaxError> {
     if let Some(offset) = text.find('\0') {
         return Err(SyntaxError {
             offset,
             message: Problem::NulByte,
         });
     }
-    let mut builder = Builder::new(is_unread);
+    let mut builder = Builder::default();
     let options = granit_parser::options! { emit_comments: false };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| {
@@ -66,9 +61,6 @@ fn parse_strictly(text: &str, is_unread: IsUnread) -> Result<Vec<Value>, SyntaxE
             offset: range.start,
             message,
         })?;
-        if builder.skipped_too_much {
-            return parse_strictly(text, |_| false);
-        }
     }
 
     // A values file or a workflow may hold templates. It has no `kind`, and so is skipped anyway.

@@ -8,22 +8,11 @@ use super::value::{Data, Span, Value};
 use super::yaml_limits::{MAX_ALIASED_NODES, MAX_DEPTH, Problem, count_nodes};
 use crate::text::Text;
 
-/// An object has only a few keys at its top. Asking about a document again after each of very many would take long.
-const MOST_TOP_LEVEL_KEYS: usize = 16;
-
 /// The parser's anchor id for a value that has no anchor.
 const NO_ANCHOR: usize = 0;
 
-/// It is asked about a document as far as that has been read, and again at its end.
-pub type IsUnread = fn(&Value) -> bool;
-
+#[derive(Default)]
 pub struct Builder {
-    is_unread: IsUnread,
-    /// Whether a part of the present document was skipped.
-    has_skipped: bool,
-    /// An alias, a merge or the place of a wrong key needs whole values. And where a `---` is missing, a repeated key
-    /// gives the document another kind.
-    pub skipped_too_much: bool,
     /// From the outermost to the innermost.
     open: Vec<OpenCollection>,
     anchors: HashMap<usize, Value>,
@@ -40,8 +29,6 @@ struct OpenCollection {
     anchor: usize,
     /// The key whose value comes next.
     key: Option<Key>,
-    /// Whether its children are dropped.
-    is_skipped: bool,
 }
 
 enum Key {
@@ -54,19 +41,6 @@ enum Key {
 }
 
 impl Builder {
-    pub fn new(is_unread: IsUnread) -> Builder {
-        Builder {
-            is_unread,
-            has_skipped: false,
-            skipped_too_much: false,
-            open: Vec::new(),
-            anchors: HashMap::default(),
-            copied: 0,
-            collection_as_key: None,
-            documents: Vec::new(),
-        }
-    }
-
     pub fn handle(&mut self, event: Event, span: Span) -> Result<(), Problem> {
         match event {
             Event::Scalar {
@@ -84,11 +58,7 @@ impl Builder {
                 };
                 let is_key = self.expects_key();
                 let is_merge_key = is_key && is_plain && value == "<<";
-                let is_skipping = self.is_skipping();
-                self.skipped_too_much |= is_skipping && is_merge_key;
-                let value = if is_skipping {
-                    Data::Null
-                } else if is_plain && !is_key {
+                let value = if is_plain && !is_key {
                     scalar::resolve(&value)
                 } else {
                     Data::Text(value.into())
@@ -117,20 +87,6 @@ impl Builder {
             .is_some_and(|open| open.collection.is_map() && open.key.is_none())
     }
 
-    fn is_skipping(&self) -> bool {
-        self.open.last().is_some_and(|parent| parent.is_skipped)
-    }
-
-    fn skips_the_next_collection(&self) -> bool {
-        let [document] = &self.open[..] else {
-            return self.is_skipping();
-        };
-        self.anchors.is_empty()
-            && matches!(document.key, Some(Key::Named { .. }))
-            && document.collection.entries().len() <= MOST_TOP_LEVEL_KEYS
-            && (self.is_unread)(&document.collection)
-    }
-
     fn add_alias(&mut self, anchor: usize, span: Span) -> Result<(), Problem> {
         let original = self.anchors.get(&anchor).ok_or(Problem::RecursiveAlias)?;
         self.count_copies(count_nodes(original, self.open.len())?)?;
@@ -150,10 +106,7 @@ impl Builder {
         if self.open.len() >= MAX_DEPTH {
             return Err(Problem::TooDeep);
         }
-        let is_skipped = self.skips_the_next_collection();
-        self.has_skipped |= is_skipped;
         self.open.push(OpenCollection {
-            is_skipped,
             collection: Value { data: value, span },
             anchor,
             key: None,
@@ -174,26 +127,20 @@ impl Builder {
     /// Puts a finished value into its parent.
     fn add(&mut self, mut child: Value, anchor: usize) -> Result<(), Problem> {
         if anchor != NO_ANCHOR {
-            self.skipped_too_much |= self.has_skipped;
             self.count_copies(count_nodes(&child, 0)?)?;
             self.anchors.insert(anchor, child.clone());
         }
         let Some(parent) = self.open.last_mut() else {
-            if std::mem::take(&mut self.has_skipped) && !(self.is_unread)(&child) {
-                self.skipped_too_much = true;
-            }
             self.documents.push(child);
             return Ok(());
         };
         let is_collection = matches!(child.data, Data::Map(_) | Data::List(_));
         match (&mut parent.collection.data, parent.key.take()) {
-            (Data::List(_), _) | (_, Some(Key::Named { .. })) if parent.is_skipped => {}
             (Data::List(items), _) => items.push(child),
             // No key is waiting for a value, so the child is a key.
             (Data::Map(entries), None) => {
                 if is_collection {
                     self.collection_as_key.get_or_insert(child.span);
-                    self.skipped_too_much |= parent.is_skipped;
                 }
                 if entries.is_empty() {
                     parent.collection.span = child.span;

@@ -37,7 +37,9 @@ pub fn soften(findings: &mut Vec<Finding>, sources: &[LoadedSource]) {
             Certainty::SwitchedOn if is_about_two_workloads(finding) => return false,
             // Whoever switches it on also gives it the values that it has no defaults for.
             Certainty::SwitchedOn if is_about_a_missing_field(finding) => return false,
-            Certainty::SwitchedOn => "no values here switch this autoscaler on",
+            Certainty::SwitchedOn => {
+                "this autoscaler is switched off in every values file that was read"
+            }
         };
         only_warn(finding, note);
         true

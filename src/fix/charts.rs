@@ -22,6 +22,8 @@ pub struct ChartFixes<'a> {
     /// The sources that read each file, by its real path.
     pub readers: &'a HashMap<PathBuf, Vec<usize>>,
     pub written: &'a WrittenValues,
+    /// Whether there may be releases that this run did not read.
+    pub is_partial: bool,
 }
 
 impl<'a> ChartFixes<'a> {
@@ -63,7 +65,9 @@ impl<'a> ChartFixes<'a> {
         fixable: &Fixable<'f>,
         files: &mut Files,
     ) -> Result<Placed<'f>, Refusal> {
-        let present = Place::of_present(release, settings, self.written, files);
+        let may_share_defaults = self.is_partial && release.declared.is_some();
+        let present = Place::of_present(release, settings, self.written, files)
+            .filter(|place| !(place.is_a_default && may_share_defaults));
         let own = Place::of_own(release, settings, self.written, files);
         let mut edit = |place: Place| {
             let mut fixes = self.others_fixed(&place, release, settings, fixable, files)?;

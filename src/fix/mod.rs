@@ -4,7 +4,7 @@ mod charts;
 mod comments;
 mod diff;
 mod disk;
-mod editor;
+pub mod editor;
 mod files;
 mod layout;
 mod other_users;

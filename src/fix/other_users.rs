@@ -7,7 +7,7 @@ use crate::repository::boundary::Boundary;
 use crate::repository::find::walk;
 use crate::repository::options::Exclusions;
 use crate::repository::paths::{folder_of, folder_or_parent, git_top, real, shown};
-use crate::repository::render::kustomize::inputs::KustomizeInputs;
+use crate::repository::render::kustomize::inputs::{Bases, KustomizeInputs};
 use crate::repository::render::kustomize::kustomization::{self, Kustomization};
 
 /// For each file, a kustomization that reads it and that no rendered root includes. The keys are real paths.
@@ -18,6 +18,7 @@ pub fn unchecked_users(
 ) -> BTreeMap<PathBuf, String> {
     let tops: BTreeSet<_> = paths.iter().map(|path| top_around(path)).collect();
     let files = walk::files(&Vec::from_iter(tops), &Exclusions::default(), boundary).files;
+    let bases = Bases::default();
     let mut users = BTreeMap::new();
     for file in files
         .iter()
@@ -25,12 +26,19 @@ pub fn unchecked_users(
     {
         let folder = folder_of(file);
         let manifests = Kustomization::read(&folder, boundary)
-            .map(|top| KustomizeInputs::of(top, boundary).manifests);
+            .map(|top| KustomizeInputs::of(top, boundary, &bases).manifests);
         for manifest in manifests.unwrap_or_default() {
             users.entry(real(&manifest)).or_insert_with(|| shown(file));
         }
     }
     users
+}
+
+/// Whether `lint` was given less than the whole repository.
+pub fn is_partial(paths: &[PathBuf]) -> bool {
+    !paths
+        .iter()
+        .any(|path| real(path) == real(&top_around(path)))
 }
 
 /// The top of the repository that holds `path`. Outside Git, that is the working folder if it holds the path, and else the path's own folder.

@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 
 use super::charts::ChartFixes;
 use super::files::{DocumentId, Files, Replacement};
+use super::other_users;
 use super::other_users::unchecked_users;
 use super::refusal::Refusal;
 use super::writers::{Inputs, Writer};
@@ -182,6 +183,7 @@ impl<'a> Placer<'a> {
                 loaded: self.loaded,
                 readers: &self.readers,
                 written: &self.written,
+                is_partial: other_users::is_partial(self.paths),
             };
             if let Some(placed) = charts.place(object, fix, fixable, &mut self.files) {
                 return placed;

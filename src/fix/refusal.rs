@@ -9,13 +9,13 @@ pub enum Refusal {
     Template,
     #[error("the release has no values in this repository that could take the edit")]
     NoValues,
-    #[error("no values here switch this autoscaler on")]
+    #[error("this autoscaler is switched off in every values file that was read")]
     SwitchedOff,
     #[error("the edit would pass through a YAML alias or anchor")]
     Alias,
     #[error("{0} also uses this, and needs it unchanged")]
     NeededBy(Text),
-    #[error("{0} also uses this file, and this run did not check that")]
+    #[error("{0} also uses this file and was not checked; run lint on the whole repository")]
     UsedByUnchecked(String),
     #[error("{0} also sets this field, so the two must change together")]
     AlsoSetIn(String),
@@ -29,7 +29,7 @@ pub enum Refusal {
     Outside,
     #[error("it was given with --with")]
     Context,
-    #[error("SOPS has encrypted the file, and could not decrypt it after an edit")]
+    #[error("the file is encrypted with SOPS, and an edit would break it")]
     Encrypted,
     #[error("the file is read-only")]
     ReadOnly,

@@ -88,12 +88,13 @@ impl View<'_> {
     pub(super) fn changed_targets(&self, below: &View) -> Option<BTreeSet<Id>> {
         let mut targets = BTreeSet::new();
         for id in self.top.ids() {
-            for (view, object) in [(below, below.object(id)), (self, self.top.get(id))] {
-                let Some(object) = object else { continue };
+            for object in below.object(id).into_iter().chain(self.top.get(id)) {
                 if object.applies_to_many() {
                     return None;
                 }
-                targets.extend(view.targets_affected_by(object));
+                // Either version can matter in either view: without a ConfigMap, its readers may name another host.
+                targets.extend(below.targets_affected_by(object));
+                targets.extend(self.targets_affected_by(object));
             }
         }
         Some(targets)

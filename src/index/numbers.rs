@@ -18,7 +18,7 @@ pub enum NoNumber {
     Secret(Text),
     #[error("the ConfigMap {0} may set it, and was not read")]
     UnseenConfigMap(Text),
-    #[error("its value has yet to be read")]
+    #[error("its value has not been read yet")]
     NotKept,
     #[error("a pending write of {0} may change it")]
     Pending(Box<Id>),
@@ -30,7 +30,7 @@ pub enum NoNumber {
     Absent,
     #[error("no running container is called {0}")]
     NoContainer(Text),
-    #[error("its value is no whole number")]
+    #[error("its value is not a whole number")]
     NotANumber,
 }
 

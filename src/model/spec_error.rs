@@ -19,7 +19,7 @@ pub const UNKNOWN_FIELD: &str = "is not a known field";
 pub const MISSING_FIELD: &str = "is required";
 
 /// The `problem` of a [`SpecError`] for a field of the spec that stands in a trigger's metadata.
-pub const IGNORED_HERE: &str = "is no setting of the scaler, so it has no effect here";
+pub const IGNORED_HERE: &str = "is not a setting of this scaler, so it has no effect here";
 
 impl SpecError {
     /// A finding with this subject stays the same finding when a list is reordered.

@@ -35,18 +35,18 @@ pub const LONGEST_DEFAULT_WINDOW: Seconds = 86_400;
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(title = "scaleguard policy", default, deny_unknown_fields, rename_all = "camelCase", transform = add_other_fields)]
 pub struct PolicyFile {
-    /// The built-in policy that this one starts from.
+    /// The built-in policy that this one starts from: default, unless you name another.
     #[schemars(skip_serializing_if = "Option::is_none", schema_with = "built_in_name")]
     pub extends: Option<&'static str>,
     #[schemars(flatten)]
     pub changes: Changes,
-    /// Changes that apply only in some namespaces, to some objects or to some users. Later entries win.
+    /// Each changes mode, rules or cluster where every key of its match fits. Later entries win.
     pub overrides: Vec<Override>,
     pub git_ops: GitOps,
-    /// How long the webhook still tolerates a fault after it is fixed or its object is deleted. 24h by default.
+    /// How long the webhook still tolerates an error after it is fixed, and counts a claim after it is removed. 24h by default; 0s turns both off.
     #[schemars(with = "Option<String>")]
     pub revert_window: Option<Seconds>,
-    /// Groups of files and roots that lint judges as one cluster.
+    /// Groups of files and roots that lint checks as one cluster, each with its globs.
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
     pub clusters: Vec<(Text, GlobSet)>,
     pub lint: Lint,
@@ -63,7 +63,7 @@ pub struct Exemptions {
     /// The same, for an exemption from a DownstreamBudget or from a Namespace's limit.
     #[schemars(with = "Option<String>")]
     pub max_duration_for_budgets: Option<Seconds>,
-    /// The webhook lets only these add or extend an exemption.
+    /// The users and groups whom the webhook lets add or extend an exemption.
     pub granted_by: Option<Grantors>,
 }
 
@@ -92,8 +92,9 @@ pub struct Lint {
 pub struct ChartRelease {
     /// The chart's folder.
     pub path: String,
-    /// The chart's name by default.
+    /// The release's name. The chart's by default.
     pub release: Option<String>,
+    /// The release's namespace.
     pub namespace: Option<String>,
     /// Values files, from the chart's folder or else from the policy's. Later ones win.
     #[schemars(default)]
@@ -105,7 +106,9 @@ pub struct ChartRelease {
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(default)]
 pub struct Changes {
+    /// What an error does: enforce (the default) denies, warn warns, and audit only logs.
     pub mode: Option<Mode>,
+    /// By rule id: its severity (error, warning or off), whether it is exemptable, and its parameters.
     pub rules: RuleChanges,
     pub cluster: ClusterChanges,
 }
@@ -139,13 +142,13 @@ pub struct RuleChange {
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ClusterChanges {
-    /// How far usage may stray from the target before the HPA controller acts: 0.1 is 10%.
+    /// The HPA controller's --horizontal-pod-autoscaler-tolerance. 0.1 by default.
     #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     pub tolerance: Option<f64>,
-    /// The scale-down window of an autoscaler that sets none.
+    /// Its --horizontal-pod-autoscaler-downscale-stabilization, in seconds. 300 by default.
     #[schemars(range(min = 0, max = LONGEST_DEFAULT_WINDOW))]
     pub default_window_seconds: Option<Seconds>,
-    /// Whether a mutating webhook gives pods their requests.
+    /// Whether a mutating webhook gives pods their requests. The rules that need those are then unchecked.
     pub requests_injected: Option<bool>,
     /// The version of Kubernetes for charts and for feature-unavailable, in quotes: "1.34". Not for overrides.
     pub version: Option<String>,
@@ -167,7 +170,9 @@ pub struct Override {
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Match {
+    /// The names of namespaces.
     pub namespaces: Option<Vec<String>>,
+    /// Matches the labels of the Namespace.
     #[schemars(
         default,
         skip_serializing_if = "Option::is_none",
@@ -176,26 +181,28 @@ pub struct Match {
     pub namespace_selector: Option<Selector>,
     /// The kind of the workload or of one of its autoscalers, such as ScaledObject.
     pub kinds: Option<Vec<String>>,
-    /// Matches the labels of the workload and its autoscalers together.
+    /// Matches the labels of the workload and its autoscalers together. An autoscaler's value wins.
     #[schemars(
         default,
         skip_serializing_if = "Option::is_none",
         schema_with = "label_selector"
     )]
     pub object_selector: Option<Selector>,
+    /// Who sent the write. This never matches in lint.
     pub users: Option<Vec<String>>,
+    /// The same for their groups.
     pub groups: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct GitOps {
-    /// The field managers that dry-run a whole commit before they apply any of it.
+    /// The field managers that dry-run a whole commit before they apply any of it. Those of Flux and Argo CD by default.
     pub field_managers: Vec<String>,
+    /// With warn, their real writes of workloads and ConfigMaps are treated as their dry runs are.
     pub workload_edits: WorkloadEdits,
 }
 
-/// What becomes of those field managers' real writes to a workload, where an error depends on another object.
 #[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
 #[schemars(rename_all = "lowercase")]
 pub enum WorkloadEdits {

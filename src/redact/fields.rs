@@ -67,7 +67,13 @@ pub fn is_private(path: &[&str], value: &str) -> bool {
         let is_a_threshold = value.len() <= LONGEST_THRESHOLD && value.parse::<f64>().is_ok();
         return !is_a_threshold && !PLAIN_IN_A_TRIGGER.contains(&key);
     }
-    is_below("env") && key != "name" && !is_below("valueFrom")
+    // A chart's values have names of their own for these, such as `extraEnv` and `secrets`.
+    let holds_variables = |parent: &&str| {
+        let words = words_of(parent);
+        words.iter().any(|it| it == "env" || it == "secrets")
+    };
+    let parents = &path[..path.len().saturating_sub(1)];
+    (key == "env" || parents.iter().any(holds_variables)) && key != "name" && !is_below("valueFrom")
 }
 
 /// Such as `password`, `authToken`, `passwordFromEnv` or `API_KEY`, but not `secretName` or a selector's `key`.

@@ -340,8 +340,10 @@ fn not_read_row(
 ) -> Vec<String> {
     vec![match is_in_base {
         true => {
-            format!("{name} could not be read in the base, so all in it counts as new: {reason}")
+            format!(
+                "{name} could not be read in the base, so everything in it counts as new: {reason}"
+            )
         }
-        false => format!("{name} changes, and is not checked: {reason}"),
+        false => format!("{name} changed, but could not be checked: {reason}"),
     }]
 }

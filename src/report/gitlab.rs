@@ -1,10 +1,13 @@
 //! GitLab's Code Quality report.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::fingerprint;
 use super::types::{Entry, Report};
 use crate::document::ReadError;
+use crate::repository::paths::shown_from_the_top;
 use crate::rules::finding::Severity;
 
 pub fn issues(report: &Report) -> Vec<Value> {
@@ -59,5 +62,5 @@ fn read_error(error: &ReadError) -> Value {
 }
 
 fn location(path: &str, line: u32) -> Value {
-    json!({"path": path, "lines": {"begin": line}})
+    json!({"path": shown_from_the_top(Path::new(path)), "lines": {"begin": line}})
 }

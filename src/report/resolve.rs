@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::fingerprint;
 use super::types::{Entry, Report, ResolvedField, Summary, UncheckedEntry};
@@ -100,7 +99,7 @@ fn unchecked_entries(results: &Results) -> Vec<UncheckedEntry> {
             needs_cluster: unchecked.needs_cluster,
         });
     }
-    entries.par_sort_unstable();
+    entries.sort_unstable();
     entries.dedup();
     entries
 }

@@ -140,7 +140,7 @@ pub fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let files = one_line(&crate::text::first_few(&report.skipped_files));
         writeln!(
             out,
-            "The autoscalers in {files} are skipped. To read such a folder, name it."
+            "The autoscalers in {files} are skipped. To check such a folder, pass it as a path."
         )?;
     }
     Ok(())

@@ -17,6 +17,7 @@ use super::render::helm::chart::Chart;
 use super::render::helm::charts::Charts;
 use super::render::helm::remote::Remote;
 use super::render::helm::values_files;
+use super::render::kustomize::inputs::Bases;
 use super::source::Source;
 use crate::document::Value;
 use crate::progress::progress;
@@ -26,6 +27,7 @@ pub struct RepositoryCache<'a> {
     pub found: &'a Found,
     pub scans: Scans,
     pub charts: Charts<'a>,
+    pub bases: Bases,
     /// Those that were named, also for context.
     pub paths: Vec<PathBuf>,
     pub progress: ProgressBar,
@@ -40,6 +42,7 @@ impl<'a> RepositoryCache<'a> {
             options,
             found,
             scans: Scans::default(),
+            bases: Bases::default(),
             paths: [paths, &options.context].concat(),
             progress: progress(0, "files and roots"),
             positions_by_real_path: OnceLock::new(),

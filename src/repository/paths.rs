@@ -1,7 +1,12 @@
 //! Helpers for paths in a repository.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
 
 /// Linux gives up after as many.
 const MOST_LINKS: usize = 40;
@@ -17,12 +22,33 @@ pub fn has_extension(path: &Path, wanted: &[&str]) -> bool {
 
 /// The absolute path with links resolved, or `path` itself if it does not exist.
 pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    resolved(path).unwrap_or_else(|_| path.into())
+}
+
+/// As `canonicalize`, which makes a system call for each part of a path. A repository asks about the same folders many thousand times.
+fn resolved(path: &Path) -> io::Result<PathBuf> {
+    static FOLDERS: LazyLock<Mutex<HashMap<PathBuf, PathBuf>>> = LazyLock::new(Mutex::default);
+
+    // The working folder changes for another revision, so only an absolute path can be a key.
+    let path = std::path::absolute(path)?;
+    // With a final `/`, a link would be followed before it is seen.
+    let is_link = path.components().as_path().symlink_metadata()?.is_symlink();
+    let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_link) else {
+        return path.canonicalize();
+    };
+    let known = FOLDERS.lock().get(folder).cloned();
+    let real_folder = match known {
+        Some(known) => known,
+        None => folder.canonicalize()?,
+    };
+    let real = real_folder.join(name);
+    FOLDERS.lock().entry(folder.into()).or_insert(real_folder);
+    Ok(real)
 }
 
 /// Where a path leads, also if nothing is there yet: writing through a broken link creates its target.
 pub fn destination(path: &Path) -> PathBuf {
-    if let Ok(real) = path.canonicalize() {
+    if let Ok(real) = resolved(path) {
         return real;
     }
     let mut reached = real(Path::new("."));

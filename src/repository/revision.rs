@@ -34,7 +34,7 @@ pub enum RevisionError {
     )]
     Unknown(String),
     #[error(
-        "this clone is shallow, and lacks the commit at which HEAD parted from {0}: run `git fetch --unshallow`, or clone with `fetch-depth: 0` on GitHub and `GIT_DEPTH: 0` on GitLab"
+        "this clone is shallow, and lacks the merge base of HEAD and {0}: run `git fetch --unshallow`, or clone with `fetch-depth: 0` on GitHub and `GIT_DEPTH: 0` on GitLab"
     )]
     Shallow(String),
     #[error("HEAD has no commit in common with {0}: name the branch that this one started from")]

@@ -46,7 +46,7 @@ pub enum Renderer {
 
 impl Renderer {
     pub fn kustomize(top: Kustomization, cache: &RepositoryCache) -> Renderer {
-        let mut inputs = KustomizeInputs::of(top, &cache.found.boundary);
+        let mut inputs = KustomizeInputs::of(top, &cache.found.boundary, &cache.bases);
         inputs.charts = helm_charts::of(&inputs, cache);
         Renderer::Kustomize(inputs.into())
     }

@@ -29,7 +29,7 @@ pub struct Source {
     /// Set where the text is a tool's output, and `path` the root's folder.
     pub rendered: Option<Box<Rendered>>,
     /// Made for the first error or finding.
-    lines: OnceLock<Box<Lines>>,
+    lines: OnceLock<Lines>,
 }
 
 #[derive(Debug)]
@@ -106,7 +106,7 @@ impl Source {
 
     pub(super) fn position(&self, offset: usize) -> Position {
         self.lines
-            .get_or_init(|| Box::new(Lines::of(&self.text)))
+            .get_or_init(|| Lines::of(&self.text))
             .position(offset)
     }
 
@@ -233,10 +233,9 @@ impl Source {
     fn decode(&self, document: &Document, namespace: &str, placeholders: Placeholders) -> Contents {
         let mut contents = Contents::default();
         let text = &self.text[document.range.clone()];
-        let is_unread = decode::is_of_an_unread_kind;
         let parsed = match placeholders {
-            Placeholders::Unknown => placeholders::parse_skipping(text, is_unread),
-            Placeholders::Literal => yaml::parse_skipping(text, is_unread),
+            Placeholders::Unknown => placeholders::parse(text),
+            Placeholders::Literal => yaml::parse(text),
         };
         let has_placeholders = placeholders == Placeholders::Unknown && placeholders::is_in(text);
         let roots = match parsed {

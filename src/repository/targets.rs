@@ -64,9 +64,14 @@ impl<'a> Targets<'a> {
         self.wanted.iter().filter(move |target| !is_near(target))
     }
 
-    /// Those that neither their own root nor a plain file defines.
+    /// Those that their own file or root does not define. A plain file that does may be one that a root patches.
     pub fn missing(&self) -> Vec<&'a Id> {
-        self.not_near().map(|target| target.id).collect()
+        let is_own = |target: &&Placed| {
+            let mut definitions = self.definitions(target.id);
+            definitions.any(|it| std::ptr::eq(it.home, target.home))
+        };
+        let others = self.wanted.iter().filter(|target| !is_own(target));
+        others.map(|target| target.id).collect()
     }
 
     /// Those that it would matter for `skipped` to define.

@@ -34,6 +34,8 @@ const MOST_CONSUMERS: usize = 1000;
 
 pub struct Metrics {
     registry: Registry,
+    /// Each name with its labels, and what it means.
+    pub described: Vec<(String, String)>,
     reviews: Family<Labels<1>, Counter>,
     findings: Family<OwnedLabels<2>, Counter>,
     unchecked: Family<OwnedLabels<1>, Counter>,
@@ -65,158 +67,77 @@ pub struct Metrics {
     scraping: Mutex<()>,
 }
 
-fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
-    let metric = M::default();
-    registry.register(name, help, metric.clone());
-    metric
+/// The registry, with a description of each metric for the manual.
+struct Catalogue {
+    registry: Registry,
+    described: Vec<(String, String)>,
+}
+
+impl Catalogue {
+    /// `signature` is the name, with any labels in braces.
+    fn add<M: Metric + Clone + Default>(&mut self, signature: &str, help: &str) -> M {
+        self.register(signature, help, M::default())
+    }
+
+    fn register<M: Metric + Clone>(&mut self, signature: &str, help: &str, metric: M) -> M {
+        // The encoder adds a counter's suffix.
+        let name = signature.split('{').next().unwrap_or(signature);
+        self.registry
+            .register(name.trim_end_matches("_total"), help, metric.clone());
+        self.described.push((signature.into(), help.into()));
+        metric
+    }
 }
 
 impl Metrics {
     pub fn new() -> Metrics {
-        let mut registry = Registry::with_prefix("scaleguard");
-        let latency = Histogram::new(exponential_buckets(0.0001, 3.0, 11));
-        registry.register(
+        let mut all = Catalogue {
+            registry: Registry::with_prefix("scaleguard"),
+            described: Vec::new(),
+        };
+        let latency = all.register(
             "review_duration_seconds",
-            "Time to judge a review, API requests included",
-            latency.clone(),
+            "How long a review takes, with its requests to the API server",
+            Histogram::new(exponential_buckets(0.0001, 3.0, 11)),
         );
         Metrics {
-            reviews: add(&mut registry, "reviews", "Admission reviews, by verdict"),
-            findings: add(
-                &mut registry,
-                "review_findings",
-                "Findings in admission reviews, by rule and what became of them",
-            ),
-            unchecked: add(
-                &mut registry,
-                "review_unchecked",
-                "Rules that lacked their facts in a review",
-            ),
-            would_deny: add(
-                &mut registry,
-                "would_deny",
-                "Writes admitted only because the mode does not enforce",
-            ),
-            limited: add(
-                &mut registry,
-                "scale_ups_limited",
-                "Scale-ups that a budget cut, or would have cut if the mode enforced",
-            ),
-            bad_requests: add(
-                &mut registry,
-                "bad_requests",
-                "Requests refused as malformed, oversized or too many",
-            ),
+            reviews: all.add("reviews_total{verdict}", "Reviews: allowed, warned, denied, would_deny (the mode does not enforce) or not_judged (admitted without a full check)"),
+            findings: all.add("review_findings_total{rule,verdict}", "Findings in reviews"),
+            unchecked: all.add("review_unchecked_total{rule}", "How often a rule was unchecked in a review"),
+            would_deny: all.add("would_deny_total{namespace}", "Writes that enforce mode would have denied"),
+            limited: all.add("scale_ups_limited_total{budget,namespace,verdict}", "Scale-ups that a budget cut, or would_cut if the mode enforced"),
+            bad_requests: all.add("bad_requests_total", "Requests refused as malformed, oversized or too many"),
             usage: Health {
-                up: add(
-                    &mut registry,
-                    "usage_source_up",
-                    "Whether the last refresh of observed usage gave evidence",
-                ),
-                failures: add(
-                    &mut registry,
-                    "usage_failures",
-                    "Refreshes of observed usage that gave none, by reason",
-                ),
+                up: all.add("usage_source_up{source}", "Whether the last read of observed usage returned recent data"),
+                failures: all.add("usage_failures_total{source,reason}", "Reads of observed usage that failed: unavailable, empty or stale"),
             },
             requests: RequestCounts {
-                reads: add(
-                    &mut registry,
-                    "live_reads",
-                    "Reads from the API server on the admission path",
-                ),
-                journal_updates: add(
-                    &mut registry,
-                    "journal_updates",
-                    "Attempts to update the journal of pending writes",
-                ),
+                reads: all.add("live_reads_total", "Reads from the API server that reviews made"),
+                journal_updates: all.add("journal_updates_total", "Attempts to update the journal of pending writes"),
             },
-            permissions: Permissions(add(
-                &mut registry,
-                "permission_missing",
-                "A verb on a resource that the API server refuses",
-            )),
-            enforcing: add(
-                &mut registry,
-                "enforcing",
-                "Whether an error denies in any namespace",
-            ),
-            cache_age: add(
-                &mut registry,
-                "cache_age_seconds",
-                "How long a watch has been broken or silent; 0 while all are healthy",
-            ),
-            certificate_expiry: add(
-                &mut registry,
-                "certificate_expiry_timestamp_seconds",
-                "When the served certificate expires",
-            ),
-            leader: add(&mut registry, "leader", "Whether this replica audits"),
-            reload_failed: add(
-                &mut registry,
-                "reload_failed",
-                "Whether the last reload failed, so that the previous content still serves",
-            ),
-            audit_findings: add(
-                &mut registry,
-                "audit_findings",
-                "Findings of the last audit, with the severity that enforcing gives them",
-            ),
-            audit_unchecked: add(
-                &mut registry,
-                "audit_unchecked",
-                "Checks that lacked their facts in the last audit",
-            ),
-            budget_capacity: add(&mut registry, "budget_capacity", "A budget's capacity"),
-            budget_reserved: add(
-                &mut registry,
-                "budget_reserved",
-                "The part of a budget that no workload may claim",
-            ),
-            budget_claimed: add(
-                &mut registry,
-                "budget_claimed",
-                "What a budget's consumers can draw at their maximums",
-            ),
-            budget_in_use: add(
-                &mut registry,
-                "budget_in_use",
-                "What a budget's consumers draw at their present replicas",
-            ),
-            budget_limits_scaling: add(
-                &mut registry,
-                "budget_limits_scaling",
-                "Whether a budget has limitScaling",
-            ),
-            budget_consumer_claimed: add(
-                &mut registry,
-                "budget_consumer_claimed",
-                "What one consumer can draw at its maximum",
-            ),
-            budget_measured_limit: add(
-                &mut registry,
-                "budget_measured_limit",
-                "What a budget's server really allows",
-            ),
-            budget_peak_used: add(
-                &mut registry,
-                "budget_measured_peak_used",
-                "The server's highest use in 7 days",
-            ),
-            budget_peak_explained: add(
-                &mut registry,
-                "budget_measured_peak_explained",
-                "The most that the claims of running pods came to in 7 days",
-            ),
-            audited: add(
-                &mut registry,
-                "audit_last_run_timestamp_seconds",
-                "When this replica last audited",
-            ),
+            permissions: Permissions(all.add("permission_missing{resource,verb}", "1 while the API server refuses this request")),
+            enforcing: all.add("enforcing", "1 if errors are denied in any namespace"),
+            cache_age: all.add("cache_age_seconds", "How long a watch has been broken or silent; 0 while all are healthy"),
+            certificate_expiry: all.add("certificate_expiry_timestamp_seconds", "When the served certificate expires"),
+            leader: all.add("leader", "1 if this replica audits"),
+            reload_failed: all.add("reload_failed{file}", "1 while a new policy or certificate is invalid, and the previous one is in use"),
+            audit_findings: all.add("audit_findings{rule,severity,namespace}", "Findings of the last audit. An error counts as one in every mode"),
+            audit_unchecked: all.add("audit_unchecked{rule}", "How often a rule was unchecked in the last audit"),
+            budget_capacity: all.add("budget_capacity{budget}", "A budget's capacity"),
+            budget_reserved: all.add("budget_reserved{budget}", "The part of a budget that no workload may claim"),
+            budget_claimed: all.add("budget_claimed{budget}", "What a budget's consumers can draw at their maximums"),
+            budget_in_use: all.add("budget_in_use{budget}", "What a budget's consumers draw at their present replicas"),
+            budget_limits_scaling: all.add("budget_limits_scaling{budget}", "1 if a budget has limitScaling"),
+            budget_consumer_claimed: all.add("budget_consumer_claimed{budget,namespace,kind,name}", "What one consumer can draw at its maximum, for the largest of each budget and at most 1,000 in all"),
+            budget_measured_limit: all.add("budget_measured_limit{budget}", "What a budget's server really allows"),
+            budget_peak_used: all.add("budget_measured_peak_used{budget}", "The server's highest use in 7 days"),
+            budget_peak_explained: all.add("budget_measured_peak_explained{budget}", "The most that the reserve and the claims of running pods came to in 7 days"),
+            audited: all.add("audit_last_run_timestamp_seconds", "When this replica last audited"),
             latency,
             namespaces: Mutex::default(),
             scraping: Mutex::default(),
-            registry,
+            registry: all.registry,
+            described: all.described,
         }
     }
 
@@ -381,15 +302,10 @@ impl Metrics {
         self.audited.set(jiff::Timestamp::now().as_second());
     }
 
-    /// The encoder does not escape label values, so only a real namespace name becomes one.
+    /// The number of series is bounded, however many namespaces there are.
     fn namespace_label(&self, namespace: &str) -> String {
         let mut known = self.namespaces.lock();
-        if known.len() < MOST_NAMESPACES
-            && namespace.len() <= 63
-            && namespace
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || c == '-')
-        {
+        if known.len() < MOST_NAMESPACES && namespace.len() <= 63 {
             known.insert(namespace.into());
         }
         known

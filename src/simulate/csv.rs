@@ -37,10 +37,13 @@ enum RowError {
 }
 
 pub fn read(path: &Path) -> Result<Load, ReadError> {
-    let source = boundary::open_named(path)?;
+    of(&boundary::open_named(path)?)
+}
+
+pub fn of(source: &Source) -> Result<Load, ReadError> {
     // Only the time between rows matters, so the order of day and month seldom does.
-    let day_first = parse(&source, DateOrder::DayFirst);
-    let month_first = parse(&source, DateOrder::MonthFirst);
+    let day_first = parse(source, DateOrder::DayFirst);
+    let month_first = parse(source, DateOrder::MonthFirst);
     match (day_first, month_first) {
         (Ok(one), Ok(other)) if one.rows != other.rows => Err(ReadError::in_file(
             source.name(),

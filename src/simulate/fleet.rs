@@ -13,6 +13,7 @@ use super::load::Load;
 use super::patch::Patch;
 use super::replay::{Run, hundredths, replay};
 use super::search::{Trial, Wanted, try_tuning};
+use super::sizing::LEAST_FOR_A_MINIMUM;
 use super::subject::Subject;
 use super::suggest::advise;
 use super::tuning::Tuning;
@@ -183,29 +184,33 @@ impl<'a> Fleet<'a> {
         let (starts, mut layers) = self.room_given_up(rows);
         // A later row may free room that an earlier one lacked, so those that are held back get another turn.
         let mut is_due = vec![true; rows.len()];
+        let mut changed = together(&layers);
         for _ in 0..MOST_TURNS {
             let mut has_changed = false;
             for (position, (row, member)) in rows.iter_mut().enumerate() {
-                let Some(load) = member.load.as_ref().ok().filter(|_| is_due[position]) else {
+                let (Ok(load), true) = (&member.load, is_due[position]) else {
                     continue;
                 };
                 let before = row.suggested.take().map(|it| it.settings);
-                layers[position] = Index::default();
-                layers[position] =
-                    self.with_subject(member.autoscaler, &together(&layers), |subject| {
-                        let candidates = Candidates::new(
-                            subject,
-                            &starts[position],
-                            std::slice::from_ref(load),
-                            self.gates,
-                        );
-                        let tuning = row.add_suggestion(candidates);
-                        is_due[position] =
-                            row.note.is_some() && !subject.workload.budgets.is_empty();
-                        tuning
-                            .map(|tuning| subject.tunable.layer(&tuning))
-                            .unwrap_or_default()
-                    });
+                for id in layers[position].ids() {
+                    changed.remove(id);
+                }
+                layers[position] = self.with_subject(member.autoscaler, &changed, |subject| {
+                    let candidates = Candidates::new(
+                        subject,
+                        &starts[position],
+                        std::slice::from_ref(load),
+                        self.gates,
+                    );
+                    let tuning = row.add_suggestion(candidates);
+                    is_due[position] = row.note.is_some() && !subject.workload.budgets.is_empty();
+                    tuning
+                        .map(|tuning| subject.tunable.layer(&tuning))
+                        .unwrap_or_default()
+                });
+                for object in layers[position].objects() {
+                    changed.insert(object.clone());
+                }
                 has_changed |= before.as_ref() != row.suggested.as_ref().map(|it| &it.settings);
                 progress.inc(1);
             }
@@ -225,11 +230,12 @@ impl<'a> Fleet<'a> {
         let mut layers: Vec<_> = rows.iter().map(|_| Index::default()).collect();
         for (round, headroom) in HEADROOMS.into_iter().enumerate() {
             let so_far = together(&layers);
-            for (position, (row, member)) in rows
-                .iter()
-                .enumerate()
-                .filter(|(_, (_, member))| member.load.is_ok())
-            {
+            for (position, (row, member)) in rows.iter().enumerate() {
+                // Less than a day may not show its peak.
+                let is_long = |load: &Load| load.duration() >= LEAST_FOR_A_MINIMUM;
+                if !member.load.as_ref().is_ok_and(is_long) {
+                    continue;
+                }
                 let Some(given) = row.giving_room(headroom) else {
                     continue;
                 };

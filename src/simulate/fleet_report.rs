@@ -15,7 +15,7 @@ const HEADINGS: [&str; 9] = [
     "AT MIN",
     "DIRECTION CHANGES",
     "CPU-HOURS",
-    "AS SUGGESTED",
+    "CPU-HOURS AFTER",
     "CHANGE",
 ];
 /// The last columns, which come with `--suggest`.

@@ -10,7 +10,7 @@ use crate::usage::histogram::Histogram;
 
 /// A shorter load is a scenario, and no record of the usual demand. A minimum must also suit the whole of a day.
 const LEAST_FOR_A_MAXIMUM: Seconds = 2 * 3600;
-const LEAST_FOR_A_MINIMUM: Seconds = 23 * 3600;
+pub(super) const LEAST_FOR_A_MINIMUM: Seconds = 23 * 3600;
 /// A lower minimum is worth a change only if it saves this share of the cost.
 const LEAST_SAVING: f64 = 0.25;
 

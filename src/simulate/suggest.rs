@@ -37,6 +37,8 @@ pub struct Suggestion {
     pub patches: Vec<Patch>,
     #[serde(skip)]
     pub tuning: Tuning,
+    #[serde(skip)]
+    is_steady_already: bool,
 }
 
 #[derive(Serialize)]
@@ -143,20 +145,17 @@ pub(super) fn advise(candidates: Candidates, wanted: Wanted, progress: &Progress
     if let Some(needed) = needed {
         let max = before.tuning.max.unwrap_or(subject.tunable.autoscaler.max);
         let objections = subject.objections(&candidates.up_to(&before.tuning, needed));
-        let obstacle = objections
-            .first()
-            .filter(|_| max < needed)
-            .map(|it| format!(", but then {}", it.message));
-        sentences.push(format!(
-            "The peak needs {}{}.",
-            count(needed, "replica"),
-            obstacle.unwrap_or_default()
-        ));
+        let obstacle = if max < needed {
+            objections.first()
+        } else {
+            None
+        };
+        sentences.push(peak_needs(needed, obstacle));
     }
     if lowered.is_none() && roomy == *start {
         let summary = match sentences.pop() {
-            Some(peak) if steadied.summary == NO_CHANGE_NEEDED => {
-                format!("Nothing fits that would carry the peak. {peak}")
+            Some(peak) if steadied.is_steady_already => {
+                format!("No allowed change can carry the peak. {peak}")
             }
             _ => steadied.summary.clone(),
         };
@@ -206,6 +205,7 @@ fn of_change(subject: &Subject, summary: String, shown: &[(&'static str, &Trial)
         remaining_findings: subject.findings(tuning).iter().map(line).collect(),
         patches: subject.tunable.patches(tuning),
         tuning: tuning.clone(),
+        is_steady_already: false,
     }
 }
 
@@ -233,6 +233,7 @@ fn steady(mut candidates: Candidates, wanted: Wanted, progress: &ProgressBar) ->
         return Suggestion {
             patches: subject.tunable.patches(start),
             tuning: start.clone(),
+            is_steady_already: true,
             ..Suggestion::without_a_change(true, NO_CHANGE_NEEDED.into())
         };
     }
@@ -359,7 +360,7 @@ fn summary(candidates: &Candidates, best: &Trial, before: &Trial) -> String {
         effects.push("stays within the budget".into());
     }
     if effects.is_empty() {
-        effects.push("passes the gates and the rules".into());
+        effects.push("meets the thresholds and the rules".into());
     }
     let overload = if best.adds_overload_to(before) {
         "more overload under some load"
@@ -438,24 +439,27 @@ fn what_forbids_everything(candidates: &Candidates) -> String {
 fn what_would_pass(candidates: &Candidates, closest: &Trial) -> String {
     if closest.is_held_by_its_maximum() {
         return format!(
-            "Loosen that gate, or give it more room. {}",
+            "Loosen that threshold, or raise maxReplicas. {}",
             what_holds_it_back(candidates, closest)
         );
     }
-    "Loosen that gate, or try a higher minimum or a faster start with --set minReplicas=N or --warm-up.".into()
+    "Loosen that threshold, or try a higher minReplicas or a shorter --warm-up.".into()
 }
 
 fn what_holds_it_back(candidates: &Candidates, trial: &Trial) -> String {
     if !trial.is_held_by_its_maximum() {
-        return "A higher minimum may help: try --set minReplicas=N.".into();
+        return "A higher minReplicas may help.".into();
     }
     let needed = candidates.replicas_needed(&trial.tuning);
     let objections = candidates
         .subject
         .objections(&candidates.up_to(&trial.tuning, needed));
-    let obstacle = objections
-        .first()
-        .map(|finding| format!(": then {}", finding.message));
+    peak_needs(needed, objections.first())
+}
+
+/// `obstacle` is what a rule reports at that many replicas.
+fn peak_needs(needed: Replicas, obstacle: Option<&Finding>) -> String {
+    let obstacle = obstacle.map(|finding| format!(", but then {}", finding.message));
     format!(
         "The peak needs {}{}.",
         count(needed, "replica"),

@@ -273,6 +273,8 @@ fn only_the_named_groups_add_or_extend_an_exemption() {
         ("shortened by anyone", vec![], update(&granted, &until(5)), Admitted),
         ("removed by anyone", vec![], update(&granted, &plain), Admitted),
         ("kept through another edit", vec![], edit(&granted, "/spec/replicas", 3), Admitted),
+        ("added while the HPA is taken from KEDA", vec![plain.clone(), scaler.clone()],
+            update(&generated.without("/metadata/annotations"), &generated.without("/metadata/ownerReferences")), Denied(INVALID)),
         ("copied by KEDA", vec![plain.clone(), scaler.clone()], create(&generated), Admitted),
     ]);
     check("mode: warn\nexemptions: {grantedBy: {groups: [platform]}}", vec![

@@ -157,7 +157,7 @@ fn refused_writes_of_one_namespace_push_out_nothing_of_anothers() {
             warned += reply
                 .warnings()
                 .iter()
-                .filter(|line| line.contains("filled its share"))
+                .filter(|line| line.contains("too many pending writes"))
                 .count();
             commands.wait(Duration::from_secs(pause));
         }

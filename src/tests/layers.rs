@@ -9,7 +9,7 @@ use crate::model::kinds::{self, Watched};
 use crate::rules::RuleSet;
 
 /// Each layer imports only those before it.
-const LAYERS: [&str; 23] = [
+const LAYERS: [&str; 24] = [
     "text",
     "redact",
     "document",
@@ -33,6 +33,7 @@ const LAYERS: [&str; 23] = [
     "simulate",
     "diagnose",
     "cli",
+    "fuzz",
 ];
 
 /// Layers that know nothing of each other, although their order would allow it.

@@ -14,6 +14,7 @@ mod journal_format;
 mod keda_outcomes;
 mod kept_values;
 mod layers;
+mod leaks;
 mod ledger;
 #[path = "../../tests/support/neighbours.rs"]
 mod neighbours;

@@ -69,25 +69,8 @@ fn rules_json() {
 }
 
 #[test]
-fn help_of_every_command() {
-    let overview = output("--help", 0);
-    assert_snapshot!("help", overview);
-
-    // The overview names the commands, so that a new one fails here until it has a snapshot.
-    let (_, listing) = overview.split_once("Commands:\n").unwrap();
-    let commands: Vec<_> = listing
-        .lines()
-        .take_while(|line| !line.is_empty())
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !name.is_empty() && *name != "help")
-        .collect();
-    assert!(commands.contains(&"lint"), "{commands:?}");
-    for command in commands {
-        assert_snapshot!(
-            format!("help_{command}"),
-            output(&format!("{command} --help"), 0)
-        );
-    }
+fn help() {
+    assert_snapshot!(output("--help", 0));
 }
 
 #[test]

@@ -69,6 +69,7 @@ pub fn run() {
         &replicas,
         &format!("{large} HPAs and {budgets} budgets"),
     );
+    report::row("An update of a Lease alone", &[update_a_lease(&cluster); 2]);
     for (position, write) in WRITES.iter().enumerate() {
         report::ratios(
             &format!("{}: scaleguard, large / small", write.name),
@@ -76,6 +77,25 @@ pub fn run() {
             &few[position],
         );
     }
+}
+
+/// The median, in milliseconds. No write through the journal can add less than this.
+fn update_a_lease(cluster: &Cluster) -> f64 {
+    const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
+    cluster.create(LEASES, &json!({"metadata": {"name": "bare"}}));
+    let path = format!("{LEASES}/bare");
+    let (_, mut lease) = cluster.request(Method::GET, &path, None);
+    let update = |round: usize| {
+        let next = lease
+            .with("/metadata/annotations/journal", format!("{round:01000}"))
+            .with("/metadata/managedFields", json!([{}]));
+        let started = Instant::now();
+        let (status, stored) = cluster.request(Method::PUT, &path, Some(&next));
+        assert!(status.is_success(), "{stored}");
+        lease = stored;
+        started.elapsed().as_secs_f64() * 1e3
+    };
+    report::median((0..size::count(500)).map(update).collect())
 }
 
 struct Write {

@@ -5,6 +5,7 @@ pub mod fleet;
 pub mod journal;
 pub mod lint;
 pub mod releases;
+pub mod repositories;
 pub mod reviews;
 pub mod scale;
 pub mod shapes;

@@ -47,7 +47,7 @@ spec:
           expr: sum(rate(scaleguard_reviews_total{job={{ quote .Release.Name }}, verdict="not_judged"}[10m])) > 0
           for: 15m
           labels: {severity: warning}
-          annotations: {summary: scaleguard admits writes that it could not judge.}
+          annotations: {summary: scaleguard admits writes that it could not check.}
         - alert: ScaleguardCacheStale
           expr: scaleguard_cache_age_seconds{{ $job }} > 300
           for: 5m

@@ -8,6 +8,7 @@ use super::before;
 use super::states::States;
 use crate::admission::request::write::Write;
 use crate::engine::Checker;
+use crate::index::budgets::ClaimedBy;
 use crate::index::{Index, View};
 use crate::model::id::Id;
 use crate::model::limit::Limit;
@@ -17,6 +18,7 @@ use crate::rules::AtAdmission;
 use crate::rules::finding::{Basis, Downgrade, FieldRef, Finding};
 use crate::rules::reporter::Reported;
 use crate::rules::settings::Settings;
+use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Blame {
@@ -228,6 +230,17 @@ impl Comparison<'_> {
         }
         // A first claim only makes known what was so, unless the same change alters what is counted.
         demand != earlier.with_harmless_part.demand_on(limit, consumer)
+            || self.raises_a_counted_pool(earlier.before, consumer, &limit.budget)
+    }
+
+    /// Whether the budget counted the consumer at its recognised pool, and the change makes that larger.
+    fn raises_a_counted_pool(&self, before: &View, consumer: &Id, budget: &Text) -> bool {
+        let after = self.cluster.with(&self.states.after);
+        let pool = after.only_pool(&after.scale_target(consumer));
+        let counted = before.claim(&before.scale_target(consumer), budget);
+        counted.zip(pool).is_some_and(|(claim, pool)| {
+            claim.by == ClaimedBy::Pool && pool.size > claim.per_replica
+        })
     }
 
     fn faults_in(&self, view: &View) -> Vec<Finding> {

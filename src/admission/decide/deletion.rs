@@ -31,7 +31,7 @@ pub struct DeletionReview {
 
 impl DeletionReview {
     /// `None` unless the request deletes a workload, or something that acts on one.
-    pub fn of(request: &mut Request, policy: &Arc<Policy>) -> Option<DeletionReview> {
+    pub fn of(request: &Request, policy: &Arc<Policy>) -> Option<DeletionReview> {
         if request.operation != Operation::Delete || request.dry_run {
             return None;
         }
@@ -44,7 +44,7 @@ impl DeletionReview {
         }
         Some(DeletionReview {
             object,
-            version: request.objects.with_old_object(version_of),
+            version: version_of(&request.old_object),
             user: request.user.clone(),
             policy: policy.clone(),
             reads: Reads::default(),

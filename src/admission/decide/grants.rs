@@ -52,7 +52,7 @@ pub fn refusal(
         exemptable_on: &[],
         reported: &mut reported,
     };
-    let at = FieldRef::new(new, field::annotation(IGNORE), "not yours to grant");
+    let at = FieldRef::new(new, field::annotation(IGNORE), "needs approval");
     let message = format!(
         "{} may not add or extend an exemption on {}",
         write.user.name,

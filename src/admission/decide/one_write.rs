@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::blame::{Blame, Comparison, Proposal, Rollback};
 use super::grants;
-use super::states::States;
+use super::states::{States, is_generated};
 use super::verdict::Verdict;
 use crate::admission::request::write::Write;
 use crate::engine::Checker;
@@ -51,7 +51,7 @@ pub fn decide(
     let judged = if generator.is_some() {
         Judged::OnLimits
     } else if write.through_scale
-        && !after.is_counted_by_its_replicas(&after.scale_target(write.id()))
+        && !after.is_counted_by_its_replicas(&after.counted_as(write.id()))
     {
         Judged::AsManualScale
     } else {
@@ -152,7 +152,8 @@ fn verdict_of(
             .findings
             .extend(results.exempted.drain(..).map(|(finding, _)| finding));
     }
-    if judged != Judged::OnLimits {
+    // An HPA that the write takes away from KEDA counts on its own, and so does its exemption.
+    if !is_generated(cluster, &write.new) {
         let refusal = grants::refusal(checker, effective, cluster, write, proposal.rollback);
         results.findings.extend(refusal);
     }

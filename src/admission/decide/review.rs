@@ -42,7 +42,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(request: &mut Request, write: Write, policy: &Arc<Policy>) -> Review {
+    pub fn new(request: &Request, write: Write, policy: &Arc<Policy>) -> Review {
         // Only a write that can be denied is worth the digests.
         let revision = if write.needs_the_journal() {
             new_revision(request, &write)

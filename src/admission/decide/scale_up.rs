@@ -33,7 +33,7 @@ pub struct ScaleUpReview {
 impl ScaleUpReview {
     /// `None` unless the request raises the count of a `/scale`.
     pub fn of(
-        request: &mut Request,
+        request: &Request,
         policy: &Arc<Policy>,
         cluster: &impl Cluster,
     ) -> Option<ScaleUpReview> {

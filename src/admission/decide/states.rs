@@ -161,7 +161,7 @@ fn put(layer: &mut Index, cluster: &View, id: &Id, object: Option<&Arc<Object>>)
     }
 }
 
-fn is_generated(view: &View, object: &Arc<Object>) -> bool {
+pub(super) fn is_generated(view: &View, object: &Arc<Object>) -> bool {
     Typed::of(object).is_some_and(|autoscaler| view.generated_from(autoscaler).is_some())
 }
 

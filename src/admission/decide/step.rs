@@ -141,10 +141,6 @@ impl Reads {
         }
     }
 
-    pub fn step_for_objects(&self, state: &ClusterState, ids: &[Id]) -> Option<Step> {
-        self.step(lookups::by_name(state, ids))
-    }
-
     /// Ends a review. A stale cache can show a fault that never existed, so what a fixed one depended on is read first.
     /// The same goes for a request's old object, which is `replaced`: if that is outdated, the request cannot be stored and fixes nothing.
     pub fn conclude(
@@ -157,7 +153,7 @@ impl Reads {
         if !decision.effects.fixed.is_empty() {
             let mut ids = lookups::behind(decision.effects.fixed.iter(), round.cache);
             ids.extend(replaced.map(|(object, _)| object.meta.id.clone()));
-            if let Some(step) = self.step_for_objects(state, &ids) {
+            if let Some(step) = self.step(lookups::by_name(state, &ids)) {
                 return step;
             }
         }

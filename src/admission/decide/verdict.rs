@@ -67,7 +67,7 @@ pub struct ExemptionLimits {
 pub enum NotJudged {
     #[error("the request has no {0}")]
     MissingField(&'static str),
-    #[error("in its {0}, {1}")]
+    #[error("cannot read the request's {0}: {1}")]
     Undecodable(&'static str, DecodeError),
     #[error("{0}, so its objects are checked one by one")]
     UnreadableRelease(&'static str),
@@ -83,9 +83,9 @@ pub enum NotJudged {
     StaleCache,
     #[error("other replicas kept changing the journal of pending writes")]
     Contention,
-    #[error("its namespace has filled its share of the journal of pending writes")]
+    #[error("its namespace has too many pending writes")]
     JournalFull,
-    #[error("too many writes were waiting to be judged")]
+    #[error("too many writes were waiting to be checked")]
     Backlog,
     #[error("the API server did not answer in time")]
     Deadline,

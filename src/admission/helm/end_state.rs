@@ -115,14 +115,8 @@ fn writes(
         // Without the stored objects of a kind, every fault in one would look new.
         if environment.reads_kind_of(id) && !old.is_some_and(|old| is_unchanged(&new, old)) {
             writes.push(Write {
-                old: old.cloned(),
-                new: Arc::new(new),
                 user: release.user.clone(),
-                field_manager: Text::default(),
-                dry_run: false,
-                through_scale: false,
-                lacks_its_workload: false,
-                replaces_version: 0,
+                ..Write::proposed(old.cloned(), Arc::new(new))
             });
         }
     }

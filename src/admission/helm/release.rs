@@ -127,7 +127,7 @@ fn status_of(request: &Request, operation: Operation) -> Option<&str> {
     {
         return None;
     }
-    let secret = request.objects.new_object();
+    let secret = &request.object;
     let label = |key| secret.at(&["metadata", "labels", key]).as_str();
     let is_helms =
         secret.get("type").as_str() == Some("helm.sh/release.v1") && label("owner") == Some("helm");
@@ -136,7 +136,7 @@ fn status_of(request: &Request, operation: Operation) -> Option<&str> {
 
 /// Helm encodes gzipped JSON in base64, and the Secret does so once more.
 fn unpack(request: &Request) -> Result<Stored, NotJudged> {
-    let data = request.objects.new_object().at(&["data", "release"]);
+    let data = request.object.at(&["data", "release"]);
     let gzipped = from_base64(data.as_str().unwrap_or_default().as_bytes())
         .and_then(|once| from_base64(&once))
         .ok_or(MALFORMED)?;
@@ -168,8 +168,7 @@ fn decode_manifest(stored: &Stored) -> Result<Vec<Object>, NotJudged> {
         if text.len() > MOST_DOCUMENT_BYTES {
             return Err(DOCUMENT_TOO_LARGE);
         }
-        let roots =
-            yaml::parse_skipping(text, decode::is_of_an_unread_kind).map_err(|_| MALFORMED)?;
+        let roots = yaml::parse(text).map_err(|_| MALFORMED)?;
         allowance.spend(&roots, text.len()).map_err(|_| MALFORMED)?;
         for root in stream::items(&roots) {
             let decoded = decode::object(root, &stored.namespace, Provenance::Manifest);

@@ -91,7 +91,7 @@ pub fn read(annotations: &Annotations, lease: &str) -> Journal {
             continue;
         };
         if let Err(error) = outcome {
-            tracing::warn!(key, %error, "the journal cannot be decoded, so it starts anew");
+            tracing::warn!(key, %error, "cannot decode the journal; starting an empty one");
         }
     }
     for other in others {

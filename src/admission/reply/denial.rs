@@ -56,20 +56,20 @@ fn reasons_to_retry(verdict: &Verdict) -> Vec<String> {
     let mut lines = Vec::new();
     for id in &verdict.pending_neighbours {
         lines.push(format!(
-            "A write of {id} was admitted just now, and this one must pass whether or not that is stored. \
+            "A write of {id} was admitted just now, and may not be stored yet. \
              Retry once it is, or in {PENDING_FOR} s if it failed."
         ));
     }
     for (release, seconds) in &verdict.releases_in_progress {
         lines.push(format!(
-            "The Helm release {}/{} is in progress, and what it has yet to write counts too. \
+            "The Helm release {}/{} is in progress, and its remaining changes count too. \
              Retry when it has finished, or in {seconds} s.",
             release.namespace, release.name
         ));
     }
     if let Some(why) = &verdict.denied_without_journal {
         lines.push(format!(
-            "This may leave out a change that was made just now ({why}). If you made one that allows this write, retry."
+            "scaleguard may have missed a change that was made just now ({why}). If you made one that allows this write, retry."
         ));
     }
     lines
@@ -84,7 +84,7 @@ fn joined(lines: &[String]) -> String {
 fn setting_for_order(verdict: &Verdict, write: &Write) -> Option<&'static str> {
     if write.release().is_some() {
         Some(
-            "Helm writes one object at a time. If this release also changes the other, have it checked whole: that needs the chart value webhook.helmReleases, and Helm's Secret storage.",
+            "Helm writes one object at a time. If this release also changes the other object, have the release checked as a whole: that needs scaleguard's chart value webhook.helmReleases, and Helm's Secret storage.",
         )
     } else if verdict.is_by_git_ops && (write.new.is_scalable() || write.new.is_config_map()) {
         Some(

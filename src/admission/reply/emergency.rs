@@ -15,8 +15,8 @@ use crate::rules::finding::Finding;
 use crate::text::{self, Text};
 
 const OVERRIDE_LASTS: SignedDuration = SignedDuration::from_hours(4);
-const NO_EXEMPTION: &str = "The policy allows no exemption here. In an emergency, ask someone whom it gives a break-glass override.";
-const COMMIT_THEM: &str = "Where GitOps would revert the annotations, commit them too:";
+const NO_EXEMPTION: &str = "The policy allows no exemption here. In an emergency, ask someone for whom it has an override.";
+const COMMIT_THEM: &str = "If you use GitOps, commit the annotations too:";
 
 /// `write` is `None` for a Helm release.
 pub fn lines(verdict: &Verdict, write: Option<&Write>, user: &str, now: Timestamp) -> Vec<String> {
@@ -45,8 +45,7 @@ pub fn lines(verdict: &Verdict, write: Option<&Write>, user: &str, now: Timestam
     let namespace = quoted(&write.id().namespace);
     vec![
         format!(
-            "In an emergency, run this with your file's path in $MANIFEST, since nothing is stored yet to annotate; \
-             it lasts {term}. {COMMIT_THEM}"
+            "In an emergency, put your file's path in $MANIFEST and run this; it lasts {term}. {COMMIT_THEM}"
         ),
         format!(
             "kubectl annotate --overwrite --local -o yaml -f \"$MANIFEST\" {annotations} | kubectl apply -n {namespace} -f -"

@@ -40,7 +40,7 @@ pub enum Change {
 impl Change {
     /// `None` for a request that is never reviewed.
     pub fn of(
-        request: &mut Request,
+        request: &Request,
         policy: &Arc<Policy>,
         cluster: &impl Cluster,
     ) -> Result<Option<Change>, NotJudged> {

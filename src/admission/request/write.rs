@@ -62,7 +62,7 @@ impl Write {
     }
 
     /// `None` for a request that is never judged.
-    pub fn of(request: &mut Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
+    pub fn of(request: &Request, cluster: &impl Cluster) -> Result<Option<Write>, NotJudged> {
         match (
             request.sub_resource.as_deref().unwrap_or_default(),
             &request.operation,
@@ -73,7 +73,7 @@ impl Write {
     }
 
     /// A Scale holds only the count, so the rest of the workload comes from the cache.
-    pub fn to_scale(request: &mut Request, cluster: &impl Cluster) -> Option<Write> {
+    pub fn to_scale(request: &Request, cluster: &impl Cluster) -> Option<Write> {
         if request.sub_resource.as_deref() != Some("scale")
             || request.operation != Operation::Update
         {
@@ -89,8 +89,8 @@ impl Write {
             let replicas = scale.present()?.at(&["spec", "replicas"]).int().ok()?;
             Some(Arc::new(only_a_count(&id, replicas.unwrap_or(0))))
         };
-        let old = request.objects.with_old_object(with_its_count)?;
-        let new = with_its_count(request.objects.new_object())?;
+        let old = with_its_count(&request.old_object)?;
+        let new = with_its_count(&request.object)?;
         let mut write = Write::new(request, Some(old), new);
         write.through_scale = true;
         cluster.with_state(|state| {
@@ -124,10 +124,9 @@ impl Write {
         self.lacks_its_workload = false;
     }
 
-    fn to_object(request: &mut Request) -> Result<Option<Write>, NotJudged> {
+    fn to_object(request: &Request) -> Result<Option<Write>, NotJudged> {
         let namespace = request.namespace.as_deref();
-        let root = request.objects.new_object();
-        let Some(new) = decode_field(root, "object", namespace)? else {
+        let Some(new) = decode_field(&request.object, "object", namespace)? else {
             return Ok(None);
         };
         // Controllers write ReplicaSets on behalf of an owner, which has been judged.
@@ -135,7 +134,6 @@ impl Write {
             return Ok(None);
         }
         let old = match request.operation {
-            Operation::Update if request.objects.are_the_same() => Some(new.clone()),
             Operation::Update => decode_old_object(request)?,
             _ => None,
         };
@@ -149,7 +147,7 @@ impl Write {
         Ok(Some(Write::new(request, old, new)))
     }
 
-    fn new(request: &mut Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
+    fn new(request: &Request, old: Option<Arc<Object>>, new: Arc<Object>) -> Write {
         Write {
             old,
             new,
@@ -158,7 +156,7 @@ impl Write {
             dry_run: request.dry_run,
             through_scale: false,
             lacks_its_workload: false,
-            replaces_version: request.objects.with_old_object(version_of),
+            replaces_version: version_of(&request.old_object),
         }
     }
 
@@ -173,8 +171,10 @@ impl Write {
                 .any(|controller| name.contains(controller))
         };
         let user = &self.user.name;
+        // A service account's namespace says nothing about its job.
+        let account = user.rsplit(':').next().unwrap_or(user);
         names_a_controller(&self.field_manager)
-            || (user.starts_with("system:") && names_a_controller(user))
+            || (user.starts_with("system:") && names_a_controller(account))
             || user.starts_with("system:serviceaccount:kube-system:")
     }
 
@@ -246,10 +246,12 @@ fn only_a_count(id: &Id, replicas: Replicas) -> Object {
     }
 }
 
-pub fn decode_old_object(request: &mut Request) -> Result<Option<Arc<Object>>, NotJudged> {
-    let namespace = request.namespace.as_deref();
-    let decode = |root: &Value| decode_field(root, "oldObject", namespace);
-    request.objects.with_old_object(decode)
+pub fn decode_old_object(request: &Request) -> Result<Option<Arc<Object>>, NotJudged> {
+    decode_field(
+        &request.old_object,
+        "oldObject",
+        request.namespace.as_deref(),
+    )
 }
 
 fn decode_field(
@@ -271,11 +273,11 @@ fn decode_field(
 }
 
 /// The digest of the pod template that an update to a Deployment changes to. `None` if it keeps its template.
-pub fn new_revision(request: &mut Request, write: &Write) -> Option<u64> {
+pub fn new_revision(request: &Request, write: &Write) -> Option<u64> {
     if !kinds::DEPLOYMENT.is(write.id()) || write.old.is_none() {
         return None;
     }
-    let old = request.objects.with_old_object(workload::revision);
-    let new = workload::revision(request.objects.new_object());
+    let old = workload::revision(&request.old_object);
+    let new = workload::revision(&request.object);
     if new == old { None } else { Some(new) }
 }

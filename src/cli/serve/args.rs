@@ -48,7 +48,7 @@ pub struct Args {
     /// A policy file, reloaded when it changes, or one of: default, recommended, strict, warn-only
     #[arg(long, value_name = "FILE|NAME", default_value = "default")]
     pub(super) policy: PathBuf,
-    /// Only warn of the faults in this baseline, even when an object is created anew
+    /// Only warn about the findings in this baseline, even if the object is created again
     #[arg(long, value_name = "FILE")]
     pub(super) baseline: Option<PathBuf>,
     /// With warn or audit, nothing is denied, whatever the policy says
@@ -59,7 +59,7 @@ pub struct Args {
     /// Take the cluster's state from these files or folders
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     pub(super) objects: Vec<PathBuf>,
-    /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
+    /// The cluster to use, if the repository has several: an overlay or chart, a name under the policy's clusters, or an Argo CD destination
     #[arg(long, value_name = "NAME", requires = "objects")]
     cluster: Option<String>,
     /// Write a CA and certificate into certs-dev/, listen on loopback, and use no cluster unless one is named

@@ -1,6 +1,6 @@
 //! `scaleguard simulate --all`.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 
 use super::args::{Args, Format};
 use super::manifests::{Manifests, check_can_be_replayed};
@@ -77,12 +77,15 @@ pub async fn run(args: &Args, manifests: &Manifests, policy: &Policy) -> anyhow:
         manifests
             .write(args, policy, &patches, is_as_planned)
             .await?;
-        return Ok(Status::Clean);
     }
-    Ok(if report.failures.is_empty() {
-        Status::Clean
-    } else {
+    let still_fails = |row: &Row| {
+        let was_edited = args.write && row.suggested.is_some();
+        !row.failures.is_empty() && !was_edited
+    };
+    Ok(if report.autoscalers.iter().any(still_fails) {
         Status::Findings
+    } else {
+        Status::Clean
     })
 }
 
@@ -141,21 +144,21 @@ async fn members<'a>(
         );
         let neighbours = loads::workloads_in(&view, &in_namespace[0].id().namespace);
         for autoscaler in in_namespace.iter().copied() {
-            let load = match check_can_be_replayed(autoscaler) {
+            let source = loads::Recorded {
+                history: &history,
+                since,
+                query: None,
+                neighbours: &neighbours,
+            };
+            let workload = check_can_be_replayed(autoscaler)
+                .map(|()| workload_of(args, manifests, autoscaler, policy));
+            let load = match workload {
                 Err(error) => Err(error),
-                Ok(()) => {
-                    let workload = workload_of(args, manifests, autoscaler, policy);
-                    let source = loads::Recorded {
-                        history: &history,
-                        since,
-                        query: None,
-                        neighbours: &neighbours,
-                    };
-                    source
-                        .load(autoscaler, &workload, &view)
-                        .await?
-                        .ok_or_else(|| source.lack(&workload))
-                }
+                Ok(workload) if workload.is_paused() => Err(anyhow!("it is paused")),
+                Ok(workload) => source
+                    .load(autoscaler, &workload, &view)
+                    .await?
+                    .ok_or_else(|| source.lack(&workload)),
             };
             members.push(Member {
                 autoscaler,

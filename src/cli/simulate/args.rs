@@ -29,7 +29,7 @@ pub struct Args {
     /// The manifests: files, folders or -. Or hpa/NAME or so/NAME, to read them from the cluster
     #[arg(required_unless_present = "all", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Rank every autoscaler on its history in Prometheus, worst first. With no PATH, those of the cluster
+    /// Replay every autoscaler on its history in Prometheus, worst first. Add --suggest to right-size them. With no PATH, read the cluster
     #[arg(long, requires = "prometheus_url", conflicts_with_all = ["name", "load", "against", "set", "query"])]
     pub all: bool,
     /// With --all, every namespace of the cluster
@@ -41,7 +41,7 @@ pub struct Args {
     /// Its namespace
     #[arg(long, short)]
     pub namespace: Option<String>,
-    /// Of a repository with several clusters, the one to take: a root, a group of the policy or a destination
+    /// The cluster to use, if the repository has several: an overlay or chart, a name under the policy's clusters, or an Argo CD destination
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
     #[command(flatten)]
@@ -111,19 +111,19 @@ pub struct AssumptionArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds (past one, the exit status is 1)")]
 pub struct ThresholdArgs {
-    /// The most changes of direction under any one load
+    /// Fail if a load causes more changes of direction than this
     #[arg(long, value_name = "N")]
     pub max_reversals: Option<u32>,
-    /// The longest time overloaded
+    /// Fail if the pods are overloaded for longer than this
     #[arg(long, value_name = "DURATION", value_parser = seconds)]
     pub max_overloaded: Option<Seconds>,
-    /// The highest peak of replicas
+    /// Fail if the replicas peak above this
     #[arg(long, value_name = "N")]
     pub max_replicas: Option<Replicas>,
-    /// The most Pending pods
+    /// Fail if more pods than this are Pending at once
     #[arg(long, value_name = "N")]
     pub max_pending: Option<Replicas>,
-    /// Peak downstream use must fit every budget
+    /// Fail if the pods use more of a budget than its other consumers leave
     #[arg(long)]
     pub within_budget: bool,
 }

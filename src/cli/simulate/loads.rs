@@ -169,7 +169,7 @@ impl Recorded<'_> {
     pub fn lack(&self, workload: &SimulatedWorkload) -> anyhow::Error {
         let target = &workload.autoscaler.target;
         anyhow!(
-            "Prometheus has no {} for {} {} in {}; check the namespace and --prometheus-label, or give the demand with --query",
+            "Prometheus has no {} for {} {} in {}; check the namespace and --prometheus-label, or simulate it alone, with the demand in --query",
             workload.main_metric().name,
             target.kind,
             target.path(),

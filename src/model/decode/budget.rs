@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::common::{Provenance, only_keys};
+use crate::document::placeholders;
 use crate::document::{Read, Value};
 use crate::model::amount::Amount;
 use crate::model::budget::{ANY_GROUP, Budget, DEFAULT_UNIT, Declared, DeclaredClaim, Share};
@@ -74,11 +75,11 @@ fn measure(value: &Value, provenance: Provenance) -> Read<'_, Option<Measure>> {
         (Some(name), None, None) => {
             let Some((_, known)) = PRESETS.iter().find(|(known, _)| *known == name) else {
                 // A later release's CRD may have more presets, and a budget must hold without its measurements.
-                if provenance == Provenance::Cluster {
+                if provenance == Provenance::Cluster || placeholders::is_in(name) {
                     return Ok(None);
                 }
                 let help = text::suggest(name, &PRESETS.map(|(name, _)| name));
-                return Err(preset.mismatch(format!("is no preset; {help}")));
+                return Err(preset.mismatch(format!("is not a known preset; {help}")));
             };
             let mut labels = Vec::new();
             for (name, label) in written.entries() {

@@ -17,6 +17,7 @@ use crate::model::id::Id;
 use crate::model::ignored_in_eq::IgnoredInEq;
 use crate::model::keda::trigger::Triggers;
 use crate::model::kinds;
+use crate::model::spec_error::MISSING_FIELD;
 use crate::model::units::{Replicas, Seconds};
 use crate::text::Text;
 
@@ -128,6 +129,11 @@ pub fn scaled_job_triggers(root: &Value, provenance: Provenance) -> Triggers {
     keda_fields::check_scaled_job(root, &mut reader);
     // A ScaledJob has no HPA, but what is wrong with the metrics of one is wrong with its triggers too.
     keda_metrics::decode(spec, &mut reader);
+    for error in &mut reader.errors {
+        if error.problem == MISSING_FIELD && error.at.as_str().ends_with("/metricType") {
+            error.help = "a ScaledJob's trigger cannot have that field, so replace this trigger with one that counts work".into();
+        }
+    }
     Triggers {
         env_container: name_in(spec.get("envSourceContainerName")),
         reaches_zero: matches!(spec.get("minReplicaCount").int(), Ok(None | Some(0))),

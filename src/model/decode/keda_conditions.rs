@@ -157,7 +157,7 @@ fn note(trigger: Written, scaler: &Scaler, condition: &Condition, reader: &mut S
             reader.note_absent(metadata, &needed.key, problem, help);
         }
         ([first, .., last], None) => {
-            let problem = format!("cannot stand beside {}", shown(trigger, last));
+            let problem = format!("cannot be used with {}", shown(trigger, last));
             reader.note_absent(metadata, &first.key, problem, help);
         }
         _ => {}

@@ -1,10 +1,10 @@
 //! Finds what KEDA's CRDs and webhook refuse in a ScaledObject or ScaledJob, apart from the triggers' metadata.
 
 use super::spec_reader::{KeyAdvice, NOT_NEGATIVE, POSITIVE, SpecReader};
-use crate::document::Value;
+use crate::document::{Value, placeholders};
 use crate::model::autoscaler::PAUSED_REPLICAS;
-use crate::model::keda::formula;
 use crate::model::keda::trigger::{Formula, MetricType};
+use crate::model::keda::{formula, scalers};
 use crate::redact;
 
 /// The fields that one map may have.
@@ -188,7 +188,7 @@ pub fn check_scaled_object(root: &Value, reader: &mut SpecReader) {
         let help = "use only lower-case letters, digits, dashes and dots";
         reader.note(
             hpa_name,
-            "is no valid name, so the API server refuses KEDA's HPA",
+            "is not a valid name, so the API server refuses KEDA's HPA",
             help,
         );
     }
@@ -283,7 +283,7 @@ fn check_triggers(spec: &Value, places: &[&Fields], reader: &mut SpecReader) {
 }
 
 fn is_cpu_or_memory(trigger: &Value) -> bool {
-    matches!(trigger.get("type").as_str(), Some("cpu" | "memory"))
+    scalers::is_cpu_or_memory(&trigger.get("type").to_text())
 }
 
 fn check_fallback(spec: &Value, reader: &mut SpecReader) {
@@ -351,7 +351,9 @@ fn check_formula(text: &str, written: &Value, triggers: &[Value], reader: &mut S
         .collect();
     if let Some((problem, help)) = formula::mistake(text) {
         reader.note(written, problem, help);
-    } else if let Some(name) = formula::unknown_name(text, &names) {
+    } else if !names.iter().any(|name| placeholders::is_in(name))
+        && let Some(name) = formula::unknown_name(text, &names)
+    {
         let has_a_dash = |trigger: &&&str| trigger.contains('-') && text.contains(**trigger);
         let help = match names.iter().find(has_a_dash) {
             Some(trigger) => format!(

@@ -7,6 +7,7 @@ use crate::model::keda::cron;
 use crate::model::keda::scalers::{self, KEDA_VERSION, Scaler};
 use crate::model::spec_error::{IGNORED_HERE, MISSING_FIELD};
 use crate::redact;
+use crate::text;
 use crate::text::Text;
 
 /// Each is a scaler, a key that [`KEDA_VERSION`] was the first to refuse, and what takes its place.
@@ -151,9 +152,9 @@ fn check_value<'r>(
     {
         let choices: Vec<_> = choices.iter().map(|it| (it.as_str(), ())).collect();
         // A later KEDA may add a choice, but not one that is a slip away from another.
-        let is_a_slip = choices.iter().any(|(choice, _)| {
-            strsim::osa_distance(&choice.to_lowercase(), &wrong.to_lowercase()) <= 2
-        });
+        let is_a_slip = choices
+            .iter()
+            .any(|(choice, _)| text::is_a_typo_of(wrong, choice));
         let reader = if is_a_slip { reader } else { uncertain };
         reader.choice(value, &choices);
         return;
@@ -165,7 +166,7 @@ fn check_value<'r>(
     {
         reader.note(
             value,
-            "is not above zero, so the API server refuses KEDA's HPA",
+            "must be above zero",
             "use the value that one pod should handle",
         );
     }
@@ -201,7 +202,11 @@ fn check_cron(trigger: Written, reader: &mut SpecReader) {
     if let Some(zone) = trigger.get("timezone")
         && let Err(help) = cron::check_time_zone(&trigger.text("timezone"))
     {
-        reader.note(zone, format!("is {zone}, which is no time zone"), help);
+        reader.note(
+            zone,
+            format!("is {zone}, which is not a known time zone"),
+            help,
+        );
     }
     if let Some(replicas) = trigger.get("desiredReplicas")
         && !matches!(trigger.text("desiredReplicas").parse::<i64>(), Ok(1..))

@@ -6,6 +6,7 @@ use super::spec_reader::{POSITIVE, SpecReader};
 use crate::document::Value;
 use crate::model::autoscaler::{Metric, Source, Target};
 use crate::model::field;
+use crate::model::keda::scalers;
 use crate::model::quantity::Milli;
 use crate::text::Text;
 
@@ -68,7 +69,7 @@ fn metric(trigger: &Value, index: usize, reader: &mut SpecReader) -> Option<Metr
             "remove it",
         );
     }
-    if scaler == "cpu" || scaler == "memory" {
+    if scalers::is_cpu_or_memory(&scaler) {
         return resource_metric(trigger, scaler, index, reader);
     }
     Some(Metric {

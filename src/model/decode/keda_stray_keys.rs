@@ -13,12 +13,12 @@ pub fn find(trigger: Written, scaler: &Scaler) -> Vec<(Text, Text)> {
     let as_threshold = meant_as_threshold(trigger, scaler);
     let meant = |written: &str| {
         let is_free = |keys: &&Vec<Text>| trigger.first_of(keys).is_none();
+        let is_activation =
+            written.to_lowercase().starts_with("activation") && !written.ends_with("FromEnv");
         let keys = if as_threshold == Some(written) {
             Some(&scaler.threshold)
         } else {
-            Some(&scaler.activation).filter(|_| {
-                written.to_lowercase().starts_with("activation") && !written.ends_with("FromEnv")
-            })
+            is_activation.then_some(&scaler.activation)
         };
         let mut own = scaler
             .keys()
@@ -67,7 +67,5 @@ pub fn misspelling_of<'a>(right: &str, trigger: Written<'a>, scaler: &Scaler) ->
 }
 
 fn is_near(written: &str, right: &str) -> bool {
-    written.len().abs_diff(right.len()) <= 2
-        && strsim::osa_distance(&written.to_lowercase(), &right.to_lowercase())
-            <= 1 + right.len() / 10
+    strsim::osa_distance(&written.to_lowercase(), &right.to_lowercase()) <= 1 + right.len() / 10
 }

@@ -88,7 +88,7 @@ fn check_query(written: Written, detail: &Detail, reader: &mut SpecReader) {
 
 fn metric_type(item: &Value, written: Written, reader: &mut SpecReader) -> MetricType {
     let value = item.get("metricType");
-    if matches!(written.scaler, "cpu" | "memory") {
+    if scalers::is_cpu_or_memory(written.scaler) {
         return MetricType::AverageValue;
     }
     if value.as_str() != Some("Utilization") {

@@ -133,8 +133,12 @@ fn name(series: Option<&str>, matches: &str, rename: &str) -> String {
         "" => "$0",
         written => written,
     };
+    // A placeholder is written like a group of the pattern, but in capitals.
+    let mut captures = CAPTURE.find_iter(rename);
+    let has_a_placeholder = captures.any(|it| it.as_str().contains(char::is_uppercase))
+        || placeholders::is_in(&CAPTURE.replace_all(rename, ""));
     match (series, pattern) {
-        (Some(series), Some(pattern)) if !placeholders::is_in(&CAPTURE.replace_all(rename, "")) => {
+        (Some(series), Some(pattern)) if !has_a_placeholder => {
             let mut name = String::new();
             if let Some(found) = pattern.captures(series) {
                 found.expand(rename, &mut name);

@@ -37,4 +37,4 @@ pub use dispatch::{listed, object};
 pub use pinned::{is_pinned, is_pinned_at_zero, owns_replicas};
 pub use pod_template::pod;
 pub use stand_ins::StandIns;
-pub use unread::{ONLY_WHAT_IS_DECODED, WITHOUT_UNREAD_MANAGED_FIELDS, is_of_an_unread_kind};
+pub use unread::{ONLY_WHAT_IS_DECODED, WITHOUT_UNREAD_MANAGED_FIELDS};

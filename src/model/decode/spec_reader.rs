@@ -30,8 +30,7 @@ pub struct KeyAdvice {
 impl KeyAdvice {
     pub fn nearest(key: &str, known: &[&str]) -> KeyAdvice {
         // A key that merely contains a known one, as `targetValue` does `target`, is no slip of the finger.
-        let is_a_slip =
-            |meant: &&str| strsim::osa_distance(&key.to_lowercase(), &meant.to_lowercase()) <= 2;
+        let is_a_slip = |meant: &&str| text::is_a_typo_of(key, meant);
         KeyAdvice {
             help: text::suggest(key, known),
             meant: text::nearest(key, known.iter().copied())

@@ -126,7 +126,16 @@ fn stand_in(kind: &str, path: &[&str], written: &Text) -> Option<(Fact, Data)> {
         ["spec", "cooldownPeriod"] => (Fact::Cooldown, Data::Null),
         [
             "spec",
-            "triggers" | "fallback" | "advanced" | "pollingInterval" | "initialCooldownPeriod",
+            "triggers"
+            | "fallback"
+            | "advanced"
+            | "pollingInterval"
+            | "initialCooldownPeriod"
+            | "scalingStrategy"
+            | "rollout"
+            | "rolloutStrategy"
+            | "successfulJobsHistoryLimit"
+            | "failedJobsHistoryLimit",
             ..,
         ]
         | ["metadata", "annotations", PAUSED_REPLICAS]

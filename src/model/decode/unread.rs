@@ -1,29 +1,11 @@
 //! What no decoder reads, and so need not be built into a tree.
 
 use crate::document::{Keep, Value};
-use crate::model::id::group_of;
 use crate::model::kinds;
 use crate::model::release::is_helm;
 use crate::text::Text;
 
 type Entries = [(Text, Value)];
-
-/// Whether the document is a CRD, a Role, a Secret or the like. Any custom resource may be an autoscaler's target.
-pub fn is_of_an_unread_kind(document: &Value) -> bool {
-    let Some(kind) = document.get("kind").as_str() else {
-        return false;
-    };
-    let Some(api_version) = document.get("apiVersion").as_str() else {
-        return false;
-    };
-    let holds_other_objects = kind.ends_with("List") || kind == "Template";
-    // A placeholder's default may be any kind.
-    let is_written_out = kind.chars().all(char::is_alphanumeric);
-    kinds::is_built_in(group_of(api_version))
-        && is_written_out
-        && !holds_other_objects
-        && kinds::ALL.iter().all(|known| known.name != kind)
-}
 
 /// A whole object, less most of `metadata.managedFields`, which is half of what an API server sends.
 pub const WITHOUT_UNREAD_MANAGED_FIELDS: Keep = Keep::ByKey(in_object);

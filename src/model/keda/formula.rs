@@ -68,7 +68,7 @@ pub fn mistake(formula: &str) -> Option<(String, &'static str)> {
         && !formula.ends_with('\n')
     {
         return Some((
-            "ends in a comment, which hides the bracket that KEDA adds".into(),
+            "ends in a comment, which swallows the closing bracket that KEDA adds".into(),
             "remove the comment",
         ));
     }
@@ -77,7 +77,7 @@ pub fn mistake(formula: &str) -> Option<(String, &'static str)> {
     }
     let count = |text: &str| formula.matches(text).count();
     if count("(") != count(")") || count("[") != count("]") {
-        return Some(("has a bracket with no partner".into(), "pair them up"));
+        return Some(("has an unmatched bracket".into(), "add or remove a bracket"));
     }
     if DANGLING.is_match(formula) {
         return Some((
@@ -85,7 +85,8 @@ pub fn mistake(formula: &str) -> Option<(String, &'static str)> {
             "complete it, or remove the operator",
         ));
     }
-    if count("?") - 2 * count("??") - count("?.") > count(":") {
+    let without_other_operators = formula.replace("??", "").replace("?.", "");
+    if without_other_operators.matches('?').count() > count(":") {
         return Some(("has a ? with no :".into(), "write it as CONDITION ? A : B"));
     }
     let calls = WORD
@@ -94,7 +95,7 @@ pub fn mistake(formula: &str) -> Option<(String, &'static str)> {
     let mut called = calls.filter_map(|found| Some(found.get(2)?.as_str()));
     if let Some(name) = called.find(|name| !FUNCTIONS.contains(name) && !KEYWORDS.contains(name)) {
         return Some((
-            format!("calls {name}, which is no function of Expr"),
+            format!("calls {name}, which KEDA's formulas do not have"),
             "use one such as max, min, mean or ceil",
         ));
     }

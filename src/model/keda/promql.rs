@@ -62,7 +62,7 @@ impl Query {
             )
             .into());
         }
-        let root = parser::parse(text)
+        let root = parsed(text)
             .map_err(|error| format!("{NOT_PROMQL}{}", redact::tool_error(&error, &[], "")))?;
         let nodes = nodes_of(&root);
         let selectors: Vec<_> = nodes.iter().filter_map(|node| selector_in(node)).collect();
@@ -73,6 +73,12 @@ impl Query {
             selectors: selectors.into_iter().map(SeriesSelector::of).collect(),
         })
     }
+}
+
+/// The parser panics on a duration that is out of range, such as `[1e30]`.
+fn parsed(query: &str) -> Result<Expr, String> {
+    let attempt = std::panic::catch_unwind(|| parser::parse(query));
+    attempt.unwrap_or_else(|_| Err("a duration is out of range".into()))
 }
 
 /// By convention a counter's name ends in `_total`. Some gauges do too, such as `consumer_lag_total`.
@@ -91,7 +97,7 @@ pub fn names_a_counter(name: &str) -> bool {
 
 /// Whether the results of a query can still have one of the wanted labels. Those of a query that cannot be read may.
 pub fn may_keep_a_label(query: &str, is_wanted: &dyn Fn(&str) -> bool) -> bool {
-    is_too_large(query) || parser::parse(query).map_or(true, |root| keeps_a_label(&root, is_wanted))
+    is_too_large(query) || parsed(query).map_or(true, |root| keeps_a_label(&root, is_wanted))
 }
 
 fn keeps_a_label(expr: &Expr, is_wanted: &dyn Fn(&str) -> bool) -> bool {

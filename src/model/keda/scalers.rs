@@ -171,6 +171,11 @@ pub fn is_a_threshold_key(key: &str) -> bool {
     keys.any(|own| own == key)
 }
 
+/// These two read the pods' own usage, and become the HPA's Resource metrics.
+pub fn is_cpu_or_memory(scaler: &str) -> bool {
+    scaler == "cpu" || scaler == "memory"
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -85,7 +85,7 @@ pub fn may_be_a_password(key: &str, name: &str) -> bool {
 
 impl Trigger {
     pub fn is_cpu_or_memory(&self) -> bool {
-        self.scaler == "cpu" || self.scaler == "memory"
+        super::scalers::is_cpu_or_memory(&self.scaler)
     }
 
     /// The pointer to one of its fields, such as `metadata/query`.

@@ -72,7 +72,7 @@ impl AddingUp<'_> {
                 }
                 for rival in candidates.iter().skip(1) {
                     let doubt = format!(
-                        "this is {name} as {} defines it; in {} it is larger, and either may apply",
+                        "this uses the definition of {name} in {}; {} has a larger one, and either may apply",
                         rival.place, candidates[0].place
                     );
                     let reading = BudgetReading {
@@ -123,6 +123,15 @@ impl AddingUp<'_> {
                 }
             });
             seen_by_each.push(seen);
+        }
+        // Two roots may have one name, and both must count.
+        let mut counts = BTreeMap::<Id, usize>::new();
+        for (id, _) in largest.values_mut() {
+            let count = counts.entry(id.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                id.name = format!("{} ({count})", id.name).into();
+            }
         }
         let all = Arc::new(BTreeMap::from_iter(largest.values().cloned()));
         let apart_from = |seen: Vec<ConsumerKey>| {

@@ -67,12 +67,14 @@ impl Clusters {
         let mut all = with_what_they_borrow(&grouped);
         let sums = Sum::all(&grouped.groups);
         let later = later.iter().into_group_map_by(|cluster| &cluster.name);
-        for cluster in all.iter_mut().filter(|_| !definitions.is_empty()) {
-            cluster.claimed = adding_up::budgets_claimed(cluster, &shared);
-            let same = later.get(&cluster.name).into_iter().flatten();
-            cluster
-                .claimed
-                .extend(same.flat_map(|it| it.claimed.clone()));
+        if !definitions.is_empty() {
+            for cluster in &mut all {
+                cluster.claimed = adding_up::budgets_claimed(cluster, &shared);
+                let same = later.get(&cluster.name).into_iter().flatten();
+                cluster
+                    .claimed
+                    .extend(same.flat_map(|it| it.claimed.clone()));
+            }
         }
         let adding_up = adding_up::AddingUp {
             clusters: &all,

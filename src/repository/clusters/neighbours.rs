@@ -193,6 +193,12 @@ impl<'a> Neighbours<'a> {
         let nearness =
             |other: usize| folders_in_common(self.groups[own].folder, self.groups[other].folder);
         let mut candidates = self.roots_offering(target);
+        let destinations = self.groups[own].destinations;
+        let goes_with_it =
+            |other: &usize| !self.groups[*other].destinations.is_disjoint(destinations);
+        if candidates.iter().any(goes_with_it) {
+            candidates.retain(goes_with_it);
+        }
         let most = candidates.iter().copied().map(nearness).max()?;
         candidates.retain(|other| nearness(*other) == most);
         let first = *candidates.first()?;

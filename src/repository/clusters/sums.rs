@@ -90,11 +90,11 @@ impl Sum {
         let doubt = match destination {
             Destination::InCluster => {
                 certain.clear();
-                "this adds up all that goes to in-cluster, which may be another cluster for each Argo CD"
+                "this total covers every Application whose destination is in-cluster, and those may be different clusters"
             }
             Destination::Named(_) => {
                 certain.retain(|member| groups[*member].certainty >= Certainty::ChartDefaults);
-                "this adds up roots that may be deployed otherwise than they were rendered"
+                "this total includes roots that may differ from what is really deployed"
             }
         };
         let is_in_doubt = members.len() > certain.len().max(1);

@@ -135,7 +135,7 @@ pub fn in_skipped_folders(coverage: &[Covered], cache: &RepositoryCache) -> Vec<
         let covered: HashSet<_> = coverage.iter().map(|it| real(it.file.as_ref())).collect();
         files.retain(|file| !covered.contains(&real(file)));
     }
-    let reason = "it lies in a folder that is read only if it is named";
+    let reason = "it is in a folder that is checked only if you pass it as a path";
     let errors = files.iter().map(|it| ReadError::in_file(shown(it), reason));
     errors
         .map(|error| Skipped::path(Reason::SkippedFolder, error))
@@ -157,14 +157,14 @@ impl FileStates<'_> {
         let skipped = self.skipped.get(&file.real).map_or(&[][..], Vec::as_slice);
         if let Some(tried) = skipped.iter().rfind(|it| it.why == Reason::SwitchedOn) {
             let reason = format!(
-                "it is off, and with it switched on, {}",
+                "it is switched off, and switching it on failed: {}",
                 tried.error.message
             );
             return WhyNot::new(reason, GIVE_VALUES);
         }
         if self.may_be_elsewhere.contains(&file.real) {
             return WhyNot::new(
-                "its deployer names an address that is no remote of this checkout",
+                "what deploys it names a repository that matches none of this checkout's Git remotes",
                 "if that is this repository, list it under `lint.repositories` in the policy",
             );
         }
@@ -175,7 +175,7 @@ impl FileStates<'_> {
         match (file.role, is_rendered) {
             (Role::InChart, true) => WhyNot::new("no values here switch it on", GIVE_VALUES),
             (Role::InChart, false) => WhyNot::new(
-                "no chart here renders it: it is in a library chart, or is no template",
+                "no chart here renders it: it is in a library chart, or is not a template",
                 "lint a chart that uses it",
             ),
             (_, true) => WhyNot::new(

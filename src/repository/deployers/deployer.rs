@@ -67,7 +67,7 @@ pub enum NotRendered {
     Template(String),
     #[error("its generators give more than {0} Applications")]
     TooManyApplications(usize),
-    #[error("it lies below more than {0} other deployers")]
+    #[error("it is nested in more than {0} levels of Argo CD or Flux objects")]
     TooDeep(usize),
 }
 
@@ -77,7 +77,7 @@ impl NotRendered {
         match self {
             NotRendered::NotInCache => "run with --fetch-charts",
             NotRendered::MissingSource(_) | NotRendered::MissingValuesFile(_) => {
-                "lint the folder that has it too, or pipe the rendered chart to `scaleguard lint -`"
+                "also give lint the folder that holds it, or pipe the rendered chart to `scaleguard lint -`"
             }
             _ => "render the chart with these values, and pipe that to `scaleguard lint -`",
         }
@@ -197,7 +197,7 @@ impl Deployer {
         if cache.checkout().is_another_repository(url) {
             root.certainty = Certainty::MayBeElsewhere;
             root.gaps.push(Gap::in_changes(format!(
-                "its source is {url}, which is no remote of this checkout, so the folder {} here may not be what it deploys",
+                "its source is {url}, which matches none of this checkout's Git remotes, so the folder {} here may not be what it deploys",
                 shown(folder)
             )));
         }

@@ -102,9 +102,10 @@ impl Following<'_> {
 
     fn is_new(&mut self, root: &Root) -> bool {
         let identity = root.identity();
-        // The deployers below one root may find other ConfigMaps in each cluster.
-        let cluster = has_deployers(root, self.cache)
-            .then(|| (root.lineage.top.parent(), &root.destinations));
+        // The deployers below one root may find other ConfigMaps in each cluster. And a group of the policy counts each cluster's pods.
+        let is_per_cluster =
+            has_deployers(root, self.cache) || !self.cache.options.clusters.is_empty();
+        let cluster = is_per_cluster.then(|| (root.lineage.top.parent(), &root.destinations));
         let is_new = self.seen.insert(format!("{identity} {cluster:?}"));
         let destinations = self.destinations.entry(identity).or_default();
         destinations.extend(root.destinations.clone());

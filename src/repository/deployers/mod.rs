@@ -1,8 +1,8 @@
 //! The objects that tell Argo CD or Flux what to deploy, and the roots that they name.
 
-mod argocd;
+pub mod argocd;
 pub mod deployer;
-mod flux;
+pub mod flux;
 pub mod following;
 
 use self::deployer::DeployerKind;

@@ -76,7 +76,7 @@ fn decode(file: &File, mut source: Source, cache: &RepositoryCache) -> Reading {
     let options = cache.options;
     let text = &source.text;
     // ytt's directives are comments, so its templates parse, and read as objects that lack their values.
-    let is_ytt = text.contains("#@") && text.contains("kind") && YTT.is_match(text);
+    let is_ytt = YTT.is_match(text) && text.contains("kind");
     let mut contents = Contents::default();
     if file.role != Role::Named && is_for_another_tool(&source) {
         contents.skipped = 1;

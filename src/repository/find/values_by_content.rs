@@ -50,8 +50,13 @@ pub fn find(is_used: impl Fn(&Path) -> bool + Sync, cache: &RepositoryCache) -> 
         .map(|it| Known::of(cache.charts.in_folder(it)));
     let charts: Vec<_> = charts.filter(|it| !it.chart.is_library()).collect();
     let found = cache.found.files.par_iter().filter_map(|file| {
-        let near: Vec<_> = charts.iter().filter(|chart| chart.is_near(file)).collect();
-        if near.is_empty() || is_used(&file.real) {
+        if !may_hold_values(file) || is_used(&file.real) {
+            return None;
+        }
+        let within = innermost_chart(file);
+        let is_near = |chart: &&Known| chart.is_near(file, within);
+        let near: Vec<_> = charts.iter().filter(is_near).collect();
+        if near.is_empty() {
             return None;
         }
         Some((owner(file, &near)?, &file.path))
@@ -85,6 +90,20 @@ pub fn find(is_used: impl Fn(&Path) -> bool + Sync, cache: &RepositoryCache) -> 
         });
     }
     files
+}
+
+fn may_hold_values(file: &File) -> bool {
+    matches!(file.role, Role::Plain | Role::InChart | Role::Unlisted)
+        && !file.is_context
+        && has_extension(&file.path, &["yaml", "yml"])
+}
+
+fn innermost_chart(file: &File) -> Option<&Path> {
+    if !file.is_under_a_chart {
+        return None;
+    }
+    let mut folders = file.real.ancestors().skip(1);
+    folders.find(|folder| folder.join(CHART).is_file())
 }
 
 /// `None` if the file is no chart's, or fits several equally.
@@ -143,30 +162,18 @@ impl Known {
         }
     }
 
-    fn is_near(&self, file: &File) -> bool {
-        let is_a_candidate = matches!(file.role, Role::Plain | Role::InChart | Role::Unlisted)
-            && !file.is_context
-            && has_extension(&file.path, &["yaml", "yml"]);
+    /// `within` is the innermost chart that holds the file.
+    fn is_near(&self, file: &File, within: Option<&Path>) -> bool {
         let shared = folders_in_common(&self.real, &file.real);
         let levels_above = self.real.components().count() - shared;
+        let is_in_another_chart = within.is_some_and(|it| it.components().count() > shared);
+        if levels_above > LEVELS_ABOVE || (levels_above > 0 && is_in_another_chart) {
+            return false;
+        }
         let way: PathBuf = file.real.iter().skip(shared).collect();
-        let is_the_charts_own = [CHART, VALUES, "templates", "charts", "crds", "files"]
-            .iter()
-            .any(|it| way.starts_with(it));
-        is_a_candidate
-            && !is_a_sample(&way)
-            && match levels_above {
-                0 => !is_the_charts_own,
-                _ => levels_above <= LEVELS_ABOVE && !self.is_in_another_chart(file, shared),
-            }
-    }
-
-    fn is_in_another_chart(&self, file: &File, shared: usize) -> bool {
-        let mut folders = file
-            .real
-            .ancestors()
-            .take_while(|it| it.components().count() > shared);
-        file.is_under_a_chart && folders.any(|folder| folder.join(CHART).is_file())
+        let own = [CHART, VALUES, "templates", "charts", "crds", "files"];
+        let is_the_charts_own = levels_above == 0 && own.iter().any(|it| way.starts_with(it));
+        !is_the_charts_own && !is_a_sample(&way)
     }
 
     /// Counts the first two levels. `None` unless most are the chart's, and some are more than an image or a name.

@@ -1,7 +1,7 @@
 //! Turns pointers into lines and columns. Only documents with findings are parsed again.
 
 pub mod location;
-mod template_lines;
+pub mod template_lines;
 pub mod trace_helm;
 mod trace_kustomize;
 mod trace_template;

@@ -3,6 +3,7 @@
 //! Helm records neither. So a value counts as the one if it equals the field, and the template's line, or else the keys around the field, name it.
 
 use std::cmp::Reverse;
+use std::path::PathBuf;
 
 use jsonptr::Pointer;
 use serde_json::Value as Json;
@@ -27,6 +28,7 @@ pub struct Traced<'a> {
     values: Json,
     /// As Helm calls it, such as `charts/db/templates/hpa.yaml`.
     template_name: String,
+    template_file: Option<PathBuf>,
     /// Where the values of that template's chart are.
     prefix: Keys,
     lines: Vec<Line<'a>>,
@@ -83,6 +85,7 @@ impl<'a> Traced<'a> {
             template_name: name.into(),
             prefix: subcharts.map(|pair| pair[1].into()).collect(),
             lines: template.map_or(Vec::new(), |it| template_lines::of(it, sources)),
+            template_file: file,
         }
     }
 
@@ -92,10 +95,7 @@ impl<'a> Traced<'a> {
 
     pub fn locate(&self, pointer: &Pointer, written: &WrittenValues) -> Option<Location> {
         let chart = &self.release.chart;
-        let file = chart
-            .templates_by_name()
-            .remove(&self.template_name)
-            .or(chart.file(CHART));
+        let file = self.template_file.clone().or(chart.file(CHART));
         let file = file.filter(|it| chart.remote_with(it).is_none());
         Some(Location {
             rendered_by: file.map(|it| shown(&it)),

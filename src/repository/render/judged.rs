@@ -151,9 +151,8 @@ fn in_chart(
     template: Option<&PathBuf>,
     object: &Object,
 ) -> Vec<Placed> {
-    let is_marked = |(file, definition): &&Placed| {
-        markers::is_in(document) && document.contains(&markers::of(file, definition))
-    };
+    let is_marked =
+        |(file, definition): &&Placed| document.contains(&markers::of(file, definition));
     let is_in_its_template = |(file, _): &&Placed| Some(file) == template;
     let is_lent = |(file, _): &&Placed| !is_rendered_by_itself(file);
     let tests: [&dyn Fn(&&Placed) -> bool; 3] = [&is_marked, &is_in_its_template, &is_lent];

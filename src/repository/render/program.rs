@@ -6,10 +6,12 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use wait_timeout::ChildExt;
+
 use crate::repository::source::MAX_BYTES;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
-const POLL_INTERVAL: Duration = Duration::from_millis(5);
+const CHECK_LIMITS_EVERY: Duration = Duration::from_millis(50);
 const MOST_MEMORY_MIB: u64 = 1024;
 const MOST_ERROR_MIB: u64 = 8;
 
@@ -93,7 +95,7 @@ fn wait_within_limits(
     let started = Instant::now();
     loop {
         // This comes first, so that the sizes include the last thing that it wrote.
-        let status = child.try_wait()?;
+        let status = child.wait_timeout(CHECK_LIMITS_EVERY)?;
         if stdout.metadata()?.len() > MAX_BYTES {
             return Ok(Err(Limit::Output));
         }
@@ -109,7 +111,6 @@ fn wait_within_limits(
         if started.elapsed() >= TIMEOUT {
             return Ok(Err(Limit::Time));
         }
-        std::thread::sleep(POLL_INTERVAL);
     }
 }
 

@@ -14,7 +14,10 @@ use crate::repository::paths::way_between;
 
 /// The outputs so far, by the digests of their inputs. A clone shares them.
 #[derive(Clone, Default)]
-pub struct Renders(Arc<Mutex<HashMap<Vec<u8>, String>>>);
+pub struct Renders(Arc<Mutex<HashMap<Vec<u8>, Slot>>>);
+
+/// It is locked while its tool runs, so that another root with the same input waits for that.
+type Slot = Arc<Mutex<Option<String>>>;
 
 /// The files that a tool is to work on. They reach the disk only if it has to run.
 #[derive(Default)]
@@ -49,15 +52,15 @@ impl Renders {
         run: impl FnOnce(&Scratch) -> Result<String, RenderError>,
     ) -> Result<String, RenderError> {
         let digest = copy.digest(folder, settings);
-        if let Some(output) = self.0.lock().get(&digest) {
+        let slot = self.0.lock().entry(digest).or_default().clone();
+        let mut known = slot.lock();
+        if let Some(output) = &*known {
             return Ok(output.clone());
         }
         let scratch = Scratch::new()?;
         for (path, content) in &copy.0 {
             scratch.write(path, content)?;
         }
-        let output = run(&scratch)?;
-        self.0.lock().insert(digest, output.clone());
-        Ok(output)
+        Ok(known.insert(run(&scratch)?).clone())
     }
 }

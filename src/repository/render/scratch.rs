@@ -43,7 +43,9 @@ impl Scratch {
     /// Makes the folders on the way too.
     pub fn write(&self, relative: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
         let path = self.real.join(relative);
-        std::fs::create_dir_all(path.parent().unwrap_or(&self.real))?;
-        std::fs::write(path, content)
+        std::fs::write(&path, &content).or_else(|_| {
+            std::fs::create_dir_all(path.parent().unwrap_or(&self.real))?;
+            std::fs::write(&path, &content)
+        })
     }
 }

@@ -14,11 +14,11 @@ An autoscaler whose metric does not arrive looks like any other, and says so onl
 `audit` and the background audit report each, with the controller's own message and its likely cause:
 
 - An HPA whose `ScalingActive` or `AbleToScale` has been False for over 10 minutes. That includes
-  the HPA of a ScaledObject. A workload at 0 is no fault.
+  the HPA of a ScaledObject. A workload at 0 is not reported.
 - A ScaledObject that is not Ready, or is in fallback. KEDA does not record since when, so this
-  waits only until the object is 10 minutes old. A paused one is no fault.
+  waits only until the object is 10 minutes old. A paused one is not reported.
 
-The webhook never reports this to a write, since the write may be the cure. In `lint` it is unchecked.
+The webhook never reports this to a write, since the write may be the fix. In `lint` it is unchecked.
 
 Bad:
 ```yaml

@@ -167,7 +167,7 @@ fn check_downstream_budgets<'a>(
             }
         } else if consumer.total.unknown > 0 {
             reporter.unchecked(format!(
-                "the total of {} is at least {}: it leaves out a consumer whose pods or claim no manifest tells",
+                "the total of {} is at least {}: it leaves out a consumer whose replicas or claim are unknown",
                 consumer.budget.id().name,
                 consumer.total.sum.most
             ));
@@ -268,7 +268,7 @@ fn remedies(cx: &Context, consumer: &Consumer, on: &LimitUse, bound: Bound) -> V
     if on.reserved > 0 {
         remedies.push(format!(
             "retry in {PENDING_FOR} s ({} are reserved for writes that were admitted just now, \
-             and lapse if never stored)",
+             and are freed if those are never stored)",
             on.reserved
         ));
     }

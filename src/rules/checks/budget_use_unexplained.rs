@@ -9,10 +9,10 @@ use crate::rules::support::measured;
 pub static RULE: Rule = Rule {
     id: Text::new_static("budget-use-unexplained"),
     severity: Severity::Warning,
-    summary: "Measured only: the server's connections lastingly pass what the claims explain",
+    summary: "Measured only: the server has more connections than the claims account for",
     page: r#"
 A budget protects a server only if every client is in it. For a budget with `spec.measure`, an audit
-with `--prometheus-url` holds the server's connections against what is *explained*: `reserved`, plus
+with `--prometheus-url` compares the server's connections with what is *explained*: `reserved`, plus
 each claim times the pods that ran at that instant.
 
 The rule fires if, at some time in the last 7 days, they passed that for 15 minutes, by more than 5%
@@ -56,11 +56,11 @@ fn check<'a>(cx: &Context<'a>, object: &'a Arc<Object>, reporter: &mut Reporter)
     let name = &budget.id().name;
     let at = FieldRef::new(object, field::pointer("spec/measure"), "measured");
     let message = format!(
-        "{name} lastingly had {} more {} than its claims explain; its use peaked at {}",
+        "for a quarter of an hour or more, {name} had {} more {} than its claims account for; its use peaked at {}",
         measured.unexplained, budget.unit, measured.peak_used
     );
     let help = format!(
-        "give each client a true claim, or add what is outside the cluster to reserved; `scaleguard budgets {name} --prometheus-url URL` shows the real pools"
+        "make each client's claim match its pool, or add what is outside the cluster to reserved; `scaleguard budgets {name} --prometheus-url URL` shows the real pools"
     );
     reporter.report(at, message, help);
 }

@@ -43,6 +43,7 @@ spec:
 ```
 "#,
     about: About::MisleadingMetric,
+    reads: &[&kinds::DATADOG_METRIC],
     checks: &[Check::Autoscaler(check)],
     ..DEFAULTS
 };

@@ -185,6 +185,9 @@ fn check_authentication(
     else {
         return;
     };
+    if cx.environment.lacks_variables {
+        return;
+    }
     let (id, name) = (&object.meta.id, &reference.name);
     let kind = if reference.is_cluster_wide {
         &kinds::CLUSTER_AUTHENTICATION
@@ -197,20 +200,23 @@ fn check_authentication(
         || (reference.is_cluster_wide && cx.environment.is_offline())
         || placeholders::is_in(name);
     let (need, lack) = match found.map(|found| &found.spec().gives) {
-        _ if cx.environment.lacks_variables => return,
         Some(None) => {
             return reporter.needs_cluster(format!(
                 "the parameters of {}/{name} are not known",
                 kind.name
             ));
         }
-        Some(Some(gives)) => (reference.first_unmet(gives), "does not give what it takes"),
+        Some(Some(gives)) => (reference.first_unmet(gives), "does not provide that"),
         None if reference.first_unmet(&[]).is_none() => return,
         None if may_be_elsewhere => return reporter.needs_cluster(cx.why_not_found(kind, name)),
         None => (reference.first_unmet(&[]), "was not found"),
     };
     let Some(need) = need else { return };
-    let at = FieldRef::new(object, trigger.at("authenticationRef/name"), "falls short");
+    let at = FieldRef::new(
+        object,
+        trigger.at("authenticationRef/name"),
+        "missing or incomplete",
+    );
     let message = format!(
         "the {} trigger of {id} {}, and {} {name} {lack}",
         trigger.scaler, need.problem, kind.name

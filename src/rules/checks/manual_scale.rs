@@ -19,7 +19,7 @@ The webhook warns of a change to a workload's replicas, as by `kubectl scale`, i
 
 Scaling by hand is how people recover from incidents, so by default this only warns. But where no
 autoscaler is scaling a consumer of a DownstreamBudget, the count is its demand, and
-`budget-exceeded` judges it like any other write.
+`budget-exceeded` checks it like any other write.
 
 The bad example stands for `kubectl scale --replicas=20`. The good one holds that count by raising
 the minimum.

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     summary: "Memory per pod hardly moves, and keeps the replicas from returning to the minimum",
     page: r#"
 Many runtimes keep the memory that they once took. A pod then uses the same amount whatever the
-load, and however many pods there are. Such memory is no demand: more pods do not lower it.
+load, and however many pods there are. Such memory does not measure load: more pods do not lower it.
 
 Above the target, it takes the replicas to the maximum. A little below, it keeps them where they
 are: at 58% against a target of 60%, 7 pods ask for 7 again. Even at 45%, 3 pods ask for 3.

@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     summary: "A custom or external metric can never arrive",
     page: r#"
 An HPA is stored whatever its metrics are called. If nothing serves one, it never scales down. The
-rule reports a metric only where the objects at hand prove that:
+rule reports a metric only where the objects that were read prove it:
 
 - A `datadogmetric@NAMESPACE:NAME` is malformed, or names none of the DatadogMetrics.
 - No rule in the ConfigMap of prometheus-adapter gives that name in that API. Or the rule maps no
@@ -121,26 +121,23 @@ fn in_api_service(cx: &Context, source: &Source) -> Option<Fault> {
         let index = name.strip_prefix('s').and_then(|rest| rest.split_once('-'));
         name == "composite-metric" || index.is_some_and(|(index, _)| index.parse::<usize>().is_ok())
     };
-    let (needed, help) = match source {
+    let (why_not, help) = match source {
         Source::Trigger { .. } if server != Server::Keda => (
-            "KEDA's",
+            "and not by KEDA",
             "let KEDA's APIService take its place, and read the other source through a trigger",
         ),
         Source::External { .. } if is_of_datadog(source) && server != Server::Datadog => (
-            "Datadog's",
+            "and not by Datadog",
             "let Datadog's APIService take its place or, under KEDA, use a datadog trigger",
         ),
         Source::External { name } if server == Server::Keda && !is_named_by_keda(name) => (
-            "one for other metrics than KEDA's own",
+            "which answers only for ScaledObjects",
             "replace the HPA with a ScaledObject that has a trigger for this metric",
         ),
         _ => return None,
     };
     Some(Fault {
-        why: format!(
-            "the one server for external metrics is {}, and not {needed}",
-            api.service
-        ),
+        why: format!("external metrics are served by {}, {why_not}", api.service),
         help: help.into(),
         shown_by: Some(FieldRef::new(
             api.object,

@@ -24,8 +24,8 @@ multiplied by the value over the target. The rule reports three mix-ups:
 - An HPA's target whose `type` names one field while another is set. The controller goes by the
   field, or for an Object metric fails.
 
-A Prometheus trigger is judged by the shape of its query, and is unchecked if that is not PromQL.
-An HPA's External or Object metric is judged by the query of its DatadogMetric or its rule in
+A Prometheus trigger is checked by the shape of its query, and is unchecked if that is not PromQL.
+An HPA's External or Object metric is checked by the query of its DatadogMetric or its rule in
 prometheus-adapter, or else by the words of its name, such as `p95` or `backlog`.
 
 The first two do not fire with a maximum of 1, or under a formula. Nor do they for a sum that is

@@ -185,7 +185,7 @@ impl UnderQuota<'_> {
         let alternative = if fit >= autoscaler.min.max(1).into() {
             format!("set {} to {fit}", autoscaler.max_at.name())
         } else {
-            "shrink the pods or their neighbours".into()
+            "lower the requests of this or other workloads".into()
         };
         let help = format!("raise {key} to {needed}, or {alternative}");
         let containers_at = self.pods.template_at("spec/containers", "the pods' size");

@@ -86,7 +86,7 @@ fn check(
             target.id, other.id
         );
         let help = format!(
-            "relabel the pods of {}, so that the selector of {} no longer matches them; if its own selector changes too, it must be created anew",
+            "relabel the pods of {}, so that the selector of {} no longer matches them; if its own selector changes too, it must be deleted and created again",
             other.id.name, target.id.name
         );
         let labels = other_pod.at("metadata/labels");

@@ -64,7 +64,7 @@ fn check(
     );
     let effect = match autoscaler.min {
         _ if autoscaler.object.meta.unknown.has(Fact::MinReplicas) => "no pod runs".into(),
-        0 => "never wakes it, since it did not take it to 0 itself".into(),
+        0 => "never wakes it: an HPA scales up from 0 only if it scaled down to 0 itself".into(),
         min => format!("no pod runs despite its minimum of {min}"),
     };
     let message = format!(

@@ -76,7 +76,7 @@ fn report_key(
     let subject = format!("{name}/{written}");
     if !right.is_empty() {
         let message = format!(
-            "the {name} trigger of {id} has no key {written}, so that is ignored and the default of {right} applies"
+            "KEDA ignores {written} in the {name} trigger of {id}, which leaves {right} unset"
         );
         reporter
             .report(at, message, format!("rename {written} to {right}"))

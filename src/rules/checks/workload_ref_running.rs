@@ -56,7 +56,7 @@ fn check(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
     let (message, help, related) = match source.autoscalers.first() {
         Some(autoscaler) => (
             format!(
-                "{} scales {id}, which only lends its template to {}, so both run pods",
+                "{} scales {id}, which only provides the pod template for {}, so both run pods",
                 autoscaler.id(),
                 rollout.id()
             ),
@@ -65,7 +65,7 @@ fn check(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporter) {
         ),
         None => (
             format!(
-                "{id} lends its template to {}, but also runs {} of its own, which no canary or autoscaler governs",
+                "{id} provides the pod template for {}, but also runs {} of its own, which no canary or autoscaler governs",
                 rollout.id(),
                 text::count(most, "pod")
             ),

@@ -126,7 +126,7 @@ impl<'e> Analyser<'e> {
     fn view_variable(&self, name: &str) -> Result<Type, String> {
         if !VARIABLES.contains(&name) {
             return Err(format!(
-                "reads {name}, which is no variable; {}",
+                "reads {name}, which is not a variable; {}",
                 text::suggest(name, &VARIABLES)
             ));
         }
@@ -292,7 +292,7 @@ impl<'e> Analyser<'e> {
             }
             (name, _) => {
                 return Err(format!(
-                    "calls {name}, which is no function; {}",
+                    "calls {name}, which is not a function; {}",
                     text::suggest(name, FUNCTIONS)
                 ));
             }
@@ -327,7 +327,7 @@ fn field_of(parent: Type, key: &str) -> Result<Type, String> {
             match fields.into_iter().find(|(own, _)| *own == key) {
                 Some((_, field)) => Ok(field),
                 None => Err(format!(
-                    "reads {key}, which is no field there; {}",
+                    "reads {key}, which is not a field there; {}",
                     text::suggest(key, &keys)
                 )),
             }

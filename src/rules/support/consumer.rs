@@ -35,7 +35,7 @@ pub struct Consumer<'s, 'a> {
 pub enum DemandUnknown {
     #[error("budget {0} was not found")]
     BudgetNotFound(Text),
-    #[error("no manifest tells how many pods {0} runs")]
+    #[error("the manifests do not say how many pods {0} runs")]
     ReplicasUnknown(Id),
     #[error("{0}")]
     ClaimUnknown(String),

@@ -20,7 +20,7 @@ impl Evidence<'_> {
     }
 
     pub fn advice_to_drop_the_metric(&self) -> String {
-        let reason = "memory that does not fall as pods are added is no demand";
+        let reason = "adding pods does not lower this use of memory";
         if self.autoscaler.metrics.len() > 1 {
             format!("{reason}: drop the memory metric")
         } else {

@@ -18,8 +18,7 @@ const LARGEST_ANSWER: usize = 64 << 20;
 const MOST_ERROR_BYTES: usize = 4096;
 
 /// `name="value"`. JSON's string escapes are also PromQL's.
-pub fn matcher(text: &str) -> anyhow::Result<String> {
-    let (name, value) = text.split_once('=').context("write it as name=value")?;
+pub fn matcher(name: &str, value: &str) -> anyhow::Result<String> {
     ensure!(
         !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
         "{name:?} is not a label name"

@@ -111,10 +111,7 @@ impl History<'_> {
                 false,
             ),
             Measure::Preset { preset, labels } => {
-                let own = labels.iter().map(|(name, value)| match name.contains('=') {
-                    true => Err(anyhow::anyhow!("{name:?} is not a label name")),
-                    false => matcher(&format!("{name}={value}")),
-                });
+                let own = labels.iter().map(|(name, value)| matcher(name, value));
                 let mut matchers: Vec<_> = own.try_collect().map_err(MeasureError::Labels)?;
                 matchers.extend_from_slice(&self.prometheus.matchers);
                 (queries_of(*preset, &matchers), true)
@@ -181,7 +178,7 @@ impl History<'_> {
                 step: 1,
             },
         ];
-        let mut matchers = vec![matcher(&format!("namespace={}", pods.ids[0].namespace))?];
+        let mut matchers = vec![matcher("namespace", &pods.ids[0].namespace)?];
         matchers.extend_from_slice(&self.prometheus.matchers);
         let mut latest = Series::new();
         for (metric, label) in POOLS {

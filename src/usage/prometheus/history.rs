@@ -154,7 +154,7 @@ impl<'a> History<'a> {
             matchers += &format!("pod=~{pattern},");
         }
         if let Some(name) = pods.container {
-            matchers += &(matcher(&format!("container={name}"))? + ",");
+            matchers += &(matcher("container", name)? + ",");
         }
         let selector = self
             .prometheus
@@ -234,9 +234,9 @@ impl<'a> History<'a> {
         id: &Id,
         is_wanted: impl Fn(&str) -> bool,
     ) -> anyhow::Result<Series> {
-        let mut matchers = vec![matcher(&format!("namespace={}", id.namespace))?];
+        let mut matchers = vec![matcher("namespace", &id.namespace)?];
         if self.extent == Extent::OneWorkload {
-            matchers.push(matcher(&format!("{label}={}", id.name))?);
+            matchers.push(matcher(label, &id.name)?);
         }
         matchers.extend_from_slice(&self.prometheus.matchers);
         let query = format!(

@@ -92,7 +92,7 @@ impl Prometheus {
     pub(super) fn selector(&self, metric: &str, namespace: Option<&str>) -> anyhow::Result<String> {
         let mut matchers = Vec::new();
         if let Some(namespace) = namespace {
-            matchers.push(matcher(&format!("namespace={namespace}"))?);
+            matchers.push(matcher("namespace", namespace)?);
         }
         matchers.extend_from_slice(&self.matchers);
         matchers.push(r#"container!="",container!="POD",pod!="""#.into());

@@ -1,7 +1,7 @@
 # 400Mi of 500Mi read as 80%.
 # expect: usage-above-target memory-never-scales-down
 # forbid: *
-# says: 400Mi; 500Mi; 80; no demand; drop the memory metric
+# says: 400Mi; 500Mi; 80; does not lower; drop the memory metric
 # omits: maxReplicas
 apiVersion: apps/v1
 kind: Deployment

@@ -180,7 +180,7 @@ fn the_use_the_limits_and_the_uncounted_workloads_are_shown_in_every_format() {
             "45 of 100",
             "no limitScaling",
             "sh*: 60 of 70",
-            "shop/stranger names it",
+            "shop/stranger connects to it",
         ] {
             assert!(shown.contains(words), "{words}: {shown}");
         }

@@ -166,7 +166,7 @@ fn what_is_fixed_and_what_loosens_the_checks_are_listed() {
             "The policy .scaleguard.yaml is added",
             "The baseline known.json is edited",
             "DownstreamBudget orders-db now allows 500 connections, not 427",
-            "Deployment shop/api no longer claims orders-db",
+            "Deployment shop/api no longer claims orders-db: the totals here leave it out, but the webhook still counts it at first",
             "Deployment shop/web changes its claim on orders-db from env.DB_POOL to 1",
         ]
     );
@@ -525,4 +525,58 @@ fn on_a_pull_request_the_action_finds_the_base_and_writes_the_summary() {
             .read("summary.md")
             .contains("orders-db, prod-eu: 270 -> 310 of 427")
     );
+}
+
+#[test]
+fn a_dropped_claim_still_counts_and_the_report_says_so() {
+    let api = |replicas: u64| deployment("shop", "api").with("/spec/replicas", replicas);
+    let mut repository = Repository::of(&[
+        ("budget.yaml", &budget("db", 100).to_string()),
+        ("api.yaml", &api(5).annotated(USES, "db=10").to_string()),
+    ]);
+    repository.commit().write("api.yaml", api(15).to_string());
+    let report = repository.report(". --base main", 1);
+    let waiver = only(&report["changes"]["waivers"]);
+    assert!(
+        text(&waiver["message"]).contains("still counts"),
+        "{waiver}"
+    );
+}
+
+#[test]
+fn a_reviewer_is_told_how_the_owner_loosens_a_budget() {
+    let before = budget("db", 100)
+        .with("/spec/overcommit", 2)
+        .with("/spec/match/hosts", json!(["orders.db"]))
+        .with("/spec/defaultPerReplica", 5)
+        .with(
+            "/spec/consumers",
+            json!([{"namespace": "shop", "kind": "Deployment", "name": "api", "perReplica": 20}]),
+        );
+    let mut repository = Repository::of(&[
+        ("budget.yaml", &before.to_string()),
+        ("api.yaml", &deployment("shop", "api").to_string()),
+    ]);
+    repository.commit();
+    for (after, said) in [
+        (
+            before.with("/spec/consumers/0/perReplica", 1),
+            "from 20 to 1",
+        ),
+        (
+            before.with("/spec/defaultPerReplica", 4),
+            "lowers defaultPerReplica from 5 to 4",
+        ),
+        (
+            before
+                .without("/spec/overcommit")
+                .with("/spec/capacity", 200),
+            "200 connections available, not 100",
+        ),
+    ] {
+        repository.write("budget.yaml", after.to_string());
+        let report = repository.report(". --base main", 0);
+        let waiver = only(&report["changes"]["waivers"]);
+        assert!(text(&waiver["message"]).contains(said), "{waiver}");
+    }
 }

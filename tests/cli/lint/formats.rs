@@ -265,3 +265,19 @@ fn errors_come_first_and_a_warning_that_repeats_is_counted() {
     }
     assert_eq!(findings(&repository.report(".", 1)).len(), 6);
 }
+
+#[test]
+fn annotations_have_paths_from_the_top_of_the_checkout() {
+    use crate::repository::{DEPLOYMENT, Repository, hpa_up_to};
+
+    let repository = Repository::of(&[
+        ("deploy/api.yaml", DEPLOYMENT),
+        ("deploy/hpa.yaml", &hpa_up_to(9)),
+    ]);
+    repository.git("init --quiet");
+    for format in ["github", "gitlab"] {
+        let mut command = repository.command(&format!(". --format {format}"));
+        let shown = Run::of(command.current_dir(repository.path("deploy")), "").stdout;
+        assert!(shown.contains("deploy/hpa.yaml"), "{shown}");
+    }
+}

@@ -10,6 +10,7 @@ mod cli;
 mod clusters;
 mod coverage;
 mod custom_rules;
+mod deployed_together;
 mod deployers;
 mod fix_properties;
 mod fixes;

@@ -454,3 +454,51 @@ fn a_chart_among_tests_or_examples_need_not_render_unless_it_is_named() {
     assert!(coverage(&repository.report(".", 0))[1].contains("a maximum"));
     repository.report("tests/starter", 2);
 }
+
+#[test]
+fn a_chart_gets_the_files_whose_paths_it_works_out() {
+    let Some(repository) = Repository::chart() else {
+        return;
+    };
+    let template = hpa_up_to("{{ (.Files.Get $path | fromYaml).max | default 6 }}");
+    repository
+        .write("charts/api/sizes/values.yaml", "max: 9")
+        .write(
+            "charts/api/templates/hpa.yaml",
+            format!("{{{{ $path := \"sizes/values.yaml\" }}}}\n{template}"),
+        );
+    let report = repository.report("charts/api --set a=b", 1);
+    assert_eq!(only(&report["findings"])["rule"], "budget-exceeded");
+}
+
+#[test]
+fn a_fix_leaves_a_charts_defaults_alone_while_other_releases_are_unread() {
+    let Some(repository) = Repository::chart() else {
+        return;
+    };
+    let inflating =
+        "helmGlobals: {chartHome: ../charts}\nhelmCharts:\n- name: api\n  releaseName: api\n";
+    repository
+        .write("charts/api/values.yaml", "max: 9\n")
+        .write("dev/kustomization.yaml", inflating)
+        .write("prod/kustomization.yaml", inflating);
+    repository.lint("dev --fix --unsafe-fixes");
+    assert_eq!(repository.read("charts/api/values.yaml"), "max: 9\n");
+    assert_eq!(repository.lint(". --fix --unsafe-fixes").status, 0);
+}
+
+#[test]
+fn a_diff_of_values_hides_the_variables_and_secrets_around_the_edit() {
+    let Some(repository) = Repository::chart() else {
+        return;
+    };
+    repository.write(
+        "charts/api/values.yaml",
+        "secrets:\n  STRIPE: hunter1\nmax: 9\nextraEnv:\n- {name: A, value: hunter2}\n",
+    );
+    let diff = repository.lint(". --diff --unsafe-fixes").stdout;
+    assert!(
+        diff.contains("+max: 6") && !diff.contains("hunter"),
+        "{diff}"
+    );
+}

@@ -1,5 +1,7 @@
 //! `scaleguard simulate`: the worked examples, the flags, the gates, the formats and CSV loads.
 
+mod fleet;
+
 use std::fs;
 use std::process::Output;
 

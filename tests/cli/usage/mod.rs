@@ -1,6 +1,6 @@
 //! What is sent to Prometheus, and what happens when it fails.
 
-mod mock;
+pub mod mock;
 
 use std::sync::mpsc;
 

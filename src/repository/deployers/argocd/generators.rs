@@ -16,10 +16,9 @@ use crate::repository::find::checkout::Checkout;
 use crate::repository::source::Source;
 use crate::text::Text;
 
-pub const MOST_APPLICATIONS: usize = 5000;
-
-/// The keys of a generator's entry that are not its type.
-const COMMON_KEYS: [&str; 1] = ["selector"];
+const MOST_APPLICATIONS: usize = 5000;
+/// As in Argo CD, a matrix or a merge may hold another, but that one may not.
+const MOST_NESTING: usize = 2;
 
 pub struct Generators<'a> {
     pub dialect: Dialect,
@@ -29,13 +28,15 @@ pub struct Generators<'a> {
 impl Generators<'_> {
     /// The parameters of each Application that `generator` gives.
     pub fn run(&self, generator: &Value) -> Result<Vec<Json>, NotRendered> {
-        let mut entries = generator.entries().iter();
-        let Some((kind, settings)) = entries.find(|(key, _)| !COMMON_KEYS.contains(&key.as_str()))
-        else {
+        let Some((kind, settings)) = type_of(generator) else {
             return Ok(Vec::new());
         };
+        if nesting(generator) > MOST_NESTING {
+            let problem = format!("it nests more than {MOST_NESTING} matrix or merge generators");
+            return Err(NotRendered::Template(problem));
+        }
         let mut all = match kind.as_str() {
-            "list" => list(settings),
+            "list" => list(settings)?,
             "git" => self.git(settings)?,
             "matrix" => self.matrix(settings)?,
             "merge" => self.merge(settings)?,
@@ -244,20 +245,26 @@ impl Generators<'_> {
     }
 }
 
-fn list(settings: &Value) -> Vec<Json> {
-    let mut elements = settings.get("elements").items().to_vec();
-    let more = Source::of("", settings.get("elementsYaml").to_text()).documents();
-    elements.extend(
-        more.unwrap_or_default()
-            .iter()
-            .flat_map(Value::items)
-            .cloned(),
-    );
-    elements
+/// With its settings.
+fn type_of(generator: &Value) -> Option<&(Text, Value)> {
+    generator
+        .entries()
         .iter()
-        .filter(|element| element.is_map())
-        .map(Value::to_json)
-        .collect()
+        .find(|(key, _)| key != "selector")
+}
+
+/// How many generators that combine others lie within each other.
+fn nesting(generator: &Value) -> usize {
+    let inner = type_of(generator).map_or(&[][..], |(_, it)| it.get("generators").items());
+    inner.iter().map(|it| 1 + nesting(it)).max().unwrap_or(0)
+}
+
+fn list(settings: &Value) -> Result<Vec<Json>, NotRendered> {
+    let more = Source::of("elementsYaml", settings.get("elementsYaml").to_text()).documents();
+    let more = more.map_err(|error| NotRendered::Template(error.to_string()))?;
+    let elements = settings.get("elements").items().iter();
+    let all = elements.chain(more.iter().flat_map(Value::items));
+    Ok(all.filter(|it| it.is_map()).map(Value::to_json).collect())
 }
 
 /// A file holds the parameters of one Application, or a list of them.

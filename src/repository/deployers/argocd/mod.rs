@@ -3,7 +3,7 @@
 mod application;
 mod application_set;
 mod generators;
-mod go_template;
+pub mod go_template;
 mod helm_options;
 mod kustomize_options;
 mod template;

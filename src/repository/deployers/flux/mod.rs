@@ -5,7 +5,7 @@ mod common_metadata;
 mod helm_release;
 mod kustomization;
 mod lookup;
-mod substitute;
+pub mod substitute;
 
 use super::deployer::{Deployer, DeployerKind, Planned};
 

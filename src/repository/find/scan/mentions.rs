@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use regex::Regex;
 
+use crate::model::kinds::Decoder;
 use crate::model::{declarations, kinds};
 use crate::repository::deployers;
 
@@ -37,12 +39,10 @@ static SECTION: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Mentions {
     pub fn of(text: &str) -> Mentions {
-        let mut kinds: Vec<_> = KIND
+        let kinds: HashSet<_> = KIND
             .find_iter(text)
             .map(|found| last_word(found.as_str()))
             .collect();
-        kinds.sort_unstable();
-        kinds.dedup();
         let has = |wanted: &[&str]| wanted.iter().any(|kind| kinds.contains(kind));
 
         let scale_target_ref =
@@ -55,7 +55,9 @@ impl Mentions {
             max_replicas: text.contains("maxReplica"),
             switch: text.contains("true") && SECTION.is_match(text),
             claim: text.contains(declarations::PREFIX) || has(&["DownstreamBudget"]),
-            workload: has(&["Deployment", "StatefulSet", "Rollout", "DeploymentConfig"]),
+            workload: kinds::ALL
+                .iter()
+                .any(|kind| kind.decoder == Decoder::Workload && has(&[kind.name])),
             limit_range: has(&["LimitRange"]),
             kafka_topic: has(&["KafkaTopic"]),
             deployer: deployers::kinds()

@@ -33,7 +33,7 @@ pub enum FetchError {
     Helm(#[from] RunError),
     #[error("cannot put it into the cache: {0}")]
     Cache(#[from] io::Error),
-    #[error("what came is no chart")]
+    #[error("the download is not a Helm chart")]
     NoChart,
 }
 

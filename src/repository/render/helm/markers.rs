@@ -12,10 +12,6 @@ pub fn of(template: &Path, definition: &Definition) -> String {
     format!(" # scaleguard {hash:016x}")
 }
 
-pub fn is_in(text: &str) -> bool {
-    text.contains(" # scaleguard ")
-}
-
 /// `None` if the template has nothing to mark.
 pub fn add_to(template: &Path, text: &str) -> Option<String> {
     let mut definitions = definitions::find(text);

@@ -200,18 +200,15 @@ fn list_files(chart: &mut Chart, boundary: &Boundary) {
 }
 
 /// A chart's folder may hold the values of a thousand releases. Only a template that asks for `.Files` can read other files than
-/// Helm's own, and one that reads values files says so.
+/// Helm's own.
 fn leave_out_unread_files(chart: &mut Chart) {
     let templates = chart.templates().filter_map(|file| Source::reopen(&file));
     let texts: Vec<_> = templates.map(|source| source.text).collect();
-    let lines = texts.iter().flat_map(|text| text.lines());
-    let reads: Vec<_> = lines.filter(|line| line.contains(".Files")).collect();
+    let may_read_values = texts.iter().any(|text| text.contains(".Files"));
     // A dependency's named templates may read the files of the chart that calls them, and so may a value that `tpl` fills in.
-    let may_read =
-        !reads.is_empty() || !chart.dependencies.is_empty() || texts.concat().contains("tpl ");
-    let may_read_values = reads
-        .iter()
-        .any(|line| line.contains("values") || line.contains("\"*"));
+    let may_read = may_read_values
+        || !chart.dependencies.is_empty()
+        || texts.iter().any(|text| text.contains("tpl "));
     chart.files.retain(|file| {
         let is_values =
             file.to_string_lossy().contains("values") && has_extension(file, &["yaml", "yml"]);

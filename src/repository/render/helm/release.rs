@@ -171,7 +171,7 @@ impl Release {
             ));
         }
         if copier.schemas.has_left_one_out {
-            let reason = "a values schema is not applied, since it is no JSON or refers to another file or an address";
+            let reason = "a values schema is not applied, since it is not JSON, or refers to another file or an address";
             gaps.push(Gap::new(reason, Effect::None));
         }
 

@@ -6,8 +6,10 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value as Json;
 
 use super::inputs::KustomizeInputs;
@@ -22,6 +24,10 @@ use crate::repository::source::Source;
 pub const PARENT: &str = "_parent_";
 /// Added to the name of a copied file that would otherwise make its folder a base, which nothing has checked.
 pub const NO_BASE: &str = "_file_";
+
+/// Many a large CRD has the word alone.
+static BUILT_IN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"apiVersion\W+builtin").expect("the pattern is valid"));
 
 /// Returns the folder to build, which is that of the first kustomization.
 pub fn write(
@@ -107,7 +113,7 @@ fn with_paths_in_the_copy(kustomization: &Kustomization) -> Json {
 
 /// `None` unless the text sets up a built-in plugin that reads a file from another folder.
 fn settings_in_the_copy(text: &str) -> Option<String> {
-    if !text.contains("builtin") {
+    if !BUILT_IN.is_match(text) {
         return None;
     }
     let written = plugins::objects_in(&Source::of("", text));

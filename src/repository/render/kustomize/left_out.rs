@@ -137,7 +137,10 @@ fn with_targets(entry: &Json, folder: &Path, boundary: &Boundary) -> Option<Vec<
     };
     let with_target = |patch: &Value| {
         let name = regex::escape(patch.at(&["metadata", "name"]).as_str()?);
-        let target = json!({"kind": patch.get("kind").as_str()?, "name": name});
+        let mut target = json!({"kind": patch.get("kind").as_str()?, "name": name});
+        if let Some(namespace) = patch.at(&["metadata", "namespace"]).as_str() {
+            target["namespace"] = regex::escape(namespace).into();
+        }
         Some(json!({"patch": patch.to_json().to_string(), "target": target}))
     };
     source.documents().ok()?.iter().map(with_target).collect()

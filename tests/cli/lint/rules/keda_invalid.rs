@@ -140,7 +140,7 @@ fn a_threshold_that_is_no_positive_number() {
     check(vec![
         (prometheus("0.5"), "silent"),
         (prometheus("500m"), "must be a number"),
-        (prometheus("0"), "is not above zero"),
+        (prometheus("0"), "must be above zero"),
         (sound().with("/spec/triggers/0/metadata/listLength", "0.5"), "whole number"),
         (sound().with("/spec/triggers/0/metadata/activationListLength", "0"), "silent"),
     ]);
@@ -156,12 +156,12 @@ fn keys_that_exclude_or_need_each_other() {
         (&rabbitmq("host: 'amqp://a.b', queueLength: '5'"), "silent"),
         (&rabbitmq("host: 'amqp://a.b', value: '5'"), "mode is required"),
         (&rabbitmq("host: 'amqp://a.b', mode: QueueLength"), "value is required"),
-        (&rabbitmq("host: 'amqp://a.b', mode: QueueLength, queueLength: '5'"), "cannot stand beside"),
+        (&rabbitmq("host: 'amqp://a.b', mode: QueueLength, queueLength: '5'"), "cannot be used with"),
         (&rabbitmq("host: 'amqp://a.b', mode: queueLength, value: '5'"), "\"QueueLength\""),
         (&rabbitmq("host: 'amqp://a.b', mode: MessageRate, value: '5'"), "set protocol: http"),
         (&rabbitmq("hostFromEnv: A, protocol: amqp, useRegex: 'true'"), "set protocol: http"),
         (&rabbitmq("hostFromEnv: A, mode: MessageRate, value: '5'"), "silent"),
-        ("{type: kafka, metadata: {bootstrapServers: a.b, consumerGroup: c, topic: d, allowIdleConsumers: 'true', limitToPartitionsWithLag: 'true'}}", "cannot stand beside"),
+        ("{type: kafka, metadata: {bootstrapServers: a.b, consumerGroup: c, topic: d, allowIdleConsumers: 'true', limitToPartitionsWithLag: 'true'}}", "cannot be used with"),
     ]);
 }
 

@@ -83,12 +83,12 @@ fn a_metric_needs_its_own_server_and_its_datadog_metric() {
         (on("External", "datadogmetric@shop:bussy", &[busy()]), "did you mean datadogmetric@shop:busy?"),
         (on("External", "datadogmetric@shop:bussy", &[]), "unchecked"),
         (on("External", "datadogmetric@busy", &[]), "NAMESPACE:NAME"),
-        (on("External", "datadogmetric@shop:busy", &[busy(), keda()]), "not Datadog's"),
+        (on("External", "datadogmetric@shop:busy", &[busy(), keda()]), "not by Datadog"),
         (on("External", "queue", &[keda()]), "ScaledObject"),
         (on("External", "s0-redis-jobs", &[keda()]), "unchecked"),
         (on("Pods", "queue", &[keda()]), "unchecked"),
         (vec![redis("address: 'a.b:1'"), keda()], "silent"),
-        (vec![redis("address: 'a.b:1'"), served_by("prometheus-adapter")], "not KEDA's"),
+        (vec![redis("address: 'a.b:1'"), served_by("prometheus-adapter")], "not by KEDA"),
         (vec![redis("address: 'a.b:1'"), served_by("metrics-proxy")], "silent"),
     ]);
 }

@@ -118,7 +118,7 @@ fn flat_memory_is_no_demand() {
     assert_eq!(items(&report["findings"]).len(), 3);
     for finding in items(&report["findings"]) {
         let help = text(&finding["help"]);
-        assert!(help.contains("no demand: drop the memory metric") && !help.contains("maxReplicas"), "{help}");
+        assert!(help.contains("use of memory: drop the memory metric") && !help.contains("maxReplicas"), "{help}");
     }
     check("", "usage-far-below-target", vec![(vec![api(), api_hpa(), flat("api", "cpu", 10, "m", 2)], "scale on another metric")]);
 }

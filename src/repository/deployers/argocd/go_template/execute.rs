@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
                 ([operand], None) => self.operand(operand, dot)?,
                 _ => {
                     return Err(
-                        "a command is empty, or gives arguments to what is no function".into(),
+                        "a command is empty, or passes arguments to something that is not a function".into(),
                     );
                 }
             });
@@ -173,7 +173,9 @@ impl<'a> Run<'a> {
 fn field(mut value: &Json, fields: &str) -> Result<Json, String> {
     for name in fields.split('.').filter(|name| !name.is_empty()) {
         if !value.is_object() && !value.is_null() {
-            return Err(format!("the field {name} is read from what is no map"));
+            return Err(format!(
+                "cannot read the field {name}, since its parent is not a map"
+            ));
         }
         value = &value[name];
     }

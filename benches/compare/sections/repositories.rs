@@ -1,0 +1,51 @@
+//! `lint`'s own CPU time on real repositories, beside that of the Helm and Kustomize runs that it starts.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use crate::report;
+use crate::support::binary::program;
+
+/// `/proc` counts CPU time in hundredths of a second.
+const TICKS_A_SECOND: f64 = 100.0;
+
+pub fn run() {
+    let Some(checkouts) = env::var_os("BENCH_REPOSITORIES") else {
+        eprintln!(
+            "No repository measured: list checkouts in BENCH_REPOSITORIES, separated as in PATH."
+        );
+        return;
+    };
+    report::section("Repositories", "`lint .` with no network, once each.");
+    report::table(&["CPU time (s)", "scaleguard", "Helm and Kustomize", "Ratio"]);
+    for checkout in env::split_paths(&checkouts) {
+        let [own, tools] = cpu_seconds(&checkout);
+        let name = checkout.file_name().unwrap().to_string_lossy();
+        report::row(&name, &[own, tools, own / tools]);
+    }
+}
+
+fn cpu_seconds(checkout: &Path) -> [f64; 2] {
+    let mut lint = Command::new("unshare")
+        .args(["--map-root-user", "--net"])
+        .arg(program())
+        .args(["lint", ".", "--format=json"])
+        .current_dir(checkout)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    // A process that has ended shows its own time apart from its children's until it is waited for.
+    loop {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", lint.id())).unwrap();
+        let fields = Vec::from_iter(stat.rsplit_once(") ").unwrap().1.split(' '));
+        if fields[0] == "Z" {
+            assert!(lint.wait().unwrap().code().is_some_and(|code| code <= 2));
+            let ticks = |position: usize| fields[position].parse::<f64>().unwrap();
+            let (own, children) = (ticks(11) + ticks(12), ticks(13) + ticks(14));
+            return [own, children].map(|ticks| ticks / TICKS_A_SECOND);
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
+}

@@ -1,0 +1,22 @@
+# expect: keda-invalid
+# says: out of range
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: worker}
+spec:
+  scaleTargetRef: {name: worker}
+  minReplicaCount: 2
+  maxReplicaCount: 6
+  triggers:
+    - type: prometheus
+      metadata: {serverAddress: "http://prometheus.monitoring", query: "sum(rate(jobs[1e30]))", threshold: "10"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: worker}
+spec:
+  selector: {matchLabels: {app: worker}}
+  template:
+    metadata: {labels: {app: worker}}
+    spec:
+      containers: [{name: app, image: registry.example/app:1, resources: {requests: {cpu: 500m}}}]
