@@ -85,6 +85,7 @@ certificates:
   secretName: ""
   caBundle: ""
   # A ConfigMap whose ca.crt signs the API server's client certificate. Other clients are then refused.
+  # The API server needs --admission-control-config-file for that, which managed clusters seldom allow.
   clientCaConfigMap: ""
 
 usage:

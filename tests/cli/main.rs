@@ -3,6 +3,7 @@
 
 mod budgets;
 mod diagnose;
+mod docs;
 mod init;
 mod install;
 mod lint;

@@ -37,15 +37,15 @@ fn cpu_seconds(checkout: &Path) -> [f64; 2] {
         .spawn()
         .unwrap();
     // A process that has ended shows its own time apart from its children's until it is waited for.
-    loop {
+    let fields = loop {
         let stat = fs::read_to_string(format!("/proc/{}/stat", lint.id())).unwrap();
-        let fields = Vec::from_iter(stat.rsplit_once(") ").unwrap().1.split(' '));
-        if fields[0] == "Z" {
-            assert!(lint.wait().unwrap().code().is_some_and(|code| code <= 2));
-            let ticks = |position: usize| fields[position].parse::<f64>().unwrap();
-            let (own, children) = (ticks(11) + ticks(12), ticks(13) + ticks(14));
-            return [own, children].map(|ticks| ticks / TICKS_A_SECOND);
+        let (_, after_its_name) = stat.rsplit_once(") ").unwrap();
+        if after_its_name.starts_with('Z') {
+            break Vec::from_iter(after_its_name.split(' ').map(String::from));
         }
         thread::sleep(Duration::from_millis(100));
-    }
+    };
+    assert!(lint.wait().unwrap().code().is_some_and(|code| code <= 2));
+    let seconds = |position: usize| fields[position].parse::<f64>().unwrap() / TICKS_A_SECOND;
+    [seconds(11) + seconds(12), seconds(13) + seconds(14)]
 }

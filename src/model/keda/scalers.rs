@@ -207,7 +207,7 @@ mod tests {
 
     #[test]
     fn the_manual_names_the_release() {
-        let manual = include_str!("../../../docs/keda.md");
+        let manual = include_str!("../../../docs/reference/ecosystem.md");
         assert!(manual.contains(&format!("**KEDA {KEDA_VERSION}**")));
     }
 }

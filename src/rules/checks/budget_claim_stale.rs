@@ -92,7 +92,7 @@ fn check_pool<'a>(cx: &Context<'a>, resolved: &ResolvedTarget<'a>, reporter: &mu
         return;
     };
     let message = format!(
-        "{} claims {} of {budget} a replica, but {} gives it a pool of {}",
+        "{} claims {} of {budget} per replica, but {} gives it a pool of {}",
         target.id.name, claim.per_replica, pool.name, pool.size
     );
     let help = if claim.declared_by.applies_to_many() {
@@ -159,7 +159,7 @@ fn check_measured_pool<'a>(
         return;
     };
     let message = format!(
-        "{} claims {} of {budget} a replica, but its pods report a pool of {pool}",
+        "{} claims {} of {budget} per replica, but its pods report a pool of {pool}",
         target.id.name, claim.per_replica
     );
     let help = format!(
@@ -181,7 +181,7 @@ fn check_removed(cx: &Context, resolved: &ResolvedTarget, reporter: &mut Reporte
         let budget = &removed.budget;
         let at = FieldRef::new(by, field::annotation(USES), "no longer declared");
         let message = format!(
-            "{} claimed {} of {budget} a replica, and after this change it has no claim that can be read",
+            "{} claimed {} of {budget} per replica, and after this change it has no claim that can be read",
             id.name, removed.per_replica
         );
         let help = format!(

@@ -305,7 +305,7 @@ fn smaller_claim_remedy(consumer: &Consumer, per_replica: i128) -> Option<String
         ClaimedBy::Amount(amount) if amount.typed().is_none() => {
             format!("lower {amount} to {per_replica}")
         }
-        ClaimedBy::Amount(_) => format!("use {per_replica} {unit} a replica"),
+        ClaimedBy::Amount(_) => format!("use {per_replica} {unit} per replica"),
         ClaimedBy::Pool => format!("lower its pool to {per_replica}"),
         ClaimedBy::Default => format!("claim {name}={per_replica} in {USES} if a pod uses no more"),
     })

@@ -146,7 +146,7 @@ pub fn declared_at(
 }
 
 pub fn claim_at(claim: Claim, consumer: &Id) -> FieldRef {
-    let label = format!("{} a replica", claim.per_replica);
+    let label = format!("{} per replica", claim.per_replica);
     match claim.by {
         ClaimedBy::Amount(amount) => declared_at(amount, claim.declared_by, consumer, label),
         ClaimedBy::Removed => FieldRef::new(

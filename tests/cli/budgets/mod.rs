@@ -117,18 +117,7 @@ fn with_env(name: &str, variables: &[(&str, &str)]) -> Value {
 }
 
 #[test]
-fn the_owners_page_shows_what_its_example_prints() {
-    let printed = Run::of(
-        scaleguard().args(["budgets", "--from", "examples/overcommit"]),
-        "",
-    )
-    .stdout;
-    let page = include_str!("../../../docs/database-owner.md");
-    assert!(
-        page.contains(&format!("```text\n{printed}```")),
-        "{printed}"
-    );
-    assert!(page.contains(include_str!("../../../examples/overcommit/budget.yaml")));
+fn the_overcommitted_example_has_no_finding() {
     let linted = Run::of(
         scaleguard().args(["lint", "--format=json", "examples/overcommit"]),
         "",

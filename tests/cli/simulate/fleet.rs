@@ -162,3 +162,34 @@ fn a_suggestion_for_a_chart_goes_into_its_values() {
         format!("max: {max}\n")
     );
 }
+
+#[test]
+fn the_manual_shows_what_a_fleet_prints() {
+    let repository = holding(&[
+        budget("db", 300),
+        claiming("checkout"),
+        between("checkout", 2, 6),
+        claiming("reports"),
+        between("reports", 10, 12),
+        claiming("web"),
+        between("web", 3, 10),
+    ]);
+    let prometheus = prometheus(&[
+        ("checkout", 3.2, 7 * DAY),
+        ("reports", 0.3, 7 * DAY),
+        ("web", 1.4, 7 * DAY),
+    ]);
+    let mut command = repository.scaleguard(&[
+        "simulate",
+        ".",
+        "--all",
+        "--suggest",
+        "--prometheus-url",
+        &prometheus.url,
+    ]);
+    let printed = Run::of(&mut command, "").stdout;
+    assert!(
+        crate::docs::page_shows("docs/right-size.md", &printed),
+        "{printed}"
+    );
+}
