@@ -30,7 +30,7 @@ for path in "$@"; do
   mkdir -p "$work/corpus/$target"
   seeds=("tests/fuzz/$target")
   [[ $target != manifests ]] || seeds+=(tests/cases)
-  FUZZ_TARGET=$target RAYON_NUM_THREADS=1 "$work/fuzzer" -max_total_time="$seconds" -max_len=4096 -timeout=5 \
+  FUZZ_TARGET=$target RAYON_NUM_THREADS=1 "$work/fuzzer" -max_total_time="$seconds" -max_len=4096 -timeout=5 -dict=scripts/fuzz.dict \
     -artifact_prefix="tests/fuzz/$target/" "$work/corpus/$target" "${seeds[@]}" || status=1
 done
 exit "$status"

@@ -18,7 +18,8 @@ static BLOCK: LazyLock<Regex> =
 /// Each with its text.
 fn pages() -> Vec<(PathBuf, String)> {
     let files = ignore::Walk::new(TOP).map(|entry| entry.unwrap().into_path());
-    let pages = files.filter(|file| file.extension().is_some_and(|it| it == "md"));
+    let of_tests = Path::new(TOP).join("tests");
+    let pages = files.filter(|file| file.extension().is_some_and(|it| it == "md") && !file.starts_with(&of_tests));
     pages
         .map(|page| (page.clone(), fs::read_to_string(page).unwrap()))
         .collect()
