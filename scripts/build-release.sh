@@ -30,8 +30,8 @@ train_the_commands() {
 
 train_the_webhook() {
   local top=$PWD
-  (cd "$work" && exec "$program" serve --dev --shutdown-delay 0s --objects "$top/examples/shop/fixed" 2>/dev/null) &
-  curl --silent --fail --retry 10 --retry-all-errors --retry-delay 1 http://127.0.0.1:8080/readyz >/dev/null
+  (cd "$work" && exec "$program" serve --dev --shutdown-delay 1s --objects "$top/examples/shop/fixed" 2>"$work/log") &
+  curl --silent --fail --retry 10 --retry-all-errors --retry-delay 1 http://127.0.0.1:8080/readyz >/dev/null || { cat "$work/log" >&2 && return 1; }
   for request in tests/fuzz/reviews/*; do
     printf '{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": %s}' "$(<"$request")" |
       curl --silent --cacert "$work/certs-dev/ca.crt" --json @- 'https://127.0.0.1:8443/validate?[1-2000]' >/dev/null
@@ -41,7 +41,8 @@ train_the_webhook() {
   wait $!
 }
 
-RUSTFLAGS="-C profile-generate=$work/records" cargo build --release --locked --target "$target"
+RUSTFLAGS="-C profile-generate" cargo build --release --locked --target "$target"
+export LLVM_PROFILE_FILE="$work/records/%m.profraw"
 train_the_commands
 train_the_webhook
 llvm-profdata merge --output "$work/merged.profdata" "$work/records"

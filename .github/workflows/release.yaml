@@ -44,8 +44,8 @@ jobs:
           sudo apt-get install --yes musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
       - run: |
-          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
-          cargo build --release --locked --target "$TARGET"
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component llvm-tools --target "$TARGET"
+          scripts/build-release.sh "$TARGET"
           tar -czf "scaleguard-$GITHUB_REF_NAME-$TARGET.tar.gz" LICENSE -C "target/$TARGET/release" scaleguard
       - uses: actions/upload-artifact@v4
         with:
@@ -53,12 +53,12 @@ jobs:
           path: scaleguard-*.tar.gz
 
   image:
-    needs: version
+    needs: binaries
     strategy:
       matrix:
         include:
-          - {runner: ubuntu-24.04, arch: amd64}
-          - {runner: ubuntu-24.04-arm, arch: arm64}
+          - {runner: ubuntu-24.04, arch: amd64, target: x86_64-unknown-linux-musl}
+          - {runner: ubuntu-24.04-arm, arch: arm64, target: aarch64-unknown-linux-musl}
     runs-on: ${{ matrix.runner }}
     permissions:
       contents: read
@@ -67,10 +67,15 @@ jobs:
       ARCH: ${{ matrix.arch }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: ${{ matrix.target }}
       - run: |
-          docker build --tag scaleguard .
+          tar -xzf scaleguard-*.tar.gz -C prebuilt scaleguard
+          install -D -m 644 /etc/ssl/certs/ca-certificates.crt prebuilt/etc/ssl/certs/ca-certificates.crt
+          docker build --build-arg BINARY=prebuilt --tag scaleguard .
           docker run --rm scaleguard --version
-          docker build --target lint --tag scaleguard-lint .
+          docker build --build-arg BINARY=prebuilt --target lint --tag scaleguard-lint .
           docker run --rm --volume "$PWD:/repository:ro" scaleguard-lint scaleguard lint manifests manifests/chart
       - if: vars.REGISTRY != ''
         uses: docker/login-action@v3

@@ -19,7 +19,9 @@ static BLOCK: LazyLock<Regex> =
 fn pages() -> Vec<(PathBuf, String)> {
     let files = ignore::Walk::new(TOP).map(|entry| entry.unwrap().into_path());
     let of_tests = Path::new(TOP).join("tests");
-    let pages = files.filter(|file| file.extension().is_some_and(|it| it == "md") && !file.starts_with(&of_tests));
+    let pages = files.filter(|file| {
+        file.extension().is_some_and(|it| it == "md") && !file.starts_with(&of_tests)
+    });
     pages
         .map(|page| (page.clone(), fs::read_to_string(page).unwrap()))
         .collect()

@@ -1,5 +1,6 @@
 //! Reads the files that are applied as they are.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
@@ -85,18 +86,20 @@ fn decode(file: &File, mut source: Source, cache: &RepositoryCache) -> Reading {
     } else {
         contents = source.contents(&options.namespace, options.purpose.placeholders());
     }
+    let lines = LazyCell::new(|| Vec::from_iter(text.lines()));
     let skipped = contents.errors.drain(..).map(|error| {
         // The parser may notice only on the next line.
         let above = error.line.unwrap_or(0).saturating_sub(2) as usize;
-        let mut lines = text.lines().skip(above).take(2);
+        let mut near = lines.iter().skip(above).take(2);
         let is_a_template = is_ytt
-            || lines.any(|line| line.contains("{{") || line.contains("{%"))
+            || near.any(|line| line.contains("{{") || line.contains("{%"))
             || file.role == Role::Template
             || error.message == Problem::UnrenderedTemplate.to_string()
             || (file.is_under_a_chart && text.contains("{{"));
         broken(file, is_a_template, error)
     });
     let skipped = skipped.collect();
+    drop(lines);
     let mut deployers = Vec::new();
     if scan.mentions.deployer && !is_ytt {
         deployers = Deployer::all_in_file(&source, file, cache);
