@@ -17,11 +17,16 @@ static BLOCK: LazyLock<Regex> =
 
 /// Each with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = ignore::Walk::new(TOP).map(|entry| entry.unwrap().into_path());
-    let of_tests = Path::new(TOP).join("tests");
-    let pages = files.filter(|file| {
-        file.extension().is_some_and(|it| it == "md") && !file.starts_with(&of_tests)
-    });
+    let beside_the_manual = [
+        "README.md",
+        "CHANGELOG.md",
+        "CONTRIBUTING.md",
+        "certs-dev/README.md",
+    ];
+    let manual =
+        ignore::Walk::new(Path::new(TOP).join("docs")).map(|entry| entry.unwrap().into_path());
+    let files = manual.chain(beside_the_manual.map(|name| Path::new(TOP).join(name)));
+    let pages = files.filter(|file| file.extension().is_some_and(|it| it == "md"));
     pages
         .map(|page| (page.clone(), fs::read_to_string(page).unwrap()))
         .collect()
