@@ -30,6 +30,7 @@ use crate::repository::deployers::flux::substitute::Variables;
 use crate::repository::find::scan::mentions::Mentions;
 use crate::repository::find::scan::{definitions, switches};
 use crate::repository::locate::template_lines;
+use crate::repository::render::helm::values::children;
 use crate::repository::root::AfterRendering;
 use crate::repository::source::{Placeholders, Source};
 use crate::rules::context::Environment;
@@ -194,14 +195,9 @@ fn edits(text: &str) {
 
 /// Each field comes after those below it.
 fn fields_of(value: &Json, at: &PointerBuf) -> Vec<PointerBuf> {
-    let children: Vec<_> = match value {
-        Json::Object(entries) => entries.iter().map(|(key, it)| (key.clone(), it)).collect(),
-        Json::Array(items) => (0..).map(|it: u32| it.to_string()).zip(items).collect(),
-        _ => Vec::new(),
-    };
     let mut fields = Vec::new();
-    for (key, child) in children {
-        let field = at.with_trailing_token(key);
+    for (key, child) in children(value) {
+        let field = at.with_trailing_token(key.as_str());
         fields.extend(fields_of(child, &field));
         fields.push(field);
     }

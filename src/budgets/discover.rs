@@ -11,8 +11,7 @@ use crate::model::budget::Budget;
 use crate::model::database::ConnectionLimit;
 use crate::model::id::Id;
 use crate::model::kinds;
-use crate::text::yaml_string;
-use crate::text::{Text, as_object_name, one_line};
+use crate::text::{Text, as_object_name, one_line, yaml_string};
 
 /// What several workloads must share to be taken for the consumers of one database.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

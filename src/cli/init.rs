@@ -17,8 +17,7 @@ use crate::repository::paths::shown;
 use crate::repository::render::helm::remote::usual_cache;
 use crate::repository::render::helm::values_files;
 use crate::repository::skipped::Place;
-use crate::text::yaml_string;
-use crate::text::{Text, count};
+use crate::text::{Text, count, yaml_string};
 
 /// A list in a comment is there to show the form, so a few entries do.
 const MOST_SUGGESTIONS: usize = 10;

@@ -108,21 +108,26 @@ impl Bundle {
         self.documents.extend(serde_json::from_value(status).ok());
     }
 
+    /// What was not read, each with its reason.
+    fn statuses(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.documents
+            .iter()
+            .filter(|document| document.get("kind").as_str() == Some("Status"))
+            .filter_map(|status| {
+                let what = status.at(&["details", "kind"]).as_str()?;
+                Some((what, status.get("reason").as_str()))
+            })
+    }
+
     /// Whether it was not read, for any reason.
     pub fn lacks(&self, what: &str) -> bool {
-        self.documents.iter().any(|document| {
-            document.get("kind").as_str() == Some("Status")
-                && document.at(&["details", "kind"]).as_str() == Some(what)
-        })
+        self.statuses().any(|(unread, _)| unread == what)
     }
 
     pub fn forbidden(&self) -> BTreeSet<&str> {
-        let refusals = self.documents.iter().filter(|document| {
-            document.get("kind").as_str() == Some("Status")
-                && document.get("reason").as_str() == Some("Forbidden")
-        });
-        refusals
-            .filter_map(|it| it.at(&["details", "kind"]).as_str())
+        self.statuses()
+            .filter(|(_, reason)| *reason == Some("Forbidden"))
+            .map(|(what, _)| what)
             .collect()
     }
 

@@ -11,8 +11,7 @@ use serde_json::Value as Json;
 
 use super::charts::ChartFixes;
 use super::files::{DocumentId, Files, Replacement};
-use super::other_users;
-use super::other_users::unchecked_users;
+use super::other_users::{is_partial, unchecked_users};
 use super::refusal::Refusal;
 use super::writers::{Inputs, Writer};
 use crate::document::{placeholders, stream};
@@ -69,6 +68,7 @@ pub struct Placer<'a> {
     writers: HashMap<ObjectKey, Result<Vec<Writer>, Refusal>>,
     users: HashMap<Writer, Vec<&'a Object>>,
     unchecked_users: Option<BTreeMap<PathBuf, String>>,
+    is_partial: Option<bool>,
     written: WrittenValues,
 }
 
@@ -113,6 +113,7 @@ impl<'a> Placer<'a> {
             writers: HashMap::default(),
             users: HashMap::default(),
             unchecked_users: None,
+            is_partial: None,
             written: WrittenValues::default(),
         }
     }
@@ -183,7 +184,9 @@ impl<'a> Placer<'a> {
                 loaded: self.loaded,
                 readers: &self.readers,
                 written: &self.written,
-                is_partial: other_users::is_partial(self.paths),
+                is_partial: *self
+                    .is_partial
+                    .get_or_insert_with(|| is_partial(self.paths)),
             };
             if let Some(placed) = charts.place(object, fix, fixable, &mut self.files) {
                 return placed;

@@ -36,13 +36,12 @@ fn resolved(path: &Path) -> io::Result<PathBuf> {
     let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_link) else {
         return path.canonicalize();
     };
-    let known = FOLDERS.lock().get(folder).cloned();
-    let real_folder = match known {
-        Some(known) => known,
-        None => folder.canonicalize()?,
-    };
+    if let Some(real_folder) = FOLDERS.lock().get(folder) {
+        return Ok(real_folder.join(name));
+    }
+    let real_folder = folder.canonicalize()?;
     let real = real_folder.join(name);
-    FOLDERS.lock().entry(folder.into()).or_insert(real_folder);
+    FOLDERS.lock().insert(folder.into(), real_folder);
     Ok(real)
 }
 

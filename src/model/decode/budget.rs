@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::common::{Provenance, only_keys};
-use crate::document::placeholders;
-use crate::document::{Read, Value};
+use crate::document::{Read, Value, placeholders};
 use crate::model::amount::Amount;
 use crate::model::budget::{ANY_GROUP, Budget, DEFAULT_UNIT, Declared, DeclaredClaim, Share};
 use crate::model::id::Id;

@@ -7,8 +7,7 @@ use crate::model::keda::cron;
 use crate::model::keda::scalers::{self, KEDA_VERSION, Scaler};
 use crate::model::spec_error::{IGNORED_HERE, MISSING_FIELD};
 use crate::redact;
-use crate::text;
-use crate::text::Text;
+use crate::text::{self, Text};
 
 /// Each is a scaler, a key that [`KEDA_VERSION`] was the first to refuse, and what takes its place.
 const LATELY_REMOVED: [(&str, &str, &str); 3] = [

@@ -220,7 +220,7 @@ fn switches_that_are_on(root: &Root) -> Vec<Keys> {
 fn mark_unused_switch(root: &Root, output: &str, objects: &mut [Arc<Object>]) {
     if root.release().is_some()
         && let Some((position, switch)) =
-            switches::unused_switch(switches_that_are_on(root), output, objects)
+            switches::unused_switch(|| switches_that_are_on(root), output, objects)
         && let Spec::Workload(workload) = &mut Arc::make_mut(&mut objects[position]).spec
     {
         workload.unused_switch.0 = Some(switch.into());

@@ -95,7 +95,7 @@ fn collect(values: &Json, path: &mut Keys, found: &mut Vec<Keys>) {
 
 /// If nothing in `manifest` scales, which of its `objects` the first of `switches` was meant for, with that switch.
 pub fn unused_switch(
-    switches: Vec<Keys>,
+    switches: impl FnOnce() -> Vec<Keys>,
     manifest: &str,
     objects: &[Arc<Object>],
 ) -> Option<(usize, String)> {
@@ -107,7 +107,7 @@ pub fn unused_switch(
         let has_scale = kinds::SCALABLE.iter().any(|kind| kind.is(id)) || kinds::ROLLOUT.is(id);
         has_scale && matches!(&object.spec, Spec::Workload(workload) if workload.pod.is_some())
     });
-    switches.into_iter().find_map(|switch| {
+    switches().into_iter().find_map(|switch| {
         // A component's switch counts only if that component is rendered.
         let [.., section, key] = &switch[..] else {
             return None;
