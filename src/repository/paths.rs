@@ -25,23 +25,22 @@ pub fn real(path: &Path) -> PathBuf {
     resolved(path).unwrap_or_else(|_| path.into())
 }
 
-/// As `canonicalize`, which makes a system call for each part of a path. A repository asks about the same folders many thousand times.
+/// As `canonicalize`, which makes a system call for each part of a path. A repository asks about the same paths many thousand times.
 fn resolved(path: &Path) -> io::Result<PathBuf> {
-    static FOLDERS: LazyLock<Mutex<HashMap<PathBuf, PathBuf>>> = LazyLock::new(Mutex::default);
+    static KNOWN: LazyLock<Mutex<HashMap<OsString, PathBuf>>> = LazyLock::new(Mutex::default);
 
     // The working folder changes for another revision, so only an absolute path can be a key.
     let path = std::path::absolute(path)?;
+    if let Some(real) = KNOWN.lock().get(path.as_os_str()) {
+        return Ok(real.clone());
+    }
     // With a final `/`, a link would be followed before it is seen.
     let is_link = path.components().as_path().symlink_metadata()?.is_symlink();
     let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), is_link) else {
         return path.canonicalize();
     };
-    if let Some(real_folder) = FOLDERS.lock().get(folder) {
-        return Ok(real_folder.join(name));
-    }
-    let real_folder = folder.canonicalize()?;
-    let real = real_folder.join(name);
-    FOLDERS.lock().insert(folder.into(), real_folder);
+    let real = resolved(folder)?.join(name);
+    KNOWN.lock().insert(path.into(), real.clone());
     Ok(real)
 }
 

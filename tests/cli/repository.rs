@@ -4,6 +4,8 @@ pub use std::path::PathBuf;
 pub use std::process::Command;
 pub use std::{env, fs};
 
+use std::os::unix::fs::PermissionsExt;
+
 use rayon::iter::IntoParallelIterator;
 pub use serde_json::Value;
 use tempfile::TempDir;
@@ -13,6 +15,8 @@ pub use crate::support::binary::scaleguard;
 pub use crate::support::input::folder;
 pub use crate::support::json::{items, text};
 pub use crate::support::tools::{announce, run, tool};
+
+pub const CHART: &str = "{apiVersion: v2, name: api, version: 1.0.0}";
 
 pub const DEPLOYMENT: &str = "\
 apiVersion: apps/v1
@@ -97,10 +101,7 @@ impl Repository {
     /// The chart `charts/api`, whose maximum is the value `max`.
     pub fn chart() -> Option<Repository> {
         Repository::with_tools(&[
-            (
-                "charts/api/Chart.yaml",
-                "{apiVersion: v2, name: api, version: 1.0.0}",
-            ),
+            ("charts/api/Chart.yaml", CHART),
             ("charts/api/values.yaml", "max: 6\n"),
             ("charts/api/templates/deployment.yaml", DEPLOYMENT),
             (
@@ -174,6 +175,7 @@ impl Repository {
         command
             .env_remove("CLICOLOR_FORCE")
             .env_remove("NO_COLOR")
+            .env("NO_PROXY", "127.0.0.1")
             .env("XDG_CACHE_HOME", self.path(".cache"))
             .args(args);
         command
@@ -208,8 +210,28 @@ impl Repository {
             .current_dir(self.top.path());
         run(git
             .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
+            // It would go on writing in the background after a commit.
+            .args(["-c", "maintenance.auto=false"])
             .args(args.split(' ')));
         self
+    }
+
+    /// Returns a function that gives the command line of each run of Helm and Kustomize since.
+    pub fn log_the_tools(&mut self) -> impl Fn() -> Vec<String> + use<> {
+        let spies = folder(&[]);
+        let log = spies.path().join("log");
+        for name in ["helm", "kustomize"] {
+            let (spy, program) = (spies.path().join(name), tool(name).unwrap());
+            let script =
+                format!("#!/bin/sh\necho {name} \"$@\" >> {log:?}\nexec {program:?} \"$@\"\n");
+            fs::write(&spy, script).unwrap();
+            fs::set_permissions(spy, fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        self.programs.insert(0, spies.path().into());
+        move || {
+            let log = fs::read_to_string(spies.path().join("log")).unwrap();
+            log.lines().map(String::from).collect()
+        }
     }
 
     pub fn set_remote(&self, url: &str) {

@@ -1,5 +1,6 @@
 //! Renders roots with the real `kustomize` and `helm`, and with no plugins or exec functions.
 
+pub mod copy;
 pub mod helm;
 pub mod judged;
 pub mod kustomize;

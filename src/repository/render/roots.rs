@@ -1,8 +1,10 @@
 //! Renders roots in parallel, and decodes what they give.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::helm::release::Release;
@@ -55,16 +57,28 @@ pub fn can_matter(root: &Root, cache: &RepositoryCache) -> bool {
 
 pub fn render(roots: Vec<Root>, cache: &RepositoryCache) -> Reading {
     cache.progress.inc_length(roots.len() as u64);
+    // Roots of one folder follow each other, since they share most of their copy.
+    let roots = roots.into_iter().enumerate();
+    let roots = roots
+        .sorted_by(|(_, a), (_, b)| a.folder.cmp(&b.folder))
+        .collect_vec();
     // One root can take a thousand times as long as the next.
-    let each = roots.into_par_iter().with_max_len(1).map(|mut root| {
-        let result = run(&mut root, cache);
-        cache.progress.inc(1);
-        match result {
-            Ok(output) => decode(root, output, cache),
-            Err(error) => failed(&root, error, cache),
-        }
-    });
-    each.reduce(Reading::default, Reading::and)
+    let each = roots
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|(position, mut root)| {
+            let result = run(&mut root, cache);
+            cache.progress.inc(1);
+            match result {
+                Ok(output) => (position, decode(root, output, cache)),
+                Err(error) => (position, failed(&root, error, cache)),
+            }
+        });
+    let in_their_order: BTreeMap<_, _> = each.collect();
+    cache.options.renders.remove_copies();
+    in_their_order
+        .into_values()
+        .fold(Reading::default(), Reading::and)
 }
 
 fn run(root: &mut Root, cache: &RepositoryCache) -> Result<Output, RenderError> {

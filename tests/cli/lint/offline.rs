@@ -156,3 +156,125 @@ fn a_base_that_cannot_be_fetched_is_named_without_its_token() {
     assert!(not_read(&report)[0].ends_with("could not be fetched"));
     assert!(!report.to_string().contains("hunter2"));
 }
+
+#[test]
+fn a_root_is_rendered_once_with_the_remote_parts_that_can_be_fetched() {
+    let (public, _) = serve("200 OK", without_request());
+    let (private, refusals) = serve("404 Not Found", String::new());
+    let Some(mut repository) = Repository::with_tools(&[]) else {
+        return;
+    };
+    for name in ["a", "b", "c"] {
+        let resources =
+            format!("resources: [hpa.yaml, '{public}/api.yaml', '{private}/more.yaml']");
+        repository
+            .write(
+                &format!("{name}/kustomization.yaml"),
+                format!("namespace: {name}\n{resources}"),
+            )
+            .write(&format!("{name}/hpa.yaml"), HPA);
+    }
+    let runs = repository.log_the_tools();
+    let report = repository.report(".", 1);
+    assert_eq!(
+        findings(&report),
+        ["a", "b", "c"].map(|it| format!("error cpu-request-missing {it}/api in {it}"))
+    );
+    let left_out = not_read(&report);
+    assert!(
+        left_out.len() == 3 && left_out.iter().all(|it| it.contains(&private[7..])),
+        "{left_out:?}"
+    );
+    // One for each root, and one for each address.
+    assert_eq!(runs().len(), 5, "{:?}", runs());
+    assert_eq!(refusals.load(Ordering::SeqCst), 1);
+}
+
+#[test]
+fn a_broken_root_is_not_taken_for_one_whose_base_cannot_be_fetched() {
+    let (address, _) = serve(
+        "200 OK",
+        without_request().replace("name: api", "name: other"),
+    );
+    let Some(repository) = with_a_remote_deployment(&address) else {
+        return;
+    };
+    let report = repository.report(".", 2);
+    assert!(
+        text(&only(&report["errors"])["message"]).contains("patch"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_remote_patch_that_holds_no_object_is_fetched() {
+    let (address, _) = serve(
+        "200 OK",
+        "- {op: replace, path: /spec/maxReplicas, value: 9}".into(),
+    );
+    let patches = format!(
+        "patches: [{{path: '{address}/p.yaml', target: {{kind: HorizontalPodAutoscaler}}}}]"
+    );
+    let Some(repository) = Repository::with_tools(&[
+        (
+            "kustomization.yaml",
+            &format!("resources: [all.yaml]\n{patches}"),
+        ),
+        ("all.yaml", &joined(&[DEPLOYMENT, HPA])),
+    ]) else {
+        return;
+    };
+    assert_eq!(
+        only(&repository.report(".", 1)["findings"])["rule"],
+        "budget-exceeded"
+    );
+}
+
+#[test]
+fn a_patch_on_one_line_is_no_address() {
+    let patch = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: api}, spec: {maxReplicas: 9}}";
+    let Some(repository) = Repository::with_tools(&[
+        (
+            "kustomization.yaml",
+            &format!("resources: [all.yaml]\npatchesStrategicMerge: ['{patch}']"),
+        ),
+        ("all.yaml", &joined(&[DEPLOYMENT, HPA])),
+    ]) else {
+        return;
+    };
+    assert_eq!(
+        only(&repository.report(". --offline", 1)["findings"])["rule"],
+        "budget-exceeded"
+    );
+}
+
+#[test]
+fn a_base_and_a_component_are_fetched_from_git() {
+    let raise = "[{target: {kind: HorizontalPodAutoscaler}, patch: '- {op: replace, path: /spec/maxReplicas, value: 9}'}]";
+    let mut remote = Repository::of(&[
+        ("base/kustomization.yaml", "resources: [all.yaml]"),
+        ("base/all.yaml", &joined(&[DEPLOYMENT, HPA])),
+        (
+            "part/kustomization.yaml",
+            &format!("kind: Component\npatches: {raise}"),
+        ),
+    ]);
+    remote.commit();
+    let address = "ssh://git@127.0.0.1/acme/fleet.git";
+    let kustomization = format!(
+        "resources: ['{address}//base?ref=main']\ncomponents: ['{address}//part?ref=main']"
+    );
+    let Some(mut repository) = Repository::with_tools(&[("kustomization.yaml", &kustomization)])
+    else {
+        return;
+    };
+    let settings = format!(
+        "[protocol \"file\"]\nallow = always\n[url {:?}]\ninsteadOf = {address}\n",
+        remote.top.path()
+    );
+    remote.write("gitconfig", settings);
+    let mut lint = repository.commit().command(". --format json");
+    let report = Run::of(lint.env("GIT_CONFIG_GLOBAL", remote.path("gitconfig")), "").json();
+    assert_eq!(not_read(&report), [""; 0]);
+    assert_eq!(only(&report["findings"])["rule"], "budget-exceeded");
+}

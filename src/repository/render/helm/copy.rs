@@ -9,7 +9,7 @@ use super::chart::{CHART, Chart, REQUIREMENTS, VALUES};
 use super::markers;
 use super::schemas::SchemaFilter;
 use super::stand_ins::StandIns;
-use crate::repository::render::renders::Copy;
+use crate::repository::render::copy::Copy;
 
 /// Where in the temporary folder the chart is.
 pub const FOLDER: &str = "chart";

@@ -18,10 +18,11 @@ use super::values::{Layer, Values};
 use crate::model::kinds;
 use crate::redact;
 use crate::repository::gap::{Effect, Gap};
+use crate::repository::render::copy::Copy;
 use crate::repository::render::output::{Output, RenderError};
 use crate::repository::render::private_values;
 use crate::repository::render::program::{self, RunError};
-use crate::repository::render::renders::{Copy, Renders};
+use crate::repository::render::renders::Renders;
 use crate::text::Text;
 
 /// Without a cluster, some builds of Helm claim Kubernetes 1.20, and charts then pick APIs that are long gone.
@@ -209,7 +210,7 @@ impl Release {
             }
             layers.push((layer.file(), name));
         }
-        let text = renders.once(&files, Path::new(copy::FOLDER), &settings, |scratch| {
+        let text = renders.once(files, Path::new(copy::FOLDER), &settings, |scratch| {
             for (file, name) in layers {
                 command.arg(values_flag(file.unwrap_or(&scratch.path().join(name)))?);
             }

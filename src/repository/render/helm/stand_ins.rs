@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde_json::{Value as Json, json};
 
@@ -34,8 +35,8 @@ pub struct StandIns {
 }
 
 impl StandIns {
-    /// The first leaves the workloads and autoscalers as they are. The second also makes up named templates.
-    pub fn for_chart(chart: &Chart) -> [StandIns; 2] {
+    /// The first leaves the workloads and autoscalers as they are. The second also makes up named templates, if the chart lacks any.
+    pub fn for_chart(chart: &Chart) -> impl Iterator<Item = StandIns> {
         let sources = chart.template_sources();
         let reads = sources
             .iter()
@@ -43,11 +44,15 @@ impl StandIns {
         let values: BTreeSet<_> = reads.map(|it| (it[1].into(), it[2].into())).collect();
         let dispensable = sources.iter().filter(|source| is_dispensable(source));
         let emptied: BTreeSet<_> = dispensable.map(|source| source.path.clone()).collect();
-        [BTreeMap::new(), undefined_templates(sources)].map(|named_templates| StandIns {
-            emptied: emptied.clone(),
-            values: values.clone(),
-            named_templates,
-        })
+        let attempts = [BTreeMap::new(), undefined_templates(sources)];
+        attempts
+            .into_iter()
+            .dedup()
+            .map(move |named_templates| StandIns {
+                emptied: emptied.clone(),
+                values: values.clone(),
+                named_templates,
+            })
     }
 
     /// The default values of the dependency that goes by `keys`.

@@ -3,14 +3,18 @@
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::json;
+
+use super::copy;
 use super::helm_charts::HelmChart;
 use super::inputs::KustomizeInputs;
-use super::kustomization::Kustomization;
-use super::{copy, left_out};
+use super::kustomization::{Kustomization, NAMES};
+use super::left_out::{self, Remote};
 use crate::repository::gap::Gap;
+use crate::repository::render::copy::Copy;
 use crate::repository::render::output::{Output, RenderError};
 use crate::repository::render::program::{self, RunError};
-use crate::repository::render::renders::{Copy, Renders};
+use crate::repository::render::renders::Renders;
 use crate::repository::render::scratch::Scratch;
 
 const OFFLINE: &str = "is not fetched with --offline";
@@ -27,44 +31,65 @@ pub fn render(
     {
         return Err(error.into());
     }
-    let (kustomizations, gaps) = renderable(inputs, offline.then_some(OFFLINE));
-    match build(inputs, &kustomizations, offline, renders) {
-        Ok(text) => return Ok(Output { text, gaps }),
-        Err(error) if offline || !has_remote_parts(inputs) => return Err(error),
-        Err(_) => {}
-    }
     // Without a network, or without the right to read a remote base, the rest may still render.
-    let (kustomizations, gaps) = renderable(inputs, Some("could not be fetched"));
-    let text = build(inputs, &kustomizations, true, renders)?;
+    let (kustomizations, gaps) = renderable(inputs, |remote| {
+        if offline {
+            return Some(OFFLINE);
+        }
+        let can_be_fetched = renders.can_be_fetched(remote.address, || fetches(remote));
+        (!can_be_fetched).then_some("could not be fetched")
+    });
+    let mut files = Copy::default();
+    let folder = copy::write(&kustomizations, inputs, &mut files)?;
+    let text = renders.once(files, &folder, &format!("kustomize {offline}"), |scratch| {
+        run(scratch, &folder, offline)
+    })?;
     Ok(Output { text, gaps })
+}
+
+/// Has Kustomize fetch one part alone, since its error for a whole root does not tell a fault in the root from one in the network.
+fn fetches(remote: Remote) -> bool {
+    let kustomization = if remote.may_be_a_base {
+        json!({"resources": [remote.address]})
+    } else {
+        json!({"configMapGenerator": [{"name": "part", "files": [format!("part={}", remote.address)]}]})
+    };
+    let build = || {
+        let scratch = Scratch::new()?;
+        scratch.write(Path::new(NAMES[0]), kustomization.to_string())?;
+        run(&scratch, Path::new("."), false)
+    };
+    // A component cannot be built alone, but Kustomize has to fetch it to say so.
+    build().map_or_else(
+        |error| error.to_string().contains("expected kind != 'Component'"),
+        |_| true,
+    )
 }
 
 /// What would be missing from the output, if nothing were fetched.
 pub fn gaps_offline(inputs: &KustomizeInputs) -> Vec<Gap> {
-    renderable(inputs, Some(OFFLINE)).1
+    renderable(inputs, |_| Some(OFFLINE)).1
 }
 
 /// Whether Kustomize would fetch something, which might hold an autoscaler.
 pub fn has_remote_parts(inputs: &KustomizeInputs) -> bool {
-    gaps_offline(inputs).len() > renderable(inputs, None).1.len()
+    gaps_offline(inputs).len() > renderable(inputs, |_| None).1.len()
 }
 
-/// With `not_fetched`, remote parts are left out too, for that reason.
+/// A remote part is left out too if `why_not_fetched` gives a reason.
 fn renderable(
     inputs: &KustomizeInputs,
-    not_fetched: Option<&str>,
+    why_not_fetched: impl Fn(Remote) -> Option<&'static str>,
 ) -> (Vec<Kustomization>, Vec<Gap>) {
     let mut kustomizations = inputs.kustomizations.clone();
     let mut gaps = Vec::from_iter(inputs.charts.iter().flat_map(HelmChart::gaps));
     for kustomization in &mut kustomizations {
         left_out::remove_unrenderable(kustomization, &inputs.boundary, &mut gaps);
-        if let Some(why) = not_fetched {
-            gaps.extend(left_out::remove_remote(
-                kustomization,
-                &inputs.boundary,
-                why,
-            ));
-        }
+        gaps.extend(left_out::remove_remote(
+            kustomization,
+            &inputs.boundary,
+            &why_not_fetched,
+        ));
     }
     if !gaps.is_empty() || !inputs.refused.is_empty() {
         for kustomization in &mut kustomizations {
@@ -72,20 +97,6 @@ fn renderable(
         }
     }
     (kustomizations, gaps)
-}
-
-fn build(
-    inputs: &KustomizeInputs,
-    kustomizations: &[Kustomization],
-    offline: bool,
-    renders: &Renders,
-) -> Result<String, RenderError> {
-    let mut files = Copy::default();
-    let folder = copy::write(kustomizations, inputs, &mut files)?;
-    let settings = format!("kustomize {offline}");
-    renders.once(&files, &folder, &settings, |scratch| {
-        run(scratch, &folder, offline)
-    })
 }
 
 fn run(scratch: &Scratch, folder: &Path, offline: bool) -> Result<String, RenderError> {

@@ -17,7 +17,7 @@ use super::kustomization::{self, Kustomization, NAMES, PLUGIN_FIELDS, edit_paths
 use super::plugins;
 use crate::repository::boundary::Boundary;
 use crate::repository::paths::{joined, real, way_between};
-use crate::repository::render::renders::Copy;
+use crate::repository::render::copy::Copy;
 use crate::repository::source::Source;
 
 /// The folder that stands for `..` in the path of a file that is copied in.

@@ -144,10 +144,18 @@ fn parse(source: &Source) -> Result<Json, ReadError> {
     Ok(fields.collect())
 }
 
+/// Whether the text is a patch or a plugin's settings itself, where a path could stand too.
+pub fn is_inline(text: &str) -> bool {
+    text.contains('\n') || text.starts_with('{')
+}
+
 /// Where one entry of a field, or a plugin's settings, has a path: the pointer to the string, and the byte at which the path starts.
 fn places_of_paths(entry: &Json) -> Vec<(String, usize)> {
-    let mut pointers = vec![String::new()];
-    pointers.extend(["/path", "/env", "/valuesFile", "/targetFilePath"].map(String::from));
+    if let Some(text) = entry.as_str() {
+        return Vec::from_iter((!is_inline(text)).then_some((String::new(), 0)));
+    }
+    let mut pointers =
+        Vec::from(["/path", "/env", "/valuesFile", "/targetFilePath"].map(String::from));
     for key in [
         "files",
         "envs",
@@ -166,7 +174,7 @@ fn places_of_paths(entry: &Json) -> Vec<(String, usize)> {
             Some(sign) if pointer.starts_with("/files/") => sign + 1,
             _ => 0,
         };
-        (!text.contains('\n')).then_some((pointer, start))
+        (!is_inline(text)).then_some((pointer, start))
     };
     pointers.into_iter().filter_map(place).collect()
 }

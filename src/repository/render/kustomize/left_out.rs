@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::kustomization::{self, Kustomization, written_paths};
+use super::kustomization::{self, Kustomization, PLUGIN_FIELDS, RESOURCE_FIELDS, written_paths};
 use super::{helm_charts, plugins};
 use crate::document::Value;
 use crate::redact;
@@ -41,25 +41,41 @@ pub fn remove_unrenderable(
     });
 }
 
-/// Whatever Kustomize would fetch. `why` says why it is not.
+/// Something that Kustomize would fetch.
+#[derive(Clone, Copy)]
+pub struct Remote<'a> {
+    pub address: &'a str,
+    /// Otherwise it is a file, which need not hold objects.
+    pub may_be_a_base: bool,
+}
+
+/// The remote parts for which `why_not_fetched` gives a reason.
 pub fn remove_remote(
     kustomization: &mut Kustomization,
     boundary: &Boundary,
-    why: &str,
+    why_not_fetched: impl Fn(Remote) -> Option<&'static str>,
 ) -> Vec<Gap> {
-    remove_entries_naming(kustomization, boundary, |folder, written, effect| {
-        let host = written.split('/').next().unwrap_or_default();
+    remove_entries_naming(kustomization, boundary, |folder, field, entry, address| {
+        let host = address.split('/').next().unwrap_or_default();
         let has_host =
-            written.contains('/') && !host.starts_with('.') && host.contains(['.', ':', '@']);
-        let is_remote = written.contains("://") || (has_host && !joined(folder, written).exists());
-        let reason = || format!("what it takes from {} {why}", repository_of(written));
-        is_remote.then(|| Gap::new(reason(), effect))
+            address.contains('/') && !host.starts_with('.') && host.contains(['.', ':', '@']);
+        let is_remote = address.contains("://") || (has_host && !joined(folder, address).exists());
+        if !is_remote {
+            return None;
+        }
+        let takes_bases = RESOURCE_FIELDS.contains(&field) || PLUGIN_FIELDS.contains(&field);
+        let why = why_not_fetched(Remote {
+            address,
+            may_be_a_base: takes_bases && entry == address,
+        })?;
+        let reason = format!("what it takes from {} {why}", repository_of(address));
+        Some(Gap::new(reason, effect_of_leaving_out(field)))
     })
 }
 
 /// Whatever lies outside the boundary. Kustomize would clone a `file://` address from anywhere on the machine.
 pub fn remove_outside(kustomization: &mut Kustomization, boundary: &Boundary) -> Vec<Gap> {
-    remove_entries_naming(kustomization, boundary, |folder, written, effect| {
+    remove_entries_naming(kustomization, boundary, |folder, field, _, written| {
         let path = joined(folder, written);
         let is_inside = !written
             .to_lowercase()
@@ -68,28 +84,30 @@ pub fn remove_outside(kustomization: &mut Kustomization, boundary: &Boundary) ->
             && boundary.holds(&path)
             && kustomization::file_in(&path).is_none_or(|file| boundary.holds(&file));
         let what = format!("what it takes from {written} is left out, since that");
-        (!is_inside).then(|| Gap::outside(&what, effect))
+        (!is_inside).then(|| Gap::outside(&what, effect_of_leaving_out(field)))
     })
 }
 
-/// `gap_for` is given the kustomization's folder, each path as it is written, and what leaving that out would do.
+fn effect_of_leaving_out(field: &str) -> Effect {
+    match field {
+        "resources" | "bases" | "crds" | "openapi" | "secretGenerator" => Effect::MissingObjects,
+        _ => Effect::ChangedObjects,
+    }
+}
+
+/// `gap_for` is given the kustomization's folder, a field, one of its entries, and a path in that as it is written.
 fn remove_entries_naming(
     kustomization: &mut Kustomization,
     boundary: &Boundary,
-    gap_for: impl Fn(&Path, &str, Effect) -> Option<Gap>,
+    gap_for: impl Fn(&Path, &str, &Json, &str) -> Option<Gap>,
 ) -> Vec<Gap> {
     let mut gaps = Vec::new();
     for field in kustomization::path_fields() {
-        let effect = match field {
-            "resources" | "bases" | "crds" | "openapi" | "secretGenerator" => {
-                Effect::MissingObjects
-            }
-            _ => Effect::ChangedObjects,
-        };
         remove(kustomization, field, |kustomization, entry| {
             let paths = plugins::named_paths(kustomization, field, entry, boundary);
             let mut paths = paths.iter();
-            let gap = paths.find_map(|written| gap_for(&kustomization.folder, written, effect));
+            let gap =
+                paths.find_map(|written| gap_for(&kustomization.folder, field, entry, written));
             let is_unwanted = gap.is_some();
             gaps.extend(gap);
             is_unwanted
@@ -104,8 +122,7 @@ pub fn let_patches_miss(kustomization: &mut Kustomization, boundary: &Boundary) 
         .entries("patchesStrategicMerge")
         .iter()
         .map(|entry| {
-            let is_inline = entry.as_str().is_some_and(|text| text.contains('\n'));
-            if is_inline {
+            if entry.as_str().is_some_and(kustomization::is_inline) {
                 json!({"patch": entry})
             } else {
                 json!({"path": entry})
