@@ -105,7 +105,8 @@ runs:
         while read -r line; do
           if [[ -n $line ]]; then args+=("$line"); fi
         done <<< "$ARGS"$'\n--\n'"$PATHS"
-        "$SCALEGUARD" lint "${args[@]}"
+        # The steps around this one keep the charts there, whatever the runner has set.
+        XDG_CACHE_HOME=~/.cache "$SCALEGUARD" lint "${args[@]}"
     # A cache cannot be changed once it is saved, so each set of charts has its own key.
     - name: Identify the charts
       id: fetched

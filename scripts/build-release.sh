@@ -19,6 +19,7 @@ lint() {
 }
 
 train_the_commands() {
+  "$program" lint examples/shop/fixed --format json >/dev/null
   for case in tests/cases/*/*; do
     lint "$case"
   done
@@ -34,7 +35,7 @@ train_the_webhook() {
   curl --silent --fail --retry 10 --retry-all-errors --retry-delay 1 http://127.0.0.1:8080/readyz >/dev/null || { cat "$work/log" >&2 && return 1; }
   for request in tests/fuzz/reviews/*; do
     printf '{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": %s}' "$(<"$request")" |
-      curl --silent --cacert "$work/certs-dev/ca.crt" --json @- 'https://127.0.0.1:8443/validate?[1-2000]' >/dev/null
+      curl --silent --show-error --fail --fail-early --cacert "$work/certs-dev/ca.crt" --json @- 'https://127.0.0.1:8443/validate?[1-2000]' >/dev/null
   done
   # It writes its record when it exits.
   kill $!

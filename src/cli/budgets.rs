@@ -24,7 +24,7 @@ pub struct Args {
     /// Show only this budget
     name: Option<String>,
     /// Print draft budgets, as YAML, for the databases that workloads name
-    #[arg(long, conflicts_with = "name")]
+    #[arg(long)]
     discover: bool,
     #[command(flatten)]
     objects: ObjectsArgs,
@@ -41,6 +41,11 @@ struct Output {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
+    if args.discover
+        && let Some(name) = &args.name
+    {
+        bail!("--discover takes no name; to read files, use --from {name}");
+    }
     ensure!(
         !args.discover || args.objects.format == TextOrJson::Text,
         "--discover prints only YAML"

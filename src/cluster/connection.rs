@@ -1,9 +1,10 @@
 //! Connects to the Kubernetes API.
 
+use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use kube::api::{Patch, PatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
@@ -25,9 +26,11 @@ pub async fn config(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow:
             Config::from_custom_kubeconfig(file, &options).await?
         }
         None if context.is_some() => Config::from_kubeconfig(&options).await?,
-        None => Config::infer()
-            .await
-            .context("found no cluster: pass --kubeconfig")?,
+        // Each level of this error repeats those below it.
+        None => Config::infer().await.map_err(|error| {
+            let why = error.source().unwrap_or(&error);
+            anyhow!("found no cluster: pass --kubeconfig ({why})")
+        })?,
     };
     // Callers have deadlines and retries of their own.
     config.default_retry = false;

@@ -1,10 +1,8 @@
 //! Finds who else writes the scale target's `spec.replicas`, from its managed fields.
 
 use super::state::AutoscalerState;
+use crate::model::controllers;
 use crate::model::decode::owns_replicas;
-
-/// Parts of the names of the field managers that write the replicas on an autoscaler's behalf.
-const CONTROLLERS: [&str; 3] = ["kube-controller-manager", "keda", "flagger"];
 
 pub fn find(state: &AutoscalerState) -> Vec<String> {
     let has_scaled = state.status.has_scaled || !state.rescales.is_empty();
@@ -12,7 +10,7 @@ pub fn find(state: &AutoscalerState) -> Vec<String> {
     let workload = state.bundle.document(&state.hpa.target);
     for entry in workload.at(&["metadata", "managedFields"]).items() {
         let manager = entry.get("manager").to_text();
-        if !owns_replicas(entry) || CONTROLLERS.iter().any(|name| manager.contains(name)) {
+        if !owns_replicas(entry) || controllers::is_their_field_manager(&manager) {
             continue;
         }
         // Whoever created the workload owns the field until the HPA first scales. A write to `/scale` came later.

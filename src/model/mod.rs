@@ -4,6 +4,7 @@ pub mod amount;
 pub mod autoscaler;
 pub mod budget;
 pub mod canary;
+pub mod controllers;
 pub mod database;
 pub mod declarations;
 pub mod decode;

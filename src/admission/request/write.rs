@@ -17,18 +17,10 @@ use crate::model::object::{Meta, Object, Spec, Typed};
 use crate::model::raw::{DecodeError, RawObject, Version, version_of};
 use crate::model::release::{ReleaseId, is_helm};
 use crate::model::workload::{self, CustomResource};
-use crate::model::{Replicas, kinds};
+use crate::model::{Replicas, controllers, kinds};
 use crate::policy::User;
 use crate::rules::finding::{Basis, Finding};
 use crate::text::Text;
-
-/// A user or field manager whose name holds one of these scales workloads as its job.
-const CONTROLLERS: [&str; 4] = [
-    "keda",
-    "flagger",
-    "argo-rollouts",
-    "kube-controller-manager",
-];
 
 #[derive(Clone, Debug)]
 pub struct Write {
@@ -165,17 +157,8 @@ impl Write {
     }
 
     pub fn is_by_a_controller(&self) -> bool {
-        let names_a_controller = |name: &str| {
-            CONTROLLERS
-                .iter()
-                .any(|controller| name.contains(controller))
-        };
-        let user = &self.user.name;
-        // A service account's namespace says nothing about its job.
-        let account = user.rsplit(':').next().unwrap_or(user);
-        names_a_controller(&self.field_manager)
-            || (user.starts_with("system:") && names_a_controller(account))
-            || user.starts_with("system:serviceaccount:kube-system:")
+        controllers::is_their_field_manager(&self.field_manager)
+            || controllers::is_their_user(&self.user.name)
     }
 
     pub fn is_manual_scale(&self) -> bool {

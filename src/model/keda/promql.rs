@@ -1,5 +1,9 @@
 //! The shape of a PromQL query: what sort of number it gives, and which series it reads.
 
+use std::cell::Cell;
+use std::panic;
+use std::sync::Once;
+
 use promql_parser::label::{MatchOp, Matcher};
 use promql_parser::parser::{
     self, AggregateExpr, BinaryExpr, Call, Expr, LabelModifier, VectorSelector, token,
@@ -75,9 +79,21 @@ impl Query {
     }
 }
 
-/// The parser panics on a duration that is out of range, such as `[1e30]`.
+/// The parser panics on a duration that is out of range, such as `[1e30]`. That becomes a finding, and is not printed.
 fn parsed(query: &str) -> Result<Expr, String> {
-    let attempt = std::panic::catch_unwind(|| parser::parse(query));
+    thread_local!(static IS_PARSING: Cell<bool> = const { Cell::new(false) });
+    static SILENCED: Once = Once::new();
+    SILENCED.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_PARSING.get() {
+                usual(info);
+            }
+        }));
+    });
+    IS_PARSING.set(true);
+    let attempt = panic::catch_unwind(|| parser::parse(query));
+    IS_PARSING.set(false);
     attempt.unwrap_or_else(|_| Err("a duration is out of range".into()))
 }
 

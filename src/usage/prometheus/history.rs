@@ -285,14 +285,7 @@ impl<'a> History<'a> {
             add(&mut total, &self.first_of(&choices).await?);
         }
         if let Some(hpa) = hpa.filter(|_| total.is_empty()) {
-            total = self
-                .about(
-                    &format!("{OF_AN_HPA}status_current_replicas"),
-                    HPA_LABEL,
-                    hpa,
-                    |_| true,
-                )
-                .await?;
+            total = self.current_replicas(hpa).await?;
         }
         if total.is_empty() {
             let series = self.containers(CPU_METRIC, pods)?;
@@ -305,6 +298,11 @@ impl<'a> History<'a> {
             }
         }
         Ok(total)
+    }
+
+    async fn current_replicas(&self, hpa: &Id) -> anyhow::Result<Series> {
+        let metric = format!("{OF_AN_HPA}status_current_replicas");
+        self.about(&metric, HPA_LABEL, hpa, |_| true).await
     }
 
     /// The demand behind a custom or external metric: the reading in the HPA's status, which is for each pod, times its replicas.
@@ -321,14 +319,7 @@ impl<'a> History<'a> {
                 is_its_name,
             )
             .await?;
-        let replicas = self
-            .about(
-                &format!("{OF_AN_HPA}status_current_replicas"),
-                HPA_LABEL,
-                hpa,
-                |_| true,
-            )
-            .await?;
+        let replicas = self.current_replicas(hpa).await?;
         let demand = readings
             .iter()
             .filter_map(|(at, reading)| Some((*at, reading * replicas.get(at)?)));
