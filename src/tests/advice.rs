@@ -10,7 +10,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::neighbours::{claim, mounting, service, topic, usage, yaml};
-use super::objects::{Vary, budget, deployment, hpa, scaled_object};
+use super::objects::{CONTAINER, Vary, budget, deployment, hpa, scaled_object};
 use super::reviews::{cluster_of, policy};
 use crate::engine::Checker;
 use crate::engine::results::Results;
@@ -39,7 +39,6 @@ rules:
   memory-never-scales-down: {severity: error}
   scale-down-undrained: {severity: warning}
 cluster: {version: '1.34'}";
-const CONTAINER: &str = "/spec/template/spec/containers/0";
 const MEBIBYTE: i64 = 1000 << 20;
 
 #[rustfmt::skip]

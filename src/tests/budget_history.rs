@@ -7,13 +7,12 @@ use serde_json::Value;
 
 use super::commands::{Commands, admitted, denied, in_release, using};
 use super::objects::{
-    Vary, budget, deployment, hpa, pool_in_config_map, pool_settings, scaled_object,
+    USES, Vary, budget, deployment, hpa, pool_in_config_map, pool_settings, scaled_object,
 };
 use super::running::PAST_EXPIRY;
 use super::verdicts::exempt;
 
 const BUDGET: &str = "budget-exceeded";
-const USES: &str = "scaleguard.dev/uses";
 const MAX: &str = "/spec/maxReplicas";
 
 fn pooled(name: &str, pool: u64, max: u64) -> [Value; 2] {
@@ -202,10 +201,10 @@ fn twenty_upgrades_that_keep_their_demand_pass_in_any_order_in_a_full_budget() {
 fn only_a_rollback_deletes_what_a_failed_upgrade_created() {
     let workload = deployment("shop", "a");
     let with_keda = [workload.clone(), scaled_object("shop", "a")];
-    for (first, fails, next, stays) in [
-        ("upgrade", true, "upgrade", true),
-        ("upgrade", false, "upgrade", false),
-        ("install", true, "upgrade", false),
+    for (first, fails, stays) in [
+        ("upgrade", true, true),
+        ("upgrade", false, false),
+        ("install", true, false),
     ] {
         let mut commands = Commands::new("");
         installed(&mut commands, "a", std::slice::from_ref(&workload));
@@ -216,7 +215,7 @@ fn only_a_rollback_deletes_what_a_failed_upgrade_created() {
         }
         commands.wait(Duration::from_hours(48));
         admitted(commands.apply(&using("other", 1)));
-        let reply = commands.begin_release("a", next, 3, &with_keda);
+        let reply = commands.begin_release("a", "upgrade", 3, &with_keda);
         assert_eq!(
             reply.denies("autoscaler-conflict"),
             stays,

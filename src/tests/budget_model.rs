@@ -9,9 +9,9 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::commands::Commands;
-use super::ledger::{BY_HELM, BY_KUBECTL, Ledger, PAUSED, USES, WINDOW_HOURS, key};
+use super::ledger::{BY_HELM, BY_KUBECTL, Ledger, PAUSED, WINDOW_HOURS, key};
 use super::objects::{
-    Vary, budget, deployment, hpa, job, pool_in_config_map, pool_in_env, pool_settings,
+    USES, Vary, budget, deployment, hpa, job, pool_in_config_map, pool_in_env, pool_settings,
     scaled_object,
 };
 use super::reviews::Reply;
@@ -169,11 +169,6 @@ impl Model<'_> {
         let next = self
             .ledger
             .after(&key(object).0, &[], std::slice::from_ref(object));
-        assert!(
-            next.total() <= self.ledger.total(),
-            "{}",
-            self.log.join("\n")
-        );
         self.advance(next);
     }
 

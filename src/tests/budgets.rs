@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fake_cluster::{id_of, kind_of, raw};
 use super::objects::{
-    Vary, budget, deployment, hpa, job, labelled_namespace, owned_by, pool_in_config_map,
+    USES, Vary, budget, deployment, hpa, job, labelled_namespace, owned_by, pool_in_config_map,
     pool_in_env, pool_settings, scaled_object,
 };
 use super::reviews::{self, ask, cluster_of, create, update};
@@ -21,7 +21,6 @@ use crate::policy::baseline::Baseline;
 const BUDGET: &str = "budget-exceeded";
 const STALE: &str = "budget-claim-stale";
 const INVALID: &str = "annotation-invalid";
-const USES: &str = "scaleguard.dev/uses";
 const UNTIL: &str = "scaleguard.dev/ignore-until";
 const MAX: &str = "/spec/maxReplicas";
 const POOL: &str = "/spec/template/spec/containers/0/env/0/value";

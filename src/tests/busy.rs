@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::commands::{Commands, admitted, denied, in_release, using};
 use super::fake_cluster::{id_of, raw};
-use super::objects::{Vary, deployment, hpa, scaled_object};
+use super::objects::{CONTAINER, Vary, deployment, hpa, scaled_object};
 use super::reviews::Reply;
 use crate::admission::journal::stored::Packed;
 use crate::admission::state::{ClusterState, Observed};
@@ -16,7 +16,6 @@ use crate::model::kinds;
 
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
 const SHORT: &str = "scale-down-stabilization-short";
-const CONTAINER: &str = "/spec/template/spec/containers/0";
 
 fn is_unjudged(reply: &Reply) -> bool {
     reply.0.allowed && reply.warnings()[0].contains("without a full check")

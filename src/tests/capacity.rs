@@ -6,11 +6,10 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::commands::{Commands, admitted, denied};
-use super::ledger::USES;
-use super::objects::{Vary, budget, deployment, hpa};
+use super::ledger::key;
+use super::objects::{CONTAINER, USES, Vary, budget, deployment, hpa};
 use super::running::PAST_EXPIRY;
 
-const CONTAINER: &str = "/spec/template/spec/containers/0";
 const APPS: [(&str, &str); 5] = [
     ("shop", "a"),
     ("shop", "b"),
@@ -36,13 +35,6 @@ fn scaling(name: &str, min: u64, max: u64) -> Value {
     hpa("shop", name)
         .with("/spec/minReplicas", min)
         .with("/spec/maxReplicas", max)
-}
-
-fn key(object: &Value) -> (String, String) {
-    (
-        object["metadata"]["name"].to_string(),
-        object["kind"].to_string(),
-    )
 }
 
 #[derive(Clone)]

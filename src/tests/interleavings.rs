@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::fake_cluster::{ApiServer, KINDS, id_of};
-use super::objects::{Vary, budget, deployment, hpa, scaled_object};
+use super::objects::{USES, Vary, budget, deployment, hpa, scaled_object};
 use super::reviews::{Reply, ask, cluster_of, create, policy, update};
 use super::running::{self, Journal, PAST_EXPIRY, Running, TICK, poll};
 use crate::admission::cluster::Cluster;
@@ -22,7 +22,6 @@ use crate::policy::Policy;
 
 const APPS: [&str; 4] = ["a", "b", "c", "d"];
 const CAPACITY: u64 = 100;
-const USES: &str = "scaleguard.dev/uses";
 const STEPS: usize = 1500;
 
 struct UnderReview {

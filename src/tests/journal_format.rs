@@ -69,6 +69,7 @@ fn the_journal_of_0_1_0_is_carried_over_and_removed_with_no_write() {
 
     let mut commands = Commands::new("");
     let fixed = hpa("default", "fixed");
+    // The sample names versions that this API server must have reached.
     commands.store(&vec![fixed.clone(); 232]);
     commands.api.lock().now = old.pending[0].expires;
     commands.api.lock().annotations = annotations;

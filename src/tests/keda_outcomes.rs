@@ -20,6 +20,14 @@ const NOT_SEEN: [&str; 6] = [
     "aws-cloudwatch-with-dimensionname-queuename-stage",
 ];
 
+/// These only warn, since what they miss may be defined where the rules cannot see it.
+const WARNINGS: [&str; 4] = [
+    "autoscaler-conflict",
+    "target-not-found",
+    "trigger-unknown",
+    "trigger-unreachable",
+];
+
 #[test]
 fn what_keda_refuses_is_reported_and_what_it_runs_is_no_error() {
     let policy = "{extends: recommended, rules: {scale-down-stabilization-unset: {severity: 'off'}, warm-up-unguarded: {severity: 'off'}}}";
@@ -42,14 +50,17 @@ fn what_keda_refuses_is_reported_and_what_it_runs_is_no_error() {
         let contents = Source::of("keda.yaml", text).contents("shop", Placeholders::Literal);
         let findings = checker.check_scope(&Scope::of(&contents.objects)).findings;
         let name = record["name"].as_str().unwrap().to_owned();
-        let mut each = findings.iter();
+        let is_reported = findings
+            .iter()
+            .any(|it| it.rule == "keda-invalid" || it.severity_when_enforcing() == Severity::Error);
         if record["keda"] == "refuses" {
-            silent.extend((findings.is_empty() && contents.errors.is_empty()).then_some(name));
-        } else if record["harmful"] != true
-            && each.any(|it| {
-                it.rule == "keda-invalid" || it.severity_when_enforcing() == Severity::Error
-            })
-        {
+            let is_warned_of = findings
+                .iter()
+                .any(|it| WARNINGS.contains(&it.rule.as_str()));
+            silent.extend(
+                (!is_reported && !is_warned_of && contents.errors.is_empty()).then_some(name),
+            );
+        } else if record["harmful"] != true && is_reported {
             falsely_reported.push(name);
         }
     }

@@ -6,13 +6,12 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::commands::{Commands, admitted, denied, in_release, using};
-use super::objects::{Vary, budget, deployment, hpa};
+use super::objects::{CONTAINER, USES, Vary, budget, deployment, hpa};
 use super::reviews::{ask, cluster_of, policy};
+use super::running::PAST_EXPIRY;
 use crate::admission::cluster::{Cluster, LiveCluster};
 use crate::admission::journal::stored;
 
-const USES: &str = "scaleguard.dev/uses";
-const CONTAINER: &str = "/spec/template/spec/containers/0";
 const PASSWORD: &str = "731946285";
 
 fn with_env(env: Value) -> Value {
@@ -75,7 +74,7 @@ fn random_source(rng: &mut Rng, name: &str) -> [Value; 2] {
 }
 
 #[test]
-fn no_verdict_depends_on_what_was_dropped_and_no_password_is_kept() {
+fn no_denial_depends_on_what_was_dropped_and_no_password_is_kept() {
     let mut denials = 0;
     for seed in 0..120 {
         let mut rng = Rng::with_seed(seed);
@@ -153,7 +152,7 @@ fn a_claim_waits_for_a_pending_write_whose_value_the_journal_lacks() {
         denial.contains("a pending write of Deployment api may change it"),
         "{denial}"
     );
-    commands.wait(Duration::from_secs(31));
+    commands.wait(PAST_EXPIRY);
     admitted(commands.ask(1, &claiming(5)));
 }
 

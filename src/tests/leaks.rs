@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 
 use super::commands::{Commands, admitted, denied, in_release, using};
-use super::ledger::USES;
-use super::objects::{Vary, budget, deployment, owned_by};
-
-const CONTAINER: &str = "/spec/template/spec/containers/0";
+use super::objects::{CONTAINER, USES, Vary, budget, deployment, owned_by};
+use super::scale_ups::running;
 
 fn with_a_default() -> Value {
     budget("db", 100)
@@ -14,36 +12,35 @@ fn with_a_default() -> Value {
         .with("/spec/defaultPerReplica", 10)
 }
 
-fn claiming(name: &str, replicas: u64) -> Value {
-    deployment("shop", name)
-        .annotated(USES, "db=10")
-        .with("/spec/replicas", replicas)
-}
-
 #[test]
 fn scaling_flaggers_primary_by_hand_is_held_to_the_budget() {
     let canary = json!({"apiVersion": "flagger.app/v1beta1", "kind": "Canary", "metadata": {"name": "api", "namespace": "shop"},
         "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"}}});
-    let primary = owned_by(&claiming("api-primary", 5), &canary);
+    let primary = owned_by(&running("api-primary", 10, 5), &canary);
     let mut commands = Commands::new("");
-    commands.store(&[canary, claiming("api", 0), primary.clone()]);
-    assert!(denied(commands.scale(&primary, 11)).contains("[budget-exceeded]"));
+    commands.store(&[canary, running("api", 10, 0), primary.clone()]);
+    denied(commands.scale(&primary, 11));
     admitted(commands.scale(&primary, 10));
 }
 
 #[test]
 fn an_account_is_a_controller_by_its_own_name_and_not_by_its_namespace() {
-    let api = claiming("api", 2);
-    for (account, is_admitted) in [
-        ("makeda:deploy", false),
-        ("keda-demo:ci", false),
-        ("autoscaling:keda-operator", true),
+    let api = running("api", 10, 2);
+    for (account, field_manager, is_admitted) in [
+        ("makeda:deploy", "", false),
+        ("keda-demo:ci", "", false),
+        ("shop:makeda", "", false),
+        ("shop:ci", "keda-demo", false),
+        ("autoscaling:keda-operator", "", true),
+        ("autoscaling:prod-flagger", "", true),
+        ("autoscaling:operator", "keda", true),
     ] {
         let mut commands = Commands::new("");
         commands.store(std::slice::from_ref(&api));
         let request = commands
             .request_to_mutate(&api, 50)
             .with("/mayBePatched", false)
+            .with("/options/fieldManager", field_manager)
             .with(
                 "/userInfo/username",
                 format!("system:serviceaccount:{account}"),

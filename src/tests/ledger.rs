@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::objects::USES;
+
 pub const BY_KUBECTL: [&str; 3] = ["a", "b", "batch"];
 pub const BY_HELM: [&str; 2] = ["c", "d"];
-pub const USES: &str = "scaleguard.dev/uses";
 pub const PAUSED: &str = "autoscaling.keda.sh/paused";
 pub const WINDOW_HOURS: u64 = 24;
 

@@ -4,12 +4,11 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::commands::{Commands, admitted};
-use super::ledger::USES;
-use super::objects::{Vary, budget, deployment, hpa, job, owned_by, scaled_object};
+use super::objects::{USES, Vary, budget, deployment, hpa, job, owned_by, scaled_object};
 use super::running::{self, Journal, PAST_EXPIRY};
 use crate::model::kinds;
 
-fn running(name: &str, claim: u64, replicas: u64) -> Value {
+pub fn running(name: &str, claim: u64, replicas: u64) -> Value {
     deployment("shop", name)
         .annotated(USES, &format!("db={claim}"))
         .with("/spec/replicas", replicas)

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use self::Verdict::*;
 use super::neighbours::{claim, mounting, redis, scaled_job};
-use super::objects::{Vary, budget, deployment, hpa, owned_by, scaled_object};
+use super::objects::{USES, Vary, budget, deployment, hpa, owned_by, scaled_object};
 use super::reviews::{self, ask, cluster_of, create, update};
 
 const CPU: &str = "cpu-request-missing";
@@ -15,7 +15,6 @@ const MAX: &str = "/spec/maxReplicas";
 const LIMIT: &str = "scaleguard.dev/max-replicas";
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
 const RESOURCES: &str = "/spec/template/spec/containers/0/resources";
-const USES: &str = "scaleguard.dev/uses";
 const IMAGE: &str = "/spec/template/spec/containers/0/image";
 
 #[derive(Debug)]

@@ -42,7 +42,6 @@ impl Certificates {
     }
 }
 
-/// A client that trusts this CA alone, and uses no proxy.
 /// Even a client for plain HTTP needs this.
 pub fn install_crypto() {
     // An error only says that another test installed it first.
@@ -50,6 +49,7 @@ pub fn install_crypto() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
+/// A client that trusts this CA alone, and uses no proxy.
 pub fn client_trusting(ca_pem: &[u8]) -> Client {
     install_crypto();
     let ca = Certificate::from_pem(ca_pem).unwrap();

@@ -8,6 +8,9 @@ use jsonptr::Pointer;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
+pub const USES: &str = "scaleguard.dev/uses";
+pub const CONTAINER: &str = "/spec/template/spec/containers/0";
+
 /// One container, `app`, with a CPU request of 500m and no limit.
 pub fn deployment(namespace: &str, name: &str) -> Value {
     let probe = json!({"httpGet": {"path": "/ready", "port": 8080}});

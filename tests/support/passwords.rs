@@ -4,9 +4,7 @@ use fastrand::Rng;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
-use super::objects::{Vary, budget, deployment, hpa, scaled_object};
-
-const CONTAINER: &str = "/spec/template/spec/containers/0";
+use super::objects::{CONTAINER, Vary, budget, deployment, hpa, scaled_object};
 
 /// The rules that [`Passwords::objects`] break, beside a password.
 pub const RULES: [&str; 4] = [
@@ -17,7 +15,7 @@ pub const RULES: [&str; 4] = [
 ];
 
 pub struct Passwords {
-    pub rng: Rng,
+    rng: Rng,
     /// What must appear nowhere: both halves of each password, and the whole in Base64.
     marks: Vec<String>,
 }

@@ -1,9 +1,13 @@
 //! `lint`'s own CPU time on real repositories, beside that of the Helm and Kustomize runs that it starts.
 
+use std::io::BufReader;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, thread};
+
+use serde_json::Value;
+use tempfile::NamedTempFile;
 
 use crate::report;
 use crate::support::binary::program;
@@ -28,12 +32,13 @@ pub fn run() {
 }
 
 fn cpu_seconds(checkout: &Path) -> [f64; 2] {
+    let printed = NamedTempFile::new().unwrap();
     let mut lint = Command::new("unshare")
         .args(["--map-root-user", "--net"])
         .arg(program())
         .args(["lint", ".", "--format=json"])
         .current_dir(checkout)
-        .stdout(Stdio::null())
+        .stdout(printed.reopen().unwrap())
         .spawn()
         .unwrap();
     // A process that has ended shows its own time apart from its children's until it is waited for.
@@ -45,7 +50,9 @@ fn cpu_seconds(checkout: &Path) -> [f64; 2] {
         }
         thread::sleep(Duration::from_millis(100));
     };
-    assert!(lint.wait().unwrap().code().is_some_and(|code| code <= 2));
+    lint.wait().unwrap();
+    serde_json::from_reader::<_, Value>(BufReader::new(printed))
+        .expect("lint has printed a report");
     let seconds = |position: usize| fields[position].parse::<f64>().unwrap() / TICKS_A_SECOND;
     [seconds(11) + seconds(12), seconds(13) + seconds(14)]
 }

@@ -13,11 +13,10 @@ use crate::harness::installation::{Answer, Installation};
 use crate::harness::noisy_tenant::{allow_no_deployments, with_many_variables};
 use crate::harness::release::Release;
 use crate::support::json::{items, text};
-use crate::support::objects::{Vary, budget, deployment, hpa};
+use crate::support::objects::{USES, Vary, budget, deployment, hpa};
 use crate::support::server::Server;
 use crate::{report, size};
 
-const USES: &str = "scaleguard.dev/uses";
 const MAX: &str = "/spec/maxReplicas";
 const BUDGET: &str = "budget-exceeded";
 /// The syncs and the releases compete for this budget, and either could fill it alone.
@@ -27,8 +26,8 @@ const PER_REPLICA: u64 = 10;
 const NOISY: &str = "noisy";
 
 const OVERSPENT: &str = "Overspends: samples of the stored objects above the capacity";
-const BAD_ADMITTED: &str = "Overspends: raises from 5 to 500 that were admitted";
-const GOOD_REFUSED: &str = "Good writes that were refused";
+const BAD_ADMITTED: &str = "Overspends: raises to 500 that were admitted";
+const WRONGLY_REFUSED: &str = "Writes that were refused for a wrong reason";
 
 struct Soak {
     installation: Installation,
@@ -47,7 +46,7 @@ pub fn run() {
         installation,
         ends: Instant::now() + duration,
         counts: Mutex::new(
-            [OVERSPENT, BAD_ADMITTED, GOOD_REFUSED]
+            [OVERSPENT, BAD_ADMITTED, WRONGLY_REFUSED]
                 .map(|label| (label, 0))
                 .into(),
         ),
@@ -135,7 +134,7 @@ impl Soak {
 
     fn count_refusal(&self, message: &str) {
         eprintln!("{message}");
-        self.count(GOOD_REFUSED);
+        self.count(WRONGLY_REFUSED);
     }
 
     /// Creates more consumers at once than fit, and deletes them again.
@@ -199,8 +198,12 @@ impl Soak {
             let answer = self
                 .installation
                 .create(&with_many_variables(NOISY, &mut rng));
-            assert!(answer.admitted().is_err());
-            self.count("Creates that the noisy tenant's quota refused");
+            match answer.admitted().expect_err("its quota allows none") {
+                message if message.contains("exceeded quota") => {
+                    self.count("Creates that the noisy tenant's quota refused")
+                }
+                message => self.count_refusal(&message),
+            }
         }
     }
 
@@ -214,9 +217,13 @@ impl Soak {
         installation.store(&autoscaler);
         let set = |maximum: u64| -> Answer { installation.update(&autoscaler.with(MAX, maximum)) };
         for maximum in [6, 5].into_iter().cycle().take_while(|_| self.is_running()) {
-            match set(500).admitted() {
+            let answer = set(500);
+            match answer.admitted() {
                 Ok(_) => self.count(BAD_ADMITTED),
-                Err(_) => self.count("Raises from 5 to 500 that were denied"),
+                Err(_) if answer.denied_for(BUDGET).is_ok() => {
+                    self.count("Raises to 500 that were denied")
+                }
+                Err(message) => self.count_refusal(&message),
             }
             match set(maximum).admitted() {
                 Ok(_) => self.count("Good writes that were admitted"),

@@ -126,7 +126,7 @@ fn the_overcommitted_example_has_no_finding() {
 }
 
 #[test]
-fn the_use_the_limits_and_the_uncounted_workloads_are_shown_in_every_format() {
+fn the_use_the_limits_and_the_uncounted_workloads_are_in_the_json_the_table_and_the_page() {
     let spec = json!({"capacity": 100, "unit": "connections", "overcommit": 1.15, "match": {"hosts": ["orders.db"]}, "shares": [{"namespaces": ["sh*"], "capacity": 70}]});
     let objects = [
         budget("db", 0).with("/spec", spec),
@@ -178,9 +178,9 @@ fn the_use_the_limits_and_the_uncounted_workloads_are_shown_in_every_format() {
 
 #[test]
 fn a_default_counts_a_workload_in_a_root_that_mentions_no_autoscaler() {
-    if tool("kustomize").is_none() {
+    let Some(kustomize) = tool("kustomize") else {
         return;
-    }
+    };
     let db = budget("db", 100)
         .with("/spec/match/hosts", json!(["orders.db"]))
         .with("/spec/defaultPerReplica", 10);
@@ -196,7 +196,7 @@ fn a_default_counts_a_workload_in_a_root_that_mentions_no_autoscaler() {
     ]);
     let linted = Run::of(
         scaleguard()
-            .env("PATH", tool("kustomize").unwrap().parent().unwrap())
+            .env("PATH", kustomize.parent().unwrap())
             .arg("lint")
             .arg(files.path()),
         "",
@@ -378,4 +378,25 @@ fn what_cannot_be_read_is_never_said_to_be_absent() {
             "{run:?}"
         );
     }
+}
+
+#[test]
+fn discover_says_how_to_name_files_or_a_cluster() {
+    let refusal = |args: &[&str]| {
+        let run = Run::of(
+            scaleguard()
+                .env_clear()
+                .env("KUBECONFIG", "absent")
+                .args(args),
+            "",
+        );
+        assert_eq!(run.status, 2);
+        run.stderr
+    };
+    assert!(refusal(&["budgets", "--discover", "apps"]).contains("--from apps"));
+    let said = refusal(&["budgets", "--discover"]);
+    assert!(
+        said.contains("--kubeconfig") && said.matches("absent").count() == 1,
+        "{said}"
+    );
 }

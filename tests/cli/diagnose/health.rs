@@ -1,7 +1,9 @@
 //! What it takes to be called healthy, and when more replicas are no cure.
 
 use super::*;
+use crate::repository::{Run, folder};
 use crate::support::objects::owned_by;
+use crate::usage::mock::Mock;
 
 /// The same from the export and from the bundle that is saved of it.
 #[track_caller]
@@ -286,4 +288,43 @@ fn keda_is_quoted_when_it_fails_or_is_paused() {
     always_decides(&paused("paused-replicas"), "resume", "paused-replicas");
     always_decides(&paused("paused"), "resume", "keda.sh/paused holds");
     always_decides(&paused("paused-scale-out"), "healthy", "");
+}
+
+#[test]
+fn room_is_not_promised_when_the_list_of_all_consumers_fails() {
+    let decision = |status_for_all_namespaces: u16| {
+        let claim = json!({"scaleguard.dev/uses": "db=10"});
+        let app = changed(running_app("750m"), 0, "/metadata/annotations", claim);
+        let objects = plus(app, vec![budget("db", 120)]);
+        let api = Mock::start(None, move |request| {
+            let path = request.line.split([' ', '?']).nth(1).unwrap();
+            if path == "/apis/apps/v1/deployments" && status_for_all_namespaces != 200 {
+                return Some((status_for_all_namespaces, "etcd is slow".into()));
+            }
+            let is_listed = |object: &&Value| {
+                let kind = object["kind"]
+                    .as_str()
+                    .unwrap()
+                    .to_lowercase()
+                    .replace("metrics", "");
+                path.contains(object["apiVersion"].as_str().unwrap())
+                    && path.ends_with(&format!("/{kind}s"))
+                    && path.contains("metrics") == (object["kind"] == "PodMetrics")
+            };
+            let items = Vec::from_iter(objects.iter().filter(is_listed));
+            Some((200, json!({"metadata": {}, "items": items}).to_string()))
+        });
+        let kubeconfig = json!({"current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "a"}}], "clusters": [{"name": "a", "cluster": {"server": api.url}}]});
+        let files = folder(&[("kubeconfig", &kubeconfig.to_string())]);
+        let mut command = scaleguard();
+        command
+            .env_clear()
+            .env("KUBECONFIG", files.path().join("kubeconfig"));
+        let run = Run::of(
+            command.args(["diagnose", "api", "-n", "shop", "--format", "json"]),
+            "",
+        );
+        run.json()["decision"]["action"].take()
+    };
+    assert_eq!([200, 500].map(decision), ["raise-bound", "cannot-tell"]);
 }

@@ -1,14 +1,12 @@
 //! `lint --base`: what a change does.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use super::values::shared_chart;
 use crate::repository::*;
-use crate::support::objects::{Vary, budget, deployment, hpa, pool_in_config_map, pool_settings};
-
-const USES: &str = "scaleguard.dev/uses";
+use crate::support::objects::{
+    USES, Vary, budget, deployment, hpa, pool_in_config_map, pool_settings,
+};
 
 fn up_to(name: &str, max: u64) -> Value {
     hpa("shop", name).with("/spec/maxReplicas", max)
@@ -285,28 +283,15 @@ fn a_root_whose_inputs_did_not_change_is_rendered_once() {
     repository
         .commit()
         .write("charts/api/values-b.yaml", "max: 5");
-    let spies = folder(&[]);
-    for name in ["helm", "kustomize"] {
-        let (spy, log) = (spies.path().join(name), spies.path().join("log"));
-        fs::write(
-            &spy,
-            format!(
-                "#!/bin/sh\necho {name} >> {log:?}\nexec {:?} \"$@\"\n",
-                tool(name).unwrap()
-            ),
-        )
-        .unwrap();
-        fs::set_permissions(spy, fs::Permissions::from_mode(0o755)).unwrap();
-    }
-    repository.programs.insert(0, spies.path().into());
+    let runs = repository.log_the_tools();
     let report = repository.report(". --base main", 0);
     assert_eq!(
         only(&report["changes"]["autoscalers"])["roots"],
         json!(["charts/api[values-b.yaml]"])
     );
-    let log = fs::read_to_string(spies.path().join("log")).unwrap();
+    let log = runs();
     assert_eq!(
-        ["helm", "kustomize"].map(|name| log.matches(name).count()),
+        ["helm", "kustomize"].map(|name| log.iter().filter(|run| run.starts_with(name)).count()),
         [4, 3]
     );
 }
@@ -475,7 +460,14 @@ fn markdown_fits_in_a_comment_and_shows_no_password_and_no_markup() {
         comment.len()
     );
     assert_eq!(comment.matches("more left out").count(), 2);
-    assert!(!comment.contains("@all") && !comment.contains("<b>"));
+    let short = repository
+        .write("many.yaml", many(6))
+        .lint(". --base main --format markdown")
+        .stdout;
+    assert!(
+        short.contains("&#64;all") && !short.contains("<b>") && !short.contains("hunter"),
+        "{short}"
+    );
     for format in ["text", "json"] {
         let shown = repository
             .lint(&format!(". --base main --format {format}"))
@@ -510,7 +502,7 @@ fn on_a_pull_request_the_action_finds_the_base_and_writes_the_summary() {
     let mut bash = Command::new("bash");
     bash.args(["-eo", "pipefail", "-c", text(&lint["run"])])
         .current_dir(checkout.path(""));
-    bash.env("SCALEGUARD", env!("CARGO_BIN_EXE_scaleguard"))
+    bash.env("SCALEGUARD", crate::support::binary::program())
         .env("GITHUB_STEP_SUMMARY", &summary);
     bash.envs([
         ("PATHS", "."),

@@ -8,12 +8,11 @@ use serde_json::json;
 
 use crate::repository::*;
 use crate::support::objects::{
-    Vary, budget, deployment, hpa, pool_in_config_map, pool_settings, release_secret,
+    USES, Vary, budget, deployment, hpa, pool_in_config_map, pool_settings, release_secret,
 };
 use crate::support::review::{create, review};
 use crate::support::server::Server;
 
-const USES: &str = "scaleguard.dev/uses";
 const NAMES: [&str; 4] = ["api", "mail", "search", "web"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -176,7 +176,7 @@ fn an_entry_whose_fault_is_mended_is_reported() {
     );
 }
 
-/// The entries are as the first build of 0.1.0 wrote them, which called every release `release`.
+/// A stored entry may name an object as it is rendered under the release name `release`.
 #[test]
 fn what_was_stored_for_a_chart_still_matches_under_its_own_release_name() {
     let Some(chart) = Repository::chart() else {

@@ -12,7 +12,6 @@ use serde_json::json;
 use crate::repository::*;
 
 const MARK: &str = "qxmarked";
-const CHART: &str = "{apiVersion: v2, name: api, version: 1.0.0}";
 const REFUSED: &str = "outside the repository";
 
 /// The repository is the folder `shop`, and the marked files are in `beside`.

@@ -355,6 +355,10 @@ fn a_file_of_the_chart_is_there_for_every_way_of_reading_it() {
         ("limits/max", ".Files.Get \"limits/max\""),
         ("values/max.yaml", ".Files.Get \"values/max.yaml\""),
         ("limits/max", "tpl .Values.max ."),
+        (
+            "sizes/values.yaml",
+            "$path := \"sizes/values.yaml\" }}{{ .Files.Get $path",
+        ),
     ] {
         chart
             .write(&format!("charts/api/{file}"), "9")

@@ -38,7 +38,7 @@ fn the_broken_shop_has_four_faults() {
 }
 
 #[test]
-fn the_mended_shop_raises_nothing_under_strict() {
+fn the_fixed_shop_raises_nothing_under_strict() {
     let run = lint(&[
         "examples/shop/fixed",
         "--policy",

@@ -11,7 +11,7 @@ use crate::repository::*;
 use crate::support::objects::{Vary, budget};
 
 /// A workload that claims 20 a replica of `db`.
-fn consumer(name: &str, max: u64) -> String {
+pub fn consumer(name: &str, max: u64) -> String {
     let hpa = hpa_up_to(max).replace("max-replicas: '6'", "uses: db=20");
     joined(&[DEPLOYMENT, &hpa]).replace(": api", &format!(": {name}"))
 }

@@ -95,10 +95,7 @@ fn a_file_that_git_tracks_is_read_although_it_is_ignored() {
         return;
     };
     repository.set_remote(super::deployers::REMOTE);
-    run(Command::new("git")
-        .env_remove("GIT_DIR")
-        .current_dir(repository.top.path())
-        .args(["add", "--force", "a.gen.yaml", "out/deep/tracked.yaml"]));
+    repository.git("add --force a.gen.yaml out/deep/tracked.yaml");
     assert_eq!(
         coverage(&repository.report(".", 0)),
         ["a.gen.yaml:2", "out/deep/tracked.yaml:2"]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::flux::kustomization;
 use crate::repository::*;
 use crate::support::objects::{Vary, budget, deployment, hpa, job};
 
@@ -10,9 +11,9 @@ const RESOURCES: &str = "/spec/template/spec/containers/0/resources";
 fn flux(name: &str, path: &str, operation: Option<Value>) -> String {
     let patch = operation
         .map(|it| json!({"target": {"kind": "Deployment"}, "patch": json!([it]).to_string()}));
-    json!({"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": name, "namespace": "flux-system"},
-        "spec": {"sourceRef": {"kind": "GitRepository", "name": "flux-system"}, "path": path, "patches": Vec::from_iter(patch)}})
-    .to_string()
+    kustomization(json!({"path": path, "patches": Vec::from_iter(patch)}))
+        .with("/metadata/name", name)
+        .to_string()
 }
 
 fn argo(name: &str, cluster: &str, path: &str) -> Value {

@@ -182,7 +182,7 @@ fn the_action_passes_its_inputs_as_text_and_keeps_the_status() {
     let mut bash = Command::new("bash");
     bash.args(["-eo", "pipefail", "-c", text(&lint["run"])])
         .current_dir(repository.top.path());
-    bash.env("SCALEGUARD", env!("CARGO_BIN_EXE_scaleguard"));
+    bash.env("SCALEGUARD", crate::support::binary::program());
     bash.envs([
         ("PATHS", "my $(app)\nb\n"),
         ("ARGS", "--policy\ndefault"),

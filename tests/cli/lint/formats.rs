@@ -268,8 +268,6 @@ fn errors_come_first_and_a_warning_that_repeats_is_counted() {
 
 #[test]
 fn annotations_have_paths_from_the_top_of_the_checkout() {
-    use crate::repository::{DEPLOYMENT, Repository, hpa_up_to};
-
     let repository = Repository::of(&[
         ("deploy/api.yaml", DEPLOYMENT),
         ("deploy/hpa.yaml", &hpa_up_to(9)),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
+use super::clusters::consumer;
 use super::deployers::application;
 use crate::repository::*;
 use crate::support::objects::{Vary, budget};
@@ -103,10 +104,6 @@ fn an_unrelated_folder_removes_no_finding() {
 /// The demo has a budget of the same name, and its own consumer.
 #[test]
 fn an_unrelated_budget_removes_no_finding() {
-    let claiming = |name: &str, max: u32| {
-        let hpa = hpa_up_to(max).replace("max-replicas: '6'", "uses: db=20");
-        joined(&[DEPLOYMENT, &hpa]).replace(": api", &format!(": {name}"))
-    };
     for seed in 0..12 {
         let Some(repository) = Repository::with_tools(&[]) else {
             return;
@@ -127,7 +124,7 @@ fn an_unrelated_budget_removes_no_finding() {
             };
         };
         add("platform", &budget("db", 120).to_string(), rng.u8(..3));
-        add("m", &claiming("api", rng.u32(7..13)), rng.u8(..2));
+        add("m", &consumer("api", rng.u64(7..13)), rng.u8(..2));
         let before = faults(&repository);
         assert!(
             before
@@ -139,7 +136,7 @@ fn an_unrelated_budget_removes_no_finding() {
         let own = budget("db", rng.u64(300..1000)).to_string();
         add(
             rng.choice(["a", "z"]).unwrap(),
-            &joined(&[&own, &claiming("demo", 2)]),
+            &joined(&[&own, &consumer("demo", 2)]),
             rng.u8(..3),
         );
         let after = faults(&repository);

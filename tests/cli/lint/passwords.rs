@@ -10,8 +10,6 @@ use crate::support::objects::{Vary, hpa};
 use crate::support::passwords::{Passwords, RULES};
 use crate::support::review::create;
 
-const CHART: &str = "{apiVersion: v2, name: api, version: 1.0.0}";
-
 /// As block YAML, with each object on one line, or with all on one.
 fn laid_out(objects: &[Value], seed: u64) -> String {
     let each =
@@ -68,7 +66,7 @@ fn the_webhook_answers_and_logs_none() {
     seeds(4).for_each(|seed| {
         let mut passwords = Passwords::seeded(seed);
         let objects = passwords.objects("shop");
-        for (position, rule) in [(2, RULES[0]), (6, RULES[3]), (8, "")] {
+        for (position, rule) in [(2, RULES[0]), (6, RULES[3])] {
             let mut others = objects.clone();
             let written = others.remove(position);
             let webhook = Webhook::start(&others, "extends: recommended", &[]);

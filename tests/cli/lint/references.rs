@@ -6,7 +6,6 @@ use crate::repository::*;
 use crate::support::objects::{Vary, deployment, hpa, scaled_object};
 
 const RULE: &str = "autoscaling-values-unused";
-const CHART: &str = "apiVersion: v2\nname: api\nversion: 1.0.0";
 
 fn messages(repository: &Repository, args: &str, rule: &str) -> Vec<String> {
     let report = repository.report(args, 0);

@@ -378,7 +378,10 @@ fn runs_at_the_same_time_share_a_cache_and_a_damaged_one_is_filled_again() {
         .path();
     let bytes = fs::read(&archive).unwrap();
     fs::write(&archive, &bytes[..bytes.len() / 2]).unwrap();
-    assert_eq!(repository.lint(". --fail-on-unjudged").status, 1);
+    assert_eq!(
+        findings(&repository.report(". --fail-on-unjudged", 1)),
+        [""; 0]
+    );
     finds_the_fault();
 }
 

@@ -86,10 +86,7 @@ const TOO_MANY: &str = "autoscaling:\n  maxReplicas: 9 # sale\n";
 /// A chart as teams write them, with nothing wrong under its defaults.
 pub fn shared_chart() -> Option<Repository> {
     Repository::with_tools(&[
-        (
-            "charts/api/Chart.yaml",
-            "{apiVersion: v2, name: api, version: 1.0.0}",
-        ),
+        ("charts/api/Chart.yaml", CHART),
         ("charts/api/values.yaml", DEFAULTS),
         ("charts/api/templates/deployment.yaml", WORKLOAD),
         ("charts/api/templates/hpa.yaml", AUTOSCALER),
@@ -456,22 +453,6 @@ fn a_chart_among_tests_or_examples_need_not_render_unless_it_is_named() {
 }
 
 #[test]
-fn a_chart_gets_the_files_whose_paths_it_works_out() {
-    let Some(repository) = Repository::chart() else {
-        return;
-    };
-    let template = hpa_up_to("{{ (.Files.Get $path | fromYaml).max | default 6 }}");
-    repository
-        .write("charts/api/sizes/values.yaml", "max: 9")
-        .write(
-            "charts/api/templates/hpa.yaml",
-            format!("{{{{ $path := \"sizes/values.yaml\" }}}}\n{template}"),
-        );
-    let report = repository.report("charts/api --set a=b", 1);
-    assert_eq!(only(&report["findings"])["rule"], "budget-exceeded");
-}
-
-#[test]
 fn a_fix_leaves_a_charts_defaults_alone_while_other_releases_are_unread() {
     let Some(repository) = Repository::chart() else {
         return;
@@ -482,7 +463,7 @@ fn a_fix_leaves_a_charts_defaults_alone_while_other_releases_are_unread() {
         .write("charts/api/values.yaml", "max: 9\n")
         .write("dev/kustomization.yaml", inflating)
         .write("prod/kustomization.yaml", inflating);
-    repository.lint("dev --fix --unsafe-fixes");
+    assert_eq!(repository.lint("dev --fix --unsafe-fixes").status, 1);
     assert_eq!(repository.read("charts/api/values.yaml"), "max: 9\n");
     assert_eq!(repository.lint(". --fix --unsafe-fixes").status, 0);
 }

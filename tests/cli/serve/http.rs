@@ -93,8 +93,8 @@ fn dev_writes_its_certificates_and_denies_the_example_review() {
         .unwrap()
         .parse::<Value>()
         .unwrap();
-    let mended = format!("{examples}/shop/fixed");
-    for objects in [&["--objects", &mended][..], &[]] {
+    let fixed = format!("{examples}/shop/fixed");
+    for objects in [&["--objects", &fixed][..], &[]] {
         let mut command = scaleguard();
         command
             .current_dir(&cwd)

@@ -10,13 +10,12 @@ use serde_json::{Value, json};
 
 use crate::support::input::{folder, list};
 use crate::support::json::{items, text};
-use crate::support::objects::{Vary, deployment, hpa};
+use crate::support::objects::{USES, Vary, deployment, hpa};
 use crate::support::review::{create, review};
 use crate::support::server::Server;
 
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
 const RESOURCES: &str = "/spec/template/spec/containers/0/resources";
-const USES: &str = "scaleguard.dev/uses";
 
 pub struct Webhook(pub Server);
 

@@ -647,7 +647,7 @@ fn when_nothing_fits_it_says_what_would_have_to_give_and_writes_nothing() {
 #[test]
 fn a_budget_that_limits_scaling_cuts_the_scale_ups() {
     let flags = "--name search --load plateau";
-    let limited = first(&format!("examples/overcommit {flags}"));
+    let uncut = first(&format!("examples/overcommit {flags}"));
     let files = TempDir::new().unwrap();
     let running = fs::read_to_string("examples/overcommit/reports.yaml")
         .unwrap()
@@ -659,9 +659,9 @@ fn a_budget_that_limits_scaling_cuts_the_scale_ups() {
     let crowded = format!("{others} {} {flags}", files.path().display());
 
     let cut = first(&crowded);
-    assert!(number(&limited["peakReplicas"]) > 6);
+    assert!(number(&uncut["peakReplicas"]) > 6);
     assert_eq!(cut["peakReplicas"], 6);
-    assert!(number(&cut["overloadedSeconds"]) > number(&limited["overloadedSeconds"]));
+    assert!(number(&cut["overloadedSeconds"]) > number(&uncut["overloadedSeconds"]));
     assert!(text(&crowded).contains("orders-db cuts a scale-up at 6 replicas"));
 }
 

@@ -1,5 +1,7 @@
 //! The webhook behind a real kube-apiserver, driven by real kubectl.
 
+use crate::support::objects::USES;
+
 mod catalogue;
 mod custom_rules;
 mod exemptions;
@@ -17,4 +19,3 @@ const IMAGE: &str = "/spec/template/spec/containers/0/image";
 const MAX_REPLICAS: &str = "/spec/maxReplicas";
 const TARGET: &str = "/spec/metrics/0/resource/target/averageUtilization";
 const WINDOW: &str = "/spec/behavior/scaleDown/stabilizationWindowSeconds";
-const USES: &str = "scaleguard.dev/uses";

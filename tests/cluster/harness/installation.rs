@@ -30,7 +30,7 @@ use crate::support::wait::{wait_for, wait_until};
 
 pub const CONFIGURATION: &str =
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/scaleguard";
-const JOURNAL: &str = "scaleguard.dev/journal-4";
+pub const JOURNAL: &str = "scaleguard.dev/journal-4";
 const ROUTE: &str = "replica";
 
 /// The object, labelled so that only this replica reviews it. Without the label it goes through the Service.

@@ -133,7 +133,10 @@ fn the_fleet_is_ranked_and_its_suggestions_fit_together_and_settle() {
                 row["shareAtMinimum"] == 1.0 && suggested["minReplicas"] == 2,
                 "{row:#}"
             ),
-            "flapping" => assert!(suggested["directionChanges"].as_u64() < Some(10), "{row:#}"),
+            "flapping" => assert!(
+                suggested["directionChanges"].as_u64().unwrap() < 10,
+                "{row:#}"
+            ),
             "unseen" => assert!(
                 row["cpuHours"].is_null() && text(&row["note"]).contains("has no cpu"),
                 "{row:#}"
@@ -146,6 +149,7 @@ fn the_fleet_is_ranked_and_its_suggestions_fit_together_and_settle() {
     }
 
     let after = all(&["--suggest"]);
+    assert_eq!([items(&before).len(), items(&after).len()], [21, 21]);
     assert!(
         items(&after).iter().all(|row| row["suggested"].is_null()),
         "{after:#}"
@@ -174,7 +178,7 @@ fn the_fleet_is_ranked_and_its_suggestions_fit_together_and_settle() {
     }
     let budget = &report(&mut command(&["budgets", "--from=."]))["budgets"][0];
     assert!(
-        budget["claimed"].as_u64() <= budget["capacity"].as_u64(),
+        budget["claimed"].as_u64().unwrap() <= budget["capacity"].as_u64().unwrap(),
         "{budget:#}"
     );
 

@@ -8,15 +8,12 @@ use std::time::{Duration, Instant};
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use super::{MAX, review_of, wait_for};
+use super::{EXCEEDED, MAX, review_of, wait_for};
 use crate::harness::installation::{
     Installation, assert_one_is_denied, collection, path, unreviewed, via,
 };
 use crate::support::json::items;
-use crate::support::objects::{Vary, budget, deployment, hpa};
-
-const USES: &str = "scaleguard.dev/uses";
-const EXCEEDED: &str = "budget-exceeded";
+use crate::support::objects::{USES, Vary, budget, deployment, hpa};
 
 /// Stores a namespace, its Deployments, and a budget of the same name with room for `places` claims of 6 x 10.
 /// Returns an HPA with such a claim for each Deployment, going to the two replicas in turn.

@@ -4,16 +4,14 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::{CONFLICT, MAX};
+use super::{CONFLICT, KEDA_MAX, MAX};
 use crate::harness::installation::{Installation, path, unreviewed};
 use crate::harness::release::{self, Release};
 use crate::support::objects::{
-    Vary, budget, deployment, hpa, owned_by, pool_in_env, scaled_object,
+    USES, Vary, budget, deployment, hpa, owned_by, pool_in_env, scaled_object,
 };
 
-const USES: &str = "scaleguard.dev/uses";
 const ENV: &str = "/spec/template/spec/containers/0/env";
-const KEDA_MAX: &str = "/spec/maxReplicaCount";
 
 /// Runs `trial` on a new release for each of these ways to apply. The namespace has a budget of 100 under its own name.
 fn with_releases(name: &str, server_side: &[bool], trial: impl Fn(&Installation, &Release, &str)) {
@@ -120,6 +118,7 @@ fn an_upgrade_with_force_wipes_what_others_have_added() {
         release
             .with_chart("upgrade", &raised, &["--force-replace"])
             .unwrap();
+        assert_eq!(installation.get(&path(&raised[0])).pointer(ENV), None);
     });
 }
 
@@ -181,4 +180,5 @@ fn twenty_concurrent_upgrades_that_keep_their_demand_pass_in_a_full_budget() {
             }
         });
     }
+    installation.assert_all_were_judged();
 }

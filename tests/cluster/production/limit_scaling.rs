@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::net::TcpStream;
 use std::sync::Barrier;
-use std::time::Duration;
 use std::{fs, thread};
 
 use reqwest::Method;
@@ -19,6 +18,7 @@ use crate::support::binary::{Run, scaleguard};
 use crate::support::helm::{ROOT, parse};
 use crate::support::json::{items, text};
 use crate::support::objects::{Vary, budget, deployment, hpa};
+use crate::support::wait::wait_until;
 
 const APPS: [&str; 3] = ["checkout", "reports", "search"];
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/shop/deployments";
@@ -57,8 +57,7 @@ impl Shop {
                 );
             }
         }
-        // A pod takes longer than this to start, and PostgreSQL less to free a closed connection.
-        thread::sleep(Duration::from_millis(300));
+        let mut held = self.pods.iter().flatten().flatten().count() as u64;
         let mut samples = Vec::new();
         for (app, pods) in self.pods.iter_mut().enumerate() {
             while (pods.len() as u64) < wanted[app] {
@@ -68,7 +67,15 @@ impl Shop {
                     &format!("{}-{}", APPS[app], pods.len()),
                 )
                 .unwrap();
-                let pool: Result<_, _> = (0..POOL).map(|_| self.postgres.connect()).collect();
+                // PostgreSQL takes a moment to free a closed connection, and a real pod takes longer to start.
+                let connect = |_| match held + POOL {
+                    ..=200 => Ok(wait_until("a connection is free", || {
+                        self.postgres.connect()
+                    })),
+                    _ => self.postgres.connect(),
+                };
+                let pool: Result<_, _> = (0..POOL).map(connect).collect();
+                held += POOL;
                 pods.push(
                     pool.map_err(|refusal| self.refusals.push(refusal))
                         .unwrap_or_default(),
@@ -178,8 +185,7 @@ fn three_consumers_under_load_share_the_database_and_overflow_it_only_without_th
         (replicas[busiest], replicas.iter().sum::<u64>())
     });
     let (uses, fewest) = shop.history(text(&start));
-    println!("the use after each write: {uses:?}");
-    assert_eq!((uses.iter().max(), fewest), (Some(&200), 2));
+    assert_eq!((uses.iter().max(), fewest), (Some(&200), 2), "{uses:?}");
     assert_eq!(
         (
             shop.pods.iter().flatten().flatten().count(),
@@ -194,10 +200,6 @@ fn three_consumers_under_load_share_the_database_and_overflow_it_only_without_th
         .admitted()
         .unwrap();
     shop.run_until_the_use_is(480, [HEAVY; 3]);
-    println!(
-        "without the limit, {} pods were refused",
-        shop.refusals.len()
-    );
     assert!(
         !shop.refusals.is_empty()
             && shop
@@ -233,7 +235,6 @@ fn assert_it_shows(installation: &Installation, budget: &Value) {
     about.sort_unstable();
     assert_eq!(about, APPS);
     let message = text(&events["items"][0]["message"]);
-    println!("{message}");
     assert!(
         message.contains("orders-db holds it at") && message.matches("shop/").count() == 2,
         "{message}"

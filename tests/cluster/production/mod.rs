@@ -28,6 +28,8 @@ use crate::support::review::review_of;
 use crate::support::wait::wait_for;
 
 const MAX: &str = "/spec/maxReplicas";
+const KEDA_MAX: &str = "/spec/maxReplicaCount";
+const EXCEEDED: &str = "budget-exceeded";
 const CONFLICT: &str = "autoscaler-conflict";
 
 /// Ends the load however the test ends.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{CONFLICT, MAX, SHORT_WINDOW, WINDOW};
 use crate::harness::cluster::Cluster;
-use crate::harness::installation::{Installation, unreviewed, via};
+use crate::harness::installation::{Installation, JOURNAL, unreviewed, via};
 use crate::support::json::{items, text};
 use crate::support::objects::{Vary, budget, deployment, hpa, scaled_object};
 use crate::support::process::Scratch;
@@ -170,7 +170,7 @@ fn a_journal_that_cannot_be_decoded_starts_anew() {
     let [_, journal, _] = installation.own_objects();
     installation.patch(
         &journal,
-        &json!({"metadata": {"annotations": {"scaleguard.dev/journal-4": "not gzip"}}}),
+        &json!({"metadata": {"annotations": {JOURNAL: "not gzip"}}}),
     );
     installation.store(&via(0, &hpa("garbled", "api")));
     installation

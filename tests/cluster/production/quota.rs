@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{MAX, wait_for};
+use super::{EXCEEDED, KEDA_MAX, MAX, wait_for};
 use crate::harness::installation::{Installation, path, unreviewed, via};
 use crate::harness::kubectl::Outcome;
 use crate::harness::release::Release;
@@ -14,14 +14,11 @@ use crate::harness::verdict::Verdict::{Admitted, Denied, Warned};
 use crate::support::binary::{Run, scaleguard};
 use crate::support::json::has_rule;
 use crate::support::objects::{
-    Vary, budget, deployment, hpa, job, owned_by, pool_in_config_map, pool_in_env, pool_settings,
-    release_secret, scaled_object,
+    USES, Vary, budget, deployment, hpa, job, owned_by, pool_in_config_map, pool_in_env,
+    pool_settings, release_secret, scaled_object,
 };
 
-const USES: &str = "scaleguard.dev/uses";
-const EXCEEDED: &str = "budget-exceeded";
 const REPLICAS: &str = "/spec/replicas";
-const KEDA_MAX: &str = "/spec/maxReplicaCount";
 
 /// A namespace with a budget of 100 under its own name. Its objects go to one replica, and the neighbour to the other.
 struct Team<'a> {
@@ -318,15 +315,19 @@ fn neither_a_half_done_upgrade_nor_a_lapsed_exemption_is_tolerated_later() {
 
         let team = Team::new(installation, "lapsed");
         team.apply_all(&[team.api(10), team.hpa(10)]);
-        let lasts = Duration::from_secs(5);
-        let until = Timestamp::now() + lasts;
+        let until = Timestamp::now() + Duration::from_secs(15);
         let exempted = team
             .hpa(60)
             .annotated("scaleguard.dev/ignore", EXCEEDED)
             .annotated("scaleguard.dev/ignore-reason", "sale")
             .annotated("scaleguard.dev/ignore-until", &until.to_string());
         team.apply(&exempted).assert_success();
-        sleep(lasts);
+        sleep(
+            Timestamp::now()
+                .duration_until(until)
+                .try_into()
+                .unwrap_or_default(),
+        );
         team.apply_all(&[team.hpa(60), team.hpa(10)]);
         Denied(EXCEEDED, &["600"]).assert(&team.apply(&team.hpa(60)));
     });

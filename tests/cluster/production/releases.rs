@@ -9,10 +9,9 @@ use super::{MAX, SHORT_WINDOW, WINDOW};
 use crate::harness::installation::{Installation, path, unreviewed};
 use crate::harness::release::{self, PASSWORD, Release};
 use crate::support::binary::{Run, lint_command};
-use crate::support::objects::{Vary, budget, deployment, hpa};
+use crate::support::objects::{USES, Vary, budget, deployment, hpa};
 use crate::support::process::Scratch;
 
-const USES: &str = "scaleguard.dev/uses";
 const RESOURCES: &str = "/spec/template/spec/containers/0/resources";
 const TARGET: &str = "/spec/metrics/0/resource/target/averageUtilization";
 

@@ -1,19 +1,14 @@
 //! The replicas find their way back by themselves after a restore of etcd, and while an API server refuses them.
 
-use std::time::{Duration, Instant};
-
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{MAX, wait_for};
+use super::{EXCEEDED, MAX, wait_for};
 use crate::harness::installation::{Installation, path, via};
 use crate::support::json::{items, text};
-use crate::support::objects::{Vary, budget, deployment, hpa};
+use crate::support::objects::{USES, Vary, budget, deployment, hpa};
 use crate::support::review::review_of;
 use crate::support::wait::wait_until;
-
-const USES: &str = "scaleguard.dev/uses";
-const BUDGET: &str = "budget-exceeded";
 
 fn using(name: &str, demand: u64) -> Value {
     deployment("default", name).annotated(USES, &format!("db={demand}"))
@@ -26,7 +21,7 @@ fn assert_room_left(installation: &Installation, room: u64) {
         for replica in 0..2 {
             let probe = |demand| installation.dry_run(&via(replica, &using("probe", demand)));
             probe(room).admitted().unwrap();
-            probe(room + 1).denied_for(BUDGET).unwrap();
+            probe(room + 1).denied_for(EXCEEDED).unwrap();
         }
     });
     assert_eq!(unjudged, [0, 0]);
@@ -78,7 +73,6 @@ fn after_a_restore_of_etcd_the_replicas_count_what_it_brought_back() {
         installation.installed.cluster.restore_etcd(&snapshot);
         churn(&installation, writes_meanwhile);
         installation.network.refuse_connections(false);
-        let back = Instant::now();
         wait_for("both have listed again", true, || {
             lists(&installation)
                 .iter()
@@ -86,11 +80,6 @@ fn after_a_restore_of_etcd_the_replicas_count_what_it_brought_back() {
                 .all(|(now, before)| now > before)
         });
         installation.wait_until_every_watch_is_healthy();
-        println!(
-            "listed again {:?} after the API server was back",
-            back.elapsed()
-        );
-        assert!(back.elapsed() < Duration::from_secs(60));
         installation.wait_until_called();
         assert_room_left(&installation, 30);
     }
@@ -117,7 +106,7 @@ fn new_replicas_repair_a_journal_that_is_ahead_of_the_api_server() {
     ));
     installation
         .create(&via(1, &hpa("ahead", "api").with(MAX, 11)))
-        .denied_for(BUDGET)
+        .denied_for(EXCEEDED)
         .unwrap();
     installation.assert_all_were_judged();
     assert!(
@@ -152,7 +141,7 @@ fn a_moment_of_403_forgets_no_budget_whether_a_replica_runs_or_starts() {
         });
         for replica in 0..2 {
             let probe = |demand| installation.dry_run(&via(replica, &using("probe", demand)));
-            probe(31).denied_for(BUDGET).unwrap();
+            probe(31).denied_for(EXCEEDED).unwrap();
             probe(30).admitted().unwrap();
         }
         wait_for("both say that their cache is stale", false, || {

@@ -9,17 +9,13 @@ use fastrand::Rng;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{Finish, MAX, wait_for};
+use super::{EXCEEDED, Finish, MAX, wait_for};
 use crate::harness::installation::{Installation, collection, via};
 use crate::harness::noisy_tenant::{allow_no_deployments, with_many_variables};
 use crate::harness::release::Release;
-use crate::support::objects::{Vary, budget, deployment, hpa};
+use crate::support::objects::{CONTAINER, USES, Vary, budget, deployment, hpa};
 use crate::support::passwords::Passwords;
 use crate::support::wait::wait_until;
-
-const USES: &str = "scaleguard.dev/uses";
-const BUDGET: &str = "budget-exceeded";
-const CONTAINER: &str = "/spec/template/spec/containers/0";
 
 /// Gives `namespace` a consumer with half of its budget, and returns the HPA.
 fn add_consumer(installation: &Installation, namespace: &str) -> Value {
@@ -31,13 +27,13 @@ fn add_consumer(installation: &Installation, namespace: &str) -> Value {
     autoscaler
 }
 
-/// A raise past the budget is denied, and one within it is admitted with no warning of a check left out.
+/// A raise past the budget is denied, and one within it is admitted.
 #[track_caller]
 fn assert_judged_right(installation: &Installation, autoscaler: &Value, round: usize) {
     let autoscaler = via(round, autoscaler);
     installation
         .update(&autoscaler.with(MAX, 500))
-        .denied_for(BUDGET)
+        .denied_for(EXCEEDED)
         .unwrap();
     let good = installation.update(&autoscaler.with(MAX, 5 + round % 2));
     good.admitted().unwrap();
@@ -168,7 +164,7 @@ fn service_accounts_that_fill_their_priority_level_do_not_starve_the_journal() {
         assert!(
             refused
                 .iter()
-                .all(|(_, answer)| answer.to_string().contains(BUDGET)),
+                .all(|(_, answer)| answer.to_string().contains(EXCEEDED)),
             "{refused:?}"
         );
     }
@@ -229,7 +225,7 @@ fn no_password_in_a_variable_or_a_config_map_reaches_the_journal() {
         }
     }
     for object in passwords.objects(ns).iter().skip(1) {
-        installation.create(object);
+        installation.store(object);
         journals.push(installation.journal_text());
     }
     passwords.assert_none_in("the journal", &journals.concat());

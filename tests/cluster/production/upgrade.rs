@@ -13,7 +13,7 @@ use reqwest::Method;
 use super::helm_release::HelmRelease;
 use super::{Finish, wait_for};
 use super::{SHORT_WINDOW, WINDOW};
-use crate::harness::installation::collection;
+use crate::harness::installation::{JOURNAL, collection};
 use crate::harness::serial::run_alone;
 use crate::support::helm::ROOT;
 use crate::support::json::{items, text};
@@ -123,13 +123,13 @@ fn write(release: &HelmRelease, name: &str) -> Result<(), String> {
 
 #[test]
 #[ignore = "compiles that release from the Git history, which takes minutes"]
-fn from_the_first_build_of_0_1_0() {
+fn an_upgrade_from_a_build_that_forgets_fixes_loses_no_write() {
     assert_loses_no_write_and_keeps_the_certificate("42dcc6f", false);
 }
 
 #[test]
 #[ignore = "compiles that release from the Git history, which takes minutes"]
-fn from_the_second_build_of_0_1_0() {
+fn an_upgrade_from_a_build_that_remembers_fixes_loses_no_write() {
     assert_loses_no_write_and_keeps_the_certificate("632db53", true);
 }
 
@@ -193,10 +193,14 @@ fn assert_loses_no_write_and_keeps_the_certificate(commit: &str, remembers_fixes
         drop(finish);
         let revert = kubectl.send(&["apply"], &faulty);
         assert_eq!(revert.status.success(), remembers_fixes, "{revert}");
+        assert!(
+            remembers_fixes || revert.stderr.contains(SHORT_WINDOW),
+            "{revert}"
+        );
         let lease = release.get("/apis/coordination.k8s.io/v1", "leases/scaleguard-journal");
         let annotations = lease["metadata"]["annotations"].as_object().unwrap();
         let journals = annotations.keys().filter(|key| key.contains("journal"));
-        assert_eq!(Vec::from_iter(journals), ["scaleguard.dev/journal-4"]);
+        assert_eq!(Vec::from_iter(journals), [JOURNAL]);
         writers.map(|writer| writer.join().unwrap()).concat()
     });
 

@@ -15,7 +15,7 @@ use crate::support::json::{items, text};
 use crate::support::objects::{Vary, budget, deployment, hpa};
 use crate::support::process::Process;
 use crate::support::tools::tool;
-use crate::support::wait::wait_until;
+use crate::support::wait::{wait_for, wait_until};
 
 const RULES: [&str; 3] = [
     "budget-capacity-wrong",
@@ -137,11 +137,7 @@ fn a_wrong_capacity_a_low_claim_and_an_undeclared_client_are_each_reported() {
             .contains("the server allows 397")
     );
     let gauge_is = |name: &str, value: i64| {
-        wait_until(name, || {
-            Some(installation.metric(name))
-                .filter(|it| it.iter().sum::<i64>() == value)
-                .ok_or(format!("{:?}", installation.metric(name)))
-        });
+        wait_for(name, value, || installation.metric(name).iter().sum());
     };
     gauge_is(r#"budget_measured_limit{budget="measured-db"}"#, 397);
     gauge_is(r#"budget_consumer_claimed{budget="measured-db""#, 60);

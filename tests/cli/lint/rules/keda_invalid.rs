@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::neighbours::*;
 use super::outcome;
+use crate::repository::Repository;
 use crate::support::objects::{Vary, scaled_object};
 
 const RECOMMENDED: &str = "extends: recommended";
@@ -89,7 +90,8 @@ fn metadata_that_is_no_string() {
         (scaled_object("shop", "api").with("/spec/triggers/0/metadata/value", 60), "silent"),
     ]);
     let numeric_password = sound().with("/spec/triggers/0/metadata/password", 918273);
-    assert!(!outcome(RECOMMENDED, "keda-invalid", &[numeric_password]).contains("918273"));
+    let said = outcome(RECOMMENDED, "keda-invalid", &[numeric_password]);
+    assert!(said.contains("in quotes") && !said.contains("918273"), "{said}");
 }
 
 /// No scaler declares these keys in schema/generated/scalers-schema.json. `checkUnexpectedParameterExist` in
@@ -376,4 +378,19 @@ fn what_another_release_or_server_may_take_only_warns() {
     let address = with_trigger(&prometheus("admin:hunter2@prometheus", "up"));
     let said = outcome(RECOMMENDED, "keda-invalid", &[address]);
     assert!(said.contains("must be a URL") && !said.contains("hunter2"), "{said}");
+}
+
+#[test]
+fn a_query_that_the_parser_gives_up_on_prints_no_panic() {
+    let case = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/cases/keda-invalid/query-with-a-duration-out-of-range.yaml"
+    );
+    let run = Repository::of(&[("case.yaml", &std::fs::read_to_string(case).unwrap())]).lint(".");
+    assert!(
+        run.stdout.contains("a duration is out of range"),
+        "{}",
+        run.stdout
+    );
+    assert_eq!(run.stderr, "");
 }

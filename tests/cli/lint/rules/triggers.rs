@@ -4,20 +4,18 @@ use serde_json::Value;
 
 use super::neighbours::*;
 use super::{check, outcome};
-use crate::support::objects::{Vary, deployment, hpa};
-
-const CONTAINER: &str = "/spec/template/spec/containers/0";
+use crate::support::objects::{CONTAINER, Vary, deployment, hpa};
 
 fn api() -> Value {
     deployment("shop", "api")
 }
 
-pub fn prometheus(query: &str) -> Value {
+fn prometheus(query: &str) -> Value {
     with_trigger("{type: prometheus, metadata: {serverAddress: 'http://prometheus.monitoring', threshold: '20'}}")
         .with("/spec/triggers/0/metadata/query", query)
 }
 
-pub fn kafka(metadata: &str) -> Value {
+fn kafka(metadata: &str) -> Value {
     with_trigger(&format!(
         "{{type: kafka, metadata: {{bootstrapServers: kafka.streams, consumerGroup: api, {metadata}}}}}"
     ))

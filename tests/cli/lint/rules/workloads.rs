@@ -81,7 +81,7 @@ fn zero_replicas_switch_off_only_a_plain_hpa() {
         (vec![exported, api_hpa()], "silent"),
         (vec![api().with("/spec/replicas", "${COUNT}"), api_hpa()], "unchecked"),
     ]);
-    // Whoever has switched the new rule off, or made the released one an error, keeps that one.
+    // replicas-pinned reports it where target-at-zero is off, or where replicas-pinned is an error.
     for policy in ["rules: {target-at-zero: {severity: off}}", "rules: {replicas-pinned: {severity: error}}"] {
         check(policy, "replicas-pinned", vec![(vec![at_zero(), api_hpa()], "at /spec/replicas")]);
     }
