@@ -11,6 +11,7 @@ use crate::api_server::{change, collection, concurrently, create_namespace, regi
 use crate::fleet::{App, Fleet};
 use crate::harness::cluster::Cluster;
 use crate::servers::Webhook;
+use crate::support::json::text;
 use crate::support::objects::Vary;
 use crate::support::wait::wait_until;
 use crate::{report, size};
@@ -23,6 +24,8 @@ const WARM_UP_ROUNDS: usize = 20;
 const FIRST_REPLICA: usize = 0;
 const SECOND_REPLICA: usize = 1;
 const DO_NOTHING: usize = 2;
+/// Stands for an update of a Lease, in the place of a write.
+const LEASE_ALONE: usize = 3;
 
 pub fn run() {
     let cluster = Cluster::start().expect("etcd, kube-apiserver and kubectl are installed");
@@ -69,7 +72,6 @@ pub fn run() {
         &replicas,
         &format!("{large} HPAs and {budgets} budgets"),
     );
-    report::row("An update of a Lease alone", &[update_a_lease(&cluster); 2]);
     for (position, write) in WRITES.iter().enumerate() {
         report::ratios(
             &format!("{}: scaleguard, large / small", write.name),
@@ -79,23 +81,21 @@ pub fn run() {
     }
 }
 
-/// The median, in milliseconds. No write through the journal can add less than this.
-fn update_a_lease(cluster: &Cluster) -> f64 {
+/// Returns a function that updates a new Lease. No write through the journal can add less time than that takes.
+fn lease_updater(cluster: &Cluster) -> impl FnMut() {
     const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
-    cluster.create(LEASES, &json!({"metadata": {"name": "bare"}}));
-    let path = format!("{LEASES}/bare");
-    let (_, mut lease) = cluster.request(Method::GET, &path, None);
-    let update = |round: usize| {
+    let new = json!({"metadata": {"generateName": "bare-"}});
+    let (_, mut lease) = cluster.request(Method::POST, LEASES, Some(&new));
+    let path = format!("{LEASES}/{}", text(&lease["metadata"]["name"]));
+    move || {
+        let journal = format!("{:0>1000}", text(&lease["metadata"]["resourceVersion"]));
         let next = lease
-            .with("/metadata/annotations/journal", format!("{round:01000}"))
+            .with("/metadata/annotations/journal", journal)
             .with("/metadata/managedFields", json!([{}]));
-        let started = Instant::now();
         let (status, stored) = cluster.request(Method::PUT, &path, Some(&next));
         assert!(status.is_success(), "{stored}");
         lease = stored;
-        started.elapsed().as_secs_f64() * 1e3
-    };
-    report::median((0..size::count(500)).map(update).collect())
+    }
 }
 
 struct Write {
@@ -217,9 +217,13 @@ fn measure(
         replicas.iter().map(updates).sum()
     };
     let rounds = size::count(500);
+    let mut update_a_lease = lease_updater(cluster);
     [0, 1].map(|position| {
         let (write, counts) = (&WRITES[position], &mut counts[position]);
         let mut make = |via: usize| {
+            if via == LEASE_ALONE {
+                return update_a_lease();
+            }
             (write.make)(cluster, via, counts[via]);
             counts[via] += 1;
         };
@@ -234,16 +238,20 @@ fn measure(
         let (name, judged, idle) = (write.name, [one[0], both[0]], [one[1], both[1]]);
         report::row(&format!("{name}: scaleguard, {size}"), &judged);
         report::row(&format!("{name}: do-nothing webhook, {size}"), &idle);
+        report::row(
+            &format!("{name}: a Lease alone, {size}"),
+            &[one[2], both[2]],
+        );
         report::ratios(&format!("{name}: scaleguard / do-nothing"), &judged, &idle);
         judged
     })
 }
 
-/// Writes through `replicas` in turn, each time followed by the do-nothing webhook. Returns the two medians, in milliseconds.
-fn alternate(make: &mut impl FnMut(usize), replicas: &[usize], rounds: usize) -> [f64; 2] {
-    let mut samples = [Vec::new(), Vec::new()];
+/// Writes through `replicas` in turn, each time followed by the do-nothing webhook and a Lease alone. Returns the three medians, in milliseconds.
+fn alternate(make: &mut impl FnMut(usize), replicas: &[usize], rounds: usize) -> [f64; 3] {
+    let mut samples = [Vec::new(), Vec::new(), Vec::new()];
     for round in 0..WARM_UP_ROUNDS + rounds {
-        for (which, via) in [replicas[round % replicas.len()], DO_NOTHING]
+        for (which, via) in [replicas[round % replicas.len()], DO_NOTHING, LEASE_ALONE]
             .into_iter()
             .enumerate()
         {
