@@ -233,11 +233,6 @@ impl Source {
     fn decode(&self, document: &Document, namespace: &str, placeholders: Placeholders) -> Contents {
         let mut contents = Contents::default();
         let text = &self.text[document.range.clone()];
-        // CRDs are often most of what a tool prints. No rule reads them, and the tool has checked their syntax.
-        if self.rendered.is_some() && text.contains("\nkind: CustomResourceDefinition\n") {
-            contents.seen = 1;
-            return contents;
-        }
         let parsed = match placeholders {
             Placeholders::Unknown => placeholders::parse(text),
             Placeholders::Literal => yaml::parse(text),

@@ -398,3 +398,15 @@ fn a_command_that_takes_one_cluster_has_the_roots_and_names_that_lint_has() {
         assert_eq!(run.json()["runs"][0]["peakReplicas"], most, "{run:?}");
     }
 }
+
+/// Of a repeated key the last one counts, so Helm installs the HPA.
+#[test]
+fn a_crd_hides_no_object_that_follows_it_without_a_separator() {
+    let Some(chart) = Repository::chart() else {
+        return;
+    };
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a.b.c}\n";
+    chart.write(HPA_TEMPLATE, format!("{crd}{}", hpa_up_to(9)));
+    let report = chart.report(". --set unused=1", 1);
+    assert_eq!(only(&report["findings"])["rule"], "budget-exceeded");
+}
