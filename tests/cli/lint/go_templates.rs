@@ -38,9 +38,8 @@ fn a_go_template_gives_what_go_gives() {
             &format!("Deployment, name: {name}"),
         )
     };
-    let chart = "{apiVersion: v2, name: api, version: 1.0.0}";
     let Some(by_helm) = Repository::with_tools(&[
-        ("chart/Chart.yaml", chart),
+        ("chart/Chart.yaml", CHART),
         ("chart/values.yaml", &parameters.to_string()),
         (
             "chart/templates/_all.tpl",
@@ -62,7 +61,7 @@ fn a_go_template_gives_what_go_gives() {
     }});
     let by_us = Repository::with_tools(&[
         ("set.yaml", &set.to_string()),
-        ("chart/Chart.yaml", chart),
+        ("chart/Chart.yaml", CHART),
         (
             "chart/templates/hpa.yaml",
             &autoscaler("{{ toJson .Values.target }}"),

@@ -206,6 +206,16 @@ fn a_broken_root_is_not_taken_for_one_whose_base_cannot_be_fetched() {
     );
 }
 
+fn patched_by(patches: &str) -> Option<Repository> {
+    Repository::with_tools(&[
+        (
+            "kustomization.yaml",
+            &format!("resources: [all.yaml]\n{patches}"),
+        ),
+        ("all.yaml", &joined(&[DEPLOYMENT, HPA])),
+    ])
+}
+
 #[test]
 fn a_remote_patch_that_holds_no_object_is_fetched() {
     let (address, _) = serve(
@@ -215,13 +225,7 @@ fn a_remote_patch_that_holds_no_object_is_fetched() {
     let patches = format!(
         "patches: [{{path: '{address}/p.yaml', target: {{kind: HorizontalPodAutoscaler}}}}]"
     );
-    let Some(repository) = Repository::with_tools(&[
-        (
-            "kustomization.yaml",
-            &format!("resources: [all.yaml]\n{patches}"),
-        ),
-        ("all.yaml", &joined(&[DEPLOYMENT, HPA])),
-    ]) else {
+    let Some(repository) = patched_by(&patches) else {
         return;
     };
     assert_eq!(
@@ -233,13 +237,7 @@ fn a_remote_patch_that_holds_no_object_is_fetched() {
 #[test]
 fn a_patch_on_one_line_is_no_address() {
     let patch = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: api}, spec: {maxReplicas: 9}}";
-    let Some(repository) = Repository::with_tools(&[
-        (
-            "kustomization.yaml",
-            &format!("resources: [all.yaml]\npatchesStrategicMerge: ['{patch}']"),
-        ),
-        ("all.yaml", &joined(&[DEPLOYMENT, HPA])),
-    ]) else {
+    let Some(repository) = patched_by(&format!("patchesStrategicMerge: ['{patch}']")) else {
         return;
     };
     assert_eq!(

@@ -9,7 +9,7 @@ use super::copy;
 use super::helm_charts::HelmChart;
 use super::inputs::KustomizeInputs;
 use super::kustomization::{Kustomization, NAMES};
-use super::left_out::{self, Remote};
+use super::left_out::{self, RemotePart};
 use crate::repository::gap::Gap;
 use crate::repository::render::copy::Copy;
 use crate::repository::render::output::{Output, RenderError};
@@ -48,7 +48,7 @@ pub fn render(
 }
 
 /// Has Kustomize fetch one part alone, since its error for a whole root does not tell a fault in the root from one in the network.
-fn fetches(remote: Remote) -> bool {
+fn fetches(remote: RemotePart) -> bool {
     let kustomization = if remote.may_be_a_base {
         json!({"resources": [remote.address]})
     } else {
@@ -59,11 +59,11 @@ fn fetches(remote: Remote) -> bool {
         scratch.write(Path::new(NAMES[0]), kustomization.to_string())?;
         run(&scratch, Path::new("."), false)
     };
-    // A component cannot be built alone, but Kustomize has to fetch it to say so.
-    build().map_or_else(
-        |error| error.to_string().contains("expected kind != 'Component'"),
-        |_| true,
-    )
+    match build() {
+        Ok(_) => true,
+        // A component cannot be built alone, but Kustomize has to fetch it to say so.
+        Err(error) => error.to_string().contains("expected kind != 'Component'"),
+    }
 }
 
 /// What would be missing from the output, if nothing were fetched.
@@ -79,7 +79,7 @@ pub fn has_remote_parts(inputs: &KustomizeInputs) -> bool {
 /// A remote part is left out too if `why_not_fetched` gives a reason.
 fn renderable(
     inputs: &KustomizeInputs,
-    why_not_fetched: impl Fn(Remote) -> Option<&'static str>,
+    why_not_fetched: impl Fn(RemotePart) -> Option<&'static str>,
 ) -> (Vec<Kustomization>, Vec<Gap>) {
     let mut kustomizations = inputs.kustomizations.clone();
     let mut gaps = Vec::from_iter(inputs.charts.iter().flat_map(HelmChart::gaps));

@@ -151,11 +151,8 @@ pub fn is_inline(text: &str) -> bool {
 
 /// Where one entry of a field, or a plugin's settings, has a path: the pointer to the string, and the byte at which the path starts.
 fn places_of_paths(entry: &Json) -> Vec<(String, usize)> {
-    if let Some(text) = entry.as_str() {
-        return Vec::from_iter((!is_inline(text)).then_some((String::new(), 0)));
-    }
-    let mut pointers =
-        Vec::from(["/path", "/env", "/valuesFile", "/targetFilePath"].map(String::from));
+    let mut pointers = vec![String::new()];
+    pointers.extend(["/path", "/env", "/valuesFile", "/targetFilePath"].map(String::from));
     for key in [
         "files",
         "envs",

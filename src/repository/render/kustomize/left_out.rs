@@ -43,7 +43,7 @@ pub fn remove_unrenderable(
 
 /// Something that Kustomize would fetch.
 #[derive(Clone, Copy)]
-pub struct Remote<'a> {
+pub struct RemotePart<'a> {
     pub address: &'a str,
     /// Otherwise it is a file, which need not hold objects.
     pub may_be_a_base: bool,
@@ -53,7 +53,7 @@ pub struct Remote<'a> {
 pub fn remove_remote(
     kustomization: &mut Kustomization,
     boundary: &Boundary,
-    why_not_fetched: impl Fn(Remote) -> Option<&'static str>,
+    why_not_fetched: impl Fn(RemotePart) -> Option<&'static str>,
 ) -> Vec<Gap> {
     remove_entries_naming(kustomization, boundary, |folder, field, entry, address| {
         let host = address.split('/').next().unwrap_or_default();
@@ -64,7 +64,7 @@ pub fn remove_remote(
             return None;
         }
         let takes_bases = RESOURCE_FIELDS.contains(&field) || PLUGIN_FIELDS.contains(&field);
-        let why = why_not_fetched(Remote {
+        let why = why_not_fetched(RemotePart {
             address,
             may_be_a_base: takes_bases && entry == address,
         })?;
